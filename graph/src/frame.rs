@@ -1,0 +1,180 @@
+//! The planner's input: resources, and passes in program order with what each touches.
+
+use crate::{ALIGNMENT, Usage};
+use std::ops::Range;
+
+/// A resource's position in its [`Frame`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ResourceId(pub u32);
+
+/// A pass's position in program order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PassId(pub u32);
+
+impl ResourceId {
+    /// The id as an array index.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl PassId {
+    /// The id as an array index.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What kind of memory a resource is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Accessed by byte range.
+    Buffer,
+    /// Accessed by ranges of subresources, in any numbering that the caller keeps to.
+    Texture {
+        /// Textures of one class are interchangeable, so they can be pooled.
+        class: u32,
+    },
+}
+
+/// A buffer or a texture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Resource {
+    /// Its size in memory.
+    pub bytes: u64,
+    /// Buffer or texture.
+    pub shape: Shape,
+    /// Whether it lives only within the frame. Writes to anything else leave the frame.
+    pub transient: bool,
+}
+
+impl Resource {
+    /// A buffer that outlives the frame.
+    pub fn buffer(bytes: u64) -> Self {
+        Resource { bytes, shape: Shape::Buffer, transient: false }
+    }
+
+    /// A texture that outlives the frame.
+    pub fn texture(class: u32, bytes: u64) -> Self {
+        Resource { bytes, shape: Shape::Texture { class }, transient: false }
+    }
+
+    /// The same resource, living only within the frame.
+    pub fn transient(self) -> Self {
+        Resource { transient: true, ..self }
+    }
+
+    /// The transient memory that it takes while it is live.
+    pub(crate) fn footprint(&self) -> u64 {
+        if self.transient { self.bytes.next_multiple_of(ALIGNMENT) } else { 0 }
+    }
+}
+
+/// What an access does to the contents of its range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Leaves them as they are.
+    Read,
+    /// May read them and may change any part, so earlier writes still matter.
+    Write,
+    /// Replaces all of them without reading, so earlier writes no longer matter.
+    Overwrite,
+}
+
+/// One pass's use of one range of a resource.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// The resource.
+    pub resource: ResourceId,
+    /// Bytes of a buffer, or subresources of a texture.
+    pub range: Range<u64>,
+    /// How the GPU reaches it.
+    pub usage: Usage,
+    /// What happens to its contents.
+    pub effect: Effect,
+}
+
+impl Access {
+    /// An access with these fields.
+    pub fn new(resource: ResourceId, range: Range<u64>, usage: Usage, effect: Effect) -> Self {
+        Access { resource, range, usage, effect }
+    }
+}
+
+/// Who records a pass. Each wave keeps to one lane, and changing lanes has a cost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lane {
+    /// Recorded with exactly the plan's barriers.
+    Raw,
+    /// Recorded through wgpu, which tracks whole buffers and places its own barriers.
+    Tracked,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Pass {
+    accesses: Range<u32>,
+    lane: Lane,
+    kept: bool,
+}
+
+/// Everything that a plan depends on: equal frames have equal plans.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Frame {
+    passes: Vec<Pass>,
+    resources: Vec<Resource>,
+    accesses: Vec<Access>,
+}
+
+impl Frame {
+    /// Declares a resource.
+    pub fn add_resource(&mut self, resource: Resource) -> ResourceId {
+        self.resources.push(resource);
+        ResourceId(self.resources.len() as u32 - 1)
+    }
+
+    /// Appends a pass to the program. Accesses of empty ranges are dropped.
+    pub fn add_pass(&mut self, lane: Lane, accesses: impl IntoIterator<Item = Access>) -> PassId {
+        let first = self.accesses.len() as u32;
+        self.accesses.extend(accesses.into_iter().filter(|access| !access.range.is_empty()));
+        self.passes.push(Pass { accesses: first..self.accesses.len() as u32, lane, kept: false });
+        PassId(self.passes.len() as u32 - 1)
+    }
+
+    /// Exempts a pass from culling, because it has an effect that its accesses don't show.
+    pub fn keep(&mut self, pass: PassId) {
+        self.passes[pass.index()].kept = true;
+    }
+
+    /// The passes in program order.
+    pub fn passes(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = PassId> + ExactSizeIterator + Clone + use<> {
+        (0..self.passes.len() as u32).map(PassId)
+    }
+
+    /// The resources, indexed by [`ResourceId`].
+    pub fn resources(&self) -> &[Resource] {
+        &self.resources
+    }
+
+    /// One resource.
+    pub fn resource(&self, id: ResourceId) -> &Resource {
+        &self.resources[id.index()]
+    }
+
+    /// What a pass touches.
+    pub fn accesses(&self, pass: PassId) -> &[Access] {
+        let range = &self.passes[pass.index()].accesses;
+        &self.accesses[range.start as usize..range.end as usize]
+    }
+
+    /// Who records a pass.
+    pub fn lane(&self, pass: PassId) -> Lane {
+        self.passes[pass.index()].lane
+    }
+
+    /// Whether a pass is exempt from culling.
+    pub fn is_kept(&self, pass: PassId) -> bool {
+        self.passes[pass.index()].kept
+    }
+}

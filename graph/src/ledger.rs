@@ -1,0 +1,124 @@
+//! Accounts for the memory that running passes early costs.
+//!
+//! The *frontier* is the first pass in program order that has not run. A live transient is either
+//! live at the frontier in the written order too, or *borrowed*: started ahead of its turn. So
+//! capping borrowed bytes caps the peak, and the frontier can always run, so nothing deadlocks.
+
+use crate::{Frame, PassId};
+use std::ops::RangeInclusive;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Unborn,
+    Borrowed,
+    /// The written order would have started it by now, or it has died.
+    Settled,
+}
+
+pub(crate) struct Ledger<'a> {
+    frame: &'a Frame,
+    status: Vec<Status>,
+    accesses_left: Vec<u32>,
+    credit: u64,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(frame: &'a Frame, live: &[bool], slack: u64) -> Self {
+        let mut accesses_left = vec![0; frame.resources().len()];
+        for pass in frame.passes().filter(|pass| live[pass.index()]) {
+            for access in frame.accesses(pass) {
+                accesses_left[access.resource.index()] += 1;
+            }
+        }
+        let status = vec![Status::Unborn; accesses_left.len()];
+        Ledger { frame, status, accesses_left, credit: slack }
+    }
+
+    /// Starts the pass's transients, if the credit covers them.
+    pub fn admit(&mut self, pass: PassId) -> bool {
+        let accesses = self.frame.accesses(pass);
+        let cost: u64 = (0..accesses.len())
+            .filter(|&at| self.status[accesses[at].resource.index()] == Status::Unborn)
+            .filter(|&at| accesses[..at].iter().all(|seen| seen.resource != accesses[at].resource))
+            .map(|at| self.frame.resource(accesses[at].resource).footprint())
+            .sum();
+        let Some(credit) = self.credit.checked_sub(cost) else {
+            return false;
+        };
+        self.credit = credit;
+        for access in accesses {
+            let status = &mut self.status[access.resource.index()];
+            if *status == Status::Unborn {
+                *status = Status::Borrowed;
+            }
+        }
+        true
+    }
+
+    /// The frontier has reached this pass.
+    pub fn reach(&mut self, pass: PassId) {
+        for access in self.frame.accesses(pass) {
+            self.settle(access.resource.index());
+        }
+    }
+
+    /// The pass's wave has ended.
+    pub fn finish(&mut self, pass: PassId) {
+        for access in self.frame.accesses(pass) {
+            let resource = access.resource.index();
+            self.accesses_left[resource] -= 1;
+            if self.accesses_left[resource] == 0 {
+                self.settle(resource);
+            }
+        }
+    }
+
+    fn settle(&mut self, resource: usize) {
+        if std::mem::replace(&mut self.status[resource], Status::Settled) == Status::Borrowed {
+            self.credit += self.frame.resources()[resource].footprint();
+        }
+    }
+}
+
+/// The first and last time that each resource is touched, given when each pass runs.
+pub(crate) fn lifetimes(
+    frame: &Frame,
+    times: impl Iterator<Item = (PassId, u32)>,
+) -> Vec<Option<RangeInclusive<u32>>> {
+    let mut lifetimes = vec![None::<RangeInclusive<u32>>; frame.resources().len()];
+    for (pass, time) in times {
+        for access in frame.accesses(pass) {
+            let lifetime = &mut lifetimes[access.resource.index()];
+            let (first, last) = lifetime.take().map_or((time, time), RangeInclusive::into_inner);
+            *lifetime = Some(first.min(time)..=last.max(time));
+        }
+    }
+    lifetimes
+}
+
+/// The most transient bytes live at once when the passes run as written.
+pub(crate) fn written_peak(frame: &Frame, live: &[bool]) -> u64 {
+    let times = frame.passes().filter(|pass| live[pass.index()]).map(|pass| (pass, pass.0));
+    let sized = lifetimes(frame, times).into_iter().zip(frame.resources());
+    peak(sized.filter_map(|(lifetime, resource)| Some((lifetime?, resource.footprint())))).1
+}
+
+/// The time at which the most bytes are live, and how many.
+pub(crate) fn peak(lifetimes: impl Iterator<Item = (RangeInclusive<u32>, u64)>) -> (u32, u64) {
+    let mut born_and_dead = Vec::<(u64, u64)>::new();
+    for (lifetime, bytes) in lifetimes {
+        let last = *lifetime.end() as usize;
+        born_and_dead.resize(born_and_dead.len().max(last + 1), (0, 0));
+        born_and_dead[*lifetime.start() as usize].0 += bytes;
+        born_and_dead[last].1 += bytes;
+    }
+    let (mut live, mut peak) = (0, (0, 0));
+    for (time, (born, dead)) in (0..).zip(born_and_dead) {
+        live += born;
+        if live > peak.1 {
+            peak = (time, live);
+        }
+        live -= dead;
+    }
+    peak
+}

@@ -1,0 +1,137 @@
+//! Groups passes into waves: the fewest that memory allows, then the shortest lifetimes.
+
+use crate::hazards::{Dag, node};
+use crate::ledger::{self, Ledger};
+use crate::{Frame, Lane, PassId, Wave};
+use std::{cmp::Reverse, collections::BinaryHeap};
+
+/// How many passes a wave turns away for want of memory before it closes. Bounds the search.
+const LOOK_AHEAD: usize = 16;
+
+pub(crate) struct Schedule {
+    /// By pass; `None` where culled.
+    wave_of: Vec<Option<u32>>,
+    /// By wave.
+    lanes: Vec<Lane>,
+}
+
+pub(crate) fn as_written(frame: &Frame, live: &[bool]) -> Schedule {
+    let mut schedule = Schedule { wave_of: vec![None; live.len()], lanes: Vec::new() };
+    for pass in frame.passes().filter(|pass| live[pass.index()]) {
+        schedule.wave_of[pass.index()] = Some(schedule.lanes.len() as u32);
+        schedule.lanes.push(frame.lane(pass));
+    }
+    schedule
+}
+
+/// `slack` is how many more bytes may be live than in the written order.
+pub(crate) fn waves(frame: &Frame, dag: &Dag, live: &[bool], slack: u64) -> Schedule {
+    puffin::profile_function!();
+    let mut schedule = earliest(frame, dag, live, slack);
+    schedule.delay_producers(frame, dag);
+    schedule
+}
+
+/// Runs each pass as soon as it can, and stays in a lane until that lane has nothing to run.
+fn earliest(frame: &Frame, dag: &Dag, live: &[bool], slack: u64) -> Schedule {
+    let mut schedule = Schedule { wave_of: vec![None; live.len()], lanes: Vec::new() };
+    let mut ledger = Ledger::new(frame, live, slack);
+    let mut waiting_for = vec![0u32; live.len()];
+    for edge in dag.raw_edges() {
+        waiting_for[edge.target().index()] += 1;
+    }
+    let mut program = frame.passes().filter(|pass| live[pass.index()]).peekable();
+    let mut ready = [BinaryHeap::new(), BinaryHeap::new()];
+    for pass in program.clone().filter(|pass| waiting_for[pass.index()] == 0) {
+        ready[frame.lane(pass) as usize].push(Reverse(pass));
+    }
+
+    let (mut wave, mut turned_away) = (Vec::new(), Vec::new());
+    while let Some(&frontier) = program.peek() {
+        ledger.reach(frontier);
+        if schedule.wave_of[frontier.index()].is_some() {
+            program.next();
+            continue;
+        }
+        let current = schedule.lanes.last().copied();
+        for lane in current.into_iter().chain([frame.lane(frontier)]) {
+            let ready = &mut ready[lane as usize];
+            while turned_away.len() < LOOK_AHEAD
+                && let Some(Reverse(pass)) = ready.pop()
+            {
+                if ledger.admit(pass) { &mut wave } else { &mut turned_away }.push(pass);
+            }
+            ready.extend(turned_away.drain(..).map(Reverse));
+            if !wave.is_empty() {
+                schedule.lanes.push(lane);
+                break;
+            }
+        }
+        for pass in wave.drain(..) {
+            schedule.wave_of[pass.index()] = Some(schedule.lanes.len() as u32 - 1);
+            ledger.finish(pass);
+            for next in dag.neighbors(node(pass)) {
+                waiting_for[next.index()] -= 1;
+                if waiting_for[next.index()] == 0 {
+                    let next = PassId(next.index() as u32);
+                    ready[frame.lane(next) as usize].push(Reverse(next));
+                }
+            }
+        }
+    }
+    schedule
+}
+
+impl Schedule {
+    fn times(&self) -> impl Iterator<Item = (PassId, u32)> {
+        (0..).map(PassId).zip(&self.wave_of).filter_map(|(pass, wave)| Some((pass, (*wave)?)))
+    }
+
+    /// Moves passes that touch transients towards their consumers, where no lifetime grows by it.
+    fn delay_producers(&mut self, frame: &Frame, dag: &Dag) {
+        let lifetimes = ledger::lifetimes(frame, self.times());
+        let mut latest = [0, 0];
+        let latest_of_lane: Vec<[u32; 2]> = (0..)
+            .zip(&self.lanes)
+            .map(|(wave, &lane)| {
+                latest[lane as usize] = wave;
+                latest
+            })
+            .collect();
+
+        for pass in frame.passes().rev() {
+            let first_death = (frame.accesses(pass).iter())
+                .filter(|access| frame.resource(access.resource).transient)
+                .filter_map(|access| Some(*lifetimes[access.resource.index()].as_ref()?.end()))
+                .min();
+            let first_consumer =
+                dag.neighbors(node(pass)).filter_map(|next| self.wave_of[next.index()]).min();
+            if let (Some(death), Some(consumer)) = (first_death, first_consumer) {
+                let limit = death.min(consumer - 1) as usize;
+                self.wave_of[pass.index()] = Some(latest_of_lane[limit][frame.lane(pass) as usize]);
+            }
+        }
+    }
+
+    /// The passes sorted by wave, and the waves that are not empty.
+    pub fn into_waves(self) -> (Vec<PassId>, Vec<Wave>) {
+        let mut cursors = vec![0; self.lanes.len()];
+        for (_, wave) in self.times() {
+            cursors[wave as usize] += 1;
+        }
+        let (mut waves, mut end) = (Vec::with_capacity(cursors.len()), 0);
+        for (cursor, &lane) in cursors.iter_mut().zip(&self.lanes) {
+            let passes = end..end + *cursor;
+            (*cursor, end) = (passes.start, passes.end);
+            if !passes.is_empty() {
+                waves.push(Wave { passes, lane, barrier: None });
+            }
+        }
+        let mut order = vec![PassId(0); end];
+        for (pass, wave) in self.times() {
+            order[cursors[wave as usize]] = pass;
+            cursors[wave as usize] += 1;
+        }
+        (order, waves)
+    }
+}

@@ -1,0 +1,79 @@
+//! The ways in which the GPU touches memory, which decide a barrier's scope.
+
+use std::{fmt, ops};
+
+/// The part of the GPU that makes an access, and how the resource is bound to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Usage {
+    /// Bound as a uniform buffer.
+    Uniform,
+    /// Bound to a shader as read-only storage or as a sampled texture.
+    ShaderRead,
+    /// Bound to a shader as writable storage, whether or not the shader writes it.
+    ShaderWrite,
+    /// Read as the workgroup counts of a dispatch.
+    Indirect,
+    /// Read by a copy.
+    CopySource,
+    /// Written by a copy or a clear.
+    CopyTarget,
+}
+
+impl Usage {
+    /// Every usage, in the order of their discriminants.
+    pub const ALL: [Usage; 6] = [
+        Usage::Uniform,
+        Usage::ShaderRead,
+        Usage::ShaderWrite,
+        Usage::Indirect,
+        Usage::CopySource,
+        Usage::CopyTarget,
+    ];
+
+    /// Whether wgpu refuses to combine it with another usage of the same buffer.
+    pub fn is_exclusive(self) -> bool {
+        matches!(self, Usage::ShaderWrite | Usage::CopyTarget)
+    }
+}
+
+/// A set of [`Usage`]s.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Usages(u8);
+
+impl Usages {
+    /// Whether `usage` is in the set.
+    pub fn contains(self, usage: Usage) -> bool {
+        self.0 & Usages::from(usage).0 != 0
+    }
+
+    /// The members of the set.
+    pub fn iter(self) -> impl Iterator<Item = Usage> {
+        Usage::ALL.into_iter().filter(move |&usage| self.contains(usage))
+    }
+}
+
+impl From<Usage> for Usages {
+    fn from(usage: Usage) -> Self {
+        Usages(1 << usage as u8)
+    }
+}
+
+impl ops::BitOrAssign for Usages {
+    fn bitor_assign(&mut self, other: Usages) {
+        self.0 |= other.0;
+    }
+}
+
+impl fmt::Display for Usages {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = self.iter().map(|usage| match usage {
+            Usage::Uniform => "uniform",
+            Usage::ShaderRead => "shader read",
+            Usage::ShaderWrite => "shader write",
+            Usage::Indirect => "indirect",
+            Usage::CopySource => "copy source",
+            Usage::CopyTarget => "copy target",
+        });
+        f.write_str(&names.collect::<Vec<_>>().join(", "))
+    }
+}

@@ -1,0 +1,101 @@
+//! Seeded random frames: the checker accepts their plans, and rejects them once damaged.
+
+use fastrand::Rng;
+use heddle_graph::*;
+
+fn random_frame(rng: &mut Rng) -> Frame {
+    let mut frame = Frame::default();
+    let resources = rng.u32(2..30);
+    for _ in 0..resources {
+        let class = rng.u32(0..2);
+        let resource = match rng.u8(0..4) {
+            0 => Resource::texture(class, 4096 << class),
+            _ => Resource::buffer(rng.u64(8..5000)),
+        };
+        frame.add_resource(if rng.u8(0..4) > 0 { resource.transient() } else { resource });
+    }
+    let tracked_share = rng.f32();
+    for position in 0..rng.u32(1..80) {
+        let lane = if rng.f32() < tracked_share { Lane::Tracked } else { Lane::Raw };
+        let accesses: Vec<_> = (0..rng.u8(1..4))
+            .map(|_| {
+                // A sliding window of resources, so that lifetimes end and memory is reused.
+                let resource = ResourceId((position / 3 + rng.u32(0..4)) % resources);
+                let start = rng.u64(0..8);
+                let range = if rng.bool() { 0..8 } else { start..rng.u64(start + 1..=8) };
+                let usage = rng.choice(Usage::ALL).unwrap();
+                let effect = match usage {
+                    Usage::ShaderWrite => Effect::Write,
+                    Usage::CopyTarget => Effect::Overwrite,
+                    _ => Effect::Read,
+                };
+                Access::new(resource, range, usage, effect)
+            })
+            .collect();
+        let pass = frame.add_pass(lane, accesses);
+        if rng.u8(0..8) == 0 {
+            frame.keep(pass);
+        }
+    }
+    frame
+}
+
+fn for_each_plan(mut test: impl FnMut(u64, &Frame, Plan)) {
+    for seed in 0..1500 {
+        let mut rng = Rng::with_seed(seed);
+        let frame = random_frame(&mut rng);
+        let options = Options {
+            reorder: rng.u8(0..8) > 0,
+            alias: rng.u8(0..8) > 0,
+            budget: rng.bool().then(|| rng.u64(10_000..60_000)),
+            max_block_bytes: rng.u64(5120..40_000),
+        };
+        match plan(&frame, &options) {
+            Ok(plan) => {
+                assert!(plan.memory.packed_bytes() <= options.budget.unwrap_or(u64::MAX));
+                test(seed, &frame, plan);
+            }
+            Err(refusal) => assert!(refusal.least > options.budget.unwrap(), "seed {seed}"),
+        }
+    }
+}
+
+#[test]
+fn every_plan_passes_the_checker() {
+    for_each_plan(|seed, frame, plan| {
+        assert_eq!(check(frame, &plan), Ok(()), "seed {seed}");
+        assert!(plan.memory.lower_bound_bytes() <= plan.memory.packed_bytes(), "seed {seed}");
+        assert!(plan.memory.packed_bytes() <= plan.memory.unaliased_bytes(), "seed {seed}");
+    });
+}
+
+#[test]
+fn overlapping_two_live_transients_is_rejected() {
+    let mut tried = 0;
+    for_each_plan(|seed, frame, mut plan| {
+        let buffers: Vec<_> = (plan.memory.placements.iter().enumerate())
+            .filter(|(id, _)| frame.resources()[*id].shape == Shape::Buffer)
+            .filter_map(|(id, at)| Some((id, at.clone()?)))
+            .collect();
+        let pair = buffers.windows(2).find(|pair| pair[0].1.waves.contains(pair[1].1.waves.end()));
+        let Some([(_, host), (id, _)]) = pair else { return };
+        let moved = plan.memory.placements[*id].as_mut().unwrap();
+        (moved.block, moved.offset) = (host.block, host.offset);
+        plan.memory.blocks[host.block as usize].bytes += moved.bytes;
+        assert!(matches!(check(frame, &plan), Err(Violation::Overlap(..))), "seed {seed}");
+        tried += 1;
+    });
+    assert!(tried > 500, "only {tried} plans had two live buffers");
+}
+
+#[test]
+fn dropping_the_last_pass_of_any_wave_is_rejected() {
+    for_each_plan(|seed, frame, plan| {
+        for wave in 0..plan.waves.len().min(4) {
+            let mut broken = plan.clone();
+            broken.waves[wave].passes.end -= 1;
+            let verdict = check(frame, &broken);
+            assert!(matches!(verdict, Err(Violation::NeededPassCulled(_))), "seed {seed}");
+        }
+    });
+}
