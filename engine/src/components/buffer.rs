@@ -1,0 +1,48 @@
+use super::{Lifetime, Start, lifetime_methods};
+use bevy_ecs::component::Component;
+use std::sync::Arc;
+
+/// A GPU buffer. It keeps its contents between frames and starts at zero, unless told otherwise.
+///
+/// Inserting a `Buffer` of another size over a persistent one resizes it and keeps its contents.
+///
+/// ```
+/// # use heddle::Buffer;
+/// let weights = Buffer::from_slice(&[0.25f32, 0.5, 0.25]);
+/// let scratch = Buffer::of::<[f32; 4]>(1000).transient();
+/// let counter = Buffer::of::<u32>(1).zeroed();
+/// ```
+#[derive(Component, Clone, Debug)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[must_use]
+pub struct Buffer {
+    pub(crate) bytes: u64,
+    pub(crate) element_bytes: u64,
+    pub(crate) lifetime: Lifetime,
+    pub(crate) contents: Option<Arc<[u8]>>,
+}
+
+impl Buffer {
+    /// A buffer of this many bytes.
+    pub fn new(bytes: u64) -> Self {
+        Buffer { bytes, element_bytes: 1, lifetime: Lifetime::Persistent, contents: None }
+    }
+
+    /// A buffer of `len` elements. Their size is checked against the shaders that bind it.
+    pub fn of<T>(len: usize) -> Self {
+        let element_bytes = size_of::<T>() as u64;
+        Buffer { element_bytes, ..Buffer::new(element_bytes.saturating_mul(len as u64)) }
+    }
+
+    /// A buffer that starts with these elements.
+    pub fn from_slice<T: bytemuck::NoUninit>(elements: &[T]) -> Self {
+        Buffer::of::<T>(elements.len()).with_contents(elements)
+    }
+
+    lifetime_methods!();
+
+    /// Its size in bytes.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+}

@@ -1,0 +1,105 @@
+use super::View;
+use bevy_ecs::{component::Component, entity::Entity};
+use std::borrow::Cow;
+
+/// A pass that runs a compute shader. It runs one workgroup, unless given a size.
+///
+/// Bindings go by the shader's variable names. One uniform may be left unbound, and then takes
+/// its fields from the entity's [`Params`](crate::Params). A pass that binds something empty
+/// doesn't run.
+///
+/// ```
+/// # use heddle::{Dispatch, Entity, Params};
+/// # let [blur, picture, blurred] = [Entity::PLACEHOLDER; 3];
+/// let pass = (
+///     Dispatch::new(blur).bind("src", picture).bind("dst", blurred).thread_per("dst"),
+///     Params::new().with("sigma", 2.5),
+/// );
+/// ```
+#[derive(Component, Clone, Debug, PartialEq)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[must_use]
+pub struct Dispatch {
+    pub(crate) shader: Entity,
+    pub(crate) entry: Option<Cow<'static, str>>,
+    pub(crate) bindings: Vec<NamedBinding>,
+    pub(crate) size: Size,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct NamedBinding {
+    pub name: Cow<'static, str>,
+    pub view: View,
+    pub overwrites: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Size {
+    Groups([u32; 3]),
+    Threads([u32; 3]),
+    ThreadPer(Cow<'static, str>),
+    IndirectGroups(View),
+    IndirectThreads(View),
+}
+
+impl Dispatch {
+    /// A dispatch of the [`Shader`](crate::Shader) on this entity.
+    pub fn new(shader: Entity) -> Self {
+        Dispatch { shader, entry: None, bindings: Vec::new(), size: Size::Groups([1; 3]) }
+    }
+
+    /// Picks the entry point, where the shader has several.
+    pub fn entry(self, name: impl Into<Cow<'static, str>>) -> Self {
+        Dispatch { entry: Some(name.into()), ..self }
+    }
+
+    /// Binds a buffer, texture, view, import or sampler to a shader variable, in place of
+    /// anything bound to it before.
+    pub fn bind(self, name: impl Into<Cow<'static, str>>, to: impl Into<View>) -> Self {
+        self.with(NamedBinding { name: name.into(), view: to.into(), overwrites: false })
+    }
+
+    /// Like [`bind`](Self::bind), and declares that the pass replaces all of it without reading
+    /// it, so that earlier writes may be culled.
+    pub fn overwrite(self, name: impl Into<Cow<'static, str>>, to: impl Into<View>) -> Self {
+        self.with(NamedBinding { name: name.into(), view: to.into(), overwrites: true })
+    }
+
+    /// Runs at least this many threads along x. The count rounds up to whole workgroups, so the
+    /// shader must guard its tail. It may exceed the device's limit on workgroups.
+    pub fn threads(self, x: u32) -> Self {
+        self.threads_xyz([x, 1, 1])
+    }
+
+    /// Like [`threads`](Self::threads), in three dimensions.
+    pub fn threads_xyz(self, threads: [u32; 3]) -> Self {
+        Dispatch { size: Size::Threads(threads), ..self }
+    }
+
+    /// Runs a thread for each texel or array element of one binding, whatever its size is.
+    pub fn thread_per(self, binding: impl Into<Cow<'static, str>>) -> Self {
+        Dispatch { size: Size::ThreadPer(binding.into()), ..self }
+    }
+
+    /// Runs this many workgroups.
+    pub fn groups(self, groups: [u32; 3]) -> Self {
+        Dispatch { size: Size::Groups(groups), ..self }
+    }
+
+    /// Takes the workgroup counts from three `u32` in a buffer. If one is over the device's
+    /// limit, nothing runs and an [`Event::Fault`](crate::Event::Fault) says so.
+    pub fn indirect(self, counts: impl Into<View>) -> Self {
+        Dispatch { size: Size::IndirectGroups(counts.into()), ..self }
+    }
+
+    /// Like [`threads`](Self::threads), with the count taken from one `u32` in a buffer.
+    pub fn indirect_threads(self, count: impl Into<View>) -> Self {
+        Dispatch { size: Size::IndirectThreads(count.into()), ..self }
+    }
+
+    fn with(mut self, binding: NamedBinding) -> Self {
+        self.bindings.retain(|bound| bound.name != binding.name);
+        self.bindings.push(binding);
+        self
+    }
+}

@@ -1,0 +1,96 @@
+//! What users spawn.
+//!
+//! All but [`Params`] and [`Passes`] are immutable: to change one, insert a new one. Their hooks
+//! feed the dirty list that [`sync`](crate::sync) drains, so an unchanged world costs nothing.
+
+mod buffer;
+mod dispatch;
+mod order;
+mod params;
+mod pass_list;
+mod sampler;
+mod shader;
+mod texture;
+mod transfer;
+mod view;
+
+pub use buffer::Buffer;
+pub use dispatch::Dispatch;
+pub use order::{After, Before, Graph, Group, Once, PassOf, Passes};
+pub use params::{Param, Params};
+pub use pass_list::PassList;
+pub use sampler::Sampler;
+pub use shader::Shader;
+pub use texture::Texture;
+pub use transfer::{Clear, CopyPass, Readback, Upload};
+pub use view::View;
+
+pub(crate) use dispatch::Size;
+pub(crate) use params::Number;
+pub(crate) use texture::TextureShape;
+pub(crate) use view::{Part, Span};
+
+use bevy_ecs::component::Component;
+
+/// Stands for a buffer or texture of the host's, which is supplied anew with each frame as a
+/// [`HostObject`](crate::HostObject).
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+pub struct Import;
+
+/// How long a resource's contents last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lifetime {
+    Transient(Start),
+    Persistent,
+    History,
+    Exported,
+}
+
+/// What a transient holds when a frame starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Start {
+    MustBeWritten,
+    Zeroed,
+    Uninitialized,
+}
+
+/// The builder methods that buffers and textures share.
+macro_rules! lifetime_methods {
+    () => {
+        /// Makes it live only within a frame and share memory with other transients.
+        /// Its first use in each frame must be able to write it.
+        pub fn transient(self) -> Self {
+            Self { lifetime: Lifetime::Transient(Start::MustBeWritten), ..self }
+        }
+
+        /// Makes it a transient that starts each frame at zero.
+        pub fn zeroed(self) -> Self {
+            Self { lifetime: Lifetime::Transient(Start::Zeroed), ..self }
+        }
+
+        /// Makes it a transient that may be read before it is written, giving unspecified bytes.
+        pub fn uninitialized(self) -> Self {
+            Self { lifetime: Lifetime::Transient(Start::Uninitialized), ..self }
+        }
+
+        /// Keeps two copies that swap after each frame that writes it, so that
+        /// [`View::previous`](crate::View::previous) sees the last frame's.
+        pub fn history(self) -> Self {
+            Self { lifetime: Lifetime::History, ..self }
+        }
+
+        /// Makes it a wgpu object of its own, which the host gets from
+        /// [`Renderer::export`](crate::Renderer::export).
+        pub fn exported(self) -> Self {
+            Self { lifetime: Lifetime::Exported, ..self }
+        }
+
+        /// Sets what it holds at first, in place of zeros. Texels are tightly packed rows, for
+        /// the first mip level or for all of them in turn. A transient can't have contents.
+        pub fn with_contents<T: bytemuck::NoUninit>(self, contents: &[T]) -> Self {
+            Self { contents: Some(bytemuck::cast_slice(contents).into()), ..self }
+        }
+    };
+}
+use lifetime_methods;

@@ -1,0 +1,85 @@
+//! Program order: which graph or group a pass is in, and where.
+
+use super::PassList;
+use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
+
+/// The root of a program: an entity whose [`Passes`] a renderer can run.
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+pub struct Graph;
+
+/// A pass made of [`Passes`]. A fault in one of them holds back the group and no more, unless
+/// other passes need the transients that it starts.
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+pub struct Group;
+
+/// Makes a pass or group run in one submitted frame only. Insert it again to run again.
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[component(immutable, on_insert = crate::sync::rearmed, on_remove = crate::sync::rearmed)]
+pub struct Once;
+
+/// Puts a pass at the end of a graph or group. `ChildOf` stays free for ownership.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[relationship(relationship_target = Passes)]
+#[component(on_add = crate::sync::regrouped, on_remove = crate::sync::regrouped)]
+pub struct PassOf(pub Entity);
+
+/// The passes of a graph or group, in program order. They are despawned with it.
+#[derive(Component, Debug, Default)]
+#[relationship_target(relationship = PassOf, linked_spawn)]
+#[component(summary_tick, on_remove = crate::sync::annotated)]
+pub struct Passes(PassList);
+
+/// Spawns the [`Passes`] of a graph or group, each from a bundle.
+///
+/// ```
+/// # use heddle::*;
+/// # let mut world = bevy_ecs::world::World::new();
+/// # let counter = world.spawn(Buffer::of::<u32>(1)).id();
+/// world.spawn((Graph, passes![Readback::new(counter), (Name::new("reset"), Clear::new(counter))]));
+/// ```
+#[macro_export]
+macro_rules! passes {
+    [$($pass:expr),* $(,)?] => {
+        $crate::bevy_ecs::related!($crate::Passes[$($pass),*])
+    };
+}
+
+/// Moves a pass to just before another, in that one's graph or group, in constant time.
+/// It acts once, when inserted. If the other pass is in no graph or group, nothing moves.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable, storage = "SparseSet", on_insert = move_before)]
+pub struct Before(pub Entity);
+
+/// Like [`Before`], but just after.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable, storage = "SparseSet", on_insert = move_after)]
+pub struct After(pub Entity);
+
+fn move_before(world: DeferredWorld, context: HookContext) {
+    move_beside(world, context.entity, |before: &Before| before.0, PassList::move_before);
+}
+
+fn move_after(world: DeferredWorld, context: HookContext) {
+    move_beside(world, context.entity, |after: &After| after.0, PassList::move_after);
+}
+
+fn move_beside<C: Component>(
+    mut world: DeferredWorld,
+    pass: Entity,
+    anchor: fn(&C) -> Entity,
+    relink: fn(&mut PassList, Entity, Entity),
+) {
+    let Some(anchor) = world.get::<C>(pass).map(anchor) else { return };
+    world.commands().queue(move |world: &mut World| {
+        let parent = world.get::<PassOf>(anchor).copied().filter(|_| anchor != pass);
+        let Ok(mut moved) = world.get_entity_mut(pass) else { return };
+        moved.remove::<C>();
+        let Some(parent) = parent else { return };
+        moved.insert(parent);
+        if let Some(mut passes) = world.get_mut::<Passes>(parent.0) {
+            relink(&mut passes.0, pass, anchor);
+        }
+    });
+}

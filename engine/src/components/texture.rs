@@ -1,0 +1,122 @@
+use super::{Lifetime, Start, lifetime_methods};
+use bevy_ecs::component::Component;
+use std::{ops::Range, sync::Arc};
+use wgpu::{Extent3d, TextureDimension, TextureFormat};
+
+/// A GPU texture. It keeps its contents between frames and starts at zero, unless told otherwise.
+///
+/// ```
+/// # use heddle::{Texture, wgpu::TextureFormat};
+/// let pyramid = Texture::new(TextureFormat::Rgba16Float, 640, 360).mips(5).transient();
+/// let sky = Texture::new(TextureFormat::Rgba8Unorm, 256, 256).layers(6);
+/// ```
+#[derive(Component, Clone, Debug)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[must_use]
+pub struct Texture {
+    pub(crate) shape: TextureShape,
+    pub(crate) lifetime: Lifetime,
+    pub(crate) contents: Option<Arc<[u8]>>,
+}
+
+impl Texture {
+    /// A 2D texture with one mip level.
+    pub fn new(format: TextureFormat, width: u32, height: u32) -> Self {
+        let size = Extent3d { width, height, depth_or_array_layers: 1 };
+        let shape =
+            TextureShape { format, size, dimension: TextureDimension::D2, mips: 1, samples: 1 };
+        Texture { shape, lifetime: Lifetime::Persistent, contents: None }
+    }
+
+    /// Makes it an array. A shader can bind six square layers as a cube.
+    pub fn layers(mut self, layers: u32) -> Self {
+        self.shape.size.depth_or_array_layers = layers;
+        self.shape.dimension = TextureDimension::D2;
+        self
+    }
+
+    /// Makes it 3D.
+    pub fn depth(mut self, depth: u32) -> Self {
+        self.shape.size.depth_or_array_layers = depth;
+        self.shape.dimension = TextureDimension::D3;
+        self
+    }
+
+    /// Sets the number of mip levels.
+    pub fn mips(mut self, mips: u32) -> Self {
+        self.shape.mips = mips;
+        self
+    }
+
+    lifetime_methods!();
+
+    /// Its format.
+    pub fn format(&self) -> TextureFormat {
+        self.shape.format
+    }
+
+    /// The size of its first mip level.
+    pub fn size(&self) -> Extent3d {
+        self.shape.size
+    }
+}
+
+/// What makes two textures interchangeable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TextureShape {
+    pub format: TextureFormat,
+    pub size: Extent3d,
+    pub dimension: TextureDimension,
+    pub mips: u32,
+    pub samples: u32,
+}
+
+impl TextureShape {
+    pub fn of(texture: &wgpu::Texture) -> Self {
+        TextureShape {
+            format: texture.format(),
+            size: texture.size(),
+            dimension: texture.dimension(),
+            mips: texture.mip_level_count(),
+            samples: texture.sample_count(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.size.width == 0 || self.size.height == 0 || self.size.depth_or_array_layers == 0
+    }
+
+    pub fn layers(&self) -> u32 {
+        if self.dimension == TextureDimension::D3 { 1 } else { self.size.depth_or_array_layers }
+    }
+
+    pub fn texel_bytes(&self) -> u32 {
+        self.format.block_copy_size(None).unwrap_or(4)
+    }
+
+    /// The size of `layers` layers of one mip level.
+    pub fn extent(&self, mip: u32, layers: u32) -> Extent3d {
+        if self.is_empty() {
+            return Extent3d { width: 0, height: 0, depth_or_array_layers: 0 };
+        }
+        let size = self.size.mip_level_size(mip, self.dimension);
+        match self.dimension {
+            TextureDimension::D3 => size,
+            _ => Extent3d { depth_or_array_layers: layers, ..size },
+        }
+    }
+
+    /// The size of these subresources as tightly packed texels.
+    pub fn packed_bytes(&self, mips: Range<u32>, layers: u32) -> u64 {
+        let level = |mip| {
+            let Extent3d { width, height, depth_or_array_layers } = self.extent(mip, layers);
+            let factors = [width, height, depth_or_array_layers, self.texel_bytes(), self.samples];
+            factors.into_iter().map(u64::from).fold(1, u64::saturating_mul)
+        };
+        mips.map(level).fold(0, u64::saturating_add)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.packed_bytes(0..self.mips, self.layers())
+    }
+}

@@ -1,0 +1,114 @@
+use bevy_ecs::{component::Component, entity::Entity};
+use std::ops::{Bound, Range, RangeBounds};
+
+/// Part of a buffer or texture. An `Entity` converts to a view of all of it.
+///
+/// Spawned as a component, a view can be bound in turn, and replacing it retargets every pass
+/// that binds it.
+///
+/// ```
+/// # use heddle::{View, Entity};
+/// # let [particles, pyramid, colour] = [Entity::PLACEHOLDER; 3];
+/// let second_half = View::of(particles).bytes(4096..);
+/// let quarter_size = View::of(pyramid).mip(2);
+/// let last_frame = View::of(colour).previous();
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[must_use]
+pub struct View {
+    pub(crate) entity: Entity,
+    pub(crate) part: Part,
+    pub(crate) previous: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {
+    Whole,
+    Bytes(Span),
+    Texels { mips: Span, layers: Span },
+}
+
+/// A range that may run to an end not yet known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Span {
+    start: u64,
+    end: Option<u64>,
+}
+
+impl Span {
+    pub fn new<T: Copy + Into<u64>>(range: impl RangeBounds<T>) -> Self {
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start.into(),
+            Bound::Excluded(&start) => start.into().saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => Some(end.into().saturating_add(1)),
+            Bound::Excluded(&end) => Some(end.into()),
+            Bound::Unbounded => None,
+        };
+        Span { start, end }
+    }
+
+    /// The span counted from the start of `outer`, or the range asked for if it doesn't fit.
+    pub fn within(self, outer: Range<u64>) -> Result<Range<u64>, Range<u64>> {
+        let len = outer.end - outer.start;
+        let end = self.end.unwrap_or(len);
+        if self.start > end || end > len {
+            return Err(self.start..end);
+        }
+        Ok(outer.start + self.start..outer.start + end)
+    }
+}
+
+impl View {
+    /// All of a buffer, a texture, an import or another view.
+    pub fn of(entity: Entity) -> Self {
+        View { entity, part: Part::Whole, previous: false }
+    }
+
+    /// A range of a buffer's bytes, cut at multiples of 4. A range bound to a shader must start
+    /// at a multiple of the device's binding alignment; 256 suits every device.
+    pub fn bytes(self, range: impl RangeBounds<u64>) -> Self {
+        View { part: Part::Bytes(Span::new(range)), ..self }
+    }
+
+    /// One mip level of a texture.
+    pub fn mip(self, level: u32) -> Self {
+        self.mips(level..=level)
+    }
+
+    /// A range of a texture's mip levels.
+    pub fn mips(self, range: impl RangeBounds<u32>) -> Self {
+        View { part: Part::Texels { mips: Span::new(range), layers: self.texels().1 }, ..self }
+    }
+
+    /// One layer of a texture.
+    pub fn layer(self, layer: u32) -> Self {
+        self.layers(layer..=layer)
+    }
+
+    /// A range of a texture's layers.
+    pub fn layers(self, range: impl RangeBounds<u32>) -> Self {
+        View { part: Part::Texels { mips: self.texels().0, layers: Span::new(range) }, ..self }
+    }
+
+    /// What a history resource held when the last frame that wrote it ended.
+    pub fn previous(self) -> Self {
+        View { previous: true, ..self }
+    }
+
+    fn texels(self) -> (Span, Span) {
+        match self.part {
+            Part::Texels { mips, layers } => (mips, layers),
+            _ => Default::default(),
+        }
+    }
+}
+
+impl From<Entity> for View {
+    fn from(entity: Entity) -> Self {
+        View::of(entity)
+    }
+}

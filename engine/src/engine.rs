@@ -1,0 +1,120 @@
+//! A world and a renderer in one, for programs that don't need them apart.
+
+use crate::{
+    Event, Frame, HostObject, Options, Renderer, Report, Result, View, error::fault, sync,
+};
+use bevy_ecs::{bundle::Bundle, entity::Entity, world::World};
+
+/// Pairs a `World` with a [`Renderer`], and keeps the two in step.
+pub struct Engine {
+    world: World,
+    renderer: Renderer,
+    /// Those that `run` came across while it looked for faults.
+    events: Vec<Event>,
+}
+
+impl Engine {
+    /// An engine on a [device of its own](crate::headless_device), with default options.
+    ///
+    /// # Errors
+    /// If there is no GPU and no software driver.
+    pub fn headless() -> Result<Self> {
+        let (adapter, device, queue) = crate::headless_device()?;
+        Engine::new(&adapter, &device, &queue, Options::default())
+    }
+
+    /// An engine on the host's device.
+    ///
+    /// # Errors
+    /// As for [`Renderer::new`].
+    pub fn new(
+        adapter: &wgpu::Adapter,
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        options: Options,
+    ) -> Result<Self> {
+        let renderer = Renderer::new(adapter, device, queue, options)?;
+        Ok(Engine { world: World::new(), renderer, events: Vec::new() })
+    }
+
+    /// Spawns an entity.
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
+        self.world.spawn(bundle).id()
+    }
+
+    /// The world, to query, change and despawn entities in.
+    pub fn world(&mut self) -> &mut World {
+        &mut self.world
+    }
+
+    /// The renderer, brought up to date with the world.
+    pub fn renderer(&mut self) -> &mut Renderer {
+        self.renderer.apply(sync(&mut self.world));
+        &mut self.renderer
+    }
+
+    /// Runs one frame of a graph, and waits for it.
+    ///
+    /// # Errors
+    /// The frame's first fault. The passes that the fault didn't hold back have still run.
+    pub fn run(&mut self, graph: Entity) -> Result<Report> {
+        let frame = self.record(graph, &[])?;
+        let number = frame.number();
+        let report = frame.submit()?;
+        self.renderer.wait()?;
+
+        let mut fault = report.faults.first().cloned();
+        for event in self.renderer.events().try_iter() {
+            match event {
+                Event::Fault { frame, error } if frame == number && fault.is_none() => {
+                    fault = Some(error)
+                }
+                other => self.events.push(other),
+            }
+        }
+        fault.map_or(Ok(report), Err)
+    }
+
+    /// Records a frame, to submit without waiting.
+    ///
+    /// # Errors
+    /// As for [`Renderer::record`].
+    pub fn record(&mut self, graph: Entity, imports: &[(Entity, HostObject)]) -> Result<Frame<'_>> {
+        self.renderer().record(graph, imports)
+    }
+
+    /// Queues a write to a persistent resource.
+    ///
+    /// # Errors
+    /// As for [`Renderer::write`].
+    pub fn write<T: bytemuck::NoUninit>(
+        &mut self,
+        target: impl Into<View>,
+        data: &[T],
+    ) -> Result<()> {
+        self.renderer().write(target, data)
+    }
+
+    /// Waits for all frames so far, and returns what a persistent resource holds.
+    ///
+    /// # Errors
+    /// If the view is not of a persistent resource, or is not a whole number of elements.
+    pub fn read<T: bytemuck::Pod>(&mut self, source: impl Into<View>) -> Result<Vec<T>> {
+        let ticket = self.renderer().read(source)?;
+        self.renderer.record_transfers()?.submit()?;
+        self.renderer.wait()?;
+        // Another thread that polls the device may be the one that delivers it.
+        ticket
+            .0
+            .recv()
+            .map_err(|_| fault!(Device, "the device was lost before the read"))??
+            .elements()
+    }
+
+    /// Takes the events that have arrived, without waiting for more.
+    pub fn poll(&mut self) -> Vec<Event> {
+        let _ = self.renderer.device().poll(wgpu::PollType::Poll);
+        self.events.extend(self.renderer.events().try_iter());
+        std::mem::take(&mut self.events)
+    }
+}

@@ -1,0 +1,120 @@
+//! The one error type: a kind to match on, and a message that says how to mend the fault.
+
+use bevy_ecs::entity::Entity;
+use std::fmt;
+
+/// A result whose error is Heddle's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The rule that was broken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An entity is gone, or is not what it was used as.
+    WrongEntity,
+    /// A shader doesn't compile, or lacks the entry point.
+    Shader,
+    /// A binding is missing, unknown, or given something that doesn't suit it.
+    Binding,
+    /// Parameters don't match the shader's uniform.
+    Params,
+    /// A range is out of bounds or misaligned, or two sizes disagree.
+    Size,
+    /// One pass uses the same memory in two ways that exclude each other.
+    Conflict,
+    /// A transient is read before anything writes it.
+    Uninitialized,
+    /// An import was not supplied, or can't be used as the graph asks.
+    Import,
+    /// Something exceeds a limit of the device or of the options.
+    Limit,
+    /// The device or the executor lacks a feature.
+    Unsupported,
+    /// There is no device, it is out of memory, or it refused the work.
+    Device,
+}
+
+/// A fault in a graph, a shader or the device.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    pass: Option<(Entity, String)>,
+    binding: Option<String>,
+    message: String,
+    help: Option<String>,
+}
+
+/// Builds an [`Error`] from a kind and a format string.
+macro_rules! fault {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+))
+    };
+}
+pub(crate) use fault;
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+        Error(Box::new(Details { kind, pass: None, binding: None, message, help: None }))
+    }
+
+    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    pub(crate) fn in_pass(mut self, pass: Entity, label: impl fmt::Display) -> Self {
+        self.0.pass = Some((pass, label.to_string()));
+        self
+    }
+
+    pub(crate) fn at_binding(mut self, name: &str) -> Self {
+        self.0.binding = Some(name.to_owned());
+        self
+    }
+
+    /// The rule that was broken.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The pass at fault, if it is one.
+    pub fn pass(&self) -> Option<Entity> {
+        self.0.pass.as_ref().map(|(pass, _)| *pass)
+    }
+
+    /// The shader variable at fault, if it is one.
+    pub fn binding(&self) -> Option<&str> {
+        self.0.binding.as_deref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.0.pass, &self.0.binding) {
+            (Some((_, pass)), Some(binding)) => write!(f, "pass {pass}, binding `{binding}`: ")?,
+            (Some((_, pass)), None) => write!(f, "pass {pass}: ")?,
+            (None, _) => {}
+        }
+        f.write_str(&self.0.message)?;
+        self.0.help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
+    }
+}
+
+// `unwrap` and `main` print errors with `Debug`, and those readers need the message most.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Lists names for a message: `` `a`, `b` ``, or `none`.
+pub(crate) fn list<T: fmt::Display>(names: impl IntoIterator<Item = T>) -> String {
+    let names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+}

@@ -1,0 +1,49 @@
+//! What the executors record. Commands own what they touch, and equal commands do equal work.
+
+use super::{Bound, Descriptors, GpuTexture, Place, Shared, Slice, Transfer};
+use heddle_graph::Barrier;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Command {
+    /// Starts a raw wave.
+    Barrier(Barrier),
+    /// Starts a tracked wave that is wide enough to pay for a compute pass of its own.
+    NewPass,
+    Dispatch(Shared<Descriptors>, Workgroups),
+    Transfer(Box<Transfer>),
+    /// Copies to the frame's staging buffer of this index.
+    Download(Box<Place>, usize),
+    /// Holds the place of a pass that has nothing to do for now.
+    Nothing,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Workgroups {
+    Direct([u32; 3]),
+    Indirect(Box<Slice>),
+}
+
+impl Command {
+    pub fn each_texture(&self, mut visit: impl FnMut(&Shared<GpuTexture>)) {
+        let mut visit_place = |place: &Place| {
+            if let Place::Texture(texels) = place {
+                visit(&texels.texture);
+            }
+        };
+        match self {
+            Command::Dispatch(descriptors, _) => {
+                for bound in &descriptors.bindings.bound {
+                    if let Bound::Place(place) = bound {
+                        visit_place(place);
+                    }
+                }
+            }
+            Command::Transfer(transfer) => match &**transfer {
+                Transfer::Copy { from, to, .. } => [from, to].into_iter().for_each(visit_place),
+                Transfer::Fill { target, .. } => visit_place(target),
+            },
+            Command::Download(source, _) => visit_place(source),
+            Command::Barrier(_) | Command::NewPass | Command::Nothing => {}
+        }
+    }
+}

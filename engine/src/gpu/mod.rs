@@ -1,0 +1,232 @@
+//! The device, and the objects and commands that both executors share.
+
+mod cache;
+mod command;
+mod kernel;
+mod layout;
+mod object;
+mod pool;
+mod transfer;
+
+pub(crate) use cache::{Cache, Shared, Sweep};
+pub(crate) use command::{Command, Workgroups};
+pub(crate) use kernel::{Bindings, Bound, Descriptors, Kernel, Variant};
+pub(crate) use layout::{Layout, Pitch, Rows};
+pub(crate) use object::{GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels};
+pub(crate) use pool::{Pool, size_class};
+pub(crate) use transfer::{Direction, Pattern, Transfer, TransferEncoder};
+
+use crate::components::TextureShape;
+use crate::{Counters, Executor, Options, Result, Sampler, error::fault, vulkan};
+use object::Footprint;
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, Mutex, PoisonError, atomic::AtomicU64, atomic::Ordering};
+use std::task::{Context, Poll, Waker};
+use wgpu::{BufferUsages, Features, TextureFormat, TextureFormatFeatures, TextureUsages};
+
+pub(crate) struct Gpu {
+    pub raw: Option<Arc<vulkan::Context>>,
+    pub device: wgpu::Device,
+    adapter: wgpu::Adapter,
+    pub limits: wgpu::Limits,
+    pub features: Features,
+    pub downlevel: wgpu::DownlevelFlags,
+    pub max_resource_bytes: u64,
+    pub counters: Counters,
+    /// The bytes of all allocations so far, freed or not.
+    pub allocated_bytes: u64,
+    live_bytes: Arc<AtomicU64>,
+    formats: Mutex<FxHashMap<TextureFormat, TextureFormatFeatures>>,
+}
+
+impl Gpu {
+    pub fn new(adapter: &wgpu::Adapter, device: &wgpu::Device, options: &Options) -> Result<Self> {
+        let downlevel = adapter.get_downlevel_capabilities().flags;
+        if !downlevel.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS) {
+            return Err(fault!(
+                Unsupported,
+                "{} can't run compute shaders",
+                adapter.get_info().name
+            ));
+        }
+        let raw = match options.executor.unwrap_or_else(|| Executor::best_for(adapter)) {
+            Executor::Vulkan => Some(vulkan::Context::new(adapter, device)?),
+            Executor::Portable => None,
+        };
+        Ok(Gpu {
+            raw,
+            device: device.clone(),
+            adapter: adapter.clone(),
+            limits: device.limits(),
+            features: device.features(),
+            downlevel,
+            max_resource_bytes: options.max_resource_bytes,
+            counters: Counters::default(),
+            allocated_bytes: 0,
+            live_bytes: Arc::default(),
+            formats: Mutex::default(),
+        })
+    }
+
+    pub fn live_bytes(&self) -> u64 {
+        self.live_bytes.load(Ordering::Relaxed)
+    }
+
+    /// The most workgroups that one dispatch command runs along an axis.
+    pub fn max_groups(&self) -> u32 {
+        self.limits.max_compute_workgroups_per_dimension.min(crate::shader::MAX_GROUPS_PER_AXIS)
+    }
+
+    /// Leaves room to round any buffer up to the planner's alignment.
+    pub fn max_buffer_bytes(&self) -> u64 {
+        self.limits.max_buffer_size & !(heddle_graph::ALIGNMENT - 1)
+    }
+
+    /// What wgpu lets this device do with a format.
+    pub fn format_features(&self, format: TextureFormat) -> TextureFormatFeatures {
+        if !self.features.contains(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
+            && self.downlevel.contains(wgpu::DownlevelFlags::WEBGPU_TEXTURE_FORMAT_SUPPORT)
+        {
+            return format.guaranteed_format_features(self.features);
+        }
+        let mut known = self.formats.lock().unwrap_or_else(PoisonError::into_inner);
+        *known.entry(format).or_insert_with(|| {
+            let mut features = self.adapter.get_texture_format_features(format);
+            let unfilterable = wgpu::TextureSampleType::Float { filterable: false };
+            if format.sample_type(None, Some(self.features)) == Some(unfilterable) {
+                features.flags.remove(wgpu::TextureFormatFeatureFlags::FILTERABLE);
+            }
+            features
+        })
+    }
+
+    /// Heddle's textures get every usage that they can have, so that no edit has to replace one.
+    pub fn texture_usage(&self, shape: &TextureShape) -> TextureUsages {
+        let mut wanted = TextureUsages::COPY_SRC
+            | TextureUsages::COPY_DST
+            | TextureUsages::TEXTURE_BINDING
+            | TextureUsages::STORAGE_BINDING;
+        wanted.set(TextureUsages::RENDER_ATTACHMENT, shape.dimension == wgpu::TextureDimension::D2);
+        wanted.set(TextureUsages::STORAGE_ATOMIC, self.features.contains(Features::TEXTURE_ATOMIC));
+        self.format_features(shape.format).allowed_usages & wanted
+    }
+
+    pub fn buffer_usage(&self) -> BufferUsages {
+        let mut usage = BufferUsages::COPY_SRC
+            | BufferUsages::COPY_DST
+            | BufferUsages::STORAGE
+            | BufferUsages::UNIFORM
+            | BufferUsages::VERTEX
+            | BufferUsages::INDEX;
+        let indirect = self.downlevel.contains(wgpu::DownlevelFlags::INDIRECT_EXECUTION);
+        usage.set(BufferUsages::INDIRECT, indirect);
+        usage
+    }
+
+    /// Its contents are undefined: clear it before anything reads it.
+    pub fn create_buffer(&mut self, size: u64, label: &str) -> Result<Shared<GpuBuffer>> {
+        puffin::profile_function!();
+        let usage = self.buffer_usage();
+        let descriptor =
+            wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
+        let (raw, wgpu) = guarded(&self.device, || match &self.raw {
+            Some(raw) => raw.create_buffer(&descriptor).map(|(raw, wgpu)| (Some(raw), wgpu)),
+            None => Ok((None, self.device.create_buffer(&descriptor))),
+        })??;
+        Ok(Shared::new(GpuBuffer { raw, wgpu, _footprint: Some(self.count(size)) }))
+    }
+
+    /// A buffer that the host can map: for writing, and already mapped, or else for reading.
+    pub fn create_staging(&mut self, size: u64, mode: wgpu::MapMode) -> Result<Shared<GpuBuffer>> {
+        let (usage, mapped_at_creation) = match mode {
+            wgpu::MapMode::Write => (BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC, true),
+            wgpu::MapMode::Read => (BufferUsages::MAP_READ | BufferUsages::COPY_DST, false),
+        };
+        let descriptor =
+            wgpu::BufferDescriptor { label: Some("staging"), size, usage, mapped_at_creation };
+        let wgpu = guarded(&self.device, || self.device.create_buffer(&descriptor))?;
+        Ok(Shared::new(GpuBuffer { raw: None, wgpu, _footprint: Some(self.count(size)) }))
+    }
+
+    /// Its contents are undefined: clear it before anything reads it.
+    pub fn create_texture(
+        &mut self,
+        shape: TextureShape,
+        label: &str,
+    ) -> Result<Shared<GpuTexture>> {
+        puffin::profile_function!();
+        let descriptor = wgpu::TextureDescriptor {
+            label: Some(label),
+            size: shape.size,
+            mip_level_count: shape.mips,
+            sample_count: shape.samples,
+            dimension: shape.dimension,
+            format: shape.format,
+            usage: self.texture_usage(&shape),
+            view_formats: &[],
+        };
+        let (raw, wgpu) = guarded(&self.device, || match &self.raw {
+            Some(raw) => raw.create_texture(&descriptor).map(|(raw, wgpu)| (Some(raw), wgpu)),
+            None => Ok((None, self.device.create_texture(&descriptor))),
+        })??;
+        Ok(Shared::new(GpuTexture {
+            raw,
+            wgpu,
+            shape,
+            _footprint: Some(self.count(shape.bytes())),
+        }))
+    }
+
+    pub fn create_sampler(&self, sampler: Sampler) -> Result<Shared<GpuSampler>> {
+        let bordered = sampler.address == wgpu::AddressMode::ClampToBorder;
+        if bordered && !self.features.contains(Features::ADDRESS_MODE_CLAMP_TO_BORDER) {
+            return Err(fault!(Unsupported, "the device lacks ADDRESS_MODE_CLAMP_TO_BORDER"));
+        }
+        let (filter, mipmap_filter) = match sampler.linear {
+            true => (wgpu::FilterMode::Linear, wgpu::MipmapFilterMode::Linear),
+            false => (wgpu::FilterMode::Nearest, wgpu::MipmapFilterMode::Nearest),
+        };
+        let wgpu = self.device.create_sampler(&wgpu::SamplerDescriptor {
+            address_mode_u: sampler.address,
+            address_mode_v: sampler.address,
+            address_mode_w: sampler.address,
+            mag_filter: filter,
+            min_filter: filter,
+            mipmap_filter,
+            compare: sampler.compare,
+            border_color: bordered.then_some(wgpu::SamplerBorderColor::TransparentBlack),
+            ..Default::default()
+        });
+        let raw = self.raw.as_ref().map(|raw| raw.create_sampler(sampler)).transpose()?;
+        Ok(Shared::new(GpuSampler { raw, wgpu, linear: sampler.linear }))
+    }
+
+    fn count(&mut self, bytes: u64) -> Footprint {
+        self.counters.allocations += 1;
+        self.allocated_bytes += bytes;
+        Footprint::new(&self.live_bytes, bytes)
+    }
+}
+
+/// Runs `work`, and returns as an error what wgpu would otherwise have panicked with.
+pub(crate) fn guarded<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Result<T> {
+    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+    let [first, second, third] =
+        [Validation, OutOfMemory, Internal].map(|of| device.push_error_scope(of));
+    // A tuple drops in order, so the scopes pop in reverse even if `work` panics.
+    let scopes = (third, second, first);
+    let value = work();
+    // Native devices answer at once. A browser answers later, and logs the error itself.
+    let caught = <[_; 3]>::from(scopes).map(|scope| {
+        match std::pin::pin!(scope.pop()).poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(error) => error,
+            Poll::Pending => None,
+        }
+    });
+    match caught.into_iter().flatten().next() {
+        Some(error) => {
+            Err(fault!(Device, "wgpu refused the work: {}", error.to_string().trim_end()))
+        }
+        None => Ok(value),
+    }
+}

@@ -1,0 +1,40 @@
+//! Opens a device for programs that have none.
+
+use crate::{Result, error::fault};
+use wgpu::Features;
+
+/// Opens the fastest adapter, with its full limits and the features that compute work can use.
+/// wgpu's environment variables apply, such as `WGPU_BACKEND` and `WGPU_POWER_PREF`.
+///
+/// # Errors
+/// If there is no GPU and no software driver.
+pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let power_preference =
+        wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
+    let request = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
+    let adapter = pollster::block_on(instance.request_adapter(&request)).map_err(|error| {
+        fault!(Device, "no GPU was found: {error}")
+            .help("install a Vulkan driver; without a GPU, Debian's `mesa-vulkan-drivers` and `libvulkan1`")
+    })?;
+    let useful = Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
+        | Features::TEXTURE_FORMAT_16BIT_NORM
+        | Features::TEXTURE_ATOMIC
+        | Features::FLOAT32_FILTERABLE
+        | Features::ADDRESS_MODE_CLAMP_TO_BORDER
+        | Features::SHADER_F16
+        | Features::SHADER_F64
+        | Features::SHADER_INT64
+        | Features::SHADER_FLOAT32_ATOMIC
+        | Features::SUBGROUP
+        | Features::SUBGROUP_BARRIER;
+    let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
+        label: Some("heddle"),
+        required_features: adapter.features() & useful,
+        required_limits: adapter.limits(),
+        ..Default::default()
+    }))
+    .map_err(|error| fault!(Device, "{} can't be opened: {error}", adapter.get_info().name))?;
+    Ok((adapter, device, queue))
+}

@@ -1,0 +1,50 @@
+//! A data-oriented render and compute frame graph for wgpu.
+//!
+//! Spawn [`Buffer`]s, [`Texture`]s, [`Shader`]s and passes as `bevy_ecs` entities. Heddle works out
+//! order, barriers, memory and bindings, and records the frame. **A frame's result is that of
+//! running its passes one at a time, in the order written.**
+//!
+//! Start with [`Engine`]. A host with a world or a render thread of its own uses [`sync`] and
+//! [`Renderer`] instead.
+
+mod components;
+mod engine;
+mod error;
+mod event;
+mod form;
+mod gpu;
+mod headless;
+mod lower;
+mod options;
+mod outline;
+mod portable;
+mod renderer;
+mod report;
+#[cfg(all(test, vulkan))]
+mod sabotage;
+mod scene;
+mod shader;
+mod store;
+mod sync;
+#[cfg_attr(not(vulkan), path = "vulkan/absent.rs")]
+mod vulkan;
+mod workers;
+
+pub use bevy_ecs::{self, entity::Entity, name::Name};
+pub use components::{
+    After, Before, Buffer, Clear, CopyPass, Dispatch, Graph, Group, Import, Once, Param, Params,
+    PassList, PassOf, Passes, Readback, Sampler, Shader, Texture, Upload, View,
+};
+pub use engine::Engine;
+pub use error::{Error, ErrorKind, Result};
+pub use event::{Data, Event, Ticket};
+pub use headless::headless_device;
+pub use options::{Executor, Options};
+pub use outline::Outline;
+pub use renderer::{Frame, HostObject, Renderer};
+pub use report::{Counters, Report};
+pub use sync::{Changes, sync};
+pub use wgpu;
+
+/// The word that [`Options::poison`] fills transients with: NaN as an `f32`, and as two `f16`.
+pub const POISON: u32 = 0x7FFD_7FFD;

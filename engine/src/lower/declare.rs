@@ -1,0 +1,94 @@
+//! Describes the steps that will run to the planner, after adding the fills that start transients.
+
+use super::{Lowerer, Op, Region, Source, Step};
+use crate::components::Start;
+use crate::form::{Extent, Form};
+use crate::{POISON, Result};
+use heddle_graph::{Access, Frame, Resource};
+use smallvec::SmallVec;
+
+impl Lowerer<'_> {
+    pub(super) fn declare(&mut self, poison: bool) -> Result<Frame> {
+        puffin::profile_function!();
+        let passes = &self.out.passes;
+        self.out.steps.retain(|step| !passes[step.pass as usize].held);
+        let is_zeroed = |resource: &super::Resource| {
+            matches!(resource.source, Source::Transient(Start::Zeroed))
+        };
+        if poison || self.out.resources.iter().any(is_zeroed) {
+            self.add_fills(poison)?;
+        }
+
+        let mut frame = Frame::default();
+        self.declare_resources(&mut frame);
+        let mut accesses = Vec::new();
+        for step in &self.out.steps {
+            step.op.each_access(&self.out.inputs, |region, usage, effect| {
+                let mut add =
+                    |range| accesses.push(Access::new(region.resource, range, usage, effect));
+                match (&region.extent, self.resource(region).form) {
+                    (Extent::Texels { mips, layers }, Form::Texture { shape, .. }) => {
+                        let number = |mip, layer| {
+                            u64::from(mip) * u64::from(shape.layers()) + u64::from(layer)
+                        };
+                        mips.clone().for_each(|mip| {
+                            add(number(mip, layers.start)..number(mip, layers.end))
+                        });
+                    }
+                    (Extent::Bytes(range), _) => add(range.clone()),
+                    _ => unreachable!("an extent is of its resource's kind"),
+                }
+            });
+            let pass = frame.add_pass(step.lane, accesses.drain(..));
+            if matches!(step.op, Op::Download(_)) {
+                frame.keep(pass);
+            }
+        }
+        Ok(frame)
+    }
+
+    fn declare_resources(&mut self, frame: &mut Frame) {
+        let mut classes = rustc_hash::FxHashMap::default();
+        for resource in &self.out.resources {
+            let declared = match resource.form {
+                Form::Buffer { bytes, .. } => Resource::buffer(bytes),
+                Form::Texture { shape, .. } => {
+                    let class = *classes.entry(shape).or_insert_with(|| {
+                        self.out.classes.push(shape);
+                        self.out.classes.len() as u32 - 1
+                    });
+                    Resource::texture(class, shape.bytes())
+                }
+            };
+            // A lasting resource's size means nothing to a plan, so resizing one needs no new plan.
+            frame.add_resource(match resource.source {
+                Source::Transient(_) => declared.transient(),
+                _ => Resource { bytes: 0, ..declared },
+            });
+        }
+    }
+
+    fn add_fills(&mut self, poison: bool) -> Result<()> {
+        let mut started = vec![false; self.out.resources.len()];
+        for step in std::mem::take(&mut self.out.steps) {
+            let mut fills = SmallVec::<[_; 4]>::new();
+            step.op.each_access(&self.out.inputs, |region, _, _| {
+                let word = match self.resource(region).source {
+                    Source::Transient(Start::Zeroed) => 0,
+                    Source::Transient(_) if poison => POISON,
+                    _ => return,
+                };
+                if !std::mem::replace(&mut started[region.resource.index()], true) {
+                    let extent = self.resource(region).form.whole();
+                    fills.push((Region { resource: region.resource, extent }, word));
+                }
+            });
+            for (target, word) in fills {
+                let op = Op::Fill { target, pattern: self.store.pattern(word)? };
+                self.out.steps.push(Step { pass: step.pass, lane: self.lane_of(&op), op });
+            }
+            self.out.steps.push(step);
+        }
+        Ok(())
+    }
+}

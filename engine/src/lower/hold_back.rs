@@ -1,0 +1,153 @@
+//! Decides which passes a fault stops: its group, and whatever needs that group's transients.
+//!
+//! A transient belongs to the group that first writes it. One that is declared zeroed, or written
+//! earlier from outside, is shared, so a broken group only leaves its own contribution out.
+
+use super::{Input, Inputs, Lowered, Lowerer, Op, Pass, Region, Source};
+use crate::components::{Start, View};
+use crate::scene::{Node, Scene};
+use crate::{Error, error::fault, sync::Definition};
+use heddle_graph::{Effect, ResourceId, Usage};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Contents {
+    Unwritten,
+    Written,
+    /// A pass that is held back should have written it.
+    Missing,
+}
+
+impl Lowerer<'_> {
+    /// Records what a faulty pass may have been going to write.
+    pub(super) fn stand_in_for(&mut self, node: &Node) {
+        let targets: Vec<View> = match &node.definition {
+            Definition::Dispatch(dispatch) => {
+                let shader = self.scene.watch(dispatch.shader, self.watcher);
+                let module = shader.and_then(|shader| self.store.module(shader)).ok();
+                let entry = module.as_ref().and_then(|it| {
+                    it.entry(&self.store.gpu, dispatch.entry.as_deref(), false).ok()
+                });
+                let is_only_read = |name: &str| {
+                    entry
+                        .and_then(|entry| entry.interface.slot(name))
+                        .is_some_and(|slot| slot.effect == Effect::Read)
+                };
+                let bindings = dispatch.bindings.iter();
+                bindings
+                    .filter(|binding| !is_only_read(&binding.name))
+                    .map(|binding| binding.view)
+                    .collect()
+            }
+            Definition::CopyPass(copy) => vec![copy.target],
+            Definition::Clear(clear) => vec![clear.0],
+            Definition::Upload(upload) => vec![upload.target],
+            _ => Vec::new(),
+        };
+        let mut inputs = Inputs::new();
+        for target in targets {
+            // The view's own range may be the fault, so take its whole resource.
+            let whole = self
+                .scene
+                .locate(target, self.watcher)
+                .and_then(|it| self.region(View::of(it.node.entity)));
+            inputs.extend(
+                whole.map(|region| Input::Region(region, Usage::ShaderWrite, Effect::Write)),
+            );
+        }
+        self.idle(inputs);
+    }
+}
+
+pub(super) fn faulty_and_dependent(scene: &Scene, lowered: &mut Lowered) {
+    // Holding a group holds passes that a sweep has already gone by, so it starts over.
+    while sweep(scene, lowered) {}
+}
+
+/// Returns whether it must be run again.
+fn sweep(scene: &Scene, lowered: &mut Lowered) -> bool {
+    let mut contents = vec![Contents::Unwritten; lowered.resources.len()];
+    let mut again = false;
+    for index in 0..lowered.passes.len() {
+        let pass = &lowered.passes[index];
+        if !pass.held {
+            let (is_starved, unwritten) = needs(scene, lowered, pass, &contents);
+            if pass.fault.is_some() || is_starved || unwritten.is_some() {
+                let scope = pass.scope.clone();
+                again |= scope.start < index;
+                lowered.passes[scope].iter_mut().for_each(|pass| pass.held = true);
+                let fault = &mut lowered.passes[index].fault;
+                *fault = fault.take().or(unwritten);
+            }
+        }
+        let pass = &lowered.passes[index];
+        each_transient(lowered, pass, |_, region, start, effect| {
+            let contents = &mut contents[region.resource.index()];
+            let is_its_own = *contents == Contents::Unwritten && start != Start::Zeroed;
+            if effect != Effect::Read && !pass.held {
+                *contents = Contents::Written;
+            } else if effect != Effect::Read && (is_its_own || !pass.grouped) {
+                *contents = Contents::Missing;
+            }
+        });
+    }
+    again
+}
+
+/// Whether the pass needs a missing transient, and the fault if it reads one that nothing writes.
+fn needs(
+    scene: &Scene,
+    lowered: &Lowered,
+    pass: &Pass,
+    contents: &[Contents],
+) -> (bool, Option<Error>) {
+    let (mut is_starved, mut unwritten) = (false, None);
+    each_transient(lowered, pass, |op, region, start, effect| {
+        match contents[region.resource.index()] {
+            Contents::Missing => {
+                let whole = lowered.resources[region.resource.index()].form.whole();
+                is_starved |= effect != Effect::Overwrite || region.extent != whole;
+            }
+            Contents::Unwritten if effect == Effect::Read && start == Start::MustBeWritten => {
+                unwritten.get_or_insert_with(|| {
+                    read_too_early(scene, lowered, pass, op, region.resource)
+                });
+            }
+            _ => {}
+        }
+    });
+    (is_starved, unwritten)
+}
+
+fn each_transient(
+    lowered: &Lowered,
+    pass: &Pass,
+    mut visit: impl FnMut(&Op, &Region, Start, Effect),
+) {
+    for step in &lowered.steps[pass.steps.clone()] {
+        step.op.each_access(&lowered.inputs, |region, _, effect| {
+            if let Source::Transient(start) = lowered.resources[region.resource.index()].source {
+                visit(&step.op, region, start, effect);
+            }
+        });
+    }
+}
+
+fn read_too_early(
+    scene: &Scene,
+    lowered: &Lowered,
+    pass: &Pass,
+    op: &Op,
+    resource: ResourceId,
+) -> Error {
+    let name = scene.label(lowered.resources[resource.index()].entity);
+    let error = fault!(
+        Uninitialized,
+        "it reads {name}, but no earlier pass writes it\n  {name} is transient, so it starts each frame undefined"
+    );
+    let error = error.help("write it first, declare it zeroed, or make it persistent");
+    let error = error.in_pass(pass.entity, scene.label(pass.entity));
+    match op.binding_of(&lowered.inputs, resource) {
+        Some(binding) => error.at_binding(binding),
+        None => error,
+    }
+}

@@ -1,0 +1,161 @@
+//! Gives each resource that a graph uses an index, and each view a region.
+
+use super::{Lowerer, Region, Resource, Source};
+use crate::components::{Lifetime, Start, View};
+use crate::form::{Extent, Form, is_plain_colour};
+use crate::gpu::Object;
+use crate::scene::Node;
+use crate::{Result, error::fault, sync::Definition};
+use bevy_ecs::entity::Entity;
+use heddle_graph::{Effect, ResourceId, Usage};
+use wgpu::{BufferUsages, TextureUsages};
+
+impl Lowerer<'_> {
+    pub(super) fn region(&mut self, view: View) -> Result<Region> {
+        let located = self.scene.locate(view, self.watcher)?;
+        let resource = match self.ids[usize::from(located.previous)].get(&located.node.entity) {
+            Some(&id) => id,
+            None => {
+                let resource = self.describe(located.node, located.previous)?;
+                let id = self.add(resource);
+                self.ids[usize::from(located.previous)].insert(located.node.entity, id);
+                id
+            }
+        };
+        Ok(Region { resource, extent: self.out.resources[resource.index()].form.extent(&located)? })
+    }
+
+    /// A region that a copy, a clear or a readback can reach.
+    pub(super) fn transferable(&mut self, view: View, usage: Usage) -> Result<Region> {
+        let region = self.region(view)?;
+        if let Form::Texture { shape, .. } = self.resource(&region).form
+            && (!is_plain_colour(shape.format) || shape.samples > 1)
+        {
+            let (name, format, samples) = (self.label(&region), shape.format, shape.samples);
+            let error = fault!(
+                Unsupported,
+                "{name} is {format:?} with {samples} samples, so only shaders can read it"
+            );
+            return Err(error);
+        }
+        let effect = if usage == Usage::CopyTarget { Effect::Overwrite } else { Effect::Read };
+        self.permit(&region, usage, effect, false)?;
+        Ok(region)
+    }
+
+    /// Checks that the resource can be used this way. `storage` tells a storage texture from a
+    /// sampled one.
+    pub(super) fn permit(
+        &self,
+        region: &Region,
+        usage: Usage,
+        effect: Effect,
+        storage: bool,
+    ) -> Result<()> {
+        let resource = self.resource(region);
+        if effect != Effect::Read && matches!(resource.source, Source::History { previous: true }) {
+            return Err(fault!(
+                Conflict,
+                "the previous frame's {} can only be read",
+                self.label(region)
+            ));
+        }
+        let (for_buffer, for_texture) = match usage {
+            Usage::Uniform => (BufferUsages::UNIFORM, TextureUsages::empty()),
+            Usage::Indirect => (BufferUsages::INDIRECT, TextureUsages::empty()),
+            Usage::ShaderRead if !storage => {
+                (BufferUsages::STORAGE, TextureUsages::TEXTURE_BINDING)
+            }
+            Usage::ShaderRead | Usage::ShaderWrite => {
+                (BufferUsages::STORAGE, TextureUsages::STORAGE_BINDING)
+            }
+            Usage::CopySource => (BufferUsages::COPY_SRC, TextureUsages::COPY_SRC),
+            Usage::CopyTarget => (BufferUsages::COPY_DST, TextureUsages::COPY_DST),
+        };
+        let lacking = match resource.form {
+            Form::Buffer { usage, .. } => {
+                (for_buffer - usage).iter_names().next().map(|(name, _)| name)
+            }
+            Form::Texture { usage, .. } => {
+                (for_texture - usage).iter_names().next().map(|(name, _)| name)
+            }
+        };
+        let Some(lacking) = lacking else { return Ok(()) };
+        let name = self.label(region);
+        Err(match resource.source {
+            Source::Import => fault!(Import, "{name} was created without the usage {lacking}"),
+            _ => {
+                fault!(Unsupported, "on this device, the format of {name} doesn't allow {lacking}")
+            }
+        })
+    }
+
+    /// A transient buffer for a pass's own use.
+    pub(super) fn scratch(&mut self, pass: Entity, bytes: u64) -> Region {
+        self.private_buffer(pass, bytes, Source::Transient(Start::Uninitialized))
+    }
+
+    pub(super) fn private_buffer(&mut self, pass: Entity, bytes: u64, source: Source) -> Region {
+        let form = Form::Buffer { bytes, element_bytes: 1, usage: self.store.gpu.buffer_usage() };
+        Region {
+            resource: self.add(Resource { entity: pass, form, source }),
+            extent: Extent::Bytes(0..bytes),
+        }
+    }
+
+    pub(super) fn resource(&self, region: &Region) -> &Resource {
+        &self.out.resources[region.resource.index()]
+    }
+
+    pub(super) fn label(&self, region: &Region) -> String {
+        self.scene.label(self.resource(region).entity)
+    }
+
+    fn add(&mut self, resource: Resource) -> ResourceId {
+        self.out.resources.push(resource);
+        ResourceId(self.out.resources.len() as u32 - 1)
+    }
+
+    fn describe(&mut self, node: &Node, previous: bool) -> Result<Resource> {
+        let (form, lifetime) = match node.definition {
+            Definition::Import(_) => (self.import(node)?, None),
+            _ => Form::declared(node, &self.store.gpu)
+                .map(|(form, lifetime)| (form, Some(lifetime)))?,
+        };
+        if previous && lifetime != Some(Lifetime::History) {
+            let error = fault!(WrongEntity, "{node} doesn't keep its previous frame");
+            return Err(error.help("declare it with `history`"));
+        }
+        let source = match lifetime {
+            _ if form.bytes() == 0 => Source::Empty,
+            None => Source::Import,
+            Some(Lifetime::Transient(start)) => Source::Transient(start),
+            Some(lifetime) => {
+                let object = self.store.persistent(node, form, lifetime)?;
+                if lifetime == Lifetime::History {
+                    Source::History { previous }
+                } else {
+                    Source::Fixed(object)
+                }
+            }
+        };
+        Ok(Resource { entity: node.entity, form, source })
+    }
+
+    fn import(&mut self, node: &Node) -> Result<Form> {
+        let object = self
+            .imports
+            .iter()
+            .find(|(entity, _)| *entity == node.entity)
+            .map(|(_, object)| object);
+        let form = object.map(Form::of_import);
+        self.out.imports.push((node.entity, form));
+        if matches!(object, Some(Object::Buffer(buffer)) if buffer.wgpu.size() % 4 != 0) {
+            return Err(fault!(Import, "the size of {node} is not a multiple of 4"));
+        }
+        form.ok_or_else(|| {
+            fault!(Import, "the import {node} was not supplied")
+                .help("pass its buffer or texture to `record`")
+        })
+    }
+}

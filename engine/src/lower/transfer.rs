@@ -1,0 +1,118 @@
+//! Lowers copies, clears, uploads and readbacks.
+
+use super::{Input, Lowerer, Op, Region, Source};
+use crate::components::{Clear, CopyPass, Readback, Upload};
+use crate::form::Extent;
+use crate::gpu::{Layout, Object, Pitch};
+use crate::{Result, error::fault, scene::Node};
+use heddle_graph::{Effect, Usage};
+
+impl Lowerer<'_> {
+    pub(super) fn copy(&mut self, node: &Node, copy: &CopyPass) -> Result<()> {
+        let from = self.transferable(copy.source, Usage::CopySource)?;
+        let to = self.transferable(copy.target, Usage::CopyTarget)?;
+        self.check_copy(&from, &to)?;
+        let pitch = Pitch::Tight;
+        match &from.extent {
+            extent if extent.is_empty() => {}
+            // Vulkan refuses only an overlap, but wgpu refuses any copy within one buffer.
+            Extent::Bytes(range) if from.resource == to.resource => {
+                let between = self.scratch(node.entity, range.end - range.start);
+                self.push(Op::Copy { from, to: between.clone(), pitch });
+                self.push(Op::Copy { from: between, to, pitch });
+            }
+            _ => self.push(Op::Copy { from, to, pitch }),
+        }
+        Ok(())
+    }
+
+    pub(super) fn clear(&mut self, clear: &Clear) -> Result<()> {
+        let target = self.transferable(clear.0, Usage::CopyTarget)?;
+        if !target.extent.is_empty() {
+            let pattern = self.store.pattern(0)?;
+            self.push(Op::Fill { target, pattern });
+        }
+        Ok(())
+    }
+
+    pub(super) fn upload(&mut self, node: &Node, upload: &Upload) -> Result<()> {
+        let mut to = self.transferable(upload.target, Usage::CopyTarget)?;
+        let (form, target) =
+            (self.resource(&to).form, self.scene.locate(upload.target, self.watcher)?);
+        to.extent = form.filled_by(target.node, to.extent, upload.data.len())?;
+        if to.extent.is_empty() {
+            // No data is no mistake, so passes that read the target aren't at fault either.
+            let whole = Region { resource: to.resource, extent: form.extent(&target)? };
+            self.idle(smallvec::smallvec![Input::Region(whole, Usage::CopyTarget, Effect::Write)]);
+            return Ok(());
+        }
+        let layout = form.layout(&to.extent);
+        let bytes = layout.staged_bytes();
+        let buffer = self.store.upload(node.entity, layout, &upload.data)?;
+        let from = self.private_buffer(node.entity, bytes, Source::Fixed(Object::Buffer(buffer)));
+        self.push(Op::Copy { from, to, pitch: Pitch::Aligned });
+        Ok(())
+    }
+
+    pub(super) fn readback(&mut self, readback: &Readback) -> Result<()> {
+        let source = self.transferable(readback.0, Usage::CopySource)?;
+        self.store.stageable(&self.resource(&source).form.layout(&source.extent))?;
+        self.push(Op::Download(source));
+        Ok(())
+    }
+
+    fn check_copy(&self, from: &Region, to: &Region) -> Result<()> {
+        let [source, target] =
+            [from, to].map(|region| self.resource(region).form.layout(&region.extent));
+        let mismatch = |what: String| {
+            let (from, to) = (self.label(from), self.label(to));
+            Err(fault!(Size, "can't copy {from} to {to}: {what}"))
+        };
+        match (&source, &target, &from.extent, &to.extent) {
+            (
+                Layout::Texels { shape: a, mips: a_mips, layers: a_layers },
+                Layout::Texels { shape: b, mips, layers },
+                ..,
+            ) => {
+                let size = |wgpu::Extent3d { width, height, depth_or_array_layers },
+                            mips: usize| {
+                    format!("{width}×{height}×{depth_or_array_layers} with {mips} mip levels")
+                };
+                let (source, target) =
+                    (a.extent(a_mips.start, *a_layers), b.extent(mips.start, *layers));
+                if a.format.remove_srgb_suffix() != b.format.remove_srgb_suffix() {
+                    return mismatch(format!("one is {:?} and the other {:?}", a.format, b.format));
+                }
+                if (source, a_mips.len(), a.dimension) != (target, mips.len(), b.dimension) {
+                    let (source, target) = (size(source, a_mips.len()), size(target, mips.len()));
+                    return mismatch(format!(
+                        "one is {:?} {source}, and the other {:?} {target}",
+                        a.dimension, b.dimension
+                    ));
+                }
+                if from.overlaps(to) {
+                    return Err(fault!(
+                        Conflict,
+                        "the source and the target overlap in {}",
+                        self.label(to)
+                    ));
+                }
+            }
+            (Layout::Texels { shape, .. }, _, _, Extent::Bytes(range))
+            | (_, Layout::Texels { shape, .. }, Extent::Bytes(range), _)
+                if !range.start.is_multiple_of(shape.texel_bytes().into()) =>
+            {
+                return mismatch(format!(
+                    "bytes {range:?} don't start at a multiple of the texel size"
+                ));
+            }
+            _ => {}
+        }
+        let (source, target) = (source.packed_bytes(), target.packed_bytes());
+        if source != target {
+            return mismatch(format!("the source has {source} bytes, and the target {target}"))
+                .map_err(|error| error.help("name a part of the larger one"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! How a renderer runs its graphs.
+
+use std::fmt;
+
+/// What records a plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Executor {
+    /// Raw Vulkan commands on wgpu's device, with the plan's own barriers, recorded once and
+    /// replayed. Whatever touches an import goes through wgpu.
+    Vulkan,
+    /// Safe wgpu alone, on any back end.
+    Portable,
+}
+
+impl Executor {
+    /// The executor that an adapter gets by default.
+    pub fn best_for(adapter: &wgpu::Adapter) -> Executor {
+        let is_vulkan = cfg!(vulkan) && adapter.get_info().backend == wgpu::Backend::Vulkan;
+        if is_vulkan { Executor::Vulkan } else { Executor::Portable }
+    }
+}
+
+impl fmt::Display for Executor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Executor::Vulkan => "vulkan",
+            Executor::Portable => "portable",
+        })
+    }
+}
+
+/// A renderer's settings. For a correct graph they change the cost, and never the result.
+///
+/// ```
+/// let suspicious = heddle::Options::default().aliasing(false).poison(true);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Options {
+    pub(crate) executor: Option<Executor>,
+    pub(crate) aliasing: bool,
+    pub(crate) reordering: bool,
+    pub(crate) replay: bool,
+    pub(crate) poison: bool,
+    pub(crate) threads: usize,
+    pub(crate) frames_in_flight: usize,
+    pub(crate) budget: Option<u64>,
+    pub(crate) max_resource_bytes: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            executor: None,
+            aliasing: true,
+            reordering: true,
+            replay: true,
+            poison: false,
+            threads: std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)),
+            frames_in_flight: 3,
+            budget: None,
+            max_resource_bytes: 4 << 30,
+        }
+    }
+}
+
+impl Options {
+    /// Insists on one executor. The default is [`Executor::best_for`] the adapter.
+    pub fn executor(self, executor: Executor) -> Self {
+        Options { executor: Some(executor), ..self }
+    }
+
+    /// Whether transients share memory. On by default.
+    pub fn aliasing(self, aliasing: bool) -> Self {
+        Options { aliasing, ..self }
+    }
+
+    /// Whether independent passes run together. Off, they run one by one as written.
+    pub fn reordering(self, reordering: bool) -> Self {
+        Options { reordering, ..self }
+    }
+
+    /// Whether the Vulkan executor reuses its command buffers. On by default.
+    pub fn replay(self, replay: bool) -> Self {
+        Options { replay, ..self }
+    }
+
+    /// Fills each transient with [`POISON`](crate::POISON) before its first use, so that a read
+    /// of unwritten bytes shows. Off by default.
+    pub fn poison(self, poison: bool) -> Self {
+        Options { poison, ..self }
+    }
+
+    /// The most threads that record, the caller's included, so 1 turns threads off.
+    /// The default is the number of cores, up to 8.
+    pub fn threads(self, threads: usize) -> Self {
+        Options { threads: threads.max(1), ..self }
+    }
+
+    /// How many frames may be unfinished before recording another waits. The default is 3.
+    pub fn frames_in_flight(self, frames: usize) -> Self {
+        Options { frames_in_flight: frames.max(1), ..self }
+    }
+
+    /// The most bytes that a graph's transients may pack into; waves narrow to fit. By default,
+    /// waves widen until 128 MiB more are live than the written order needs.
+    pub fn budget(self, bytes: u64) -> Self {
+        Options { budget: Some(bytes), ..self }
+    }
+
+    /// The largest buffer or texture allowed, where the device would allow more. The default is
+    /// 4 GiB, so that a size computed wrongly is an error and doesn't exhaust the machine.
+    pub fn max_resource_bytes(self, bytes: u64) -> Self {
+        Options { max_resource_bytes: bytes, ..self }
+    }
+}

@@ -1,0 +1,153 @@
+//! Records commands into one wgpu command buffer.
+
+use crate::Result;
+use crate::gpu::*;
+use std::sync::Arc;
+
+/// The work of one command buffer. It owns its inputs, so that any thread can record it.
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub commands: Vec<Arc<[Command]>>,
+    /// The textures of the raw run that follows, which expects them in the general layout.
+    pub handed_over: Vec<Shared<GpuTexture>>,
+}
+
+impl Batch {
+    pub fn len(&self) -> usize {
+        self.commands.iter().map(|commands| commands.len()).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.commands.is_empty() && self.handed_over.is_empty()
+    }
+
+    pub fn record(
+        &self,
+        device: &wgpu::Device,
+        downloads: &[Shared<GpuBuffer>],
+    ) -> Result<wgpu::CommandBuffer> {
+        puffin::profile_function!();
+        guarded(device, || {
+            let encoder = device.create_command_encoder(&Default::default());
+            let mut recorder = Recorder { pass: None, encoder };
+            for command in self.commands.iter().flat_map(|commands| commands.iter()) {
+                recorder.record(command, downloads);
+            }
+            let Recorder { pass, mut encoder } = recorder;
+            drop(pass);
+            if !self.handed_over.is_empty() {
+                let state = wgpu::TextureUses::STORAGE_READ_WRITE;
+                let transitions = (self.handed_over.iter()).map(|texture| {
+                    wgpu::TextureTransition { texture: &texture.wgpu, selector: None, state }
+                });
+                encoder.transition_resources(std::iter::empty(), transitions);
+            }
+            puffin::profile_scope!("finish");
+            encoder.finish()
+        })
+    }
+}
+
+struct Recorder<'a> {
+    /// The open compute pass, and its pipeline.
+    pass: Option<(wgpu::ComputePass<'static>, &'a wgpu::ComputePipeline)>,
+    encoder: wgpu::CommandEncoder,
+}
+
+impl<'a> Recorder<'a> {
+    fn record(&mut self, command: &'a Command, downloads: &[Shared<GpuBuffer>]) {
+        match command {
+            Command::Barrier(_) | Command::Nothing => {}
+            Command::NewPass => self.pass = None,
+            Command::Dispatch(descriptors, workgroups) => self.dispatch(descriptors, workgroups),
+            Command::Transfer(transfer) => {
+                self.pass = None;
+                transfer.encode(&mut self.encoder);
+            }
+            Command::Download(source, index) => {
+                self.pass = None;
+                let to = Place::Buffer(Slice::new(
+                    &downloads[*index],
+                    0,
+                    Layout::of(source).staged_bytes(),
+                ));
+                let from = (**source).clone();
+                Transfer::Copy { from, to, pitch: Pitch::Aligned }.encode(&mut self.encoder);
+            }
+        }
+    }
+
+    fn dispatch(&mut self, descriptors: &'a Descriptors, workgroups: &Workgroups) {
+        let bound = descriptors.tracked.as_ref().expect("a tracked wave has tracked kernels");
+        let (pass, pipeline) = self.pass.get_or_insert_with(|| {
+            let mut pass = self.encoder.begin_compute_pass(&Default::default()).forget_lifetime();
+            pass.set_pipeline(&bound.pipeline);
+            (pass, &bound.pipeline)
+        });
+        if std::mem::replace(pipeline, &bound.pipeline) != &bound.pipeline {
+            pass.set_pipeline(pipeline);
+        }
+        for (index, group) in &bound.groups {
+            pass.set_bind_group(*index, group, &[]);
+        }
+        match workgroups {
+            &Workgroups::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),
+            Workgroups::Indirect(at) => {
+                pass.dispatch_workgroups_indirect(&at.buffer.wgpu, at.offset)
+            }
+        }
+    }
+}
+
+impl TransferEncoder for wgpu::CommandEncoder {
+    fn copy_buffer(&mut self, from: &Slice, to: &Slice) {
+        let (source, target) = (&from.buffer.wgpu, &to.buffer.wgpu);
+        self.copy_buffer_to_buffer(source, from.offset, target, to.offset, from.padded_bytes());
+    }
+
+    fn copy_texture(&mut self, from: (&GpuTexture, Rows), to: (&GpuTexture, Rows)) {
+        self.copy_texture_to_texture(corner(from.0, from.1), corner(to.0, to.1), from.1.extent);
+    }
+
+    fn copy_rows(
+        &mut self,
+        buffer: &GpuBuffer,
+        texture: &GpuTexture,
+        rows: Rows,
+        direction: Direction,
+    ) {
+        let aligned = rows.row_bytes.is_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
+        let mut copy = |rows: Rows| {
+            let layout = wgpu::TexelCopyBufferLayout {
+                offset: rows.offset,
+                bytes_per_row: aligned.then_some(rows.row_bytes),
+                rows_per_image: Some(rows.extent.height),
+            };
+            let bytes = wgpu::TexelCopyBufferInfo { buffer: &buffer.wgpu, layout };
+            match direction {
+                Direction::ToTexture => {
+                    self.copy_buffer_to_texture(bytes, corner(texture, rows), rows.extent)
+                }
+                Direction::ToBuffer => {
+                    self.copy_texture_to_buffer(corner(texture, rows), bytes, rows.extent)
+                }
+            }
+        };
+        // wgpu takes rows of any other length only one at a time.
+        if aligned { copy(rows) } else { rows.bands(1).for_each(copy) }
+    }
+
+    fn try_fill(&mut self, target: &Place, word: u32) -> bool {
+        let (Place::Buffer(slice), 0) = (target, word) else { return false };
+        self.clear_buffer(&slice.buffer.wgpu, slice.offset, Some(slice.padded_bytes()));
+        true
+    }
+}
+
+fn corner(texture: &GpuTexture, rows: Rows) -> wgpu::TexelCopyTextureInfo<'_> {
+    wgpu::TexelCopyTextureInfo {
+        mip_level: rows.mip,
+        origin: rows.origin,
+        ..texture.wgpu.as_image_copy()
+    }
+}

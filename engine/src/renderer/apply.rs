@@ -1,0 +1,122 @@
+//! Applies a world's changes, each at the lowest level that can deal with it.
+
+use super::{GraphState, Renderer};
+use crate::components::{Dispatch, Lifetime};
+use crate::scene::Runs;
+use crate::sync::{Changes, Definition};
+use bevy_ecs::entity::Entity;
+
+impl Renderer {
+    /// Takes in what [`sync`](crate::sync) found. Faults show when a graph is next recorded.
+    pub fn apply(&mut self, changes: Changes) {
+        puffin::profile_function!();
+        self.handed_out = None;
+        for (entity, definition) in changes.definitions {
+            match definition {
+                Some(definition) => self.define(entity, definition),
+                None => self.remove(entity),
+            }
+        }
+        for (entity, name) in changes.names {
+            self.edit(entity, |node| node.name.replace(name.clone()) != Some(name));
+        }
+        for (entity, passes) in changes.orders {
+            self.edit(entity, |node| std::mem::replace(&mut node.passes, passes) != node.passes);
+        }
+        for (entity, once) in changes.once {
+            let runs = if once { Runs::Once } else { Runs::Always };
+            self.edit(entity, |node| std::mem::replace(&mut node.runs, runs) != runs);
+        }
+        for (entity, params) in changes.params {
+            let Some(node) = self.scene.get_mut(entity) else { continue };
+            let needs_lowering =
+                !self.store.arena.update(entity, params.as_ref()) && node.params != params;
+            node.params = params;
+            if needs_lowering {
+                self.scene.touch(entity);
+            }
+        }
+    }
+
+    /// `change` returns whether it changed anything.
+    fn edit(&mut self, entity: Entity, change: impl FnOnce(&mut crate::scene::Node) -> bool) {
+        if self.scene.get_mut(entity).is_some_and(change) {
+            self.scene.touch(entity);
+        }
+    }
+
+    fn define(&mut self, entity: Entity, definition: Definition) {
+        let Some(node) = self.scene.get_mut(entity) else {
+            if let Some(despawned) = self.scene.occupant(entity) {
+                self.remove(despawned);
+            }
+            return self.scene.insert(entity, definition);
+        };
+        let old = std::mem::replace(&mut node.definition, definition);
+        if let (Definition::Buffer(old), Definition::Buffer(new)) = (&old, &mut node.definition)
+            && keeps(new.lifetime, new.contents.is_some())
+            && !self.store.has_storage(entity)
+        {
+            // The contents that it should keep have not reached the GPU yet.
+            let kept =
+                |contents: &[u8]| contents[..new.bytes.min(contents.len() as u64) as usize].into();
+            new.contents = old.contents.as_deref().map(kept);
+        }
+        let new = self.scene.get(entity).map_or(&old, |node| &node.definition);
+        let is_dealt_with = match (&old, new) {
+            (Definition::Upload(old), Definition::Upload(new))
+                if old.target == new.target && self.store.replace_upload(entity, &new.data) =>
+            {
+                true
+            }
+            (Definition::Dispatch(old), Definition::Dispatch(new)) => {
+                let limit = self.store.gpu.max_groups();
+                let current = |state: &&mut GraphState| state.is_current(&self.scene);
+                let mut graphs = self
+                    .graphs
+                    .values_mut()
+                    .filter(current)
+                    .filter_map(|state| state.compiled.as_mut());
+                differs_in_size_at_most(old, new)
+                    && graphs.any(|compiled| compiled.resize(entity, &new.size, limit))
+            }
+            // Its storage stays, and is resized when it is next needed.
+            (Definition::Buffer(_), Definition::Buffer(new))
+                if new.bytes > 0 && keeps(new.lifetime, new.contents.is_some()) =>
+            {
+                false
+            }
+            (Definition::Texture(old), Definition::Texture(new))
+                if old.shape == new.shape && keeps(new.lifetime, new.contents.is_some()) =>
+            {
+                false
+            }
+            _ => {
+                self.store.release(entity, &old);
+                false
+            }
+        };
+        if !is_dealt_with {
+            self.scene.touch(entity);
+        }
+    }
+
+    fn remove(&mut self, entity: Entity) {
+        let Some(node) = self.scene.get(entity) else { return };
+        self.store.release(entity, &node.definition);
+        if matches!(node.definition, Definition::Graph(_)) {
+            self.graphs.remove(&entity);
+        }
+        self.scene.remove(entity);
+        self.upkeep.unsettle();
+    }
+}
+
+fn differs_in_size_at_most(old: &Dispatch, new: &Dispatch) -> bool {
+    (old.shader, &old.entry, &old.bindings) == (new.shader, &new.entry, &new.bindings)
+}
+
+/// Whether a resource redefined in this way takes over the old one's contents.
+fn keeps(lifetime: Lifetime, has_contents: bool) -> bool {
+    !has_contents && !matches!(lifetime, Lifetime::Transient(_))
+}

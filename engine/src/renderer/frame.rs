@@ -1,0 +1,111 @@
+//! A recorded frame, and what changes once it is submitted.
+
+use super::Renderer;
+use crate::scene::Runs;
+use crate::{Outline, Report, Result, gpu::guarded, store::Staged};
+use bevy_ecs::entity::Entity;
+use wgpu::CommandBuffer;
+
+/// A frame that is recorded and ready to submit.
+///
+/// Dropping it cancels it: writes, reads and run-once passes stay pending, and history doesn't
+/// advance.
+#[must_use = "a frame does nothing until it is submitted"]
+pub struct Frame<'a> {
+    pub(super) renderer: &'a mut Renderer,
+    pub(super) buffers: Vec<CommandBuffer>,
+    pub(super) effects: Effects,
+}
+
+pub(super) struct Effects {
+    pub graph: Option<Entity>,
+    pub staged: Staged,
+}
+
+impl Frame<'_> {
+    /// The number that this frame's events carry. It counts submitted frames, from 0.
+    pub fn number(&self) -> u64 {
+        self.renderer.store.gpu.counters.frames
+    }
+
+    /// What will run and what is held back.
+    pub fn report(&self) -> Report {
+        let compiled = self.renderer.compiled(self.effects.graph);
+        compiled.map(|compiled| compiled.report.clone()).unwrap_or_default()
+    }
+
+    /// The plan, by name, for people to read.
+    pub fn outline(&self) -> Outline {
+        let compiled = self.renderer.compiled(self.effects.graph);
+        compiled
+            .map(|it| Outline::new(&self.renderer.scene, &it.lowered, &it.plan))
+            .unwrap_or_default()
+    }
+
+    /// Submits the frame, and doesn't wait for it.
+    ///
+    /// # Errors
+    /// If wgpu refuses the submission, the frame counts as dropped.
+    pub fn submit(self) -> Result<Report> {
+        self.submit_between([], [])
+    }
+
+    /// Submits the frame between the host's own commands, all in one `Queue::submit`.
+    ///
+    /// # Errors
+    /// If wgpu refuses any of the commands, none of them run and the frame counts as dropped.
+    pub fn submit_between(
+        self,
+        before: impl IntoIterator<Item = CommandBuffer>,
+        after: impl IntoIterator<Item = CommandBuffer>,
+    ) -> Result<Report> {
+        puffin::profile_function!();
+        let report = self.report();
+        let Frame { renderer, buffers, effects } = self;
+        let all: Vec<_> = before.into_iter().chain(buffers).chain(after).collect();
+        let submission = guarded(&renderer.store.gpu.device, || renderer.queue.submit(all))?;
+        renderer.commit(effects, Some(submission));
+        Ok(report)
+    }
+
+    /// Hands the command buffers to a host that makes its own `Queue::submit` call.
+    ///
+    /// # Safety
+    /// Submit all of them, in order, next to each other in one call; or submit none. Do so before
+    /// any other call to the renderer, and then call [`Renderer::confirm_submitted`] if they were
+    /// accepted. Without that call the frame counts as dropped.
+    pub unsafe fn into_command_buffers(self) -> Vec<CommandBuffer> {
+        self.renderer.handed_out = Some(self.effects);
+        self.buffers
+    }
+}
+
+impl Renderer {
+    /// Says that the buffers from [`Frame::into_command_buffers`] have just been submitted.
+    pub fn confirm_submitted(&mut self) {
+        if let Some(effects) = self.handed_out.take() {
+            self.commit(effects, None);
+        }
+    }
+
+    fn commit(&mut self, effects: Effects, submission: Option<wgpu::SubmissionIndex>) {
+        self.store.commit(effects.staged);
+        self.store.gpu.counters.frames += 1;
+        self.in_flight.extend(submission);
+        let Some(compiled) =
+            effects.graph.and_then(|graph| self.graphs.get(&graph)?.compiled.as_ref())
+        else {
+            return;
+        };
+        for &resource in &compiled.written_history {
+            self.store.advance_history(resource);
+        }
+        for &entity in &compiled.lowered.once {
+            self.scene.touch(entity);
+            if let Some(node) = self.scene.get_mut(entity) {
+                node.runs = Runs::NoMore;
+                self.store.release(entity, &node.definition);
+            }
+        }
+    }
+}

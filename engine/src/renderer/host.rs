@@ -1,0 +1,169 @@
+//! The host's way in and out: imports, exports, and writes and reads from outside any graph.
+
+use super::Renderer;
+use crate::components::{Lifetime, View};
+use crate::form::Form;
+use crate::gpu::{Cache, GpuBuffer, GpuTexture, Layout, Object, Place, Sweep};
+use crate::scene::Watcher;
+use crate::{Data, Result, Ticket, error::fault, sync::Definition};
+use bevy_ecs::entity::Entity;
+
+/// A buffer or texture that the host and Heddle both hold: an import, or an export.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HostObject {
+    /// A buffer.
+    Buffer(wgpu::Buffer),
+    /// A texture, which may be a surface's.
+    Texture(wgpu::Texture),
+}
+
+impl From<&wgpu::Buffer> for HostObject {
+    fn from(buffer: &wgpu::Buffer) -> Self {
+        HostObject::Buffer(buffer.clone())
+    }
+}
+
+impl From<&wgpu::Texture> for HostObject {
+    fn from(texture: &wgpu::Texture) -> Self {
+        HostObject::Texture(texture.clone())
+    }
+}
+
+impl HostObject {
+    fn of(object: &Object) -> Self {
+        match object {
+            Object::Buffer(buffer) => HostObject::from(&buffer.wgpu),
+            Object::Texture(texture) => HostObject::from(&texture.wgpu),
+        }
+    }
+}
+
+/// Gives a host's object the same identity each time that it comes, so that caches know it.
+#[derive(Default)]
+pub(super) struct ImportCache {
+    buffers: Cache<wgpu::Buffer, GpuBuffer>,
+    textures: Cache<wgpu::Texture, GpuTexture>,
+}
+
+impl ImportCache {
+    pub fn sweep(&mut self, sweep: Sweep) -> bool {
+        self.buffers.sweep(sweep) | self.textures.sweep(sweep)
+    }
+}
+
+impl Renderer {
+    /// Queues a write to the start of a persistent buffer view, or of tightly packed rows to all
+    /// of a texture view. It happens before the passes of the next submitted frame.
+    ///
+    /// # Errors
+    /// If the view is not of a persistent resource, or the data doesn't fit it.
+    pub fn write<T: bytemuck::NoUninit>(
+        &mut self,
+        target: impl Into<View>,
+        data: &[T],
+    ) -> Result<()> {
+        let data: &[u8] = bytemuck::cast_slice(data);
+        if let Some(place) = self.outside_place(target.into(), Some(data.len()))? {
+            self.store.transfers.write(place.clone(), Layout::of(&place), data.into());
+        }
+        Ok(())
+    }
+
+    /// Asks for what a persistent view holds after all frames and writes so far, without waiting.
+    /// The copy happens before the passes of the next submitted frame.
+    ///
+    /// # Errors
+    /// If the view is not of a persistent resource.
+    pub fn read(&mut self, source: impl Into<View>) -> Result<Ticket> {
+        let (reply, ticket) = crossbeam::channel::bounded(1);
+        match self.outside_place(source.into(), None)? {
+            Some(place) => self.store.transfers.read(place, reply),
+            None => drop(reply.send(Ok(Data::default()))),
+        }
+        Ok(Ticket(ticket))
+    }
+
+    /// The wgpu object of an exported resource. It gets its first contents with the next submitted
+    /// frame, and an [`Event::Exported`](crate::Event::Exported) says when another replaces it.
+    ///
+    /// # Errors
+    /// If the entity is not an exported resource, or is empty or too large.
+    pub fn export(&mut self, resource: Entity) -> Result<HostObject> {
+        self.handed_out = None;
+        let node = self.scene.watch(resource, Watcher::NOBODY)?;
+        match Form::declared(node, &self.store.gpu)? {
+            (form, _) if form.bytes() == 0 => {
+                Err(fault!(Size, "{node} is empty, so it has no object"))
+            }
+            (form, Lifetime::Exported) => {
+                Ok(HostObject::of(&self.store.persistent(node, form, Lifetime::Exported)?))
+            }
+            _ => {
+                Err(fault!(WrongEntity, "{node} is not exported")
+                    .help("declare it with `exported`"))
+            }
+        }
+    }
+
+    /// Where a view is, cut to `len` bytes of data if given. Nowhere, if it is empty.
+    fn outside_place(&mut self, view: View, len: Option<usize>) -> Result<Option<Place>> {
+        self.handed_out = None;
+        let view = self.scene.locate(view, Watcher::NOBODY)?;
+        let (form, lifetime) = Form::declared(view.node, &self.store.gpu)?;
+        if let Lifetime::Transient(_) = lifetime {
+            let error = fault!(
+                WrongEntity,
+                "{} is transient, so it holds nothing between frames",
+                view.node
+            );
+            return Err(error.help("make it persistent, or use an upload or readback pass"));
+        }
+        let mut extent = form.extent(&view)?;
+        if let Some(len) = len {
+            extent = form.filled_by(view.node, extent, len)?;
+        }
+        if extent.is_empty() {
+            return Ok(None);
+        }
+        self.store.stageable(&form.layout(&extent))?;
+        Ok(Some(extent.place(&self.store.persistent(view.node, form, lifetime)?, 0)))
+    }
+
+    pub(super) fn adopt(
+        &mut self,
+        imports: &[(Entity, HostObject)],
+    ) -> Result<Vec<(Entity, Object)>> {
+        let mut adopted = Vec::with_capacity(imports.len());
+        for (entity, host) in imports {
+            let node = self.scene.watch(*entity, Watcher::NOBODY)?;
+            if !matches!(node.definition, Definition::Import(_)) {
+                return Err(node.is_not("an import"));
+            }
+            let object = match host {
+                HostObject::Buffer(it) => {
+                    Object::Buffer(self.imports.buffers.get_or(it.clone(), GpuBuffer::imported))
+                }
+                HostObject::Texture(it) => {
+                    Object::Texture(self.imports.textures.get_or(it.clone(), GpuTexture::imported))
+                }
+            };
+            // Hazards are found per entity, so one object under two names would race with itself.
+            let twin = adopted
+                .iter()
+                .find(|(other, its)| other == entity || *its == object)
+                .map(|(other, _)| *other);
+            if let Some(twin) =
+                twin.or_else(|| self.store.export_matching(|it| HostObject::of(it) == *host))
+            {
+                let error = fault!(
+                    Import,
+                    "{node} is supplied twice, or is the same object as {}",
+                    self.scene.label(twin)
+                );
+                return Err(error.help("use one entity for it, with views for its parts"));
+            }
+            adopted.push((*entity, object));
+        }
+        Ok(adopted)
+    }
+}

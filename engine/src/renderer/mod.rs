@@ -1,0 +1,210 @@
+//! The half of Heddle that owns the GPU. It never touches a `World`.
+
+mod apply;
+mod compiled;
+mod encode;
+mod frame;
+mod host;
+mod program;
+mod results;
+mod upkeep;
+
+pub use frame::Frame;
+pub use host::HostObject;
+
+use crate::gpu::{Gpu, guarded};
+use crate::scene::{Scene, Watcher};
+use crate::store::{Staged, Store};
+use crate::{
+    Counters, Event, Executor, Options, Result, error::fault, sync::Definition, workers::Workers,
+};
+use bevy_ecs::entity::{Entity, EntityHashMap};
+use compiled::{Compiled, GraphState, Workshop};
+use crossbeam::channel::{Receiver, Sender, unbounded};
+use std::collections::VecDeque;
+
+/// Plans and records graphs on a wgpu device. It can live on another thread than its world.
+///
+/// ```
+/// # use heddle::*;
+/// # let (adapter, device, queue) = headless_device()?;
+/// let mut world = bevy_ecs::world::World::new();
+/// let mut renderer = Renderer::new(&adapter, &device, &queue, Options::default())?;
+///
+/// let screen = world.spawn(Import).id();
+/// let graph = world.spawn((Graph, passes![Clear::new(screen)])).id();
+/// # let usage = wgpu::BufferUsages::COPY_DST;
+/// # let target = device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: false });
+///
+/// renderer.apply(sync(&mut world));
+/// let frame = renderer.record(graph, &[(screen, HostObject::from(&target))])?;
+/// assert!(frame.submit()?.faults.is_empty());
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Renderer {
+    options: Options,
+    scene: Scene,
+    graphs: EntityHashMap<GraphState>,
+    graphs_seen: usize,
+    caches: program::Caches,
+    imports: host::ImportCache,
+    upkeep: upkeep::Upkeep,
+    workers: Workers,
+    in_flight: VecDeque<wgpu::SubmissionIndex>,
+    handed_out: Option<frame::Effects>,
+    events: (Sender<Event>, Receiver<Event>),
+    store: Store,
+    queue: wgpu::Queue,
+}
+
+impl Renderer {
+    /// A renderer on the host's device, which must have come from `adapter`.
+    ///
+    /// # Errors
+    /// If the device has no compute shaders, or can't run the executor that the options ask for.
+    pub fn new(
+        adapter: &wgpu::Adapter,
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        options: Options,
+    ) -> Result<Self> {
+        let events = unbounded();
+        Ok(Renderer {
+            store: Store::new(Gpu::new(adapter, device, &options)?, events.0.clone()),
+            queue: queue.clone(),
+            workers: Workers::new(options.threads),
+            scene: Scene::default(),
+            graphs: EntityHashMap::default(),
+            graphs_seen: 0,
+            caches: Default::default(),
+            imports: Default::default(),
+            upkeep: Default::default(),
+            in_flight: VecDeque::new(),
+            handed_out: None,
+            events,
+            options,
+        })
+    }
+
+    /// Records a frame of a graph, with an object for each [`Import`](crate::Import) that it uses.
+    /// If [`Options::frames_in_flight`] are unfinished, it first waits for the oldest.
+    ///
+    /// # Errors
+    /// Only for what stops the whole frame. A fault in a pass is in the frame's report instead.
+    pub fn record(&mut self, graph: Entity, imports: &[(Entity, HostObject)]) -> Result<Frame<'_>> {
+        puffin::profile_function!();
+        let node = self.scene.watch(graph, Watcher::NOBODY)?;
+        if !matches!(node.definition, Definition::Graph(_)) {
+            return Err(node.is_not("a graph"));
+        }
+        self.make_room()?;
+        let imports = &self.adopt(imports)?;
+        let state = self.graphs.entry(graph).or_insert_with(|| {
+            self.graphs_seen += 1;
+            GraphState::new(Watcher::nth(self.graphs_seen))
+        });
+        let device = self.store.gpu.device.clone();
+        let Renderer { scene, store, caches, options, .. } = self;
+        let mut shop = Workshop { scene, store, caches, options, imports };
+        let changed = guarded(&device, || state.refresh(graph, &mut shop)).flatten();
+        if changed != Ok(false) {
+            self.upkeep.unsettle();
+        }
+        changed?;
+        self.encode(Some(graph))
+    }
+
+    /// Records a frame of only the queued [writes](Self::write) and [reads](Self::read).
+    ///
+    /// # Errors
+    /// If the device is lost or out of memory.
+    pub fn record_transfers(&mut self) -> Result<Frame<'_>> {
+        self.make_room()?;
+        self.encode(None)
+    }
+
+    /// Where readbacks and late faults arrive, for any thread to take. They are sent when the
+    /// device is polled, which every submission does, and they pile up until taken.
+    pub fn events(&self) -> &Receiver<Event> {
+        &self.events.1
+    }
+
+    /// Blocks until every submitted frame has finished and its events are sent.
+    ///
+    /// # Errors
+    /// If the device is lost.
+    pub fn wait(&mut self) -> Result<()> {
+        self.in_flight.clear();
+        self.wait_for(None)
+    }
+
+    /// The executor in use.
+    pub fn executor(&self) -> Executor {
+        if self.store.gpu.raw.is_some() { Executor::Vulkan } else { Executor::Portable }
+    }
+
+    /// How much work has been done and how much memory is held.
+    pub fn counters(&self) -> Counters {
+        Counters { gpu_bytes: self.store.gpu.live_bytes(), ..self.store.gpu.counters }
+    }
+
+    /// The device.
+    pub fn device(&self) -> &wgpu::Device {
+        &self.store.gpu.device
+    }
+
+    /// The device's queue.
+    pub fn queue(&self) -> &wgpu::Queue {
+        &self.queue
+    }
+
+    fn compiled(&self, graph: Option<Entity>) -> Option<&Compiled> {
+        self.graphs.get(&graph?)?.compiled.as_ref()
+    }
+
+    fn make_room(&mut self) -> Result<()> {
+        self.handed_out = None;
+        if self.in_flight.len() >= self.options.frames_in_flight {
+            let oldest = self.in_flight.pop_front();
+            self.wait_for(oldest)?;
+        }
+        Ok(())
+    }
+
+    fn wait_for(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
+        puffin::profile_function!();
+        let waited = self.device().poll(wgpu::PollType::Wait { submission_index, timeout: None });
+        waited.map(drop).map_err(|error| fault!(Device, "waiting for the GPU failed: {error}"))
+    }
+
+    fn encode(&mut self, graph: Option<Entity>) -> Result<Frame<'_>> {
+        let compiled = graph.and_then(|graph| self.graphs.get(&graph)?.compiled.as_ref());
+        let mut staged = Staged::default();
+        let last = match compiled {
+            Some(compiled) => {
+                results::stage(compiled, &mut self.store, &mut staged, &self.events.0)?
+            }
+            None => Vec::new(),
+        };
+        let first = self.store.stage(&mut staged)?;
+        let chunks = compiled.map(|compiled| compiled.program.chunks.clone()).unwrap_or_default();
+        let (gpu, workers, replay) = (&mut self.store.gpu, &mut self.workers, self.options.replay);
+        let encoded = encode::Encoder { gpu, workers, replay, chunks: &chunks }.encode(
+            first,
+            last,
+            &staged.downloads,
+        )?;
+
+        // wgpu keeps alive only what it can see, and it can't see raw commands.
+        let in_use = (chunks, encoded.recordings);
+        if let Some(buffer) = encoded.buffers.last() {
+            buffer.on_submitted_work_done(move || drop(in_use));
+        }
+        self.tidy();
+        Ok(Frame {
+            buffers: encoded.buffers,
+            effects: frame::Effects { graph, staged },
+            renderer: self,
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! Arranges for what a frame sends to the host to arrive as events.
+
+use super::Compiled;
+use crate::gpu::{Command, Layout, Place, Slice};
+use crate::lower::{Op, VERDICT_BYTES, VERDICTS_PER_PAGE, over_limit};
+use crate::store::{Destination, Staged, Store};
+use crate::{Event, Result};
+use crossbeam::channel::Sender;
+
+/// Stages a graph's readbacks, and returns the commands that fetch its guards' verdicts.
+pub(super) fn stage(
+    compiled: &Compiled,
+    store: &mut Store,
+    staged: &mut Staged,
+    events: &Sender<Event>,
+) -> Result<Vec<Command>> {
+    let (lowered, frame, limit) =
+        (&compiled.lowered, store.gpu.counters.frames, store.gpu.max_groups());
+    for step in compiled.program.downloads.iter().map(|step| &lowered.steps[step.index()]) {
+        let Op::Download(source) = &step.op else { continue };
+        let (pass, events) = (lowered.passes[step.pass as usize].entity, events.clone());
+        let to: Destination = Box::new(move |data| {
+            let _ = events.send(data.map_or_else(
+                |error| Event::Fault { frame, error },
+                |data| Event::Readback { frame, pass, data },
+            ));
+        });
+        store.stage_download(
+            staged,
+            lowered.resources[source.resource.index()].form.layout(&source.extent),
+            to,
+        )?;
+    }
+
+    let (mut commands, mut end) = (Vec::new(), 0);
+    let offset = |index: usize| (index % VERDICTS_PER_PAGE) * VERDICT_BYTES as usize;
+    for page in compiled.guards.chunk_by(|a, b| a.0 / VERDICTS_PER_PAGE == b.0 / VERDICTS_PER_PAGE)
+    {
+        let (guards, members, events) =
+            (compiled.guards.clone(), end..end + page.len(), events.clone());
+        end = members.end;
+        let to: Destination = Box::new(move |data| {
+            let Ok(data) = data else { return };
+            for (index, pass, label) in &guards[members] {
+                if let Some(error) = over_limit(&data[offset(*index)..], limit) {
+                    let _ = events.send(Event::Fault { frame, error: error.in_pass(*pass, label) });
+                }
+            }
+        });
+        let last = page[page.len() - 1].0;
+        let buffer = store.verdict_page(last / VERDICTS_PER_PAGE)?;
+        let source = Place::Buffer(Slice::new(&buffer, 0, offset(last) as u64 + VERDICT_BYTES));
+        let index = store.stage_download(staged, Layout::of(&source), to)?;
+        commands.push(Command::Download(Box::new(source), index));
+    }
+    Ok(commands)
+}

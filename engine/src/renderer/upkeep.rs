@@ -1,0 +1,47 @@
+//! Decides when to free what has gone unused. A steady graph pays nothing for it.
+
+use super::Renderer;
+use crate::gpu::Sweep;
+
+const FRAMES_BETWEEN_SWEEPS: u32 = 8;
+
+/// After this many new bytes, as when a window is being resized, nothing unused is spared.
+const BYTES_BETWEEN_THOROUGH_SWEEPS: u64 = 256 << 20;
+
+#[derive(Default)]
+pub(super) struct Upkeep {
+    frames_since_sweep: u32,
+    allocated_at_sweep: u64,
+    /// How many more sweeps of the caches may find something.
+    sweeps_owed: u32,
+}
+
+impl Upkeep {
+    /// Something cached may have fallen out of use. Frames in flight may hold it for a while yet.
+    pub fn unsettle(&mut self) {
+        self.sweeps_owed = 2;
+    }
+}
+
+impl Renderer {
+    pub(super) fn tidy(&mut self) {
+        let upkeep = &mut self.upkeep;
+        upkeep.frames_since_sweep += 1;
+        let allocated = self.store.gpu.allocated_bytes;
+        let sweep = match allocated - upkeep.allocated_at_sweep {
+            BYTES_BETWEEN_THOROUGH_SWEEPS.. => Sweep::Thorough,
+            _ if upkeep.frames_since_sweep >= FRAMES_BETWEEN_SWEEPS => Sweep::Gentle,
+            _ => return,
+        };
+        puffin::profile_function!();
+        (upkeep.frames_since_sweep, upkeep.allocated_at_sweep) = (0, allocated);
+        if upkeep.sweeps_owed > 0 {
+            upkeep.sweeps_owed -= 1;
+            self.graphs.values_mut().for_each(|state| state.drop_if_stale(&self.scene));
+            if self.caches.sweep(sweep) | self.imports.sweep(sweep) {
+                upkeep.unsettle();
+            }
+        }
+        self.store.sweep(sweep);
+    }
+}

@@ -1,0 +1,67 @@
+//! What a frame does, and what a renderer has done, in numbers.
+
+use crate::{Error, lower::Lowered};
+use bevy_ecs::entity::Entity;
+use heddle_graph::Plan;
+use std::sync::Arc;
+
+/// What one frame runs, and what it holds back.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The faults of single passes, in program order.
+    pub faults: Arc<[Error]>,
+    /// The passes that don't run because of those faults, the faulty ones included.
+    pub held_back: Arc<[Entity]>,
+    /// The graph's passes, whether they run or not. Run-once passes count until they have run.
+    pub passes: usize,
+    /// The passes left out because nothing needs their results.
+    pub culled: usize,
+    /// The sets of independent work that run one after another.
+    pub waves: usize,
+    /// The planned barriers. Where wgpu records, it places its own instead.
+    pub barriers: usize,
+    /// What the transients pack into, before rounding up to whole allocations.
+    pub transient_bytes: u64,
+    /// What the transients would take if none shared memory.
+    pub unaliased_bytes: u64,
+    /// The most transient bytes live in any wave, which no packing could beat.
+    pub lower_bound_bytes: u64,
+}
+
+impl Report {
+    pub(crate) fn new(lowered: &Lowered, plan: &Plan) -> Self {
+        let passes = lowered.passes.iter();
+        Report {
+            faults: passes.clone().filter_map(|pass| pass.fault.clone()).collect(),
+            held_back: passes.filter(|pass| pass.held).map(|pass| pass.entity).collect(),
+            passes: lowered.passes.len(),
+            culled: lowered.culled(plan).count(),
+            waves: plan.waves.len(),
+            barriers: plan.waves.iter().filter(|wave| wave.barrier.is_some()).count(),
+            transient_bytes: plan.memory.packed_bytes(),
+            unaliased_bytes: plan.memory.unaliased_bytes(),
+            lower_bound_bytes: plan.memory.lower_bound_bytes(),
+        }
+    }
+}
+
+/// Running totals since the renderer was made. In a steady graph only `frames` grows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counters {
+    /// Frames submitted.
+    pub frames: u64,
+    /// Plans made.
+    pub plans: u64,
+    /// Pipelines compiled.
+    pub pipelines: u64,
+    /// Sets of bindings written.
+    pub bind_groups: u64,
+    /// Raw command buffers recorded.
+    pub recordings: u64,
+    /// Buffers and textures created, staging included.
+    pub allocations: u64,
+    /// The size of those that are alive now.
+    pub gpu_bytes: u64,
+}

@@ -1,0 +1,51 @@
+//! Proves that the validation layer would notice a missing barrier. Software drivers give the
+//! right answer without one, so nothing else on such a machine would.
+
+use crate::*;
+use std::{cell::Cell, process::Command};
+
+thread_local!(static ARMED: Cell<bool> = const { Cell::new(false) });
+
+pub(crate) fn maybe(mut plan: heddle_graph::Plan) -> heddle_graph::Plan {
+    if ARMED.get() {
+        plan.waves[1].barrier = None;
+    }
+    plan
+}
+
+const ROLE: &str = "HEDDLE_TEST_BARRIER";
+
+fn add_twice() {
+    let mut engine = Engine::headless().unwrap();
+    assert_eq!(engine.renderer().executor(), Executor::Vulkan);
+    let add = engine.spawn(Shader::wgsl(
+        "@group(0) @binding(0) var<storage, read> src: u32;
+        @group(0) @binding(1) var<storage, read_write> dst: u32;
+        @compute @workgroup_size(1) fn main() { dst = src + 1u; }",
+    ));
+    let [a, b, c] = [(); 3].map(|()| engine.spawn(Buffer::of::<u32>(1)));
+    let pass = |src, dst| Dispatch::new(add).bind("src", src).bind("dst", dst);
+    let graph = engine.spawn((Graph, passes![pass(a, b), pass(b, c)]));
+    engine.run(graph).unwrap();
+}
+
+/// Runs itself in a process of its own, since a validation message ends the process.
+#[test]
+#[ignore = "needs the Vulkan validation layer: run `./dev test --validate`"]
+fn a_removed_barrier_fails_the_run() {
+    if let Ok(role) = std::env::var(ROLE) {
+        ARMED.set(role == "removed");
+        return add_twice();
+    }
+    let run = |role| {
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        let output =
+            command.args(["--ignored", "a_removed_barrier"]).env(ROLE, role).output().unwrap();
+        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        (output.status.success(), text)
+    };
+    let (passed, text) = run("kept");
+    assert!(passed && text.contains("1 passed"), "{text}");
+    let (passed, text) = run("removed");
+    assert!(!passed && text.contains("SYNC-HAZARD"), "{text}");
+}

@@ -1,0 +1,204 @@
+//! The GPU state that belongs to entities and outlasts any plan. It is made when first needed.
+
+mod arena;
+mod persistent;
+mod transfers;
+mod transient;
+
+pub(crate) use transfers::{Destination, Staged, Transfers};
+
+use crate::components::TextureShape;
+use crate::gpu::*;
+use crate::lower::{VERDICT_BYTES, VERDICTS_PER_PAGE};
+use crate::scene::Node;
+use crate::shader::Module;
+use crate::{Event, Result, Sampler, Shader, error::fault, sync::Definition};
+use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
+use crossbeam::channel::Sender;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// The size of a buffer that fills are copied from. It holds the longest row of any texture.
+const PATTERN_BYTES: u64 = 1 << 20;
+
+pub(crate) struct Store {
+    pub transfers: Transfers,
+    pub arena: arena::Arena,
+    persistent: EntityHashMap<persistent::Storage>,
+    exports: EntityHashSet,
+    /// Each upload pass's data, as it lies on the GPU.
+    uploads: EntityHashMap<(Shared<GpuBuffer>, Layout)>,
+    recycled: Pool,
+    blocks: transient::Blocks,
+    modules: EntityHashMap<Result<Shared<Module>>>,
+    modules_by_source: Cache<Shader, Module>,
+    guard: Option<Shared<Module>>,
+    samplers: FxHashMap<Sampler, Shared<GpuSampler>>,
+    patterns: Vec<Pattern>,
+    /// Where guard kernels leave their verdicts. Graphs share them, since frames don't overlap.
+    verdict_pages: Vec<Shared<GpuBuffer>>,
+    events: Sender<Event>,
+    pub gpu: Gpu,
+}
+
+impl Store {
+    pub fn new(gpu: Gpu, events: Sender<Event>) -> Self {
+        Store {
+            transfers: Transfers::default(),
+            arena: arena::Arena::new(gpu.limits.min_uniform_buffer_offset_alignment),
+            persistent: EntityHashMap::default(),
+            exports: EntityHashSet::default(),
+            uploads: EntityHashMap::default(),
+            recycled: Pool::default(),
+            blocks: transient::Blocks::default(),
+            modules: EntityHashMap::default(),
+            modules_by_source: Cache::default(),
+            guard: None,
+            samplers: FxHashMap::default(),
+            patterns: Vec::new(),
+            verdict_pages: Vec::new(),
+            events,
+            gpu,
+        }
+    }
+
+    /// Lets go of all that an entity with this definition can hold.
+    pub fn release(&mut self, entity: Entity, definition: &Definition) {
+        match definition {
+            Definition::Buffer(_) | Definition::Texture(_) => self.release_storage(entity),
+            Definition::Shader(_) => drop(self.modules.remove(&entity)),
+            Definition::Dispatch(_) => self.arena.release(entity),
+            Definition::Upload(_) => self.release_upload(entity),
+            _ => {}
+        }
+    }
+
+    pub fn module(&mut self, node: &Node) -> Result<Shared<Module>> {
+        let Definition::Shader(shader) = &node.definition else {
+            return Err(node.is_not("a shader"));
+        };
+        let compile = || {
+            let path = node.name.as_ref().map_or("shader", |name| name.as_str());
+            self.modules_by_source
+                .get_or_try(shader.clone(), |shader| Module::new(&self.gpu, shader, path))
+        };
+        self.modules.entry(node.entity).or_insert_with(compile).clone()
+    }
+
+    /// The kernel that checks indirect counts.
+    pub fn guard(&mut self) -> Result<Shared<Module>> {
+        if let Some(guard) = &self.guard {
+            return Ok(guard.clone());
+        }
+        let shader = Shader::wgsl(include_str!("../lower/guard.wgsl"));
+        Ok(self.guard.insert(Shared::new(Module::new(&self.gpu, &shader, "guard")?)).clone())
+    }
+
+    pub fn verdict_page(&mut self, index: usize) -> Result<Shared<GpuBuffer>> {
+        while self.verdict_pages.len() <= index {
+            let page = self.zeroed_buffer(VERDICTS_PER_PAGE as u64 * VERDICT_BYTES, "verdicts")?;
+            self.verdict_pages.push(page);
+        }
+        Ok(self.verdict_pages[index].clone())
+    }
+
+    pub fn sampler(&mut self, sampler: Sampler) -> Result<Shared<GpuSampler>> {
+        if !self.samplers.contains_key(&sampler) {
+            self.samplers.insert(sampler, self.gpu.create_sampler(sampler)?);
+        }
+        Ok(self.samplers[&sampler].clone())
+    }
+
+    pub fn pattern(&mut self, word: u32) -> Result<Pattern> {
+        if let Some(pattern) = self.patterns.iter().find(|pattern| pattern.word == word) {
+            return Ok(pattern.clone());
+        }
+        let pattern = Pattern { word, source: self.gpu.create_buffer(PATTERN_BYTES, "pattern")? };
+        let target = Object::Buffer(pattern.source.clone()).whole();
+        if word == 0 {
+            self.transfers.push(Transfer::Fill { target, pattern: pattern.clone() });
+        } else {
+            let words = word.to_le_bytes().repeat(PATTERN_BYTES as usize / 4);
+            self.transfers.write(target, Layout::Bytes(PATTERN_BYTES), words.into());
+        }
+        self.patterns.push(pattern.clone());
+        Ok(pattern)
+    }
+
+    /// The buffer that holds an upload pass's data.
+    pub fn upload(
+        &mut self,
+        pass: Entity,
+        layout: Layout,
+        data: &Arc<[u8]>,
+    ) -> Result<Shared<GpuBuffer>> {
+        if self.uploads.get(&pass).is_none_or(|(_, staged)| *staged != layout) {
+            self.release_upload(pass);
+            let buffer = self.pooled_buffer(self.stageable(&layout)?, "upload")?;
+            self.uploads.insert(pass, (buffer, layout));
+            self.replace_upload(pass, data);
+        }
+        Ok(self.uploads[&pass].0.clone())
+    }
+
+    /// Returns false unless the pass already has room for exactly this much data.
+    pub fn replace_upload(&mut self, pass: Entity, data: &Arc<[u8]>) -> bool {
+        let fits = |(_, layout): &&(_, Layout)| layout.packed_bytes() == data.len() as u64;
+        let Some((buffer, layout)) = self.uploads.get(&pass).filter(fits) else { return false };
+        let target = Place::Buffer(Slice::new(buffer, 0, layout.staged_bytes()));
+        self.transfers.write(target, layout.clone(), data.clone());
+        true
+    }
+
+    /// The size of a staging buffer for this data, if the device allows one.
+    pub fn stageable(&self, layout: &Layout) -> Result<u64> {
+        let (bytes, limit) = (layout.staged_bytes(), self.gpu.max_buffer_bytes());
+        if bytes > limit {
+            let error =
+                fault!(Limit, "a transfer of {bytes} bytes is over the device's limit of {limit}");
+            return Err(error.help("move fewer layers or mip levels at a time"));
+        }
+        Ok(bytes)
+    }
+
+    /// Frees what has gone unused.
+    pub fn sweep(&mut self, sweep: Sweep) {
+        self.modules_by_source.sweep(Sweep::Gentle);
+        self.recycled.sweep(sweep);
+        self.blocks.sweep(sweep);
+        self.transfers.sweep(sweep);
+    }
+
+    fn release_upload(&mut self, pass: Entity) {
+        if let Some((buffer, _)) = self.uploads.remove(&pass) {
+            self.recycled.put(buffer);
+        }
+    }
+
+    /// At least this large, and zero by the time the next frame starts. A recycled buffer may
+    /// still be in use by earlier frames, but those run first.
+    fn pooled_buffer(&mut self, bytes: u64, label: &str) -> Result<Shared<GpuBuffer>> {
+        let size = size_class(bytes, self.gpu.max_buffer_bytes());
+        let pattern = self.pattern(0)?;
+        let Some(buffer) = self.recycled.take(size) else { return self.zeroed_buffer(size, label) };
+        self.transfers
+            .push(Transfer::Fill { target: Place::Buffer(Slice::new(&buffer, 0, bytes)), pattern });
+        Ok(buffer)
+    }
+
+    fn zeroed_buffer(&mut self, size: u64, label: &str) -> Result<Shared<GpuBuffer>> {
+        let pattern = self.pattern(0)?;
+        let buffer = self.gpu.create_buffer(size, label)?;
+        self.transfers
+            .push(Transfer::Fill { target: Object::Buffer(buffer.clone()).whole(), pattern });
+        Ok(buffer)
+    }
+
+    fn zeroed_texture(&mut self, shape: TextureShape, label: &str) -> Result<Shared<GpuTexture>> {
+        let pattern = self.pattern(0)?;
+        let texture = self.gpu.create_texture(shape, label)?;
+        self.transfers
+            .push(Transfer::Fill { target: Object::Texture(texture.clone()).whole(), pattern });
+        Ok(texture)
+    }
+}

@@ -1,0 +1,120 @@
+//! The objects behind persistent, history and exported resources.
+
+use super::Store;
+use crate::components::Lifetime;
+use crate::form::{Extent, Form};
+use crate::gpu::{Object, Pitch, Transfer};
+use crate::scene::Node;
+use crate::{Event, Result, error::fault, sync::Definition};
+use bevy_ecs::entity::Entity;
+
+pub(super) struct Storage {
+    /// What the entity was when these objects were made for it.
+    form: Form,
+    lifetime: Lifetime,
+    latest: Object,
+    /// A history resource's other copy, which the next frame writes.
+    spare: Option<Object>,
+}
+
+impl Store {
+    /// The object with the newest contents of a resource that is neither transient nor empty.
+    pub fn persistent(&mut self, node: &Node, form: Form, lifetime: Lifetime) -> Result<Object> {
+        let stored = self.persistent.get(&node.entity);
+        if let Some(stored) = stored.filter(|old| (old.form, old.lifetime) == (form, lifetime)) {
+            return Ok(stored.latest.clone());
+        }
+        let latest = self.create(node, form, lifetime)?;
+        let spare = (lifetime == Lifetime::History)
+            .then(|| self.create(node, form, lifetime))
+            .transpose()?;
+        if let Some(old) = self.persistent.get(&node.entity)
+            && let (Form::Buffer { .. }, Form::Buffer { .. }) = (old.form, form)
+        {
+            let kept = Extent::Bytes(0..old.form.bytes().min(form.bytes()));
+            let (from, to) = (kept.place(&old.latest, 0), kept.place(&latest, 0));
+            self.transfers.push(Transfer::Copy { from, to, pitch: Pitch::Tight });
+        }
+        self.release_storage(node.entity);
+        self.persistent
+            .insert(node.entity, Storage { form, lifetime, latest: latest.clone(), spare });
+        if lifetime == Lifetime::Exported {
+            self.exports.insert(node.entity);
+            let _ = self.events.send(Event::Exported { resource: node.entity });
+        }
+        Ok(latest)
+    }
+
+    pub fn has_storage(&self, entity: Entity) -> bool {
+        self.persistent.contains_key(&entity)
+    }
+
+    /// One copy of a history resource that has been made.
+    pub fn history(&self, entity: Entity, spare: bool) -> &Object {
+        let stored = &self.persistent[&entity];
+        stored.spare.as_ref().filter(|_| spare).unwrap_or(&stored.latest)
+    }
+
+    pub fn advance_history(&mut self, entity: Entity) {
+        if let Some(Storage { latest, spare: Some(spare), .. }) = self.persistent.get_mut(&entity) {
+            std::mem::swap(latest, spare);
+        }
+    }
+
+    /// The exported resource that this wgpu object is, if any.
+    pub fn export_matching(&self, is_it: impl Fn(&Object) -> bool) -> Option<Entity> {
+        self.exports.iter().copied().find(|entity| is_it(&self.persistent[entity].latest))
+    }
+
+    pub(super) fn release_storage(&mut self, entity: Entity) {
+        let Some(stored) = self.persistent.remove(&entity) else { return };
+        self.exports.remove(&entity);
+        for object in [Some(stored.latest), stored.spare].into_iter().flatten() {
+            // The host may still hold an export, so it never becomes something else.
+            if let (Object::Buffer(buffer), false) = (object, stored.lifetime == Lifetime::Exported)
+            {
+                self.recycled.put(buffer);
+            }
+        }
+    }
+
+    fn create(&mut self, node: &Node, form: Form, lifetime: Lifetime) -> Result<Object> {
+        let contents = match &node.definition {
+            Definition::Buffer(buffer) => buffer.contents.as_ref(),
+            Definition::Texture(texture) => texture.contents.as_ref(),
+            _ => None,
+        };
+        let filled = contents
+            .map(|contents| initial_extent(node, form, contents.len() as u64))
+            .transpose()?;
+        if let Some(extent) = &filled {
+            self.stageable(&form.layout(extent))?;
+        }
+        let object = match form {
+            Form::Texture { shape, .. } => {
+                Object::Texture(self.zeroed_texture(shape, node.name())?)
+            }
+            Form::Buffer { bytes, .. } if lifetime == Lifetime::Exported => {
+                Object::Buffer(self.zeroed_buffer(bytes.next_multiple_of(4), node.name())?)
+            }
+            Form::Buffer { bytes, .. } => Object::Buffer(self.pooled_buffer(bytes, node.name())?),
+        };
+        if let Some((contents, extent)) =
+            contents.zip(filled).filter(|(_, extent)| !extent.is_empty())
+        {
+            self.transfers.write(extent.place(&object, 0), form.layout(&extent), contents.clone());
+        }
+        Ok(object)
+    }
+}
+
+fn initial_extent(node: &Node, form: Form, len: u64) -> Result<Extent> {
+    match form {
+        Form::Buffer { bytes, .. } if len <= bytes => Ok(Extent::Bytes(0..len)),
+        Form::Texture { .. } if len == form.bytes() => Ok(form.whole()),
+        Form::Texture { shape, .. } if len == shape.packed_bytes(0..1, shape.layers()) => {
+            Ok(Extent::Texels { mips: 0..1, layers: 0..shape.layers() })
+        }
+        _ => Err(fault!(Size, "{node} has {} bytes, and its contents have {len}", form.bytes())),
+    }
+}

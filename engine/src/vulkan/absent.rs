@@ -1,0 +1,53 @@
+//! Stands in for the Vulkan executor on targets without Vulkan. None of its types has a value.
+
+use crate::gpu::{Bound, Command};
+use crate::shader::{Interface, Slot};
+use crate::{Result, error::fault};
+use std::sync::Arc;
+
+pub(crate) enum Context {}
+pub(crate) enum Buffer {}
+pub(crate) enum Image {}
+pub(crate) enum Sampler {}
+pub(crate) enum Pipeline {}
+pub(crate) enum DescriptorSet {}
+pub(crate) enum Recording {}
+
+impl Context {
+    pub fn new(_: &wgpu::Adapter, _: &wgpu::Device) -> Result<Arc<Context>> {
+        Err(fault!(Unsupported, "this platform has no Vulkan executor"))
+    }
+
+    pub fn create_buffer(&self, _: &wgpu::BufferDescriptor) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
+        match *self {}
+    }
+
+    pub fn create_texture(
+        &self,
+        _: &wgpu::TextureDescriptor,
+    ) -> Result<(Arc<Image>, wgpu::Texture)> {
+        match *self {}
+    }
+
+    pub fn create_sampler(&self, _: crate::Sampler) -> Result<Sampler> {
+        match *self {}
+    }
+
+    pub fn record(&self, _: &Arc<[Command]>) -> Result<Recording> {
+        match *self {}
+    }
+
+    pub fn run<'a>(&self, _: impl Iterator<Item = &'a Recording>) -> Result<wgpu::CommandBuffer> {
+        match *self {}
+    }
+}
+
+impl Pipeline {
+    pub fn new(context: &Context, _: &Interface) -> Result<Arc<Self>> {
+        match *context {}
+    }
+
+    pub fn bind(&self, _: &[Slot], _: &[Bound]) -> Result<DescriptorSet> {
+        match *self {}
+    }
+}

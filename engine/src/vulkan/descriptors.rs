@@ -1,0 +1,140 @@
+//! Descriptor sets. Each pipeline recycles its own, so pools never fragment.
+
+use super::{Pipeline, failed, lock};
+use crate::Result;
+use crate::gpu::{Bound, Place, Texels};
+use crate::shader::{Slot, SlotKind};
+use ash::vk;
+use heddle_graph::Usage;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+#[derive(Default)]
+pub(super) struct SetPool {
+    pub pools: Vec<vk::DescriptorPool>,
+    free: Vec<vk::DescriptorSet>,
+}
+
+/// Its owner must also own what it names.
+pub(crate) struct DescriptorSet {
+    /// Null where the shader binds nothing.
+    pub(super) handle: vk::DescriptorSet,
+    pub(super) pipeline: Arc<Pipeline>,
+    views: Vec<vk::ImageView>,
+}
+
+pub(super) fn descriptor_type(slot: &Slot) -> vk::DescriptorType {
+    match slot.kind {
+        SlotKind::Buffer(_) if slot.usage == Usage::Uniform => vk::DescriptorType::UNIFORM_BUFFER,
+        SlotKind::Buffer(_) => vk::DescriptorType::STORAGE_BUFFER,
+        SlotKind::Sampled { .. } => vk::DescriptorType::SAMPLED_IMAGE,
+        SlotKind::Storage { .. } => vk::DescriptorType::STORAGE_IMAGE,
+        SlotKind::Sampler { .. } => vk::DescriptorType::SAMPLER,
+    }
+}
+
+enum Info {
+    Buffer([vk::DescriptorBufferInfo; 1]),
+    Image([vk::DescriptorImageInfo; 1]),
+}
+
+impl Pipeline {
+    pub fn bind(self: &Arc<Self>, slots: &[Slot], bound: &[Bound]) -> Result<DescriptorSet> {
+        let handle =
+            if slots.is_empty() { vk::DescriptorSet::null() } else { self.take_set(slots)? };
+        let mut set = DescriptorSet { handle, pipeline: self.clone(), views: Vec::new() };
+
+        let mut infos = SmallVec::<[Info; 8]>::new();
+        for (slot, bound) in slots.iter().zip(bound) {
+            let image = vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL);
+            infos.push(match bound {
+                Bound::Place(Place::Buffer(slice)) => Info::Buffer([vk::DescriptorBufferInfo {
+                    buffer: slice.buffer.handle(),
+                    offset: slice.offset,
+                    range: slice.padded_bytes(),
+                }]),
+                Bound::Place(Place::Texture(texels)) => {
+                    Info::Image([image.image_view(set.add_view(slot, texels)?)])
+                }
+                Bound::Sampler(sampler) => {
+                    let raw = sampler.raw.as_ref().expect("this executor's samplers are raw too");
+                    Info::Image([image.sampler(raw.handle)])
+                }
+            });
+        }
+        let writes: SmallVec<[_; 8]> = (0..)
+            .zip(slots.iter().zip(&infos))
+            .map(|(binding, (slot, info))| {
+                let write = vk::WriteDescriptorSet::default()
+                    .dst_set(handle)
+                    .dst_binding(binding)
+                    .descriptor_type(descriptor_type(slot));
+                match info {
+                    Info::Buffer(info) => write.buffer_info(info),
+                    Info::Image(info) => write.image_info(info),
+                }
+            })
+            .collect();
+        // SAFETY: no recording uses a free set. Lowering matched each binding to its slot, and
+        // checked its range and alignment.
+        unsafe { self.context.device.update_descriptor_sets(&writes, &[]) };
+        Ok(set)
+    }
+
+    fn take_set(&self, slots: &[Slot]) -> Result<vk::DescriptorSet> {
+        let mut sets = lock(&self.sets);
+        if sets.free.is_empty() {
+            let count = 8u32 << sets.pools.len().min(7);
+            let sizes: Vec<_> = (slots.iter())
+                .map(|slot| vk::DescriptorPoolSize {
+                    ty: descriptor_type(slot),
+                    descriptor_count: count,
+                })
+                .collect();
+            let layouts = vec![self.set_layout; count as usize];
+            let (device, failure) = (&self.context.device, failed("allocate descriptors"));
+            // SAFETY: the pool is new and has room for exactly these sets.
+            unsafe {
+                let info =
+                    vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
+                let pool = device.create_descriptor_pool(&info, None).map_err(&failure)?;
+                sets.pools.push(pool);
+                let info = vk::DescriptorSetAllocateInfo::default()
+                    .descriptor_pool(pool)
+                    .set_layouts(&layouts);
+                sets.free = device.allocate_descriptor_sets(&info).map_err(&failure)?;
+            }
+        }
+        Ok(sets.free.pop().expect("it was just refilled"))
+    }
+}
+
+impl DescriptorSet {
+    fn add_view(&mut self, slot: &Slot, texels: &Texels) -> Result<vk::ImageView> {
+        let image = texels.texture.image();
+        let info = vk::ImageViewCreateInfo::default()
+            .image(image.handle)
+            .view_type(wgpu::hal::vulkan::conv::map_view_dimension(
+                slot.view_dimension().unwrap_or_default(),
+            ))
+            .format(image.format)
+            .subresource_range(texels.subresources());
+        // SAFETY: lowering checked that the subresources exist and suit this kind of view.
+        let view = unsafe { self.pipeline.context.device.create_image_view(&info, None) };
+        let view = view.map_err(failed("create a texture view"))?;
+        self.views.push(view);
+        Ok(view)
+    }
+}
+
+impl Drop for DescriptorSet {
+    fn drop(&mut self) {
+        for &view in &self.views {
+            // SAFETY: only this set names the view, and unfinished frames own their sets.
+            unsafe { self.pipeline.context.device.destroy_image_view(view, None) };
+        }
+        if self.handle != vk::DescriptorSet::null() {
+            lock(&self.pipeline.sets).free.push(self.handle);
+        }
+    }
+}

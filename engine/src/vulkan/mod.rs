@@ -1,0 +1,88 @@
+//! The Vulkan executor: raw commands on wgpu's own device, recorded once and replayed.
+//!
+//! What keeps it sound:
+//! - Raw commands touch only objects made here, never the host's. The wgpu objects that wrap
+//!   them don't own them, so `destroy` on an export frees nothing that a raw command uses.
+//! - A recording's commands own what they touch, and a submitted frame owns its recordings until
+//!   the GPU has finished.
+//! - Lowering checks every range, alignment, format and limit before a command exists, and
+//!   indirect counts are checked on the GPU.
+//! - A run begins and ends with a full barrier. Its textures are put in the general layout
+//!   through wgpu and stay in it, so what wgpu believes stays true.
+//! - Shaders get the bounds checks that wgpu would give them.
+
+mod descriptors;
+mod memory;
+mod pipeline;
+mod record;
+mod sampler;
+
+pub(crate) use descriptors::DescriptorSet;
+pub(crate) use memory::{Buffer, Image};
+pub(crate) use pipeline::Pipeline;
+pub(crate) use record::Recording;
+pub(crate) use sampler::Sampler;
+
+use crate::{Error, Result, error::fault};
+use ash::vk;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use wgpu::hal::api::Vulkan;
+
+pub(crate) struct Context {
+    device: ash::Device,
+    queue_family: u32,
+    spirv: naga::back::spv::Options<'static>,
+    heap: Arc<memory::Heap>,
+    idle_pools: Mutex<Vec<record::CommandPool>>,
+    // Last, so that the device outlives the fields above.
+    adapter: wgpu::Adapter,
+    wgpu: wgpu::Device,
+}
+
+impl Context {
+    pub fn new(adapter: &wgpu::Adapter, device: &wgpu::Device) -> Result<Arc<Context>> {
+        // SAFETY: nothing is destroyed through the guard, and the handles copied out of it are
+        // used only while the context holds the device.
+        let Some(hal) = (unsafe { device.as_hal::<Vulkan>() }) else {
+            let backend = device.adapter_info().backend;
+            return Err(fault!(Unsupported, "the Vulkan executor can't run on a {backend} device"));
+        };
+        // Format support is read from the adapter, so a wrong one could let bad images through.
+        if adapter.get_info() != device.adapter_info() {
+            return Err(fault!(Device, "the device was not opened from this adapter"));
+        }
+        Ok(Arc::new(Context {
+            device: hal.raw_device().clone(),
+            queue_family: hal.queue_family_index(),
+            spirv: pipeline::spirv_options(&hal, device.features()),
+            heap: Arc::new(memory::Heap::new(&hal)?),
+            idle_pools: Mutex::default(),
+            adapter: adapter.clone(),
+            wgpu: device.clone(),
+        }))
+    }
+
+    fn format(&self, format: wgpu::TextureFormat) -> vk::Format {
+        // SAFETY: the guard is only read.
+        let adapter = unsafe { self.adapter.as_hal::<Vulkan>() };
+        adapter.expect("`new` checked the back end").texture_format_as_raw(format)
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        for pool in lock(&self.idle_pools).drain(..) {
+            // SAFETY: an idle pool's commands have finished, and the device is still held.
+            unsafe { self.device.destroy_command_pool(pool.handle, None) };
+        }
+    }
+}
+
+/// No code that can panic runs under these locks with their contents half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn failed(doing: &'static str) -> impl Fn(vk::Result) -> Error {
+    move |result| fault!(Device, "Vulkan failed to {doing}: {result}")
+}

@@ -1,0 +1,78 @@
+//! A persistent pool of threads that help the caller through a batch of jobs.
+
+use crossbeam::channel::{Sender, bounded, unbounded};
+use crossbeam::queue::ArrayQueue;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::{sync::Arc, thread};
+
+type Shift = Arc<dyn Fn() + Send + Sync>;
+
+pub(crate) struct Workers {
+    threads: usize,
+    /// Started by the first batch that needs them. They end when their senders drop.
+    helpers: Vec<Sender<Shift>>,
+}
+
+impl Workers {
+    pub fn new(threads: usize) -> Self {
+        Workers { threads, helpers: Vec::new() }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Runs `work` on each job, on up to `threads` threads, and returns the results in order.
+    pub fn map<J: Send + 'static, R: Send + 'static>(
+        &mut self,
+        threads: usize,
+        jobs: Vec<J>,
+        work: impl Fn(J) -> R + Send + Sync + 'static,
+    ) -> Vec<R> {
+        let (count, threads) = (jobs.len(), threads.min(self.threads).min(jobs.len()));
+        if threads <= 1 {
+            return jobs.into_iter().map(work).collect();
+        }
+        let queue = ArrayQueue::new(count);
+        jobs.into_iter().enumerate().for_each(|job| drop(queue.push(job)));
+        let (finish, finished) = bounded(count);
+        let shift: Shift = Arc::new(move || {
+            while let Some((index, job)) = queue.pop() {
+                let _ = finish.send((index, catch_unwind(AssertUnwindSafe(|| work(job)))));
+            }
+        });
+
+        // If the system refuses a thread, the caller just does more of the work.
+        let missing = (threads - 1).saturating_sub(self.helpers.len());
+        self.helpers.extend((0..missing).map_while(|_| spawn_helper().ok()));
+        for helper in self.helpers.iter().take(threads - 1) {
+            let _ = helper.send(shift.clone());
+        }
+        shift();
+
+        let mut results: Vec<_> = finished.iter().take(count).collect();
+        results.sort_unstable_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result.unwrap_or_else(|p| resume_unwind(p))).collect()
+    }
+}
+
+fn spawn_helper() -> std::io::Result<Sender<Shift>> {
+    let (sender, shifts) = unbounded::<Shift>();
+    let thread = thread::Builder::new().name("heddle worker".into());
+    thread.spawn(move || shifts.iter().for_each(|shift| shift()))?;
+    Ok(sender)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_keep_their_order_even_after_a_panic() {
+        let mut workers = Workers::new(4);
+        let panicking = AssertUnwindSafe(|| workers.map(4, vec![1, 0, 2], |n: u32| 1 / n));
+        assert!(catch_unwind(panicking).is_err());
+        let doubled = workers.map(4, (0..100).collect(), |n: u32| n * 2);
+        assert_eq!(doubled, (0..200).step_by(2).collect::<Vec<_>>());
+    }
+}

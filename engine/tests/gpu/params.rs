@@ -1,0 +1,110 @@
+//! Parameters land where the shader's layout says, or are refused.
+
+use crate::support::*;
+use heddle::*;
+
+const SHADER: &str = "
+    struct Inner { count: u32, bias: i32 }
+    struct Settings { gain: f32, tint: vec3f, turn: mat3x3f, _spare: f32, @align(16) inner: Inner, @align(16) taps: array<vec4f, 2> }
+    @group(0) @binding(0) var<uniform> settings: Settings;
+    @group(0) @binding(1) var<storage, read_write> out: array<f32, 7>;
+    @compute @workgroup_size(1) fn main() {
+        let s = settings;
+        out = array(s.gain, s.tint.z, s.turn[2].y, s._spare, f32(s.inner.count), f32(s.inner.bias), s.taps[1].x);
+    }";
+
+fn valid() -> Params {
+    Params::new()
+        .with("taps", [[0.0; 4], [0.25; 4]])
+        .with("gain", 3)
+        .with("tint", [0.1, 0.2, 0.5])
+        .with("turn", [[1, 2, 3], [4, 5, 6], [7, 8, 9]])
+        .with("inner", (12u32, -4))
+}
+
+fn dispatch(engine: &mut Engine) -> (Dispatch, Entity) {
+    let out = engine.spawn(Buffer::of::<f32>(7));
+    (Dispatch::new(engine.spawn(Shader::wgsl(SHADER))).bind("out", out), out)
+}
+
+#[test]
+fn values_skip_the_layouts_padding() {
+    on_both(|engine| {
+        let (dispatch, out) = dispatch(engine);
+        let graph = engine.spawn((Graph, passes![(dispatch, valid())]));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.read::<f32>(out).unwrap(), [3.0, 0.5, 8.0, 0.0, 12.0, -4.0, 0.25]);
+    });
+}
+
+#[test]
+fn values_that_do_not_fit_are_refused() {
+    on_both(|engine| {
+        let (dispatch, out) = dispatch(engine);
+        for (params, mention) in [
+            (valid().with("gian", 1), "no field `gian`"),
+            (valid().with("tint", [1, 2]), "takes 3 numbers, and was given 2"),
+            (valid().with("inner", (-1, 0)), "u32, which can't hold -1"),
+            (valid().with("inner", (0, u32::MAX)), "i32, which can't hold 4294967295"),
+            (valid().with("inner", (0.5, 0)), "can't hold the float 0.5"),
+            (Params::new().with("gain", 1), "no value for `tint`, `turn`, `inner`, `taps`"),
+        ] {
+            engine.refuses((dispatch.clone(), params), ErrorKind::Params, &[mention]);
+        }
+        let add = engine.increment(out);
+        engine.refuses((add, valid()), ErrorKind::Params, &["no unbound uniform"]);
+    });
+}
+
+#[test]
+fn a_bad_value_holds_a_running_pass_back_until_it_is_mended() {
+    on_both(|engine| {
+        let (dispatch, out) = dispatch(engine);
+        let graph = engine.spawn(Graph);
+        let pass = engine.spawn((dispatch, valid(), PassOf(graph)));
+        engine.run(graph).unwrap();
+
+        engine.world().get_mut::<Params>(pass).unwrap().set("gain", [5, 5]);
+        assert_eq!(engine.run(graph).unwrap_err().kind(), ErrorKind::Params);
+        assert_eq!(engine.read::<f32>(out).unwrap()[0], 3.0);
+        engine.world().get_mut::<Params>(pass).unwrap().set("gain", 6);
+        engine.run(graph).unwrap();
+        assert_eq!(engine.read::<f32>(out).unwrap()[0], 6.0);
+        engine.world().entity_mut(pass).remove::<Params>();
+        assert_eq!(engine.run(graph).unwrap_err().kind(), ErrorKind::Params);
+    });
+}
+
+#[test]
+fn a_users_system_changes_params_through_a_query() {
+    use bevy_ecs::{prelude::*, system::RunSystemOnce};
+    on_both(|engine| {
+        let (dispatch, out) = dispatch(engine);
+        let graph = engine.spawn((Graph, passes![(dispatch, valid())]));
+        for gain in [1.5, 2.5, 3.5] {
+            let system = move |mut all: Query<&mut Params>| {
+                all.iter_mut().for_each(|mut it| it.set("gain", gain))
+            };
+            engine.world().run_system_once(system).unwrap();
+            engine.run(graph).unwrap();
+            assert_eq!(engine.read::<f32>(out).unwrap()[0], gain);
+        }
+    });
+}
+
+#[test]
+fn a_change_is_seen_even_if_the_pass_then_moves_to_another_table() {
+    #[derive(bevy_ecs::component::Component)]
+    struct Tag;
+    on_both(|engine| {
+        let (dispatch, out) = dispatch(engine);
+        let graph = engine.spawn(Graph);
+        let pass = engine.spawn((dispatch, valid(), Tag, PassOf(graph)));
+        engine.world().entity_mut(pass).remove::<Tag>();
+        engine.run(graph).unwrap();
+        engine.world().get_mut::<Params>(pass).unwrap().set("gain", 9);
+        engine.insert(pass, Tag);
+        engine.run(graph).unwrap();
+        assert_eq!(engine.read::<f32>(out).unwrap()[0], 9.0);
+    });
+}

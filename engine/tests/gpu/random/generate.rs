@@ -1,0 +1,126 @@
+//! Random resources, and random valid operations on them.
+
+use super::model::*;
+use fastrand::Rng;
+
+pub fn resource(rng: &mut Rng) -> Resource {
+    use Life::*;
+    let life = rng
+        .choice([Persistent, Persistent, Imported, History, Zeroed, Zeroed, Zeroed, Uninitialized])
+        .unwrap();
+    let shape = match rng.u8(0..3) {
+        // Few shapes, so that textures get pooled.
+        0 if life != Imported => {
+            let (width, height) = rng.choice([(64, 16), (37, 9)]).unwrap();
+            Shape::Texture { width, height, mips: 3, layers: 2 }
+        }
+        _ if rng.u8(0..4) == 0 => Shape::Buffer { words: rng.usize(1024..20_000) },
+        _ => Shape::Buffer { words: rng.usize(1024..2000) },
+    };
+    let is_transient = matches!(life, Zeroed | Uninitialized);
+    let words: Vec<_> = (0..shape.words()).map(|_| (!is_transient).then(|| rng.u32(..))).collect();
+    Resource { shape, life, previous: words.clone(), words }
+}
+
+/// Picks parts from a few neighbouring resources, so that lifetimes end and memory is reused.
+pub struct Picker<'a> {
+    pub rng: &'a mut Rng,
+    pub resources: &'a [Resource],
+    pub around: usize,
+}
+
+impl Picker<'_> {
+    pub fn op(&mut self) -> Op {
+        loop {
+            let (salt, target) = (self.rng.u32(..), self.part(false));
+            let op = match self.rng.u8(0..20) {
+                0..9 => {
+                    let source = self.part(true);
+                    let size = self.size(&target);
+                    (!overlap(&source, &target)).then_some(Op::Dispatch {
+                        source: Some(source),
+                        target,
+                        salt,
+                        size,
+                    })
+                }
+                9..12 if target.subresource.is_none() => {
+                    Some(Op::Dispatch { source: None, size: self.size(&target), target, salt })
+                }
+                12..16 => self.copy(target),
+                16 => Some(Op::Clear(target)),
+                17 => Some(Op::Upload(target.clone(), self.words(target.words.len()))),
+                _ => Some(Op::Readback(self.part(true))),
+            };
+            if let Some(op) = op {
+                return op;
+            }
+        }
+    }
+
+    pub fn words(&mut self, len: usize) -> Vec<u32> {
+        (0..len).map(|_| self.rng.u32(..)).collect()
+    }
+
+    pub fn size(&mut self, target: &Part) -> Size {
+        let (len, from) = (target.words.len() as u32, self.part(true));
+        match self.rng.u8(0..8) {
+            0 if from.subresource.is_none() => {
+                Size::Indirect { from, limit: len + 1, as_threads: true }
+            }
+            1 if from.subresource.is_none() => {
+                Size::Indirect { from, limit: len / 64 + 2, as_threads: false }
+            }
+            2 => Size::Threads(self.rng.u32(0..=len)),
+            _ => Size::Threads(len),
+        }
+    }
+
+    pub fn part(&mut self, is_read: bool) -> Part {
+        let resource = (self.around + self.rng.usize(0..4)) % self.resources.len();
+        let Resource { shape, life, .. } = self.resources[resource];
+        let previous = is_read && life == Life::History && self.rng.bool();
+        match shape {
+            Shape::Buffer { words } if self.rng.u8(0..3) == 0 => {
+                Part { resource, words: 0..words, subresource: None, previous }
+            }
+            Shape::Buffer { words } => {
+                let start = self.rng.usize(0..words) / 64 * 64;
+                Part {
+                    resource,
+                    words: start..self.rng.usize(start + 1..=words),
+                    subresource: None,
+                    previous,
+                }
+            }
+            Shape::Texture { mips, layers, .. } => {
+                let (mip, layer) = (self.rng.u32(0..mips), self.rng.u32(0..layers));
+                Part {
+                    resource,
+                    words: shape.subresource(mip, layer),
+                    subresource: Some((mip, layer)),
+                    previous,
+                }
+            }
+        }
+    }
+
+    fn copy(&mut self, mut target: Part) -> Option<Op> {
+        let mut source = self.part(true);
+        let len = source.words.len().min(target.words.len());
+        for part in [&mut source, &mut target] {
+            if part.subresource.is_some() && part.words.len() != len {
+                return None;
+            }
+            part.words.start = part.words.end - len;
+        }
+        let clashes = source.subresource.is_some() && overlap(&source, &target);
+        (!clashes).then_some(Op::Copy { source, target })
+    }
+}
+
+fn overlap(a: &Part, b: &Part) -> bool {
+    (a.resource, a.previous) == (b.resource, b.previous)
+        && a.words.start < b.words.end
+        && b.words.start < a.words.end
+}

@@ -1,0 +1,49 @@
+//! Seeded random graphs, edited between frames, against a model that runs one pass at a time.
+//!
+//! `HEDDLE_TEST_SEEDS` sets how many graphs each test runs; a real GPU has time for thousands.
+
+mod generate;
+mod model;
+mod scenario;
+
+use crate::support::*;
+use heddle::{Executor, Options};
+
+fn run_seeds(first: u64, options: Options) {
+    let count = std::env::var("HEDDLE_TEST_SEEDS").map_or(8, |count| count.parse().unwrap());
+    let mut compared = 0;
+    // One engine for all of them, so that each graph inherits the last one's caches and memory.
+    let engine = &mut engine(options);
+    for seed in first..first + count {
+        eprintln!("seed {seed}");
+        compared += scenario::run(engine, seed);
+    }
+    assert!(compared > count as usize * 2000, "only {compared} words had a known value");
+}
+
+macro_rules! on_each_executor {
+    ($($name:ident: $first:literal, $options:expr;)*) => {$(
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn vulkan() {
+                run_seeds($first * 1_000_000, $options.executor(Executor::Vulkan));
+            }
+
+            #[test]
+            fn portable() {
+                run_seeds($first * 1_000_000, $options.executor(Executor::Portable));
+            }
+        }
+    )*};
+}
+
+on_each_executor! {
+    by_default: 0, Options::default().threads(4);
+    with_poison: 1, Options::default().poison(true);
+    without_aliasing: 2, Options::default().aliasing(false);
+    without_reordering: 3, Options::default().reordering(false);
+    without_replay: 4, Options::default().replay(false).threads(4);
+    without_threads: 5, Options::default().threads(1).frames_in_flight(1);
+}

@@ -1,0 +1,168 @@
+//! The meaning of a graph: its operations, one at a time, on the CPU.
+
+use std::ops::Range;
+
+/// `None` where the contents are unspecified.
+pub type Word = Option<u32>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Life {
+    Persistent,
+    Imported,
+    History,
+    Zeroed,
+    Uninitialized,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shape {
+    Buffer { words: usize },
+    Texture { width: u32, height: u32, mips: u32, layers: u32 },
+}
+
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub shape: Shape,
+    pub life: Life,
+    pub words: Vec<Word>,
+    /// A history resource's other copy.
+    pub previous: Vec<Word>,
+}
+
+/// A range of a buffer, or one subresource of a texture.
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub resource: usize,
+    pub words: Range<usize>,
+    /// Mip level and layer.
+    pub subresource: Option<(u32, u32)>,
+    pub previous: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Size {
+    Threads(u32),
+    /// Read from the first word of this, modulo the limit, as workgroups or else as threads.
+    Indirect {
+        from: Part,
+        limit: u32,
+        as_threads: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum Op {
+    /// With no source, it stirs the target in place.
+    Dispatch {
+        source: Option<Part>,
+        target: Part,
+        salt: u32,
+        size: Size,
+    },
+    Copy {
+        source: Part,
+        target: Part,
+    },
+    Clear(Part),
+    Upload(Part, Vec<u32>),
+    Readback(Part),
+}
+
+impl Shape {
+    pub fn words(self) -> usize {
+        match self {
+            Shape::Buffer { words } => words,
+            Shape::Texture { mips, .. } => self.subresource(mips, 0).start,
+        }
+    }
+
+    pub fn subresource(self, mip: u32, layer: u32) -> Range<usize> {
+        let Shape::Texture { width, height, layers, .. } = self else { unreachable!() };
+        let area = |mip: u32| (width >> mip).max(1) * (height >> mip).max(1);
+        let start = (0..mip).map(|mip| area(mip) * layers).sum::<u32>() + layer * area(mip);
+        start as usize..(start + area(mip)) as usize
+    }
+}
+
+impl Op {
+    pub fn target(&self) -> Option<&Part> {
+        match self {
+            Op::Dispatch { target, .. }
+            | Op::Copy { target, .. }
+            | Op::Clear(target)
+            | Op::Upload(target, _) => Some(target),
+            Op::Readback(_) => None,
+        }
+    }
+}
+
+/// Runs a frame, and returns what each readback saw.
+pub fn run_frame<'a>(
+    resources: &mut [Resource],
+    ops: impl Iterator<Item = &'a Op> + Clone,
+) -> Vec<Vec<Word>> {
+    for (index, resource) in resources.iter_mut().enumerate() {
+        let is_written =
+            || ops.clone().filter_map(Op::target).any(|target| target.resource == index);
+        match resource.life {
+            Life::Zeroed => resource.words.fill(Some(0)),
+            Life::Uninitialized => resource.words.fill(None),
+            Life::History if is_written() => {
+                std::mem::swap(&mut resource.words, &mut resource.previous)
+            }
+            _ => {}
+        }
+    }
+    let is_written =
+        |part: &Part| ops.clone().filter_map(Op::target).any(|it| it.resource == part.resource);
+    let mut readbacks = Vec::new();
+    for op in ops.clone() {
+        let read = |part: &Part| {
+            let resource = &resources[part.resource];
+            let copy = if part.previous && is_written(part) {
+                &resource.previous
+            } else {
+                &resource.words
+            };
+            copy[part.words.clone()].to_vec()
+        };
+        let written = match op {
+            Op::Dispatch { source, target, salt, size } => {
+                let threads = match size {
+                    Size::Threads(threads) => Some(*threads),
+                    Size::Indirect { from, limit, as_threads } => {
+                        read(from)[0].map(|word| word % limit * if *as_threads { 1 } else { 64 })
+                    }
+                };
+                dispatch(source.as_ref().map(read), read(target), *salt, threads)
+            }
+            Op::Copy { source, .. } => read(source),
+            Op::Clear(target) => vec![Some(0); target.words.len()],
+            Op::Upload(_, words) => words.iter().copied().map(Some).collect(),
+            Op::Readback(source) => {
+                readbacks.push(read(source));
+                continue;
+            }
+        };
+        let target = op.target().unwrap();
+        resources[target.resource].words[target.words.clone()].copy_from_slice(&written);
+    }
+    readbacks
+}
+
+fn dispatch(
+    source: Option<Vec<Word>>,
+    mut target: Vec<Word>,
+    salt: u32,
+    threads: Option<u32>,
+) -> Vec<Word> {
+    let Some(threads) = threads else { return vec![None; target.len()] };
+    for (index, word) in target.iter_mut().enumerate().take(threads.next_multiple_of(64) as usize) {
+        *word = match &source {
+            Some(source) => source[source.len() - 1 - index % source.len()]
+                .map(|it| it.wrapping_mul(1_664_525).wrapping_add(salt).wrapping_add(index as u32)),
+            None => word.map(|it| it.wrapping_mul(3).wrapping_add(salt)),
+        };
+    }
+    target
+}

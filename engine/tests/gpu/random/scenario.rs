@@ -1,0 +1,270 @@
+//! Keeps a world and the model in step through random edits, and compares them.
+
+use super::generate::{self, Picker};
+use super::model::{self, Life, Op, Part, Resource, Shape, Size, Word};
+use crate::support::*;
+use fastrand::Rng;
+use heddle::{bevy_ecs::hierarchy::ChildOf, *};
+use std::collections::HashMap;
+
+/// An operation is a group, since an indirect dispatch takes two passes. This is its last pass.
+struct Spawned {
+    op: Op,
+    group: Entity,
+    pass: Entity,
+}
+
+struct Scenario<'a> {
+    engine: &'a mut Engine,
+    rng: Rng,
+    /// It owns every other entity.
+    graph: Entity,
+    kernels: Entity,
+    resources: Vec<Resource>,
+    entities: Vec<Entity>,
+    imports: Vec<(Entity, HostObject)>,
+    ops: Vec<Spawned>,
+    expected: HashMap<(u64, Entity), Vec<Word>>,
+}
+
+/// Returns how many words had a specified value to compare.
+pub fn run(engine: &mut Engine, seed: u64) -> usize {
+    let graph = engine.spawn(Graph);
+    let kernels = engine.spawn((Shader::wgsl(include_str!("kernels.wgsl")), ChildOf(graph)));
+    let (resources, entities, imports, ops, expected) = Default::default();
+    let rng = Rng::with_seed(seed);
+    let mut scenario =
+        Scenario { engine, rng, graph, kernels, resources, entities, imports, ops, expected };
+
+    // Some are long enough to be recorded on several threads.
+    let len = if seed % 8 == 7 { 700 } else { scenario.rng.usize(5..70) };
+    (0..len.min(200) / 3 + 4).for_each(|_| scenario.add_resource());
+    (0..len).for_each(|index| scenario.add_op(index));
+    for _ in 0..8 {
+        scenario.frame();
+        (0..scenario.rng.u8(0..3)).for_each(|_| scenario.edit());
+    }
+    let compared = scenario.compare();
+    scenario.engine.world().despawn(graph);
+    compared
+}
+
+impl Scenario<'_> {
+    fn add_resource(&mut self) {
+        let resource = generate::resource(&mut self.rng);
+        let contents: Vec<u32> = resource.words.iter().flatten().copied().collect();
+        let entity = self.engine.spawn(ChildOf(self.graph));
+        macro_rules! insert {
+            ($component:expr) => {
+                match resource.life {
+                    Life::Persistent => {
+                        self.engine.insert(entity, $component.with_contents(&contents))
+                    }
+                    Life::History => {
+                        self.engine.insert(entity, $component.with_contents(&contents).history())
+                    }
+                    Life::Zeroed => self.engine.insert(entity, $component.zeroed()),
+                    Life::Uninitialized => self.engine.insert(entity, $component.uninitialized()),
+                    Life::Imported => {
+                        self.engine.insert(entity, Import);
+                        self.imports.push((entity, (&host_buffer(self.engine, &contents)).into()));
+                    }
+                }
+            };
+        }
+        match resource.shape {
+            Shape::Buffer { words } => insert!(Buffer::of::<u32>(words)),
+            Shape::Texture { width, height, mips, layers } => {
+                insert!(
+                    Texture::new(wgpu::TextureFormat::R32Uint, width, height)
+                        .mips(mips)
+                        .layers(layers)
+                )
+            }
+        }
+        self.resources.push(resource);
+        self.entities.push(entity);
+    }
+
+    fn picker(&mut self, position: usize) -> Picker<'_> {
+        Picker { rng: &mut self.rng, resources: &self.resources, around: position / 3 }
+    }
+
+    fn view(&self, part: &Part) -> View {
+        let view = View::of(self.entities[part.resource]);
+        let view = if part.previous { view.previous() } else { view };
+        match part.subresource {
+            Some((mip, layer)) => view.mip(mip).layer(layer),
+            None => view.bytes(part.words.start as u64 * 4..part.words.end as u64 * 4),
+        }
+    }
+
+    fn add_op(&mut self, position: usize) {
+        let op = self.picker(position).op();
+        let group = match self.ops.get(position) {
+            Some(next) => self.engine.spawn((Group, Before(next.group))),
+            None => self.engine.spawn((Group, PassOf(self.graph))),
+        };
+        let pass = self.engine.spawn(PassOf(group));
+        match &op {
+            Op::Dispatch { source, target, salt, size } => {
+                let dispatch = self.dispatch(source.as_ref(), target);
+                let dispatch = match *size {
+                    Size::Threads(threads) => dispatch.threads(threads),
+                    Size::Indirect { ref from, limit, as_threads } => {
+                        let counts =
+                            self.engine.spawn((Buffer::of::<u32>(3).transient(), ChildOf(group)));
+                        let count =
+                            Dispatch::new(self.kernels).entry("count").bind("src", self.view(from));
+                        let params = Params::new().with("salt", limit);
+                        self.engine.spawn((count.overwrite("dst", counts), params, Before(pass)));
+                        if as_threads {
+                            dispatch.indirect_threads(counts)
+                        } else {
+                            dispatch.indirect(counts)
+                        }
+                    }
+                };
+                self.engine.insert(pass, (dispatch, Params::new().with("salt", *salt)));
+            }
+            Op::Copy { source, target } => {
+                self.engine.insert(pass, CopyPass::new(self.view(source), self.view(target)))
+            }
+            Op::Clear(target) => self.engine.insert(pass, Clear::new(self.view(target))),
+            Op::Upload(target, words) => {
+                self.engine.insert(pass, Upload::new(self.view(target), words))
+            }
+            Op::Readback(source) => self.engine.insert(pass, Readback::new(self.view(source))),
+        }
+        self.ops.insert(position, Spawned { op, group, pass });
+    }
+
+    fn dispatch(&self, source: Option<&Part>, target: &Part) -> Dispatch {
+        let kind = |part: &Part| {
+            if part.subresource.is_some() { ("texture", "_texels") } else { ("buffer", "") }
+        };
+        let dispatch =
+            Dispatch::new(self.kernels).bind(format!("dst{}", kind(target).1), self.view(target));
+        let Some(source) = source else { return dispatch.entry("stir") };
+        let entry = format!("{}_to_{}", kind(source).0, kind(target).0);
+        dispatch.entry(entry).bind(format!("src{}", kind(source).1), self.view(source))
+    }
+
+    fn edit(&mut self) {
+        let position = self.rng.usize(0..self.ops.len());
+        match self.rng.u8(0..10) {
+            0 => self.add_op(position),
+            1 if self.ops.len() > 1 => {
+                assert!(self.engine.world().despawn(self.ops.remove(position).group))
+            }
+            2 if position > 0 => {
+                let (moved, after) = (self.ops.remove(position), self.rng.usize(0..position));
+                self.engine.insert(moved.group, After(self.ops[after].group));
+                self.ops.insert(after + 1, moved);
+            }
+            3 => self.edit_resource(position),
+            _ => self.edit_values(position),
+        }
+    }
+
+    fn edit_values(&mut self, position: usize) {
+        let (mut op, pass) = (self.ops[position].op.clone(), self.ops[position].pass);
+        match &mut op {
+            Op::Dispatch { source, target, size: Size::Threads(threads), .. }
+                if self.rng.bool() =>
+            {
+                *threads = self.rng.u32(0..=target.words.len() as u32);
+                self.engine.insert(pass, self.dispatch(source.as_ref(), target).threads(*threads));
+            }
+            Op::Dispatch { salt, .. } => {
+                *salt = self.rng.u32(..);
+                self.engine.world().get_mut::<Params>(pass).unwrap().set("salt", *salt);
+            }
+            Op::Upload(target, words) => {
+                *words = self.picker(0).words(words.len());
+                self.engine.insert(pass, Upload::new(self.view(target), words));
+            }
+            _ => self.edit_resource(position),
+        }
+        self.ops[position].op = op;
+    }
+
+    /// Swaps an import, grows a buffer, or writes from outside the graph.
+    fn edit_resource(&mut self, position: usize) {
+        let part = self.picker(position).part(false);
+        let (entity, view) = (self.entities[part.resource], self.view(&part));
+        let Resource { shape, life, .. } = self.resources[part.resource];
+        let fresh = self.picker(0).words(shape.words());
+        let resource = &mut self.resources[part.resource];
+        match (life, shape) {
+            (Life::Imported, _) => {
+                let import = self.imports.iter_mut().find(|(import, _)| *import == entity).unwrap();
+                import.1 = (&host_buffer(self.engine, &fresh)).into();
+                resource.words = fresh.into_iter().map(Some).collect();
+            }
+            (Life::Persistent | Life::Zeroed, Shape::Buffer { words }) if self.rng.bool() => {
+                let words = words + self.rng.usize(1..500);
+                let buffer = Buffer::of::<u32>(words);
+                self.engine
+                    .insert(entity, if life == Life::Zeroed { buffer.zeroed() } else { buffer });
+                resource.shape = Shape::Buffer { words };
+                resource.words.resize(words, Some(0));
+            }
+            (Life::Persistent | Life::History, _) => {
+                let fresh = &fresh[..part.words.len()];
+                self.engine.write(view, fresh).unwrap();
+                resource.words.splice(part.words, fresh.iter().copied().map(Some));
+            }
+            _ => {}
+        }
+    }
+
+    fn frame(&mut self) {
+        let frame = self.engine.record(self.graph, &self.imports).unwrap();
+        if self.rng.u8(0..8) == 0 {
+            return;
+        }
+        let number = frame.number();
+        assert_eq!(*frame.submit().unwrap().faults, []);
+        let seen =
+            model::run_frame(&mut self.resources, self.ops.iter().map(|spawned| &spawned.op));
+        let readbacks = self.ops.iter().filter(|spawned| matches!(spawned.op, Op::Readback(_)));
+        self.expected.extend(readbacks.map(|spawned| (number, spawned.pass)).zip(seen));
+    }
+
+    fn compare(&mut self) -> usize {
+        let mut compared = 0;
+        let mut compare = |what: String, actual: &[u32], expected: &[Word]| {
+            assert_eq!(actual.len(), expected.len(), "{what}");
+            let wrong = actual
+                .iter()
+                .zip(expected)
+                .position(|(&actual, expected)| expected.is_some_and(|it| it != actual));
+            assert_eq!(wrong, None, "{what} is wrong at this word");
+            compared += expected.iter().flatten().count();
+        };
+        let readbacks = self.engine.readbacks();
+        assert_eq!(readbacks.len(), self.expected.len());
+        for (frame, pass, words) in readbacks {
+            compare(
+                format!("readback {pass} of frame {frame}"),
+                &words,
+                &self.expected[&(frame, pass)],
+            );
+        }
+        for (&entity, resource) in self.entities.iter().zip(&self.resources) {
+            let words =
+                match (resource.life, self.imports.iter().find(|(import, _)| *import == entity)) {
+                    (_, Some((_, HostObject::Buffer(buffer)))) => host_read(self.engine, buffer),
+                    (Life::Persistent | Life::History, _) => self.engine.words(entity),
+                    _ => continue,
+                };
+            compare(
+                format!("{:?} {:?} {entity}", resource.life, resource.shape),
+                &words,
+                &resource.words,
+            );
+        }
+        compared
+    }
+}

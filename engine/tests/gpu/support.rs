@@ -1,0 +1,133 @@
+use heddle::*;
+use std::sync::LazyLock;
+
+pub const EXECUTORS: [Executor; 2] = [Executor::Vulkan, Executor::Portable];
+
+static ADAPTER: LazyLock<wgpu::Adapter> = LazyLock::new(|| headless_device().unwrap().0);
+
+/// Each engine has its own device, with wgpu's default limits and no features, as a host's may.
+pub fn engine(options: Options) -> Engine {
+    let (device, queue) = pollster::block_on(ADAPTER.request_device(&Default::default())).unwrap();
+    Engine::new(&ADAPTER, &device, &queue, options).unwrap()
+}
+
+pub fn on_both(test: impl Fn(&mut Engine)) {
+    on_both_with(Options::default(), test);
+}
+
+pub fn on_both_with(options: Options, test: impl Fn(&mut Engine)) {
+    for executor in EXECUTORS {
+        eprintln!("executor: {executor}");
+        test(&mut engine(options.clone().executor(executor)));
+    }
+}
+
+/// `data[i] += 1`.
+pub const INCREMENT: &str = "
+    @group(0) @binding(0) var<storage, read_write> data: array<u32>;
+    @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+        if id.x < arrayLength(&data) { data[id.x] += 1u; }
+    }";
+
+/// `dst[i] = src[i] * a + c`.
+pub const AFFINE: &str = "
+    struct Step { a: u32, c: u32 }
+    @group(0) @binding(0) var<storage, read> src: array<u32>;
+    @group(0) @binding(1) var<storage, read_write> dst: array<u32>;
+    @group(1) @binding(3) var<uniform> step: Step;
+    @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+        if id.x < arrayLength(&dst) { dst[id.x] = src[id.x] * step.a + step.c; }
+    }";
+
+pub trait Helpers {
+    fn increment(&mut self, data: impl Into<View>) -> Dispatch;
+    fn affine(
+        &mut self,
+        src: impl Into<View>,
+        a: u32,
+        c: u32,
+        dst: impl Into<View>,
+    ) -> (Dispatch, Params);
+    fn words(&mut self, view: impl Into<View>) -> Vec<u32>;
+    fn insert(&mut self, entity: Entity, bundle: impl bevy_ecs::bundle::Bundle);
+    fn counters(&mut self) -> Counters;
+    /// Waits, and takes the readbacks so far: frame, pass and words.
+    fn readbacks(&mut self) -> Vec<(u64, Entity, Vec<u32>)>;
+    /// Runs one pass alone, which must fail in this way with all of these in its message.
+    fn refuses(&mut self, pass: impl bevy_ecs::bundle::Bundle, kind: ErrorKind, mentions: &[&str]);
+}
+
+impl Helpers for Engine {
+    fn increment(&mut self, data: impl Into<View>) -> Dispatch {
+        Dispatch::new(self.spawn(Shader::wgsl(INCREMENT))).bind("data", data).thread_per("data")
+    }
+
+    fn affine(
+        &mut self,
+        src: impl Into<View>,
+        a: u32,
+        c: u32,
+        dst: impl Into<View>,
+    ) -> (Dispatch, Params) {
+        let dispatch =
+            Dispatch::new(self.spawn(Shader::wgsl(AFFINE))).bind("src", src).bind("dst", dst);
+        (dispatch.thread_per("dst"), Params::new().with("a", a).with("c", c))
+    }
+
+    fn words(&mut self, view: impl Into<View>) -> Vec<u32> {
+        self.read(view).unwrap()
+    }
+
+    fn insert(&mut self, entity: Entity, bundle: impl bevy_ecs::bundle::Bundle) {
+        self.world().entity_mut(entity).insert(bundle);
+    }
+
+    fn counters(&mut self) -> Counters {
+        self.renderer().counters()
+    }
+
+    fn readbacks(&mut self) -> Vec<(u64, Entity, Vec<u32>)> {
+        self.renderer().wait().unwrap();
+        let readback = |event| match event {
+            Event::Readback { frame, pass, data, .. } => (frame, pass, data.elements().unwrap()),
+            other => panic!("{other:?}"),
+        };
+        self.poll().into_iter().map(readback).collect()
+    }
+
+    #[track_caller]
+    fn refuses(&mut self, pass: impl bevy_ecs::bundle::Bundle, kind: ErrorKind, mentions: &[&str]) {
+        let graph = self.spawn(Graph);
+        let pass = self.spawn((pass, Name::new("culprit"), PassOf(graph)));
+        let error = self.run(graph).unwrap_err();
+        assert_eq!((error.kind(), error.pass()), (kind, Some(pass)), "{error}");
+        for mention in mentions.iter().chain(&["pass \"culprit\""]) {
+            assert!(error.to_string().contains(mention), "no {mention:?} in: {error}");
+        }
+    }
+}
+
+pub fn host_buffer(engine: &mut Engine, words: &[u32]) -> wgpu::Buffer {
+    use wgpu::{BufferUsages as Usage, util::DeviceExt};
+    engine.renderer().device().create_buffer_init(&wgpu::util::BufferInitDescriptor {
+        label: None,
+        contents: bytemuck::cast_slice(words),
+        usage: Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST,
+    })
+}
+
+/// Reads a buffer with wgpu alone.
+pub fn host_read(engine: &mut Engine, buffer: &wgpu::Buffer) -> Vec<u32> {
+    let renderer = engine.renderer();
+    let (send, words) = std::sync::mpsc::channel();
+    wgpu::util::DownloadBuffer::read_buffer(
+        renderer.device(),
+        renderer.queue(),
+        &buffer.slice(..),
+        move |data| {
+            send.send(bytemuck::pod_collect_to_vec(&data.unwrap())).unwrap();
+        },
+    );
+    renderer.wait().unwrap();
+    words.recv().unwrap()
+}
