@@ -1,0 +1,79 @@
+//! Heddle's benchmarks, with its peers beside it. Every result is checked.
+
+mod allocations;
+mod chains;
+mod churn;
+mod device;
+mod measure;
+mod planning;
+mod profile;
+mod results;
+mod threads;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Suite {
+    /// Unchanged frames of six shapes, against plain wgpu, vk-graph and hand-written Vulkan.
+    Shapes,
+    /// Frames whose parameters, passes or buffers change.
+    Changes,
+    /// The planner alone.
+    Planning,
+}
+
+/// Times Heddle and its peers on this machine's GPU.
+#[derive(Parser)]
+struct Arguments {
+    /// The suites to run [default: all]
+    suites: Vec<Suite>,
+    /// Timed frames for each contender
+    #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    frames: u32,
+    /// Run only the shapes with this name, such as 4x16
+    #[arg(long)]
+    shape: Option<String>,
+    /// Write the figures, targets and puffin totals as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Write the profiled frames for puffin_viewer
+    #[arg(long, value_name = "FILE")]
+    puffin: Option<PathBuf>,
+    /// Print where Heddle's time goes
+    #[arg(long)]
+    scopes: bool,
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let device = device::Device::open()?;
+    let results = results::Results::new(&device.adapter.get_info(), arguments.scopes);
+    let mut bench = measure::Bench {
+        frames: arguments.frames as usize,
+        profiler: profile::Profiler::new(),
+        results,
+    };
+
+    let wanted = |suite| arguments.suites.is_empty() || arguments.suites.contains(&suite);
+    if wanted(Suite::Shapes) {
+        chains::unchanged(&mut bench, &device, arguments.shape.as_deref())?;
+    }
+    if wanted(Suite::Changes) {
+        chains::new_parameters(&mut bench, &device)?;
+        churn::run(&mut bench, &device)?;
+    }
+    if wanted(Suite::Planning) {
+        planning::run(&mut bench)?;
+    }
+
+    bench.results.print_targets();
+    if let Some(path) = arguments.json {
+        std::fs::write(path, serde_json::to_string_pretty(&bench.results)?)?;
+    }
+    if let Some(path) = arguments.puffin {
+        bench.profiler.save(&path)?;
+    }
+    Ok(())
+}
