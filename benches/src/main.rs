@@ -18,8 +18,10 @@ use std::path::PathBuf;
 enum Suite {
     /// Unchanged frames of six shapes, against plain wgpu, vk-graph and hand-written Vulkan.
     Shapes,
-    /// Frames whose parameters, passes or buffers change.
-    Changes,
+    /// Frames in which every parameter changes.
+    Parameters,
+    /// Frames in which passes and buffers are replaced.
+    Churn,
     /// The planner alone.
     Planning,
 }
@@ -60,8 +62,10 @@ fn main() -> Result<()> {
     if wanted(Suite::Shapes) {
         chains::unchanged(&mut bench, &device, arguments.shape.as_deref())?;
     }
-    if wanted(Suite::Changes) {
+    if wanted(Suite::Parameters) {
         chains::new_parameters(&mut bench, &device)?;
+    }
+    if wanted(Suite::Churn) {
         churn::run(&mut bench, &device)?;
     }
     if wanted(Suite::Planning) {

@@ -5,7 +5,10 @@ use crate::{allocations, profile::Profiler};
 use anyhow::{Context, Result};
 use std::time::Instant;
 
-const ROUNDS: usize = 4;
+const ROUNDS: usize = 10;
+
+/// Untimed frames before each round.
+const SETTLE: usize = 2;
 
 pub trait Contender {
     /// Does all of a frame's work on the CPU, and submits it.
@@ -32,7 +35,7 @@ pub struct Bench {
 }
 
 impl Bench {
-    /// Returns each contender's medians, in order. `warm_up` frames come before each round.
+    /// Returns each contender's medians, in order. `warm_up` frames come first.
     pub fn compare(
         &mut self,
         case: &str,
@@ -40,9 +43,10 @@ impl Bench {
         mut entries: Vec<Entry>,
     ) -> Result<Vec<Figure>> {
         let mut samples = vec![(Vec::new(), Vec::new(), 0); entries.len()];
-        for _ in 0..ROUNDS.min(self.frames) {
+        for round in 0..ROUNDS.min(self.frames) {
             for ((_, contender), (cpu, total, allocated)) in entries.iter_mut().zip(&mut samples) {
-                (0..warm_up).try_for_each(|_| contender.frame().and_then(|()| contender.wait()))?;
+                (0..if round == 0 { warm_up } else { SETTLE })
+                    .try_for_each(|_| contender.frame().and_then(|()| contender.wait()))?;
                 let before = contender.gpu_allocations();
                 for _ in 0..self.frames.div_ceil(ROUNDS) {
                     let start = Instant::now();

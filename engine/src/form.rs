@@ -86,7 +86,7 @@ impl Form {
         let (len, room) = (len as u64, self.layout(&extent).packed_bytes());
         match extent {
             Extent::Bytes(_) if len <= room => {
-                self.narrow(node, extent, &Part::Bytes(Span::new(..len)))
+                self.narrow(node, extent, &Part::Bytes(Span::<u64>::new(..len)))
             }
             Extent::Texels { .. } if len == room => Ok(extent),
             _ => Err(fault!(Size, "the data has {len} bytes, and that part of {node} has {room}")),
@@ -104,20 +104,25 @@ impl Form {
     }
 
     fn narrow(&self, node: &Node, extent: Extent, part: &Part) -> Result<Extent> {
-        let within = |span: &Span, outer: Range<u64>, unit: &str| {
+        fn within(
+            node: &Node,
+            span: &Span<impl Copy + Into<u64>>,
+            outer: Range<u64>,
+            unit: &str,
+        ) -> Result<Range<u64>> {
             let len = outer.end - outer.start;
-            let outside =
-                |asked| fault!(Size, "{unit} {asked:?} are outside {node}, which has {len}");
-            span.within(outer).map_err(outside)
-        };
-        let levels = |span, outer: Range<u32>, unit| {
-            let range = within(span, outer.start.into()..outer.end.into(), unit)?;
+            span.within(outer).map_err(|asked| {
+                fault!(Size, "{unit} {asked:?} are outside {node}, which has {len}")
+            })
+        }
+        let levels = |span: &Span<u32>, outer: Range<u32>, unit| {
+            let range = within(node, span, outer.start.into()..outer.end.into(), unit)?;
             Ok(range.start as u32..range.end as u32)
         };
         match (extent, part) {
             (extent, Part::Whole) => Ok(extent),
             (Extent::Bytes(outer), Part::Bytes(span)) => {
-                let range = within(span, outer, "bytes")?;
+                let range = within(node, span, outer, "bytes")?;
                 if range.start % 4 != 0 || range.end % 4 != 0 && range.end != self.bytes() {
                     return Err(fault!(
                         Size,

@@ -9,6 +9,7 @@
 
 mod components;
 mod engine;
+mod entity_map;
 mod error;
 mod event;
 mod form;
@@ -32,8 +33,8 @@ mod workers;
 
 pub use bevy_ecs::{self, entity::Entity, name::Name};
 pub use components::{
-    After, Before, Buffer, Clear, CopyPass, Dispatch, Graph, Group, Import, Once, Param, Params,
-    PassList, PassOf, Passes, Readback, Sampler, Shader, Texture, Upload, View,
+    After, Before, Buffer, Clear, CopyPass, Dispatch, Graph, Group, Import, Number, Once, Param,
+    Params, PassList, PassOf, Passes, Readback, Sampler, Shader, Texture, Upload, View,
 };
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};

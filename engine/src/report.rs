@@ -58,7 +58,7 @@ pub struct Counters {
     pub pipelines: u64,
     /// Sets of bindings written.
     pub bind_groups: u64,
-    /// Raw command buffers recorded.
+    /// Chunks of raw commands, of up to about 100 each, that could not be replayed.
     pub recordings: u64,
     /// Buffers and textures created, staging included.
     pub allocations: u64,

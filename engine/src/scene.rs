@@ -1,6 +1,7 @@
 //! The renderer's copy of the world, which remembers who has looked at what.
 
-use crate::components::{Params, Part, View};
+use crate::components::{Part, View};
+use crate::entity_map::EntityMap;
 use crate::{Error, Result, error::fault, sync::Definition};
 use bevy_ecs::{entity::Entity, name::Name};
 use smallvec::SmallVec;
@@ -14,7 +15,7 @@ pub(crate) struct Node {
     pub entity: Entity,
     pub definition: Definition,
     pub name: Option<Name>,
-    pub params: Option<Params>,
+
     pub passes: Vec<Entity>,
     pub runs: Runs,
     /// The bits of the [`Watcher`]s that have looked at it since it last changed.
@@ -41,8 +42,7 @@ impl Watcher {
 }
 
 pub(crate) struct Scene {
-    /// By entity index.
-    nodes: Vec<Option<Box<Node>>>,
+    nodes: EntityMap<Node>,
     /// Those who looked for an entity that wasn't there.
     waiting: AtomicU64,
     /// For each watcher, counts the changes to what it has looked at.
@@ -51,7 +51,7 @@ pub(crate) struct Scene {
 
 impl Default for Scene {
     fn default() -> Self {
-        Scene { nodes: Vec::new(), waiting: AtomicU64::new(0), epochs: [0; 64] }
+        Scene { nodes: EntityMap::default(), waiting: AtomicU64::new(0), epochs: [0; 64] }
     }
 }
 
@@ -65,14 +65,12 @@ pub(crate) struct Located<'a> {
 
 impl Scene {
     pub fn get(&self, entity: Entity) -> Option<&Node> {
-        let node = self.nodes.get(entity.index_u32() as usize)?.as_deref();
-        node.filter(|node| node.entity == entity)
+        self.nodes.get(entity)
     }
 
     /// Follow a change that matters with [`touch`](Self::touch).
     pub fn get_mut(&mut self, entity: Entity) -> Option<&mut Node> {
-        let node = self.nodes.get_mut(entity.index_u32() as usize)?.as_deref_mut();
-        node.filter(|node| node.entity == entity)
+        self.nodes.get_mut(entity)
     }
 
     /// Looks at an entity, so that its next change advances the watcher's epoch.
@@ -113,32 +111,22 @@ impl Scene {
 
     /// The entity that has this one's index, in any generation.
     pub fn occupant(&self, entity: Entity) -> Option<Entity> {
-        Some(self.nodes.get(entity.index_u32() as usize)?.as_ref()?.entity)
+        self.nodes.occupant(entity)
     }
 
     pub fn insert(&mut self, entity: Entity, definition: Definition) {
-        let index = entity.index_u32() as usize;
-        if index >= self.nodes.len() {
-            self.nodes.resize_with(index + 1, || None);
-        }
-        self.nodes[index] = Some(Box::new(Node {
+        let (name, passes, watchers) = Default::default();
+        self.nodes.insert(
             entity,
-            definition,
-            name: None,
-            params: None,
-            passes: Vec::new(),
-            runs: Runs::Always,
-            watchers: AtomicU64::new(0),
-        }));
+            Node { entity, definition, name, passes, runs: Runs::Always, watchers },
+        );
         let waiting = std::mem::take(self.waiting.get_mut());
         self.advance(waiting);
     }
 
     pub fn remove(&mut self, entity: Entity) {
-        if self.get(entity).is_some() {
-            self.touch(entity);
-            self.nodes[entity.index_u32() as usize] = None;
-        }
+        self.touch(entity);
+        self.nodes.remove(entity);
     }
 
     pub fn label(&self, entity: Entity) -> String {

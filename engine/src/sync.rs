@@ -3,7 +3,9 @@
 use crate::components::*;
 use bevy_ecs::change_detection::{ContiguousRef, Tick};
 use bevy_ecs::entity_disabling::Disabled;
-use bevy_ecs::{lifecycle::HookContext, prelude::*, query::Allow, world::DeferredWorld};
+use bevy_ecs::{
+    lifecycle::HookContext, prelude::*, query::Allow, query::QueryItem, world::DeferredWorld,
+};
 
 /// What changed in a world between two calls of [`sync`]. Apply every one, in order.
 #[derive(Default)]
@@ -71,12 +73,11 @@ definitions! {
 }
 
 /// The entities that hooks have reported since the last [`sync`].
-#[derive(Resource, Default)]
+#[derive(Default)]
 struct Dirty {
     redefined: Vec<Entity>,
     annotated: Vec<Entity>,
     rearmed: Vec<Entity>,
-    regrouped: Vec<Entity>,
 }
 
 type Annotations =
@@ -85,6 +86,12 @@ type Annotations =
 type Tracked<T> = QueryState<(Entity, Ref<'static, T>, Has<Disabled>)>;
 
 #[derive(Resource)]
+struct Tracker {
+    dirty: Dirty,
+    /// Out while [`sync`] runs.
+    queries: Option<Box<Queries>>,
+}
+
 struct Queries {
     definitions: QueryState<(Entity, Defining), Allow<Disabled>>,
     annotations: QueryState<Annotations, Allow<Disabled>>,
@@ -97,18 +104,17 @@ struct Queries {
 /// The cost follows what changed, not the size of the world. A world feeds one renderer.
 pub fn sync(world: &mut World) -> Changes {
     puffin::profile_function!();
-    if !world.contains_resource::<Queries>() {
-        start_tracking(world);
-    }
-    let dirty = std::mem::take(&mut *world.resource_mut::<Dirty>());
-    world.resource_scope(|world, mut queries: Mut<Queries>| {
-        let now = world.increment_change_tick();
-        let since = std::mem::replace(&mut queries.last_sync, now);
-        world.last_change_tick_scope(since, |world| queries.collect(world, dirty))
-    })
+    let taken = world.get_resource_mut::<Tracker>().and_then(|mut tracker| {
+        Some((tracker.queries.take()?, std::mem::take(&mut tracker.dirty)))
+    });
+    let (mut queries, dirty) = taken.unwrap_or_else(|| start_tracking(world));
+    let since = std::mem::replace(&mut queries.last_sync, world.increment_change_tick());
+    let changes = world.last_change_tick_scope(since, |world| queries.collect(world, dirty));
+    world.resource_mut::<Tracker>().queries = Some(queries);
+    changes
 }
 
-fn start_tracking(world: &mut World) {
+fn start_tracking(world: &mut World) -> (Box<Queries>, Dirty) {
     let mut queries = Queries {
         definitions: world.query_filtered(),
         annotations: world.query_filtered(),
@@ -117,46 +123,62 @@ fn start_tracking(world: &mut World) {
         last_sync: world.change_tick(),
     };
     let redefined = queries.definitions.iter(world).map(|(entity, _)| entity).collect();
-    let mut members = world.query_filtered::<Entity, (With<PassOf>, Allow<Disabled>)>();
-    let regrouped = members.iter(world).collect();
-    world.insert_resource(Dirty { redefined, regrouped, ..Dirty::default() });
-    world.insert_resource(queries);
-    world.add_observer(|named: On<Insert<Name>>, mut dirty: ResMut<Dirty>| {
-        dirty.annotated.push(named.entity);
+    world.insert_resource(Tracker { dirty: Dirty::default(), queries: None });
+    world.add_observer(|named: On<Insert<Name>>, mut tracker: ResMut<Tracker>| {
+        tracker.dirty.annotated.push(named.entity);
     });
+    (Box::new(queries), Dirty { redefined, ..Dirty::default() })
 }
 
 impl Queries {
     fn collect(&mut self, world: &World, mut dirty: Dirty) -> Changes {
         let mut changes = Changes::default();
-        each_changed(&mut self.params, world, |entity, params| {
-            changes.params.push((entity, Some(params.clone())));
+        each_changed(&mut self.params, world, &mut changes.params, |entity, params| {
+            (entity, Some(params.clone()))
         });
-        each_changed(&mut self.passes, world, |entity, _| dirty.annotated.push(entity));
+        each_changed(&mut self.passes, world, &mut dirty.annotated, |entity, _| entity);
+        if [&dirty.redefined, &dirty.annotated, &dirty.rearmed].iter().all(|list| list.is_empty()) {
+            return changes;
+        }
 
         let definitions = self.definitions.query(world);
         let annotations = self.annotations.query(world);
-        dirty
-            .redefined
-            .extend(dirty.regrouped.iter().filter(|&&entity| !definitions.contains(entity)));
-        dirty.annotated.extend(&dirty.redefined);
-        for entity in distinct(dirty.redefined) {
-            let definition = definitions.get(entity).ok().and_then(|(_, found)| define(found));
-            let bare = || world.get::<PassOf>(entity).map(|_| Definition::Bare);
-            changes.definitions.push((entity, definition.or_else(bare)));
-        }
-        for entity in distinct(dirty.annotated) {
-            let Ok((name, params, passes, once)) = annotations.get(entity) else { continue };
+        let redefined = distinct(dirty.redefined);
+        changes.definitions.reserve(redefined.len());
+        // Returns whether the entity is to run once.
+        let annotate = |changes: &mut Changes, entity, has_passes: bool| {
+            let Ok((name, params, passes, once)) = annotations.get(entity) else { return false };
             changes.names.extend(name.map(|name| (entity, name.clone())));
-            let Ok((_, found)) = definitions.get(entity) else { continue };
             changes.params.push((entity, params.cloned()));
-            let (.., graph, group) = found;
-            if graph.is_some() || group.is_some() {
-                changes.orders.push((entity, passes.into_iter().flat_map(Passes::iter).collect()));
+            if has_passes {
+                changes.orders.push((entity, passes.map_or_else(Vec::new, Passes::to_vec)));
             }
-            if once && changes.definitions.binary_search_by_key(&entity, |(id, _)| *id).is_ok() {
+            once
+        };
+        let has_passes =
+            |(.., graph, group): QueryItem<Defining>| graph.is_some() || group.is_some();
+        for &entity in &redefined {
+            let found = definitions.get(entity).ok().map(|(_, found)| found);
+            let definition = found
+                .and_then(define)
+                .or_else(|| world.get::<PassOf>(entity).map(|_| Definition::Bare));
+            if definition.is_some() && annotate(&mut changes, entity, found.is_some_and(has_passes))
+            {
                 dirty.rearmed.push(entity);
             }
+            changes.definitions.push((entity, definition));
+        }
+        for entity in distinct(dirty.annotated) {
+            if let (Err(_), Ok((_, found))) =
+                (redefined.binary_search(&entity), definitions.get(entity))
+            {
+                annotate(&mut changes, entity, has_passes(found));
+            }
+        }
+        let members = changes.orders.iter().flat_map(|(_, members)| members.iter().copied());
+        for bare in members.filter(|&member| !definitions.contains(member)).collect::<Vec<_>>() {
+            changes.definitions.push((bare, Some(Definition::Bare)));
+            annotate(&mut changes, bare, false);
         }
         for entity in dirty.rearmed {
             changes.once.extend(annotations.get(entity).map(|(.., once)| (entity, once)));
@@ -171,27 +193,31 @@ fn distinct(mut entities: Vec<Entity>) -> Vec<Entity> {
     entities
 }
 
-/// Visits the changed components, skipping whole tables by their summary ticks.
-fn each_changed<T: Component>(
+/// Collects from the changed components, skipping whole tables by their summary ticks.
+fn each_changed<T: Component, U>(
     query: &mut Tracked<T>,
     world: &World,
-    mut visit: impl FnMut(Entity, &T),
+    into: &mut Vec<U>,
+    take: impl Fn(Entity, &T) -> U,
 ) {
     let tables = query.contiguous_iter(world).expect("the component is stored in tables");
     for (entities, column, _) in tables {
         let (values, ticks) = ContiguousRef::split(column);
         if ticks.summary_tick_is_changed() != Some(false) {
+            into.reserve(ticks.is_changed_iter().filter(|&changed| changed).count());
             let rows = entities.iter().zip(values).zip(ticks.is_changed_iter());
-            rows.filter(|(_, changed)| *changed)
-                .for_each(|((&entity, value), _)| visit(entity, value));
+            into.extend(
+                rows.filter(|(_, changed)| *changed)
+                    .map(|((&entity, value), _)| take(entity, value)),
+            );
         }
     }
 }
 
 // Before the first `sync` there is no list to add to, and that call looks at every entity.
 fn report(mut world: DeferredWorld, entity: Entity, list: fn(&mut Dirty) -> &mut Vec<Entity>) {
-    if let Some(mut dirty) = world.get_resource_mut::<Dirty>() {
-        list(&mut dirty).push(entity);
+    if let Some(mut tracker) = world.get_resource_mut::<Tracker>() {
+        list(&mut tracker.dirty).push(entity);
     }
 }
 
@@ -205,8 +231,4 @@ pub(crate) fn annotated(world: DeferredWorld, context: HookContext) {
 
 pub(crate) fn rearmed(world: DeferredWorld, context: HookContext) {
     report(world, context.entity, |dirty| &mut dirty.rearmed);
-}
-
-pub(crate) fn regrouped(world: DeferredWorld, context: HookContext) {
-    report(world, context.entity, |dirty| &mut dirty.regrouped);
 }

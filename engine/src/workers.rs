@@ -9,13 +9,15 @@ type Shift = Arc<dyn Fn() + Send + Sync>;
 
 pub(crate) struct Workers {
     threads: usize,
+    /// Whose turn it is to take a background job.
+    turn: usize,
     /// Started by the first batch that needs them. They end when their senders drop.
-    helpers: Vec<Sender<Shift>>,
+    helpers: Vec<(Sender<Shift>, thread::JoinHandle<()>)>,
 }
 
 impl Workers {
     pub fn new(threads: usize) -> Self {
-        Workers { threads, helpers: Vec::new() }
+        Workers { threads, turn: 0, helpers: Vec::new() }
     }
 
     pub fn threads(&self) -> usize {
@@ -43,9 +45,7 @@ impl Workers {
         });
 
         // If the system refuses a thread, the caller just does more of the work.
-        let missing = (threads - 1).saturating_sub(self.helpers.len());
-        self.helpers.extend((0..missing).map_while(|_| spawn_helper().ok()));
-        for helper in self.helpers.iter().take(threads - 1) {
+        for (helper, _) in self.helpers(threads - 1) {
             let _ = helper.send(shift.clone());
         }
         shift();
@@ -54,13 +54,36 @@ impl Workers {
         results.sort_unstable_by_key(|(index, _)| *index);
         results.into_iter().map(|(_, result)| result.unwrap_or_else(|p| resume_unwind(p))).collect()
     }
+
+    /// Runs a job without waiting for it, unless threads are off.
+    pub fn in_background(&mut self, job: impl Fn() + Send + Sync + 'static) {
+        self.turn += 1;
+        let (turn, helpers) = (self.turn, self.helpers(self.threads - 1));
+        match turn.checked_rem(helpers.len()) {
+            Some(index) => drop(helpers[index].0.send(Arc::new(job))),
+            None => job(),
+        }
+    }
+
+    fn helpers(&mut self, count: usize) -> &[(Sender<Shift>, thread::JoinHandle<()>)] {
+        let spawn = |_| {
+            let (sender, shifts) = unbounded::<Shift>();
+            let thread = thread::Builder::new().name("heddle worker".into());
+            Some((sender, thread.spawn(move || shifts.iter().for_each(|shift| shift())).ok()?))
+        };
+        self.helpers.extend((self.helpers.len()..count).map_while(spawn));
+        &self.helpers[..count.min(self.helpers.len())]
+    }
 }
 
-fn spawn_helper() -> std::io::Result<Sender<Shift>> {
-    let (sender, shifts) = unbounded::<Shift>();
-    let thread = thread::Builder::new().name("heddle worker".into());
-    thread.spawn(move || shifts.iter().for_each(|shift| shift()))?;
-    Ok(sender)
+// A job that was still calling the driver as the process ended could crash it.
+impl Drop for Workers {
+    fn drop(&mut self) {
+        for (sender, thread) in self.helpers.drain(..) {
+            drop(sender);
+            let _ = thread.join();
+        }
+    }
 }
 
 #[cfg(test)]

@@ -3,23 +3,26 @@
 //! A barrier covers all memory, so it needs only the usages on its two sides. That also orders
 //! a transient after the last owners of its memory, with no need to know who they were.
 
-use crate::{Barrier, Frame, PassId, Usage, Usages, Wave};
+use crate::{Barrier, Frame, Usage, Usages, schedule::Schedule};
 
-pub(crate) fn between(frame: &Frame, order: &[PassId], waves: &mut [Wave]) {
+/// The barrier in front of each wave.
+pub(crate) fn between(
+    frame: &Frame,
+    schedule: &Schedule,
+) -> impl Iterator<Item = Option<Barrier>> + use<> {
     puffin::profile_function!();
+    let mut used = vec![Usages::default(); schedule.lanes.len()];
+    for (pass, wave) in schedule.times() {
+        used[wave as usize] |= frame.accesses(pass).iter().map(|access| access.usage).collect();
+    }
     // For each usage, the earlier usages that no barrier has yet made it wait for.
     let mut unordered = [Usages::default(); Usage::ALL.len()];
-    for (index, wave) in waves.iter_mut().enumerate() {
-        let (mut before, mut after) = (Usages::default(), Usages::default());
-        for access in order[wave.passes.clone()].iter().flat_map(|&pass| frame.accesses(pass)) {
-            after |= access.usage.into();
-        }
+    used.into_iter().enumerate().map(move |(wave, after)| {
+        let mut before = Usages::default();
         for usage in after.iter() {
             before |= std::mem::take(&mut unordered[usage as usize]);
         }
-        wave.barrier = (index > 0).then_some(Barrier { before, after });
-        for earlier in &mut unordered {
-            *earlier |= after;
-        }
-    }
+        unordered.iter_mut().for_each(|earlier| *earlier |= after);
+        (wave > 0).then_some(Barrier { before, after })
+    })
 }

@@ -126,6 +126,16 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// An empty frame with room for about this many passes and resources.
+    pub fn with_capacity(passes: usize, resources: usize) -> Self {
+        let accesses = Vec::with_capacity(passes * 2);
+        Frame {
+            passes: Vec::with_capacity(passes),
+            resources: Vec::with_capacity(resources),
+            accesses,
+        }
+    }
+
     /// Declares a resource.
     pub fn add_resource(&mut self, resource: Resource) -> ResourceId {
         self.resources.push(resource);

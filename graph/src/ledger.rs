@@ -98,7 +98,11 @@ pub(crate) fn lifetimes(
 
 /// The most transient bytes live at once when the passes run as written.
 pub(crate) fn written_peak(frame: &Frame, live: &[bool]) -> u64 {
-    let times = frame.passes().filter(|pass| live[pass.index()]).map(|pass| (pass, pass.0));
+    peak_of(frame, frame.passes().filter(|pass| live[pass.index()]).map(|pass| (pass, pass.0)))
+}
+
+/// The most transient bytes live at once, given when each pass runs.
+pub(crate) fn peak_of(frame: &Frame, times: impl Iterator<Item = (PassId, u32)>) -> u64 {
     let sized = lifetimes(frame, times).into_iter().zip(frame.resources());
     peak(sized.filter_map(|(lifetime, resource)| Some((lifetime?, resource.footprint())))).1
 }

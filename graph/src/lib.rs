@@ -20,6 +20,7 @@
 #![forbid(unsafe_code)]
 
 mod barriers;
+mod buckets;
 mod check;
 mod cull;
 mod frame;
@@ -27,6 +28,7 @@ mod hazards;
 mod ledger;
 mod pack;
 mod plan;
+mod regions;
 mod schedule;
 mod usage;
 
@@ -56,9 +58,10 @@ pub fn plan(frame: &Frame, options: &Options) -> Result<Plan, OverBudget> {
             Some(slack) => schedule::waves(frame, &dependencies.graph, &live, slack),
             None => schedule::as_written(frame, &live),
         };
-        let (order, mut waves) = schedule.into_waves();
-        let memory = pack::transients(frame, &order, &waves, options);
-        barriers::between(frame, &order, &mut waves);
+        let lifetimes = ledger::lifetimes(frame, schedule.times());
+        let memory = pack::transients(frame, &schedule, &lifetimes, options);
+        let barriers = barriers::between(frame, &schedule);
+        let (order, waves) = schedule.into_waves(barriers);
         Plan { order, waves, memory }
     };
     match options.budget {

@@ -1,8 +1,9 @@
 //! Groups passes into waves: the fewest that memory allows, then the shortest lifetimes.
 
+use crate::buckets::Buckets;
 use crate::hazards::{Dag, node};
 use crate::ledger::{self, Ledger};
-use crate::{Frame, Lane, PassId, Wave};
+use crate::{Barrier, Frame, Lane, PassId, Wave};
 use std::{cmp::Reverse, collections::BinaryHeap};
 
 /// How many passes a wave turns away for want of memory before it closes. Bounds the search.
@@ -12,7 +13,7 @@ pub(crate) struct Schedule {
     /// By pass; `None` where culled.
     wave_of: Vec<Option<u32>>,
     /// By wave.
-    lanes: Vec<Lane>,
+    pub lanes: Vec<Lane>,
 }
 
 pub(crate) fn as_written(frame: &Frame, live: &[bool]) -> Schedule {
@@ -27,9 +28,29 @@ pub(crate) fn as_written(frame: &Frame, live: &[bool]) -> Schedule {
 /// `slack` is how many more bytes may be live than in the written order.
 pub(crate) fn waves(frame: &Frame, dag: &Dag, live: &[bool], slack: u64) -> Schedule {
     puffin::profile_function!();
-    let mut schedule = earliest(frame, dag, live, slack);
+    let is_affordable = |schedule: &Schedule| {
+        let peak = ledger::peak_of(frame, schedule.times());
+        peak <= slack || peak - slack <= ledger::written_peak(frame, live)
+    };
+    let widest = levels(frame, dag, live).filter(is_affordable);
+    let mut schedule = widest.unwrap_or_else(|| earliest(frame, dag, live, slack));
     schedule.delay_producers(frame, dag);
+    schedule.drop_empty_waves();
     schedule
+}
+
+/// With one lane and no thought for memory, a pass's wave is just its depth.
+fn levels(frame: &Frame, dag: &Dag, live: &[bool]) -> Option<Schedule> {
+    let mut lanes = frame.passes().filter(|pass| live[pass.index()]).map(|pass| frame.lane(pass));
+    let lane = lanes.next().filter(|&first| lanes.all(|lane| lane == first))?;
+    let mut wave_of: Vec<_> = live.iter().map(|live| live.then_some(0)).collect();
+    // Edges are in order of their targets, so a source's depth is final before it is used.
+    for edge in dag.raw_edges() {
+        let after_source = wave_of[edge.source().index()].map(|wave| wave + 1);
+        wave_of[edge.target().index()] = wave_of[edge.target().index()].max(after_source);
+    }
+    let depth = wave_of.iter().max().copied()??;
+    Some(Schedule { wave_of, lanes: vec![lane; depth as usize + 1] })
 }
 
 /// Runs each pass as soon as it can, and stays in a lane until that lane has nothing to run.
@@ -83,7 +104,8 @@ fn earliest(frame: &Frame, dag: &Dag, live: &[bool], slack: u64) -> Schedule {
 }
 
 impl Schedule {
-    fn times(&self) -> impl Iterator<Item = (PassId, u32)> {
+    /// The live passes in program order, each with its wave.
+    pub fn times(&self) -> impl Iterator<Item = (PassId, u32)> + Clone {
         (0..).map(PassId).zip(&self.wave_of).filter_map(|(pass, wave)| Some((pass, (*wave)?)))
     }
 
@@ -113,25 +135,27 @@ impl Schedule {
         }
     }
 
-    /// The passes sorted by wave, and the waves that are not empty.
-    pub fn into_waves(self) -> (Vec<PassId>, Vec<Wave>) {
-        let mut cursors = vec![0; self.lanes.len()];
-        for (_, wave) in self.times() {
-            cursors[wave as usize] += 1;
-        }
-        let (mut waves, mut end) = (Vec::with_capacity(cursors.len()), 0);
-        for (cursor, &lane) in cursors.iter_mut().zip(&self.lanes) {
-            let passes = end..end + *cursor;
-            (*cursor, end) = (passes.start, passes.end);
-            if !passes.is_empty() {
-                waves.push(Wave { passes, lane, barrier: None });
-            }
-        }
-        let mut order = vec![PassId(0); end];
-        for (pass, wave) in self.times() {
-            order[cursors[wave as usize]] = pass;
-            cursors[wave as usize] += 1;
-        }
-        (order, waves)
+    fn drop_empty_waves(&mut self) {
+        let mut renumbered = vec![None; self.lanes.len()];
+        self.times().for_each(|(_, wave)| renumbered[wave as usize] = Some(0));
+        let mut is_used = renumbered.iter().map(Option::is_some);
+        self.lanes.retain(|_| is_used.next() == Some(true));
+        renumbered.iter_mut().flatten().zip(0..).for_each(|(wave, number)| *wave = number);
+        self.wave_of
+            .iter_mut()
+            .for_each(|wave| *wave = wave.and_then(|old| renumbered[old as usize]));
+    }
+
+    /// The passes sorted by wave, and the waves.
+    pub fn into_waves(
+        self,
+        barriers: impl Iterator<Item = Option<Barrier>>,
+    ) -> (Vec<PassId>, Vec<Wave>) {
+        let by_wave =
+            Buckets::new(self.lanes.len(), self.times().map(|(pass, wave)| (wave as usize, pass)));
+        let waves = (self.lanes.iter().zip(barriers).enumerate())
+            .map(|(wave, (&lane, barrier))| Wave { passes: by_wave.range(wave), lane, barrier })
+            .collect();
+        (by_wave.items, waves)
     }
 }

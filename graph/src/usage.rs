@@ -58,6 +58,12 @@ impl From<Usage> for Usages {
     }
 }
 
+impl FromIterator<Usage> for Usages {
+    fn from_iter<I: IntoIterator<Item = Usage>>(usages: I) -> Self {
+        Usages(usages.into_iter().fold(0, |bits, usage| bits | Usages::from(usage).0))
+    }
+}
+
 impl ops::BitOrAssign for Usages {
     fn bitor_assign(&mut self, other: Usages) {
         self.0 |= other.0;

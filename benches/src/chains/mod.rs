@@ -48,7 +48,7 @@ pub fn unchanged(bench: &mut Bench, device: &Device, only: Option<&str>) -> Resu
 }
 
 fn judge(bench: &mut Bench, shape: Shape, entries: Vec<crate::measure::Entry>) -> Result<()> {
-    let figures = bench.compare(shape.name, 3, entries)?;
+    let figures = bench.compare(shape.name, 8, entries)?;
     let [heddle, afresh, afresh_alone, portable, portable_alone, replay, plain @ ..] = &figures[..]
     else {
         unreachable!("there is a figure for each entry")
@@ -97,7 +97,7 @@ fn judge(bench: &mut Bench, shape: Shape, entries: Vec<crate::measure::Entry>) -
 
 pub fn new_parameters(bench: &mut Bench, device: &Device) -> Result<()> {
     let heddle = entry("heddle", WithHeddle::new(device, LARGEST, Options::default(), true)?);
-    let figures = bench.compare("100x100, every parameter changed", 4, vec![heddle])?;
+    let figures = bench.compare("100x100, every parameter changed", 8, vec![heddle])?;
     bench.results.target(
         "CPU µs with 10,000 passes' parameters changed",
         figures[0].cpu_us,

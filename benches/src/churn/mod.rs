@@ -12,7 +12,7 @@ use heddle::{Executor, Options};
 const MAX_WORDS: usize = 16_384;
 
 /// Enough for the pools to have met every size.
-const WARM_UP: usize = 100;
+const WARM_UP: usize = 200;
 
 /// Gives every contender the same sequence of replacements.
 struct Churn {
@@ -50,7 +50,7 @@ pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
             entry("wgpu with a buffer pool, one pass", plain(false)),
             entry("wgpu with a buffer pool, a pass per wave", plain(true)),
         ];
-        let figures = bench.compare(case, WARM_UP.min(bench.frames * 2), entries)?;
+        let figures = bench.compare(case, WARM_UP.min(bench.frames * 4), entries)?;
         let ratio = figures[0].cpu_us / figures[2].cpu_us.min(figures[3].cpu_us);
         bench.results.target(
             format!("{case}: CPU time over hand-written wgpu's"),

@@ -17,7 +17,7 @@ mod view;
 pub use buffer::Buffer;
 pub use dispatch::Dispatch;
 pub use order::{After, Before, Graph, Group, Once, PassOf, Passes};
-pub use params::{Param, Params};
+pub use params::{Number, Param, Params};
 pub use pass_list::PassList;
 pub use sampler::Sampler;
 pub use shader::Shader;
@@ -26,7 +26,7 @@ pub use transfer::{Clear, CopyPass, Readback, Upload};
 pub use view::View;
 
 pub(crate) use dispatch::Size;
-pub(crate) use params::Number;
+pub(crate) use params::{NumberType, ParamShape};
 pub(crate) use texture::TextureShape;
 pub(crate) use view::{Part, Span};
 

@@ -22,7 +22,7 @@ pub struct Once;
 /// Puts a pass at the end of a graph or group. `ChildOf` stays free for ownership.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 #[relationship(relationship_target = Passes)]
-#[component(on_add = crate::sync::regrouped, on_remove = crate::sync::regrouped)]
+
 pub struct PassOf(pub Entity);
 
 /// The passes of a graph or group, in program order. They are despawned with it.
@@ -30,6 +30,14 @@ pub struct PassOf(pub Entity);
 #[relationship_target(relationship = PassOf, linked_spawn)]
 #[component(summary_tick, on_remove = crate::sync::annotated)]
 pub struct Passes(PassList);
+
+impl Passes {
+    pub(crate) fn to_vec(&self) -> Vec<Entity> {
+        let mut passes = Vec::with_capacity(self.len());
+        passes.extend(self.iter());
+        passes
+    }
+}
 
 /// Spawns the [`Passes`] of a graph or group, each from a bundle.
 ///

@@ -1,6 +1,7 @@
 use bevy_ecs::component::Component;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
-use std::{borrow::Cow, ops::Range, sync::Arc};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// Values for the fields of the uniform that a pass leaves unbound, checked against its layout.
 ///
@@ -12,101 +13,160 @@ use std::{borrow::Cow, ops::Range, sync::Arc};
 /// let mut params = heddle::Params::new().with("gain", 2.0).with("tint", [1.0, 0.9, 0.8]);
 /// params.set("gain", 2.5);
 /// ```
-#[derive(Component, Clone, Debug, Default, PartialEq)]
+#[derive(Component, Debug, PartialEq)]
 #[component(summary_tick, on_remove = crate::sync::annotated)]
 #[must_use]
 pub struct Params {
-    /// Each name and how many numbers it has. Shared, so that a copy for the renderer is cheap.
-    fields: Arc<Vec<(Cow<'static, str>, usize)>>,
-    numbers: SmallVec<[Number; 4]>,
+    pub(crate) shape: &'static ParamShape,
+    /// Every field's numbers in turn.
+    pub(crate) words: SmallVec<[u32; 4]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Number {
-    Float(f32),
-    Signed(i32),
-    Unsigned(u32),
+/// Each name, and the types of its numbers. Programs use few shapes, so each is kept for good.
+/// That leaves [`Params`] small and plain, and several times quicker to change and to copy.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ParamShape(pub Vec<(String, Vec<NumberType>)>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum NumberType {
+    Float,
+    Signed,
+    Unsigned,
+}
+
+impl ParamShape {
+    fn intern(self) -> &'static ParamShape {
+        static KNOWN: LazyLock<Mutex<FxHashSet<&ParamShape>>> = LazyLock::new(Mutex::default);
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        known.get(&self).copied().unwrap_or_else(|| {
+            let shape = &*Box::leak(Box::new(self));
+            known.insert(shape);
+            shape
+        })
+    }
 }
 
 impl Params {
     /// No values yet.
     pub fn new() -> Self {
-        Params::default()
+        static EMPTY: ParamShape = ParamShape(Vec::new());
+        Params { shape: &EMPTY, words: SmallVec::new() }
     }
 
     /// Adds or replaces a value.
-    pub fn with(mut self, name: impl Into<Cow<'static, str>>, value: impl Param) -> Self {
+    pub fn with(mut self, name: &str, value: impl Param) -> Self {
         self.set(name, value);
         self
     }
 
     /// Adds or replaces a value.
-    pub fn set(&mut self, name: impl Into<Cow<'static, str>>, value: impl Param) {
-        let name = name.into();
-        let mut numbers = SmallVec::<[Number; 16]>::new();
-        value.each(&mut |number| numbers.push(number));
-
-        let found = self.ranges().enumerate().find(|(_, (field, _))| *field == name);
-        match found.map(|(index, (_, range))| (index, range)) {
-            Some((_, range)) if range.len() == numbers.len() => {
-                self.numbers[range].copy_from_slice(&numbers);
-            }
-            stale => {
-                let fields = Arc::make_mut(&mut self.fields);
-                if let Some((index, range)) = stale {
-                    fields.remove(index);
-                    self.numbers.drain(range);
+    pub fn set(&mut self, name: &str, value: impl Param) {
+        let mut start = 0;
+        for (field, types) in &self.shape.0 {
+            if field == name {
+                let (mut slots, mut fits) = (types.iter().zip(&mut self.words[start..]), true);
+                value.each(&mut |number_type, bits| match slots.next() {
+                    Some((&known, word)) if known == number_type => *word = bits,
+                    _ => fits = false,
+                });
+                if fits && slots.next().is_none() {
+                    return;
                 }
-                fields.push((name, numbers.len()));
-                self.numbers.extend_from_slice(&numbers);
+                self.words.drain(start..start + types.len());
+                break;
             }
+            start += types.len();
         }
+        self.append(name, &value);
     }
 
-    pub(crate) fn values(&self) -> impl Iterator<Item = (&str, &[Number])> {
-        self.ranges().map(|(name, range)| (name, &self.numbers[range]))
+    #[cold]
+    fn append(&mut self, name: &str, value: &impl Param) {
+        let mut types = Vec::new();
+        value.each(&mut |number_type, bits| {
+            types.push(number_type);
+            self.words.push(bits);
+        });
+        let others = self.shape.0.iter().filter(|(field, _)| field != name).cloned();
+        self.shape = ParamShape(others.chain([(name.to_owned(), types)]).collect()).intern();
     }
+}
 
-    fn ranges(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
-        self.fields.iter().scan(0, |end, (name, len)| {
-            *end += len;
-            Some((&**name, *end - len..*end))
-        })
+impl Default for Params {
+    fn default() -> Self {
+        Params::new()
+    }
+}
+
+// `SmallVec` would clone element by element.
+impl Clone for Params {
+    fn clone(&self) -> Self {
+        Params { shape: self.shape, words: SmallVec::from_slice(&self.words) }
     }
 }
 
 /// A number, or an array, slice or pair of such: what [`Params`] can hold.
 pub trait Param {
     #[doc(hidden)]
-    fn each(&self, visit: &mut impl FnMut(Number));
+    fn each(&self, visit: &mut impl FnMut(NumberType, u32));
 }
 
 macro_rules! scalar_params {
-    ($($scalar:ty => $variant:ident),*) => {$(
+    ($($scalar:ty: $number_type:ident $bits:expr;)*) => {$(
         impl Param for $scalar {
-            fn each(&self, visit: &mut impl FnMut(Number)) {
-                visit(Number::$variant(*self as _));
+            fn each(&self, visit: &mut impl FnMut(NumberType, u32)) {
+                visit(NumberType::$number_type, $bits(*self));
             }
         }
     )*};
 }
-scalar_params!(f32 => Float, f64 => Float, i32 => Signed, u32 => Unsigned, bool => Unsigned);
+
+scalar_params! {
+    f32: Float f32::to_bits;
+    f64: Float |value| (value as f32).to_bits();
+    i32: Signed i32::cast_unsigned;
+    u32: Unsigned u32::from;
+    bool: Unsigned u32::from;
+}
 
 impl<T: Param> Param for &[T] {
-    fn each(&self, visit: &mut impl FnMut(Number)) {
+    fn each(&self, visit: &mut impl FnMut(NumberType, u32)) {
         self.iter().for_each(|element| element.each(visit));
     }
 }
 
 impl<T: Param, const N: usize> Param for [T; N] {
-    fn each(&self, visit: &mut impl FnMut(Number)) {
+    fn each(&self, visit: &mut impl FnMut(NumberType, u32)) {
         self.as_slice().each(visit);
     }
 }
 
 impl<A: Param, B: Param> Param for (A, B) {
-    fn each(&self, visit: &mut impl FnMut(Number)) {
+    fn each(&self, visit: &mut impl FnMut(NumberType, u32)) {
         self.0.each(visit);
         self.1.each(visit);
     }
+}
+
+/// Lets a caller that learns types at run time mix them in one slice.
+impl Param for Number {
+    fn each(&self, visit: &mut impl FnMut(NumberType, u32)) {
+        match *self {
+            Number::Float(value) => value.each(visit),
+            Number::Signed(value) => value.each(visit),
+            Number::Unsigned(value) => value.each(visit),
+        }
+    }
+}
+
+/// One number of any type that [`Params`] can hold.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Number {
+    /// An `f32`.
+    Float(f32),
+    /// An `i32`.
+    Signed(i32),
+    /// A `u32`.
+    Unsigned(u32),
 }

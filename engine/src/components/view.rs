@@ -25,40 +25,47 @@ pub struct View {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Part {
     Whole,
-    Bytes(Span),
-    Texels { mips: Span, layers: Span },
+    Bytes(Span<u64>),
+    Texels { mips: Span<u32>, layers: Span<u32> },
 }
 
 /// A range that may run to an end not yet known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Span {
-    start: u64,
-    end: Option<u64>,
+pub(crate) struct Span<T> {
+    start: T,
+    end: Option<T>,
 }
 
-impl Span {
-    pub fn new<T: Copy + Into<u64>>(range: impl RangeBounds<T>) -> Self {
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start.into(),
-            Bound::Excluded(&start) => start.into().saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&end) => Some(end.into().saturating_add(1)),
-            Bound::Excluded(&end) => Some(end.into()),
-            Bound::Unbounded => None,
-        };
-        Span { start, end }
-    }
+macro_rules! spans {
+    ($($integer:ty),*) => {$(
+        impl Span<$integer> {
+            pub fn new(range: impl RangeBounds<$integer>) -> Self {
+                let start = match range.start_bound() {
+                    Bound::Included(&start) => start,
+                    Bound::Excluded(&start) => start.saturating_add(1),
+                    Bound::Unbounded => 0,
+                };
+                let end = match range.end_bound() {
+                    Bound::Included(&end) => Some(end.saturating_add(1)),
+                    Bound::Excluded(&end) => Some(end),
+                    Bound::Unbounded => None,
+                };
+                Span { start, end }
+            }
+        }
+    )*};
+}
+spans!(u32, u64);
 
+impl<T: Copy + Into<u64>> Span<T> {
     /// The span counted from the start of `outer`, or the range asked for if it doesn't fit.
     pub fn within(self, outer: Range<u64>) -> Result<Range<u64>, Range<u64>> {
         let len = outer.end - outer.start;
-        let end = self.end.unwrap_or(len);
-        if self.start > end || end > len {
-            return Err(self.start..end);
+        let (start, end) = (self.start.into(), self.end.map_or(len, Into::into));
+        if start > end || end > len {
+            return Err(start..end);
         }
-        Ok(outer.start + self.start..outer.start + end)
+        Ok(outer.start + start..outer.start + end)
     }
 }
 
@@ -71,7 +78,7 @@ impl View {
     /// A range of a buffer's bytes, cut at multiples of 4. A range bound to a shader must start
     /// at a multiple of the device's binding alignment; 256 suits every device.
     pub fn bytes(self, range: impl RangeBounds<u64>) -> Self {
-        View { part: Part::Bytes(Span::new(range)), ..self }
+        View { part: Part::Bytes(Span::<u64>::new(range)), ..self }
     }
 
     /// One mip level of a texture.
@@ -81,7 +88,10 @@ impl View {
 
     /// A range of a texture's mip levels.
     pub fn mips(self, range: impl RangeBounds<u32>) -> Self {
-        View { part: Part::Texels { mips: Span::new(range), layers: self.texels().1 }, ..self }
+        View {
+            part: Part::Texels { mips: Span::<u32>::new(range), layers: self.texels().1 },
+            ..self
+        }
     }
 
     /// One layer of a texture.
@@ -91,7 +101,10 @@ impl View {
 
     /// A range of a texture's layers.
     pub fn layers(self, range: impl RangeBounds<u32>) -> Self {
-        View { part: Part::Texels { mips: self.texels().0, layers: Span::new(range) }, ..self }
+        View {
+            part: Part::Texels { mips: self.texels().0, layers: Span::<u32>::new(range) },
+            ..self
+        }
     }
 
     /// What a history resource held when the last frame that wrote it ended.
@@ -99,7 +112,7 @@ impl View {
         View { previous: true, ..self }
     }
 
-    fn texels(self) -> (Span, Span) {
+    fn texels(self) -> (Span<u32>, Span<u32>) {
         match self.part {
             Part::Texels { mips, layers } => (mips, layers),
             _ => Default::default(),

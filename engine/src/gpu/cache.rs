@@ -13,6 +13,10 @@ impl<T> Shared<T> {
         Shared(Arc::new(value))
     }
 
+    pub fn address(&self) -> u64 {
+        Arc::as_ptr(&self.0).addr() as u64
+    }
+
     pub fn is_only_owner(&self) -> bool {
         Arc::strong_count(&self.0) == 1
     }
@@ -93,6 +97,16 @@ impl<K: Hash + Eq, V> Cache<K, V> {
     pub fn get_or(&mut self, key: K, make: impl FnOnce(&K) -> V) -> Shared<V> {
         let Ok(value) = self.get_or_try::<std::convert::Infallible>(key, |key| Ok(make(key)));
         value
+    }
+
+    /// Looks up without building an owned key.
+    pub fn get<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<Shared<V>>
+    where
+        K: std::borrow::Borrow<Q>,
+    {
+        let (value, idle) = self.entries.get_mut(key)?;
+        *idle = false;
+        Some(value.clone())
     }
 
     /// Returns whether a later sweep could evict more.

@@ -9,13 +9,16 @@ pub(crate) enum Command {
     Barrier(Barrier),
     /// Starts a tracked wave that is wide enough to pay for a compute pass of its own.
     NewPass,
-    Dispatch(Shared<Descriptors>, Workgroups),
+    Dispatch(Shared<Descriptors>, Offsets, Workgroups),
     Transfer(Box<Transfer>),
     /// Copies to the frame's staging buffer of this index.
     Download(Box<Place>, usize),
     /// Holds the place of a pass that has nothing to do for now.
     Nothing,
 }
+
+/// What is added to the offsets of a kernel's [dynamic slots](super::Kernel::dynamic), in order.
+pub(crate) type Offsets = smallvec::SmallVec<[u32; 4]>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Workgroups {
@@ -31,8 +34,8 @@ impl Command {
             }
         };
         match self {
-            Command::Dispatch(descriptors, _) => {
-                for bound in &descriptors.bindings.bound {
+            Command::Dispatch(descriptors, ..) => {
+                for bound in &descriptors.bound {
                     if let Bound::Place(place) = bound {
                         visit_place(place);
                     }

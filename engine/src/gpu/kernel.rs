@@ -1,9 +1,10 @@
 //! A compute pipeline in one executor's form, and a full set of bindings for it.
 
 use super::{Gpu, GpuSampler, Place, Shared, guarded};
-use crate::shader::Interface;
+use crate::shader::{Interface, Slot, SlotKind};
 use crate::{Result, portable, vulkan};
-use heddle_graph::Lane;
+use heddle_graph::{Lane, Usage};
+
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -19,6 +20,9 @@ pub(crate) struct Variant {
 pub(crate) struct Kernel {
     pub interface: Arc<Interface>,
     pub pipeline: Pipeline,
+    /// A bit for each buffer slot that gets its offset from the command, not from its descriptor.
+    /// Passes then share descriptors, and keep them when a new plan moves their transients.
+    pub dynamic: u64,
 }
 
 pub(crate) enum Pipeline {
@@ -29,14 +33,16 @@ pub(crate) enum Pipeline {
 impl Kernel {
     pub fn new(gpu: &mut Gpu, interface: &Arc<Interface>, variant: Variant) -> Result<Self> {
         puffin::profile_function!();
-        let pipeline = match gpu.raw.as_ref().filter(|_| variant.lane == Lane::Raw) {
-            Some(raw) => Pipeline::Raw(vulkan::Pipeline::new(raw, interface)?),
+        let raw = gpu.raw.as_ref().filter(|_| variant.lane == Lane::Raw);
+        let dynamic = raw.map_or(0, |_| dynamic_slots(interface, &gpu.limits));
+        let pipeline = match raw {
+            Some(raw) => Pipeline::Raw(vulkan::Pipeline::new(raw, interface, dynamic)?),
             None => Pipeline::Tracked(guarded(&gpu.device, || {
                 portable::Pipeline::new(&gpu.device, interface, variant.unfiltered)
             })?),
         };
         gpu.counters.pipelines += 1;
-        Ok(Kernel { interface: interface.clone(), pipeline })
+        Ok(Kernel { interface: interface.clone(), pipeline, dynamic })
     }
 }
 
@@ -46,30 +52,42 @@ pub(crate) enum Bound {
     Sampler(Shared<GpuSampler>),
 }
 
-/// A kernel and what goes in each of its slots.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Bindings {
-    pub kernel: Shared<Kernel>,
-    pub bound: SmallVec<[Bound; 4]>,
-}
-
-/// [`Bindings`] made ready to record. Keeps them alive.
+/// A kernel's bindings, ready to record. It keeps them alive.
 pub(crate) struct Descriptors {
     pub raw: Option<vulkan::DescriptorSet>,
     pub tracked: Option<portable::BindGroups>,
-    pub bindings: Bindings,
+    pub bound: SmallVec<[Bound; 3]>,
+    _kernel: Shared<Kernel>,
 }
 
 impl Descriptors {
-    pub fn new(gpu: &mut Gpu, bindings: &Bindings) -> Result<Self> {
-        let slots = &bindings.kernel.interface.slots;
-        let (raw, tracked) = match &bindings.kernel.pipeline {
-            Pipeline::Raw(pipeline) => (Some(pipeline.bind(slots, &bindings.bound)?), None),
+    pub fn new(
+        gpu: &mut Gpu,
+        kernel: &Shared<Kernel>,
+        bound: SmallVec<[Bound; 3]>,
+    ) -> Result<Self> {
+        let slots = &kernel.interface.slots;
+        let (raw, tracked) = match &kernel.pipeline {
+            Pipeline::Raw(pipeline) => (Some(pipeline.bind(slots, &bound)?), None),
             Pipeline::Tracked(pipeline) => {
-                (None, Some(pipeline.bind(&gpu.device, slots, &bindings.bound)))
+                (None, Some(guarded(&gpu.device, || pipeline.bind(&gpu.device, slots, &bound))?))
             }
         };
         gpu.counters.bind_groups += 1;
-        Ok(Descriptors { raw, tracked, bindings: bindings.clone() })
+        Ok(Descriptors { raw, tracked, bound, _kernel: kernel.clone() })
     }
+}
+
+fn dynamic_slots(interface: &Interface, limits: &wgpu::Limits) -> u64 {
+    let mut uniforms = 0..limits.max_dynamic_uniform_buffers_per_pipeline_layout;
+    let mut storage = 0..limits.max_dynamic_storage_buffers_per_pipeline_layout;
+    let buffers = interface
+        .slots
+        .iter()
+        .enumerate()
+        .filter(|(_, slot)| matches!(slot.kind, SlotKind::Buffer(_)));
+    let has_room = |(_, slot): &(_, &Slot)| {
+        if slot.usage == Usage::Uniform { uniforms.next() } else { storage.next() }.is_some()
+    };
+    buffers.filter(has_room).fold(0, |mask, (index, _)| mask | 1 << index)
 }

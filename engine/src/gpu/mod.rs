@@ -9,8 +9,8 @@ mod pool;
 mod transfer;
 
 pub(crate) use cache::{Cache, Shared, Sweep};
-pub(crate) use command::{Command, Workgroups};
-pub(crate) use kernel::{Bindings, Bound, Descriptors, Kernel, Variant};
+pub(crate) use command::{Command, Offsets, Workgroups};
+pub(crate) use kernel::{Bound, Descriptors, Kernel, Variant};
 pub(crate) use layout::{Layout, Pitch, Rows};
 pub(crate) use object::{GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels};
 pub(crate) use pool::{Pool, size_class};

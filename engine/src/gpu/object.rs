@@ -65,6 +65,13 @@ pub(crate) enum Object {
 }
 
 impl Object {
+    pub fn address(&self) -> u64 {
+        match self {
+            Object::Buffer(buffer) => buffer.address(),
+            Object::Texture(texture) => texture.address(),
+        }
+    }
+
     pub fn whole(&self) -> Place {
         match self {
             Object::Buffer(buffer) => Place::Buffer(Slice::new(buffer, 0, buffer.wgpu.size())),

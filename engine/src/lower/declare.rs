@@ -19,7 +19,7 @@ impl Lowerer<'_> {
             self.add_fills(poison)?;
         }
 
-        let mut frame = Frame::default();
+        let mut frame = Frame::with_capacity(self.out.steps.len(), self.out.resources.len());
         self.declare_resources(&mut frame);
         let mut accesses = Vec::new();
         for step in &self.out.steps {

@@ -85,21 +85,18 @@ impl Lowerer<'_> {
         dispatch: &Dispatch,
         interface: &Interface,
     ) -> Result<Inputs> {
-        let is_declared = |name: &str| interface.declared.iter().any(|declared| declared == name);
-        if let Some(unknown) = dispatch.bindings.iter().find(|binding| !is_declared(&binding.name))
-        {
-            let error = fault!(Binding, "the shader has no variable of that name")
-                .at_binding(&unknown.name);
-            return Err(error.help(format!("it has {}", list(&interface.declared))));
-        }
-        let (mut inputs, mut takes_params) = (Inputs::new(), None::<&Slot>);
+        let (mut inputs, mut takes_params, mut used) = (Inputs::new(), None::<&Slot>, 0);
         for slot in &interface.slots {
             let binding = dispatch.bindings.iter().find(|binding| binding.name == slot.name);
+            used += usize::from(binding.is_some());
+            if binding.is_none() {
+                check_names(dispatch, interface)?;
+            }
             let input = match (binding, &slot.kind, takes_params) {
                 (Some(binding), ..) => self.input(slot, binding.view, binding.overwrites),
                 (None, SlotKind::Buffer(BufferSlot { params: Some(layout), .. }), None) => {
                     takes_params = Some(slot);
-                    let uniform = self.store.params(node.entity, layout, node.params.as_ref());
+                    let uniform = self.store.params(node.entity, layout);
                     uniform.map(|slice| Input::Fixed(Bound::Place(Place::Buffer(slice))))
                 }
                 (None, _, Some(taken)) if slot.usage == Usage::Uniform => {
@@ -116,11 +113,15 @@ impl Lowerer<'_> {
             };
             inputs.push(input.map_err(|error| error.at_binding(&slot.name))?);
         }
+        if used < dispatch.bindings.len() {
+            check_names(dispatch, interface)?;
+        }
         if takes_params.is_none() {
-            self.store.arena.release_params(node.entity);
+            self.store.arena.forget_layout(node.entity);
             // A uniform that this entry point doesn't use is no mistake, and nor are its values.
             let is_unused = |name: &String| interface.slot(name).is_none();
-            if let Some((name, _)) = node.params.as_ref().and_then(|params| params.values().next())
+            if let Some((name, _)) =
+                self.store.arena.params(node.entity).and_then(|params| params.shape.0.first())
                 && !interface.declared.iter().any(is_unused)
             {
                 return Err(fault!(
@@ -193,4 +194,15 @@ impl Lowerer<'_> {
         }
         Ok(())
     }
+}
+
+/// A misspelt name explains a missing binding, so it is the fault to report.
+fn check_names(dispatch: &Dispatch, interface: &Interface) -> Result<()> {
+    let is_declared = |name: &str| interface.declared.iter().any(|declared| declared == name);
+    let Some(unknown) = dispatch.bindings.iter().find(|binding| !is_declared(&binding.name)) else {
+        return Ok(());
+    };
+    let error =
+        fault!(Binding, "the shader has no variable of that name").at_binding(&unknown.name);
+    Err(error.help(format!("it has {}", list(&interface.declared))))
 }

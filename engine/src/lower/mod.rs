@@ -73,6 +73,8 @@ pub(crate) struct Lowerer<'a> {
     ids: [EntityHashMap<ResourceId>; 2],
     /// The run-once passes and groups, each with the passes in it.
     once: Vec<(Entity, Range<usize>)>,
+    /// The index of the pass being lowered.
+    pass: u32,
     guards: usize,
 }
 
@@ -84,14 +86,28 @@ impl<'a> Lowerer<'a> {
         imports: &'a [(Entity, Object)],
     ) -> Self {
         let (out, ids, once) = Default::default();
-        Lowerer { scene, store, watcher, imports, out, ids, once, guards: 0 }
+        Lowerer { scene, store, watcher, imports, out, ids, once, pass: 0, guards: 0 }
+    }
+
+    /// Makes room for about this many passes.
+    pub fn expecting(mut self, passes: usize) -> Self {
+        let room = passes + passes / 8 + 8;
+        self.out.passes.reserve(room);
+        self.out.steps.reserve(room);
+        self.out.resources.reserve(room);
+        self.out.inputs.reserve(room * 2);
+        self.ids[0].reserve(room);
+        self
     }
 
     /// Faults of single passes are left in the result. Others are errors.
     pub fn lower(mut self, graph: Entity, poison: bool) -> Result<(Lowered, heddle_graph::Frame)> {
         puffin::profile_function!();
         let root = self.scene.watch(graph, self.watcher)?;
-        self.walk(root, 0)?;
+        let mut nodes = Vec::with_capacity(self.out.passes.capacity());
+        self.flatten(root, 0, &mut nodes)?;
+        self.warm(&nodes);
+        (0..).zip(nodes).for_each(|(index, node)| self.pass(index, node));
         hold_back::faulty_and_dependent(self.scene, &mut self.out);
         let passes = &self.out.passes;
         let ran = self
@@ -103,7 +119,8 @@ impl<'a> Lowerer<'a> {
         Ok((self.out, frame))
     }
 
-    fn walk(&mut self, node: &'a Node, depth: usize) -> Result<()> {
+    /// Lists the passes under a node in program order.
+    fn flatten(&mut self, node: &'a Node, depth: usize, nodes: &mut Vec<&'a Node>) -> Result<()> {
         if node.runs == Runs::NoMore {
             return Ok(());
         }
@@ -114,7 +131,7 @@ impl<'a> Lowerer<'a> {
             }
             (Definition::Graph(_), 0) | (Definition::Group(_), _) => {
                 for &member in &node.passes {
-                    self.walk(self.scene.watch(member, self.watcher)?, depth + 1)?;
+                    self.flatten(self.scene.watch(member, self.watcher)?, depth + 1, nodes)?;
                 }
                 let scope = first..self.out.passes.len();
                 for pass in
@@ -123,7 +140,18 @@ impl<'a> Lowerer<'a> {
                     (pass.scope, pass.grouped) = (scope.clone(), true);
                 }
             }
-            _ => self.pass(node),
+            _ => {
+                let (entity, scope) = (node.entity, first..first + 1);
+                self.out.passes.push(Pass {
+                    entity,
+                    scope,
+                    grouped: false,
+                    steps: 0..0,
+                    fault: None,
+                    held: false,
+                });
+                nodes.push(node);
+            }
         }
         if node.runs == Runs::Once {
             self.once.push((node.entity, first..self.out.passes.len()));
@@ -131,7 +159,22 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn pass(&mut self, node: &'a Node) {
+    /// Lowering mostly waits for memory. In a loop this short, the waits overlap.
+    fn warm(&self, nodes: &[&Node]) {
+        for node in nodes {
+            let Definition::Dispatch(dispatch) = &node.definition else { continue };
+            for binding in &dispatch.bindings {
+                let bound = self.scene.get(binding.view.entity);
+                std::hint::black_box((
+                    binding.name.len(),
+                    bound.map(|node| node.definition.noun()),
+                ));
+            }
+        }
+    }
+
+    fn pass(&mut self, index: u32, node: &'a Node) {
+        self.pass = index;
         let first_step = self.out.steps.len();
         let lowered = match &node.definition {
             Definition::Dispatch(dispatch) => self.dispatch(node, dispatch),
@@ -145,10 +188,9 @@ impl<'a> Lowerer<'a> {
             self.out.steps.truncate(first_step);
             self.stand_in_for(node);
         }
-        let (entity, index) = (node.entity, self.out.passes.len());
-        let (scope, steps) = (index..index + 1, first_step..self.out.steps.len());
-        let fault = lowered.err().map(|error| error.in_pass(entity, node));
-        self.out.passes.push(Pass { entity, scope, grouped: false, steps, fault, held: false });
+        let pass = &mut self.out.passes[index as usize];
+        pass.steps = first_step..self.out.steps.len();
+        pass.fault = lowered.err().map(|error| error.in_pass(node.entity, node));
     }
 
     /// Adds a step to the pass being lowered.
@@ -157,7 +199,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn push_in(&mut self, lane: Lane, op: Op) {
-        self.out.steps.push(Step { pass: self.out.passes.len() as u32, lane, op });
+        self.out.steps.push(Step { pass: self.pass, lane, op });
     }
 
     /// Adds a step that does nothing, but counts as having written what it would have.

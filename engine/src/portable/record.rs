@@ -59,7 +59,7 @@ impl<'a> Recorder<'a> {
         match command {
             Command::Barrier(_) | Command::Nothing => {}
             Command::NewPass => self.pass = None,
-            Command::Dispatch(descriptors, workgroups) => self.dispatch(descriptors, workgroups),
+            Command::Dispatch(descriptors, _, workgroups) => self.dispatch(descriptors, workgroups),
             Command::Transfer(transfer) => {
                 self.pass = None;
                 transfer.encode(&mut self.encoder);

@@ -28,11 +28,7 @@ impl Renderer {
             self.edit(entity, |node| std::mem::replace(&mut node.runs, runs) != runs);
         }
         for (entity, params) in changes.params {
-            let Some(node) = self.scene.get_mut(entity) else { continue };
-            let needs_lowering =
-                !self.store.arena.update(entity, params.as_ref()) && node.params != params;
-            node.params = params;
-            if needs_lowering {
+            if !self.store.arena.update(entity, params) {
                 self.scene.touch(entity);
             }
         }
@@ -102,6 +98,7 @@ impl Renderer {
     }
 
     fn remove(&mut self, entity: Entity) {
+        self.store.arena.remove(entity);
         let Some(node) = self.scene.get(entity) else { return };
         self.store.release(entity, &node.definition);
         if matches!(node.definition, Definition::Graph(_)) {

@@ -6,7 +6,7 @@ use crate::form::Form;
 use crate::gpu::Object;
 use crate::lower::{Launch, Lowered, Lowerer, Op, Source, direct_groups};
 use crate::scene::{Scene, Watcher};
-use crate::{Error, Options, Report, Result, error::fault, store::Store};
+use crate::{Error, Options, Report, Result, error::fault, store::Store, workers::Workers};
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use heddle_graph::{Effect, Frame, OverBudget, PassId, Plan};
 use std::{collections::VecDeque, sync::Arc};
@@ -19,6 +19,7 @@ pub(super) struct Workshop<'a> {
     pub scene: &'a Scene,
     pub store: &'a mut Store,
     pub caches: &'a mut Caches,
+    pub workers: &'a mut Workers,
     pub options: &'a Options,
     pub imports: &'a [(Entity, Object)],
 }
@@ -82,7 +83,9 @@ impl GraphState {
 
     fn compile(&mut self, graph: Entity, shop: &mut Workshop) -> Result<Compiled> {
         puffin::profile_function!();
-        let lowerer = Lowerer::new(shop.scene, shop.store, self.watcher, shop.imports);
+        let passes = self.plans.front().map_or(0, |(frame, _)| frame.passes().len());
+        let lowerer =
+            Lowerer::new(shop.scene, shop.store, self.watcher, shop.imports).expecting(passes);
         let (lowered, frame) = lowerer.lower(graph, shop.options.poison)?;
         let plan = self
             .plan(frame, shop)
@@ -105,8 +108,10 @@ impl GraphState {
         for &(resource, _) in &compiled.volatile {
             homes[resource] = compiled.volatile_home(resource, shop);
         }
+        let is_large = super::encode::raw_threads(compiled.plan.order.len(), shop.workers) > 1;
+        let helpers = (is_large && shop.options.replay).then_some(&mut *shop.workers);
         let mut builder =
-            Builder { lowered: &compiled.lowered, store: shop.store, caches: shop.caches };
+            Builder { lowered: &compiled.lowered, store: shop.store, caches: shop.caches, helpers };
         compiled.program = builder.build(&compiled.plan, homes)?;
         Ok(compiled)
     }
@@ -171,8 +176,12 @@ impl Compiled {
         if self.outdated.is_empty() {
             return Ok(false);
         }
-        let mut builder =
-            Builder { lowered: &self.lowered, store: shop.store, caches: shop.caches };
+        let mut builder = Builder {
+            lowered: &self.lowered,
+            store: shop.store,
+            caches: shop.caches,
+            helpers: None,
+        };
         builder.patch(&mut self.program, &self.outdated)?;
         self.outdated.clear();
         Ok(true)

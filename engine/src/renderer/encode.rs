@@ -1,121 +1,196 @@
-//! Records a frame's chunks into command buffers, on several threads where that pays.
+//! Records a frame's runs into command buffers, on several threads where that pays.
+//!
+//! Raw work costs less the longer it has stayed the same. A little new work goes straight into the
+//! frame's own command buffer. Much of it, or any that comes a second time, is recorded chunk by
+//! chunk and replayed. A run that has settled is recorded whole, in the background.
 
-use super::program::Chunk;
-use crate::gpu::{Command, Gpu, GpuBuffer, Shared};
-use crate::{Result, portable::Batch, vulkan::Recording, workers::Workers};
-use heddle_graph::Lane;
-use std::{ops::Range, sync::Arc};
+use super::program::{Chunk, Run};
+use crate::gpu::{Command, Gpu, GpuBuffer, Place, Shared, Transfer};
+use crate::vulkan::{Context, Recording};
+use crate::{Result, portable::Batch, workers::Workers};
+use heddle_graph::{Barrier, Lane, Usage};
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 /// How many commands make another thread worth waking. wgpu's take several times as long to
 /// record, but each of its threads adds a command buffer to submit.
-const RAW_COMMANDS_PER_THREAD: usize = 500;
-const TRACKED_COMMANDS_PER_THREAD: usize = 200;
+const RAW_COMMANDS_PER_THREAD: usize = 85;
+const TRACKED_COMMANDS_PER_THREAD: usize = 125;
+
+/// After this many frames a run counts as settled.
+const FRAMES_TO_SETTLE: u32 = 4;
+
+/// Up to this many clears cost less one after another than in a command buffer of their own.
+const MAX_INLINE_CLEARS: usize = 8;
 
 pub(super) struct Encoder<'a> {
     pub gpu: &'a mut Gpu,
     pub workers: &'a mut Workers,
     pub replay: bool,
-    pub chunks: &'a [Shared<Chunk>],
+    pub runs: &'a [Shared<Run>],
 }
 
-pub(super) struct Encoded {
-    pub buffers: Vec<wgpu::CommandBuffer>,
-    /// With replay off, the recordings made for this frame alone.
-    pub recordings: Vec<Recording>,
+/// What a frame's raw commands need until it has finished, besides its runs.
+#[derive(Default)]
+pub(super) struct Borrowed {
+    clears: Vec<Command>,
+    /// With replay off, one for each raw chunk; or none, if they all go straight into the frame.
+    recordings: Vec<Recording>,
 }
 
-/// One command buffer of the frame.
-enum Part {
-    Tracked,
-    /// A range of the raw chunks.
-    Raw(Range<usize>),
-}
-
-impl Encoder<'_> {
-    /// `first` and `last` are tracked commands that go around the chunks.
+impl<'a> Encoder<'a> {
+    /// `first` and `last` are commands that go around the runs.
     pub fn encode(
         mut self,
-        first: Vec<Command>,
+        mut first: Vec<Command>,
         last: Vec<Command>,
         downloads: &[Shared<GpuBuffer>],
-    ) -> Result<Encoded> {
+    ) -> Result<(Vec<wgpu::CommandBuffer>, Borrowed)> {
         puffin::profile_function!();
-        let recordings = self.record_raw()?;
-        let (parts, batches, threads) = self.split(first, last);
-        let (device, downloads) = (self.gpu.device.clone(), downloads.to_vec());
-        let mut tracked = self
-            .workers
-            .map(threads, batches, move |batch| batch.record(&device, &downloads))
-            .into_iter();
-
-        let raw: Vec<&Recording> = match self.replay {
-            true => self.chunks.iter().filter_map(|chunk| chunk.recording.get()).collect(),
-            false => recordings.iter().collect(),
-        };
-        let buffers = parts.into_iter().filter_map(|part| match part {
-            Part::Tracked => tracked.next(),
-            Part::Raw(range) => Some(self.gpu.raw.as_ref()?.run(raw[range].iter().copied())),
-        });
-        Ok(Encoded { buffers: buffers.collect::<Result<_>>()?, recordings })
-    }
-
-    /// Records the raw chunks that need it. With replay on, each chunk keeps its own recording.
-    fn record_raw(&mut self) -> Result<Vec<Recording>> {
-        let is_due =
-            |chunk: &&Shared<Chunk>| chunk.lane == Lane::Raw && chunk.recording.get().is_none();
-        let due: Vec<_> = self.chunks.iter().filter(is_due).collect();
-        let Some(context) = self.gpu.raw.clone().filter(|_| !due.is_empty()) else {
-            return Ok(Vec::new());
-        };
-        self.gpu.counters.recordings += due.len() as u64;
-        let jobs: Vec<_> = due.iter().map(|chunk| chunk.commands.clone()).collect();
-        let threads =
-            jobs.iter().map(|commands| commands.len()).sum::<usize>() / RAW_COMMANDS_PER_THREAD;
-        let recorded = self.workers.map(threads, jobs, move |commands| context.record(&commands));
-        let mut recordings = recorded.into_iter().collect::<Result<Vec<_>>>()?;
-        if self.replay {
-            // A chunk that occurs twice keeps the first of its two recordings.
-            due.iter()
-                .zip(recordings.drain(..))
-                .for_each(|(chunk, made)| drop(chunk.recording.set(made)));
+        let mut borrowed = Borrowed::default();
+        if let Some(context) = self.gpu.raw.clone() {
+            borrowed = Borrowed {
+                clears: self.take_clears(&mut first),
+                recordings: self.record_chunks(&context)?,
+            };
+            self.merge_settled(&context);
         }
-        Ok(recordings)
+        let (order, batches, threads) = self.split(first, last);
+        let mut tracked = Vec::new().into_iter();
+        if !batches.is_empty() {
+            let (device, downloads) = (self.gpu.device.clone(), downloads.to_vec());
+            tracked = self
+                .workers
+                .map(threads, batches, move |batch| batch.record(&device, &downloads))
+                .into_iter();
+        }
+
+        let (mut clears, mut fresh) = (&borrowed.clears[..], borrowed.recordings.iter());
+        let buffers = order.into_iter().filter_map(|run| {
+            let Some(run) = run else { return tracked.next() };
+            Some(self.gpu.raw.as_ref()?.run(|primary| {
+                primary.record(std::mem::take(&mut clears));
+                if let Some(whole) = run.whole.get() {
+                    return primary.replay(whole);
+                }
+                for chunk in &run.chunks {
+                    match chunk.recording.get().and_then(Option::as_ref).or_else(|| fresh.next()) {
+                        Some(recording) => primary.replay(recording),
+                        None => primary.record(&chunk.commands),
+                    }
+                }
+            }))
+        });
+        Ok((buffers.collect::<Result<_>>()?, borrowed))
     }
 
-    /// The frame's command buffers in order, the work of the tracked ones, and the threads for it.
-    fn split(&self, first: Vec<Command>, last: Vec<Command>) -> (Vec<Part>, Vec<Batch>, usize) {
-        let tracked = self.chunks.iter().filter(|chunk| chunk.lane == Lane::Tracked);
+    fn raw_runs(&self) -> impl Iterator<Item = &Shared<Run>> + use<'_> {
+        self.runs.iter().filter(|run| run.lane == Lane::Raw)
+    }
+
+    /// Takes the frame's first commands, if they are only a few clears and a raw run comes next.
+    fn take_clears(&self, first: &mut Vec<Command>) -> Vec<Command> {
+        let clears_buffer = |command: &Command| matches!(command, Command::Transfer(it) if matches!(**it, Transfer::Fill { target: Place::Buffer(_), .. }));
+        let starts_raw = self.runs.first().is_some_and(|run| run.lane == Lane::Raw);
+        if !starts_raw || first.len() > MAX_INLINE_CLEARS || !first.iter().all(clears_buffer) {
+            return Vec::new();
+        }
+        let barrier =
+            Barrier { before: Usage::CopyTarget.into(), after: Usage::ALL.into_iter().collect() };
+        first.drain(..).flat_map(|clear| [clear, Command::Barrier(barrier)]).collect()
+    }
+
+    /// Records the raw chunks that are worth it. With replay on, each keeps its own recording.
+    fn record_chunks(&mut self, context: &Arc<Context>) -> Result<Vec<Recording>> {
+        let unsettled =
+            self.runs.iter().filter(|run| run.lane == Lane::Raw && run.whole.get().is_none());
+        let due =
+            unsettled.flat_map(|run| &run.chunks).filter(|chunk| chunk.recording.get().is_none());
+        let mut due: Vec<Shared<Chunk>> = due.cloned().collect();
+        let threads = raw_threads(due.iter().map(|chunk| chunk.commands.len()).sum(), self.workers);
+        let context = context.clone();
+        if self.replay {
+            due.retain(|chunk| threads > 1 || chunk.is_seen.swap(true, Relaxed));
+            // From the back, since helpers may have started at the front.
+            due.reverse();
+            self.workers.map(threads, due, move |chunk| chunk.record(&context));
+            return Ok(Vec::new());
+        }
+        self.gpu.counters.recordings += due.len() as u64;
+        due.retain(|_| threads > 1);
+        self.workers
+            .map(threads, due, move |chunk| context.record(vec![chunk.commands.clone()]))
+            .into_iter()
+            .collect()
+    }
+
+    /// Each command buffer that a run replays costs the GPU a few microseconds.
+    fn merge_settled(&mut self, context: &Arc<Context>) {
+        let settles = |run: &&Shared<Run>| {
+            self.replay
+                && run.chunks.len() > 1
+                && run.whole.get().is_none()
+                && run.frames.fetch_add(1, Relaxed) == FRAMES_TO_SETTLE
+        };
+        for run in self.raw_runs().filter(settles).cloned().collect::<Vec<_>>() {
+            let context = context.clone();
+            // If it fails, the run just goes on as chunks.
+            self.workers.in_background(move || {
+                let commands = run.chunks.iter().map(|chunk| chunk.commands.clone()).collect();
+                drop(context.record(commands).map(|whole| run.whole.set(whole)));
+            });
+        }
+    }
+
+    /// The frame's command buffers in order, each a raw run or else the next batch; those batches;
+    /// and the threads to record them on.
+    fn split(
+        &self,
+        first: Vec<Command>,
+        last: Vec<Command>,
+    ) -> (Vec<Option<&'a Run>>, Vec<Batch>, usize) {
+        let tracked =
+            self.runs.iter().filter(|run| run.lane == Lane::Tracked).flat_map(|run| &run.chunks);
         let total = first.len() + tracked.map(|chunk| chunk.commands.len()).sum::<usize>();
-        let threads = (total / TRACKED_COMMANDS_PER_THREAD).clamp(1, self.workers.threads());
+        let threads = threads_for(total, TRACKED_COMMANDS_PER_THREAD, self.workers);
         let share = if threads > 1 { total.div_ceil(threads) } else { usize::MAX };
 
-        let (mut parts, mut batches, mut open) = (Vec::new(), Vec::new(), Batch::default());
-        let mut close = |open: &mut Batch, parts: &mut Vec<Part>| {
+        let (mut order, mut batches, mut open) = (Vec::new(), Vec::new(), Batch::default());
+        let mut close = |open: &mut Batch, order: &mut Vec<_>| {
             if !open.is_empty() {
                 batches.push(std::mem::take(open));
-                parts.push(Part::Tracked);
+                order.push(None);
             }
         };
         let shared = |commands: Vec<Command>| (!commands.is_empty()).then(|| Arc::from(commands));
         open.commands.extend(shared(first));
-        let mut raw_end = 0;
-        for run in self.chunks.chunk_by(|a, b| a.lane == b.lane) {
-            if run[0].lane == Lane::Raw {
-                open.handed_over.extend(run.iter().flat_map(|chunk| &chunk.textures).cloned());
-                close(&mut open, &mut parts);
-                parts.push(Part::Raw(raw_end..raw_end + run.len()));
-                raw_end += run.len();
+        for run in self.runs {
+            if run.lane == Lane::Raw {
+                open.handed_over.clone_from(&run.textures);
+                close(&mut open, &mut order);
+                order.push(Some(&**run));
                 continue;
             }
-            for chunk in run {
+            for chunk in &run.chunks {
                 if open.len() + chunk.commands.len() / 2 > share {
-                    close(&mut open, &mut parts);
+                    close(&mut open, &mut order);
                 }
                 open.commands.push(chunk.commands.clone());
             }
         }
         open.commands.extend(shared(last));
-        close(&mut open, &mut parts);
-        (parts, batches, threads)
+        close(&mut open, &mut order);
+        (order, batches, threads)
+    }
+}
+
+pub(super) fn raw_threads(commands: usize, workers: &Workers) -> usize {
+    threads_for(commands, RAW_COMMANDS_PER_THREAD, workers)
+}
+
+/// Two threads gain too little to be worth the wait for the second.
+fn threads_for(commands: usize, per_thread: usize, workers: &Workers) -> usize {
+    match commands / per_thread {
+        0..3 => 1,
+        wanted => wanted.min(workers.threads()),
     }
 }

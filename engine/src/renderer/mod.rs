@@ -12,7 +12,7 @@ mod upkeep;
 pub use frame::Frame;
 pub use host::HostObject;
 
-use crate::gpu::{Gpu, guarded};
+use crate::gpu::Gpu;
 use crate::scene::{Scene, Watcher};
 use crate::store::{Staged, Store};
 use crate::{
@@ -103,10 +103,10 @@ impl Renderer {
             self.graphs_seen += 1;
             GraphState::new(Watcher::nth(self.graphs_seen))
         });
-        let device = self.store.gpu.device.clone();
-        let Renderer { scene, store, caches, options, .. } = self;
-        let mut shop = Workshop { scene, store, caches, options, imports };
-        let changed = guarded(&device, || state.refresh(graph, &mut shop)).flatten();
+
+        let Renderer { scene, store, caches, workers, options, .. } = self;
+        let mut shop = Workshop { scene, store, caches, workers, options, imports };
+        let changed = state.refresh(graph, &mut shop);
         if changed != Ok(false) {
             self.upkeep.unsettle();
         }
@@ -187,24 +187,20 @@ impl Renderer {
             None => Vec::new(),
         };
         let first = self.store.stage(&mut staged)?;
-        let chunks = compiled.map(|compiled| compiled.program.chunks.clone()).unwrap_or_default();
+        let runs = compiled.map(|compiled| compiled.program.runs.clone()).unwrap_or_default();
         let (gpu, workers, replay) = (&mut self.store.gpu, &mut self.workers, self.options.replay);
-        let encoded = encode::Encoder { gpu, workers, replay, chunks: &chunks }.encode(
+        let (buffers, borrowed) = encode::Encoder { gpu, workers, replay, runs: &runs }.encode(
             first,
             last,
             &staged.downloads,
         )?;
 
         // wgpu keeps alive only what it can see, and it can't see raw commands.
-        let in_use = (chunks, encoded.recordings);
-        if let Some(buffer) = encoded.buffers.last() {
+        let in_use = (runs, borrowed);
+        if let Some(buffer) = buffers.last() {
             buffer.on_submitted_work_done(move || drop(in_use));
         }
         self.tidy();
-        Ok(Frame {
-            buffers: encoded.buffers,
-            effects: frame::Effects { graph, staged },
-            renderer: self,
-        })
+        Ok(Frame { buffers, effects: frame::Effects { graph, staged }, renderer: self })
     }
 }

@@ -7,7 +7,7 @@ mod param_layout;
 
 pub(crate) use fold::{MAX_GROUPS_PER_AXIS, physical_grid};
 pub(crate) use interface::{BufferSlot, Interface, Slot, SlotKind};
-pub(crate) use param_layout::ParamLayout;
+pub(crate) use param_layout::{ParamLayout, ParamMap};
 
 use crate::error::{fault, list};
 use crate::gpu::{Gpu, Kernel, Shared, Variant};

@@ -1,6 +1,6 @@
 //! Where each number of a uniform goes, and the checked writing of [`Params`] into it.
 
-use crate::components::Number;
+use crate::components::{NumberType, ParamShape};
 use crate::error::{fault, list};
 use crate::{Params, Result};
 use naga::{Scalar, ScalarKind, TypeInner};
@@ -21,6 +21,14 @@ impl Field {
     fn is_required(&self) -> bool {
         !self.name.starts_with('_')
     }
+}
+
+/// Where each word of params of one shape goes in one layout.
+pub(crate) struct ParamMap {
+    pub shape: &'static ParamShape,
+    words: Vec<(u32, NumberType, Scalar)>,
+    /// Whether some field gets no value, and must be zeroed.
+    has_gaps: bool,
 }
 
 /// No device binds a larger uniform, and flattening one would take long.
@@ -55,33 +63,36 @@ impl ParamLayout {
         Ok(())
     }
 
-    pub fn write(&self, params: Option<&Params>, bytes: &mut [u8]) -> Result<()> {
-        bytes.fill(0);
-        let values = || params.into_iter().flat_map(Params::values);
-        let mut missing = self.fields.iter().filter(|field| field.is_required()).count();
-        for (name, numbers) in values() {
+    /// Matches names and counts once, for all params of a shape.
+    pub fn map(&self, shape: &'static ParamShape) -> Result<ParamMap> {
+        let mut words = Vec::new();
+        for (name, types) in &shape.0 {
             let field = self.field(name)?;
-            missing -= usize::from(field.is_required());
-            let (given, wanted) = (numbers.len(), field.scalars.len());
+            let (given, wanted) = (types.len(), field.scalars.len());
             if given != wanted {
                 return Err(fault!(
                     Params,
                     "`{name}` takes {wanted} numbers, and was given {given}"
                 ));
             }
-            for (&number, &(offset, scalar)) in numbers.iter().zip(&field.scalars) {
-                let target = &mut bytes[offset as usize..][..scalar.width.into()];
-                encode(number, scalar, target).ok_or_else(|| misfit(name, number, scalar))?;
-            }
+            words.extend(
+                field
+                    .scalars
+                    .iter()
+                    .zip(types)
+                    .map(|(&(offset, scalar), &from)| (offset, from, scalar)),
+            );
         }
-        if missing > 0 {
-            let unset =
-                |field: &&Field| field.is_required() && values().all(|(n, _)| n != field.name);
-            let names = list(self.fields.iter().filter(unset).map(|field| &field.name));
-            let error = fault!(Params, "the uniform `{}` has no value for {names}", self.variable);
+        let is_unset = |field: &&Field| {
+            field.is_required() && shape.0.iter().all(|(name, _)| *name != field.name)
+        };
+        let unset: Vec<_> = self.fields.iter().filter(is_unset).map(|field| &field.name).collect();
+        if !unset.is_empty() {
+            let error =
+                fault!(Params, "the uniform `{}` has no value for {}", self.variable, list(unset));
             return Err(error.help("give the pass params with these names, or bind a buffer to it"));
         }
-        Ok(())
+        Ok(ParamMap { shape, words, has_gaps: shape.0.len() < self.fields.len() })
     }
 
     fn field(&self, name: &str) -> Result<&Field> {
@@ -89,6 +100,41 @@ impl ParamLayout {
             fault!(Params, "the uniform `{}` has no field `{name}`", self.variable)
                 .help(format!("it has {}", list(self.fields.iter().map(|field| &field.name))))
         })
+    }
+}
+
+impl ParamMap {
+    pub fn write(&self, params: &Params, bytes: &mut [u8]) -> Result<()> {
+        if self.has_gaps {
+            bytes.fill(0);
+        }
+        for (index, (&word, &(offset, from, to))) in
+            params.words.iter().zip(&self.words).enumerate()
+        {
+            let target = &mut bytes[offset as usize..];
+            match (from, to) {
+                (NumberType::Float, Scalar::F32)
+                | (NumberType::Signed, Scalar::I32)
+                | (NumberType::Unsigned, Scalar::U32) => {
+                    target[..4].copy_from_slice(&word.to_le_bytes());
+                }
+                _ => convert(word, from, to, target).ok_or_else(|| self.misfit(index, word))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn misfit(&self, index: usize, word: u32) -> crate::Error {
+        let mut names =
+            self.shape.0.iter().flat_map(|(name, types)| types.iter().map(move |_| name.as_str()));
+        let (name, (_, from, to)) = (names.nth(index).unwrap_or(""), self.words[index]);
+        let letter = if to.kind == ScalarKind::Sint { 'i' } else { 'u' };
+        let value = match from {
+            NumberType::Float => format!("the float {:?}", f32::from_bits(word)),
+            NumberType::Signed => word.cast_signed().to_string(),
+            NumberType::Unsigned => word.to_string(),
+        };
+        fault!(Params, "`{name}` is of type {letter}{}, which can't hold {value}", to.width * 8)
     }
 }
 
@@ -120,11 +166,11 @@ fn flatten(
     }
 }
 
-fn encode(number: Number, scalar: Scalar, target: &mut [u8]) -> Option<()> {
-    let (integer, real) = match number {
-        Number::Float(value) => (None, f64::from(value)),
-        Number::Signed(value) => (Some(i64::from(value)), value.into()),
-        Number::Unsigned(value) => (Some(i64::from(value)), value.into()),
+fn convert(word: u32, from: NumberType, scalar: Scalar, target: &mut [u8]) -> Option<()> {
+    let (integer, real) = match from {
+        NumberType::Float => (None, f64::from(f32::from_bits(word))),
+        NumberType::Signed => (Some(i64::from(word.cast_signed())), word.cast_signed().into()),
+        NumberType::Unsigned => (Some(i64::from(word)), word.into()),
     };
     let bits = u32::from(scalar.width) * 8;
     let encoded = match (scalar.kind, bits) {
@@ -136,16 +182,7 @@ fn encode(number: Number, scalar: Scalar, target: &mut [u8]) -> Option<()> {
         }
         _ => integer.filter(|&value| value >= 0 && value.leading_zeros() >= 64 - bits)? as u64,
     };
-    target.copy_from_slice(&encoded.to_le_bytes()[..target.len()]);
+    let width = usize::from(scalar.width);
+    target[..width].copy_from_slice(&encoded.to_le_bytes()[..width]);
     Some(())
-}
-
-fn misfit(name: &str, number: Number, scalar: Scalar) -> crate::Error {
-    let letter = if scalar.kind == ScalarKind::Sint { 'i' } else { 'u' };
-    let value = match number {
-        Number::Float(value) => format!("the float {value:?}"),
-        Number::Signed(value) => value.to_string(),
-        Number::Unsigned(value) => value.to_string(),
-    };
-    fault!(Params, "`{name}` is of type {letter}{}, which can't hold {value}", scalar.width * 8)
 }

@@ -1,29 +1,30 @@
-//! Uniform memory for passes' parameters. A pass's slot never moves, so new values change no
-//! descriptor and no recording; each frame uploads the part of each page that has changed.
+//! Passes' parameters, and uniform memory for them. A pass's slot never moves, so new values change
+//! no descriptor and no recording; each frame uploads the part of each page that has changed.
 
 use super::Store;
 use crate::gpu::{GpuBuffer, Shared, Slice};
-use crate::shader::ParamLayout;
-use crate::{Params, Result};
-use bevy_ecs::entity::{Entity, EntityHashMap};
+use crate::{Params, Result, entity_map::EntityMap, shader::ParamLayout, shader::ParamMap};
+use bevy_ecs::entity::Entity;
 use std::{ops::Range, sync::Arc};
 
 const PAGE_BYTES: usize = 256 << 10;
 
-/// A pass has at most one slot for each.
-#[derive(Clone, Copy)]
-enum Purpose {
-    Params,
-    /// Heddle's own: a folded grid, or a request to the guard kernel.
-    Launch,
-}
-
 #[derive(Clone, Copy)]
 struct Slot {
     page: u32,
-    offset: u32,
     /// The slot's size is two to this power.
-    order: u32,
+    order: u8,
+    offset: u32,
+}
+
+#[derive(Default)]
+struct Uniforms {
+    params: Params,
+    /// The layout that the params are written in, if they are valid in it.
+    layout: Option<Arc<ParamLayout>>,
+    for_params: Option<Slot>,
+    /// Heddle's own: a folded grid, or a request to the guard kernel.
+    for_launch: Option<Slot>,
 }
 
 pub(super) struct Page {
@@ -32,79 +33,102 @@ pub(super) struct Page {
     pub dirty: Option<Range<usize>>,
 }
 
+#[derive(Default)]
 pub(crate) struct Arena {
     pub(super) pages: Vec<Page>,
-    /// By purpose. A slot's layout is that of the values that it holds, if those were valid.
-    slots: [EntityHashMap<(Slot, Option<Arc<ParamLayout>>)>; 2],
+    passes: EntityMap<Uniforms>,
     /// By order.
     free: [Vec<Slot>; 17],
-    alignment: u32,
+    maps: Maps,
+}
+
+/// The maps used lately. Passes of one kind mostly come one after another.
+#[derive(Default)]
+struct Maps(Vec<(Arc<ParamLayout>, ParamMap)>);
+
+impl Maps {
+    fn write(
+        &mut self,
+        layout: &Arc<ParamLayout>,
+        params: &Params,
+        bytes: &mut [u8],
+    ) -> Result<()> {
+        const KEPT: usize = 32;
+        let is_it = |(known, map): &&(_, ParamMap)| {
+            Arc::ptr_eq(known, layout) && std::ptr::eq(map.shape, params.shape)
+        };
+        if let Some((_, map)) = self.0.iter().find(is_it) {
+            return map.write(params, bytes);
+        }
+        self.0.truncate(KEPT - 1);
+        self.0.insert(0, (layout.clone(), layout.map(params.shape)?));
+        self.0[0].1.write(params, bytes)
+    }
 }
 
 impl Arena {
-    pub fn new(alignment: u32) -> Self {
-        Arena { pages: Vec::new(), slots: Default::default(), free: Default::default(), alignment }
+    pub fn params(&self, pass: Entity) -> Option<&Params> {
+        Some(&self.passes.get(pass)?.params)
     }
 
     /// Writes new values in place. Returns false if only lowering the pass again can deal with them.
-    pub fn update(&mut self, pass: Entity, params: Option<&Params>) -> bool {
-        let Some((slot, known)) = self.slots[Purpose::Params as usize].get_mut(&pass) else {
-            return false;
-        };
-        let page = &mut self.pages[slot.page as usize];
-        known.take_if(|layout| layout.write(params, page.dirty(*slot, layout.bytes)).is_err());
-        known.is_some()
-    }
-
-    pub fn release(&mut self, pass: Entity) {
-        self.vacate(pass, Purpose::Params);
-        self.vacate(pass, Purpose::Launch);
-    }
-
-    pub fn release_params(&mut self, pass: Entity) {
-        self.vacate(pass, Purpose::Params);
-    }
-
-    fn vacate(&mut self, pass: Entity, purpose: Purpose) {
-        if let Some((slot, _)) = self.slots[purpose as usize].remove(&pass) {
-            self.free[slot.order as usize].push(slot);
+    pub fn update(&mut self, pass: Entity, params: Option<Params>) -> bool {
+        if params.is_none() && self.passes.get(pass).is_none() {
+            return true;
         }
+        let uniforms = self.passes.get_or_default(pass);
+        let old = std::mem::replace(&mut uniforms.params, params.unwrap_or_default());
+        let (Some(slot), Some(layout)) = (uniforms.for_params, &uniforms.layout) else {
+            return old == uniforms.params;
+        };
+        let bytes = self.pages[slot.page as usize].dirty(slot, layout.bytes);
+        if self.maps.write(layout, &uniforms.params, bytes).is_err() {
+            uniforms.layout = None;
+        }
+        uniforms.layout.is_some()
+    }
+
+    /// The pass's shader takes no params now, so new ones can't be written in place.
+    pub fn forget_layout(&mut self, pass: Entity) {
+        if let Some(uniforms) = self.passes.get_mut(pass) {
+            uniforms.layout = None;
+        }
+    }
+
+    pub fn remove(&mut self, pass: Entity) {
+        let slots =
+            self.passes.remove(pass).into_iter().flat_map(|it| [it.for_params, it.for_launch]);
+        slots.flatten().for_each(|slot| self.free[usize::from(slot.order)].push(slot));
     }
 }
 
 impl Page {
     fn dirty(&mut self, slot: Slot, bytes: u32) -> &mut [u8] {
         let range = slot.offset as usize..(slot.offset + bytes.next_multiple_of(4)) as usize;
-        let before = self.dirty.take().unwrap_or(range.clone());
-        self.dirty = Some(before.start.min(range.start)..before.end.max(range.end));
+        let dirty = self.dirty.get_or_insert(range.clone());
+        *dirty = dirty.start.min(range.start)..dirty.end.max(range.end);
         &mut self.shadow[range]
     }
 }
 
 impl Store {
     /// The uniform that holds a pass's parameters.
-    pub fn params(
-        &mut self,
-        pass: Entity,
-        layout: &Arc<ParamLayout>,
-        params: Option<&Params>,
-    ) -> Result<Slice> {
+    pub fn params(&mut self, pass: Entity, layout: &Arc<ParamLayout>) -> Result<Slice> {
         layout.check_size(self.gpu.limits.max_uniform_buffer_binding_size)?;
-        let slot = self.slot(pass, Purpose::Params, layout.bytes)?;
-        let page = &mut self.arena.pages[slot.page as usize];
-        let (_, known) =
-            self.arena.slots[Purpose::Params as usize].entry(pass).or_insert((slot, None));
-        if known.as_ref().is_none_or(|known| !Arc::ptr_eq(known, layout)) {
-            *known = None;
-            layout.write(params, page.dirty(slot, layout.bytes))?;
-            *known = Some(layout.clone());
+        let slot = self.slot(pass, layout.bytes, |uniforms| &mut uniforms.for_params)?;
+        let (page, uniforms) =
+            (&mut self.arena.pages[slot.page as usize], self.arena.passes.get_or_default(pass));
+        if uniforms.layout.as_ref().is_none_or(|known| !Arc::ptr_eq(known, layout)) {
+            uniforms.layout = None;
+            self.arena.maps.write(layout, &uniforms.params, page.dirty(slot, layout.bytes))?;
+            uniforms.layout = Some(layout.clone());
         }
         Ok(Slice::new(&page.buffer, slot.offset.into(), layout.bytes.into()))
     }
 
     /// A uniform that holds these words for a pass.
     pub fn launch_words(&mut self, pass: Entity, words: [u32; 4]) -> Result<Slice> {
-        let slot = self.slot(pass, Purpose::Launch, 16)?;
+        let slot = self.slot(pass, 16, |uniforms| &mut uniforms.for_launch)?;
         let page = &mut self.arena.pages[slot.page as usize];
         let bytes: &[u8] = bytemuck::cast_slice(&words);
         if !page.shadow[slot.offset as usize..].starts_with(bytes) {
@@ -113,23 +137,32 @@ impl Store {
         Ok(Slice::new(&page.buffer, slot.offset.into(), 16))
     }
 
-    fn slot(&mut self, pass: Entity, purpose: Purpose, bytes: u32) -> Result<Slot> {
-        let order = bytes.max(self.arena.alignment).next_power_of_two().ilog2();
-        if let Some(&(slot, _)) = self.arena.slots[purpose as usize].get(&pass) {
-            if slot.order == order {
-                return Ok(slot);
-            }
-            self.arena.vacate(pass, purpose);
+    fn slot(
+        &mut self,
+        pass: Entity,
+        bytes: u32,
+        which: fn(&mut Uniforms) -> &mut Option<Slot>,
+    ) -> Result<Slot> {
+        let order = bytes
+            .max(self.gpu.limits.min_uniform_buffer_offset_alignment)
+            .next_power_of_two()
+            .ilog2() as u8;
+        if let Some(slot) =
+            which(self.arena.passes.get_or_default(pass)).filter(|slot| slot.order == order)
+        {
+            return Ok(slot);
         }
-        let slot = match self.arena.free[order as usize].pop() {
+        let slot = match self.arena.free[usize::from(order)].pop() {
             Some(slot) => slot,
             None => self.extend_arena(order)?,
         };
-        self.arena.slots[purpose as usize].insert(pass, (slot, None));
+        if let Some(old) = which(self.arena.passes.get_or_default(pass)).replace(slot) {
+            self.arena.free[usize::from(old.order)].push(old);
+        }
         Ok(slot)
     }
 
-    fn extend_arena(&mut self, order: u32) -> Result<Slot> {
+    fn extend_arena(&mut self, order: u8) -> Result<Slot> {
         if self.arena.pages.last().is_none_or(|page| page.shadow.len() + (1 << order) > PAGE_BYTES)
         {
             let buffer = self.zeroed_buffer(PAGE_BYTES as u64, "parameters")?;

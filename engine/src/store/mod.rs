@@ -8,6 +8,7 @@ mod transient;
 pub(crate) use transfers::{Destination, Staged, Transfers};
 
 use crate::components::TextureShape;
+use crate::entity_map::EntityMap;
 use crate::gpu::*;
 use crate::lower::{VERDICT_BYTES, VERDICTS_PER_PAGE};
 use crate::scene::Node;
@@ -24,7 +25,7 @@ const PATTERN_BYTES: u64 = 1 << 20;
 pub(crate) struct Store {
     pub transfers: Transfers,
     pub arena: arena::Arena,
-    persistent: EntityHashMap<persistent::Storage>,
+    persistent: EntityMap<persistent::Storage>,
     exports: EntityHashSet,
     /// Each upload pass's data, as it lies on the GPU.
     uploads: EntityHashMap<(Shared<GpuBuffer>, Layout)>,
@@ -45,8 +46,8 @@ impl Store {
     pub fn new(gpu: Gpu, events: Sender<Event>) -> Self {
         Store {
             transfers: Transfers::default(),
-            arena: arena::Arena::new(gpu.limits.min_uniform_buffer_offset_alignment),
-            persistent: EntityHashMap::default(),
+            arena: arena::Arena::default(),
+            persistent: EntityMap::default(),
             exports: EntityHashSet::default(),
             uploads: EntityHashMap::default(),
             recycled: Pool::default(),
@@ -67,7 +68,7 @@ impl Store {
         match definition {
             Definition::Buffer(_) | Definition::Texture(_) => self.release_storage(entity),
             Definition::Shader(_) => drop(self.modules.remove(&entity)),
-            Definition::Dispatch(_) => self.arena.release(entity),
+            Definition::Dispatch(_) => self.arena.forget_layout(entity),
             Definition::Upload(_) => self.release_upload(entity),
             _ => {}
         }

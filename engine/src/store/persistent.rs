@@ -20,7 +20,7 @@ pub(super) struct Storage {
 impl Store {
     /// The object with the newest contents of a resource that is neither transient nor empty.
     pub fn persistent(&mut self, node: &Node, form: Form, lifetime: Lifetime) -> Result<Object> {
-        let stored = self.persistent.get(&node.entity);
+        let stored = self.persistent.get(node.entity);
         if let Some(stored) = stored.filter(|old| (old.form, old.lifetime) == (form, lifetime)) {
             return Ok(stored.latest.clone());
         }
@@ -28,7 +28,7 @@ impl Store {
         let spare = (lifetime == Lifetime::History)
             .then(|| self.create(node, form, lifetime))
             .transpose()?;
-        if let Some(old) = self.persistent.get(&node.entity)
+        if let Some(old) = self.persistent.get(node.entity)
             && let (Form::Buffer { .. }, Form::Buffer { .. }) = (old.form, form)
         {
             let kept = Extent::Bytes(0..old.form.bytes().min(form.bytes()));
@@ -46,28 +46,31 @@ impl Store {
     }
 
     pub fn has_storage(&self, entity: Entity) -> bool {
-        self.persistent.contains_key(&entity)
+        self.persistent.get(entity).is_some()
     }
 
     /// One copy of a history resource that has been made.
     pub fn history(&self, entity: Entity, spare: bool) -> &Object {
-        let stored = &self.persistent[&entity];
+        let stored = self.persistent.get(entity).expect("lowering made it");
         stored.spare.as_ref().filter(|_| spare).unwrap_or(&stored.latest)
     }
 
     pub fn advance_history(&mut self, entity: Entity) {
-        if let Some(Storage { latest, spare: Some(spare), .. }) = self.persistent.get_mut(&entity) {
+        if let Some(Storage { latest, spare: Some(spare), .. }) = self.persistent.get_mut(entity) {
             std::mem::swap(latest, spare);
         }
     }
 
     /// The exported resource that this wgpu object is, if any.
     pub fn export_matching(&self, is_it: impl Fn(&Object) -> bool) -> Option<Entity> {
-        self.exports.iter().copied().find(|entity| is_it(&self.persistent[entity].latest))
+        self.exports
+            .iter()
+            .copied()
+            .find(|&entity| self.persistent.get(entity).is_some_and(|it| is_it(&it.latest)))
     }
 
     pub(super) fn release_storage(&mut self, entity: Entity) {
-        let Some(stored) = self.persistent.remove(&entity) else { return };
+        let Some(stored) = self.persistent.remove(entity) else { return };
         self.exports.remove(&entity);
         for object in [Some(stored.latest), stored.spare].into_iter().flatten() {
             // The host may still hold an export, so it never becomes something else.

@@ -12,6 +12,7 @@ pub(crate) enum Sampler {}
 pub(crate) enum Pipeline {}
 pub(crate) enum DescriptorSet {}
 pub(crate) enum Recording {}
+pub(crate) enum Recorder {}
 
 impl Context {
     pub fn new(_: &wgpu::Adapter, _: &wgpu::Device) -> Result<Arc<Context>> {
@@ -33,21 +34,27 @@ impl Context {
         match *self {}
     }
 
-    pub fn record(&self, _: &Arc<[Command]>) -> Result<Recording> {
+    pub fn record(&self, _: Vec<Arc<[Command]>>) -> Result<Recording> {
         match *self {}
     }
 
-    pub fn run<'a>(&self, _: impl Iterator<Item = &'a Recording>) -> Result<wgpu::CommandBuffer> {
+    pub fn run(&self, _: impl FnOnce(&mut Recorder)) -> Result<wgpu::CommandBuffer> {
         match *self {}
     }
 }
 
 impl Pipeline {
-    pub fn new(context: &Context, _: &Interface) -> Result<Arc<Self>> {
+    pub fn new(context: &Context, _: &Interface, _: u64) -> Result<Arc<Self>> {
         match *context {}
     }
 
     pub fn bind(&self, _: &[Slot], _: &[Bound]) -> Result<DescriptorSet> {
         match *self {}
     }
+}
+
+impl Recorder {
+    pub fn record(&mut self, _: &[Command]) {}
+
+    pub fn replay(&mut self, _: &Recording) {}
 }

@@ -23,10 +23,14 @@ pub(crate) struct DescriptorSet {
     views: Vec<vk::ImageView>,
 }
 
-pub(super) fn descriptor_type(slot: &Slot) -> vk::DescriptorType {
+pub(super) fn descriptor_type(slot: &Slot, dynamic: bool) -> vk::DescriptorType {
     match slot.kind {
-        SlotKind::Buffer(_) if slot.usage == Usage::Uniform => vk::DescriptorType::UNIFORM_BUFFER,
-        SlotKind::Buffer(_) => vk::DescriptorType::STORAGE_BUFFER,
+        SlotKind::Buffer(_) => match (slot.usage, dynamic) {
+            (Usage::Uniform, false) => vk::DescriptorType::UNIFORM_BUFFER,
+            (Usage::Uniform, true) => vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC,
+            (_, false) => vk::DescriptorType::STORAGE_BUFFER,
+            (_, true) => vk::DescriptorType::STORAGE_BUFFER_DYNAMIC,
+        },
         SlotKind::Sampled { .. } => vk::DescriptorType::SAMPLED_IMAGE,
         SlotKind::Storage { .. } => vk::DescriptorType::STORAGE_IMAGE,
         SlotKind::Sampler { .. } => vk::DescriptorType::SAMPLER,
@@ -40,8 +44,7 @@ enum Info {
 
 impl Pipeline {
     pub fn bind(self: &Arc<Self>, slots: &[Slot], bound: &[Bound]) -> Result<DescriptorSet> {
-        let handle =
-            if slots.is_empty() { vk::DescriptorSet::null() } else { self.take_set(slots)? };
+        let handle = if slots.is_empty() { vk::DescriptorSet::null() } else { self.take_set()? };
         let mut set = DescriptorSet { handle, pipeline: self.clone(), views: Vec::new() };
 
         let mut infos = SmallVec::<[Info; 8]>::new();
@@ -63,12 +66,12 @@ impl Pipeline {
             });
         }
         let writes: SmallVec<[_; 8]> = (0..)
-            .zip(slots.iter().zip(&infos))
-            .map(|(binding, (slot, info))| {
+            .zip(self.types.iter().zip(&infos))
+            .map(|(binding, (&descriptor_type, info))| {
                 let write = vk::WriteDescriptorSet::default()
                     .dst_set(handle)
                     .dst_binding(binding)
-                    .descriptor_type(descriptor_type(slot));
+                    .descriptor_type(descriptor_type);
                 match info {
                     Info::Buffer(info) => write.buffer_info(info),
                     Info::Image(info) => write.image_info(info),
@@ -81,15 +84,14 @@ impl Pipeline {
         Ok(set)
     }
 
-    fn take_set(&self, slots: &[Slot]) -> Result<vk::DescriptorSet> {
+    fn take_set(&self) -> Result<vk::DescriptorSet> {
         let mut sets = lock(&self.sets);
         if sets.free.is_empty() {
             let count = 8u32 << sets.pools.len().min(7);
-            let sizes: Vec<_> = (slots.iter())
-                .map(|slot| vk::DescriptorPoolSize {
-                    ty: descriptor_type(slot),
-                    descriptor_count: count,
-                })
+            let sizes: Vec<_> = self
+                .types
+                .iter()
+                .map(|&ty| vk::DescriptorPoolSize { ty, descriptor_count: count })
                 .collect();
             let layouts = vec![self.set_layout; count as usize];
             let (device, failure) = (&self.context.device, failed("allocate descriptors"));

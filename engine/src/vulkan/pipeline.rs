@@ -13,19 +13,24 @@ pub(crate) struct Pipeline {
     pub(super) handle: vk::Pipeline,
     pub(super) layout: vk::PipelineLayout,
     pub(super) set_layout: vk::DescriptorSetLayout,
+    /// By slot.
+    pub(super) types: Vec<vk::DescriptorType>,
     pub(super) sets: Mutex<SetPool>,
     pub(super) context: Arc<Context>,
 }
 
 impl Pipeline {
-    pub fn new(context: &Arc<Context>, interface: &Interface) -> Result<Arc<Self>> {
+    pub fn new(context: &Arc<Context>, interface: &Interface, dynamic: u64) -> Result<Arc<Self>> {
         let code = compile(context, interface)?;
         let entry = std::ffi::CString::new(interface.entry_name()).unwrap_or_default();
+        let slots = interface.slots.iter().enumerate();
+        let types: Vec<_> =
+            slots.map(|(index, slot)| descriptor_type(slot, dynamic >> index & 1 == 1)).collect();
         let bindings: Vec<_> = (0..)
-            .zip(&interface.slots)
-            .map(|(binding, slot)| vk::DescriptorSetLayoutBinding {
+            .zip(&types)
+            .map(|(binding, &descriptor_type)| vk::DescriptorSetLayoutBinding {
                 binding,
-                descriptor_type: descriptor_type(slot),
+                descriptor_type,
                 descriptor_count: 1,
                 stage_flags: vk::ShaderStageFlags::COMPUTE,
                 ..Default::default()
@@ -41,6 +46,7 @@ impl Pipeline {
             handle: vk::Pipeline::null(),
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
+            types,
             sets: Mutex::default(),
             context: context.clone(),
         };

@@ -22,18 +22,14 @@ pub(super) struct CommandPool {
 /// A secondary command buffer, which any number of frames may be running at once.
 pub(crate) struct Recording {
     pool: CommandPool,
-    _commands: Arc<[Command]>,
+    commands: Vec<Arc<[Command]>>,
     context: Arc<Context>,
 }
 
 impl Context {
-    pub fn record(self: &Arc<Self>, commands: &Arc<[Command]>) -> Result<Recording> {
+    pub fn record(self: &Arc<Self>, commands: Vec<Arc<[Command]>>) -> Result<Recording> {
         puffin::profile_function!();
-        let recording = Recording {
-            pool: self.take_pool()?,
-            _commands: commands.clone(),
-            context: self.clone(),
-        };
+        let recording = Recording { pool: self.take_pool()?, commands, context: self.clone() };
         let (device, buffer) = (&self.device, recording.pool.buffer);
         let failure = failed("record commands");
         let inheritance = vk::CommandBufferInheritanceInfo::default();
@@ -48,30 +44,28 @@ impl Context {
             device.begin_command_buffer(buffer, &begin).map_err(&failure)?;
         }
         let mut recorder = Recorder { device, buffer, pipeline: vk::Pipeline::null() };
-        commands.iter().for_each(|command| recorder.record(command));
+        recording.commands.iter().for_each(|commands| recorder.record(commands));
         // SAFETY: it was begun above.
         unsafe { device.end_command_buffer(buffer) }.map_err(&failure)?;
         Ok(recording)
     }
 
-    /// A command buffer that runs the recordings between two full barriers. Whoever submits it
-    /// must keep them until it has finished, and hand over their textures just before it.
-    pub fn run<'a>(
-        &self,
-        recordings: impl Iterator<Item = &'a Recording>,
-    ) -> Result<wgpu::CommandBuffer> {
+    /// A command buffer with `work` between two full barriers. Whoever submits it must keep what it
+    /// records or replays until it has finished, and hand over the textures just before it.
+    pub fn run(&self, work: impl FnOnce(&mut Recorder)) -> Result<wgpu::CommandBuffer> {
         puffin::profile_function!();
-        let buffers: Vec<_> = recordings.map(|recording| recording.pool.buffer).collect();
         let mut encoder = self.wgpu.create_command_encoder(&Default::default());
         // SAFETY: the encoder is new, gets no wgpu commands, and is left open for wgpu to end.
-        // The recordings are complete, and may be pending in other frames at the same time.
         let recorded = unsafe {
             encoder.as_hal_mut::<Vulkan, _, _>(|hal| {
-                let buffer = hal?.raw_handle();
-                let recorder =
-                    Recorder { device: &self.device, buffer, pipeline: vk::Pipeline::null() };
+                let mut recorder = Recorder {
+                    device: &self.device,
+                    buffer: hal?.raw_handle(),
+                    pipeline: vk::Pipeline::null(),
+                };
+
                 recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING);
-                self.device.cmd_execute_commands(buffer, &buffers);
+                work(&mut recorder);
                 recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING);
                 Some(())
             })
@@ -154,19 +148,34 @@ impl Scope {
 }
 
 /// Holds a command buffer that is being recorded, on this thread alone.
-struct Recorder<'a> {
+pub(crate) struct Recorder<'a> {
     device: &'a ash::Device,
     buffer: vk::CommandBuffer,
     pipeline: vk::Pipeline,
 }
 
 impl Recorder<'_> {
-    fn record(&mut self, command: &Command) {
+    pub fn record(&mut self, commands: &[Command]) {
+        commands.iter().for_each(|command| self.command(command));
+    }
+
+    /// Only for the recorder that [`Context::run`] gives.
+    pub fn replay(&mut self, recording: &Recording) {
+        // SAFETY: this is a primary command buffer. The recording is complete, and is allowed to
+        // be pending in other frames at the same time.
+        unsafe { self.device.cmd_execute_commands(self.buffer, &[recording.pool.buffer]) };
+        // That leaves nothing bound.
+        self.pipeline = vk::Pipeline::null();
+    }
+
+    fn command(&mut self, command: &Command) {
         match command {
             Command::Barrier(barrier) => {
                 self.barrier(Scope::of(barrier.before), Scope::of(barrier.after))
             }
-            Command::Dispatch(descriptors, workgroups) => self.dispatch(descriptors, workgroups),
+            Command::Dispatch(descriptors, offsets, workgroups) => {
+                self.dispatch(descriptors, offsets, workgroups)
+            }
             Command::Transfer(transfer) => transfer.encode(self),
             Command::Nothing => {}
             Command::NewPass | Command::Download(..) => {
@@ -194,7 +203,7 @@ impl Recorder<'_> {
         }
     }
 
-    fn dispatch(&mut self, descriptors: &Descriptors, workgroups: &Workgroups) {
+    fn dispatch(&mut self, descriptors: &Descriptors, offsets: &[u32], workgroups: &Workgroups) {
         const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
         let set = descriptors.raw.as_ref().expect("a raw wave has raw kernels");
         let (device, buffer, pipeline) = (self.device, self.buffer, &set.pipeline);
@@ -211,7 +220,7 @@ impl Recorder<'_> {
                     pipeline.layout,
                     0,
                     &[set.handle],
-                    &[],
+                    offsets,
                 );
             }
             match workgroups {

@@ -84,7 +84,7 @@ fn with_replay_off_every_frame_is_recorded() {
             Options::default().executor(Executor::Vulkan).replay(false).threads(threads),
         );
         let Chain { graph, output, .. } = chain(engine);
-        let first = engine.counters().recordings;
+        let first = cost(engine, graph)[3];
         assert!(first > 1);
         assert_eq!(cost(engine, graph), [0, 0, 0, first]);
         assert_eq!(engine.words(output), [STEPS as u32; 128]);

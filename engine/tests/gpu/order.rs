@@ -142,12 +142,12 @@ fn history_gives_the_last_frame_and_replays_both_ways() {
         let state = engine.spawn(Buffer::from_slice(&[1u32]).history());
         let step = engine.affine(View::of(state).previous(), 2, 1, state);
         let graph = engine.spawn((Graph, passes![step]));
-        for expected in [3, 7] {
+        for expected in [3, 7, 15, 31] {
             engine.run(graph).unwrap();
             assert_eq!(engine.words(state), [expected]);
         }
         let warm = engine.counters();
-        (0..28).for_each(|_| drop(engine.run(graph).unwrap()));
+        (0..26).for_each(|_| drop(engine.run(graph).unwrap()));
         let now = engine.counters();
         assert_eq!((now.plans, now.recordings, now.bind_groups), (1, warm.recordings, 2));
         assert_eq!(engine.words(state), [(1 << 31) - 1]);

@@ -2,100 +2,113 @@
 //!
 //! Memory freed by one wave is reused from the next wave on, so always across a barrier.
 
-mod free_ranges;
 mod heaps;
+mod tracked;
 
 use crate::{
-    Block, Frame, Lane, Memory, Options, PassId, Placement, ResourceId, Shape, Wave, ledger,
+    Block, Frame, Memory, Options, Placement, Shape, buckets::Buckets, schedule::Schedule,
 };
-use heaps::{Heaps, TrackedUse};
 use rustc_hash::FxHashMap;
-use std::cmp::Reverse;
+use std::{cmp::Reverse, ops::RangeInclusive};
+
+/// All that placing a transient needs, so that the sweep reads memory in order.
+#[derive(Clone, Copy)]
+struct Birth {
+    bytes: u64,
+    resource: u32,
+    last_wave: u32,
+    shape: Shape,
+}
+
+#[derive(Clone, Copy)]
+enum Tenancy {
+    Buffer(crate::regions::spans::SpanId),
+    Texture { class: u32, block: u32 },
+}
 
 pub(crate) fn transients(
     frame: &Frame,
-    order: &[PassId],
-    waves: &[Wave],
+    schedule: &Schedule,
+    lifetimes: &[Option<RangeInclusive<u32>>],
     options: &Options,
 ) -> Memory {
     puffin::profile_function!();
-    let passes_of = |wave: &Wave| order[wave.passes.clone()].iter().copied();
-    let times = (0..).zip(waves).flat_map(|(at, wave)| passes_of(wave).map(move |pass| (pass, at)));
-    let lifetimes = ledger::lifetimes(frame, times.clone());
-    let tracked = TrackedUses::new(frame, times);
+    let waves = schedule.lanes.len();
+    let births =
+        (0..).zip(frame.resources()).zip(lifetimes).filter_map(|((resource, it), lifetime)| {
+            let (first, last_wave) = lifetime.clone().filter(|_| it.transient)?.into_inner();
+            Some((
+                first as usize,
+                Birth { bytes: it.footprint(), resource, last_wave, shape: it.shape },
+            ))
+        });
+    let mut births = Buckets::new(waves, births);
+    let sightings = tracked::sightings(frame, schedule);
 
-    let mut placements = vec![None::<Placement>; lifetimes.len()];
-    let mut blocks = Vec::new();
-    let mut heaps = Heaps::new(options.max_block_bytes);
+    let mut memory = Memory { blocks: Vec::new(), placements: vec![None; lifetimes.len()] };
+    let mut heaps = heaps::Heaps::new(options.max_block_bytes);
     let mut idle_textures = FxHashMap::<u32, Vec<u32>>::default();
-    let mut touched = Vec::new();
+    let mut deaths =
+        Deaths { newest: vec![None; waves], links: Vec::with_capacity(births.items.len()) };
 
-    for (now, wave) in (0..).zip(waves) {
-        let accesses = passes_of(wave).flat_map(|pass| frame.accesses(pass));
-        touched.clear();
-        touched.extend(
-            accesses.map(|access| access.resource).filter(|&id| frame.resource(id).transient),
-        );
+    for now in 0..waves as u32 {
+        let born = births.get_mut(now as usize);
         // Large ones first: small ones fit in the gaps that they leave.
-        touched.sort_unstable_by_key(|&id| (Reverse(frame.resource(id).bytes), id));
-        touched.dedup();
-
-        for &id in &touched {
-            let (None, Some(waves)) = (&placements[id.index()], lifetimes[id.index()].clone())
-            else {
-                continue;
-            };
-            let (bytes, shape) = (frame.resource(id).footprint(), frame.resource(id).shape);
-            let (block, offset) = match shape {
-                Shape::Buffer => heaps.reserve(&mut blocks, bytes, tracked.of(id)),
+        born.sort_unstable_by_key(|birth| (Reverse(birth.bytes), birth.resource));
+        for &Birth { bytes, resource, last_wave, shape } in &*born {
+            let (block, offset, tenancy) = match shape {
+                Shape::Buffer => {
+                    let span = heaps.reserve(
+                        &mut memory.blocks,
+                        bytes,
+                        now,
+                        sightings.get(resource as usize),
+                    );
+                    (heaps.spans[span].block, heaps.spans[span].offset, Tenancy::Buffer(span))
+                }
                 Shape::Texture { class } => {
                     let idle = idle_textures.get_mut(&class).and_then(Vec::pop);
-                    (idle.unwrap_or_else(|| add_block(&mut blocks, Block { bytes, shape })), 0)
+                    let block = idle
+                        .unwrap_or_else(|| add_block(&mut memory.blocks, Block { bytes, shape }));
+                    (block, 0, Tenancy::Texture { class, block })
                 }
             };
-            placements[id.index()] = Some(Placement { block, offset, bytes, waves });
+            memory.placements[resource as usize] =
+                Some(Placement { block, offset, bytes, waves: now..=last_wave });
+            deaths.add(last_wave, tenancy);
         }
-
-        let placed = touched.iter().filter_map(|id| placements[id.index()].as_ref());
-        for dead in placed.filter(|at| options.alias && *at.waves.end() == now) {
-            match blocks[dead.block as usize].shape {
-                Shape::Buffer => heaps.release(dead),
-                Shape::Texture { class } => {
-                    idle_textures.entry(class).or_default().push(dead.block)
+        for tenancy in deaths.of(now).filter(|_| options.alias) {
+            match tenancy {
+                Tenancy::Buffer(span) => _ = heaps.spans.free(span),
+                Tenancy::Texture { class, block } => {
+                    idle_textures.entry(class).or_default().push(block)
                 }
             }
         }
     }
-    Memory { blocks, placements }
+    memory
+}
+
+/// For each wave, a linked list of what it is the last to use.
+struct Deaths {
+    newest: Vec<Option<u32>>,
+    links: Vec<(Tenancy, Option<u32>)>,
+}
+
+impl Deaths {
+    fn add(&mut self, wave: u32, tenancy: Tenancy) {
+        let older = self.newest[wave as usize].replace(self.links.len() as u32);
+        self.links.push((tenancy, older));
+    }
+
+    fn of(&self, wave: u32) -> impl Iterator<Item = Tenancy> {
+        let link = |index: Option<u32>| Some(self.links[index? as usize]);
+        std::iter::successors(link(self.newest[wave as usize]), move |&(_, older)| link(older))
+            .map(|(it, _)| it)
+    }
 }
 
 fn add_block(blocks: &mut Vec<Block>, block: Block) -> u32 {
     blocks.push(block);
     blocks.len() as u32 - 1
-}
-
-/// When wgpu sees each transient, sorted by resource.
-struct TrackedUses(Vec<TrackedUse>);
-
-impl TrackedUses {
-    fn new(frame: &Frame, times: impl Iterator<Item = (PassId, u32)>) -> Self {
-        let mut uses = Vec::new();
-        for (pass, wave) in times.filter(|&(pass, _)| frame.lane(pass) == Lane::Tracked) {
-            let accesses = frame.accesses(pass).iter();
-            uses.extend(accesses.filter(|access| frame.resource(access.resource).transient).map(
-                |access| TrackedUse {
-                    resource: access.resource,
-                    wave,
-                    exclusive: access.usage.is_exclusive(),
-                },
-            ));
-        }
-        uses.sort_unstable_by_key(|used| used.resource);
-        TrackedUses(uses)
-    }
-
-    fn of(&self, resource: ResourceId) -> &[TrackedUse] {
-        let rest = &self.0[self.0.partition_point(|used| used.resource < resource)..];
-        &rest[..rest.iter().take_while(|used| used.resource == resource).count()]
-    }
 }

@@ -1,0 +1,3 @@
+//! Memory in blocks, cut into regions.
+
+pub(crate) mod spans;
