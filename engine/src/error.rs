@@ -118,3 +118,11 @@ pub(crate) fn list<T: fmt::Display>(names: impl IntoIterator<Item = T>) -> Strin
     let names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
     if names.is_empty() { "none".to_owned() } else { names.join(", ") }
 }
+
+/// Help for a name that isn't among these.
+pub(crate) fn suggest<'a>(wrong: &str, names: impl Iterator<Item = &'a String> + Clone) -> String {
+    match names.clone().min_by_key(|name| strsim::damerau_levenshtein(wrong, name)) {
+        Some(nearest) => format!("did you mean `{nearest}`? It has {}", list(names)),
+        None => "it has none".to_owned(),
+    }
+}

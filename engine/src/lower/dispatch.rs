@@ -3,7 +3,7 @@
 use super::{Input, Inputs, Launch, Lowerer, Op, Region};
 use crate::Result;
 use crate::components::{Dispatch, Size};
-use crate::error::{fault, list};
+use crate::error::{fault, suggest};
 use crate::form::{Extent, Form};
 use crate::gpu::{Bound, Pitch, Place, Variant};
 use crate::scene::Node;
@@ -204,5 +204,5 @@ fn check_names(dispatch: &Dispatch, interface: &Interface) -> Result<()> {
     };
     let error =
         fault!(Binding, "the shader has no variable of that name").at_binding(&unknown.name);
-    Err(error.help(format!("it has {}", list(&interface.declared))))
+    Err(error.help(suggest(&unknown.name, interface.declared.iter())))
 }

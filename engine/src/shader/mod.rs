@@ -9,7 +9,7 @@ pub(crate) use fold::{MAX_GROUPS_PER_AXIS, physical_grid};
 pub(crate) use interface::{BufferSlot, Interface, Slot, SlotKind};
 pub(crate) use param_layout::{ParamLayout, ParamMap};
 
-use crate::error::{fault, list};
+use crate::error::{fault, list, suggest};
 use crate::gpu::{Gpu, Kernel, Shared, Variant};
 use crate::{Result, Shader};
 use naga::valid::{ModuleInfo, ValidationFlags};
@@ -78,7 +78,11 @@ impl Module {
             }
             (None, _, None) => fault!(Shader, "the shader has no compute entry point"),
         };
-        Err(error.help(format!("it has {}", list(compute.map(|(_, entry)| &entry.name)))))
+        let names = compute.map(|(_, entry)| &entry.name);
+        Err(error.help(name.map_or_else(
+            || format!("it has {}", list(names.clone())),
+            |name| suggest(name, names.clone()),
+        )))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Where each number of a uniform goes, and the checked writing of [`Params`] into it.
 
 use crate::components::{NumberType, ParamShape};
-use crate::error::{fault, list};
+use crate::error::{fault, list, suggest};
 use crate::{Params, Result};
 use naga::{Scalar, ScalarKind, TypeInner};
 
@@ -98,7 +98,7 @@ impl ParamLayout {
     fn field(&self, name: &str) -> Result<&Field> {
         self.fields.iter().find(|field| field.name == name).ok_or_else(|| {
             fault!(Params, "the uniform `{}` has no field `{name}`", self.variable)
-                .help(format!("it has {}", list(self.fields.iter().map(|field| &field.name))))
+                .help(suggest(name, self.fields.iter().map(|field| &field.name)))
         })
     }
 }

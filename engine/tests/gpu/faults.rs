@@ -55,7 +55,7 @@ fn bad_bindings_are_refused() {
         let bind = |view: View| Dispatch::new(shader).bind("data", view);
         for (dispatch, kind, mention) in [
             (Dispatch::new(shader), Binding, "nothing is bound"),
-            (Dispatch::new(shader).bind("date", data), Binding, "it has `data`"),
+            (Dispatch::new(shader).bind("date", data), Binding, "did you mean `data`?"),
             (Dispatch::new(data), WrongEntity, "\"data\" is a buffer, not a shader"),
             (bind(picture.into()), Binding, "\"picture\" is a texture"),
             (bind(shader.into()), WrongEntity, "\"add.wgsl\" is a shader"),
@@ -70,7 +70,7 @@ fn bad_bindings_are_refused() {
             (bind(View::of(data).bytes(..6)), Size, "multiples of 4"),
             (bind(View::of(data).mip(0)), Size, "no mips"),
             (bind(View::of(data).previous()), WrongEntity, "history"),
-            (bind(data.into()).entry("mian"), ErrorKind::Shader, "it has `main`"),
+            (bind(data.into()).entry("mian"), ErrorKind::Shader, "did you mean `main`?"),
             (bind(data.into()).groups([u32::MAX; 3]), Limit, "workgroups"),
             (bind(data.into()).indirect(View::of(data).bytes(..8)), Size, "12 bytes"),
         ] {

@@ -1,1 +1,34 @@
-fn main() {}
+//! The `heddle` command: runs and plans graph files, on Heddle's public API.
+
+mod arguments;
+mod commands;
+mod data;
+mod graph_file;
+mod output;
+
+use arguments::{Arguments, Command};
+use clap::Parser;
+use std::{io::ErrorKind::BrokenPipe, process::ExitCode};
+
+fn main() -> ExitCode {
+    env_logger::init();
+    let result = match Arguments::parse().command {
+        Command::Run { graph, frames, stats } => commands::run(&graph, frames, stats.as_deref()),
+        Command::Plan { graph } => commands::plan(&graph),
+        Command::Demo { picture, gpu } => commands::demo(picture.as_deref(), &gpu),
+        Command::Devices { gpu } => commands::devices(&gpu),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has all that it wants, as with `| head`.
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The command line.
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use heddle::{Engine, Executor, Options};
+use std::path::PathBuf;
+
+/// Runs and plans Heddle graph files.
+#[derive(Parser)]
+#[command(name = "heddle", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a graph, then write its outputs
+    Run {
+        #[command(flatten)]
+        graph: GraphArguments,
+        /// How many times to run it
+        #[arg(long, default_value_t = 1, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+        frames: u64,
+        /// Write the plan's figures as JSON
+        #[arg(long, value_name = "FILE")]
+        stats: Option<PathBuf>,
+    },
+    /// Print a graph's waves, barriers and memory, and run nothing
+    Plan {
+        #[command(flatten)]
+        graph: GraphArguments,
+    },
+    /// Give a photograph bloom, auto-exposure and tone mapping, and write heddle-demo.png
+    Demo {
+        /// The photograph [default: a built-in one]
+        picture: Option<PathBuf>,
+        #[command(flatten)]
+        gpu: GpuArguments,
+    },
+    /// List the adapters, and the executor that each would get
+    Devices {
+        #[command(flatten)]
+        gpu: GpuArguments,
+    },
+}
+
+#[derive(Args)]
+pub struct GraphArguments {
+    #[arg(value_name = "GRAPH.toml")]
+    pub path: PathBuf,
+    /// Load a buffer (.bin, .npy) or a texture (.png, .jpg, .hdr, .exr, .npy)
+    #[arg(long = "in", value_name = "NAME=FILE", value_parser = named_file)]
+    pub inputs: Vec<NamedFile>,
+    /// Save a buffer or a texture, in the same formats
+    #[arg(long = "out", value_name = "NAME=FILE", value_parser = named_file)]
+    pub outputs: Vec<NamedFile>,
+    #[command(flatten)]
+    pub gpu: GpuArguments,
+}
+
+#[derive(Clone)]
+pub struct NamedFile {
+    pub name: String,
+    pub path: PathBuf,
+}
+
+fn named_file(text: &str) -> Result<NamedFile, &'static str> {
+    let (name, path) = text
+        .split_once('=')
+        .filter(|(name, path)| !name.is_empty() && !path.is_empty())
+        .ok_or("expected NAME=FILE")?;
+    Ok(NamedFile { name: name.into(), path: path.into() })
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ExecutorChoice {
+    Auto,
+    Vulkan,
+    Portable,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Execution")]
+pub struct GpuArguments {
+    /// What records the plan
+    #[arg(long, default_value = "auto")]
+    executor: ExecutorChoice,
+    /// The most memory that transients may take
+    #[arg(long, value_name = "BYTES")]
+    budget: Option<u64>,
+    /// Give each transient memory of its own
+    #[arg(long)]
+    no_aliasing: bool,
+    /// Run passes one by one, as written
+    #[arg(long)]
+    no_reordering: bool,
+    /// Record on one thread
+    #[arg(long)]
+    no_threads: bool,
+    /// Record every frame afresh
+    #[arg(long)]
+    no_replay: bool,
+    /// Fill transients with NaN before their first use
+    #[arg(long)]
+    poison: bool,
+}
+
+impl GpuArguments {
+    pub fn executor(&self) -> Option<Executor> {
+        match self.executor {
+            ExecutorChoice::Auto => None,
+            ExecutorChoice::Vulkan => Some(Executor::Vulkan),
+            ExecutorChoice::Portable => Some(Executor::Portable),
+        }
+    }
+
+    pub fn engine(&self) -> heddle::Result<Engine> {
+        let mut options =
+            Options::default().aliasing(!self.no_aliasing).reordering(!self.no_reordering);
+        options = options.replay(!self.no_replay).poison(self.poison);
+        options = self.executor().into_iter().fold(options, Options::executor);
+        options = self.budget.into_iter().fold(options, Options::budget);
+        if self.no_threads {
+            options = options.threads(1);
+        }
+        let (adapter, device, queue) = heddle::headless_device()?;
+        Engine::new(&adapter, &device, &queue, options)
+    }
+}

@@ -1,0 +1,66 @@
+//! Works out what type of number each buffer holds, from the shaders that bind it, so that
+//! `.npy` files get the right type. Mistakes are passed over here; loading reports them.
+
+use super::document::Item;
+use crate::data::Element;
+use heddle::Entity;
+use heddle::wgpu::naga::{self, ScalarKind, TypeInner};
+use std::collections::{BTreeMap, HashMap};
+
+pub(super) fn of_buffers<'a>(
+    passes: &[Item<'a>],
+    shaders: &BTreeMap<&str, (Entity, String)>,
+) -> HashMap<&'a str, Element> {
+    let parse =
+        |source: &str| naga::front::wgsl::parse_str(source.trim_start_matches('\u{feff}')).ok();
+    let modules: HashMap<_, _> =
+        shaders.iter().filter_map(|(name, (_, source))| Some((*name, parse(source)?))).collect();
+    let (mut elements, mut copies) = (HashMap::new(), Vec::new());
+    for &pass in passes {
+        let bindings =
+            member(pass, "bind").and_then(|bind| bind.members().ok()).unwrap_or_default();
+        let bound = bindings
+            .iter()
+            .filter_map(|&it| Some((it.key, member(it, "buffer").unwrap_or(it).text().ok()?)));
+        match member(pass, "shader").and_then(|shader| modules.get(shader.text().ok()?)) {
+            Some(module) => elements.extend(bound.filter_map(|(variable, buffer)| {
+                let (_, global) = module
+                    .global_variables
+                    .iter()
+                    .find(|(_, it)| it.name.as_deref() == Some(variable))?;
+                Some((buffer, element_of(module, global.ty)?))
+            })),
+            None => copies.push(bound.map(|(_, buffer)| buffer).collect::<Vec<_>>()),
+        }
+    }
+    // Types travel along copies, in either direction.
+    for buffers in copies.iter().chain(copies.iter().rev()) {
+        if let Some(element) = buffers.iter().find_map(|buffer| elements.get(buffer).copied()) {
+            buffers.iter().for_each(|buffer| _ = elements.entry(buffer).or_insert(element));
+        }
+    }
+    elements
+}
+
+fn member<'a>(table: Item<'a>, key: &str) -> Option<Item<'a>> {
+    table.members().ok()?.into_iter().find(|member| member.key == key)
+}
+
+/// The one type of all the numbers in a type, if they have one.
+fn element_of(module: &naga::Module, ty: naga::Handle<naga::Type>) -> Option<Element> {
+    let scalar = match &module.types[ty].inner {
+        TypeInner::Array { base, .. } => return element_of(module, *base),
+        TypeInner::Struct { members, .. } => {
+            let mut elements = members.iter().map(|member| element_of(module, member.ty));
+            return elements.next()?.filter(|&first| elements.all(|other| other == Some(first)));
+        }
+        TypeInner::Atomic(scalar) => *scalar,
+        other => other.scalar()?,
+    };
+    let of_width = match scalar.kind {
+        ScalarKind::Float => Element::Float,
+        ScalarKind::Sint => Element::Signed,
+        _ => Element::Unsigned,
+    };
+    Some(of_width(scalar.width.into()))
+}

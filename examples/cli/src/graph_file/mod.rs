@@ -1,0 +1,202 @@
+//! Turns a graph file into entities.
+
+mod document;
+mod element_types;
+mod passes;
+mod resources;
+mod textures;
+
+pub use document::Document;
+
+use crate::arguments::NamedFile;
+use crate::data::{BufferData, File, TexelFormat, TextureData};
+use anyhow::{Context, Error, Result, bail};
+use document::{Item, members_of, unknown};
+use heddle::{Engine, Entity, ErrorKind, Graph, Name, Report, Shader, View};
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+const VERSION: i64 = 1;
+
+pub struct Loaded {
+    pub graph: Entity,
+    document: Document,
+    resources: BTreeMap<String, Resource>,
+    /// Where each pass is in the file. One that the file only implies isn't here.
+    passes: HashMap<Entity, Position>,
+    implied_passes: usize,
+}
+
+struct Resource {
+    entity: Entity,
+    kind: Kind,
+}
+
+enum Kind {
+    Buffer(BufferData),
+    Texture { format: String, size: [u32; 3], is_stack: bool },
+    Sampler,
+}
+
+/// Byte offsets in the file.
+struct Position {
+    pass: usize,
+    params: Option<usize>,
+    bindings: Vec<(String, usize)>,
+}
+
+struct Loader<'a> {
+    engine: &'a mut Engine,
+    graph: Entity,
+    inputs: BTreeMap<&'a str, File>,
+    outputs: &'a [NamedFile],
+    /// Each with its source.
+    shaders: BTreeMap<&'a str, (Entity, String)>,
+    resources: BTreeMap<String, Resource>,
+    implied_passes: usize,
+}
+
+/// `read` fetches a shader's file.
+pub fn load(
+    engine: &mut Engine,
+    document: Document,
+    read: &dyn Fn(&Path) -> Result<File>,
+    inputs: Vec<(&str, File)>,
+    outputs: &[NamedFile],
+) -> Result<Loaded> {
+    let parsed = document.parse()?;
+    let root = Item::root(&document, &parsed);
+    // A newer file's unknown keys are explained by its version, so that is checked first.
+    let version = root.members()?.into_iter().find(|member| member.key == "version");
+    match version {
+        Some(version) if version.integer::<i64>()? == VERSION => {}
+        Some(version) => {
+            return Err(version.error(format_args!("this heddle reads only version {VERSION}")));
+        }
+        None => {}
+    }
+    let [_, shaders, buffers, textures, samplers, passes] =
+        root.fields(["version", "shader", "buffer", "texture", "sampler", "pass"])?;
+    version.ok_or_else(|| {
+        root.error(format_args!("a graph file starts with `version = {VERSION}`"))
+    })?;
+    let (buffers, textures) = (members_of(buffers)?, members_of(textures)?);
+    let passes = passes.map_or(Ok(Vec::new()), Item::elements)?;
+
+    let graph = engine.spawn(Graph);
+    let inputs =
+        check_names(inputs, outputs, buffers.iter().chain(&textures).map(|item| item.key))?;
+    let (shaders_by_name, resources) = Default::default();
+    let mut loader = Loader {
+        engine,
+        graph,
+        inputs,
+        outputs,
+        shaders: shaders_by_name,
+        resources,
+        implied_passes: 0,
+    };
+    members_of(shaders)?
+        .into_iter()
+        .try_for_each(|shader| loader.shader(shader, &document.path, read))?;
+    members_of(samplers)?.into_iter().try_for_each(|sampler| loader.sampler(sampler))?;
+    let bound_as = element_types::of_buffers(&passes, &loader.shaders);
+    buffers
+        .into_iter()
+        .try_for_each(|buffer| loader.buffer(buffer, bound_as.get(buffer.key).copied()))?;
+    loader.textures(textures)?;
+    let passes =
+        (1..).zip(passes).map(|(number, pass)| loader.pass(number, pass)).collect::<Result<_>>()?;
+
+    let Loader { resources, implied_passes, .. } = loader;
+    drop(parsed);
+    Ok(Loaded { graph, document, resources, passes, implied_passes })
+}
+
+fn check_names<'a>(
+    inputs: Vec<(&'a str, File)>,
+    outputs: &[NamedFile],
+    declared: impl Iterator<Item = &'a str> + Clone,
+) -> Result<BTreeMap<&'a str, File>> {
+    let named = inputs
+        .iter()
+        .map(|(name, _)| ("--in", *name))
+        .chain(outputs.iter().map(|it| ("--out", &*it.name)));
+    for (flag, name) in named {
+        if !declared.clone().any(|known| known == name) {
+            bail!("{flag}: {}", unknown("buffer or texture", name, declared));
+        }
+    }
+    let mut by_name = BTreeMap::new();
+    for (name, file) in inputs {
+        if by_name.insert(name, file).is_some() {
+            bail!("--in names `{name}` twice");
+        }
+    }
+    Ok(by_name)
+}
+
+impl<'a> Loader<'a> {
+    fn shader(
+        &mut self,
+        item: Item<'a>,
+        graph_path: &Path,
+        read: &dyn Fn(&Path) -> Result<File>,
+    ) -> Result<()> {
+        let (name, source) = match item.fields(["path", "source"])? {
+            [Some(path), None] => {
+                let file = graph_path.with_file_name("").join(path.text()?);
+                let source = read(&file).and_then(File::into_text);
+                (
+                    file.display().to_string(),
+                    source.map_err(|error| path.error(format_args!("{error:#}")))?,
+                )
+            }
+            [None, Some(source)] => {
+                (format!("shader.{}.source", item.key), source.text()?.to_owned())
+            }
+            _ => {
+                return Err(
+                    item.error(format_args!("`{}` needs either `path` or `source`", item.key))
+                );
+            }
+        };
+        let entity = self.engine.spawn((Shader::wgsl(source.as_str()), Name::new(name)));
+        self.shaders.insert(item.key, (entity, source));
+        Ok(())
+    }
+}
+
+impl Loaded {
+    /// The report in terms of the file's own passes, or else its first fault.
+    pub fn account_for(&self, mut report: Report) -> Result<Report> {
+        report.passes -= self.implied_passes;
+        report.faults.first().map_or(Ok(()), |fault| Err(self.locate(fault))).map(|()| report)
+    }
+
+    /// Adds the line that a fault comes from.
+    pub fn locate(&self, fault: &heddle::Error) -> Error {
+        let Some(position) = fault.pass().and_then(|pass| self.passes.get(&pass)) else {
+            return fault.clone().into();
+        };
+        let binding =
+            position.bindings.iter().find(|(name, _)| Some(name.as_str()) == fault.binding());
+        let params = position.params.filter(|_| fault.kind() == ErrorKind::Params);
+        self.document.error(binding.map(|(_, at)| *at).or(params).unwrap_or(position.pass), fault)
+    }
+
+    /// A resource's contents as a file.
+    pub fn encode(&self, engine: &mut Engine, name: &str, path: &Path) -> Result<Vec<u8>> {
+        let Resource { entity, kind } =
+            self.resources.get(name).context("there is no such resource")?;
+        match kind {
+            Kind::Buffer(data) => data.encode(engine.read(*entity)?, path),
+            Kind::Texture { format, size, is_stack } => {
+                let (format, bytes) =
+                    (TexelFormat::named(format)?, engine.read(View::of(*entity).mip(0))?);
+                TextureData { format, size: *size, bytes }.encode(path, *is_stack)
+            }
+            Kind::Sampler => bail!("it is a sampler"),
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Passes, and the views that they bind.
+
+use super::document::{Item, flag, members_of, unknown};
+use super::{Kind, Loader, Position};
+use anyhow::Result;
+use heddle::{Clear, CopyPass, Dispatch, Entity, Name, Number, Once, Params, PassOf, View};
+use toml::de::DeValue;
+
+#[derive(Clone, Copy)]
+enum Op {
+    Copy,
+    Clear,
+}
+
+impl Loader<'_> {
+    pub(super) fn pass(&mut self, number: usize, item: Item) -> Result<(Entity, Position)> {
+        let [name, once, bind, params, op, shader, entry, sizes @ ..] = item.fields([
+            "name",
+            "once",
+            "bind",
+            "params",
+            "op",
+            "shader",
+            "entry",
+            "threads",
+            "groups",
+            "indirect",
+            "indirect_threads",
+        ])?;
+        let entity = match (op, shader) {
+            (None, Some(shader)) => {
+                let dispatch = self.sized(self.dispatch(shader, entry, bind)?, item, sizes)?;
+                self.engine.spawn((dispatch, parameters(params)?))
+            }
+            (Some(op), None) => {
+                let kind = op.choice(&[("copy", Op::Copy), ("clear", Op::Clear)])?;
+                if let Some(extra) =
+                    sizes.into_iter().chain([entry]).flatten().chain(members_of(params)?).next()
+                {
+                    return Err(extra.error(format_args!(
+                        "the op `{}` takes no `{}`",
+                        op.text()?,
+                        extra.key
+                    )));
+                }
+                self.op(kind, item.require(bind, "bind")?)?
+            }
+            _ => return Err(item.error("a pass needs either `shader` or `op`")),
+        };
+        let unnamed = || Ok(format!("{} #{number}", op.or(shader).map_or(Ok(""), Item::text)?));
+        let name = name.map_or_else(unnamed, |name| name.text().map(str::to_owned))?;
+        let mut pass = self.engine.world().entity_mut(entity);
+        pass.insert((Name::new(name), PassOf(self.graph)));
+        if flag(once)? {
+            pass.insert(Once);
+        }
+        let bindings =
+            members_of(bind)?.iter().map(|binding| (binding.key.to_owned(), binding.at)).collect();
+        Ok((entity, Position { pass: item.at, params: params.map(|params| params.at), bindings }))
+    }
+
+    fn op(&mut self, op: Op, bind: Item) -> Result<Entity> {
+        let view = |field, key| self.view(bind.require(field, key)?);
+        Ok(match op {
+            Op::Copy => {
+                let [src, dst] = bind.fields(["src", "dst"])?;
+                let copy = CopyPass::new(view(src, "src")?, view(dst, "dst")?);
+                self.engine.spawn(copy)
+            }
+            Op::Clear => {
+                let [dst] = bind.fields(["dst"])?;
+                let clear = Clear::new(view(dst, "dst")?);
+                self.engine.spawn(clear)
+            }
+        })
+    }
+
+    fn dispatch(&self, shader: Item, entry: Option<Item>, bind: Option<Item>) -> Result<Dispatch> {
+        let name = shader.text()?;
+        let missing = || shader.error(unknown("shader", name, self.shaders.keys().copied()));
+        let mut dispatch = Dispatch::new(self.shaders.get(name).ok_or_else(missing)?.0);
+        if let Some(entry) = entry {
+            dispatch = dispatch.entry(entry.text()?.to_owned());
+        }
+        let bind_one = |dispatch: Dispatch, binding: Item| {
+            Ok(dispatch.bind(binding.key.to_owned(), self.view(binding)?))
+        };
+        members_of(bind)?.into_iter().try_fold(dispatch, bind_one)
+    }
+
+    fn sized(&self, dispatch: Dispatch, pass: Item, sizes: [Option<Item>; 4]) -> Result<Dispatch> {
+        Ok(match sizes {
+            [Some(threads), None, None, None] if threads.value.is_table() => {
+                let [per] = threads.fields(["per"])?;
+                dispatch.thread_per(threads.require(per, "per")?.text()?.to_owned())
+            }
+            [Some(threads), None, None, None] => dispatch.threads_xyz(threads.counts()?),
+            [None, Some(groups), None, None] => dispatch.groups(groups.counts()?),
+            [None, None, Some(counts), None] => dispatch.indirect(self.view(counts)?),
+            [None, None, None, Some(count)] => dispatch.indirect_threads(self.view(count)?),
+            _ => return Err(pass.error("a shader's pass needs one of `threads`, `groups`, `indirect` and `indirect_threads`")),
+        })
+    }
+
+    fn view(&self, item: Item) -> Result<View> {
+        if item.value.is_str() {
+            return self.resource(item, "resource", |_| true);
+        }
+        let members = item.members().map_err(|_| item.expected("a resource's name, or a table"))?;
+        let is_texture =
+            members.iter().any(|member| ["texture", "mip", "layer"].contains(&member.key));
+        let (view, previous) = if is_texture {
+            let [texture, mip, layer, previous] =
+                item.fields(["texture", "mip", "layer", "previous"])?;
+            let view = self.resource(item.require(texture, "texture")?, "texture", |it| {
+                matches!(it, Kind::Texture { .. })
+            })?;
+            let view = mip.map(Item::integer).transpose()?.map_or(view, |mip| view.mip(mip));
+            (
+                layer.map(Item::integer).transpose()?.map_or(view, |layer| view.layer(layer)),
+                previous,
+            )
+        } else {
+            let [buffer, offset, bytes, previous, _] =
+                item.fields(["buffer", "offset", "bytes", "previous", "texture"])?;
+            let view = self.resource(item.require(buffer, "buffer")?, "buffer", |it| {
+                matches!(it, Kind::Buffer(_))
+            })?;
+            let offset: u64 = offset.map_or(Ok(0), Item::integer)?;
+            let bytes = bytes.map(Item::integer::<u64>).transpose()?;
+            (
+                bytes.map_or(view.bytes(offset..), |bytes| view.bytes(offset..offset + bytes)),
+                previous,
+            )
+        };
+        Ok(if flag(previous)? { view.previous() } else { view })
+    }
+
+    fn resource(&self, item: Item, what: &str, suits: fn(&Kind) -> bool) -> Result<View> {
+        let name = item.text()?;
+        let suitable = self
+            .resources
+            .iter()
+            .filter(|(_, resource)| suits(&resource.kind))
+            .map(|(name, _)| name.as_str());
+        let found = self.resources.get(name).filter(|resource| suits(&resource.kind));
+        Ok(found.ok_or_else(|| item.error(unknown(what, name, suitable)))?.entity.into())
+    }
+}
+
+fn parameters(table: Option<Item>) -> Result<Params> {
+    members_of(table)?.into_iter().try_fold(Params::new(), |params, field| {
+        let mut numbers = Vec::new();
+        flatten(field, &mut numbers)?;
+        Ok(params.with(field.key, &numbers[..]))
+    })
+}
+
+fn flatten(item: Item, numbers: &mut Vec<Number>) -> Result<()> {
+    let number = match item.value {
+        DeValue::Array(_) => {
+            return item.elements()?.into_iter().try_for_each(|element| flatten(element, numbers));
+        }
+        &DeValue::Boolean(flag) => Number::Unsigned(flag.into()),
+        DeValue::Float(_) => Number::Float(item.real()? as f32),
+        DeValue::Integer(_) => {
+            let whole = item
+                .integer()
+                .map(Number::Unsigned)
+                .or_else(|_| item.integer().map(Number::Signed));
+            // One this large can still suit a float.
+            whole.unwrap_or(Number::Float(item.real()? as f32))
+        }
+        _ => return Err(item.expected("a number, or an array of numbers")),
+    };
+    numbers.push(number);
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! Buffers and samplers, and what all resources have in common.
+
+use super::document::{Item, flag};
+use super::{Kind, Loader, Resource};
+use crate::data::{BufferData, Element};
+use anyhow::{Context, Result};
+use heddle::bevy_ecs::bundle::Bundle;
+use heddle::{Buffer, Clear, Name, PassOf, Sampler, wgpu::AddressMode};
+use std::path::Path;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lifetime {
+    Transient,
+    Zeroed,
+    Persistent,
+    /// Persistent, so that it can be saved, but cleared by a pass at the start of each frame.
+    Cleared,
+    History,
+}
+
+/// Gives a `Buffer` or a `Texture` a [`Lifetime`].
+macro_rules! living {
+    ($resource:expr, $lifetime:expr) => {
+        match $lifetime {
+            Lifetime::Transient => $resource.transient(),
+            Lifetime::Zeroed => $resource.zeroed(),
+            Lifetime::Persistent | Lifetime::Cleared => $resource,
+            Lifetime::History => $resource.history(),
+        }
+    };
+}
+pub(super) use living;
+
+impl Loader<'_> {
+    pub(super) fn buffer(&mut self, item: Item, bound_as: Option<Element>) -> Result<()> {
+        let [bytes, element, persistent, zeroed, history] =
+            item.fields(["bytes", "type", "persistent", "zeroed", "history"])?;
+        let lifetime = self.lifetime(item, [persistent, zeroed, history])?;
+        let mut data = BufferData::default();
+        data.declared = element
+            .map(|it| it.choice(&Element::ALL.map(|element| (element.to_string(), element))))
+            .transpose()?;
+        data.bound = bound_as;
+        self.check_outputs(item, BufferData::check_output)?;
+
+        let buffer = match (self.inputs.remove(item.key), bytes) {
+            (None, None) => {
+                return Err(
+                    item.error(format_args!("`{0}` needs `bytes`, or --in {0}=FILE", item.key))
+                );
+            }
+            (None, Some(bytes)) => Buffer::new(bytes.integer()?),
+            (Some(file), _) => {
+                let path = file.path.display().to_string();
+                let contents = data
+                    .load(file)
+                    .with_context(|| format!("can't load `{}` from {path}", item.key))?;
+                if let Some(bytes) = bytes
+                    && bytes.integer::<usize>()? != contents.len()
+                {
+                    let (name, declared, given) =
+                        (item.key, bytes.integer::<usize>()?, contents.len());
+                    return Err(bytes.error(format_args!(
+                        "`{name}` has {declared} bytes, and {path} gives {given}"
+                    )));
+                }
+                Buffer::from_slice(&contents)
+            }
+        };
+        self.add(item, living!(buffer, lifetime), Kind::Buffer(data), lifetime)
+    }
+
+    pub(super) fn sampler(&mut self, item: Item) -> Result<()> {
+        let [filter, address] = item.fields(["filter", "address"])?;
+        let filters = [("linear", Sampler::linear()), ("nearest", Sampler::nearest())];
+        let modes = [
+            ("clamp-to-edge", AddressMode::ClampToEdge),
+            ("repeat", AddressMode::Repeat),
+            ("mirror-repeat", AddressMode::MirrorRepeat),
+        ];
+        let sampler = filter.map_or(Ok(Sampler::linear()), |it| it.choice(&filters))?;
+        let sampler =
+            sampler.address(address.map_or(Ok(AddressMode::ClampToEdge), |it| it.choice(&modes))?);
+        self.add(item, sampler, Kind::Sampler, Lifetime::Persistent)
+    }
+
+    pub(super) fn lifetime(
+        &self,
+        item: Item,
+        [persistent, zeroed, history]: [Option<Item>; 3],
+    ) -> Result<Lifetime> {
+        let is_input = self.inputs.contains_key(item.key);
+        let lasts = flag(persistent)?
+            || is_input
+            || self.outputs.iter().any(|output| output.name == item.key);
+        Ok(match (flag(zeroed)?, flag(history)?, lasts) {
+            (true, history, _) if history || is_input => {
+                let message =
+                    "is zeroed in each frame, so it can't have history or be loaded with --in";
+                return Err(item.error(format_args!("`{}` {message}", item.key)));
+            }
+            (_, true, _) => Lifetime::History,
+            (true, _, true) => Lifetime::Cleared,
+            (true, _, false) => Lifetime::Zeroed,
+            (false, _, true) => Lifetime::Persistent,
+            (false, _, false) => Lifetime::Transient,
+        })
+    }
+
+    /// Finds out before anything runs that a resource can't be saved as asked.
+    pub(super) fn check_outputs(
+        &self,
+        item: Item,
+        check: impl Fn(&Path) -> Result<()>,
+    ) -> Result<()> {
+        self.outputs.iter().filter(|output| output.name == item.key).try_for_each(|output| {
+            check(&output.path)
+                .with_context(|| format!("can't save `{}` as {}", item.key, output.path.display()))
+        })
+    }
+
+    pub(super) fn add(
+        &mut self,
+        item: Item,
+        component: impl Bundle,
+        kind: Kind,
+        lifetime: Lifetime,
+    ) -> Result<()> {
+        let entity = self.engine.spawn((component, Name::new(item.key.to_owned())));
+        if self.resources.insert(item.key.to_owned(), Resource { entity, kind }).is_some() {
+            return Err(item.error(format_args!("two resources are called `{}`", item.key)));
+        }
+        if lifetime == Lifetime::Cleared {
+            self.engine.spawn((
+                Clear::new(entity),
+                Name::new(format!("zero {}", item.key)),
+                PassOf(self.graph),
+            ));
+            self.implied_passes += 1;
+        }
+        Ok(())
+    }
+}

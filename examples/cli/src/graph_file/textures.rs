@@ -1,0 +1,138 @@
+//! Textures, whose sizes may come from files or from each other.
+
+use super::document::{Item, unknown};
+use super::resources::{Lifetime, living};
+use super::{Kind, Loader, Resource};
+use crate::data::{TexelFormat, TextureData};
+use anyhow::{Context, Result};
+use heddle::{Texture, wgpu::TextureFormat};
+
+impl Loader<'_> {
+    pub(super) fn textures(&mut self, mut waiting: Vec<Item>) -> Result<()> {
+        let names: Vec<_> = waiting.iter().map(|item| item.key).collect();
+        while let Some(&first) = waiting.first() {
+            let mut later = Vec::new();
+            for &item in &waiting {
+                match base_of(item) {
+                    Some(base) if !names.contains(&base.text()?) => {
+                        return Err(base.error(unknown("texture", base.text()?, names)));
+                    }
+                    Some(base) if !self.resources.contains_key(base.text()?) => later.push(item),
+                    _ => self.texture(item)?,
+                }
+            }
+            if later.len() == waiting.len() {
+                return Err(first.error(format_args!(
+                    "the size of `{}` rests on a circle of sizes",
+                    first.key
+                )));
+            }
+            waiting = later;
+        }
+        Ok(())
+    }
+
+    fn texture(&mut self, item: Item) -> Result<()> {
+        let [format, size, layers, mips, persistent, zeroed, history] =
+            item.fields(["format", "size", "layers", "mips", "persistent", "zeroed", "history"])?;
+        let lifetime = self.lifetime(item, [persistent, zeroed, history])?;
+        let format = item.require(format, "format")?;
+        let (name, format) = (format.text()?, parse_format(format)?);
+        let is_volume =
+            size.is_some_and(|size| size.value.as_array().is_some_and(|sides| sides.len() == 3));
+        if let Some(layers) = layers.filter(|_| is_volume) {
+            return Err(layers.error("a 3D texture has no layers"));
+        }
+        let (layers, is_stack) =
+            (layers.map(Item::integer).transpose()?, is_volume || layers.is_some());
+        let declared = size.map(|size| self.size(size)).transpose()?;
+        let declared =
+            declared.map(|[width, height, depth]| [width, height, layers.unwrap_or(depth)]);
+        self.check_outputs(item, |path| {
+            TexelFormat::named(name).and(TextureData::check_output(path, is_stack))
+        })?;
+
+        let (size, contents) = match (self.inputs.remove(item.key), declared) {
+            (None, None) => {
+                return Err(
+                    item.error(format_args!("`{0}` needs `size`, or --in {0}=FILE", item.key))
+                );
+            }
+            (None, Some(size)) => (size, None),
+            (Some(file), _) => {
+                let data = TexelFormat::named(name)
+                    .and_then(|format| TextureData::load(&file, format, is_stack));
+                let path = file.path.display();
+                let TextureData { size, bytes, .. } =
+                    data.with_context(|| format!("can't load `{}` from {path}", item.key))?;
+                let wanted = declared.unwrap_or([size[0], size[1], layers.unwrap_or(1)]);
+                if wanted != size {
+                    return Err(item.error(format_args!(
+                        "`{}` is {wanted:?}, and {path} is {size:?}",
+                        item.key
+                    )));
+                }
+                (size, Some(bytes))
+            }
+        };
+        let texture =
+            Texture::new(format, size[0], size[1]).mips(mips.map_or(Ok(1), Item::integer)?);
+        let texture = if is_volume { texture.depth(size[2]) } else { texture.layers(size[2]) };
+        let texture = contents.iter().fold(texture, |texture, bytes| texture.with_contents(bytes));
+        self.add(
+            item,
+            living!(texture, lifetime),
+            Kind::Texture { format: name.to_owned(), size, is_stack },
+            lifetime,
+        )
+    }
+
+    fn size(&self, item: Item) -> Result<[u32; 3]> {
+        if !item.value.is_table() {
+            let is_plain = item.value.as_array().is_some_and(|sides| sides.len() > 1);
+            return if is_plain {
+                item.counts()
+            } else {
+                Err(item.expected("[width, height], or { of = NAME, scale = S }"))
+            };
+        }
+        let [of, scale] = item.fields(["of", "scale"])?;
+        let Some(Resource { kind: Kind::Texture { size, .. }, .. }) =
+            self.resources.get(item.require(of, "of")?.text()?)
+        else {
+            return Err(item.expected("that of a texture"));
+        };
+        let factor = scale.map_or(Ok(1.0), Item::real)?;
+        if let Some(scale) = scale.filter(|_| factor.is_nan() || factor <= 0.0) {
+            return Err(scale.expected("above zero"));
+        }
+        // The nudge keeps 0.29 of 100 from rounding down to 28.
+        let scaled = |side: u32| ((f64::from(side) * factor + 1e-6) as u32).max(side.min(1));
+        Ok([scaled(size[0]), scaled(size[1]), 1])
+    }
+}
+
+/// The `of` of a relative size.
+fn base_of(texture: Item) -> Option<Item> {
+    let size = texture.members().ok()?.into_iter().find(|member| member.key == "size")?;
+    size.members().ok()?.into_iter().find(|member| member.key == "of")
+}
+
+fn parse_format(item: Item) -> Result<TextureFormat> {
+    let parse = |name: &str| serde_json::from_value::<TextureFormat>(name.into()).ok();
+    let name = item.text()?;
+    parse(name).ok_or_else(|| {
+        let starts = ["r", "rg", "rgba", "bgra"]
+            .into_iter()
+            .flat_map(|it| [8, 16, 32].map(|bits| format!("{it}{bits}")));
+        let ends = ["unorm", "unorm-srgb", "snorm", "uint", "sint", "float"];
+        let names: Vec<_> =
+            starts.flat_map(|start| ends.map(|end| format!("{start}{end}"))).collect();
+        let known = names.iter().map(String::as_str).filter(|name| parse(name).is_some());
+        item.error(unknown("format", &name.to_lowercase(), known).replacen(
+            &name.to_lowercase(),
+            name,
+            1,
+        ))
+    })
+}

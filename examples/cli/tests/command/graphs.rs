@@ -1,0 +1,187 @@
+use crate::*;
+
+const STEP: &str = "struct Params { gain: u32 }
+@group(0) @binding(0) var<storage, read> src: array<u32>;
+@group(0) @binding(1) var<storage, read_write> dst: array<u32>;
+@group(0) @binding(2) var<uniform> params: Params;
+@compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+    if id.x < arrayLength(&dst) { dst[id.x] += src[id.x] * params.gain; }
+}";
+
+const GRAPH: &str = r#"version = 1
+[shader.step]
+path = "step.wgsl"
+[buffer.input]
+[buffer.scratch]
+bytes = 4096
+zeroed = true
+[buffer.result]
+bytes = 1024
+[[pass]]
+name = "first"
+shader = "step"
+entry = "main"
+bind = { src = "input", dst = { buffer = "scratch", offset = 256, bytes = 1024 } }
+params = { gain = 3 }
+threads = [256]
+[[pass]]
+op = "copy"
+bind = { src = { buffer = "scratch", offset = 256, bytes = 1024 }, dst = "result" }
+"#;
+
+const RUN: &str = "run g.toml --in input=in.bin --out result=out.bin";
+
+fn folder(graph: &str) -> Folder {
+    let folder = Folder::with_graph(graph);
+    folder.write("step.wgsl", STEP);
+    folder.write("in.bin", bytemuck::cast_slice(&Vec::from_iter(0..256u32)));
+    folder
+}
+
+fn multiples(of: u32) -> Vec<u32> {
+    (0..256).map(|index| index * of).collect()
+}
+
+#[test]
+fn a_graph_runs_and_reports_its_figures() {
+    let folder = folder(GRAPH);
+    for executor in EXECUTORS {
+        assert_eq!(
+            folder.succeeds(&format!("{RUN} --frames 5 --stats s.json --executor {executor}")),
+            ""
+        );
+        assert_eq!(folder.words("out.bin"), multiples(3));
+        let mut stats: serde_json::Value = serde_json::from_slice(&folder.read("s.json")).unwrap();
+        stats.as_object_mut().unwrap().remove("adapter").unwrap();
+        let expected = serde_json::json!({
+            "executor": executor, "passes": 2, "culled": 0, "waves": 3, "barriers": 2, "frames": 5, "plans": 1,
+            "transient_bytes": 4096, "unaliased_bytes": 4096, "lower_bound_bytes": 4096,
+        });
+        assert_eq!(stats, expected);
+    }
+}
+
+#[test]
+fn persistent_buffers_add_up_over_frames_and_zeroed_ones_do_not() {
+    for (from, to, gain) in [
+        ("zeroed = true", "persistent = true", 12),
+        ("zeroed = true", "zeroed = true\npersistent = true", 3),
+    ] {
+        let folder = folder(&GRAPH.replace(from, to));
+        folder.succeeds(&format!("{RUN} --frames 4"));
+        assert_eq!(folder.words("out.bin"), multiples(gain), "{to}");
+    }
+    let folder =
+        folder(&GRAPH.replace("zeroed", "persistent").replace("name =", "once = true\nname ="));
+    folder.succeeds(&format!("{RUN} --frames 4"));
+    assert_eq!(folder.words("out.bin"), multiples(3));
+}
+
+#[test]
+fn files_from_windows_editors_and_indirect_counts_work() {
+    let graph = GRAPH.replace("threads = [256]", "indirect = \"counts\"") + "[buffer.counts]\n";
+    let folder = folder(&format!("\u{feff}{}", graph.replace('\n', "\r\n")));
+    folder.write("step.wgsl", format!("\u{feff}{}", STEP.replace('\n', "\r\n")));
+    folder.write("counts.bin", bytemuck::cast_slice(&[4u32, 1, 1]));
+    folder.succeeds(&format!("{RUN} --in counts=counts.bin"));
+    assert_eq!(folder.words("out.bin"), multiples(3));
+
+    folder.write("counts.bin", bytemuck::cast_slice(&[1u32 << 30, 1, 1]));
+    folder.fails(
+        &format!("{RUN} --in counts=counts.bin"),
+        "g.toml:10: pass \"first\": it didn't run",
+    );
+    assert_eq!(folder.words("out.bin"), multiples(3));
+}
+
+#[test]
+fn plan_prints_waves_barriers_and_memory_and_writes_nothing() {
+    let folder = folder(GRAPH);
+    let printed = folder.succeeds(&RUN.replace("run", "plan"));
+    for mention in [
+        "wave 1 (raw)\n  \"first\": dispatch 4×1×1",
+        "barrier: copy target ->",
+        "\"scratch\": bytes 0..4096",
+    ] {
+        assert!(printed.contains(mention), "{printed}");
+    }
+    assert!(!folder.path("out.bin").exists());
+    assert!(folder.succeeds("plan g.toml --in input=in.bin").contains("2 passes (2 culled)"));
+}
+
+#[test]
+fn mistakes_give_the_line_and_the_nearest_match() {
+    for (from, to, mention) in [
+        ("zeroed", "zerod", "g.toml:7: unknown key `zerod`; did you mean `zeroed`?"),
+        (
+            "[buffer.result]",
+            "[bufer.result]",
+            "g.toml:8: unknown key `bufer`; did you mean `buffer`?",
+        ),
+        (
+            "shader = \"step\"",
+            "shader = \"stpe\"",
+            "g.toml:12: unknown shader `stpe`; did you mean `step`?",
+        ),
+        (
+            "src = \"input\"",
+            "src = \"inptu\"",
+            "g.toml:14: unknown resource `inptu`; did you mean `input`?",
+        ),
+        ("src = \"input\"", "scr = \"input\"", "g.toml:14: pass \"first\", binding `scr`"),
+        (
+            "gain = 3",
+            "gian = 3",
+            "g.toml:15: pass \"first\", binding `params`: the uniform `params` has no field `gian`",
+        ),
+        ("gain = 3", "gain = 0.5", "can't hold the float 0.5"),
+        ("\"copy\"", "\"cpy\"", "g.toml:18: unknown op `cpy`; did you mean `copy`?"),
+        ("bytes = 4096", "bytes = -1", "g.toml:6: -1 is out of range for `bytes`"),
+        ("bytes = 4096", "bytes = 17179869184", "\"scratch\" needs 17179869184 bytes"),
+        ("[256]", "[256", "g.toml:1"),
+        ("threads = [256]", "", "g.toml:10: a shader's pass needs one of `threads`"),
+        ("version = 1", "version = 2\nnovelty = 1", "g.toml:1: this heddle reads only version 1"),
+        ("version = 1", "", "starts with `version = 1`"),
+        ("step.wgsl", "gone.wgsl", "g.toml:3: can't read gone.wgsl"),
+        (
+            "[buffer.input]",
+            "[buffer.input]\nbytes = 8",
+            "`input` has 8 bytes, and in.bin gives 1024",
+        ),
+        (
+            "[[pass]]\nop",
+            "[texture.t]\nformat = \"rgba8unrom\"\n[[pass]]\nop",
+            "did you mean `rgba8unorm`?",
+        ),
+        (
+            "[[pass]]\nop",
+            "[texture.t]\nformat = \"r8unorm\"\nsize = { of = \"t\" }\n[[pass]]\nop",
+            "circle",
+        ),
+    ] {
+        folder(&GRAPH.replace(from, to)).fails(RUN, mention);
+    }
+}
+
+#[test]
+fn a_failed_command_leaves_existing_outputs_alone() {
+    let folder = folder(GRAPH);
+    folder.write("out.bin", "precious");
+    folder.fails(&format!("{RUN} --stats missing/s.json"), "can't write missing/s.json");
+    folder.fails(&format!("{RUN} --out scratch=s.png"), "saves as .bin or .npy");
+    folder.fails(&format!("{RUN} --out reslt=x.bin"), "did you mean `result`?");
+    folder.fails(&format!("{RUN} --budget 100"), "\"scratch\": 4096 bytes");
+    folder.write("step.wgsl", "fn main( {");
+    folder.fails(RUN, "step.wgsl:1:10");
+    assert_eq!(folder.read("out.bin"), b"precious");
+    assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 4);
+}
+
+#[test]
+fn bad_usage_exits_with_two() {
+    for arguments in
+        ["", "run", "run g.toml --in input", "run g.toml --frames 0", "demo --executor metal"]
+    {
+        assert_eq!(folder(GRAPH).heddle(arguments).status, Some(2), "{arguments}");
+    }
+}

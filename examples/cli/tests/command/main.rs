@@ -1,0 +1,65 @@
+//! The `heddle` command, run as its users run it.
+
+mod demo;
+mod files;
+mod graphs;
+
+use std::{fs, process::Command};
+
+const EXECUTORS: [&str; 2] = ["vulkan", "portable"];
+
+/// A folder to run the command in.
+struct Folder(tempfile::TempDir);
+
+struct Outcome {
+    status: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Folder {
+    fn with_graph(graph: &str) -> Self {
+        let folder = Folder(tempfile::Builder::new().prefix("héddle test ").tempdir().unwrap());
+        folder.write("g.toml", graph);
+        folder
+    }
+
+    fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    fn words(&self, name: &str) -> Vec<u32> {
+        bytemuck::pod_collect_to_vec(&self.read(name))
+    }
+
+    fn heddle(&self, arguments: &str) -> Outcome {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_heddle"));
+        let output =
+            command.current_dir(self.0.path()).args(arguments.split_whitespace()).output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+        Outcome { status: output.status.code(), stdout, stderr }
+    }
+
+    #[track_caller]
+    fn succeeds(&self, arguments: &str) -> String {
+        let Outcome { status, stdout, stderr } = self.heddle(arguments);
+        assert_eq!(status, Some(0), "{stdout}{stderr}");
+        stdout
+    }
+
+    #[track_caller]
+    fn fails(&self, arguments: &str, mention: &str) {
+        let Outcome { status, stdout, stderr } = self.heddle(arguments);
+        assert_eq!((status, stdout.as_str()), (Some(1), ""), "{stderr}");
+        assert!(stderr.contains(mention), "no {mention:?} in: {stderr}");
+    }
+}
