@@ -45,13 +45,26 @@ pub(crate) struct Scene {
     nodes: EntityMap<Node>,
     /// Those who looked for an entity that wasn't there.
     waiting: AtomicU64,
-    /// For each watcher, counts the changes to what it has looked at.
-    epochs: [u64; 64],
+    /// By watcher.
+    logs: [Log; 64],
+}
+
+#[derive(Default)]
+struct Log {
+    /// Counts the changes to what the watcher has looked at.
+    epoch: u64,
+    /// The entities that have changed since the epoch was `since`. Each is watched no longer.
+    changed: Vec<Entity>,
+    since: u64,
 }
 
 impl Default for Scene {
     fn default() -> Self {
-        Scene { nodes: EntityMap::default(), waiting: AtomicU64::new(0), epochs: [0; 64] }
+        Scene {
+            nodes: EntityMap::default(),
+            waiting: AtomicU64::new(0),
+            logs: std::array::from_fn(|_| Log::default()),
+        }
     }
 }
 
@@ -100,13 +113,21 @@ impl Scene {
     }
 
     pub fn epoch(&self, watcher: Watcher) -> u64 {
-        self.epochs[watcher.0.trailing_zeros() as usize]
+        self.logs[watcher.0.trailing_zeros() as usize].epoch
+    }
+
+    /// Starts the watcher's log afresh. Returns the old one, if it began at this epoch.
+    pub fn take_changes(&mut self, watcher: Watcher, epoch: Option<u64>) -> Option<Vec<Entity>> {
+        let log = &mut self.logs[watcher.0.trailing_zeros() as usize];
+        let (since, changed) =
+            (std::mem::replace(&mut log.since, log.epoch), std::mem::take(&mut log.changed));
+        (epoch == Some(since)).then_some(changed)
     }
 
     pub fn touch(&mut self, entity: Entity) {
         let watchers =
             self.get_mut(entity).map_or(0, |node| std::mem::take(node.watchers.get_mut()));
-        self.advance(watchers);
+        self.advance(watchers, entity);
     }
 
     /// The entity that has this one's index, in any generation.
@@ -121,7 +142,7 @@ impl Scene {
             Node { entity, definition, name, passes, runs: Runs::Always, watchers },
         );
         let waiting = std::mem::take(self.waiting.get_mut());
-        self.advance(waiting);
+        self.advance(waiting, entity);
     }
 
     pub fn remove(&mut self, entity: Entity) {
@@ -133,9 +154,11 @@ impl Scene {
         self.get(entity).map_or_else(|| entity.to_string(), Node::to_string)
     }
 
-    fn advance(&mut self, mut watchers: u64) {
+    fn advance(&mut self, mut watchers: u64, entity: Entity) {
         while watchers != 0 {
-            self.epochs[watchers.trailing_zeros() as usize] += 1;
+            let log = &mut self.logs[watchers.trailing_zeros() as usize];
+            log.epoch += 1;
+            log.changed.push(entity);
             watchers &= watchers - 1;
         }
     }

@@ -145,6 +145,7 @@ impl Queries {
         let annotations = self.annotations.query(world);
         let redefined = distinct(dirty.redefined);
         changes.definitions.reserve(redefined.len());
+        changes.params.reserve(redefined.len());
         // Returns whether the entity is to run once.
         let annotate = |changes: &mut Changes, entity, has_passes: bool| {
             let Ok((name, params, passes, once)) = annotations.get(entity) else { return false };

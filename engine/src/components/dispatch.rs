@@ -98,8 +98,10 @@ impl Dispatch {
     }
 
     fn with(mut self, binding: NamedBinding) -> Self {
-        self.bindings.retain(|bound| bound.name != binding.name);
-        self.bindings.push(binding);
+        match self.bindings.iter_mut().find(|bound| bound.name == binding.name) {
+            Some(bound) => *bound = binding,
+            None => self.bindings.push(binding),
+        }
         self
     }
 }

@@ -22,7 +22,6 @@ pub struct Once;
 /// Puts a pass at the end of a graph or group. `ChildOf` stays free for ownership.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 #[relationship(relationship_target = Passes)]
-
 pub struct PassOf(pub Entity);
 
 /// The passes of a graph or group, in program order. They are despawned with it.

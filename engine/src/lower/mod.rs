@@ -9,11 +9,13 @@ mod dispatch;
 mod guard;
 mod hold_back;
 mod resources;
+mod reuse;
 mod step;
 mod transfer;
 
 pub(crate) use dispatch::direct_groups;
 pub(crate) use guard::{VERDICT_BYTES, VERDICTS_PER_PAGE, over_limit};
+pub(crate) use reuse::Salvage;
 pub(crate) use step::{Input, Launch, Op, Region, Resource, Source, Step};
 
 use crate::components::TextureShape;
@@ -29,6 +31,8 @@ type Inputs = smallvec::SmallVec<[Input; 6]>;
 #[derive(Default)]
 pub(crate) struct Lowered {
     pub passes: Vec<Pass>,
+    /// The graph and its groups.
+    groups: Vec<Entity>,
     pub resources: Vec<Resource>,
     pub inputs: Vec<Input>,
     /// Step *n* is pass *n* of the planner's frame.
@@ -101,13 +105,18 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Faults of single passes are left in the result. Others are errors.
-    pub fn lower(mut self, graph: Entity, poison: bool) -> Result<(Lowered, heddle_graph::Frame)> {
+    pub fn lower(
+        mut self,
+        graph: Entity,
+        mut salvage: Salvage,
+        poison: bool,
+    ) -> Result<(Lowered, heddle_graph::Frame)> {
         puffin::profile_function!();
         let root = self.scene.watch(graph, self.watcher)?;
         let mut nodes = Vec::with_capacity(self.out.passes.capacity());
         self.flatten(root, 0, &mut nodes)?;
-        self.warm(&nodes);
-        (0..).zip(nodes).for_each(|(index, node)| self.pass(index, node));
+
+        (0..).zip(nodes).for_each(|(index, node)| self.pass(index, node, &mut salvage));
         hold_back::faulty_and_dependent(self.scene, &mut self.out);
         let passes = &self.out.passes;
         let ran = self
@@ -130,6 +139,7 @@ impl<'a> Lowerer<'a> {
                 return Err(fault!(Limit, "{node} is inside more than {MAX_DEPTH} groups"));
             }
             (Definition::Graph(_), 0) | (Definition::Group(_), _) => {
+                self.out.groups.push(node.entity);
                 for &member in &node.passes {
                     self.flatten(self.scene.watch(member, self.watcher)?, depth + 1, nodes)?;
                 }
@@ -159,24 +169,11 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    /// Lowering mostly waits for memory. In a loop this short, the waits overlap.
-    fn warm(&self, nodes: &[&Node]) {
-        for node in nodes {
-            let Definition::Dispatch(dispatch) = &node.definition else { continue };
-            for binding in &dispatch.bindings {
-                let bound = self.scene.get(binding.view.entity);
-                std::hint::black_box((
-                    binding.name.len(),
-                    bound.map(|node| node.definition.noun()),
-                ));
-            }
-        }
-    }
-
-    fn pass(&mut self, index: u32, node: &'a Node) {
+    fn pass(&mut self, index: u32, node: &'a Node, salvage: &mut Salvage) {
         self.pass = index;
         let first_step = self.out.steps.len();
         let lowered = match &node.definition {
+            _ if self.carry_over(node.entity, salvage) => Ok(()),
             Definition::Dispatch(dispatch) => self.dispatch(node, dispatch),
             Definition::CopyPass(copy) => self.copy(node, copy),
             Definition::Clear(clear) => self.clear(clear),

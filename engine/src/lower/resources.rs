@@ -13,14 +13,11 @@ use wgpu::{BufferUsages, TextureUsages};
 impl Lowerer<'_> {
     pub(super) fn region(&mut self, view: View) -> Result<Region> {
         let located = self.scene.locate(view, self.watcher)?;
-        let resource = match self.ids[usize::from(located.previous)].get(&located.node.entity) {
-            Some(&id) => id,
-            None => {
-                let resource = self.describe(located.node, located.previous)?;
-                let id = self.add(resource);
-                self.ids[usize::from(located.previous)].insert(located.node.entity, id);
-                id
-            }
+        let resource = match self.id_of(located.node.entity, located.previous) {
+            Some(id) => id,
+            None => self
+                .describe(located.node, located.previous)
+                .map(|it| self.add_named(it, located.previous))?,
         };
         Ok(Region { resource, extent: self.out.resources[resource.index()].form.extent(&located)? })
     }
@@ -109,6 +106,16 @@ impl Lowerer<'_> {
 
     pub(super) fn label(&self, region: &Region) -> String {
         self.scene.label(self.resource(region).entity)
+    }
+
+    pub(super) fn id_of(&self, entity: Entity, previous: bool) -> Option<ResourceId> {
+        self.ids[usize::from(previous)].get(&entity).copied()
+    }
+
+    pub(super) fn add_named(&mut self, resource: Resource, previous: bool) -> ResourceId {
+        let (entity, id) = (resource.entity, self.add(resource));
+        self.ids[usize::from(previous)].insert(entity, id);
+        id
     }
 
     fn add(&mut self, resource: Resource) -> ResourceId {

@@ -7,6 +7,7 @@ use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, Lane, ResourceId, Usage};
 use std::ops::Range;
 
+#[derive(Clone)]
 pub(crate) struct Resource {
     /// For one of Heddle's own, the pass that needs it.
     pub entity: Entity,
@@ -14,6 +15,7 @@ pub(crate) struct Resource {
     pub source: Source,
 }
 
+#[derive(Clone)]
 pub(crate) enum Source {
     Transient(Start),
     Fixed(Object),

@@ -4,7 +4,7 @@ use super::program::{Builder, Caches, Home, Program};
 use crate::components::Size;
 use crate::form::Form;
 use crate::gpu::Object;
-use crate::lower::{Launch, Lowered, Lowerer, Op, Source, direct_groups};
+use crate::lower::{Launch, Lowered, Lowerer, Op, Salvage, Source, direct_groups};
 use crate::scene::{Scene, Watcher};
 use crate::{Error, Options, Report, Result, error::fault, store::Store, workers::Workers};
 use bevy_ecs::entity::{Entity, EntityHashMap};
@@ -16,7 +16,7 @@ const PLANS_KEPT: usize = 8;
 
 /// What compiling works with.
 pub(super) struct Workshop<'a> {
-    pub scene: &'a Scene,
+    pub scene: &'a mut Scene,
     pub store: &'a mut Store,
     pub caches: &'a mut Caches,
     pub workers: &'a mut Workers,
@@ -64,29 +64,39 @@ impl GraphState {
 
     /// Brings the compiled graph up to date. Returns whether that changed anything.
     pub fn refresh(&mut self, graph: Entity, shop: &mut Workshop) -> Result<bool> {
-        self.drop_if_stale(shop.scene);
+        let is_current = self.is_current(shop.scene);
         let supplied = |entity| import(shop.imports, entity).map(Form::of_import);
         let fits = |compiled: &Compiled| {
             compiled.lowered.imports.iter().all(|&(entity, form)| supplied(entity) == form)
         };
         // It stays out until it is whole again, so that an error leaves nothing half changed.
         let (compiled, changed) = match self.compiled.take().filter(fits) {
-            Some(mut compiled) => {
+            Some(mut compiled) if is_current => {
                 let changed = compiled.patch(shop)?;
                 (compiled, changed)
             }
-            None => (self.compile(graph, shop)?, true),
+            old => (self.compile(graph, old, shop)?, true),
         };
         self.compiled = Some(compiled);
         Ok(changed)
     }
 
-    fn compile(&mut self, graph: Entity, shop: &mut Workshop) -> Result<Compiled> {
+    fn compile(
+        &mut self,
+        graph: Entity,
+        old: Option<Compiled>,
+        shop: &mut Workshop,
+    ) -> Result<Compiled> {
         puffin::profile_function!();
+        let changed = shop.scene.take_changes(self.watcher, old.as_ref().map(|old| old.epoch));
+        let salvage = old
+            .zip(changed)
+            .map(|(old, changed)| Salvage::new(old.lowered, &changed))
+            .unwrap_or_default();
         let passes = self.plans.front().map_or(0, |(frame, _)| frame.passes().len());
         let lowerer =
             Lowerer::new(shop.scene, shop.store, self.watcher, shop.imports).expecting(passes);
-        let (lowered, frame) = lowerer.lower(graph, shop.options.poison)?;
+        let (lowered, frame) = lowerer.lower(graph, salvage, shop.options.poison)?;
         let plan = self
             .plan(frame, shop)
             .map_err(|refusal| over_budget(&refusal, &lowered, shop.scene))?;

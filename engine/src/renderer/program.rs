@@ -109,7 +109,8 @@ impl Builder<'_> {
             Program { homes, downloads, positions: vec![None; steps.len()], ..Program::default() };
         self.house(plan, &mut program.homes)?;
 
-        let (mut chunks, mut open, mut lane) = (Vec::new(), Vec::new(), None);
+        let (mut chunks, mut open, mut lane) =
+            (Vec::new(), Vec::with_capacity(2 * CHUNK_COMMANDS), None);
         for wave in &plan.waves {
             let is_dispatch =
                 |step: &&PassId| matches!(steps[step.index()].op, Op::Dispatch { .. });

@@ -159,3 +159,33 @@ fn a_change_to_one_graph_leaves_another_alone() {
         assert_eq!(cost(engine, graph), [0; 4]);
     });
 }
+
+#[test]
+fn passes_beside_an_edit_still_see_changes_to_what_they_name() {
+    on_both(|engine| {
+        let Chain { graph, output, last, .. } = chain(engine);
+        let shader = engine.spawn(Shader::wgsl(INCREMENT));
+        let (tally, window) = (engine.spawn(Buffer::of::<u32>(65)), engine.spawn(()));
+        engine.insert(window, View::of(tally).bytes(..4));
+        let add = |view: Entity| {
+            (Dispatch::new(shader).bind("data", view).thread_per("data"), PassOf(graph))
+        };
+        engine.spawn(add(window));
+        engine.spawn(add(tally));
+        let ends = |engine: &mut Engine| {
+            let edit = Name::new(engine.counters().frames.to_string());
+            engine.insert(last, edit);
+            engine.run(graph).unwrap();
+            let words = engine.words(tally);
+            [words[0], words[64], words[words.len() - 1]]
+        };
+        assert_eq!(ends(engine), [2, 1, 1]);
+        engine.insert(window, View::of(tally).bytes(256..260));
+        assert_eq!(ends(engine), [3, 3, 3]);
+        engine.insert(tally, Buffer::of::<u32>(200));
+        assert_eq!(ends(engine), [4, 5, 1]);
+        engine.insert(shader, Shader::wgsl(INCREMENT.replace("1u", "10u")));
+        assert_eq!(ends(engine), [14, 25, 11]);
+        assert_eq!(engine.words(output), [STEPS as u32; 128]);
+    });
+}

@@ -34,8 +34,8 @@ impl Heaps {
         let allowed =
             |span: &SpanId| !self.seen[self.spans[*span].block as usize].conflicts_with(uses);
         let holds = |span: &SpanId| self.spans[*span].bytes >= bytes;
-        let too_small_at_most = self.spans.from_size(bytes).take(CANDIDATES);
-        let surely_large_enough = self.spans.from_size(bytes + bytes / 16 + 1).take(1);
+        let too_small_at_most = self.spans.at_least(bytes).take(CANDIDATES);
+        let surely_large_enough = self.spans.at_least(bytes + bytes / 16 + 1).take(1);
         let gap = too_small_at_most.chain(surely_large_enough).filter(holds).find(allowed);
 
         let gap = gap.unwrap_or_else(|| {
@@ -53,11 +53,8 @@ impl Heaps {
 
     /// The block that needs the least growth, and how many bytes are free at its end.
     fn growable(&self, bytes: u64, uses: &[Sighting]) -> Option<(u32, u64)> {
-        let ends = self
-            .spans
-            .up_to_size(bytes)
-            .take(CANDIDATES)
-            .filter(|&gap| self.spans[gap].ends_block());
+        let ends =
+            self.spans.at_most(bytes).take(CANDIDATES).filter(|&gap| self.spans[gap].ends_block());
         ends.chain(self.newest.map(|block| self.spans.last_of(block))).find_map(|end| {
             let end = &self.spans[end];
             let spare = if end.is_free() { end.bytes } else { 0 };

@@ -93,14 +93,14 @@ impl Spans {
     }
 
     /// The free spans from the bin of this size upwards. Those of the first bin may be too small.
-    pub fn from_size(&self, bytes: u64) -> impl Iterator<Item = SpanId> {
+    pub fn at_least(&self, bytes: u64) -> impl Iterator<Item = SpanId> {
         let bins =
             std::iter::successors(self.bin_from(bin_of(bytes)), |bin| self.bin_from(bin + 1));
         bins.flat_map(|bin| self.members(bin))
     }
 
     /// The free spans from the bin of this size downwards.
-    pub fn up_to_size(&self, bytes: u64) -> impl Iterator<Item = SpanId> {
+    pub fn at_most(&self, bytes: u64) -> impl Iterator<Item = SpanId> {
         let bins = std::iter::successors(self.bin_up_to(bin_of(bytes)), |bin| {
             self.bin_up_to(bin.checked_sub(1)?)
         });
