@@ -17,18 +17,12 @@ struct Params {
 @group(0) @binding(3) var<storage, read_write> exposure: f32;
 @group(0) @binding(4) var<uniform> params: Params;
 
-var<workgroup> tile: array<atomic<u32>, BINS>;
-
-// A workgroup has a thread for each bin.
-@compute @workgroup_size(16, 16)
-fn count(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) bin: u32) {
-    if all(id.xy < textureDimensions(src)) {
-        let luminance = dot(textureLoad(src, id.xy, 0).rgb, vec3f(0.2126, 0.7152, 0.0722));
-        let position = saturate((log2(max(luminance, 1e-6)) - DARKEST_STOP) / STOPS);
-        atomicAdd(&tile[min(u32(position * f32(BINS)), BINS - 1u)], 1u);
-    }
-    workgroupBarrier();
-    atomicAdd(&counting[bin], atomicLoad(&tile[bin]));
+@compute @workgroup_size(8, 8)
+fn count(@builtin(global_invocation_id) id: vec3u) {
+    if any(id.xy >= textureDimensions(src)) { return; }
+    let luminance = dot(textureLoad(src, id.xy, 0).rgb, vec3f(0.2126, 0.7152, 0.0722));
+    let position = saturate((log2(max(luminance, 1e-6)) - DARKEST_STOP) / STOPS);
+    atomicAdd(&counting[min(u32(position * f32(BINS)), BINS - 1u)], 1u);
 }
 
 @compute @workgroup_size(1)

@@ -78,7 +78,7 @@ impl Form {
         let extent =
             parts.try_fold(self.whole(), |extent, part| self.narrow(view.node, extent, part))?;
         // An empty texture has nothing in any of its subresources.
-        Ok(if self.bytes() == 0 { extent.emptied() } else { extent })
+        Ok(if self.bytes() == 0 || extent.is_empty() { extent.emptied() } else { extent })
     }
 
     /// The part of `extent` that `len` bytes from the host fill.

@@ -49,3 +49,12 @@ pub use wgpu;
 
 /// The word that [`Options::poison`] fills transients with: NaN as an `f32`, and as two `f16`.
 pub const POISON: u32 = 0x7FFD_7FFD;
+
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+
+    #[doc = include_str!("../../docs/guide.md")]
+    struct Guide;
+}

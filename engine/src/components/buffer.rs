@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 /// A GPU buffer. It keeps its contents between frames and starts at zero, unless told otherwise.
 ///
-/// Inserting a `Buffer` of another size over a persistent one resizes it and keeps its contents.
+/// Inserting a `Buffer` of another size over a persistent one that the renderer has seen resizes
+/// it, and keeps its contents in whole 4-byte words.
 ///
 /// ```
 /// # use heddle::Buffer;

@@ -75,7 +75,8 @@ macro_rules! lifetime_methods {
         }
 
         /// Keeps two copies that swap after each frame that writes it, so that
-        /// [`View::previous`](crate::View::previous) sees the last frame's.
+        /// [`View::previous`](crate::View::previous) sees the last frame's. What such a frame leaves
+        /// unwritten is two frames old.
         pub fn history(self) -> Self {
             Self { lifetime: Lifetime::History, ..self }
         }

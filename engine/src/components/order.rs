@@ -14,7 +14,8 @@ pub struct Graph;
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
 pub struct Group;
 
-/// Makes a pass or group run in one submitted frame only. Insert it again to run again.
+/// Makes a pass or group run in one submitted frame only. It waits while it is held back, or has
+/// nothing to work on. Inserting it again, or the pass's own component, runs it again.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::sync::rearmed, on_remove = crate::sync::rearmed)]
 pub struct Once;

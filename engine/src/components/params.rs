@@ -1,6 +1,6 @@
 use bevy_ecs::component::Component;
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
+
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// Values for the fields of the uniform that a pass leaves unbound, checked against its layout.
@@ -13,13 +13,31 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 /// let mut params = heddle::Params::new().with("gain", 2.0).with("tint", [1.0, 0.9, 0.8]);
 /// params.set("gain", 2.5);
 /// ```
-#[derive(Component, Debug, PartialEq)]
+#[derive(Component, Clone, Debug, PartialEq)]
 #[component(summary_tick, on_remove = crate::sync::annotated)]
 #[must_use]
 pub struct Params {
     pub(crate) shape: &'static ParamShape,
     /// Every field's numbers in turn.
-    pub(crate) words: SmallVec<[u32; 4]>,
+    words: Words,
+}
+
+/// A few words are kept inline, and copy as plain bytes.
+#[derive(Clone, Debug, PartialEq)]
+enum Words {
+    Few([u32; 5]),
+    Many(Box<[u32]>),
+}
+
+impl Words {
+    fn new(words: Vec<u32>) -> Self {
+        let mut few = [0; _];
+        match few.get_mut(..words.len()) {
+            Some(used) => used.copy_from_slice(&words),
+            None => return Words::Many(words.into()),
+        }
+        Words::Few(few)
+    }
 }
 
 /// Each name, and the types of its numbers. Programs use few shapes, so each is kept for good.
@@ -50,7 +68,7 @@ impl Params {
     /// No values yet.
     pub fn new() -> Self {
         static EMPTY: ParamShape = ParamShape(Vec::new());
-        Params { shape: &EMPTY, words: SmallVec::new() }
+        Params { shape: &EMPTY, words: Words::new(Vec::new()) }
     }
 
     /// Adds or replaces a value.
@@ -61,10 +79,14 @@ impl Params {
 
     /// Adds or replaces a value.
     pub fn set(&mut self, name: &str, value: impl Param) {
+        let words = match &mut self.words {
+            Words::Few(words) => &mut words[..],
+            Words::Many(words) => words,
+        };
         let mut start = 0;
         for (field, types) in &self.shape.0 {
             if field == name {
-                let (mut slots, mut fits) = (types.iter().zip(&mut self.words[start..]), true);
+                let (mut slots, mut fits) = (types.iter().zip(&mut words[start..]), true);
                 value.each(&mut |number_type, bits| match slots.next() {
                     Some((&known, word)) if known == number_type => *word = bits,
                     _ => fits = false,
@@ -72,36 +94,45 @@ impl Params {
                 if fits && slots.next().is_none() {
                     return;
                 }
-                self.words.drain(start..start + types.len());
-                break;
             }
             start += types.len();
         }
-        self.append(name, &value);
+        self.reshape(name, &value);
     }
 
+    /// There may be unused words at the end.
+    pub(crate) fn words(&self) -> &[u32] {
+        match &self.words {
+            Words::Few(words) => words,
+            Words::Many(words) => words,
+        }
+    }
+
+    /// Drops any field of this name, and adds a new one at the end.
     #[cold]
-    fn append(&mut self, name: &str, value: &impl Param) {
+    fn reshape(&mut self, name: &str, value: &impl Param) {
+        let (mut fields, mut words, mut rest) = (Vec::new(), Vec::new(), self.words());
+        for field in &self.shape.0 {
+            let its_words;
+            (its_words, rest) = rest.split_at(field.1.len());
+            if field.0 != name {
+                fields.push(field.clone());
+                words.extend_from_slice(its_words);
+            }
+        }
         let mut types = Vec::new();
         value.each(&mut |number_type, bits| {
             types.push(number_type);
-            self.words.push(bits);
+            words.push(bits);
         });
-        let others = self.shape.0.iter().filter(|(field, _)| field != name).cloned();
-        self.shape = ParamShape(others.chain([(name.to_owned(), types)]).collect()).intern();
+        fields.push((name.to_owned(), types));
+        *self = Params { shape: ParamShape(fields).intern(), words: Words::new(words) };
     }
 }
 
 impl Default for Params {
     fn default() -> Self {
         Params::new()
-    }
-}
-
-// `SmallVec` would clone element by element.
-impl Clone for Params {
-    fn clone(&self) -> Self {
-        Params { shape: self.shape, words: SmallVec::from_slice(&self.words) }
     }
 }
 

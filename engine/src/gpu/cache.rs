@@ -99,6 +99,10 @@ impl<K: Hash + Eq, V> Cache<K, V> {
         value
     }
 
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
     /// Looks up without building an owned key.
     pub fn get<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<Shared<V>>
     where

@@ -45,6 +45,14 @@ impl Lowerer<'_> {
             }
             size => Some(self.direct(node, size, interface)?),
         };
+        if !matches!(&sized, Some((Launch::Direct(groups), _)) if !groups.contains(&0)) {
+            // It may not run, and then what was there before must show.
+            for input in &mut inputs {
+                if let Input::Region(_, _, effect @ Effect::Overwrite) = input {
+                    *effect = Effect::Write;
+                }
+            }
+        }
         match sized {
             None => self.idle(inputs),
             Some((launch, None)) => self.launch(node, entry, inputs, launch)?,

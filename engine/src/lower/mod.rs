@@ -41,11 +41,35 @@ pub(crate) struct Lowered {
     pub classes: Vec<TextureShape>,
     /// Every import that a pass names, supplied or not, and the form that it had.
     pub imports: Vec<(Entity, Option<crate::form::Form>)>,
-    /// The passes and groups to retire once the frame is submitted.
-    pub once: Vec<Entity>,
+    /// The run-once passes and groups, each with the passes in it.
+    once: Vec<(Entity, Range<usize>)>,
 }
 
 impl Lowered {
+    /// The run-once passes and groups that this plan is the one run of.
+    pub fn finished_once(&self, plan: &heddle_graph::Plan) -> Vec<Entity> {
+        if self.once.is_empty() {
+            return Vec::new();
+        }
+        let (mut works, mut lacks_input) =
+            (vec![false; self.passes.len()], vec![false; self.passes.len()]);
+        let is_idle = |step: &&Step| matches!(step.op, Op::Idle { .. });
+        self.steps.iter().filter(is_idle).for_each(|step| lacks_input[step.pass as usize] = true);
+        let live = plan.order.iter().map(|step| &self.steps[step.index()]);
+        live.filter(|step| !is_idle(step)).for_each(|step| works[step.pass as usize] = true);
+        // Work that is culled may be wanted again by a pass that is held back for now.
+        let any_held = self.passes.iter().any(|pass| pass.held);
+        let is_finished = |members: &Range<usize>| {
+            works[members.clone()].contains(&true)
+                || !any_held && !lacks_input[members.clone()].contains(&true)
+        };
+        self.once
+            .iter()
+            .filter(|(_, members)| is_finished(members))
+            .map(|(entity, _)| *entity)
+            .collect()
+    }
+
     /// The passes that have steps, all of which the plan leaves out.
     pub fn culled(&self, plan: &heddle_graph::Plan) -> impl Iterator<Item = Entity> {
         let mut is_culled = vec![false; self.passes.len()];
@@ -75,8 +99,6 @@ pub(crate) struct Lowerer<'a> {
     out: Lowered,
     /// For each entity: itself, and the previous frame's copy of it.
     ids: [EntityHashMap<ResourceId>; 2],
-    /// The run-once passes and groups, each with the passes in it.
-    once: Vec<(Entity, Range<usize>)>,
     /// The index of the pass being lowered.
     pass: u32,
     guards: usize,
@@ -89,8 +111,8 @@ impl<'a> Lowerer<'a> {
         watcher: Watcher,
         imports: &'a [(Entity, Object)],
     ) -> Self {
-        let (out, ids, once) = Default::default();
-        Lowerer { scene, store, watcher, imports, out, ids, once, pass: 0, guards: 0 }
+        let (out, ids) = Default::default();
+        Lowerer { scene, store, watcher, imports, out, ids, pass: 0, guards: 0 }
     }
 
     /// Makes room for about this many passes.
@@ -118,12 +140,6 @@ impl<'a> Lowerer<'a> {
 
         (0..).zip(nodes).for_each(|(index, node)| self.pass(index, node, &mut salvage));
         hold_back::faulty_and_dependent(self.scene, &mut self.out);
-        let passes = &self.out.passes;
-        let ran = self
-            .once
-            .iter()
-            .filter(|(_, members)| !passes[members.clone()].iter().any(|pass| pass.held));
-        self.out.once = ran.map(|(entity, _)| *entity).collect();
         let frame = self.declare(poison)?;
         Ok((self.out, frame))
     }
@@ -144,9 +160,10 @@ impl<'a> Lowerer<'a> {
                     self.flatten(self.scene.watch(member, self.watcher)?, depth + 1, nodes)?;
                 }
                 let scope = first..self.out.passes.len();
-                for pass in
-                    self.out.passes[first..].iter_mut().filter(|pass| depth > 0 && !pass.grouped)
-                {
+                // What runs once is held back whole, or its other parts would run again and again.
+                let is_its_own =
+                    |pass: &&mut Pass| node.runs == Runs::Once || depth > 0 && !pass.grouped;
+                for pass in self.out.passes[first..].iter_mut().filter(is_its_own) {
                     (pass.scope, pass.grouped) = (scope.clone(), true);
                 }
             }
@@ -164,7 +181,7 @@ impl<'a> Lowerer<'a> {
             }
         }
         if node.runs == Runs::Once {
-            self.once.push((node.entity, first..self.out.passes.len()));
+            self.out.once.push((node.entity, first..self.out.passes.len()));
         }
         Ok(())
     }

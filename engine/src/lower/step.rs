@@ -83,6 +83,14 @@ pub(crate) enum Launch {
 }
 
 impl Op {
+    pub fn does_nothing(&self) -> bool {
+        match self {
+            Op::Dispatch { launch: Launch::Direct(groups), .. } => groups.contains(&0),
+            Op::Download(source) => source.extent.is_empty(),
+            other => matches!(other, Op::Idle { .. }),
+        }
+    }
+
     pub fn each_access(&self, all_inputs: &[Input], mut visit: impl FnMut(&Region, Usage, Effect)) {
         let mut visit = |region: &Region, usage, effect| {
             if !region.extent.is_empty() {

@@ -49,14 +49,8 @@ impl Renderer {
             return self.scene.insert(entity, definition);
         };
         let old = std::mem::replace(&mut node.definition, definition);
-        if let (Definition::Buffer(old), Definition::Buffer(new)) = (&old, &mut node.definition)
-            && keeps(new.lifetime, new.contents.is_some())
-            && !self.store.has_storage(entity)
-        {
-            // The contents that it should keep have not reached the GPU yet.
-            let kept =
-                |contents: &[u8]| contents[..new.bytes.min(contents.len() as u64) as usize].into();
-            new.contents = old.contents.as_deref().map(kept);
+        if !self.store.has_storage(entity) {
+            inherit_contents(&old, &mut node.definition);
         }
         let new = self.scene.get(entity).map_or(&old, |node| &node.definition);
         let is_dealt_with = match (&old, new) {
@@ -116,4 +110,23 @@ fn differs_in_size_at_most(old: &Dispatch, new: &Dispatch) -> bool {
 /// Whether a resource redefined in this way takes over the old one's contents.
 fn keeps(lifetime: Lifetime, has_contents: bool) -> bool {
     !has_contents && !matches!(lifetime, Lifetime::Transient(_))
+}
+
+/// Passes on first contents that have not reached the GPU yet.
+fn inherit_contents(old: &Definition, new: &mut Definition) {
+    match (old, new) {
+        (Definition::Buffer(old), Definition::Buffer(new))
+            if keeps(new.lifetime, new.contents.is_some()) =>
+        {
+            let kept =
+                |contents: &[u8]| contents[..new.bytes.min(contents.len() as u64) as usize].into();
+            new.contents = old.contents.as_deref().map(kept);
+        }
+        (Definition::Texture(old), Definition::Texture(new))
+            if old.shape == new.shape && keeps(new.lifetime, new.contents.is_some()) =>
+        {
+            new.contents = old.contents.clone();
+        }
+        _ => {}
+    }
 }

@@ -39,6 +39,8 @@ pub(super) struct Compiled {
     pub report: Report,
     /// The guards that survive culling, by verdict index, each with its pass and its label.
     pub guards: Arc<[(usize, Entity, String)]>,
+    /// The passes and groups to retire when a frame is submitted.
+    pub once: Vec<Entity>,
     pub written_history: Vec<Entity>,
     /// The resources whose objects may change between frames, each with the steps that touch it.
     volatile: Vec<(usize, Vec<PassId>)>,
@@ -104,6 +106,7 @@ impl GraphState {
         let mut compiled = Compiled {
             epoch: shop.scene.epoch(self.watcher),
             report: Report::new(&lowered, &plan),
+            once: lowered.finished_once(&plan),
             guards: live_guards(&lowered, &plan, shop.scene),
             written_history: Vec::new(),
             volatile: Vec::new(),
@@ -157,14 +160,16 @@ impl Compiled {
         let Lowered { steps, passes, .. } = &mut self.lowered;
         let direct = self.direct.get_or_insert_with(|| {
             let is_plain = |op: &Op| {
-                matches!(op, Op::Dispatch { kernel, launch: Launch::Direct(_), .. } if !kernel.interface.is_folded())
+                matches!(op, Op::Dispatch { kernel, launch: Launch::Direct(_), .. } if !kernel.interface.is_folded()) && !op.does_nothing()
             };
             let plain = (0..).map(PassId).zip(steps.iter()).filter(|(_, step)| is_plain(&step.op));
             plain.map(|(id, step)| (passes[step.pass as usize].entity, id)).collect()
         });
         let Some(&step) = direct.get(&pass) else { return false };
         let Op::Dispatch { kernel, launch, .. } = &mut steps[step.index()].op else { return false };
-        let within_limit = |groups: &[u32; 3]| groups.iter().all(|&count| count <= limit);
+        // A dispatch of nothing writes nothing, which matters to culling and to history.
+        let within_limit =
+            |groups: &[u32; 3]| groups.iter().all(|count| (1..=limit).contains(count));
         let Some(groups) = direct_groups(size, kernel.interface.workgroup).filter(within_limit)
         else {
             return false;
@@ -208,22 +213,21 @@ impl Compiled {
             return;
         }
         for &step in &self.plan.order {
-            self.lowered.steps[step.index()].op.each_access(
-                &self.lowered.inputs,
-                |region, _, effect| {
-                    let index = region.resource.index();
-                    let Ok(found) = self.volatile.binary_search_by_key(&index, |(index, _)| *index)
-                    else {
-                        return;
-                    };
-                    self.volatile[found].1.push(step);
-                    if effect != Effect::Read
-                        && matches!(resources[index].source, Source::History { .. })
-                    {
-                        self.written_history.push(resources[index].entity);
-                    }
-                },
-            );
+            let op = &self.lowered.steps[step.index()].op;
+            op.each_access(&self.lowered.inputs, |region, _, effect| {
+                let index = region.resource.index();
+                let Ok(found) = self.volatile.binary_search_by_key(&index, |(index, _)| *index)
+                else {
+                    return;
+                };
+                self.volatile[found].1.push(step);
+                if effect != Effect::Read
+                    && !op.does_nothing()
+                    && matches!(resources[index].source, Source::History { .. })
+                {
+                    self.written_history.push(resources[index].entity);
+                }
+            });
         }
         self.written_history.sort_unstable();
         self.written_history.dedup();

@@ -53,7 +53,8 @@ impl Frame<'_> {
     /// Submits the frame between the host's own commands, all in one `Queue::submit`.
     ///
     /// # Errors
-    /// If wgpu refuses any of the commands, none of them run and the frame counts as dropped.
+    /// If wgpu refuses any of the commands, none of them run and the frame counts as dropped. wgpu
+    /// then loses track of the textures in them, so their contents can no longer be relied on.
     pub fn submit_between(
         self,
         before: impl IntoIterator<Item = CommandBuffer>,
@@ -63,7 +64,8 @@ impl Frame<'_> {
         let report = self.report();
         let Frame { renderer, buffers, effects } = self;
         let all: Vec<_> = before.into_iter().chain(buffers).chain(after).collect();
-        let submission = guarded(&renderer.store.gpu.device, || renderer.queue.submit(all))?;
+        let submission = guarded(&renderer.store.gpu.device, || renderer.queue.submit(all))
+            .inspect_err(|_| renderer.drop_refused())?;
         renderer.commit(effects, Some(submission));
         Ok(report)
     }
@@ -100,7 +102,7 @@ impl Renderer {
         for &resource in &compiled.written_history {
             self.store.advance_history(resource);
         }
-        for &entity in &compiled.lowered.once {
+        for &entity in &compiled.once {
             self.scene.touch(entity);
             if let Some(node) = self.scene.get_mut(entity) {
                 node.runs = Runs::NoMore;

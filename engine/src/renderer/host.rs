@@ -3,7 +3,7 @@
 use super::Renderer;
 use crate::components::{Lifetime, View};
 use crate::form::Form;
-use crate::gpu::{Cache, GpuBuffer, GpuTexture, Layout, Object, Place, Sweep};
+use crate::gpu::{Cache, GpuBuffer, GpuTexture, Layout, Object, Place, Sweep, guarded};
 use crate::scene::Watcher;
 use crate::{Data, Result, Ticket, error::fault, sync::Definition};
 use bevy_ecs::entity::Entity;
@@ -46,6 +46,10 @@ pub(super) struct ImportCache {
 }
 
 impl ImportCache {
+    fn len(&self) -> usize {
+        self.buffers.len() + self.textures.len()
+    }
+
     pub fn sweep(&mut self, sweep: Sweep) -> bool {
         self.buffers.sweep(sweep) | self.textures.sweep(sweep)
     }
@@ -105,6 +109,20 @@ impl Renderer {
         }
     }
 
+    /// After wgpu has refused a frame, drops the queued work on exports that the host has destroyed.
+    pub(super) fn drop_refused(&mut self) {
+        let (device, queue) = (&self.store.gpu.device, &self.queue);
+        let probe = |place: &Place| match place {
+            Place::Texture(texels) => drop(texels.texture.wgpu.create_view(&Default::default())),
+            Place::Buffer(slice) => {
+                let mut encoder = device.create_command_encoder(&Default::default());
+                encoder.clear_buffer(&slice.buffer.wgpu, 0, Some(0));
+                queue.submit([encoder.finish()]);
+            }
+        };
+        self.store.transfers.abandon(|place| guarded(device, || probe(place)).is_err());
+    }
+
     /// Where a view is, cut to `len` bytes of data if given. Nowhere, if it is empty.
     fn outside_place(&mut self, view: View, len: Option<usize>) -> Result<Option<Place>> {
         self.handed_out = None;
@@ -139,6 +157,7 @@ impl Renderer {
             if !matches!(node.definition, Definition::Import(_)) {
                 return Err(node.is_not("an import"));
             }
+            let known = self.imports.len();
             let object = match host {
                 HostObject::Buffer(it) => {
                     Object::Buffer(self.imports.buffers.get_or(it.clone(), GpuBuffer::imported))
@@ -147,6 +166,9 @@ impl Renderer {
                     Object::Texture(self.imports.textures.get_or(it.clone(), GpuTexture::imported))
                 }
             };
+            if self.imports.len() > known {
+                self.upkeep.unsettle();
+            }
             // Hazards are found per entity, so one object under two names would race with itself.
             let twin = adopted
                 .iter()

@@ -189,11 +189,13 @@ impl Renderer {
         let first = self.store.stage(&mut staged)?;
         let runs = compiled.map(|compiled| compiled.program.runs.clone()).unwrap_or_default();
         let (gpu, workers, replay) = (&mut self.store.gpu, &mut self.workers, self.options.replay);
-        let (buffers, borrowed) = encode::Encoder { gpu, workers, replay, runs: &runs }.encode(
+        let encoded = encode::Encoder { gpu, workers, replay, runs: &runs }.encode(
             first,
             last,
             &staged.downloads,
-        )?;
+        );
+
+        let (buffers, borrowed) = encoded.inspect_err(|_| self.drop_refused())?;
 
         // wgpu keeps alive only what it can see, and it can't see raw commands.
         let in_use = (runs, borrowed);

@@ -202,11 +202,8 @@ impl Builder<'_> {
         let place = |region| program.place(region);
         let transfer = |transfer| Command::Transfer(Box::new(transfer));
         Ok(match &self.lowered.steps[step.index()].op {
+            op if op.does_nothing() => Command::Nothing,
             Op::Idle { .. } => Command::Nothing,
-            Op::Dispatch { launch: Launch::Direct(groups), .. } if groups.contains(&0) => {
-                Command::Nothing
-            }
-            Op::Download(source) if source.extent.is_empty() => Command::Nothing,
             Op::Download(source) => Command::Download(
                 Box::new(place(source)),
                 program.downloads.partition_point(|&it| it < step),

@@ -109,7 +109,7 @@ impl ParamMap {
             bytes.fill(0);
         }
         for (index, (&word, &(offset, from, to))) in
-            params.words.iter().zip(&self.words).enumerate()
+            params.words().iter().zip(&self.words).enumerate()
         {
             let target = &mut bytes[offset as usize..];
             match (from, to) {

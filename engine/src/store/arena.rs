@@ -3,18 +3,45 @@
 
 use super::Store;
 use crate::gpu::{GpuBuffer, Shared, Slice};
-use crate::{Params, Result, entity_map::EntityMap, shader::ParamLayout, shader::ParamMap};
+use crate::{
+    Params, Result, entity_map::EntityMap, error::fault, shader::ParamLayout, shader::ParamMap,
+};
 use bevy_ecs::entity::Entity;
-use std::{ops::Range, sync::Arc};
+use std::{num::NonZero, ops::Range, sync::Arc};
 
 const PAGE_BYTES: usize = 256 << 10;
 
+/// Packed into one word, since changing many passes' parameters is bound by memory.
 #[derive(Clone, Copy)]
-struct Slot {
-    page: u32,
-    /// The slot's size is two to this power.
-    order: u8,
-    offset: u32,
+struct Slot(NonZero<u32>);
+
+impl Slot {
+    /// Slots start at multiples of this, and the arena holds up to 2 GiB of them.
+    const UNIT: usize = 16;
+    const ORDER_BITS: u32 = 5;
+
+    fn new(page: usize, offset: usize, order: usize) -> Option<Slot> {
+        let packed =
+            ((page * PAGE_BYTES + offset) / Slot::UNIT).checked_mul(1 << Slot::ORDER_BITS)? | order;
+        NonZero::new(packed.try_into().ok()?).map(Slot)
+    }
+
+    fn position(self) -> usize {
+        (self.0.get() >> Slot::ORDER_BITS) as usize * Slot::UNIT
+    }
+
+    fn page(self) -> usize {
+        self.position() / PAGE_BYTES
+    }
+
+    fn offset(self) -> usize {
+        self.position() % PAGE_BYTES
+    }
+
+    /// Its size is two to this power.
+    fn order(self) -> usize {
+        self.0.get() as usize % (1 << Slot::ORDER_BITS)
+    }
 }
 
 #[derive(Default)]
@@ -81,7 +108,7 @@ impl Arena {
         let (Some(slot), Some(layout)) = (uniforms.for_params, &uniforms.layout) else {
             return old == uniforms.params;
         };
-        let bytes = self.pages[slot.page as usize].dirty(slot, layout.bytes);
+        let bytes = self.pages[slot.page()].dirty(slot, layout.bytes);
         if self.maps.write(layout, &uniforms.params, bytes).is_err() {
             uniforms.layout = None;
         }
@@ -98,13 +125,13 @@ impl Arena {
     pub fn remove(&mut self, pass: Entity) {
         let slots =
             self.passes.remove(pass).into_iter().flat_map(|it| [it.for_params, it.for_launch]);
-        slots.flatten().for_each(|slot| self.free[usize::from(slot.order)].push(slot));
+        slots.flatten().for_each(|slot| self.free[slot.order()].push(slot));
     }
 }
 
 impl Page {
     fn dirty(&mut self, slot: Slot, bytes: u32) -> &mut [u8] {
-        let range = slot.offset as usize..(slot.offset + bytes.next_multiple_of(4)) as usize;
+        let range = slot.offset()..slot.offset() + bytes.next_multiple_of(4) as usize;
         let dirty = self.dirty.get_or_insert(range.clone());
         *dirty = dirty.start.min(range.start)..dirty.end.max(range.end);
         &mut self.shadow[range]
@@ -117,24 +144,24 @@ impl Store {
         layout.check_size(self.gpu.limits.max_uniform_buffer_binding_size)?;
         let slot = self.slot(pass, layout.bytes, |uniforms| &mut uniforms.for_params)?;
         let (page, uniforms) =
-            (&mut self.arena.pages[slot.page as usize], self.arena.passes.get_or_default(pass));
+            (&mut self.arena.pages[slot.page()], self.arena.passes.get_or_default(pass));
         if uniforms.layout.as_ref().is_none_or(|known| !Arc::ptr_eq(known, layout)) {
             uniforms.layout = None;
             self.arena.maps.write(layout, &uniforms.params, page.dirty(slot, layout.bytes))?;
             uniforms.layout = Some(layout.clone());
         }
-        Ok(Slice::new(&page.buffer, slot.offset.into(), layout.bytes.into()))
+        Ok(Slice::new(&page.buffer, slot.offset() as u64, layout.bytes.into()))
     }
 
     /// A uniform that holds these words for a pass.
     pub fn launch_words(&mut self, pass: Entity, words: [u32; 4]) -> Result<Slice> {
         let slot = self.slot(pass, 16, |uniforms| &mut uniforms.for_launch)?;
-        let page = &mut self.arena.pages[slot.page as usize];
+        let page = &mut self.arena.pages[slot.page()];
         let bytes: &[u8] = bytemuck::cast_slice(&words);
-        if !page.shadow[slot.offset as usize..].starts_with(bytes) {
+        if !page.shadow[slot.offset()..].starts_with(bytes) {
             page.dirty(slot, 16).copy_from_slice(bytes);
         }
-        Ok(Slice::new(&page.buffer, slot.offset.into(), 16))
+        Ok(Slice::new(&page.buffer, slot.offset() as u64, 16))
     }
 
     fn slot(
@@ -146,23 +173,24 @@ impl Store {
         let order = bytes
             .max(self.gpu.limits.min_uniform_buffer_offset_alignment)
             .next_power_of_two()
-            .ilog2() as u8;
+            .max(Slot::UNIT as u32)
+            .ilog2() as usize;
         if let Some(slot) =
-            which(self.arena.passes.get_or_default(pass)).filter(|slot| slot.order == order)
+            which(self.arena.passes.get_or_default(pass)).filter(|slot| slot.order() == order)
         {
             return Ok(slot);
         }
-        let slot = match self.arena.free[usize::from(order)].pop() {
+        let slot = match self.arena.free[order].pop() {
             Some(slot) => slot,
             None => self.extend_arena(order)?,
         };
         if let Some(old) = which(self.arena.passes.get_or_default(pass)).replace(slot) {
-            self.arena.free[usize::from(old.order)].push(old);
+            self.arena.free[old.order()].push(old);
         }
         Ok(slot)
     }
 
-    fn extend_arena(&mut self, order: u8) -> Result<Slot> {
+    fn extend_arena(&mut self, order: usize) -> Result<Slot> {
         if self.arena.pages.last().is_none_or(|page| page.shadow.len() + (1 << order) > PAGE_BYTES)
         {
             let buffer = self.zeroed_buffer(PAGE_BYTES as u64, "parameters")?;
@@ -172,6 +200,7 @@ impl Store {
         let shadow = &mut self.arena.pages[page].shadow;
         let offset = shadow.len();
         shadow.resize(offset + (1 << order), 0);
-        Ok(Slot { page: page as u32, offset: offset as u32, order })
+        Slot::new(page, offset, order)
+            .ok_or_else(|| fault!(Limit, "all passes' parameters come to over 2 GiB"))
     }
 }

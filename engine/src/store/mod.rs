@@ -29,6 +29,8 @@ pub(crate) struct Store {
     exports: EntityHashSet,
     /// Each upload pass's data, as it lies on the GPU.
     uploads: EntityHashMap<(Shared<GpuBuffer>, Layout)>,
+    /// The newest data of each upload pass that has some to send.
+    fresh_uploads: EntityHashMap<Arc<[u8]>>,
     recycled: Pool,
     blocks: transient::Blocks,
     modules: EntityHashMap<Result<Shared<Module>>>,
@@ -50,6 +52,7 @@ impl Store {
             persistent: EntityMap::default(),
             exports: EntityHashSet::default(),
             uploads: EntityHashMap::default(),
+            fresh_uploads: EntityHashMap::default(),
             recycled: Pool::default(),
             blocks: transient::Blocks::default(),
             modules: EntityHashMap::default(),
@@ -144,10 +147,14 @@ impl Store {
 
     /// Returns false unless the pass already has room for exactly this much data.
     pub fn replace_upload(&mut self, pass: Entity, data: &Arc<[u8]>) -> bool {
-        let fits = |(_, layout): &&(_, Layout)| layout.packed_bytes() == data.len() as u64;
-        let Some((buffer, layout)) = self.uploads.get(&pass).filter(fits) else { return false };
-        let target = Place::Buffer(Slice::new(buffer, 0, layout.staged_bytes()));
-        self.transfers.write(target, layout.clone(), data.clone());
+        if self
+            .uploads
+            .get(&pass)
+            .is_none_or(|(_, layout)| layout.packed_bytes() != data.len() as u64)
+        {
+            return false;
+        }
+        self.fresh_uploads.insert(pass, data.clone());
         true
     }
 
@@ -171,6 +178,7 @@ impl Store {
     }
 
     fn release_upload(&mut self, pass: Entity) {
+        self.fresh_uploads.remove(&pass);
         if let Some((buffer, _)) = self.uploads.remove(&pass) {
             self.recycled.put(buffer);
         }

@@ -29,9 +29,8 @@ impl Store {
             .then(|| self.create(node, form, lifetime))
             .transpose()?;
         if let Some(old) = self.persistent.get(node.entity)
-            && let (Form::Buffer { .. }, Form::Buffer { .. }) = (old.form, form)
+            && let Some(kept) = common_extent(old.form, form)
         {
-            let kept = Extent::Bytes(0..old.form.bytes().min(form.bytes()));
             let (from, to) = (kept.place(&old.latest, 0), kept.place(&latest, 0));
             self.transfers.push(Transfer::Copy { from, to, pitch: Pitch::Tight });
         }
@@ -108,6 +107,16 @@ impl Store {
             self.transfers.write(extent.place(&object, 0), form.layout(&extent), contents.clone());
         }
         Ok(object)
+    }
+}
+
+/// What a resource keeps when it is redefined.
+fn common_extent(old: Form, new: Form) -> Option<Extent> {
+    match (old, new) {
+        (Form::Buffer { .. }, Form::Buffer { .. }) => {
+            Some(Extent::Bytes(0..old.bytes().min(new.bytes())))
+        }
+        _ => (old == new).then(|| new.whole()),
     }
 }
 

@@ -61,6 +61,22 @@ impl Transfers {
         self.queue.push(Queued::Read(source, reply));
     }
 
+    /// Forgets the queued work that touches such a place, which would spoil every frame to come.
+    pub fn abandon(&mut self, is_lost: impl Fn(&Place) -> bool) {
+        self.queue.retain(|queued| match queued {
+            Queued::Gpu(Transfer::Copy { from, to, .. }) => !is_lost(from) && !is_lost(to),
+            Queued::Gpu(Transfer::Fill { target, .. }) | Queued::Write(target, ..) => {
+                !is_lost(target)
+            }
+            Queued::Read(source, reply) if is_lost(source) => {
+                let _ = reply
+                    .send(Err(fault!(Device, "the host destroyed the export before it was read")));
+                false
+            }
+            Queued::Read(..) => true,
+        });
+    }
+
     pub(super) fn sweep(&mut self, sweep: Sweep) {
         self.collect();
         self.idle.iter_mut().for_each(|pool| pool.sweep(sweep));
@@ -131,6 +147,12 @@ impl Store {
                 }
             });
         }
+        for (pass, data) in &self.fresh_uploads {
+            let (buffer, layout) = &self.uploads[pass];
+            let target = Place::Buffer(Slice::new(buffer, 0, layout.staged_bytes()));
+            writes.push(Write { command: commands.len(), target, layout: layout.clone(), data });
+            commands.push(Command::Nothing);
+        }
         for page in &self.arena.pages {
             let Some(range) = page.dirty.clone() else { continue };
             let target =
@@ -157,6 +179,7 @@ impl Store {
     /// The staged frame was submitted: its queued work is done with, and its results are awaited.
     pub fn commit(&mut self, staged: Staged) {
         self.transfers.queue.clear();
+        self.fresh_uploads.clear();
         self.arena.pages.iter_mut().for_each(|page| page.dirty = None);
         for buffer in staged.uploads {
             let give_back = self.transfers.give_back.clone();

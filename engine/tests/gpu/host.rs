@@ -213,3 +213,18 @@ fn dropping_everything_with_frames_in_flight_is_clean() {
         assert_eq!(events.try_iter().count(), 3);
     }
 }
+
+#[test]
+fn queued_work_on_a_destroyed_export_spoils_one_frame_only() {
+    on_both(|engine| {
+        let (shared, other) =
+            (engine.spawn(Buffer::new(4).exported()), engine.spawn(Buffer::new(4)));
+        let Ok(HostObject::Buffer(export)) = engine.renderer().export(shared) else { panic!() };
+        let ticket = engine.renderer().read(shared).unwrap();
+        engine.write(other, &[8u32]).unwrap();
+        export.destroy();
+        assert_eq!(engine.read::<u32>(other).unwrap_err().kind(), ErrorKind::Device);
+        assert_eq!(engine.words(other), [8]);
+        assert!(ticket.try_take().unwrap().is_err());
+    });
+}

@@ -4,6 +4,7 @@ mod changes;
 mod faults;
 mod host;
 mod memory;
+mod once;
 mod order;
 mod params;
 mod random;

@@ -172,3 +172,34 @@ fn a_buffer_may_end_within_a_word() {
         assert_eq!(engine.write(copy, &[0u8; 3]).unwrap_err().kind(), ErrorKind::Size);
     });
 }
+
+#[test]
+fn a_dispatch_of_nothing_neither_covers_a_write_nor_advances_history() {
+    on_both(|engine| {
+        let (empty, zero) = (engine.spawn(Buffer::new(0)), engine.spawn(Buffer::of::<u32>(3)));
+        let data = engine.spawn(Buffer::of::<u32>(1));
+        let (dispatch, params) = engine.affine(zero, 1, 1, data);
+        let dispatch = dispatch.overwrite("dst", data);
+        let graph = engine.spawn((Graph, passes![Upload::new(data, &[5u32])]));
+        let pass = engine.spawn((params, PassOf(graph)));
+        for skipped in [
+            dispatch.clone().threads(0),
+            dispatch.clone().indirect(zero),
+            dispatch.clone().bind("src", empty),
+        ] {
+            for (dispatch, expected) in [(dispatch.clone().threads(1), 1), (skipped, 5)] {
+                engine.insert(pass, dispatch);
+                engine.run(graph).unwrap();
+                assert_eq!(engine.words(data), [expected]);
+            }
+        }
+
+        let history = engine.spawn(Buffer::of::<u32>(1).history());
+        let add = engine.increment(history).threads(0);
+        let graph = engine.spawn((Graph, passes![(Upload::new(history, &[5u32]), Once), add]));
+        for _ in 0..3 {
+            engine.run(graph).unwrap();
+            assert_eq!(engine.words(history), [5]);
+        }
+    });
+}

@@ -167,3 +167,20 @@ fn the_host_draws_into_an_export_and_gets_an_import_back() {
         }
     });
 }
+
+#[test]
+fn a_texture_keeps_its_contents_when_its_lifetime_changes() {
+    on_both(|engine| {
+        let texture = Texture::new(R32Uint, 1, 1).depth(2);
+        let entity = engine.spawn(texture.clone().with_contents(&[3u32, 4]));
+        engine.renderer();
+        for redefined in [texture.clone().history(), texture.clone().exported(), texture] {
+            engine.insert(entity, redefined);
+            assert_eq!(engine.words(entity), [3, 4]);
+        }
+        engine.poll();
+        let graph = engine.spawn((Graph, passes![Readback::new(View::of(entity).layers(0..0))]));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.readbacks()[0].2, []);
+    });
+}
