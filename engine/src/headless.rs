@@ -28,7 +28,10 @@ pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
         | Features::SHADER_INT64
         | Features::SHADER_FLOAT32_ATOMIC
         | Features::SUBGROUP
-        | Features::SUBGROUP_BARRIER;
+        | Features::SUBGROUP_BARRIER
+        | Features::BUFFER_BINDING_ARRAY
+        | Features::TEXTURE_BINDING_ARRAY
+        | Features::STORAGE_RESOURCE_BINDING_ARRAY;
     let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
         label: Some("heddle"),
         required_features: adapter.features() & useful,

@@ -7,6 +7,9 @@
 //! Start with [`Engine`]. A host with a world or a render thread of its own uses [`sync`] and
 //! [`Renderer`] instead.
 
+// Without the Vulkan executor, nothing reads what is kept for it.
+#![cfg_attr(not(vulkan), allow(dead_code))]
+
 mod components;
 mod engine;
 mod entity_map;

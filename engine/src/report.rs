@@ -60,6 +60,8 @@ pub struct Counters {
     pub bind_groups: u64,
     /// Chunks of raw commands, of up to about 100 each, that could not be replayed.
     pub recordings: u64,
+    /// Dispatches that were fused with others when their run settled.
+    pub fused_dispatches: u64,
     /// Buffers and textures created, staging included.
     pub allocations: u64,
     /// The size of those that are alive now.

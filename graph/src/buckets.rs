@@ -33,9 +33,4 @@ impl<T: Copy> Buckets<T> {
     pub fn get(&self, key: usize) -> &[T] {
         &self.items[self.range(key)]
     }
-
-    pub fn get_mut(&mut self, key: usize) -> &mut [T] {
-        let range = self.range(key);
-        &mut self.items[range]
-    }
 }

@@ -57,7 +57,7 @@ pub(crate) struct Descriptors {
     pub raw: Option<vulkan::DescriptorSet>,
     pub tracked: Option<portable::BindGroups>,
     pub bound: SmallVec<[Bound; 3]>,
-    _kernel: Shared<Kernel>,
+    pub kernel: Shared<Kernel>,
 }
 
 impl Descriptors {
@@ -74,7 +74,7 @@ impl Descriptors {
             }
         };
         gpu.counters.bind_groups += 1;
-        Ok(Descriptors { raw, tracked, bound, _kernel: kernel.clone() })
+        Ok(Descriptors { raw, tracked, bound, kernel: kernel.clone() })
     }
 }
 

@@ -118,16 +118,16 @@ impl<'a> Encoder<'a> {
         self.gpu.counters.recordings += due.len() as u64;
         due.retain(|_| threads > 1);
         self.workers
-            .map(threads, due, move |chunk| context.record(vec![chunk.commands.clone()]))
+            .map(threads, due, move |chunk| context.record(&chunk.commands))
             .into_iter()
             .collect()
     }
 
-    /// Each command buffer that a run replays costs the GPU a few microseconds.
+    /// Each command buffer that a run replays costs the GPU a few microseconds, and only a whole
+    /// wave can be fused.
     fn merge_settled(&mut self, context: &Arc<Context>) {
         let settles = |run: &&Shared<Run>| {
             self.replay
-                && run.chunks.len() > 1
                 && run.whole.get().is_none()
                 && run.frames.fetch_add(1, Relaxed) == FRAMES_TO_SETTLE
         };
@@ -136,7 +136,7 @@ impl<'a> Encoder<'a> {
             // If it fails, the run just goes on as chunks.
             self.workers.in_background(move || {
                 let commands = run.chunks.iter().map(|chunk| chunk.commands.clone()).collect();
-                drop(context.record(commands).map(|whole| run.whole.set(whole)));
+                drop(context.record_settled(commands).map(|whole| run.whole.set(whole)));
             });
         }
     }

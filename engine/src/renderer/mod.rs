@@ -145,7 +145,12 @@ impl Renderer {
 
     /// How much work has been done and how much memory is held.
     pub fn counters(&self) -> Counters {
-        Counters { gpu_bytes: self.store.gpu.live_bytes(), ..self.store.gpu.counters }
+        let fused_dispatches = self.store.gpu.raw.as_ref().map_or(0, |raw| raw.fused_dispatches());
+        Counters {
+            fused_dispatches,
+            gpu_bytes: self.store.gpu.live_bytes(),
+            ..self.store.gpu.counters
+        }
     }
 
     /// The device.

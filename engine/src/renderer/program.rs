@@ -28,7 +28,7 @@ pub(super) struct Chunk {
 impl Chunk {
     /// Waits if another thread is recording it.
     pub fn record(&self, context: &Arc<vulkan::Context>) {
-        self.recording.get_or_init(|| context.record(vec![self.commands.clone()]).ok());
+        self.recording.get_or_init(|| context.record(&self.commands).ok());
     }
 }
 

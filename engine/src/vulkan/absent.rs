@@ -34,7 +34,15 @@ impl Context {
         match *self {}
     }
 
-    pub fn record(&self, _: Vec<Arc<[Command]>>) -> Result<Recording> {
+    pub fn fused_dispatches(&self) -> u64 {
+        match *self {}
+    }
+
+    pub fn record(&self, _: &Arc<[Command]>) -> Result<Recording> {
+        match *self {}
+    }
+
+    pub fn record_settled(&self, _: Vec<Arc<[Command]>>) -> Result<Recording> {
         match *self {}
     }
 

@@ -66,12 +66,9 @@ impl Pipeline {
             });
         }
         let writes: SmallVec<[_; 8]> = (0..)
-            .zip(self.types.iter().zip(&infos))
-            .map(|(binding, (&descriptor_type, info))| {
-                let write = vk::WriteDescriptorSet::default()
-                    .dst_set(handle)
-                    .dst_binding(binding)
-                    .descriptor_type(descriptor_type);
+            .zip(&infos)
+            .map(|(binding, info)| {
+                let write = self.write(&set, binding);
                 match info {
                     Info::Buffer(info) => write.buffer_info(info),
                     Info::Image(info) => write.image_info(info),
@@ -84,14 +81,35 @@ impl Pipeline {
         Ok(set)
     }
 
+    /// For a fused pipeline: an array of its width for each slot.
+    pub(super) fn bind_arrays(
+        self: &Arc<Self>,
+        arrays: &[Vec<vk::DescriptorBufferInfo>],
+    ) -> Result<DescriptorSet> {
+        let set =
+            DescriptorSet { handle: self.take_set()?, pipeline: self.clone(), views: Vec::new() };
+        let writes: Vec<_> = (0..)
+            .zip(arrays)
+            .map(|(binding, array)| self.write(&set, binding).buffer_info(array))
+            .collect();
+        // SAFETY: no recording uses a free set, and each element is a binding of a lowered pass.
+        unsafe { self.context.device.update_descriptor_sets(&writes, &[]) };
+        Ok(set)
+    }
+
+    fn write<'a>(&self, set: &DescriptorSet, binding: u32) -> vk::WriteDescriptorSet<'a> {
+        let write = vk::WriteDescriptorSet::default().dst_set(set.handle).dst_binding(binding);
+        write.descriptor_type(self.types[binding as usize])
+    }
+
     fn take_set(&self) -> Result<vk::DescriptorSet> {
         let mut sets = lock(&self.sets);
         if sets.free.is_empty() {
-            let count = 8u32 << sets.pools.len().min(7);
+            let count = 8u32 << sets.pools.len().min(if self.width == 1 { 7 } else { 3 });
             let sizes: Vec<_> = self
                 .types
                 .iter()
-                .map(|&ty| vk::DescriptorPoolSize { ty, descriptor_count: count })
+                .map(|&ty| vk::DescriptorPoolSize { ty, descriptor_count: count * self.width })
                 .collect();
             let layouts = vec![self.set_layout; count as usize];
             let (device, failure) = (&self.context.device, failed("allocate descriptors"));

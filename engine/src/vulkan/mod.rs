@@ -12,6 +12,8 @@
 //! - Shaders get the bounds checks that wgpu would give them.
 
 mod descriptors;
+mod fuse;
+mod fuse_spirv;
 mod memory;
 mod pipeline;
 mod record;
@@ -25,12 +27,15 @@ pub(crate) use sampler::Sampler;
 
 use crate::{Error, Result, error::fault};
 use ash::vk;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use wgpu::hal::api::Vulkan;
 
 pub(crate) struct Context {
     device: ash::Device,
     queue_family: u32,
+    limits: vk::PhysicalDeviceLimits,
+    fused_dispatches: AtomicU64,
     spirv: naga::back::spv::Options<'static>,
     heap: Arc<memory::Heap>,
     idle_pools: Mutex<Vec<record::CommandPool>>,
@@ -51,15 +56,27 @@ impl Context {
         if adapter.get_info() != device.adapter_info() {
             return Err(fault!(Device, "the device was not opened from this adapter"));
         }
+        // SAFETY: the physical device belongs to this instance.
+        let properties = unsafe {
+            hal.shared_instance()
+                .raw_instance()
+                .get_physical_device_properties(hal.raw_physical_device())
+        };
         Ok(Arc::new(Context {
             device: hal.raw_device().clone(),
             queue_family: hal.queue_family_index(),
-            spirv: pipeline::spirv_options(&hal, device.features()),
+            limits: properties.limits,
+            fused_dispatches: AtomicU64::new(0),
+            spirv: pipeline::spirv_options(&hal, properties.api_version, device.features()),
             heap: Arc::new(memory::Heap::new(&hal)?),
             idle_pools: Mutex::default(),
             adapter: adapter.clone(),
             wgpu: device.clone(),
         }))
+    }
+
+    pub fn fused_dispatches(&self) -> u64 {
+        self.fused_dispatches.load(Ordering::Relaxed)
     }
 
     fn format(&self, format: wgpu::TextureFormat) -> vk::Format {

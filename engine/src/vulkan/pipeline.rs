@@ -6,7 +6,7 @@ use crate::{Result, error::fault, shader::Interface};
 use ash::vk;
 use naga::back::spv::{self, Capability};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use wgpu::Features;
 
 pub(crate) struct Pipeline {
@@ -15,23 +15,42 @@ pub(crate) struct Pipeline {
     pub(super) set_layout: vk::DescriptorSetLayout,
     /// By slot.
     pub(super) types: Vec<vk::DescriptorType>,
+    /// How many descriptors each binding has.
+    pub(super) width: u32,
+    /// The same kernel for many passes at once, if there can be one.
+    pub(super) fused: OnceLock<Option<Arc<Pipeline>>>,
     pub(super) sets: Mutex<SetPool>,
     pub(super) context: Arc<Context>,
 }
 
 impl Pipeline {
     pub fn new(context: &Arc<Context>, interface: &Interface, dynamic: u64) -> Result<Arc<Self>> {
-        let code = compile(context, interface)?;
-        let entry = std::ffi::CString::new(interface.entry_name()).unwrap_or_default();
         let slots = interface.slots.iter().enumerate();
-        let types: Vec<_> =
+        let types =
             slots.map(|(index, slot)| descriptor_type(slot, dynamic >> index & 1 == 1)).collect();
+        Pipeline::from_spirv(
+            context,
+            &compile(context, interface)?,
+            interface.entry_name(),
+            types,
+            1,
+        )
+    }
+
+    pub(super) fn from_spirv(
+        context: &Arc<Context>,
+        code: &[u32],
+        entry: &str,
+        types: Vec<vk::DescriptorType>,
+        width: u32,
+    ) -> Result<Arc<Self>> {
+        let entry = std::ffi::CString::new(entry).unwrap_or_default();
         let bindings: Vec<_> = (0..)
             .zip(&types)
             .map(|(binding, &descriptor_type)| vk::DescriptorSetLayoutBinding {
                 binding,
                 descriptor_type,
-                descriptor_count: 1,
+                descriptor_count: width,
                 stage_flags: vk::ShaderStageFlags::COMPUTE,
                 ..Default::default()
             })
@@ -47,6 +66,8 @@ impl Pipeline {
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
             types,
+            width,
+            fused: OnceLock::new(),
             sets: Mutex::default(),
             context: context.clone(),
         };
@@ -61,7 +82,7 @@ impl Pipeline {
             let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts);
             pipeline.layout = device.create_pipeline_layout(&info, None).map_err(&failure)?;
 
-            let info = vk::ShaderModuleCreateInfo::default().code(&code);
+            let info = vk::ShaderModuleCreateInfo::default().code(code);
             let module = device.create_shader_module(&info, None).map_err(&failure)?;
             let stage = vk::PipelineShaderStageCreateInfo::default()
                 .flags(flags)
@@ -94,7 +115,7 @@ impl Drop for Pipeline {
     }
 }
 
-fn compile(context: &Context, interface: &Interface) -> Result<Vec<u32>> {
+pub(super) fn compile(context: &Context, interface: &Interface) -> Result<Vec<u32>> {
     let mut options = context.spirv.clone();
     for (binding, slot) in (0..).zip(&interface.slots) {
         let renumbered = spv::BindingInfo { descriptor_set: 0, binding, binding_array_size: None };
@@ -114,12 +135,11 @@ fn compile(context: &Context, interface: &Interface) -> Result<Vec<u32>> {
 
 pub(super) fn spirv_options(
     hal: &wgpu::hal::vulkan::Device,
+    api_version: u32,
     features: Features,
 ) -> spv::Options<'static> {
     let (instance, physical) = (hal.shared_instance(), hal.raw_physical_device());
-    // SAFETY: the physical device belongs to this instance.
-    let properties = unsafe { instance.raw_instance().get_physical_device_properties(physical) };
-    let version = properties.api_version.min(instance.instance_api_version());
+    let version = api_version.min(instance.instance_api_version());
 
     // wgpu enables whichever of the extension's features the device has.
     let mut robust = vk::PhysicalDeviceRobustness2FeaturesEXT::default();

@@ -1,6 +1,6 @@
 //! Records commands into secondary command buffers, and runs those from a wgpu encoder.
 
-use super::{Context, Vulkan, failed, lock};
+use super::{Context, DescriptorSet, Vulkan, failed, fuse::Work, lock};
 use crate::gpu::*;
 use crate::{Result, error::fault};
 use ash::vk;
@@ -22,14 +22,34 @@ pub(super) struct CommandPool {
 /// A secondary command buffer, which any number of frames may be running at once.
 pub(crate) struct Recording {
     pool: CommandPool,
-    commands: Vec<Arc<[Command]>>,
+    _commands: Vec<Arc<[Command]>>,
+    fused: Vec<DescriptorSet>,
     context: Arc<Context>,
 }
 
 impl Context {
-    pub fn record(self: &Arc<Self>, commands: Vec<Arc<[Command]>>) -> Result<Recording> {
+    pub fn record(self: &Arc<Self>, commands: &Arc<[Command]>) -> Result<Recording> {
+        self.record_work(vec![commands.clone()], commands.iter().map(Work::Plain))
+    }
+
+    /// Takes longer than [`record`](Self::record), and may compile pipelines, but replays faster.
+    pub fn record_settled(self: &Arc<Self>, chunks: Vec<Arc<[Command]>>) -> Result<Recording> {
+        self.record_work(chunks.clone(), self.fuse(chunks.iter().flat_map(|chunk| chunk.iter())))
+    }
+
+    /// `owners` own all that `work` touches.
+    fn record_work<'a>(
+        self: &Arc<Self>,
+        owners: Vec<Arc<[Command]>>,
+        work: impl IntoIterator<Item = Work<'a>>,
+    ) -> Result<Recording> {
         puffin::profile_function!();
-        let recording = Recording { pool: self.take_pool()?, commands, context: self.clone() };
+        let mut recording = Recording {
+            pool: self.take_pool()?,
+            _commands: owners,
+            fused: Vec::new(),
+            context: self.clone(),
+        };
         let (device, buffer) = (&self.device, recording.pool.buffer);
         let failure = failed("record commands");
         let inheritance = vk::CommandBufferInheritanceInfo::default();
@@ -44,7 +64,15 @@ impl Context {
             device.begin_command_buffer(buffer, &begin).map_err(&failure)?;
         }
         let mut recorder = Recorder { device, buffer, pipeline: vk::Pipeline::null() };
-        recording.commands.iter().for_each(|commands| recorder.record(commands));
+        for work in work {
+            match work {
+                Work::Plain(command) => recorder.command(command),
+                Work::Fused(set, groups) => {
+                    recorder.dispatch(&set, &[], &Workgroups::Direct(groups));
+                    recording.fused.push(set);
+                }
+            }
+        }
         // SAFETY: it was begun above.
         unsafe { device.end_command_buffer(buffer) }.map_err(&failure)?;
         Ok(recording)
@@ -174,7 +202,8 @@ impl Recorder<'_> {
                 self.barrier(Scope::of(barrier.before), Scope::of(barrier.after))
             }
             Command::Dispatch(descriptors, offsets, workgroups) => {
-                self.dispatch(descriptors, offsets, workgroups)
+                let set = descriptors.raw.as_ref().expect("a raw wave has raw kernels");
+                self.dispatch(set, offsets, workgroups);
             }
             Command::Transfer(transfer) => transfer.encode(self),
             Command::Nothing => {}
@@ -203,9 +232,8 @@ impl Recorder<'_> {
         }
     }
 
-    fn dispatch(&mut self, descriptors: &Descriptors, offsets: &[u32], workgroups: &Workgroups) {
+    fn dispatch(&mut self, set: &DescriptorSet, offsets: &[u32], workgroups: &Workgroups) {
         const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
-        let set = descriptors.raw.as_ref().expect("a raw wave has raw kernels");
         let (device, buffer, pipeline) = (self.device, self.buffer, &set.pipeline);
         // SAFETY: the set was written for this pipeline. Lowering checked direct counts against
         // the device's limit, and indirect ones come from the guard kernel.

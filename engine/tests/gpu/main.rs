@@ -2,6 +2,7 @@
 
 mod changes;
 mod faults;
+mod fusion;
 mod host;
 mod memory;
 mod once;

@@ -42,39 +42,37 @@ pub(crate) fn transients(
                 Birth { bytes: it.footprint(), resource, last_wave, shape: it.shape },
             ))
         });
-    let mut births = Buckets::new(waves, births);
+    let births = Buckets::new(waves, births);
     let sightings = tracked::sightings(frame, schedule);
 
-    let mut memory = Memory { blocks: Vec::new(), placements: vec![None; lifetimes.len()] };
+    let mut blocks = Vec::new();
+    let (mut places, mut largest_first) = (vec![(0, 0); births.items.len()], Vec::new());
     let mut heaps = heaps::Heaps::new(options.max_block_bytes);
     let mut idle_textures = FxHashMap::<u32, Vec<u32>>::default();
     let mut deaths =
         Deaths { newest: vec![None; waves], links: Vec::with_capacity(births.items.len()) };
 
     for now in 0..waves as u32 {
-        let born = births.get_mut(now as usize);
-        // Large ones first: small ones fit in the gaps that they leave.
-        born.sort_unstable_by_key(|birth| (Reverse(birth.bytes), birth.resource));
-        for &Birth { bytes, resource, last_wave, shape } in &*born {
+        largest_first.clear();
+        largest_first.extend(births.range(now as usize));
+        // Small ones fit in the gaps that large ones leave.
+        largest_first.sort_unstable_by_key(|&index| (Reverse(births.items[index].bytes), index));
+        for &index in &largest_first {
+            let Birth { bytes, resource, last_wave, shape } = births.items[index];
             let (block, offset, tenancy) = match shape {
                 Shape::Buffer => {
-                    let span = heaps.reserve(
-                        &mut memory.blocks,
-                        bytes,
-                        now,
-                        sightings.get(resource as usize),
-                    );
+                    let span =
+                        heaps.reserve(&mut blocks, bytes, now, sightings.get(resource as usize));
                     (heaps.spans[span].block, heaps.spans[span].offset, Tenancy::Buffer(span))
                 }
                 Shape::Texture { class } => {
                     let idle = idle_textures.get_mut(&class).and_then(Vec::pop);
-                    let block = idle
-                        .unwrap_or_else(|| add_block(&mut memory.blocks, Block { bytes, shape }));
+                    let block =
+                        idle.unwrap_or_else(|| add_block(&mut blocks, Block { bytes, shape }));
                     (block, 0, Tenancy::Texture { class, block })
                 }
             };
-            memory.placements[resource as usize] =
-                Some(Placement { block, offset, bytes, waves: now..=last_wave });
+            places[index] = (block, offset);
             deaths.add(last_wave, tenancy);
         }
         for tenancy in deaths.of(now).filter(|_| options.alias) {
@@ -86,7 +84,16 @@ pub(crate) fn transients(
             }
         }
     }
-    memory
+
+    // Gathered afterwards, since scattering them by resource would miss the cache each time.
+    let mut next: Vec<_> = (0..waves).map(|wave| births.range(wave).start).collect();
+    let placements = frame.resources().iter().zip(lifetimes).map(|(resource, lifetime)| {
+        let waves = lifetime.clone().filter(|_| resource.transient)?;
+        let next = &mut next[*waves.start() as usize];
+        let (block, offset) = places[std::mem::replace(next, *next + 1)];
+        Some(Placement { block, offset, bytes: resource.footprint(), waves })
+    });
+    Memory { blocks, placements: placements.collect() }
 }
 
 /// For each wave, a linked list of what it is the last to use.
