@@ -58,7 +58,7 @@ pub struct Counters {
     pub pipelines: u64,
     /// Sets of bindings written.
     pub bind_groups: u64,
-    /// Chunks of raw commands, of up to about 100 each, that could not be replayed.
+    /// Chunks of raw commands, of a few dozen each, that could not be replayed.
     pub recordings: u64,
     /// Dispatches that were fused with others when their run settled.
     pub fused_dispatches: u64,

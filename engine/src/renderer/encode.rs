@@ -103,15 +103,16 @@ impl<'a> Encoder<'a> {
     fn record_chunks(&mut self, context: &Arc<Context>) -> Result<Vec<Recording>> {
         let unsettled =
             self.runs.iter().filter(|run| run.lane == Lane::Raw && run.whole.get().is_none());
-        let due =
-            unsettled.flat_map(|run| &run.chunks).filter(|chunk| chunk.recording.get().is_none());
+        // Recording a chunk again, straight into the frame, is quicker than sleeping until its
+        // helper has finished.
+        let due = unsettled
+            .flat_map(|run| &run.chunks)
+            .filter(|chunk| !chunk.is_delegated && chunk.recording.get().is_none());
         let mut due: Vec<Shared<Chunk>> = due.cloned().collect();
         let threads = raw_threads(due.iter().map(|chunk| chunk.commands.len()).sum(), self.workers);
         let context = context.clone();
         if self.replay {
             due.retain(|chunk| threads > 1 || chunk.is_seen.swap(true, Relaxed));
-            // From the back, since helpers may have started at the front.
-            due.reverse();
             self.workers.map(threads, due, move |chunk| chunk.record(&context));
             return Ok(Vec::new());
         }

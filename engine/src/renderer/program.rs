@@ -14,11 +14,13 @@ use std::sync::{Arc, OnceLock};
 
 /// A chunk ends at the first wave boundary after this many commands, or at twice as many. Small
 /// chunks spread over threads, and limit what an edit records again.
-const CHUNK_COMMANDS: usize = 48;
+const CHUNK_COMMANDS: usize = 28;
 
 pub(super) struct Chunk {
     lane: Lane,
     pub commands: Arc<[Command]>,
+    /// Whether a helper was given it to record as soon as it was built.
+    pub is_delegated: bool,
     /// Whether a frame has had it before.
     pub is_seen: AtomicBool,
     /// Empty if recording failed. Its commands then go straight into each frame.
@@ -170,6 +172,7 @@ impl Builder<'_> {
             Chunk {
                 lane,
                 commands: commands.clone(),
+                is_delegated: self.helpers.is_some(),
                 is_seen: AtomicBool::new(false),
                 recording: OnceLock::new(),
             }
@@ -236,7 +239,7 @@ impl Builder<'_> {
         kernel: &Shared<Kernel>,
         inputs: &[Input],
     ) -> Result<(Shared<Descriptors>, Offsets)> {
-        let (mut key, mut offsets) = (SmallVec::<[u64; 32]>::new(), Offsets::new());
+        let (mut key, mut offsets) = (SmallVec::<[u64; 16]>::new(), Offsets::new());
         // A dynamic offset has 32 bits, so a descriptor keeps the rest.
         let dynamic_part =
             |slot: usize, offset: u64| (kernel.dynamic >> slot & 1 == 1).then_some(offset as u32);

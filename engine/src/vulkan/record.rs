@@ -10,7 +10,7 @@ use std::sync::Arc;
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
 /// More idle pools than this are destroyed rather than kept.
-const MAX_IDLE_POOLS: usize = 256;
+const MAX_IDLE_POOLS: usize = 1024;
 
 /// A pool for each command buffer, so that any thread may record or recycle it without locks.
 #[derive(Clone, Copy)]

@@ -34,9 +34,11 @@ impl Heaps {
         let allowed =
             |span: &SpanId| !self.seen[self.spans[*span].block as usize].conflicts_with(uses);
         let holds = |span: &SpanId| self.spans[*span].bytes >= bytes;
-        let too_small_at_most = self.spans.at_least(bytes).take(CANDIDATES);
-        let surely_large_enough = self.spans.at_least(bytes + bytes / 16 + 1).take(1);
-        let gap = too_small_at_most.chain(surely_large_enough).filter(holds).find(allowed);
+        let nearest = self.spans.at_least(bytes).take(CANDIDATES).filter(holds).find(allowed);
+        // Those may all have been in the bin of this size, and a little too small.
+        let gap = nearest.or_else(|| {
+            self.spans.at_least(bytes + bytes / 16 + 1).take(1).filter(holds).find(allowed)
+        });
 
         let gap = gap.unwrap_or_else(|| {
             let (block, spare) = self.growable(bytes, uses).unwrap_or_else(|| {

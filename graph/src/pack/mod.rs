@@ -54,10 +54,12 @@ pub(crate) fn transients(
 
     for now in 0..waves as u32 {
         largest_first.clear();
-        largest_first.extend(births.range(now as usize));
+        largest_first.extend(
+            births.range(now as usize).map(|index| (Reverse(births.items[index].bytes), index)),
+        );
         // Small ones fit in the gaps that large ones leave.
-        largest_first.sort_unstable_by_key(|&index| (Reverse(births.items[index].bytes), index));
-        for &index in &largest_first {
+        largest_first.sort_unstable();
+        for &(_, index) in &largest_first {
             let Birth { bytes, resource, last_wave, shape } = births.items[index];
             let (block, offset, tenancy) = match shape {
                 Shape::Buffer => {
