@@ -11,7 +11,7 @@ const BYTES_BETWEEN_THOROUGH_SWEEPS: u64 = 256 << 20;
 #[derive(Default)]
 pub(super) struct Upkeep {
     frames_since_sweep: u32,
-    allocated_at_sweep: u64,
+    allocated_at_thorough_sweep: u64,
     /// How many more sweeps of the caches may find something.
     sweeps_owed: u32,
 }
@@ -28,13 +28,16 @@ impl Renderer {
         let upkeep = &mut self.upkeep;
         upkeep.frames_since_sweep += 1;
         let allocated = self.store.gpu.allocated_bytes;
-        let sweep = match allocated - upkeep.allocated_at_sweep {
+        let sweep = match allocated - upkeep.allocated_at_thorough_sweep {
             BYTES_BETWEEN_THOROUGH_SWEEPS.. => Sweep::Thorough,
             _ if upkeep.frames_since_sweep >= FRAMES_BETWEEN_SWEEPS => Sweep::Gentle,
             _ => return,
         };
         puffin::profile_function!();
-        (upkeep.frames_since_sweep, upkeep.allocated_at_sweep) = (0, allocated);
+        upkeep.frames_since_sweep = 0;
+        if sweep == Sweep::Thorough {
+            upkeep.allocated_at_thorough_sweep = allocated;
+        }
         if upkeep.sweeps_owed > 0 {
             upkeep.sweeps_owed -= 1;
             self.graphs.values_mut().for_each(|state| state.drop_if_stale(&self.scene));

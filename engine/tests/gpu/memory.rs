@@ -154,3 +154,31 @@ fn a_budget_that_cannot_be_met_names_what_is_live() {
         }
     });
 }
+
+#[test]
+fn memory_stays_bounded_through_many_sizes_and_falls_afterwards() {
+    on_both(|engine| {
+        let (picture, data) = (engine.spawn(()), engine.spawn(()));
+        let graph = engine
+            .spawn((Graph, passes![Readback::new(View::of(picture).mip(9)), Clear::new(data)]));
+        let mut most = 0;
+        for width in 1000..1150 {
+            engine.insert(
+                picture,
+                Texture::new(wgpu::TextureFormat::Rgba32Float, width, 512).mips(10).zeroed(),
+            );
+            engine.insert(data, Buffer::new(u64::from(width) * 8192));
+            engine.run(graph).unwrap();
+            most = most.max(engine.counters().gpu_bytes);
+        }
+        // Keeping every size would take 1.7 GB for the textures alone.
+        assert!(most < 400 << 20, "{most} bytes");
+
+        for entity in [graph, picture, data] {
+            engine.world().despawn(entity);
+        }
+        let empty = engine.spawn(Graph);
+        (0..80).for_each(|_| drop(engine.run(empty).unwrap()));
+        assert!(engine.counters().gpu_bytes < 2 << 20, "{:?}", engine.counters());
+    });
+}

@@ -11,7 +11,8 @@ use clap::Parser;
 use std::{io::ErrorKind::BrokenPipe, process::ExitCode};
 
 fn main() -> ExitCode {
-    env_logger::init();
+    // wgpu logs errors for back ends that it then does without. `RUST_LOG` shows them.
+    env_logger::init_from_env(env_logger::Env::default().default_filter_or("off"));
     let result = match Arguments::parse().command {
         Command::Run { graph, frames, stats } => commands::run(&graph, frames, stats.as_deref()),
         Command::Plan { graph } => commands::plan(&graph),

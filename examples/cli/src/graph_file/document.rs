@@ -33,7 +33,9 @@ impl Document {
 
 /// Says that `name` is not among `known`, and suggests the nearest.
 pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    match known.into_iter().min_by_key(|known| strsim::damerau_levenshtein(name, known)) {
+    match known.into_iter().min_by_key(|known| {
+        strsim::damerau_levenshtein(&name.to_lowercase(), &known.to_lowercase())
+    }) {
         Some(nearest) => format!("unknown {what} `{name}`; did you mean `{nearest}`?"),
         None => format!("unknown {what} `{name}`; the graph file has none"),
     }

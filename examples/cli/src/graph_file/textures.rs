@@ -129,10 +129,6 @@ fn parse_format(item: Item) -> Result<TextureFormat> {
         let names: Vec<_> =
             starts.flat_map(|start| ends.map(|end| format!("{start}{end}"))).collect();
         let known = names.iter().map(String::as_str).filter(|name| parse(name).is_some());
-        item.error(unknown("format", &name.to_lowercase(), known).replacen(
-            &name.to_lowercase(),
-            name,
-            1,
-        ))
+        item.error(unknown("format", name, known))
     })
 }

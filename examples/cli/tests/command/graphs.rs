@@ -136,6 +136,7 @@ fn mistakes_give_the_line_and_the_nearest_match() {
         ),
         ("gain = 3", "gain = 0.5", "can't hold the float 0.5"),
         ("\"copy\"", "\"cpy\"", "g.toml:18: unknown op `cpy`; did you mean `copy`?"),
+        ("\"copy\"", "\"CLEAR\"", "did you mean `clear`?"),
         ("bytes = 4096", "bytes = -1", "g.toml:6: -1 is out of range for `bytes`"),
         ("bytes = 4096", "bytes = 17179869184", "\"scratch\" needs 17179869184 bytes"),
         ("[256]", "[256", "g.toml:1"),
