@@ -4,13 +4,13 @@ use crate::support::*;
 use heddle::*;
 
 /// An engine with the device features that fusion needs. Without threads, a run settles at once.
-fn fusing_engine() -> Engine {
+pub fn fusing_engine() -> Engine {
     let (adapter, device, queue) = headless_device().unwrap();
     Engine::new(&adapter, &device, &queue, Options::default().executor(Executor::Vulkan).threads(1))
         .unwrap()
 }
 
-fn can_fuse(engine: &mut Engine) -> bool {
+pub fn can_fuse(engine: &mut Engine) -> bool {
     engine.renderer().device().features().contains(wgpu::Features::STORAGE_RESOURCE_BINDING_ARRAY)
 }
 

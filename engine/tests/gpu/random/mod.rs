@@ -9,14 +9,18 @@ mod scenario;
 use crate::support::*;
 use heddle::{Executor, Options};
 
+fn seeds() -> u64 {
+    std::env::var("HEDDLE_TEST_SEEDS").map_or(8, |count| count.parse().unwrap())
+}
+
 fn run_seeds(first: u64, options: Options) {
-    let count = std::env::var("HEDDLE_TEST_SEEDS").map_or(8, |count| count.parse().unwrap());
+    let count = seeds();
     let mut compared = 0;
     // One engine for all of them, so that each graph inherits the last one's caches and memory.
     let engine = &mut engine(options);
     for seed in first..first + count {
         eprintln!("seed {seed}");
-        compared += scenario::run(engine, seed);
+        compared += scenario::run(engine, seed, 8, 1);
     }
     assert!(compared > count as usize * 2000, "only {compared} words had a known value");
 }
@@ -46,4 +50,15 @@ on_each_executor! {
     without_reordering: 3, Options::default().reordering(false);
     without_replay: 4, Options::default().replay(false).threads(4);
     without_threads: 5, Options::default().threads(1).frames_in_flight(1);
+}
+
+/// Long graphs, left alone for long enough to be recorded whole and fused.
+#[test]
+fn settled_between_edits() {
+    let engine = &mut crate::fusion::fusing_engine();
+    for seed in (0..seeds().div_ceil(4)).map(|index| index * 8 + 7) {
+        eprintln!("seed {seed}");
+        assert!(scenario::run(engine, seed, 2, 16) > 2000);
+    }
+    assert_eq!(engine.counters().fused_dispatches > 0, crate::fusion::can_fuse(engine));
 }

@@ -28,7 +28,7 @@ struct Scenario<'a> {
 }
 
 /// Returns how many words had a specified value to compare.
-pub fn run(engine: &mut Engine, seed: u64) -> usize {
+pub fn run(engine: &mut Engine, seed: u64, rounds: u32, frames_between_edits: u32) -> usize {
     let graph = engine.spawn(Graph);
     let kernels = engine.spawn((Shader::wgsl(include_str!("kernels.wgsl")), ChildOf(graph)));
     let (resources, entities, imports, ops, expected) = Default::default();
@@ -40,8 +40,8 @@ pub fn run(engine: &mut Engine, seed: u64) -> usize {
     let len = if seed % 8 == 7 { 700 } else { scenario.rng.usize(5..70) };
     (0..len.min(200) / 3 + 4).for_each(|_| scenario.add_resource());
     (0..len).for_each(|index| scenario.add_op(index));
-    for _ in 0..8 {
-        scenario.frame();
+    for _ in 0..rounds {
+        (0..frames_between_edits).for_each(|_| scenario.frame());
         (0..scenario.rng.u8(0..3)).for_each(|_| scenario.edit());
     }
     let compared = scenario.compare();
