@@ -83,13 +83,17 @@ impl<'a> Encoder<'a> {
         Ok((buffers.collect::<Result<_>>()?, borrowed))
     }
 
-    fn raw_runs(&self) -> impl Iterator<Item = &Shared<Run>> + use<'_> {
-        self.runs.iter().filter(|run| run.lane == Lane::Raw)
+    /// The raw runs that have not been recorded whole.
+    fn unsettled_runs(&self) -> impl Iterator<Item = &'a Shared<Run>> + use<'a> {
+        self.runs.iter().filter(|run| run.lane == Lane::Raw && run.whole.get().is_none())
     }
 
     /// Takes the frame's first commands, if they are only a few clears and a raw run comes next.
     fn take_clears(&self, first: &mut Vec<Command>) -> Vec<Command> {
-        let clears_buffer = |command: &Command| matches!(command, Command::Transfer(it) if matches!(**it, Transfer::Fill { target: Place::Buffer(_), .. }));
+        let clears_buffer = |command: &Command| {
+            let Command::Transfer(transfer) = command else { return false };
+            matches!(**transfer, Transfer::Fill { target: Place::Buffer(_), .. })
+        };
         let starts_raw = self.runs.first().is_some_and(|run| run.lane == Lane::Raw);
         if !starts_raw || first.len() > MAX_INLINE_CLEARS || !first.iter().all(clears_buffer) {
             return Vec::new();
@@ -101,8 +105,7 @@ impl<'a> Encoder<'a> {
 
     /// Records the raw chunks that are worth it. With replay on, each keeps its own recording.
     fn record_chunks(&mut self, context: &Arc<Context>) -> Result<Vec<Recording>> {
-        let unsettled =
-            self.runs.iter().filter(|run| run.lane == Lane::Raw && run.whole.get().is_none());
+        let unsettled = self.unsettled_runs();
         // Recording a chunk again, straight into the frame, is quicker than sleeping until its
         // helper has finished.
         let due = unsettled
@@ -127,12 +130,10 @@ impl<'a> Encoder<'a> {
     /// Each command buffer that a run replays costs the GPU a few microseconds, and only a whole
     /// wave can be fused.
     fn merge_settled(&mut self, context: &Arc<Context>) {
-        let settles = |run: &&Shared<Run>| {
-            self.replay
-                && run.whole.get().is_none()
-                && run.frames.fetch_add(1, Relaxed) == FRAMES_TO_SETTLE
-        };
-        for run in self.raw_runs().filter(settles).cloned().collect::<Vec<_>>() {
+        let replay = self.replay;
+        let settles =
+            |run: &&Shared<Run>| replay && run.frames.fetch_add(1, Relaxed) == FRAMES_TO_SETTLE;
+        for run in self.unsettled_runs().filter(settles).cloned() {
             let context = context.clone();
             // If it fails, the run just goes on as chunks.
             self.workers.in_background(move || {

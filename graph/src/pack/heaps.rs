@@ -50,7 +50,7 @@ impl Heaps {
             self.spans.grow(block, bytes.saturating_sub(spare))
         });
         self.seen[self.spans[gap].block as usize].add(now, uses);
-        self.spans.cut(gap, 0, bytes)
+        self.spans.cut(gap, bytes)
     }
 
     /// The block that needs the least growth, and how many bytes are free at its end.

@@ -107,19 +107,14 @@ impl Spans {
         bins.flat_map(|bin| self.members(bin))
     }
 
-    /// Takes `bytes` from a free span, after skipping some. What is left on each side stays free.
-    pub fn cut(&mut self, id: SpanId, skip: u64, bytes: u64) -> SpanId {
+    /// Takes `bytes` from the front of a free span. The rest stays free.
+    pub fn cut(&mut self, id: SpanId, bytes: u64) -> SpanId {
         self.unbin(id.0);
-        let mut taken = id.0;
-        if skip > 0 {
-            taken = self.split(id.0, skip);
-            self.bin(id.0);
-        }
-        if self.spans[taken as usize].bytes > bytes {
-            let rest = self.split(taken, bytes);
+        if self[id].bytes > bytes {
+            let rest = self.split(id.0, bytes);
             self.bin(rest);
         }
-        SpanId(taken)
+        id
     }
 
     /// Frees a span, and returns it joined to its free neighbours.
