@@ -120,8 +120,11 @@ pub(crate) fn list<T: fmt::Display>(names: impl IntoIterator<Item = T>) -> Strin
 }
 
 /// Help for a name that isn't among these.
-pub(crate) fn suggest<'a>(wrong: &str, names: impl Iterator<Item = &'a String> + Clone) -> String {
-    match names.clone().min_by_key(|name| strsim::damerau_levenshtein(wrong, name)) {
+pub(crate) fn suggest(
+    wrong: &str,
+    names: impl Iterator<Item: AsRef<str> + fmt::Display> + Clone,
+) -> String {
+    match names.clone().min_by_key(|name| strsim::damerau_levenshtein(wrong, name.as_ref())) {
         Some(nearest) => format!("did you mean `{nearest}`? It has {}", list(names)),
         None => "it has none".to_owned(),
     }

@@ -3,7 +3,7 @@
 use crate::{Result, error::fault};
 use wgpu::Features;
 
-/// Opens the fastest adapter, with its full limits and the features that compute work can use.
+/// Opens the fastest adapter, with its full limits and the features that graphs can use.
 /// wgpu's environment variables apply, such as `WGPU_BACKEND` and `WGPU_POWER_PREF`.
 ///
 /// # Errors
@@ -23,6 +23,12 @@ pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
         | Features::TEXTURE_ATOMIC
         | Features::FLOAT32_FILTERABLE
         | Features::ADDRESS_MODE_CLAMP_TO_BORDER
+        | Features::FLOAT32_BLENDABLE
+        | Features::RG11B10UFLOAT_RENDERABLE
+        | Features::INDIRECT_FIRST_INSTANCE
+        | Features::VERTEX_WRITABLE_STORAGE
+        | Features::DEPTH_CLIP_CONTROL
+        | Features::POLYGON_MODE_LINE
         | Features::SHADER_F16
         | Features::SHADER_F64
         | Features::SHADER_INT64

@@ -36,8 +36,9 @@ mod workers;
 
 pub use bevy_ecs::{self, entity::Entity, name::Name};
 pub use components::{
-    After, Before, Buffer, Clear, CopyPass, Dispatch, Graph, Group, Import, Number, Once, Param,
-    Params, PassList, PassOf, Passes, Readback, Sampler, Shader, Texture, Upload, View,
+    After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import, Number,
+    Off, Once, Param, Params, PassList, PassOf, Passes, Readback, RenderPass, Repeat, Sampler,
+    Shader, Swap, Texture, Upload, Vertices, View,
 };
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
@@ -45,6 +46,7 @@ pub use event::{Data, Event, Ticket};
 pub use headless::headless_device;
 pub use options::{Executor, Options};
 pub use outline::Outline;
+pub use portable::Lent;
 pub use renderer::{Frame, HostObject, Renderer};
 pub use report::{Counters, Report};
 pub use sync::{Changes, sync};

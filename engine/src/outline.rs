@@ -57,7 +57,9 @@ fn describe(scene: &Scene, lowered: &Lowered, step: &Step) -> String {
         Op::Copy { to, .. } => format!("copy to {}", name(to)),
         Op::Fill { target, .. } => format!("fill {}", name(target)),
         Op::Download(source) => format!("read back {}", name(source)),
-        Op::Idle { .. } => "nothing to do".to_owned(),
+        Op::Render(render) => format!("render {} draws", render.draws.len()),
+        Op::Callback { .. } => "call the host".to_owned(),
+        Op::Idle { .. } | Op::Draw(_) | Op::Swap(_) => "nothing to do".to_owned(),
     };
     format!("{}: {work}", scene.label(lowered.passes[step.pass as usize].entity))
 }

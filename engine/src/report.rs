@@ -1,7 +1,7 @@
 //! What a frame does, and what a renderer has done, in numbers.
 
 use crate::{Error, lower::Lowered};
-use bevy_ecs::entity::Entity;
+use bevy_ecs::entity::{Entity, EntityHashSet};
 use heddle_graph::Plan;
 use std::sync::Arc;
 
@@ -13,7 +13,8 @@ pub struct Report {
     pub faults: Arc<[Error]>,
     /// The passes that don't run because of those faults, the faulty ones included.
     pub held_back: Arc<[Entity]>,
-    /// The graph's passes, whether they run or not. Run-once passes count until they have run.
+    /// The graph's passes and draws, whether they run or not, once for each round. Run-once passes
+    /// count until they have run.
     pub passes: usize,
     /// The passes left out because nothing needs their results.
     pub culled: usize,
@@ -31,10 +32,19 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn new(lowered: &Lowered, plan: &Plan) -> Self {
+        // A repeated pass is listed once.
+        let (mut faulty, mut held) = (EntityHashSet::new(), EntityHashSet::new());
         let passes = lowered.passes.iter();
         Report {
-            faults: passes.clone().filter_map(|pass| pass.fault.clone()).collect(),
-            held_back: passes.filter(|pass| pass.held).map(|pass| pass.entity).collect(),
+            faults: passes
+                .clone()
+                .filter_map(|pass| pass.fault.clone().filter(|_| faulty.insert(pass.entity)))
+                .collect(),
+            held_back: passes
+                .filter(|pass| pass.held)
+                .map(|pass| pass.entity)
+                .filter(|&pass| held.insert(pass))
+                .collect(),
             passes: lowered.passes.len(),
             culled: lowered.culled(plan).count(),
             waves: plan.waves.len(),
@@ -66,4 +76,6 @@ pub struct Counters {
     pub allocations: u64,
     /// The size of those that are alive now.
     pub gpu_bytes: u64,
+    /// The recordings, sets of bindings, views and imports that caches hold now.
+    pub cached_objects: u64,
 }

@@ -2,11 +2,14 @@
 
 use crate::components::{Part, View};
 use crate::entity_map::EntityMap;
+use crate::form::Form;
 use crate::{Error, Result, error::fault, sync::Definition};
-use bevy_ecs::{entity::Entity, name::Name};
+use bevy_ecs::entity::{Entity, EntityHashMap};
+use bevy_ecs::name::Name;
 use smallvec::SmallVec;
+use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// How deep groups may nest, and views refer to views. It also cuts cycles short.
 pub(crate) const MAX_DEPTH: usize = 64;
@@ -18,6 +21,10 @@ pub(crate) struct Node {
 
     pub passes: Vec<Entity>,
     pub runs: Runs,
+    /// How many times it runs in a frame.
+    pub rounds: u32,
+    /// Whether another's size has ever rested on its own.
+    is_base: AtomicBool,
     /// The bits of the [`Watcher`]s that have looked at it since it last changed.
     watchers: AtomicU64,
 }
@@ -47,6 +54,11 @@ pub(crate) struct Scene {
     waiting: AtomicU64,
     /// By watcher.
     logs: [Log; 64],
+    /// The rounds that aren't 1. They advance no epoch, so that graphs can return to an earlier set.
+    switches: BTreeMap<Entity, u32>,
+    pub switch_changes: u64,
+    /// What each import was when it was last supplied.
+    supplied: EntityHashMap<Form>,
 }
 
 #[derive(Default)]
@@ -64,6 +76,9 @@ impl Default for Scene {
             nodes: EntityMap::default(),
             waiting: AtomicU64::new(0),
             logs: std::array::from_fn(|_| Log::default()),
+            switches: BTreeMap::new(),
+            switch_changes: 0,
+            supplied: EntityHashMap::default(),
         }
     }
 }
@@ -94,6 +109,39 @@ impl Scene {
         node.ok_or_else(|| {
             fault!(WrongEntity, "entity {entity} was despawned, or has none of Heddle's components")
         })
+    }
+
+    /// Like [`watch`](Self::watch), for a resource that another's size rests on.
+    pub fn watch_base(&self, entity: Entity, watcher: Watcher) -> Result<&Node> {
+        self.watch(entity, watcher).inspect(|node| node.is_base.store(true, Relaxed))
+    }
+
+    pub fn supplied_form(&self, import: Entity) -> Option<Form> {
+        self.supplied.get(&import).copied()
+    }
+
+    pub fn supply(&mut self, import: Entity, form: Form) {
+        let is_new = self.supplied.insert(import, form) != Some(form);
+        if is_new && self.get(import).is_some_and(|node| node.is_base.load(Relaxed)) {
+            self.touch(import);
+        }
+    }
+
+    pub fn set_rounds(&mut self, entity: Entity, rounds: u32) {
+        let Some(node) = self.get_mut(entity).filter(|node| node.rounds != rounds) else { return };
+        node.rounds = rounds;
+        self.switch_changes += 1;
+        match rounds {
+            1 => self.switches.remove(&entity),
+            _ => self.switches.insert(entity, rounds),
+        };
+    }
+
+    /// The rounds that aren't 1, among the entities that the watcher has looked at.
+    pub fn switches(&self, watcher: Watcher) -> Vec<(Entity, u32)> {
+        let is_watched = |node: &Node| node.watchers.load(Relaxed) & watcher.0 != 0;
+        let all = self.switches.iter().map(|(&entity, &rounds)| (entity, rounds));
+        all.filter(|&(entity, _)| self.get(entity).is_some_and(is_watched)).collect()
     }
 
     pub fn locate(&self, mut view: View, watcher: Watcher) -> Result<Located<'_>> {
@@ -136,10 +184,19 @@ impl Scene {
     }
 
     pub fn insert(&mut self, entity: Entity, definition: Definition) {
-        let (name, passes, watchers) = Default::default();
+        let (name, passes, is_base, watchers) = Default::default();
         self.nodes.insert(
             entity,
-            Node { entity, definition, name, passes, runs: Runs::Always, watchers },
+            Node {
+                entity,
+                definition,
+                name,
+                passes,
+                runs: Runs::Always,
+                rounds: 1,
+                is_base,
+                watchers,
+            },
         );
         let waiting = std::mem::take(self.waiting.get_mut());
         self.advance(waiting, entity);
@@ -147,7 +204,14 @@ impl Scene {
 
     pub fn remove(&mut self, entity: Entity) {
         self.touch(entity);
-        self.nodes.remove(entity);
+        self.set_rounds(entity, 1);
+        if self
+            .nodes
+            .remove(entity)
+            .is_some_and(|node| matches!(node.definition, Definition::Import(_)))
+        {
+            self.supplied.remove(&entity);
+        }
     }
 
     pub fn label(&self, entity: Entity) -> String {

@@ -17,13 +17,14 @@ pub struct Changes {
     pub(crate) params: Vec<(Entity, Option<Params>)>,
     pub(crate) orders: Vec<(Entity, Vec<Entity>)>,
     pub(crate) once: Vec<(Entity, bool)>,
+    pub(crate) rounds: Vec<(Entity, u32)>,
 }
 
 macro_rules! definitions {
-    ($($field:ident: $component:ident $noun:literal),* $(,)?) => {
+    ($([$($field:ident: $component:ident $noun:literal,)*])*) => {
         /// The component that says what an entity is.
         pub(crate) enum Definition {
-            $($component($component),)*
+            $($($component($component),)*)*
             /// It has two of them.
             Ambiguous,
             /// It has none, but is in a graph or group, so an error will need its name.
@@ -33,7 +34,7 @@ macro_rules! definitions {
         impl Definition {
             pub fn noun(&self) -> &'static str {
                 match self {
-                    $(Definition::$component(_) => $noun,)*
+                    $($(Definition::$component(_) => $noun,)*)*
                     Definition::Ambiguous => "an entity with two roles, which needs splitting",
                     Definition::Bare => "an entity with none of Heddle's components",
                 }
@@ -41,35 +42,48 @@ macro_rules! definitions {
         }
 
         /// Reads an entity's definition with one query, which beats a lookup for each type.
-        type Defining = AnyOf<($(&'static $component,)*)>;
+        type Defining = AnyOf<($(AnyOf<($(&'static $component,)*)>,)*)>;
 
-        fn define(($($field,)*): ($(Option<&$component>,)*)) -> Option<Definition> {
+        fn define(found: QueryItem<Defining>) -> Option<Definition> {
+            let ($(definitions!(@name $($field)*),)*) = found;
             let mut found = None;
-            $(if let Some(component) = $field {
-                found = Some(match found {
-                    None => Definition::$component(component.clone()),
-                    Some(_) => Definition::Ambiguous,
-                });
+            $(if let Some(($($field,)*)) = definitions!(@name $($field)*) {
+                $(if let Some(component) = $field {
+                    found = Some(match found {
+                        None => Definition::$component(component.clone()),
+                        Some(_) => Definition::Ambiguous,
+                    });
+                })*
             })*
             found
         }
     };
+    (@name $first:ident $($rest:ident)*) => { $first };
 }
 
+// In two sets, since one query takes at most 15.
 definitions! {
-    buffer: Buffer "a buffer",
-    texture: Texture "a texture",
-    import: Import "an import",
-    view: View "a view",
-    sampler: Sampler "a sampler",
-    shader: Shader "a shader",
-    dispatch: Dispatch "a dispatch",
-    copy: CopyPass "a copy pass",
-    clear: Clear "a clear pass",
-    upload: Upload "an upload pass",
-    readback: Readback "a readback pass",
-    graph: Graph "a graph",
-    group: Group "a group",
+    [
+        buffer: Buffer "a buffer",
+        texture: Texture "a texture",
+        import: Import "an import",
+        view: View "a view",
+        sampler: Sampler "a sampler",
+        shader: Shader "a shader",
+    ]
+    [
+        dispatch: Dispatch "a dispatch",
+        draw: Draw "a draw",
+        callback: Callback "a callback",
+        swap: Swap "a swap",
+        copy: CopyPass "a copy pass",
+        clear: Clear "a clear pass",
+        upload: Upload "an upload pass",
+        readback: Readback "a readback pass",
+        render_pass: RenderPass "a render pass",
+        graph: Graph "a graph",
+        group: Group "a group",
+    ]
 }
 
 /// The entities that hooks have reported since the last [`sync`].
@@ -78,10 +92,17 @@ struct Dirty {
     redefined: Vec<Entity>,
     annotated: Vec<Entity>,
     rearmed: Vec<Entity>,
+    switched: Vec<Entity>,
 }
 
-type Annotations =
-    (Option<&'static Name>, Option<&'static Params>, Option<&'static Passes>, Has<Once>);
+type Annotations = (
+    Option<&'static Name>,
+    Option<&'static Params>,
+    Option<&'static Passes>,
+    Option<&'static Repeat>,
+    Has<Off>,
+    Has<Once>,
+);
 /// Naming `Disabled` stops it from hiding entities.
 type Tracked<T> = QueryState<(Entity, Ref<'static, T>, Has<Disabled>)>;
 
@@ -137,7 +158,10 @@ impl Queries {
             (entity, Some(params.clone()))
         });
         each_changed(&mut self.passes, world, &mut dirty.annotated, |entity, _| entity);
-        if [&dirty.redefined, &dirty.annotated, &dirty.rearmed].iter().all(|list| list.is_empty()) {
+        if [&dirty.redefined, &dirty.annotated, &dirty.rearmed, &dirty.switched]
+            .iter()
+            .all(|list| list.is_empty())
+        {
             return changes;
         }
 
@@ -148,7 +172,12 @@ impl Queries {
         changes.params.reserve(redefined.len());
         // Returns whether the entity is to run once.
         let annotate = |changes: &mut Changes, entity, has_passes: bool| {
-            let Ok((name, params, passes, once)) = annotations.get(entity) else { return false };
+            let Ok((name, params, passes, repeat, off, once)) = annotations.get(entity) else {
+                return false;
+            };
+            if repeat.is_some() || off {
+                changes.rounds.push((entity, rounds(repeat, off)));
+            }
             changes.names.extend(name.map(|name| (entity, name.clone())));
             changes.params.push((entity, params.cloned()));
             if has_passes {
@@ -156,8 +185,11 @@ impl Queries {
             }
             once
         };
-        let has_passes =
-            |(.., graph, group): QueryItem<Defining>| graph.is_some() || group.is_some();
+        let has_passes = |(_, pass): QueryItem<Defining>| {
+            pass.is_some_and(|(.., render_pass, graph, group)| {
+                render_pass.is_some() || graph.is_some() || group.is_some()
+            })
+        };
         for &entity in &redefined {
             let found = definitions.get(entity).ok().map(|(_, found)| found);
             let definition = found
@@ -181,11 +213,20 @@ impl Queries {
             changes.definitions.push((bare, Some(Definition::Bare)));
             annotate(&mut changes, bare, false);
         }
+        for entity in dirty.switched {
+            changes.rounds.extend(
+                annotations.get(entity).map(|(.., repeat, off, _)| (entity, rounds(repeat, off))),
+            );
+        }
         for entity in dirty.rearmed {
             changes.once.extend(annotations.get(entity).map(|(.., once)| (entity, once)));
         }
         changes
     }
+}
+
+fn rounds(repeat: Option<&Repeat>, off: bool) -> u32 {
+    if off { 0 } else { repeat.map_or(1, |repeat| repeat.0) }
 }
 
 fn distinct(mut entities: Vec<Entity>) -> Vec<Entity> {
@@ -232,4 +273,8 @@ pub(crate) fn annotated(world: DeferredWorld, context: HookContext) {
 
 pub(crate) fn rearmed(world: DeferredWorld, context: HookContext) {
     report(world, context.entity, |dirty| &mut dirty.rearmed);
+}
+
+pub(crate) fn switched(world: DeferredWorld, context: HookContext) {
+    report(world, context.entity, |dirty| &mut dirty.switched);
 }

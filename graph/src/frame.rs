@@ -71,7 +71,7 @@ impl Resource {
 }
 
 /// What an access does to the contents of its range.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Effect {
     /// Leaves them as they are.
     Read,
@@ -82,7 +82,7 @@ pub enum Effect {
 }
 
 /// One pass's use of one range of a resource.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     /// The resource.
     pub resource: ResourceId,

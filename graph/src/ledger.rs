@@ -20,6 +20,8 @@ pub(crate) struct Ledger<'a> {
     status: Vec<Status>,
     accesses_left: Vec<u32>,
     credit: u64,
+    /// Room for `admit` to work in.
+    born: Vec<usize>,
 }
 
 impl<'a> Ledger<'a> {
@@ -31,28 +33,28 @@ impl<'a> Ledger<'a> {
             }
         }
         let status = vec![Status::Unborn; accesses_left.len()];
-        Ledger { frame, status, accesses_left, credit: slack }
+        Ledger { frame, status, accesses_left, credit: slack, born: Vec::new() }
     }
 
     /// Starts the pass's transients, if the credit covers them.
     pub fn admit(&mut self, pass: PassId) -> bool {
-        let accesses = self.frame.accesses(pass);
-        let cost: u64 = (0..accesses.len())
-            .filter(|&at| self.status[accesses[at].resource.index()] == Status::Unborn)
-            .filter(|&at| accesses[..at].iter().all(|seen| seen.resource != accesses[at].resource))
-            .map(|at| self.frame.resource(accesses[at].resource).footprint())
-            .sum();
-        let Some(credit) = self.credit.checked_sub(cost) else {
-            return false;
-        };
-        self.credit = credit;
-        for access in accesses {
-            let status = &mut self.status[access.resource.index()];
-            if *status == Status::Unborn {
-                *status = Status::Borrowed;
+        let (mut cost, mut born) = (0u64, std::mem::take(&mut self.born));
+        born.clear();
+        for access in self.frame.accesses(pass) {
+            let resource = access.resource.index();
+            if self.status[resource] == Status::Unborn {
+                self.status[resource] = Status::Borrowed;
+                cost += self.frame.resources()[resource].footprint();
+                born.push(resource);
             }
         }
-        true
+        let credit = self.credit.checked_sub(cost);
+        match credit {
+            Some(credit) => self.credit = credit,
+            None => born.iter().for_each(|&resource| self.status[resource] = Status::Unborn),
+        }
+        self.born = born;
+        credit.is_some()
     }
 
     /// The frontier has reached this pass.

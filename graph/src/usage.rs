@@ -11,23 +11,32 @@ pub enum Usage {
     ShaderRead,
     /// Bound to a shader as writable storage, whether or not the shader writes it.
     ShaderWrite,
-    /// Read as the workgroup counts of a dispatch.
+    /// Read as the counts of a dispatch or a draw.
     Indirect,
     /// Read by a copy.
     CopySource,
     /// Written by a copy or a clear.
     CopyTarget,
+    /// Read as a draw's vertices or instances.
+    Vertex,
+    /// Read as a draw's indices.
+    Index,
+    /// Drawn into, tested against or resolved into.
+    Attachment,
 }
 
 impl Usage {
     /// Every usage, in the order of their discriminants.
-    pub const ALL: [Usage; 6] = [
+    pub const ALL: [Usage; 9] = [
         Usage::Uniform,
         Usage::ShaderRead,
         Usage::ShaderWrite,
         Usage::Indirect,
         Usage::CopySource,
         Usage::CopyTarget,
+        Usage::Vertex,
+        Usage::Index,
+        Usage::Attachment,
     ];
 
     /// Whether wgpu refuses to combine it with another usage of the same buffer.
@@ -38,7 +47,7 @@ impl Usage {
 
 /// A set of [`Usage`]s.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Usages(u8);
+pub struct Usages(u16);
 
 impl Usages {
     /// Whether `usage` is in the set.
@@ -70,16 +79,24 @@ impl ops::BitOrAssign for Usages {
     }
 }
 
-impl fmt::Display for Usages {
+impl fmt::Display for Usage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = self.iter().map(|usage| match usage {
+        f.pad(match self {
             Usage::Uniform => "uniform",
             Usage::ShaderRead => "shader read",
             Usage::ShaderWrite => "shader write",
             Usage::Indirect => "indirect",
             Usage::CopySource => "copy source",
             Usage::CopyTarget => "copy target",
-        });
-        f.write_str(&names.collect::<Vec<_>>().join(", "))
+            Usage::Vertex => "vertex",
+            Usage::Index => "index",
+            Usage::Attachment => "attachment",
+        })
+    }
+}
+
+impl fmt::Display for Usages {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.iter().map(|usage| usage.to_string()).collect::<Vec<_>>().join(", "))
     }
 }

@@ -1,5 +1,5 @@
-use super::{Lifetime, Start, lifetime_methods};
-use bevy_ecs::component::Component;
+use super::{Lifetime, Relative, Start, lifetime_methods};
+use bevy_ecs::{component::Component, entity::Entity};
 use std::sync::Arc;
 
 /// A GPU buffer. It keeps its contents between frames and starts at zero, unless told otherwise.
@@ -19,6 +19,7 @@ use std::sync::Arc;
 pub struct Buffer {
     pub(crate) bytes: u64,
     pub(crate) element_bytes: u64,
+    pub(crate) relative: Option<Box<Relative>>,
     pub(crate) lifetime: Lifetime,
     pub(crate) contents: Option<Arc<[u8]>>,
 }
@@ -26,13 +27,25 @@ pub struct Buffer {
 impl Buffer {
     /// A buffer of this many bytes.
     pub fn new(bytes: u64) -> Self {
-        Buffer { bytes, element_bytes: 1, lifetime: Lifetime::Persistent, contents: None }
+        Buffer {
+            bytes,
+            element_bytes: 1,
+            relative: None,
+            lifetime: Lifetime::Persistent,
+            contents: None,
+        }
     }
 
     /// A buffer of `len` elements. Their size is checked against the shaders that bind it.
     pub fn of<T>(len: usize) -> Self {
         let element_bytes = size_of::<T>() as u64;
         Buffer { element_bytes, ..Buffer::new(element_bytes.saturating_mul(len as u64)) }
+    }
+
+    /// A buffer whose length follows the size of another resource or an import: `scale` elements
+    /// for each of its elements, or for each texel of one of its layers, rounded up.
+    pub fn relative<T>(base: Entity, scale: f64) -> Self {
+        Buffer { relative: Some(Box::new(Relative { base, scale })), ..Buffer::of::<T>(0) }
     }
 
     /// A buffer that starts with these elements.
@@ -42,7 +55,7 @@ impl Buffer {
 
     lifetime_methods!();
 
-    /// Its size in bytes.
+    /// Its size in bytes, or zero if that is relative.
     pub fn bytes(&self) -> u64 {
         self.bytes
     }

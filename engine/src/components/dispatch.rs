@@ -98,10 +98,17 @@ impl Dispatch {
     }
 
     fn with(mut self, binding: NamedBinding) -> Self {
-        match self.bindings.iter_mut().find(|bound| bound.name == binding.name) {
-            Some(bound) => *bound = binding,
-            None => self.bindings.push(binding),
-        }
+        binding.add_to(&mut self.bindings);
         self
+    }
+}
+
+impl NamedBinding {
+    /// Takes the place of any binding of the same name.
+    pub fn add_to(self, bindings: &mut Vec<NamedBinding>) {
+        match bindings.iter_mut().find(|bound| bound.name == self.name) {
+            Some(bound) => *bound = self,
+            None => bindings.push(self),
+        }
     }
 }

@@ -4,39 +4,58 @@
 //! feed the dirty list that [`sync`](crate::sync) drains, so an unchanged world costs nothing.
 
 mod buffer;
+mod callback;
+mod control;
 mod dispatch;
+mod draw;
 mod order;
 mod params;
 mod pass_list;
+mod render_pass;
 mod sampler;
 mod shader;
 mod texture;
 mod transfer;
+mod vertices;
 mod view;
 
 pub use buffer::Buffer;
+pub use callback::Callback;
+pub use control::{Off, Repeat, Swap};
 pub use dispatch::Dispatch;
+pub use draw::Draw;
 pub use order::{After, Before, Graph, Group, Once, PassOf, Passes};
 pub use params::{Number, Param, Params};
 pub use pass_list::PassList;
+pub use render_pass::RenderPass;
 pub use sampler::Sampler;
 pub use shader::Shader;
 pub use texture::Texture;
 pub use transfer::{Clear, CopyPass, Readback, Upload};
+pub use vertices::Vertices;
 pub use view::View;
 
-pub(crate) use dispatch::Size;
+pub(crate) use dispatch::{NamedBinding, Size};
+pub(crate) use draw::DrawSettings;
 pub(crate) use params::{NumberType, ParamShape};
+
 pub(crate) use texture::TextureShape;
 pub(crate) use view::{Part, Span};
 
-use bevy_ecs::component::Component;
+use bevy_ecs::{component::Component, entity::Entity};
 
 /// Stands for a buffer or texture of the host's, which is supplied anew with each frame as a
 /// [`HostObject`](crate::HostObject).
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
 pub struct Import;
+
+/// A size that follows another resource's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Relative {
+    pub base: Entity,
+    pub scale: f64,
+}
 
 /// How long a resource's contents last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -20,12 +20,12 @@ pub struct Group;
 #[component(immutable, on_insert = crate::sync::rearmed, on_remove = crate::sync::rearmed)]
 pub struct Once;
 
-/// Puts a pass at the end of a graph or group. `ChildOf` stays free for ownership.
+/// Puts a pass at the end of a graph, group or render pass. `ChildOf` stays free for ownership.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 #[relationship(relationship_target = Passes)]
 pub struct PassOf(pub Entity);
 
-/// The passes of a graph or group, in program order. They are despawned with it.
+/// The passes of a graph, group or render pass, in program order. They are despawned with it.
 #[derive(Component, Debug, Default)]
 #[relationship_target(relationship = PassOf, linked_spawn)]
 #[component(summary_tick, on_remove = crate::sync::annotated)]

@@ -1,5 +1,5 @@
-use super::{Lifetime, Start, lifetime_methods};
-use bevy_ecs::component::Component;
+use super::{Lifetime, Relative, Start, lifetime_methods};
+use bevy_ecs::{component::Component, entity::Entity};
 use std::{ops::Range, sync::Arc};
 use wgpu::{Extent3d, TextureDimension, TextureFormat};
 
@@ -15,17 +15,28 @@ use wgpu::{Extent3d, TextureDimension, TextureFormat};
 #[must_use]
 pub struct Texture {
     pub(crate) shape: TextureShape,
+    pub(crate) relative: Option<Box<Relative>>,
     pub(crate) lifetime: Lifetime,
     pub(crate) contents: Option<Arc<[u8]>>,
 }
 
 impl Texture {
+    /// For [`mips`](Self::mips): every level down to one texel, whatever the size.
+    pub const ALL_MIPS: u32 = u32::MAX;
+
     /// A 2D texture with one mip level.
     pub fn new(format: TextureFormat, width: u32, height: u32) -> Self {
         let size = Extent3d { width, height, depth_or_array_layers: 1 };
         let shape =
             TextureShape { format, size, dimension: TextureDimension::D2, mips: 1, samples: 1 };
-        Texture { shape, lifetime: Lifetime::Persistent, contents: None }
+        Texture { shape, relative: None, lifetime: Lifetime::Persistent, contents: None }
+    }
+
+    /// A 2D texture whose sides follow those of another texture or an import: `scale` times theirs,
+    /// rounded down, and at least 1 unless that one is empty. When its size changes, it starts again
+    /// at zero.
+    pub fn relative(format: TextureFormat, base: Entity, scale: f64) -> Self {
+        Texture { relative: Some(Box::new(Relative { base, scale })), ..Texture::new(format, 0, 0) }
     }
 
     /// Makes it an array. A shader can bind six square layers as a cube.
@@ -48,6 +59,12 @@ impl Texture {
         self
     }
 
+    /// Makes it multisampled. Every device has 4 samples for the usual formats.
+    pub fn samples(mut self, samples: u32) -> Self {
+        self.shape.samples = samples;
+        self
+    }
+
     lifetime_methods!();
 
     /// Its format.
@@ -55,7 +72,7 @@ impl Texture {
         self.shape.format
     }
 
-    /// The size of its first mip level.
+    /// The size of its first mip level. Sides that are relative are zero.
     pub fn size(&self) -> Extent3d {
         self.shape.size
     }
@@ -84,6 +101,30 @@ impl TextureShape {
 
     pub fn is_empty(&self) -> bool {
         self.size.width == 0 || self.size.height == 0 || self.size.depth_or_array_layers == 0
+    }
+
+    /// Whether its format is colour, with a fixed number of bytes to a texel.
+    pub fn has_plain_colour(&self) -> bool {
+        let format = self.format;
+        format.has_color_aspect()
+            && format.block_dimensions() == (1, 1)
+            && !format.is_multi_planar_format()
+    }
+
+    pub fn has_only_depth(&self) -> bool {
+        self.format.has_depth_aspect() && !self.format.has_stencil_aspect()
+    }
+
+    /// Whether copies can move its texels to and from buffers.
+    pub fn is_copyable(&self) -> bool {
+        self.has_plain_colour() && self.samples == 1
+    }
+
+    /// Whether whole subresources can be copied to a staging buffer.
+    pub fn is_readable(&self) -> bool {
+        use TextureFormat::{Depth16Unorm, Depth32Float};
+        self.is_copyable()
+            || self.samples == 1 && matches!(self.format, Depth16Unorm | Depth32Float)
     }
 
     pub fn layers(&self) -> u32 {

@@ -1,6 +1,7 @@
 //! What the executors record. Commands own what they touch, and equal commands do equal work.
 
-use super::{Bound, Descriptors, GpuTexture, Place, Shared, Slice, Transfer};
+use super::{Bound, Descriptors, GpuTexture, Place, RenderCommand, Shared, Slice, Transfer};
+use crate::portable::CallbackCommand;
 use heddle_graph::Barrier;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -11,6 +12,8 @@ pub(crate) enum Command {
     NewPass,
     Dispatch(Shared<Descriptors>, Offsets, Workgroups),
     Transfer(Box<Transfer>),
+    Render(Box<RenderCommand>),
+    Callback(Box<CallbackCommand>),
     /// Copies to the frame's staging buffer of this index.
     Download(Box<Place>, usize),
     /// Holds the place of a pass that has nothing to do for now.
@@ -27,6 +30,7 @@ pub(crate) enum Workgroups {
 }
 
 impl Command {
+    /// For a command of a raw wave.
     pub fn each_texture(&self, mut visit: impl FnMut(&Shared<GpuTexture>)) {
         let mut visit_place = |place: &Place| {
             if let Place::Texture(texels) = place {
@@ -45,8 +49,7 @@ impl Command {
                 Transfer::Copy { from, to, .. } => [from, to].into_iter().for_each(visit_place),
                 Transfer::Fill { target, .. } => visit_place(target),
             },
-            Command::Download(source, _) => visit_place(source),
-            Command::Barrier(_) | Command::NewPass | Command::Nothing => {}
+            _ => {}
         }
     }
 }

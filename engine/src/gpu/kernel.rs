@@ -1,4 +1,4 @@
-//! A compute pipeline in one executor's form, and a full set of bindings for it.
+//! A pipeline in one executor's form, and a full set of bindings for it.
 
 use super::{Gpu, GpuSampler, Place, Shared, guarded};
 use crate::shader::{Interface, Slot, SlotKind};
@@ -43,6 +43,22 @@ impl Kernel {
         };
         gpu.counters.pipelines += 1;
         Ok(Kernel { interface: interface.clone(), pipeline, dynamic })
+    }
+
+    pub fn for_draws(
+        gpu: &mut Gpu,
+        interface: &Arc<Interface>,
+        state: &portable::RenderState,
+    ) -> Result<Self> {
+        puffin::profile_function!();
+        let pipeline =
+            guarded(&gpu.device, || portable::Pipeline::for_draws(&gpu.device, interface, state))?;
+        gpu.counters.pipelines += 1;
+        Ok(Kernel {
+            interface: interface.clone(),
+            pipeline: Pipeline::Tracked(pipeline),
+            dynamic: 0,
+        })
     }
 }
 

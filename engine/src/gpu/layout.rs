@@ -84,7 +84,7 @@ impl Layout {
     pub fn of(place: &Place) -> Layout {
         match place {
             Place::Buffer(slice) => Layout::Bytes(slice.bytes),
-            Place::Texture(Texels { texture, mips, layers }) => Layout::Texels {
+            Place::Texture(Texels { texture, mips, layers, .. }) => Layout::Texels {
                 shape: texture.shape,
                 mips: mips.clone(),
                 layers: layers.len() as u32,

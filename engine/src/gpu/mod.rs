@@ -6,18 +6,23 @@ mod kernel;
 mod layout;
 mod object;
 mod pool;
+mod render;
 mod transfer;
 
 pub(crate) use cache::{Cache, Shared, Sweep};
 pub(crate) use command::{Command, Offsets, Workgroups};
 pub(crate) use kernel::{Bound, Descriptors, Kernel, Variant};
 pub(crate) use layout::{Layout, Pitch, Rows};
-pub(crate) use object::{GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels};
+pub(crate) use object::{
+    GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels, resting_state,
+};
 pub(crate) use pool::{Pool, size_class};
+pub(crate) use render::{Attachment, Counts, Geometry, RenderCommand, Targets};
 pub(crate) use transfer::{Direction, Pattern, Transfer, TransferEncoder};
 
 use crate::components::TextureShape;
 use crate::{Counters, Executor, Options, Result, Sampler, error::fault, vulkan};
+use heddle_graph::Lane;
 use object::Footprint;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, PoisonError, atomic::AtomicU64, atomic::Ordering};
@@ -102,12 +107,14 @@ impl Gpu {
 
     /// Heddle's textures get every usage that they can have, so that no edit has to replace one.
     pub fn texture_usage(&self, shape: &TextureShape) -> TextureUsages {
-        let mut wanted = TextureUsages::COPY_SRC
-            | TextureUsages::COPY_DST
-            | TextureUsages::TEXTURE_BINDING
-            | TextureUsages::STORAGE_BINDING;
+        let mut wanted =
+            TextureUsages::COPY_SRC | TextureUsages::COPY_DST | TextureUsages::TEXTURE_BINDING;
+        wanted.set(TextureUsages::STORAGE_BINDING, shape.is_copyable());
         wanted.set(TextureUsages::RENDER_ATTACHMENT, shape.dimension == wgpu::TextureDimension::D2);
-        wanted.set(TextureUsages::STORAGE_ATOMIC, self.features.contains(Features::TEXTURE_ATOMIC));
+        wanted.set(
+            TextureUsages::STORAGE_ATOMIC,
+            shape.is_copyable() && self.features.contains(Features::TEXTURE_ATOMIC),
+        );
         self.format_features(shape.format).allowed_usages & wanted
     }
 
@@ -152,6 +159,7 @@ impl Gpu {
     pub fn create_texture(
         &mut self,
         shape: TextureShape,
+        lane: Lane,
         label: &str,
     ) -> Result<Shared<GpuTexture>> {
         puffin::profile_function!();
@@ -165,10 +173,11 @@ impl Gpu {
             usage: self.texture_usage(&shape),
             view_formats: &[],
         };
-        let (raw, wgpu) = guarded(&self.device, || match &self.raw {
-            Some(raw) => raw.create_texture(&descriptor).map(|(raw, wgpu)| (Some(raw), wgpu)),
-            None => Ok((None, self.device.create_texture(&descriptor))),
-        })??;
+        let (raw, wgpu) =
+            guarded(&self.device, || match self.raw.as_ref().filter(|_| lane == Lane::Raw) {
+                Some(raw) => raw.create_texture(&descriptor).map(|(raw, wgpu)| (Some(raw), wgpu)),
+                None => Ok((None, self.device.create_texture(&descriptor))),
+            })??;
         Ok(Shared::new(GpuTexture {
             raw,
             wgpu,

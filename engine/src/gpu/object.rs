@@ -75,11 +75,11 @@ impl Object {
     pub fn whole(&self) -> Place {
         match self {
             Object::Buffer(buffer) => Place::Buffer(Slice::new(buffer, 0, buffer.wgpu.size())),
-            Object::Texture(texture) => Place::Texture(Texels {
-                texture: texture.clone(),
-                mips: 0..texture.shape.mips,
-                layers: 0..texture.shape.layers(),
-            }),
+            Object::Texture(texture) => Place::Texture(Texels::new(
+                texture,
+                0..texture.shape.mips,
+                0..texture.shape.layers(),
+            )),
         }
     }
 }
@@ -103,6 +103,10 @@ impl Slice {
         Slice { buffer: buffer.clone(), offset, bytes }
     }
 
+    pub fn wgpu(&self) -> wgpu::BufferSlice<'_> {
+        self.buffer.wgpu.slice(self.offset..self.offset + self.padded_bytes())
+    }
+
     pub fn padded_bytes(&self) -> u64 {
         self.bytes.next_multiple_of(4)
     }
@@ -113,4 +117,40 @@ pub(crate) struct Texels {
     pub texture: Shared<GpuTexture>,
     pub mips: Range<u32>,
     pub layers: Range<u32>,
+}
+
+impl Texels {
+    pub fn new(texture: &Shared<GpuTexture>, mips: Range<u32>, layers: Range<u32>) -> Self {
+        Texels { texture: texture.clone(), mips, layers }
+    }
+
+    /// A view for a shader that wants this dimension, or else one to draw into.
+    pub fn view(&self, dimension: Option<wgpu::TextureViewDimension>) -> wgpu::TextureView {
+        let shape = &self.texture.shape;
+        let samples_depth = dimension.is_some() && shape.format.has_depth_aspect();
+        let is_flat = shape.dimension == wgpu::TextureDimension::D2 && self.layers.len() == 1;
+        self.texture.wgpu.create_view(&wgpu::TextureViewDescriptor {
+            dimension: dimension.or(is_flat.then_some(wgpu::TextureViewDimension::D2)),
+            aspect: if samples_depth {
+                wgpu::TextureAspect::DepthOnly
+            } else {
+                wgpu::TextureAspect::All
+            },
+            base_mip_level: self.mips.start,
+            mip_level_count: Some(self.mips.len() as u32),
+            base_array_layer: self.layers.start,
+            array_layer_count: Some(self.layers.len() as u32),
+            ..Default::default()
+        })
+    }
+}
+
+/// The state that wgpu believes a texture to be in while raw commands have it. For colour that
+/// means the general layout. For depth, wgpu has no such state, and raw commands only sample it.
+pub(crate) fn resting_state(format: wgpu::TextureFormat) -> wgpu::TextureUses {
+    if format.has_depth_aspect() {
+        wgpu::TextureUses::RESOURCE
+    } else {
+        wgpu::TextureUses::STORAGE_READ_WRITE
+    }
 }

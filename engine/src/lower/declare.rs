@@ -3,8 +3,8 @@
 use super::{Lowerer, Op, Region, Source, Step};
 use crate::components::Start;
 use crate::form::{Extent, Form};
-use crate::{POISON, Result};
-use heddle_graph::{Access, Frame, Resource};
+use crate::{POISON, Result, gpu::size_class, store::Class};
+use heddle_graph::{Access, Frame, Lane, Resource};
 use smallvec::SmallVec;
 
 impl Lowerer<'_> {
@@ -12,6 +12,12 @@ impl Lowerer<'_> {
         puffin::profile_function!();
         let passes = &self.out.passes;
         self.out.steps.retain(|step| !passes[step.pass as usize].held);
+        if self.out.has_swaps {
+            super::swap::rename(&mut self.out);
+        }
+        if self.out.passes.iter().any(|pass| pass.within.is_some()) {
+            super::gather::draws(&mut self.out);
+        }
         let is_zeroed = |resource: &super::Resource| {
             matches!(resource.source, Source::Transient(Start::Zeroed))
         };
@@ -39,8 +45,13 @@ impl Lowerer<'_> {
                     _ => unreachable!("an extent is of its resource's kind"),
                 }
             });
+            if let Op::Render(_) = step.op {
+                // Most of a pass's draws share what they use.
+                let mut seen = rustc_hash::FxHashSet::default();
+                accesses.retain(|access| seen.insert(access.clone()));
+            }
             let pass = frame.add_pass(step.lane, accesses.drain(..));
-            if matches!(step.op, Op::Download(_)) {
+            if matches!(step.op, Op::Download(_) | Op::Callback { .. }) {
                 frame.keep(pass);
             }
         }
@@ -50,20 +61,27 @@ impl Lowerer<'_> {
     fn declare_resources(&mut self, frame: &mut Frame) {
         let mut classes = rustc_hash::FxHashMap::default();
         for resource in &self.out.resources {
-            let declared = match resource.form {
-                Form::Buffer { bytes, .. } => Resource::buffer(bytes),
-                Form::Texture { shape, .. } => {
-                    let class = *classes.entry(shape).or_insert_with(|| {
-                        self.out.classes.push(shape);
-                        self.out.classes.len() as u32 - 1
-                    });
-                    Resource::texture(class, shape.bytes())
-                }
+            let is_lent = self.out.lent.contains(&resource.entity);
+            let mut pooled = |class| {
+                let index = *classes.entry(class).or_insert_with(|| {
+                    self.out.classes.push(class);
+                    self.out.classes.len() as u32 - 1
+                });
+                Resource::texture(index, resource.form.bytes()).transient()
             };
-            // A lasting resource's size means nothing to a plan, so resizing one needs no new plan.
-            frame.add_resource(match resource.source {
-                Source::Transient(_) => declared.transient(),
-                _ => Resource { bytes: 0, ..declared },
+            self.out.has_textures |= matches!(resource.form, Form::Texture { .. });
+            frame.add_resource(match (&resource.source, resource.form) {
+                (Source::Transient(_), Form::Buffer { bytes, .. }) if is_lent => {
+                    pooled(Class::Buffer(size_class(bytes, self.store.gpu.max_buffer_bytes())))
+                }
+                (Source::Transient(_), Form::Buffer { bytes, .. }) => {
+                    Resource::buffer(bytes).transient()
+                }
+                (Source::Transient(_), Form::Texture { shape, .. }) => {
+                    pooled(Class::Texture(shape, if is_lent { Lane::Tracked } else { Lane::Raw }))
+                }
+                // A lasting resource's size means nothing to a plan, so resizing one needs no new plan.
+                _ => Resource::buffer(0),
             });
         }
     }

@@ -1,23 +1,47 @@
-//! Puts a small kernel in front of each indirect dispatch, to check its counts on the GPU.
+//! Puts a small kernel in front of each indirect dispatch or draw, to check its counts on the GPU.
 
-use super::{Input, Launch, Lowerer, Region};
+use super::{Input, Launch, Lowerer, Region, geometry::Reach};
 use crate::components::View;
 use crate::form::Extent;
 use crate::gpu::{Bound, Place, Slice};
 use crate::{Error, Result, error::fault, scene::Node, shader::Interface};
 use heddle_graph::{Effect, Usage};
+use std::ops::Range;
 
 /// Verdicts are bound one by one, so they lie at the strictest binding alignment.
 pub(crate) const VERDICT_BYTES: u64 = 256;
 pub(crate) const VERDICTS_PER_PAGE: usize = 256;
 
+const MAX_INDIRECT_DRAWS: u64 = 1 << 20;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Guard {
+    Dispatch,
+    Draws,
+}
+
+impl Guard {
+    pub fn source(self) -> &'static str {
+        match self {
+            Guard::Dispatch => include_str!("guard.wgsl"),
+            Guard::Draws => include_str!("draw_guard.wgsl"),
+        }
+    }
+}
+
 /// The fault in a verdict, if there is one.
 pub(crate) fn over_limit(verdict: &[u8], limit: u32) -> Option<Error> {
-    let [x, y, z, refused]: [u32; 4] = bytemuck::pod_read_unaligned(&verdict[..16]);
-    (refused != 0).then(|| {
-        fault!(Limit, "it didn't run: the GPU asked for {x}×{y}×{z} workgroups, and the limit is {limit} a side")
-            .help("give `indirect_threads` a thread count, which may be larger")
-    })
+    match bytemuck::pod_read_unaligned::<[u32; 4]>(&verdict[..16]) {
+        [.., 0] => None,
+        [x, y, z, 1] => Some(
+            fault!(Limit, "it didn't run: the GPU asked for {x}×{y}×{z} workgroups, and the limit is {limit} a side")
+                .help("give `indirect_threads` a thread count, which may be larger"),
+        ),
+        [draw, items, instances, _] => Some(
+            fault!(Limit, "its draw {draw}, of {items} vertices and {instances} instances, was left out: it runs past the end of a buffer")
+                .help("check the first and the count of each; a first instance also needs INDIRECT_FIRST_INSTANCE"),
+        ),
+    }
 }
 
 impl Lowerer<'_> {
@@ -31,73 +55,129 @@ impl Lowerer<'_> {
         interface: &Interface,
         inputs: &[Input],
     ) -> Result<Option<(Launch, Option<Input>)>> {
-        if !self.store.gpu.downlevel.contains(wgpu::DownlevelFlags::INDIRECT_EXECUTION) {
-            return Err(fault!(Unsupported, "this device has no indirect dispatch"));
-        }
-        let counts = self.region(counts)?;
         let needed = if threads_per_group.is_some() { 4 } else { 12 };
-        let start = match &counts.extent {
-            Extent::Bytes(range) if range.is_empty() => return Ok(None),
-            Extent::Bytes(range) if range.end - range.start >= needed => range.start,
-            _ => {
-                return Err(fault!(
-                    Size,
-                    "indirect counts take {needed} bytes of a buffer, which {} lacks",
-                    self.label(&counts)
-                ));
-            }
-        };
-        let part = |range| Region { resource: counts.resource, extent: Extent::Bytes(range) };
-        self.check_not_writable(&part(start..start + needed), interface, inputs)?;
-        self.permit(&counts, Usage::ShaderRead, Effect::Read, false)?;
-
-        let aligned =
-            start - start % u64::from(self.store.gpu.limits.min_storage_buffer_offset_alignment);
-        let word = (start - aligned) as u32 / 4;
-        let request = [word, threads_per_group.unwrap_or(0), self.store.gpu.max_groups(), 0];
-        let request = self.store.launch_words(node.entity, request)?;
-        let checked = self.scratch(node.entity, 32);
-        let index = self.guards;
-        self.guards += 1;
-        let page = self.store.verdict_page(index / VERDICTS_PER_PAGE)?;
-        let verdict = Slice::new(&page, (index % VERDICTS_PER_PAGE) as u64 * VERDICT_BYTES, 16);
-
-        let inputs = smallvec::smallvec![
-            Input::Fixed(Bound::Place(Place::Buffer(request))),
-            Input::Region(part(aligned..start + needed), Usage::ShaderRead, Effect::Read),
-            Input::Region(checked.clone(), Usage::ShaderWrite, Effect::Overwrite),
-            // Hidden from the planner, so that a guard is culled along with its dispatch.
-            Input::Fixed(Bound::Place(Place::Buffer(verdict))),
-        ];
-        let module = self.store.guard()?;
-        self.launch(
-            node,
-            module.entry(&self.store.gpu, None, false)?,
-            inputs,
-            Launch::Guard(index),
-        )?;
-
+        let Some((counts, range)) = self.counts(counts, needed)? else { return Ok(None) };
+        let counts = Region { extent: Extent::Bytes(range.start..range.start + needed), ..counts };
+        self.check_not_writable(&counts, "indirect counts", interface, inputs)?;
+        let request = [0, threads_per_group.unwrap_or(0), self.store.gpu.max_groups(), 0];
+        let checked = self.launch_guard(node, Guard::Dispatch, request, counts, 32)?;
         let field = |range| Region { resource: checked.resource, extent: Extent::Bytes(range) };
         let grid =
             threads_per_group.map(|_| Input::Region(field(0..16), Usage::Uniform, Effect::Read));
         Ok(Some((Launch::Indirect(field(16..28)), grid)))
     }
 
-    fn check_not_writable(
+    /// Returns the checked arguments and how many draws they are, or nothing if they are empty.
+    pub(super) fn guard_draws(
+        &mut self,
+        node: &Node,
+        arguments: View,
+        is_indexed: bool,
+        reach: Reach,
+        interface: &Interface,
+        inputs: &[Input],
+    ) -> Result<Option<(Region, u32)>> {
+        let each = if is_indexed { 20 } else { 16 };
+        let Some((arguments, range)) = self.counts(arguments, each)? else { return Ok(None) };
+        let (bytes, name) = (range.end - range.start, || self.label(&arguments));
+        if !bytes.is_multiple_of(each) {
+            return Err(fault!(
+                Size,
+                "each of its draws takes {each} bytes, and {} has {bytes}",
+                name()
+            ));
+        }
+        let draws = bytes / each;
+        if draws > MAX_INDIRECT_DRAWS {
+            return Err(fault!(
+                Limit,
+                "{} holds {draws} draws, and the limit is {MAX_INDIRECT_DRAWS}",
+                name()
+            ));
+        }
+        self.check_not_writable(&arguments, "indirect counts", interface, inputs)?;
+        let has_first_instance =
+            self.store.gpu.features.contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
+        let flags = u32::from(is_indexed) << 16 | u32::from(has_first_instance) << 17;
+        let request = [
+            flags,
+            draws as u32,
+            reach.items.unwrap_or(u32::MAX),
+            reach.instances.unwrap_or(u32::MAX),
+        ];
+        Ok(Some((self.launch_guard(node, Guard::Draws, request, arguments, bytes)?, draws as u32)))
+    }
+
+    pub(super) fn check_not_writable(
         &self,
-        counts: &Region,
+        region: &Region,
+        what: &str,
         interface: &Interface,
         inputs: &[Input],
     ) -> Result<()> {
-        let writes_them = |input: &Input| matches!(input, Input::Region(region, Usage::ShaderWrite, _) if region.overlaps(counts));
-        let Some(index) = inputs.iter().position(writes_them) else { return Ok(()) };
+        let writes_it = |input: &Input| matches!(input, Input::Region(written, Usage::ShaderWrite, _) if written.overlaps(region));
+        let Some(index) = inputs.iter().position(writes_it) else { return Ok(()) };
         let error = fault!(
             Conflict,
-            "{} is writable here, and also holds the pass's indirect counts",
-            self.label(counts)
+            "{} is writable here, and also holds the pass's {what}",
+            self.label(region)
         );
         Err(error
             .at_binding(&interface.slots[index].name)
-            .help("keep the counts outside the bound range"))
+            .help(format!("keep the {what} outside the bound range")))
+    }
+
+    /// A view of at least `needed` bytes, or nothing if it is empty.
+    fn counts(&mut self, view: View, needed: u64) -> Result<Option<(Region, Range<u64>)>> {
+        if !self.store.gpu.downlevel.contains(wgpu::DownlevelFlags::INDIRECT_EXECUTION) {
+            return Err(fault!(Unsupported, "this device has no indirect dispatches or draws"));
+        }
+        let counts = self.region(view)?;
+        match counts.extent.clone() {
+            Extent::Bytes(range) if range.is_empty() => Ok(None),
+            Extent::Bytes(range) if range.end - range.start >= needed => {
+                self.permit(&counts, Usage::ShaderRead, Effect::Read, false)?;
+                Ok(Some((counts, range)))
+            }
+            _ => Err(fault!(
+                Size,
+                "indirect counts take {needed} bytes of a buffer, which {} lacks",
+                self.label(&counts)
+            )),
+        }
+    }
+
+    /// Adds the counts' position to the request's first word, and returns what the guard writes.
+    fn launch_guard(
+        &mut self,
+        node: &Node,
+        guard: Guard,
+        mut request: [u32; 4],
+        mut counts: Region,
+        checked_bytes: u64,
+    ) -> Result<Region> {
+        if let Extent::Bytes(range) = &mut counts.extent {
+            let past_aligned =
+                range.start % u64::from(self.store.gpu.limits.min_storage_buffer_offset_alignment);
+            range.start -= past_aligned;
+            request[0] |= past_aligned as u32 / 4;
+        }
+        let request = self.store.launch_words(node.entity, request)?;
+        let checked = self.scratch(node.entity, checked_bytes);
+        let index = self.guards;
+        self.guards += 1;
+        let page = self.store.verdict_page(index / VERDICTS_PER_PAGE)?;
+        let verdict = Slice::new(&page, (index % VERDICTS_PER_PAGE) as u64 * VERDICT_BYTES, 16);
+        let inputs = smallvec::smallvec![
+            Input::Fixed(Bound::Place(Place::Buffer(request))),
+            Input::Region(counts, Usage::ShaderRead, Effect::Read),
+            Input::Region(checked.clone(), Usage::ShaderWrite, Effect::Overwrite),
+            // Hidden from the planner, so that a guard is culled along with what it guards.
+            Input::Fixed(Bound::Place(Place::Buffer(verdict))),
+        ];
+        let module = self.store.guard(guard)?;
+        let entry = module.entry(&self.store.gpu, naga::ShaderStage::Compute, None)?;
+        self.launch(node, entry, inputs, Launch::Guard(index))?;
+        Ok(checked)
     }
 }

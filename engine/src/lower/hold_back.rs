@@ -3,9 +3,10 @@
 //! A transient belongs to the group that first writes it. One that is declared zeroed, or written
 //! earlier from outside, is shared, so a broken group only leaves its own contribution out.
 
-use super::{Input, Inputs, Lowered, Lowerer, Op, Pass, Region, Source};
-use crate::components::{Start, View};
+use super::{Input, Inputs, Lowered, Lowerer, Op, Pass, Region, Source, Step};
+use crate::components::{NamedBinding, Start, View};
 use crate::scene::{Node, Scene};
+use crate::shader::Interface;
 use crate::{Error, error::fault, sync::Definition};
 use heddle_graph::{Effect, ResourceId, Usage};
 
@@ -25,19 +26,27 @@ impl Lowerer<'_> {
                 let shader = self.scene.watch(dispatch.shader, self.watcher);
                 let module = shader.and_then(|shader| self.store.module(shader)).ok();
                 let entry = module.as_ref().and_then(|it| {
-                    it.entry(&self.store.gpu, dispatch.entry.as_deref(), false).ok()
+                    it.entry(&self.store.gpu, naga::ShaderStage::Compute, dispatch.entry.as_deref())
+                        .ok()
                 });
-                let is_only_read = |name: &str| {
-                    entry
-                        .and_then(|entry| entry.interface.slot(name))
-                        .is_some_and(|slot| slot.effect == Effect::Read)
-                };
-                let bindings = dispatch.bindings.iter();
-                bindings
-                    .filter(|binding| !is_only_read(&binding.name))
-                    .map(|binding| binding.view)
-                    .collect()
+                maybe_written(&dispatch.bindings, entry.map(|entry| &*entry.interface))
             }
+            Definition::Draw(draw) => {
+                let link = self.link(&draw.0).ok();
+                maybe_written(&draw.0.bindings, link.as_ref().map(|link| &*link.interface))
+            }
+            Definition::RenderPass(pass) => {
+                let depth = pass.depth.iter().map(|depth| depth.0);
+                let colors = pass.colors.iter().map(|(view, _)| *view);
+                colors.chain(pass.resolves.iter().map(|[_, to]| *to)).chain(depth).collect()
+            }
+            Definition::Callback(callback) => callback
+                .uses
+                .iter()
+                .filter(|(.., effect)| *effect != Effect::Read)
+                .map(|&(_, view, _)| view)
+                .collect(),
+            Definition::Swap(swap) => swap.0.map(View::of).into(),
             Definition::CopyPass(copy) => vec![copy.target],
             Definition::Clear(clear) => vec![clear.0],
             Definition::Upload(upload) => vec![upload.target],
@@ -56,6 +65,17 @@ impl Lowerer<'_> {
         }
         self.idle(inputs);
     }
+}
+
+fn maybe_written(bindings: &[NamedBinding], interface: Option<&Interface>) -> Vec<View> {
+    let is_only_read = |name: &str| {
+        interface.and_then(|it| it.slot(name)).is_some_and(|slot| slot.effect == Effect::Read)
+    };
+    bindings
+        .iter()
+        .filter(|binding| !is_only_read(&binding.name))
+        .map(|binding| binding.view)
+        .collect()
 }
 
 pub(super) fn faulty_and_dependent(scene: &Scene, lowered: &mut Lowered) {
@@ -80,15 +100,28 @@ fn sweep(scene: &Scene, lowered: &mut Lowered) -> bool {
             }
         }
         let pass = &lowered.passes[index];
-        each_transient(lowered, pass, |_, region, start, effect| {
-            let contents = &mut contents[region.resource.index()];
+        let mut write = |resource: ResourceId, start| {
+            let contents = &mut contents[resource.index()];
             let is_its_own = *contents == Contents::Unwritten && start != Start::Zeroed;
-            if effect != Effect::Read && !pass.held {
+            if !pass.held {
                 *contents = Contents::Written;
-            } else if effect != Effect::Read && (is_its_own || !pass.grouped) {
+            } else if is_its_own || !pass.grouped {
                 *contents = Contents::Missing;
             }
+        };
+        each_transient(lowered, pass, |_, region, start, effect| {
+            if effect != Effect::Read {
+                write(region.resource, start);
+            }
         });
+        if let [Step { op: Op::Swap(pair), .. }] = lowered.steps[pass.steps.clone()] {
+            match lowered.resources[pair[0].index()].source {
+                Source::Transient(start) if pass.held => {
+                    pair.into_iter().for_each(|resource| write(resource, start))
+                }
+                _ => contents.swap(pair[0].index(), pair[1].index()),
+            }
+        }
     }
     again
 }

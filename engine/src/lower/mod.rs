@@ -4,26 +4,34 @@
 //! command later.
 
 mod binding;
+mod by_name;
+mod callback;
 mod declare;
 mod dispatch;
+mod draw;
+mod flatten;
+mod gather;
+mod geometry;
 mod guard;
 mod hold_back;
+mod render_pass;
 mod resources;
 mod reuse;
 mod step;
+mod swap;
 mod transfer;
 
 pub(crate) use dispatch::direct_groups;
-pub(crate) use guard::{VERDICT_BYTES, VERDICTS_PER_PAGE, over_limit};
+pub(crate) use guard::{Guard, VERDICT_BYTES, VERDICTS_PER_PAGE, over_limit};
 pub(crate) use reuse::Salvage;
-pub(crate) use step::{Input, Launch, Op, Region, Resource, Source, Step};
+pub(crate) use step::{DrawCall, Input, Launch, Op, Region, Render, Resource, Source, Step};
 
-use crate::components::TextureShape;
+use crate::form::Form;
 use crate::gpu::Object;
-use crate::scene::{MAX_DEPTH, Node, Runs, Scene, Watcher};
-use crate::{Error, Result, error::fault, store::Store, sync::Definition};
-use bevy_ecs::entity::{Entity, EntityHashMap};
-use heddle_graph::{Lane, ResourceId};
+use crate::scene::{Node, Scene, Watcher};
+use crate::{Error, Result, error::fault, store::Class, store::Store, sync::Definition};
+use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
+use heddle_graph::{Lane, ResourceId, Usage};
 use std::ops::Range;
 
 type Inputs = smallvec::SmallVec<[Input; 6]>;
@@ -37,10 +45,16 @@ pub(crate) struct Lowered {
     pub inputs: Vec<Input>,
     /// Step *n* is pass *n* of the planner's frame.
     pub steps: Vec<Step>,
-    /// The shape of each of the planner's texture classes.
-    pub classes: Vec<TextureShape>,
+    /// What each of the planner's classes of pooled resources is.
+    pub classes: Vec<Class>,
+    pub has_textures: bool,
+    /// The resources that callbacks get.
+    lent: EntityHashSet,
+    has_swaps: bool,
+    /// When a frame ends, the first of each pair takes the object that the second had.
+    pub moves: Vec<(Entity, Entity)>,
     /// Every import that a pass names, supplied or not, and the form that it had.
-    pub imports: Vec<(Entity, Option<crate::form::Form>)>,
+    pub imports: Vec<(Entity, Option<Form>)>,
     /// The run-once passes and groups, each with the passes in it.
     once: Vec<(Entity, Range<usize>)>,
 }
@@ -51,12 +65,16 @@ impl Lowered {
         if self.once.is_empty() {
             return Vec::new();
         }
-        let (mut works, mut lacks_input) =
-            (vec![false; self.passes.len()], vec![false; self.passes.len()]);
+        let (mut works, mut lacks_input) = (
+            self.passes.iter().map(|pass| pass.is_done_by_renaming).collect::<Vec<_>>(),
+            vec![false; self.passes.len()],
+        );
         let is_idle = |step: &&Step| matches!(step.op, Op::Idle { .. });
         self.steps.iter().filter(is_idle).for_each(|step| lacks_input[step.pass as usize] = true);
         let live = plan.order.iter().map(|step| &self.steps[step.index()]);
-        live.filter(|step| !is_idle(step)).for_each(|step| works[step.pass as usize] = true);
+        live.filter(|step| !is_idle(step))
+            .flat_map(Step::passes)
+            .for_each(|pass| works[pass] = true);
         // Work that is culled may be wanted again by a pass that is held back for now.
         let any_held = self.passes.iter().any(|pass| pass.held);
         let is_finished = |members: &Range<usize>| {
@@ -73,10 +91,11 @@ impl Lowered {
     /// The passes that have steps, all of which the plan leaves out.
     pub fn culled(&self, plan: &heddle_graph::Plan) -> impl Iterator<Item = Entity> {
         let mut is_culled = vec![false; self.passes.len()];
-        self.steps.iter().for_each(|step| is_culled[step.pass as usize] = true);
+        self.steps.iter().flat_map(Step::passes).for_each(|pass| is_culled[pass] = true);
         plan.order
             .iter()
-            .for_each(|step| is_culled[self.steps[step.index()].pass as usize] = false);
+            .flat_map(|step| self.steps[step.index()].passes())
+            .for_each(|pass| is_culled[pass] = false);
         self.passes.iter().zip(is_culled).filter(|(_, culled)| *culled).map(|(pass, _)| pass.entity)
     }
 }
@@ -89,6 +108,24 @@ pub(crate) struct Pass {
     steps: Range<usize>,
     pub fault: Option<Error>,
     pub held: bool,
+    /// The index of the render pass that it is in.
+    within: Option<u32>,
+    is_done_by_renaming: bool,
+}
+
+impl Pass {
+    fn new(entity: Entity, index: usize, within: Option<u32>) -> Self {
+        Pass {
+            entity,
+            scope: index..index + 1,
+            grouped: false,
+            steps: 0..0,
+            fault: None,
+            held: false,
+            within,
+            is_done_by_renaming: false,
+        }
+    }
 }
 
 pub(crate) struct Lowerer<'a> {
@@ -102,6 +139,8 @@ pub(crate) struct Lowerer<'a> {
     /// The index of the pass being lowered.
     pass: u32,
     guards: usize,
+    /// That of the last render pass, unless it is at fault.
+    canvas: Option<render_pass::Canvas>,
 }
 
 impl<'a> Lowerer<'a> {
@@ -112,7 +151,7 @@ impl<'a> Lowerer<'a> {
         imports: &'a [(Entity, Object)],
     ) -> Self {
         let (out, ids) = Default::default();
-        Lowerer { scene, store, watcher, imports, out, ids, pass: 0, guards: 0 }
+        Lowerer { scene, store, watcher, imports, out, ids, pass: 0, guards: 0, canvas: None }
     }
 
     /// Makes room for about this many passes.
@@ -136,7 +175,11 @@ impl<'a> Lowerer<'a> {
         puffin::profile_function!();
         let root = self.scene.watch(graph, self.watcher)?;
         let mut nodes = Vec::with_capacity(self.out.passes.capacity());
-        self.flatten(root, 0, &mut nodes)?;
+        self.flatten(root, 0, None, &mut nodes)?;
+        self.find_lent(&nodes);
+        if !self.out.lent.is_empty() {
+            salvage = Salvage::default();
+        }
 
         (0..).zip(nodes).for_each(|(index, node)| self.pass(index, node, &mut salvage));
         hold_back::faulty_and_dependent(self.scene, &mut self.out);
@@ -144,54 +187,22 @@ impl<'a> Lowerer<'a> {
         Ok((self.out, frame))
     }
 
-    /// Lists the passes under a node in program order.
-    fn flatten(&mut self, node: &'a Node, depth: usize, nodes: &mut Vec<&'a Node>) -> Result<()> {
-        if node.runs == Runs::NoMore {
-            return Ok(());
-        }
-        let first = self.out.passes.len();
-        match (&node.definition, depth) {
-            (Definition::Group(_), _) if depth > MAX_DEPTH => {
-                return Err(fault!(Limit, "{node} is inside more than {MAX_DEPTH} groups"));
-            }
-            (Definition::Graph(_), 0) | (Definition::Group(_), _) => {
-                self.out.groups.push(node.entity);
-                for &member in &node.passes {
-                    self.flatten(self.scene.watch(member, self.watcher)?, depth + 1, nodes)?;
-                }
-                let scope = first..self.out.passes.len();
-                // What runs once is held back whole, or its other parts would run again and again.
-                let is_its_own =
-                    |pass: &&mut Pass| node.runs == Runs::Once || depth > 0 && !pass.grouped;
-                for pass in self.out.passes[first..].iter_mut().filter(is_its_own) {
-                    (pass.scope, pass.grouped) = (scope.clone(), true);
-                }
-            }
-            _ => {
-                let (entity, scope) = (node.entity, first..first + 1);
-                self.out.passes.push(Pass {
-                    entity,
-                    scope,
-                    grouped: false,
-                    steps: 0..0,
-                    fault: None,
-                    held: false,
-                });
-                nodes.push(node);
-            }
-        }
-        if node.runs == Runs::Once {
-            self.out.once.push((node.entity, first..self.out.passes.len()));
-        }
-        Ok(())
-    }
-
     fn pass(&mut self, index: u32, node: &'a Node, salvage: &mut Salvage) {
         self.pass = index;
         let first_step = self.out.steps.len();
         let lowered = match &node.definition {
+            _ if self.out.passes[index as usize].within.is_some() => self.member(node),
             _ if self.carry_over(node.entity, salvage) => Ok(()),
             Definition::Dispatch(dispatch) => self.dispatch(node, dispatch),
+            Definition::RenderPass(pass) => {
+                self.canvas = None;
+                self.render_pass(pass).map(|canvas| self.canvas = Some(canvas))
+            }
+            Definition::Draw(_) => {
+                Err(fault!(WrongEntity, "a draw must be one of the passes of a render pass"))
+            }
+            Definition::Callback(callback) => self.callback(node, callback),
+            Definition::Swap(swap) => self.swap(swap),
             Definition::CopyPass(copy) => self.copy(node, copy),
             Definition::Clear(clear) => self.clear(clear),
             Definition::Upload(upload) => self.upload(node, upload),
@@ -205,6 +216,23 @@ impl<'a> Lowerer<'a> {
         let pass = &mut self.out.passes[index as usize];
         pass.steps = first_step..self.out.steps.len();
         pass.fault = lowered.err().map(|error| error.in_pass(node.entity, node));
+    }
+
+    /// Lowers what is in a render pass.
+    fn member(&mut self, node: &Node) -> Result<()> {
+        let Definition::Draw(draw) = &node.definition else {
+            return Err(node.is_not("a draw").help("only draws can be in a render pass"));
+        };
+        let within = self.out.passes[self.pass as usize].within;
+        let is_sound = |render_pass: u32| self.out.passes[render_pass as usize].fault.is_none();
+        let is_sound = within.is_some_and(is_sound);
+        let Some(canvas) = self.canvas.take_if(|_| is_sound) else {
+            self.stand_in_for(node);
+            return Ok(());
+        };
+        let lowered = self.draw(node, &draw.0, &canvas);
+        self.canvas = Some(canvas);
+        lowered
     }
 
     /// Adds a step to the pass being lowered.
@@ -230,12 +258,21 @@ impl<'a> Lowerer<'a> {
 
     fn lane_of(&self, op: &Op) -> Lane {
         // A download's target changes with each frame, so it can't be replayed.
-        let mut tracked = self.store.gpu.raw.is_none() || matches!(op, Op::Download(_));
-        op.each_access(&self.out.inputs, |region, _, _| tracked |= self.needs_wgpu(region));
+        let mut tracked = self.store.gpu.raw.is_none()
+            || matches!(op, Op::Download(_) | Op::Render(_) | Op::Draw(_) | Op::Callback { .. });
+        op.each_access(&self.out.inputs, |region, usage, _| {
+            tracked |= self.needs_wgpu(region, usage)
+        });
         if tracked { Lane::Tracked } else { Lane::Raw }
     }
 
-    fn needs_wgpu(&self, region: &Region) -> bool {
-        matches!(self.resource(region).source, Source::Import)
+    fn needs_wgpu(&self, region: &Region, usage: Usage) -> bool {
+        let resource = self.resource(region);
+        match (&resource.source, &resource.form) {
+            (Source::Import, _) => true,
+            (_, Form::Buffer { .. }) => false,
+            (Source::Transient(_), _) if self.out.lent.contains(&resource.entity) => true,
+            (_, Form::Texture { shape, .. }) => !shape.is_copyable() && usage != Usage::ShaderRead,
+        }
     }
 }

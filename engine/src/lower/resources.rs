@@ -2,7 +2,7 @@
 
 use super::{Lowerer, Region, Resource, Source};
 use crate::components::{Lifetime, Start, View};
-use crate::form::{Extent, Form, is_plain_colour};
+use crate::form::{Extent, Form};
 use crate::gpu::Object;
 use crate::scene::Node;
 use crate::{Result, error::fault, sync::Definition};
@@ -22,22 +22,25 @@ impl Lowerer<'_> {
         Ok(Region { resource, extent: self.out.resources[resource.index()].form.extent(&located)? })
     }
 
-    /// A region that a copy, a clear or a readback can reach.
+    /// A region for a copy, a clear or a readback.
     pub(super) fn transferable(&mut self, view: View, usage: Usage) -> Result<Region> {
         let region = self.region(view)?;
-        if let Form::Texture { shape, .. } = self.resource(&region).form
-            && (!is_plain_colour(shape.format) || shape.samples > 1)
-        {
-            let (name, format, samples) = (self.label(&region), shape.format, shape.samples);
-            let error = fault!(
-                Unsupported,
-                "{name} is {format:?} with {samples} samples, so only shaders can read it"
-            );
-            return Err(error);
-        }
-        let effect = if usage == Usage::CopyTarget { Effect::Overwrite } else { Effect::Read };
+        let effect = if usage == Usage::CopySource { Effect::Read } else { Effect::Overwrite };
         self.permit(&region, usage, effect, false)?;
         Ok(region)
+    }
+
+    pub(super) fn check_effect(&self, region: &Region, effect: Effect) -> Result<()> {
+        if effect != Effect::Read
+            && matches!(self.resource(region).source, Source::History { previous: true })
+        {
+            return Err(fault!(
+                Conflict,
+                "the previous frame's {} can only be read",
+                self.label(region)
+            ));
+        }
+        Ok(())
     }
 
     /// Checks that the resource can be used this way. `storage` tells a storage texture from a
@@ -49,14 +52,8 @@ impl Lowerer<'_> {
         effect: Effect,
         storage: bool,
     ) -> Result<()> {
+        self.check_effect(region, effect)?;
         let resource = self.resource(region);
-        if effect != Effect::Read && matches!(resource.source, Source::History { previous: true }) {
-            return Err(fault!(
-                Conflict,
-                "the previous frame's {} can only be read",
-                self.label(region)
-            ));
-        }
         let (for_buffer, for_texture) = match usage {
             Usage::Uniform => (BufferUsages::UNIFORM, TextureUsages::empty()),
             Usage::Indirect => (BufferUsages::INDIRECT, TextureUsages::empty()),
@@ -66,6 +63,9 @@ impl Lowerer<'_> {
             Usage::ShaderRead | Usage::ShaderWrite => {
                 (BufferUsages::STORAGE, TextureUsages::STORAGE_BINDING)
             }
+            Usage::Vertex => (BufferUsages::VERTEX, TextureUsages::empty()),
+            Usage::Index => (BufferUsages::INDEX, TextureUsages::empty()),
+            Usage::Attachment => (BufferUsages::empty(), TextureUsages::RENDER_ATTACHMENT),
             Usage::CopySource => (BufferUsages::COPY_SRC, TextureUsages::COPY_SRC),
             Usage::CopyTarget => (BufferUsages::COPY_DST, TextureUsages::COPY_DST),
         };
@@ -95,7 +95,7 @@ impl Lowerer<'_> {
     pub(super) fn private_buffer(&mut self, pass: Entity, bytes: u64, source: Source) -> Region {
         let form = Form::Buffer { bytes, element_bytes: 1, usage: self.store.gpu.buffer_usage() };
         Region {
-            resource: self.add(Resource { entity: pass, form, source }),
+            resource: self.add(Resource { entity: pass, form, source, is_relative: false }),
             extent: Extent::Bytes(0..bytes),
         }
     }
@@ -126,7 +126,7 @@ impl Lowerer<'_> {
     fn describe(&mut self, node: &Node, previous: bool) -> Result<Resource> {
         let (form, lifetime) = match node.definition {
             Definition::Import(_) => (self.import(node)?, None),
-            _ => Form::declared(node, &self.store.gpu)
+            _ => Form::declared(node, self.scene, self.watcher, &self.store.gpu)
                 .map(|(form, lifetime)| (form, Some(lifetime)))?,
         };
         if previous && lifetime != Some(Lifetime::History) {
@@ -139,14 +139,19 @@ impl Lowerer<'_> {
             Some(Lifetime::Transient(start)) => Source::Transient(start),
             Some(lifetime) => {
                 let object = self.store.persistent(node, form, lifetime)?;
-                if lifetime == Lifetime::History {
-                    Source::History { previous }
-                } else {
-                    Source::Fixed(object)
+                match lifetime {
+                    Lifetime::History => Source::History { previous },
+                    _ if self.store.is_swapped(node.entity) => Source::Swapped,
+                    _ => Source::Fixed(object),
                 }
             }
         };
-        Ok(Resource { entity: node.entity, form, source })
+        let is_relative = match &node.definition {
+            Definition::Buffer(buffer) => buffer.relative.is_some(),
+            Definition::Texture(texture) => texture.relative.is_some(),
+            _ => false,
+        };
+        Ok(Resource { entity: node.entity, form, source, is_relative })
     }
 
     fn import(&mut self, node: &Node) -> Result<Form> {

@@ -18,8 +18,9 @@ impl Salvage {
     /// `changed` is every entity that `old` looked at and that has changed since.
     pub fn new(old: Lowered, changed: &[Entity]) -> Salvage {
         puffin::profile_function!();
-        // Where most has changed, sorting it out costs more than it saves.
-        if changed.len() >= old.passes.len() {
+        // Where most has changed, sorting it out costs more than it saves. Swaps and callbacks
+        // affect the steps of other passes.
+        if changed.len() >= old.passes.len() || old.has_swaps || !old.lent.is_empty() {
             return Salvage::default();
         }
         let changed: EntityHashSet = changed.iter().copied().collect();
@@ -34,7 +35,9 @@ impl Salvage {
         let is_usable: Vec<_> = old
             .resources
             .iter()
-            .map(|it| !has_changed(&it.entity) && !matches!(it.source, Source::Import))
+            .map(|it| {
+                !has_changed(&it.entity) && !it.is_relative && !matches!(it.source, Source::Import)
+            })
             .collect();
         let is_plain: Vec<_> =
             old.passes.iter().map(|it| !has_changed(&it.entity) && it.steps.len() == 1).collect();

@@ -2,7 +2,8 @@
 
 use crate::components::Start;
 use crate::form::{Extent, Form};
-use crate::gpu::{Bound, Kernel, Object, Pattern, Pitch, Shared};
+use crate::gpu::{Bound, Geometry, Kernel, Object, Pattern, Pitch, Shared, Targets};
+use crate::portable::HostPass;
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, Lane, ResourceId, Usage};
 use std::ops::Range;
@@ -13,12 +14,16 @@ pub(crate) struct Resource {
     pub entity: Entity,
     pub form: Form,
     pub source: Source,
+    /// Whether its size rests on another's.
+    pub is_relative: bool,
 }
 
 #[derive(Clone)]
 pub(crate) enum Source {
     Transient(Start),
     Fixed(Object),
+    /// Persistent, in an object that it trades with others between frames.
+    Swapped,
     History {
         previous: bool,
     },
@@ -46,6 +51,19 @@ pub(crate) enum Input {
     Fixed(Bound),
 }
 
+impl Input {
+    pub fn region(&self) -> Option<&Region> {
+        match self {
+            Input::Region(region, ..) => Some(region),
+            Input::Fixed(_) => None,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.region().is_some_and(|region| region.extent.is_empty())
+    }
+}
+
 pub(crate) struct Step {
     /// An index into the lowered passes.
     pub pass: u32,
@@ -69,10 +87,50 @@ pub(crate) enum Op {
         pattern: Pattern,
     },
     Download(Region),
+    /// It has no draws until they are gathered.
+    Render(Box<Render>),
+    Draw(Box<DrawCall>),
+    Callback {
+        pass: Shared<HostPass>,
+        inputs: Range<usize>,
+    },
+    /// Gone once it has been carried out by renaming.
+    Swap([ResourceId; 2]),
     /// Stands for a pass that can't run, with what it would have touched.
     Idle {
         inputs: Range<usize>,
     },
+}
+
+pub(crate) struct Render {
+    pub targets: Targets<Region>,
+    pub draws: Vec<DrawCall>,
+}
+
+pub(crate) struct DrawCall {
+    pub pass: u32,
+    pub kernel: Shared<Kernel>,
+    /// One for each of the kernel's slots, then the buffers that `geometry` names by index.
+    pub inputs: Range<usize>,
+    pub geometry: Geometry<usize>,
+}
+
+impl Targets<Region> {
+    pub fn each_access(&self, mut visit: impl FnMut(&Region, Effect)) {
+        for attachment in self.attachments() {
+            let effect = if attachment.clear.is_some() { Effect::Overwrite } else { Effect::Write };
+            visit(&attachment.target, effect);
+            attachment.resolve.iter().for_each(|to| visit(to, Effect::Overwrite));
+        }
+    }
+}
+
+impl Step {
+    /// Its pass, and those of its draws.
+    pub fn passes(&self) -> impl Iterator<Item = usize> {
+        let draws = if let Op::Render(render) = &self.op { &render.draws[..] } else { &[] };
+        [self.pass].into_iter().chain(draws.iter().map(|draw| draw.pass)).map(|pass| pass as usize)
+    }
 }
 
 pub(crate) enum Launch {
@@ -97,13 +155,27 @@ impl Op {
                 visit(region, usage, effect);
             }
         };
-        match self {
-            Op::Dispatch { inputs, .. } | Op::Idle { inputs } => {
-                for input in &all_inputs[inputs.clone()] {
-                    if let Input::Region(region, usage, effect) = input {
-                        visit(region, *usage, *effect);
-                    }
+        fn each_input(inputs: &[Input], visit: &mut impl FnMut(&Region, Usage, Effect)) {
+            for input in inputs {
+                if let Input::Region(region, usage, effect) = input {
+                    visit(region, *usage, *effect);
                 }
+            }
+        }
+        match self {
+            Op::Draw(draw) => each_input(&all_inputs[draw.inputs.clone()], &mut visit),
+            Op::Render(render) => {
+                render
+                    .targets
+                    .each_access(|region, effect| visit(region, Usage::Attachment, effect));
+                render
+                    .draws
+                    .iter()
+                    .for_each(|draw| each_input(&all_inputs[draw.inputs.clone()], &mut visit));
+            }
+            Op::Swap(_) => {}
+            Op::Dispatch { inputs, .. } | Op::Idle { inputs } | Op::Callback { inputs, .. } => {
+                each_input(&all_inputs[inputs.clone()], &mut visit);
                 if let Op::Dispatch { launch: Launch::Indirect(counts), .. } = self {
                     visit(counts, Usage::Indirect, Effect::Read);
                 }
@@ -117,13 +189,43 @@ impl Op {
         }
     }
 
+    /// Visits the regions that it holds itself, and returns where its others are among the inputs.
+    pub fn visit_own_regions(&mut self, mut visit: impl FnMut(&mut Region)) -> Range<usize> {
+        match self {
+            Op::Dispatch { inputs, launch: Launch::Indirect(counts), .. } => {
+                visit(counts);
+                return inputs.clone();
+            }
+            Op::Dispatch { inputs, .. } | Op::Idle { inputs } | Op::Callback { inputs, .. } => {
+                return inputs.clone();
+            }
+            Op::Draw(draw) => return draw.inputs.clone(),
+            Op::Render(render) => {
+                for attachment in render.targets.attachments_mut() {
+                    [&mut attachment.target]
+                        .into_iter()
+                        .chain(&mut attachment.resolve)
+                        .for_each(&mut visit);
+                }
+            }
+            Op::Copy { from, to, .. } => [from, to].into_iter().for_each(visit),
+            Op::Fill { target: region, .. } | Op::Download(region) => visit(region),
+            Op::Swap(_) => {}
+        }
+        0..0
+    }
+
     /// The shader variable through which it reaches a resource.
     pub fn binding_of(&self, all_inputs: &[Input], resource: ResourceId) -> Option<&str> {
-        let Op::Dispatch { kernel, inputs, launch: Launch::Direct(_) | Launch::Indirect(_) } = self
-        else {
-            return None;
+        let (kernel, inputs) = match self {
+            Op::Dispatch { kernel, inputs, launch: Launch::Direct(_) | Launch::Indirect(_) } => {
+                (kernel, inputs)
+            }
+            Op::Draw(draw) => (&draw.kernel, &draw.inputs),
+            _ => return None,
         };
-        let is_it = |input: &Input| matches!(input, Input::Region(region, ..) if region.resource == resource);
-        Some(&kernel.interface.slots[all_inputs[inputs.clone()].iter().position(is_it)?].name)
+        let is_it =
+            |input: &Input| input.region().is_some_and(|region| region.resource == resource);
+        Some(&kernel.interface.slots.get(all_inputs[inputs.clone()].iter().position(is_it)?)?.name)
     }
 }

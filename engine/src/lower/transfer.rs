@@ -2,7 +2,7 @@
 
 use super::{Input, Lowerer, Op, Region, Source};
 use crate::components::{Clear, CopyPass, Readback, Upload};
-use crate::form::Extent;
+use crate::form::{Extent, Form};
 use crate::gpu::{Layout, Object, Pitch};
 use crate::{Result, error::fault, scene::Node};
 use heddle_graph::{Effect, Usage};
@@ -27,7 +27,20 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn clear(&mut self, clear: &Clear) -> Result<()> {
-        let target = self.transferable(clear.0, Usage::CopyTarget)?;
+        let target = self.region(clear.0)?;
+        let usage = match self.resource(&target).form {
+            Form::Texture { shape, .. } if !shape.has_plain_colour() && !shape.has_only_depth() => {
+                return Err(fault!(
+                    Unsupported,
+                    "{} is {:?}, which can't be cleared",
+                    self.label(&target),
+                    shape.format
+                ));
+            }
+            Form::Texture { shape, .. } if !shape.is_copyable() => Usage::Attachment,
+            _ => Usage::CopyTarget,
+        };
+        self.permit(&target, usage, Effect::Overwrite, false)?;
         if !target.extent.is_empty() {
             let pattern = self.store.pattern(0)?;
             self.push(Op::Fill { target, pattern });
@@ -56,6 +69,7 @@ impl Lowerer<'_> {
 
     pub(super) fn readback(&mut self, readback: &Readback) -> Result<()> {
         let source = self.transferable(readback.0, Usage::CopySource)?;
+        self.resource(&source).form.check_readable(self.label(&source))?;
         self.store.stageable(&self.resource(&source).form.layout(&source.extent))?;
         self.push(Op::Download(source));
         Ok(())
@@ -68,6 +82,20 @@ impl Lowerer<'_> {
             let (from, to) = (self.label(from), self.label(to));
             Err(fault!(Size, "can't copy {from} to {to}: {what}"))
         };
+        let is_copy_of_textures =
+            matches!((&source, &target), (Layout::Texels { .. }, Layout::Texels { .. }));
+        for (region, layout) in [(from, &source), (to, &target)] {
+            if let Layout::Texels { shape, .. } = layout
+                && !(shape.is_copyable()
+                    || is_copy_of_textures && (shape.has_plain_colour() || shape.has_only_depth()))
+            {
+                let (name, format, samples) = (self.label(region), shape.format, shape.samples);
+                return Err(fault!(
+                    Unsupported,
+                    "{name} is {format:?} with {samples} samples, so it can't be copied this way"
+                ));
+            }
+        }
         match (&source, &target, &from.extent, &to.extent) {
             (
                 Layout::Texels { shape: a, mips: a_mips, layers: a_layers },
@@ -82,6 +110,12 @@ impl Lowerer<'_> {
                     (a.extent(a_mips.start, *a_layers), b.extent(mips.start, *layers));
                 if a.format.remove_srgb_suffix() != b.format.remove_srgb_suffix() {
                     return mismatch(format!("one is {:?} and the other {:?}", a.format, b.format));
+                }
+                if a.samples != b.samples {
+                    return mismatch(format!(
+                        "one has {} samples and the other {}",
+                        a.samples, b.samples
+                    ));
                 }
                 if (source, a_mips.len(), a.dimension) != (target, mips.len(), b.dimension) {
                     let (source, target) = (size(source, a_mips.len()), size(target, mips.len()));

@@ -1,7 +1,7 @@
 //! wgpu's pipelines and bind groups, from reflection.
 
-use crate::gpu::{Bound, Place, Texels};
-use crate::shader::{Interface, Slot, SlotKind};
+use crate::gpu::{Bound, Place};
+use crate::shader::{Interface, Parsed, Slot, SlotKind};
 use heddle_graph::Usage;
 use smallvec::SmallVec;
 use std::{borrow::Cow, num::NonZero};
@@ -9,60 +9,95 @@ use wgpu::{
     BindingResource, BindingType, BufferBindingType, SamplerBindingType, TextureSampleType,
 };
 
+#[derive(Clone, PartialEq)]
+pub(super) enum Handle {
+    Compute(wgpu::ComputePipeline),
+    Render(wgpu::RenderPipeline),
+}
+
 pub(crate) struct Pipeline {
-    pipeline: wgpu::ComputePipeline,
+    pipeline: Handle,
     /// By group number.
     layouts: Vec<Option<wgpu::BindGroupLayout>>,
 }
 
 pub(crate) struct BindGroups {
-    pub(super) pipeline: wgpu::ComputePipeline,
+    pub(super) pipeline: Handle,
     pub(super) groups: SmallVec<[(u32, wgpu::BindGroup); 1]>,
+}
+
+/// What, besides the shaders, decides a draw's pipeline.
+#[derive(PartialEq)]
+pub(crate) struct RenderState {
+    pub buffers: Vec<VertexLayout>,
+    pub primitive: wgpu::PrimitiveState,
+    pub colors: Vec<Option<wgpu::ColorTargetState>>,
+    pub depth: Option<wgpu::DepthStencilState>,
+    pub samples: u32,
+    /// As in [`Variant`](crate::gpu::Variant).
+    pub unfiltered: u64,
+}
+
+#[derive(PartialEq)]
+pub(crate) struct VertexLayout {
+    pub stride: u64,
+    pub step: wgpu::VertexStepMode,
+    pub attributes: Vec<wgpu::VertexAttribute>,
 }
 
 impl Pipeline {
     pub fn new(device: &wgpu::Device, interface: &Interface, unfiltered: u64) -> Self {
-        let label = Some(interface.entry_name());
-        let groups = interface.slots.iter().map(|slot| slot.at.group + 1).max().unwrap_or(0);
-        let layout_of = |group| {
-            let slots =
-                interface.slots.iter().enumerate().filter(|(_, slot)| slot.at.group == group);
-            let entries: Vec<_> = slots
-                .map(|(index, slot)| {
-                    let sampled =
-                        interface.samplings.iter().any(|&(a, b)| a == index || b == index);
-                    wgpu::BindGroupLayoutEntry {
-                        binding: slot.at.binding,
-                        visibility: wgpu::ShaderStages::COMPUTE,
-                        ty: binding_type(slot, sampled, unfiltered >> index & 1 == 0),
-                        count: None,
-                    }
-                })
-                .collect();
-            let descriptor = wgpu::BindGroupLayoutDescriptor { label, entries: &entries };
-            (!entries.is_empty()).then(|| device.create_bind_group_layout(&descriptor))
-        };
-        let layouts: Vec<_> = (0..groups).map(layout_of).collect();
-        let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            label,
-            bind_group_layouts: &layouts.iter().map(Option::as_ref).collect::<Vec<_>>(),
-            immediate_size: 0,
-        });
+        let (layouts, layout) = layouts(device, interface, unfiltered);
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label,
+            label: Some(interface.entry_name()),
             layout: Some(&layout),
-            module: &shader_module(device, interface),
-            entry_point: label,
+            module: &shader_module(device, &interface.parsed, interface.checked),
+            entry_point: None,
             compilation_options: Default::default(),
             cache: None,
         });
-        Pipeline { pipeline, layouts }
+        Pipeline { pipeline: Handle::Compute(pipeline), layouts }
+    }
+
+    pub fn for_draws(device: &wgpu::Device, interface: &Interface, state: &RenderState) -> Self {
+        let (layouts, layout) = layouts(device, interface, state.unfiltered);
+        let buffers = state.buffers.iter().map(|it| {
+            Some(wgpu::VertexBufferLayout {
+                array_stride: it.stride,
+                step_mode: it.step,
+                attributes: &it.attributes,
+            })
+        });
+        let fragment =
+            interface.fragment.as_ref().map(|it| shader_module(device, it, interface.checked));
+        let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: Some(interface.entry_name()),
+            layout: Some(&layout),
+            vertex: wgpu::VertexState {
+                module: &shader_module(device, &interface.parsed, interface.checked),
+                entry_point: None,
+                compilation_options: Default::default(),
+                buffers: &buffers.collect::<Vec<_>>(),
+            },
+            primitive: state.primitive,
+            depth_stencil: state.depth.clone(),
+            multisample: wgpu::MultisampleState { count: state.samples, ..Default::default() },
+            fragment: fragment.as_ref().map(|module| wgpu::FragmentState {
+                module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                targets: &state.colors,
+            }),
+            multiview_mask: None,
+            cache: None,
+        });
+        Pipeline { pipeline: Handle::Render(pipeline), layouts }
     }
 
     pub fn bind(&self, device: &wgpu::Device, slots: &[Slot], bound: &[Bound]) -> BindGroups {
         let views: SmallVec<[_; 8]> = (slots.iter().zip(bound))
             .map(|(slot, bound)| match bound {
-                Bound::Place(Place::Texture(texels)) => Some(texture_view(slot, texels)),
+                Bound::Place(Place::Texture(texels)) => Some(texels.view(slot.view_dimension())),
                 _ => None,
             })
             .collect();
@@ -96,10 +131,44 @@ impl Pipeline {
     }
 }
 
-fn shader_module(device: &wgpu::Device, interface: &Interface) -> wgpu::ShaderModule {
-    let source = wgpu::ShaderSource::Naga(Cow::Owned(interface.parsed.module.clone()));
-    let descriptor = wgpu::ShaderModuleDescriptor { label: Some(interface.entry_name()), source };
-    if interface.checked {
+fn layouts(
+    device: &wgpu::Device,
+    interface: &Interface,
+    unfiltered: u64,
+) -> (Vec<Option<wgpu::BindGroupLayout>>, wgpu::PipelineLayout) {
+    let label = Some(interface.entry_name());
+    let groups = interface.slots.iter().map(|slot| slot.at.group + 1).max().unwrap_or(0);
+    let layout_of = |group| {
+        let slots = interface.slots.iter().enumerate().filter(|(_, slot)| slot.at.group == group);
+        let entries: Vec<_> = slots
+            .map(|(index, slot)| {
+                let sampled = interface.samplings.iter().any(|&(a, b)| a == index || b == index);
+                wgpu::BindGroupLayoutEntry {
+                    binding: slot.at.binding,
+                    visibility: slot.stages,
+                    ty: binding_type(slot, sampled, unfiltered >> index & 1 == 0),
+                    count: None,
+                }
+            })
+            .collect();
+        let descriptor = wgpu::BindGroupLayoutDescriptor { label, entries: &entries };
+        (!entries.is_empty()).then(|| device.create_bind_group_layout(&descriptor))
+    };
+    let groups: Vec<_> = (0..groups).map(layout_of).collect();
+    let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+        label,
+        bind_group_layouts: &groups.iter().map(Option::as_ref).collect::<Vec<_>>(),
+        immediate_size: 0,
+    });
+    (groups, layout)
+}
+
+/// `stage` has one entry point.
+fn shader_module(device: &wgpu::Device, stage: &Parsed, checked: bool) -> wgpu::ShaderModule {
+    let source = wgpu::ShaderSource::Naga(Cow::Owned(stage.module.clone()));
+    let descriptor =
+        wgpu::ShaderModuleDescriptor { label: Some(&stage.module.entry_points[0].name), source };
+    if checked {
         return device.create_shader_module(descriptor);
     }
     // SAFETY: only `Shader::unchecked` clears the flag, and its caller vouches for the shader.
@@ -133,17 +202,4 @@ fn binding_type(slot: &Slot, sampled: bool, filtered: bool) -> BindingType {
             (false, false) => SamplerBindingType::NonFiltering,
         }),
     }
-}
-
-fn texture_view(slot: &Slot, texels: &Texels) -> wgpu::TextureView {
-    let has_depth = texels.texture.shape.format.has_depth_aspect();
-    texels.texture.wgpu.create_view(&wgpu::TextureViewDescriptor {
-        dimension: slot.view_dimension(),
-        aspect: if has_depth { wgpu::TextureAspect::DepthOnly } else { wgpu::TextureAspect::All },
-        base_mip_level: texels.mips.start,
-        mip_level_count: Some(texels.mips.len() as u32),
-        base_array_layer: texels.layers.start,
-        array_layer_count: Some(texels.layers.len() as u32),
-        ..Default::default()
-    })
 }

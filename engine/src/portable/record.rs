@@ -1,14 +1,15 @@
-//! Records commands into one wgpu command buffer.
+//! Records commands into wgpu command buffers.
 
+use super::{pipeline::Handle, render};
 use crate::Result;
 use crate::gpu::*;
 use std::sync::Arc;
 
-/// The work of one command buffer. It owns its inputs, so that any thread can record it.
+/// The work of one command buffer, or more if it has callbacks. It owns its inputs, so that any thread can record it.
 #[derive(Default)]
 pub(crate) struct Batch {
     pub commands: Vec<Arc<[Command]>>,
-    /// The textures of the raw run that follows, which expects them in the general layout.
+    /// The textures of the raw run that follows, which expects them at rest.
     pub handed_over: Vec<Shared<GpuTexture>>,
 }
 
@@ -25,26 +26,34 @@ impl Batch {
         &self,
         device: &wgpu::Device,
         downloads: &[Shared<GpuBuffer>],
-    ) -> Result<wgpu::CommandBuffer> {
+    ) -> Result<Vec<wgpu::CommandBuffer>> {
         puffin::profile_function!();
-        guarded(device, || {
-            let encoder = device.create_command_encoder(&Default::default());
-            let mut recorder = Recorder { pass: None, encoder };
-            for command in self.commands.iter().flat_map(|commands| commands.iter()) {
-                recorder.record(command, downloads);
+        let mut commands = self.commands.iter().flat_map(|commands| commands.iter()).peekable();
+        let mut buffers = Vec::new();
+        loop {
+            while let Some(Command::Callback(callback)) =
+                commands.next_if(|it| matches!(it, Command::Callback(_)))
+            {
+                buffers.push(callback.record(device)?);
             }
-            let Recorder { pass, mut encoder } = recorder;
-            drop(pass);
-            if !self.handed_over.is_empty() {
-                let state = wgpu::TextureUses::STORAGE_READ_WRITE;
-                let transitions = (self.handed_over.iter()).map(|texture| {
-                    wgpu::TextureTransition { texture: &texture.wgpu, selector: None, state }
-                });
-                encoder.transition_resources(std::iter::empty(), transitions);
+            buffers.push(guarded(device, || {
+                let encoder = device.create_command_encoder(&Default::default());
+                let mut recorder = Recorder { pass: None, encoder };
+                while let Some(command) = commands.next_if(|it| !matches!(it, Command::Callback(_)))
+                {
+                    recorder.record(command, downloads);
+                }
+                if commands.peek().is_none() {
+                    recorder.rest(&self.handed_over);
+                }
+                recorder.pass = None;
+                puffin::profile_scope!("finish");
+                recorder.encoder.finish()
+            })?);
+            if commands.peek().is_none() {
+                return Ok(buffers);
             }
-            puffin::profile_scope!("finish");
-            encoder.finish()
-        })
+        }
     }
 }
 
@@ -59,6 +68,11 @@ impl<'a> Recorder<'a> {
         match command {
             Command::Barrier(_) | Command::Nothing => {}
             Command::NewPass => self.pass = None,
+            Command::Render(command) => {
+                self.pass = None;
+                render::record(&mut self.encoder, command);
+            }
+            Command::Callback(_) => unreachable!("each has a command buffer of its own"),
             Command::Dispatch(descriptors, _, workgroups) => self.dispatch(descriptors, workgroups),
             Command::Transfer(transfer) => {
                 self.pass = None;
@@ -77,14 +91,31 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    /// Puts textures in the state that raw commands expect.
+    fn rest(&mut self, textures: &[Shared<GpuTexture>]) {
+        if textures.is_empty() {
+            return;
+        }
+        self.pass = None;
+        let transitions = textures.iter().map(|texture| wgpu::TextureTransition {
+            texture: &texture.wgpu,
+            selector: None,
+            state: resting_state(texture.shape.format),
+        });
+        self.encoder.transition_resources(std::iter::empty(), transitions);
+    }
+
     fn dispatch(&mut self, descriptors: &'a Descriptors, workgroups: &Workgroups) {
         let bound = descriptors.tracked.as_ref().expect("a tracked wave has tracked kernels");
+        let Handle::Compute(wanted) = &bound.pipeline else {
+            unreachable!("a dispatch has a compute kernel")
+        };
         let (pass, pipeline) = self.pass.get_or_insert_with(|| {
             let mut pass = self.encoder.begin_compute_pass(&Default::default()).forget_lifetime();
-            pass.set_pipeline(&bound.pipeline);
-            (pass, &bound.pipeline)
+            pass.set_pipeline(wanted);
+            (pass, wanted)
         });
-        if std::mem::replace(pipeline, &bound.pipeline) != &bound.pipeline {
+        if std::mem::replace(pipeline, wanted) != wanted {
             pass.set_pipeline(pipeline);
         }
         for (index, group) in &bound.groups {
@@ -138,8 +169,15 @@ impl TransferEncoder for wgpu::CommandEncoder {
     }
 
     fn try_fill(&mut self, target: &Place, word: u32) -> bool {
-        let (Place::Buffer(slice), 0) = (target, word) else { return false };
-        self.clear_buffer(&slice.buffer.wgpu, slice.offset, Some(slice.padded_bytes()));
+        match (target, word) {
+            (Place::Buffer(slice), 0) => {
+                self.clear_buffer(&slice.buffer.wgpu, slice.offset, Some(slice.padded_bytes()))
+            }
+            (Place::Texture(texels), _) if !texels.texture.shape.is_copyable() => {
+                render::fill(self, texels, word)
+            }
+            _ => return false,
+        }
         true
     }
 }

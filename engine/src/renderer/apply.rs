@@ -27,6 +27,9 @@ impl Renderer {
             let runs = if once { Runs::Once } else { Runs::Always };
             self.edit(entity, |node| std::mem::replace(&mut node.runs, runs) != runs);
         }
+        for (entity, rounds) in changes.rounds {
+            self.scene.set_rounds(entity, rounds);
+        }
         for (entity, params) in changes.params {
             if !self.store.arena.update(entity, params) {
                 self.scene.touch(entity);
@@ -61,23 +64,20 @@ impl Renderer {
             }
             (Definition::Dispatch(old), Definition::Dispatch(new)) => {
                 let limit = self.store.gpu.max_groups();
-                let current = |state: &&mut GraphState| state.is_current(&self.scene);
-                let mut graphs = self
-                    .graphs
-                    .values_mut()
-                    .filter(current)
-                    .filter_map(|state| state.compiled.as_mut());
-                differs_in_size_at_most(old, new)
-                    && graphs.any(|compiled| compiled.resize(entity, &new.size, limit))
+                let resize =
+                    |state: &mut GraphState| state.resize(&self.scene, entity, &new.size, limit);
+                differs_in_size_at_most(old, new) && self.graphs.values_mut().any(resize)
             }
             // Its storage stays, and is resized when it is next needed.
             (Definition::Buffer(_), Definition::Buffer(new))
-                if new.bytes > 0 && keeps(new.lifetime, new.contents.is_some()) =>
+                if (new.bytes > 0 || new.relative.is_some())
+                    && keeps(new.lifetime, new.contents.is_some()) =>
             {
                 false
             }
             (Definition::Texture(old), Definition::Texture(new))
-                if old.shape == new.shape && keeps(new.lifetime, new.contents.is_some()) =>
+                if (old.shape == new.shape || old.relative.is_some() || new.relative.is_some())
+                    && keeps(new.lifetime, new.contents.is_some()) =>
             {
                 false
             }
@@ -116,14 +116,15 @@ fn keeps(lifetime: Lifetime, has_contents: bool) -> bool {
 fn inherit_contents(old: &Definition, new: &mut Definition) {
     match (old, new) {
         (Definition::Buffer(old), Definition::Buffer(new))
-            if keeps(new.lifetime, new.contents.is_some()) =>
+            if new.relative.is_none() && keeps(new.lifetime, new.contents.is_some()) =>
         {
             let kept =
                 |contents: &[u8]| contents[..new.bytes.min(contents.len() as u64) as usize].into();
             new.contents = old.contents.as_deref().map(kept);
         }
         (Definition::Texture(old), Definition::Texture(new))
-            if old.shape == new.shape && keeps(new.lifetime, new.contents.is_some()) =>
+            if (old.shape, &old.relative) == (new.shape, &new.relative)
+                && keeps(new.lifetime, new.contents.is_some()) =>
         {
             new.contents = old.contents.clone();
         }

@@ -65,9 +65,13 @@ impl<'a> Encoder<'a> {
         }
 
         let (mut clears, mut fresh) = (&borrowed.clears[..], borrowed.recordings.iter());
-        let buffers = order.into_iter().filter_map(|run| {
-            let Some(run) = run else { return tracked.next() };
-            Some(self.gpu.raw.as_ref()?.run(|primary| {
+        let mut buffers = Vec::with_capacity(order.len());
+        for run in order {
+            let Some((run, context)) = run.zip(self.gpu.raw.as_ref()) else {
+                buffers.extend(tracked.next().transpose()?.into_iter().flatten());
+                continue;
+            };
+            buffers.push(context.run(|primary| {
                 primary.record(std::mem::take(&mut clears));
                 if let Some(whole) = run.whole.get() {
                     return primary.replay(whole);
@@ -78,9 +82,9 @@ impl<'a> Encoder<'a> {
                         None => primary.record(&chunk.commands),
                     }
                 }
-            }))
-        });
-        Ok((buffers.collect::<Result<_>>()?, borrowed))
+            })?);
+        }
+        Ok((buffers, borrowed))
     }
 
     /// The raw runs that have not been recorded whole.

@@ -102,6 +102,10 @@ impl Renderer {
         for &resource in &compiled.written_history {
             self.store.advance_history(resource);
         }
+        // Plans made before a resource's first swap hold on to one of its objects.
+        for resource in self.store.trade(&compiled.lowered.moves) {
+            self.scene.touch(resource);
+        }
         for &entity in &compiled.once {
             self.scene.touch(entity);
             if let Some(node) = self.scene.get_mut(entity) {

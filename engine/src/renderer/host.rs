@@ -46,7 +46,7 @@ pub(super) struct ImportCache {
 }
 
 impl ImportCache {
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.buffers.len() + self.textures.len()
     }
 
@@ -95,7 +95,7 @@ impl Renderer {
     pub fn export(&mut self, resource: Entity) -> Result<HostObject> {
         self.handed_out = None;
         let node = self.scene.watch(resource, Watcher::NOBODY)?;
-        match Form::declared(node, &self.store.gpu)? {
+        match Form::declared(node, &self.scene, Watcher::NOBODY, &self.store.gpu)? {
             (form, _) if form.bytes() == 0 => {
                 Err(fault!(Size, "{node} is empty, so it has no object"))
             }
@@ -127,7 +127,8 @@ impl Renderer {
     fn outside_place(&mut self, view: View, len: Option<usize>) -> Result<Option<Place>> {
         self.handed_out = None;
         let view = self.scene.locate(view, Watcher::NOBODY)?;
-        let (form, lifetime) = Form::declared(view.node, &self.store.gpu)?;
+        let (form, lifetime) =
+            Form::declared(view.node, &self.scene, Watcher::NOBODY, &self.store.gpu)?;
         if let Lifetime::Transient(_) = lifetime {
             let error = fault!(
                 WrongEntity,
@@ -137,8 +138,9 @@ impl Renderer {
             return Err(error.help("make it persistent, or use an upload or readback pass"));
         }
         let mut extent = form.extent(&view)?;
-        if let Some(len) = len {
-            extent = form.filled_by(view.node, extent, len)?;
+        match len {
+            Some(len) => extent = form.filled_by(view.node, extent, len)?,
+            None => form.check_readable(view.node)?,
         }
         if extent.is_empty() {
             return Ok(None);
@@ -184,6 +186,7 @@ impl Renderer {
                 );
                 return Err(error.help("use one entity for it, with views for its parts"));
             }
+            self.scene.supply(*entity, Form::of_import(&object));
             adopted.push((*entity, object));
         }
         Ok(adopted)

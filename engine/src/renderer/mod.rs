@@ -1,9 +1,11 @@
 //! The half of Heddle that owns the GPU. It never touches a `World`.
 
 mod apply;
+mod commands;
 mod compiled;
 mod encode;
 mod frame;
+mod graph_state;
 mod host;
 mod program;
 mod results;
@@ -19,8 +21,9 @@ use crate::{
     Counters, Event, Executor, Options, Result, error::fault, sync::Definition, workers::Workers,
 };
 use bevy_ecs::entity::{Entity, EntityHashMap};
-use compiled::{Compiled, GraphState, Workshop};
+use compiled::{Compiled, Workshop};
 use crossbeam::channel::{Receiver, Sender, unbounded};
+use graph_state::GraphState;
 use std::collections::VecDeque;
 
 /// Plans and records graphs on a wgpu device. It can live on another thread than its world.
@@ -148,6 +151,7 @@ impl Renderer {
         let fused_dispatches = self.store.gpu.raw.as_ref().map_or(0, |raw| raw.fused_dispatches());
         Counters {
             fused_dispatches,
+            cached_objects: (self.caches.len() + self.imports.len()) as u64,
             gpu_bytes: self.store.gpu.live_bytes(),
             ..self.store.gpu.counters
         }

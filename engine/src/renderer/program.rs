@@ -3,9 +3,8 @@
 //! Chunks and descriptors are looked up by content. So whatever an edit leaves as it was is found
 //! again, and nothing depends on knowing what the edit touched.
 
-use crate::form::Extent;
 use crate::gpu::*;
-use crate::lower::{Input, Launch, Lowered, Op, Region, Source};
+use crate::lower::{Lowered, Op, Source};
 use crate::{Result, portable, store::Store, vulkan, workers::Workers};
 use heddle_graph::{Lane, PassId, Plan};
 use smallvec::SmallVec;
@@ -50,13 +49,21 @@ pub(super) struct Caches {
     runs: Cache<Vec<Shared<Chunk>>, Run>,
     chunks: Cache<(Lane, Arc<[Command]>), Chunk>,
     /// Keyed by addresses and ranges, so that a lookup touches no reference count.
-    descriptors: Cache<SmallVec<[u64; 10]>, Descriptors>,
+    pub descriptors: Cache<SmallVec<[u64; 10]>, Descriptors>,
+    pub targets: Cache<Texels, wgpu::TextureView>,
 }
 
 impl Caches {
+    pub fn len(&self) -> usize {
+        self.runs.len() + self.chunks.len() + self.descriptors.len() + self.targets.len()
+    }
+
     /// Returns whether a later sweep could evict more.
     pub fn sweep(&mut self, sweep: Sweep) -> bool {
-        self.runs.sweep(sweep) | self.chunks.sweep(sweep) | self.descriptors.sweep(sweep)
+        self.runs.sweep(sweep)
+            | self.chunks.sweep(sweep)
+            | self.descriptors.sweep(sweep)
+            | self.targets.sweep(sweep)
     }
 
     fn runs(&mut self, chunks: &[Shared<Chunk>], has_textures: bool) -> Arc<[Shared<Run>]> {
@@ -140,7 +147,7 @@ impl Builder<'_> {
             }
         }
         chunks.extend(lane.map(|lane| self.chunk(lane, open.into())));
-        program.runs = self.caches.runs(&chunks, !self.lowered.classes.is_empty());
+        program.runs = self.caches.runs(&chunks, self.lowered.has_textures);
         program.chunks = chunks;
         Ok(program)
     }
@@ -161,7 +168,7 @@ impl Builder<'_> {
             let patched = self.chunk(program.chunks[chunk].lane, commands.into());
             program.chunks[chunk] = patched;
         }
-        program.runs = self.caches.runs(&program.chunks, !self.lowered.classes.is_empty());
+        program.runs = self.caches.runs(&program.chunks, self.lowered.has_textures);
         Ok(())
     }
 
@@ -199,110 +206,5 @@ impl Builder<'_> {
             }
         }
         Ok(())
-    }
-
-    fn command(&mut self, program: &Program, step: PassId) -> Result<Command> {
-        let place = |region| program.place(region);
-        let transfer = |transfer| Command::Transfer(Box::new(transfer));
-        Ok(match &self.lowered.steps[step.index()].op {
-            op if op.does_nothing() => Command::Nothing,
-            Op::Idle { .. } => Command::Nothing,
-            Op::Download(source) => Command::Download(
-                Box::new(place(source)),
-                program.downloads.partition_point(|&it| it < step),
-            ),
-            Op::Copy { from, to, pitch } => {
-                transfer(Transfer::Copy { from: place(from), to: place(to), pitch: *pitch })
-            }
-            Op::Fill { target, pattern } => {
-                transfer(Transfer::Fill { target: place(target), pattern: pattern.clone() })
-            }
-            Op::Dispatch { kernel, inputs, launch } => {
-                let (descriptors, offsets) =
-                    self.descriptors(program, kernel, &self.lowered.inputs[inputs.clone()])?;
-                let workgroups = match launch {
-                    Launch::Direct(groups) => Workgroups::Direct(*groups),
-                    Launch::Guard(_) => Workgroups::Direct([1; 3]),
-                    Launch::Indirect(counts) => match place(counts) {
-                        Place::Buffer(slice) => Workgroups::Indirect(Box::new(slice)),
-                        Place::Texture(_) => unreachable!("checked counts are in a buffer"),
-                    },
-                };
-                Command::Dispatch(descriptors, offsets, workgroups)
-            }
-        })
-    }
-
-    fn descriptors(
-        &mut self,
-        program: &Program,
-        kernel: &Shared<Kernel>,
-        inputs: &[Input],
-    ) -> Result<(Shared<Descriptors>, Offsets)> {
-        let (mut key, mut offsets) = (SmallVec::<[u64; 16]>::new(), Offsets::new());
-        // A dynamic offset has 32 bits, so a descriptor keeps the rest.
-        let dynamic_part =
-            |slot: usize, offset: u64| (kernel.dynamic >> slot & 1 == 1).then_some(offset as u32);
-        key.push(kernel.address());
-        for (slot, input) in inputs.iter().enumerate() {
-            let mut words = program.identify(input);
-            if let Some(dynamic) = dynamic_part(slot, words[1]) {
-                offsets.push(dynamic);
-                words[1] -= u64::from(dynamic);
-            }
-            key.extend_from_slice(&words);
-        }
-        if let Some(descriptors) = self.caches.descriptors.get(&key[..]) {
-            return Ok((descriptors, offsets));
-        }
-
-        let bound = inputs.iter().enumerate().map(|(slot, input)| {
-            let mut bound = match input {
-                Input::Region(region, ..) => Bound::Place(program.place(region)),
-                Input::Fixed(bound) => bound.clone(),
-            };
-            if let Bound::Place(Place::Buffer(slice)) = &mut bound {
-                slice.offset -= dynamic_part(slot, slice.offset).map_or(0, u64::from);
-            }
-            bound
-        });
-        let make = |_: &_| Descriptors::new(&mut self.store.gpu, kernel, bound.collect());
-        Ok((self.caches.descriptors.get_or_try(SmallVec::from_slice(&key), make)?, offsets))
-    }
-}
-
-impl Program {
-    fn home(&self, region: &Region) -> &(Object, u64) {
-        self.homes[region.resource.index()]
-            .as_ref()
-            .expect("whatever a live step touches has a home")
-    }
-
-    fn place(&self, region: &Region) -> Place {
-        let (object, base) = self.home(region);
-        region.extent.place(object, *base)
-    }
-
-    /// An object's address, and for a buffer its offset and size.
-    fn identify(&self, input: &Input) -> [u64; 3] {
-        let pair =
-            |range: &std::ops::Range<u32>| u64::from(range.start) << 32 | u64::from(range.end);
-        match input {
-            Input::Region(region, ..) => match (self.home(region), &region.extent) {
-                ((object, base), Extent::Bytes(range)) => {
-                    [object.address(), base + range.start, range.end - range.start]
-                }
-                ((object, _), Extent::Texels { mips, layers }) => {
-                    [object.address(), pair(mips), pair(layers)]
-                }
-            },
-            Input::Fixed(Bound::Place(Place::Buffer(slice))) => {
-                [slice.buffer.address(), slice.offset, slice.bytes]
-            }
-            Input::Fixed(Bound::Place(Place::Texture(it))) => {
-                [it.texture.address(), pair(&it.mips), pair(&it.layers)]
-            }
-            Input::Fixed(Bound::Sampler(sampler)) => [sampler.address(), 0, 0],
-        }
     }
 }

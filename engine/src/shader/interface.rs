@@ -11,6 +11,8 @@ use wgpu::{StorageTextureAccess, TextureFormat, TextureSampleType, TextureViewDi
 pub(crate) struct Interface {
     /// With this entry point alone, and overrides at their defaults.
     pub parsed: Parsed,
+    /// For a draw, whose vertex stage is then the one above.
+    pub fragment: Option<Parsed>,
     pub checked: bool,
     pub workgroup: [u32; 3],
     /// The bindings that the entry point uses, in order of declaration.
@@ -21,14 +23,17 @@ pub(crate) struct Interface {
     pub samplings: Vec<(usize, usize)>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Slot {
     pub name: String,
+    pub stages: wgpu::ShaderStages,
     pub at: naga::ResourceBinding,
     pub kind: SlotKind,
     pub usage: Usage,
     pub effect: Effect,
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) enum SlotKind {
     Buffer(BufferSlot),
     Sampled { dimension: TextureViewDimension, sample_type: TextureSampleType, multisampled: bool },
@@ -36,6 +41,7 @@ pub(crate) enum SlotKind {
     Sampler { comparison: bool },
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct BufferSlot {
     /// Includes one element of a runtime-sized array.
     pub min_bytes: u64,
@@ -45,7 +51,7 @@ pub(crate) struct BufferSlot {
     pub params: Option<Arc<ParamLayout>>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Array {
     pub offset: u64,
     pub stride: u64,
@@ -55,11 +61,16 @@ pub(crate) struct Array {
 }
 
 impl Interface {
-    pub fn new(whole: &Parsed, entry: &str, checked: bool) -> Result<Self> {
+    pub fn new(
+        whole: &Parsed,
+        stage: naga::ShaderStage,
+        entry: &str,
+        checked: bool,
+    ) -> Result<Self> {
         let (module, info) = naga::back::pipeline_constants::process_overrides(
             &whole.module,
             &whole.info,
-            Some((naga::ShaderStage::Compute, entry)),
+            Some((stage, entry)),
             &Default::default(),
         )
         .map_err(|error| fault!(Shader, "the shader's overrides can't be resolved: {error}"))?;
@@ -68,7 +79,7 @@ impl Interface {
         let (mut slots, mut handles) = (Vec::new(), Vec::new());
         for (handle, global) in module.global_variables.iter() {
             if !uses[handle].is_empty()
-                && let Some(slot) = Slot::new(&module, global, uses[handle])?
+                && let Some(slot) = Slot::new(&module, stage, global, uses[handle])?
             {
                 slots.push(slot);
                 handles.push(handle);
@@ -81,6 +92,7 @@ impl Interface {
         let globals = whole.module.global_variables.iter().map(|(_, global)| global);
         Ok(Interface {
             checked,
+            fragment: None,
             workgroup: module.entry_points[0].workgroup_size,
             slots,
             declared: globals
@@ -116,6 +128,7 @@ impl Slot {
 
     fn new(
         module: &naga::Module,
+        stage: naga::ShaderStage,
         global: &naga::GlobalVariable,
         uses: GlobalUse,
     ) -> Result<Option<Slot>> {
@@ -166,7 +179,8 @@ impl Slot {
         };
         let writes = uses.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC);
         let effect = if writes { Effect::Write } else { Effect::Read };
-        Ok(Some(Slot { name, at, kind, usage, effect }))
+        let stages = wgpu_naga_bridge::map_naga_stage(stage);
+        Ok(Some(Slot { name, stages, at, kind, usage, effect }))
     }
 }
 

@@ -33,7 +33,6 @@ pub(super) fn check(interface: &Interface, limits: &wgpu::Limits) -> Result<()> 
             workgroup_bytes(interface),
             limits.max_compute_workgroup_storage_size,
         ),
-        ("bindings", slots.len() as u64, MAX_BINDINGS),
         ("bind groups", span(|slot| slot.at.group), limits.max_bind_groups),
         ("binding numbers", span(|slot| slot.at.binding), limits.max_bindings_per_bind_group),
         ("uniform buffers", uniforms, limits.max_uniform_buffers_per_shader_stage),
@@ -42,12 +41,19 @@ pub(super) fn check(interface: &Interface, limits: &wgpu::Limits) -> Result<()> 
         ("storage textures", storage, limits.max_storage_textures_per_shader_stage),
         ("samplers", samplers, limits.max_samplers_per_shader_stage),
     ];
-    match needs.into_iter().find(|&(_, needed, limit)| needed > limit.into()) {
-        Some((what, needed, limit)) => {
-            Err(fault!(Limit, "the shader needs {needed} {what}, and the limit is {limit}"))
-        }
-        None => Ok(()),
+    check_binding_count(interface)?;
+    needs.into_iter().try_for_each(check_need)
+}
+
+pub(super) fn check_binding_count(interface: &Interface) -> Result<()> {
+    check_need(("bindings", interface.slots.len() as u64, MAX_BINDINGS))
+}
+
+fn check_need((what, needed, limit): (&str, u64, u32)) -> Result<()> {
+    if needed > limit.into() {
+        return Err(fault!(Limit, "the shader needs {needed} {what}, and the limit is {limit}"));
     }
+    Ok(())
 }
 
 fn workgroup_bytes(interface: &Interface) -> u64 {

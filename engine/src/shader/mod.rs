@@ -3,15 +3,18 @@
 mod fold;
 mod interface;
 mod limits;
+mod link;
 mod param_layout;
 
 pub(crate) use fold::{MAX_GROUPS_PER_AXIS, physical_grid};
 pub(crate) use interface::{BufferSlot, Interface, Slot, SlotKind};
+pub(crate) use link::{Link, Varying};
 pub(crate) use param_layout::{ParamLayout, ParamMap};
 
 use crate::error::{fault, list, suggest};
 use crate::gpu::{Gpu, Kernel, Shared, Variant};
 use crate::{Result, Shader};
+use naga::ShaderStage;
 use naga::valid::{ModuleInfo, ValidationFlags};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -33,6 +36,7 @@ pub(crate) struct Parsed {
 pub(crate) struct Entry {
     pub interface: Arc<Interface>,
     kernels: Mutex<Vec<(Variant, Shared<Kernel>)>>,
+    links: link::Links,
 }
 
 impl Module {
@@ -44,41 +48,57 @@ impl Module {
         Ok(Module { shader: shader.clone(), parsed, entries })
     }
 
-    /// A `folded` entry point can run more workgroups than the device's limit.
-    pub fn entry(&self, gpu: &Gpu, name: Option<&str>, folded: bool) -> Result<&Entry> {
-        let index = self.find_entry(name)?;
+    pub fn has(&self, stage: ShaderStage) -> bool {
+        self.parsed.module.entry_points.iter().any(|entry| entry.stage == stage)
+    }
+
+    pub fn entry(&self, gpu: &Gpu, stage: ShaderStage, name: Option<&str>) -> Result<&Entry> {
+        self.reflect(gpu, self.find_entry(stage, name)?, false)
+    }
+
+    /// A compute entry point that can run more workgroups than the device's limit.
+    pub fn folded_entry(&self, gpu: &Gpu, name: Option<&str>) -> Result<&Entry> {
+        self.reflect(gpu, self.find_entry(ShaderStage::Compute, name)?, true)
+    }
+
+    fn reflect(&self, gpu: &Gpu, index: usize, folded: bool) -> Result<&Entry> {
         let entry = self.entries[index][usize::from(folded)].get_or_init(|| {
-            let name = &self.parsed.module.entry_points[index].name;
+            let naga::EntryPoint { ref name, stage, .. } = self.parsed.module.entry_points[index];
             let checked = self.shader.checked;
             let interface = if folded {
-                let workgroup = self.entry(gpu, Some(name), false)?.interface.workgroup;
+                let workgroup = self.reflect(gpu, index, false)?.interface.workgroup;
                 let module =
                     fold::rewrite(&self.shader.source, &self.parsed.module, index, workgroup)?;
-                Interface::new(&validate(gpu, module, "", "folded shader")?, name, checked)?
+                Interface::new(&validate(gpu, module, "", "folded shader")?, stage, name, checked)?
             } else {
-                Interface::new(&self.parsed, name, checked)?
+                Interface::new(&self.parsed, stage, name, checked)?
             };
             limits::check(&interface, &gpu.limits)?;
-            Ok(Entry { interface: Arc::new(interface), kernels: Mutex::default() })
+            Ok(Entry {
+                interface: Arc::new(interface),
+                kernels: Mutex::default(),
+                links: Mutex::default(),
+            })
         });
         entry.as_ref().map_err(Clone::clone)
     }
 
-    fn find_entry(&self, name: Option<&str>) -> Result<usize> {
+    fn find_entry(&self, stage: ShaderStage, name: Option<&str>) -> Result<usize> {
         let entries = self.parsed.module.entry_points.iter().enumerate();
-        let compute = entries.filter(|(_, entry)| entry.stage == naga::ShaderStage::Compute);
-        let mut named = compute.clone().filter(|(_, entry)| name.is_none_or(|n| n == entry.name));
+        let of_stage = entries.filter(|(_, entry)| entry.stage == stage);
+        let stage = || format!("{stage:?}").to_lowercase();
+        let mut named = of_stage.clone().filter(|(_, entry)| name.is_none_or(|n| n == entry.name));
         let error = match (named.next(), named.next(), name) {
             (Some((index, _)), None, _) => return Ok(index),
             (Some(_), Some(_), _) => {
                 fault!(Shader, "the shader has several entry points; name one")
             }
             (None, _, Some(name)) => {
-                fault!(Shader, "the shader has no compute entry point `{name}`")
+                fault!(Shader, "the shader has no {} entry point `{name}`", stage())
             }
-            (None, _, None) => fault!(Shader, "the shader has no compute entry point"),
+            (None, _, None) => fault!(Shader, "the shader has no {} entry point", stage()),
         };
-        let names = compute.map(|(_, entry)| &entry.name);
+        let names = of_stage.map(|(_, entry)| &entry.name);
         Err(error.help(name.map_or_else(
             || format!("it has {}", list(names.clone())),
             |name| suggest(name, names.clone()),

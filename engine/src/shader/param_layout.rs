@@ -5,12 +5,14 @@ use crate::error::{fault, list, suggest};
 use crate::{Params, Result};
 use naga::{Scalar, ScalarKind, TypeInner};
 
+#[derive(PartialEq)]
 pub(crate) struct ParamLayout {
     variable: String,
     pub bytes: u32,
     fields: Vec<Field>,
 }
 
+#[derive(PartialEq)]
 struct Field {
     name: String,
     /// Each number's offset and type.

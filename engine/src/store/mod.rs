@@ -6,16 +6,18 @@ mod transfers;
 mod transient;
 
 pub(crate) use transfers::{Destination, Staged, Transfers};
+pub(crate) use transient::Class;
 
 use crate::components::TextureShape;
 use crate::entity_map::EntityMap;
 use crate::gpu::*;
-use crate::lower::{VERDICT_BYTES, VERDICTS_PER_PAGE};
+use crate::lower::{Guard, VERDICT_BYTES, VERDICTS_PER_PAGE};
 use crate::scene::Node;
 use crate::shader::Module;
 use crate::{Event, Result, Sampler, Shader, error::fault, sync::Definition};
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
 use crossbeam::channel::Sender;
+use heddle_graph::Lane;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -35,7 +37,7 @@ pub(crate) struct Store {
     blocks: transient::Blocks,
     modules: EntityHashMap<Result<Shared<Module>>>,
     modules_by_source: Cache<Shader, Module>,
-    guard: Option<Shared<Module>>,
+    guards: [Option<Shared<Module>>; 2],
     samplers: FxHashMap<Sampler, Shared<GpuSampler>>,
     patterns: Vec<Pattern>,
     /// Where guard kernels leave their verdicts. Graphs share them, since frames don't overlap.
@@ -57,7 +59,7 @@ impl Store {
             blocks: transient::Blocks::default(),
             modules: EntityHashMap::default(),
             modules_by_source: Cache::default(),
-            guard: None,
+            guards: [None, None],
             samplers: FxHashMap::default(),
             patterns: Vec::new(),
             verdict_pages: Vec::new(),
@@ -71,7 +73,7 @@ impl Store {
         match definition {
             Definition::Buffer(_) | Definition::Texture(_) => self.release_storage(entity),
             Definition::Shader(_) => drop(self.modules.remove(&entity)),
-            Definition::Dispatch(_) => self.arena.forget_layout(entity),
+            Definition::Dispatch(_) | Definition::Draw(_) => self.arena.forget_layout(entity),
             Definition::Upload(_) => self.release_upload(entity),
             _ => {}
         }
@@ -89,13 +91,14 @@ impl Store {
         self.modules.entry(node.entity).or_insert_with(compile).clone()
     }
 
-    /// The kernel that checks indirect counts.
-    pub fn guard(&mut self) -> Result<Shared<Module>> {
-        if let Some(guard) = &self.guard {
-            return Ok(guard.clone());
+    /// A kernel that checks indirect counts.
+    pub fn guard(&mut self, guard: Guard) -> Result<Shared<Module>> {
+        let known = &mut self.guards[guard as usize];
+        if let Some(module) = known {
+            return Ok(module.clone());
         }
-        let shader = Shader::wgsl(include_str!("../lower/guard.wgsl"));
-        Ok(self.guard.insert(Shared::new(Module::new(&self.gpu, &shader, "guard")?)).clone())
+        let module = Module::new(&self.gpu, &Shader::wgsl(guard.source()), "guard")?;
+        Ok(known.insert(Shared::new(module)).clone())
     }
 
     pub fn verdict_page(&mut self, index: usize) -> Result<Shared<GpuBuffer>> {
@@ -203,9 +206,14 @@ impl Store {
         Ok(buffer)
     }
 
-    fn zeroed_texture(&mut self, shape: TextureShape, label: &str) -> Result<Shared<GpuTexture>> {
+    fn zeroed_texture(
+        &mut self,
+        shape: TextureShape,
+        lane: Lane,
+        label: &str,
+    ) -> Result<Shared<GpuTexture>> {
         let pattern = self.pattern(0)?;
-        let texture = self.gpu.create_texture(shape, label)?;
+        let texture = self.gpu.create_texture(shape, lane, label)?;
         self.transfers
             .push(Transfer::Fill { target: Object::Texture(texture.clone()).whole(), pattern });
         Ok(texture)

@@ -15,6 +15,8 @@ pub(super) struct Storage {
     latest: Object,
     /// A history resource's other copy, which the next frame writes.
     spare: Option<Object>,
+    /// Whether it has ever traded its object with another resource.
+    is_swapped: bool,
 }
 
 impl Store {
@@ -35,8 +37,10 @@ impl Store {
             self.transfers.push(Transfer::Copy { from, to, pitch: Pitch::Tight });
         }
         self.release_storage(node.entity);
-        self.persistent
-            .insert(node.entity, Storage { form, lifetime, latest: latest.clone(), spare });
+        self.persistent.insert(
+            node.entity,
+            Storage { form, lifetime, latest: latest.clone(), spare, is_swapped: false },
+        );
         if lifetime == Lifetime::Exported {
             self.exports.insert(node.entity);
             let _ = self.events.send(Event::Exported { resource: node.entity });
@@ -48,8 +52,27 @@ impl Store {
         self.persistent.get(entity).is_some()
     }
 
-    /// One copy of a history resource that has been made.
-    pub fn history(&self, entity: Entity, spare: bool) -> &Object {
+    pub fn is_swapped(&self, entity: Entity) -> bool {
+        self.persistent.get(entity).is_some_and(|stored| stored.is_swapped)
+    }
+
+    /// Gives the first of each pair the object that the second had. Returns those new to it.
+    pub fn trade(&mut self, moves: &[(Entity, Entity)]) -> Vec<Entity> {
+        let objects: Vec<_> =
+            moves.iter().map(|&(_, from)| self.copy_of(from, false).clone()).collect();
+        let mut newly_swapped = Vec::new();
+        for (&(entity, _), object) in moves.iter().zip(objects) {
+            let stored = self.persistent.get_mut(entity).expect("lowering made it");
+            stored.latest = object;
+            if !std::mem::replace(&mut stored.is_swapped, true) {
+                newly_swapped.push(entity);
+            }
+        }
+        newly_swapped
+    }
+
+    /// The object of a resource that has been made, or a history resource's other one.
+    pub fn copy_of(&self, entity: Entity, spare: bool) -> &Object {
         let stored = self.persistent.get(entity).expect("lowering made it");
         stored.spare.as_ref().filter(|_| spare).unwrap_or(&stored.latest)
     }
@@ -86,6 +109,9 @@ impl Store {
             Definition::Texture(texture) => texture.contents.as_ref(),
             _ => None,
         };
+        if contents.is_some() {
+            form.check_writable(node)?;
+        }
         let filled = contents
             .map(|contents| initial_extent(node, form, contents.len() as u64))
             .transpose()?;
@@ -94,7 +120,7 @@ impl Store {
         }
         let object = match form {
             Form::Texture { shape, .. } => {
-                Object::Texture(self.zeroed_texture(shape, node.name())?)
+                Object::Texture(self.zeroed_texture(shape, heddle_graph::Lane::Raw, node.name())?)
             }
             Form::Buffer { bytes, .. } if lifetime == Lifetime::Exported => {
                 Object::Buffer(self.zeroed_buffer(bytes.next_multiple_of(4), node.name())?)

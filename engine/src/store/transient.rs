@@ -4,9 +4,17 @@ use super::Store;
 use crate::Result;
 use crate::components::TextureShape;
 use crate::gpu::{GpuBuffer, GpuTexture, Object, Shared, Sweep, size_class};
-use heddle_graph::{Block, Shape};
+use heddle_graph::{Block, Lane, Shape};
 use rustc_hash::FxHashMap;
 use std::{cmp::Reverse, collections::BTreeMap};
+
+/// What makes transients that need objects of their own interchangeable.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Class {
+    Buffer(u64),
+    /// In the tracked lane, raw commands can't use it.
+    Texture(TextureShape, Lane),
+}
 
 /// Interchangeable objects, each with its flag for [`Sweep`].
 struct Shelf<T> {
@@ -43,7 +51,7 @@ impl<T> Shelf<T> {
 #[derive(Default)]
 pub(super) struct Blocks {
     buffers: BTreeMap<u64, Shelf<GpuBuffer>>,
-    textures: FxHashMap<TextureShape, Shelf<GpuTexture>>,
+    textures: FxHashMap<(TextureShape, Lane), Shelf<GpuTexture>>,
 }
 
 impl Blocks {
@@ -55,7 +63,7 @@ impl Blocks {
 
 impl Store {
     /// A distinct object for each of a plan's blocks. `classes` has the shape of each texture class.
-    pub fn house(&mut self, blocks: &[Block], classes: &[TextureShape]) -> Result<Vec<Object>> {
+    pub fn house(&mut self, blocks: &[Block], classes: &[Class]) -> Result<Vec<Object>> {
         self.blocks.buffers.values_mut().for_each(|shelf| shelf.taken = 0);
         self.blocks.textures.values_mut().for_each(|shelf| shelf.taken = 0);
         let mut largest_first: Vec<_> = blocks.iter().enumerate().collect();
@@ -65,9 +73,12 @@ impl Store {
         for (index, block) in largest_first {
             objects[index] = Some(match block.shape {
                 Shape::Buffer => Object::Buffer(self.block_buffer(block.bytes)?),
-                Shape::Texture { class } => {
-                    Object::Texture(self.block_texture(classes[class as usize])?)
-                }
+                Shape::Texture { class } => match classes[class as usize] {
+                    Class::Buffer(bytes) => Object::Buffer(self.block_buffer(bytes)?),
+                    Class::Texture(shape, lane) => {
+                        Object::Texture(self.block_texture(shape, lane)?)
+                    }
+                },
             });
         }
         Ok(objects.into_iter().flatten().collect())
@@ -87,12 +98,12 @@ impl Store {
         Ok(buffer)
     }
 
-    fn block_texture(&mut self, shape: TextureShape) -> Result<Shared<GpuTexture>> {
-        if let Some(texture) = self.blocks.textures.get_mut(&shape).and_then(Shelf::take) {
+    fn block_texture(&mut self, shape: TextureShape, lane: Lane) -> Result<Shared<GpuTexture>> {
+        if let Some(texture) = self.blocks.textures.get_mut(&(shape, lane)).and_then(Shelf::take) {
             return Ok(texture);
         }
-        let texture = self.zeroed_texture(shape, "transient")?;
-        self.blocks.textures.entry(shape).or_default().add_taken(&texture);
+        let texture = self.zeroed_texture(shape, lane, "transient")?;
+        self.blocks.textures.entry((shape, lane)).or_default().add_taken(&texture);
         Ok(texture)
     }
 }

@@ -49,16 +49,16 @@ impl Pipeline {
 
         let mut infos = SmallVec::<[Info; 8]>::new();
         for (slot, bound) in slots.iter().zip(bound) {
-            let image = vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL);
+            let image = vk::DescriptorImageInfo::default();
             infos.push(match bound {
                 Bound::Place(Place::Buffer(slice)) => Info::Buffer([vk::DescriptorBufferInfo {
                     buffer: slice.buffer.handle(),
                     offset: slice.offset,
                     range: slice.padded_bytes(),
                 }]),
-                Bound::Place(Place::Texture(texels)) => {
-                    Info::Image([image.image_view(set.add_view(slot, texels)?)])
-                }
+                Bound::Place(Place::Texture(texels)) => Info::Image([image
+                    .image_layout(texels.texture.resting_layout())
+                    .image_view(set.add_view(slot, texels)?)]),
                 Bound::Sampler(sampler) => {
                     let raw = sampler.raw.as_ref().expect("this executor's samplers are raw too");
                     Info::Image([image.sampler(raw.handle)])

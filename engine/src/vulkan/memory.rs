@@ -201,12 +201,23 @@ impl crate::gpu::GpuTexture {
     pub(super) fn image(&self) -> &Image {
         self.raw.as_ref().expect("imports stay out of raw runs")
     }
+
+    pub(super) fn resting_layout(&self) -> vk::ImageLayout {
+        hal::vulkan::conv::derive_image_layout(
+            crate::gpu::resting_state(self.shape.format),
+            self.shape.format,
+        )
+    }
 }
 
 impl crate::gpu::Texels {
     pub(super) fn subresources(&self) -> vk::ImageSubresourceRange {
         vk::ImageSubresourceRange {
-            aspect_mask: vk::ImageAspectFlags::COLOR,
+            aspect_mask: if self.texture.shape.format.has_depth_aspect() {
+                vk::ImageAspectFlags::DEPTH
+            } else {
+                vk::ImageAspectFlags::COLOR
+            },
             base_mip_level: self.mips.start,
             level_count: self.mips.len() as u32,
             base_array_layer: self.layers.start,

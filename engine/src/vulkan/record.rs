@@ -164,6 +164,8 @@ impl Scope {
                 Usage::Indirect => (Stage::DRAW_INDIRECT, Access::INDIRECT_COMMAND_READ, none),
                 Usage::CopySource => (Stage::TRANSFER, Access::TRANSFER_READ, none),
                 Usage::CopyTarget => (Stage::TRANSFER, none, Access::TRANSFER_WRITE),
+                // Draws are on the far side of the full barrier at one end of the run.
+                Usage::Vertex | Usage::Index | Usage::Attachment => continue,
             };
             scope = Scope {
                 stages: scope.stages | stage,
@@ -207,7 +209,10 @@ impl Recorder<'_> {
             }
             Command::Transfer(transfer) => transfer.encode(self),
             Command::Nothing => {}
-            Command::NewPass | Command::Download(..) => {
+            Command::NewPass
+            | Command::Download(..)
+            | Command::Render(_)
+            | Command::Callback(_) => {
                 unreachable!("these are only in tracked waves")
             }
         }
@@ -343,7 +348,7 @@ impl TransferEncoder for Recorder<'_> {
             Place::Texture(_) if word != 0 => return false,
             Place::Texture(texels) => {
                 let (image, zero) = (texels.texture.image().handle, vk::ClearColorValue::default());
-                // SAFETY: raw runs have only uncompressed colour images, and the range exists.
+                // SAFETY: raw transfers have only uncompressed colour images, and the range exists.
                 unsafe {
                     self.device.cmd_clear_color_image(
                         self.buffer,

@@ -5,9 +5,7 @@ use heddle::*;
 
 /// An engine with the device features that fusion needs. Without threads, a run settles at once.
 pub fn fusing_engine() -> Engine {
-    let (adapter, device, queue) = headless_device().unwrap();
-    Engine::new(&adapter, &device, &queue, Options::default().executor(Executor::Vulkan).threads(1))
-        .unwrap()
+    featured_engine(Options::default().executor(Executor::Vulkan).threads(1))
 }
 
 pub fn can_fuse(engine: &mut Engine) -> bool {

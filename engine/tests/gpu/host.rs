@@ -172,7 +172,7 @@ fn the_world_and_the_renderer_may_be_on_different_threads() {
     fn is_send_and_sync<T: Send + Sync>() {}
     is_send_and_sync::<(Renderer, Changes, Ticket, Event)>();
 
-    let (adapter, device, queue) = headless_device().unwrap();
+    let (adapter, device, queue) = lasting_device();
     let mut renderer = Renderer::new(&adapter, &device, &queue, Options::default()).unwrap();
     let events = renderer.events().clone();
     let mut world = bevy_ecs::world::World::new();

@@ -1,6 +1,9 @@
 //! Tests that need a GPU. Each runs on both executors, and fails if there is no Vulkan device.
 
+mod callbacks;
 mod changes;
+mod control;
+mod draws;
 mod faults;
 mod fusion;
 mod host;
@@ -9,6 +12,7 @@ mod once;
 mod order;
 mod params;
 mod random;
+mod relative;
 mod sizes;
 mod support;
 mod textures;

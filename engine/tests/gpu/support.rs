@@ -1,14 +1,47 @@
 use heddle::*;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 pub const EXECUTORS: [Executor; 2] = [Executor::Vulkan, Executor::Portable];
 
 static ADAPTER: LazyLock<wgpu::Adapter> = LazyLock::new(|| headless_device().unwrap().0);
 
-/// Each engine has its own device, with wgpu's default limits and no features, as a host's may.
+/// An engine on a device with wgpu's default limits and no features, as a host's may have.
 pub fn engine(options: Options) -> Engine {
-    let (device, queue) = pollster::block_on(ADAPTER.request_device(&Default::default())).unwrap();
+    let (device, queue) = match ADAPTER.get_info().device_type {
+        wgpu::DeviceType::Cpu => open_device(),
+        _ => LEASE.with(|lease| lease.0.clone()),
+    };
     Engine::new(&ADAPTER, &device, &queue, options).unwrap()
+}
+
+fn open_device() -> (wgpu::Device, wgpu::Queue) {
+    pollster::block_on(ADAPTER.request_device(&Default::default())).unwrap()
+}
+
+/// NVIDIA's driver can deadlock when one thread destroys a device while others use theirs. So on a
+/// GPU, devices pass from one test's thread to the next and are never destroyed.
+struct Lease((wgpu::Device, wgpu::Queue));
+
+static IDLE: Mutex<Vec<(wgpu::Device, wgpu::Queue)>> = Mutex::new(Vec::new());
+
+thread_local!(static LEASE: Lease = Lease(IDLE.lock().unwrap().pop().unwrap_or_else(open_device)));
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        IDLE.lock().unwrap().push(self.0.clone());
+    }
+}
+
+/// A device with every feature that [`headless_device`] asks for, which is never destroyed.
+pub fn lasting_device() -> (wgpu::Adapter, wgpu::Device, wgpu::Queue) {
+    let opened = headless_device().unwrap();
+    std::mem::forget(opened.clone());
+    opened
+}
+
+pub fn featured_engine(options: Options) -> Engine {
+    let (adapter, device, queue) = lasting_device();
+    Engine::new(&adapter, &device, &queue, options).unwrap()
 }
 
 pub fn on_both(test: impl Fn(&mut Engine)) {

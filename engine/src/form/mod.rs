@@ -1,11 +1,13 @@
 //! What a resource is like and which part of it a view means, checked against the device.
 
-use crate::components::{Buffer, Lifetime, Part, Span, Texture, TextureShape};
-use crate::gpu::{Gpu, Layout, Object, Place, Slice, Texels};
+mod declared;
+
+use crate::components::{Part, Span, TextureShape};
+use crate::gpu::{Layout, Object, Place, Slice, Texels};
 use crate::scene::{Located, Node};
-use crate::{Result, error::fault, sync::Definition};
+use crate::{Result, error::fault};
 use std::ops::Range;
-use wgpu::{BufferUsages, TextureDimension, TextureUsages};
+use wgpu::{BufferUsages, TextureUsages};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -21,29 +23,6 @@ pub(crate) enum Extent {
 }
 
 impl Form {
-    /// The form and lifetime of a `Buffer` or `Texture` entity.
-    pub fn declared(node: &Node, gpu: &Gpu) -> Result<(Form, Lifetime)> {
-        let (form, lifetime, has_contents) = match &node.definition {
-            Definition::Buffer(buffer) => {
-                (buffer_form(node, buffer, gpu)?, buffer.lifetime, buffer.contents.is_some())
-            }
-            Definition::Texture(texture) => {
-                (texture_form(node, texture, gpu)?, texture.lifetime, texture.contents.is_some())
-            }
-            _ => return Err(node.is_not("a buffer or a texture of Heddle's")),
-        };
-        if has_contents && matches!(lifetime, Lifetime::Transient(_)) {
-            let error = fault!(WrongEntity, "{node} is transient, so it can't start with contents");
-            return Err(error.help("make it persistent, or fill it with an upload pass"));
-        }
-        if form.bytes() > gpu.max_resource_bytes {
-            let (bytes, limit) = (form.bytes(), gpu.max_resource_bytes);
-            let error = fault!(Limit, "{node} needs {bytes} bytes, and the limit is {limit}");
-            return Err(error.help("if that size is meant, raise `Options::max_resource_bytes`"));
-        }
-        Ok((form, lifetime))
-    }
-
     pub fn of_import(object: &Object) -> Form {
         match object {
             Object::Buffer(buffer) => Form::Buffer {
@@ -83,6 +62,7 @@ impl Form {
 
     /// The part of `extent` that `len` bytes from the host fill.
     pub fn filled_by(&self, node: &Node, extent: Extent, len: usize) -> Result<Extent> {
+        self.check_writable(node)?;
         let (len, room) = (len as u64, self.layout(&extent).packed_bytes());
         match extent {
             Extent::Bytes(_) if len <= room => {
@@ -90,6 +70,36 @@ impl Form {
             }
             Extent::Texels { .. } if len == room => Ok(extent),
             _ => Err(fault!(Size, "the data has {len} bytes, and that part of {node} has {room}")),
+        }
+    }
+
+    /// Refuses a texture that the host's bytes can't be copied into.
+    pub fn check_writable(&self, node: &Node) -> Result<()> {
+        match self {
+            Form::Texture { shape: shape @ TextureShape { format, samples, .. }, .. }
+                if !shape.is_copyable() =>
+            {
+                Err(fault!(
+                    Unsupported,
+                    "{node} is {format:?} with {samples} samples, so data can't be copied into it"
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a texture that can't be copied to the host.
+    pub fn check_readable(&self, name: impl std::fmt::Display) -> Result<()> {
+        match self {
+            Form::Texture { shape: shape @ TextureShape { format, samples, .. }, .. }
+                if !shape.is_readable() =>
+            {
+                Err(fault!(
+                    Unsupported,
+                    "{name} is {format:?} with {samples} samples, so only shaders can read it"
+                ))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -177,7 +187,7 @@ impl Extent {
                 Place::Buffer(Slice::new(buffer, base + range.start, range.end - range.start))
             }
             (Extent::Texels { mips, layers }, Object::Texture(texture)) => {
-                Place::Texture(Texels { texture: texture.clone(), mips, layers })
+                Place::Texture(Texels::new(texture, mips, layers))
             }
             _ => unreachable!("a resource's object has the resource's form"),
         }
@@ -189,61 +199,4 @@ impl Extent {
             Extent::Texels { layers, .. } => Extent::Texels { mips: 0..0, layers },
         }
     }
-}
-
-fn buffer_form(node: &Node, buffer: &Buffer, gpu: &Gpu) -> Result<Form> {
-    let (bytes, limit) = (buffer.bytes, gpu.max_buffer_bytes());
-    if bytes > limit {
-        return Err(fault!(Limit, "{node} needs {bytes} bytes, and the device's limit is {limit}"));
-    }
-    Ok(Form::Buffer { bytes, element_bytes: buffer.element_bytes, usage: gpu.buffer_usage() })
-}
-
-fn texture_form(node: &Node, texture: &Texture, gpu: &Gpu) -> Result<Form> {
-    let (shape, limits) = (texture.shape, &gpu.limits);
-    let (format, size) = (shape.format, shape.size);
-    let (max_side, max_depth) = match shape.dimension {
-        TextureDimension::D3 => (limits.max_texture_dimension_3d, limits.max_texture_dimension_3d),
-        _ => (limits.max_texture_dimension_2d, limits.max_texture_array_layers),
-    };
-    let (width, height, depth) = (size.width, size.height, size.depth_or_array_layers);
-    if width.max(height) > max_side || depth > max_depth {
-        let limit = format!("{max_side}×{max_side}×{max_depth}");
-        return Err(fault!(
-            Limit,
-            "{node} is {width}×{height}×{depth}, and the device's limit is {limit}"
-        ));
-    }
-    let max_mips = if shape.is_empty() { u32::BITS } else { size.max_mips(shape.dimension) };
-    if !(1..=max_mips).contains(&shape.mips) {
-        let mips = shape.mips;
-        return Err(fault!(
-            Size,
-            "{node} asks for {mips} mip levels, and its size allows 1 to {max_mips}"
-        ));
-    }
-    if !is_plain_colour(format) {
-        let error =
-            fault!(Unsupported, "{node} is {format:?}, which is no uncompressed colour format");
-        return Err(error.help("create it with wgpu, and import it"));
-    }
-    let missing = format.required_features() - gpu.features;
-    if !missing.is_empty() {
-        return Err(fault!(
-            Unsupported,
-            "{node} is {format:?}, which needs the device feature {missing}"
-        ));
-    }
-    let usage = gpu.texture_usage(&shape);
-    if !usage.contains(TextureUsages::COPY_SRC | TextureUsages::COPY_DST) {
-        return Err(fault!(Unsupported, "{node} is {format:?}, which this device doesn't support"));
-    }
-    Ok(Form::Texture { shape, usage })
-}
-
-/// Whether each texel is a fixed number of bytes that a copy can reach.
-pub(crate) fn is_plain_colour(format: wgpu::TextureFormat) -> bool {
-    format.has_color_aspect()
-        && format.block_dimensions() == (1, 1)
-        && !format.is_multi_planar_format()
 }

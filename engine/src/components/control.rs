@@ -1,0 +1,38 @@
+//! How often a pass runs, and passing results from one round to the next.
+
+use bevy_ecs::{component::Component, entity::Entity};
+
+/// Runs a pass or group this many times in a row, as if it were written that often.
+///
+/// A graph remembers its last 64 combinations of `Repeat` and [`Off`], until it is otherwise
+/// edited. Going back to one plans and records nothing.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(immutable, on_insert = crate::sync::switched, on_remove = crate::sync::switched)]
+pub struct Repeat(pub u32);
+
+/// Leaves a pass or group out, as if it were not written, until this is removed.
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[component(immutable, on_insert = crate::sync::switched, on_remove = crate::sync::switched)]
+pub struct Off;
+
+/// A pass that exchanges the contents of two buffers or textures, at no cost on the GPU.
+///
+/// The two must have the same size and format, and be both persistent or both the same kind of
+/// transient. This makes a ping-pong whose result is in `current` after any number of rounds:
+///
+/// ```
+/// # use heddle::*;
+/// # let [relax, current, next] = [Entity::PLACEHOLDER; 3];
+/// let step = Dispatch::new(relax).bind("src", current).bind("dst", next).thread_per("dst");
+/// let solver = (Group, Repeat(41), passes![step, Swap::new(current, next)]);
+/// ```
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+pub struct Swap(pub(crate) [Entity; 2]);
+
+impl Swap {
+    /// Exchanges these two.
+    pub fn new(first: Entity, second: Entity) -> Self {
+        Swap([first, second])
+    }
+}

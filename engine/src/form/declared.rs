@@ -1,0 +1,198 @@
+//! The form that a `Buffer` or `Texture` asks for, with relative sizes worked out.
+
+use super::Form;
+use crate::components::{Buffer, Lifetime, Relative, Texture, TextureShape};
+use crate::scene::{MAX_DEPTH, Node, Scene, Watcher};
+use crate::{Result, error::fault, gpu::Gpu, sync::Definition};
+use wgpu::{TextureDimension, TextureFormatFeatureFlags, TextureUsages};
+
+impl Form {
+    /// The form and lifetime of a `Buffer` or `Texture` entity.
+    pub fn declared(
+        node: &Node,
+        scene: &Scene,
+        watcher: Watcher,
+        gpu: &Gpu,
+    ) -> Result<(Form, Lifetime)> {
+        let (lifetime, has_contents) = match &node.definition {
+            Definition::Buffer(buffer) => (buffer.lifetime, buffer.contents.is_some()),
+            Definition::Texture(texture) => (texture.lifetime, texture.contents.is_some()),
+            _ => return Err(node.is_not("a buffer or a texture of Heddle's")),
+        };
+        if has_contents && matches!(lifetime, Lifetime::Transient(_)) {
+            let error = fault!(WrongEntity, "{node} is transient, so it can't start with contents");
+            return Err(error.help("make it persistent, or fill it with an upload pass"));
+        }
+        let form = Sizer { scene, watcher, gpu }.form(node, 0)?;
+        match form {
+            Form::Buffer { bytes, .. } if bytes > gpu.max_buffer_bytes() => {
+                let limit = gpu.max_buffer_bytes();
+                return Err(fault!(
+                    Limit,
+                    "{node} needs {bytes} bytes, and the device's limit is {limit}"
+                ));
+            }
+            Form::Buffer { .. } => {}
+            Form::Texture { shape, usage } => {
+                check_size(node, &shape, &gpu.limits)?;
+                check_format(node, &shape, usage, gpu)?;
+            }
+        }
+        if form.bytes() > gpu.max_resource_bytes {
+            let (bytes, limit) = (form.bytes(), gpu.max_resource_bytes);
+            let error = fault!(Limit, "{node} needs {bytes} bytes, and the limit is {limit}");
+            return Err(error.help("if that size is meant, raise `Options::max_resource_bytes`"));
+        }
+        Ok((form, lifetime))
+    }
+}
+
+struct Sizer<'a> {
+    scene: &'a Scene,
+    watcher: Watcher,
+    gpu: &'a Gpu,
+}
+
+impl Sizer<'_> {
+    fn form(&self, node: &Node, depth: usize) -> Result<Form> {
+        match &node.definition {
+            _ if depth > MAX_DEPTH => Err(fault!(
+                Limit,
+                "the size of {node} rests on a cycle of sizes, or on more than {MAX_DEPTH}"
+            )),
+            Definition::Buffer(buffer) => self.buffer(buffer, depth),
+            Definition::Texture(texture) => self.texture(node, texture, depth),
+            Definition::Import(_) => self.scene.supplied_form(node.entity).ok_or_else(|| {
+                fault!(Import, "a size rests on the import {node}, which has never been supplied")
+                    .help("pass its buffer or texture to `record`")
+            }),
+            _ => Err(node.is_not("a buffer, a texture or an import")),
+        }
+    }
+
+    fn base(&self, relative: Relative, depth: usize) -> Result<Form> {
+        let base = self.scene.watch_base(relative.base, self.watcher)?;
+        if !relative.scale.is_finite() || relative.scale <= 0.0 {
+            return Err(fault!(
+                Size,
+                "a size is {} times that of {base}, and must be a positive multiple",
+                relative.scale
+            ));
+        }
+        self.form(base, depth + 1)
+    }
+
+    fn buffer(&self, buffer: &Buffer, depth: usize) -> Result<Form> {
+        let Buffer { mut bytes, element_bytes, .. } = *buffer;
+        if let Some(&relative) = buffer.relative.as_deref() {
+            let items = match self.base(relative, depth)? {
+                Form::Buffer { bytes, element_bytes, .. } => {
+                    bytes.checked_div(element_bytes).unwrap_or(0)
+                }
+                Form::Texture { shape, .. } => {
+                    u64::from(shape.size.width) * u64::from(shape.size.height)
+                }
+            };
+            let len = (items as f64 * relative.scale - ROUNDING_SLACK).ceil() as u64;
+            bytes = len.saturating_mul(element_bytes);
+        }
+        Ok(Form::Buffer { bytes, element_bytes, usage: self.gpu.buffer_usage() })
+    }
+
+    fn texture(&self, node: &Node, texture: &Texture, depth: usize) -> Result<Form> {
+        let mut shape = texture.shape;
+        if let Some(&relative) = texture.relative.as_deref() {
+            let Form::Texture { shape: base, .. } = self.base(relative, depth)? else {
+                return Err(fault!(
+                    WrongEntity,
+                    "the size of {node} rests on {}, which is no texture",
+                    self.scene.label(relative.base)
+                ));
+            };
+            let scaled = |side: u32| {
+                ((f64::from(side) * relative.scale + ROUNDING_SLACK) as u32).max(side.min(1))
+            };
+            (shape.size.width, shape.size.height) =
+                (scaled(base.size.width), scaled(base.size.height));
+        }
+        if shape.mips == Texture::ALL_MIPS {
+            shape.mips = max_mips(&shape);
+        }
+        Ok(Form::Texture { shape, usage: self.gpu.texture_usage(&shape) })
+    }
+}
+
+/// Keeps 0.29 of 100 at 29, whichever way it is rounded.
+const ROUNDING_SLACK: f64 = 1e-6;
+
+/// An empty texture has any level that a pass may name, so that the pass skips and doesn't fail.
+fn max_mips(shape: &TextureShape) -> u32 {
+    if shape.is_empty() { u32::BITS } else { shape.size.max_mips(shape.dimension) }
+}
+
+fn check_size(node: &Node, shape: &TextureShape, limits: &wgpu::Limits) -> Result<()> {
+    let (max_side, max_depth) = match shape.dimension {
+        TextureDimension::D3 => (limits.max_texture_dimension_3d, limits.max_texture_dimension_3d),
+        _ => (limits.max_texture_dimension_2d, limits.max_texture_array_layers),
+    };
+    let wgpu::Extent3d { width, height, depth_or_array_layers: depth } = shape.size;
+    if width.max(height) > max_side || depth > max_depth {
+        let limit = format!("{max_side}×{max_side}×{max_depth}");
+        return Err(fault!(
+            Limit,
+            "{node} is {width}×{height}×{depth}, and the device's limit is {limit}"
+        ));
+    }
+    let (mips, max_mips) = (shape.mips, max_mips(shape));
+    if !(1..=max_mips).contains(&mips) {
+        return Err(fault!(
+            Size,
+            "{node} asks for {mips} mip levels, and its size allows 1 to {max_mips}"
+        ));
+    }
+    Ok(())
+}
+
+fn check_format(node: &Node, shape: &TextureShape, usage: TextureUsages, gpu: &Gpu) -> Result<()> {
+    let TextureShape { format, samples, .. } = *shape;
+    if !shape.has_plain_colour() && !shape.has_only_depth() {
+        let error = fault!(
+            Unsupported,
+            "{node} is {format:?}, which is neither uncompressed colour nor depth alone"
+        );
+        return Err(error.help("create it with wgpu, and import it"));
+    }
+    let missing = format.required_features() - gpu.features;
+    if !missing.is_empty() {
+        return Err(fault!(
+            Unsupported,
+            "{node} is {format:?}, which needs the device feature {missing}"
+        ));
+    }
+    if shape.dimension != TextureDimension::D2 && !shape.is_copyable() {
+        return Err(fault!(
+            Unsupported,
+            "{node} is 3D, so it can have neither depth values nor several samples"
+        ));
+    }
+    if samples != 1 && (shape.mips > 1 || shape.layers() > 1) {
+        return Err(fault!(
+            Unsupported,
+            "{node} has {samples} samples, so it can have only one mip level and one layer"
+        ));
+    }
+    let mut needed = TextureUsages::COPY_SRC | TextureUsages::COPY_DST;
+    needed.set(TextureUsages::RENDER_ATTACHMENT, !shape.is_copyable());
+    if !usage.contains(needed)
+        || !TextureFormatFeatureFlags::sample_count_supported(
+            &gpu.format_features(format).flags,
+            samples,
+        )
+    {
+        return Err(fault!(
+            Unsupported,
+            "{node} is {format:?} with {samples} samples, which this device doesn't support"
+        ));
+    }
+    Ok(())
+}

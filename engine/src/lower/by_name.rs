@@ -1,0 +1,96 @@
+//! Fills a shader's slots from a pass's named bindings and its parameters.
+
+use super::{Input, Inputs, Lowerer, Op, Region};
+use crate::components::NamedBinding;
+use crate::error::{fault, suggest};
+use crate::form::Extent;
+use crate::gpu::{Bound, Pitch, Place};
+use crate::shader::{BufferSlot, Interface, Slot, SlotKind};
+use crate::{Result, scene::Node};
+use heddle_graph::{Effect, Usage};
+
+impl Lowerer<'_> {
+    pub(super) fn bind_all(
+        &mut self,
+        node: &Node,
+        bindings: &[NamedBinding],
+        interface: &Interface,
+    ) -> Result<Inputs> {
+        let (mut inputs, mut takes_params, mut used) = (Inputs::new(), None::<&Slot>, 0);
+        for slot in &interface.slots {
+            let binding = bindings.iter().find(|binding| binding.name == slot.name);
+            used += usize::from(binding.is_some());
+            if binding.is_none() {
+                check_names(bindings, interface)?;
+            }
+            let input = match (binding, &slot.kind, takes_params) {
+                (Some(binding), ..) => self.input(slot, binding.view, binding.overwrites),
+                (None, SlotKind::Buffer(BufferSlot { params: Some(layout), .. }), None) => {
+                    takes_params = Some(slot);
+                    let uniform = self.store.params(node.entity, layout);
+                    uniform.map(|slice| Input::Fixed(Bound::Place(Place::Buffer(slice))))
+                }
+                (None, _, Some(taken)) if slot.usage == Usage::Uniform => {
+                    let error = fault!(
+                        Binding,
+                        "nothing is bound to it, and `{}` takes the params",
+                        taken.name
+                    );
+                    Err(error.help("bind a buffer to all uniforms but one"))
+                }
+                (None, ..) => {
+                    Err(fault!(Binding, "the shader uses it, and nothing is bound to it"))
+                }
+            };
+            inputs.push(input.map_err(|error| error.at_binding(&slot.name))?);
+        }
+        if used < bindings.len() {
+            check_names(bindings, interface)?;
+        }
+        if takes_params.is_none() {
+            self.store.arena.forget_layout(node.entity);
+            // A uniform that this entry point doesn't use is no mistake, and nor are its values.
+            let is_unused = |name: &String| interface.slot(name).is_none();
+            if let Some((name, _)) =
+                self.store.arena.params(node.entity).and_then(|params| params.shape.0.first())
+                && !interface.declared.iter().any(is_unused)
+            {
+                return Err(fault!(
+                    Params,
+                    "`{name}` has nowhere to go: the shader has no unbound uniform"
+                ));
+            }
+        }
+        Ok(inputs)
+    }
+
+    /// wgpu refuses to read one range of a buffer while writing another, so read from a copy.
+    pub(super) fn separate_reads(&mut self, node: &Node, inputs: &mut [Input]) -> Result<()> {
+        for index in 0..inputs.len() {
+            let Input::Region(from @ Region { extent: Extent::Bytes(range), .. }, usage, _) =
+                &inputs[index]
+            else {
+                continue;
+            };
+            let writes_it = |input: &Input| matches!(input, Input::Region(other, Usage::ShaderWrite, _) if other.resource == from.resource);
+            if !usage.is_exclusive() && inputs.iter().any(writes_it) {
+                self.permit(from, Usage::CopySource, Effect::Read, false)?;
+                let to = self.scratch(node.entity, range.end - range.start);
+                self.push(Op::Copy { from: from.clone(), to: to.clone(), pitch: Pitch::Tight });
+                inputs[index] = Input::Region(to, *usage, Effect::Read);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A misspelt name explains a missing binding, so it is the fault to report.
+fn check_names(bindings: &[NamedBinding], interface: &Interface) -> Result<()> {
+    let is_declared = |name: &str| interface.declared.iter().any(|declared| declared == name);
+    let Some(unknown) = bindings.iter().find(|binding| !is_declared(&binding.name)) else {
+        return Ok(());
+    };
+    let error =
+        fault!(Binding, "the shader has no variable of that name").at_binding(&unknown.name);
+    Err(error.help(suggest(&unknown.name, interface.declared.iter())))
+}

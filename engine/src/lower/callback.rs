@@ -1,0 +1,63 @@
+//! Lowers a host's callback.
+//!
+//! A callback gets whole wgpu objects, and nothing stops it from keeping them. So a transient that
+//! one declares is *lent*: it has an object to itself, which shares memory with no other.
+
+use super::{Input, Inputs, Lowerer, Op};
+use crate::portable::HostPass;
+use crate::scene::Node;
+use crate::{Callback, Result, gpu::Shared, sync::Definition};
+use heddle_graph::{Effect, Usage};
+
+impl Lowerer<'_> {
+    pub(super) fn callback(&mut self, node: &Node, callback: &Callback) -> Result<()> {
+        let mut inputs = Inputs::new();
+        for &(ref name, view, effect) in &callback.uses {
+            let region = self
+                .region(view)
+                .and_then(|region| self.check_effect(&region, effect).map(|()| region));
+            let usage = if effect == Effect::Read { Usage::ShaderRead } else { Usage::ShaderWrite };
+            inputs.push(Input::Region(
+                region.map_err(|error| error.at_binding(name))?,
+                usage,
+                effect,
+            ));
+        }
+        if inputs.iter().any(Input::is_empty) {
+            self.idle(inputs);
+            return Ok(());
+        }
+        let pass = Shared::new(HostPass {
+            callback: callback.clone(),
+            entity: node.entity,
+            label: node.to_string(),
+        });
+        let inputs = self.keep(inputs);
+        self.push(Op::Callback { pass, inputs });
+        Ok(())
+    }
+
+    /// Must come before any pass is lowered, since it decides which of them go through wgpu.
+    pub(super) fn find_lent(&mut self, nodes: &[&Node]) {
+        for node in nodes {
+            let Definition::Callback(callback) = &node.definition else { continue };
+            let located = callback
+                .uses
+                .iter()
+                .flat_map(|&(_, view, _)| self.scene.locate(view, self.watcher));
+            self.out.lent.extend(located.map(|it| it.node.entity));
+        }
+        // After a swap, the callback gets the other one's object.
+        let mut known = 0;
+        while self.out.lent.len() > known {
+            known = self.out.lent.len();
+            for node in nodes {
+                if let Definition::Swap(swap) = &node.definition
+                    && swap.0.iter().any(|entity| self.out.lent.contains(entity))
+                {
+                    self.out.lent.extend(swap.0);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Lists a graph's passes in program order, with groups opened and repeats written out.
+
+use super::{Lowerer, Pass};
+use crate::scene::{MAX_DEPTH, Node, Runs};
+use crate::{Result, error::fault, sync::Definition};
+
+/// The most passes and groups in one frame, with each repetition counted.
+const MAX_PASSES: usize = 2_000_000;
+
+impl<'a> Lowerer<'a> {
+    /// `within` is the render pass that the node is in.
+    pub(super) fn flatten(
+        &mut self,
+        node: &'a Node,
+        depth: usize,
+        within: Option<u32>,
+        nodes: &mut Vec<&'a Node>,
+    ) -> Result<()> {
+        if node.runs == Runs::NoMore || node.rounds == 0 {
+            return Ok(());
+        }
+        let first = self.out.passes.len();
+        for _ in 0..node.rounds {
+            self.flatten_round(node, depth, within, nodes)?;
+        }
+        if node.runs == Runs::Once {
+            // What runs once is held back whole, or its other parts would run again and again.
+            let scope = first..self.out.passes.len();
+            let is_whole = !node.passes.is_empty();
+            for pass in &mut self.out.passes[first..] {
+                (pass.scope, pass.grouped) = (scope.clone(), pass.grouped || is_whole);
+            }
+            self.out.once.push((node.entity, scope));
+        }
+        Ok(())
+    }
+
+    fn flatten_round(
+        &mut self,
+        node: &'a Node,
+        depth: usize,
+        within: Option<u32>,
+        nodes: &mut Vec<&'a Node>,
+    ) -> Result<()> {
+        let first = self.out.passes.len();
+        if first + self.out.groups.len() >= MAX_PASSES {
+            let error =
+                fault!(Limit, "at {node}, the graph has more than {MAX_PASSES} passes and groups");
+            return Err(error.help("each round of a `Repeat` counts"));
+        }
+        let is_group = matches!(
+            (&node.definition, depth),
+            (Definition::Graph(_), 0) | (Definition::Group(_), _)
+        );
+        let is_render_pass = matches!(node.definition, Definition::RenderPass(_));
+        if is_group {
+            self.out.groups.push(node.entity);
+        } else {
+            self.out.passes.push(Pass::new(node.entity, first, within));
+            nodes.push(node);
+        }
+        if !is_group && !is_render_pass {
+            return Ok(());
+        }
+        if depth > MAX_DEPTH {
+            return Err(fault!(Limit, "{node} is inside more than {MAX_DEPTH} groups"));
+        }
+        let within = if is_render_pass { Some(first as u32) } else { within };
+        for &member in &node.passes {
+            self.flatten(self.scene.watch(member, self.watcher)?, depth + 1, within, nodes)?;
+        }
+        let scope = first..self.out.passes.len();
+        if is_render_pass {
+            // A faulty draw leaves out only itself, or its group of draws.
+            self.out.passes[first].scope = scope;
+            self.out.passes[first + 1..].iter_mut().for_each(|draw| draw.grouped = true);
+        } else if depth > 0 {
+            for pass in self.out.passes[first..].iter_mut().filter(|pass| !pass.grouped) {
+                (pass.scope, pass.grouped) = (scope.clone(), true);
+            }
+        }
+        Ok(())
+    }
+}

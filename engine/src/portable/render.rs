@@ -1,0 +1,107 @@
+//! Records render passes.
+
+use super::pipeline::Handle;
+use crate::gpu::{Attachment, Counts, Geometry, RenderCommand, Shared, Slice, Targets, Texels};
+use wgpu::{LoadOp, Operations, StoreOp};
+
+pub(super) fn record(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand) {
+    let mut pass = begin(encoder, &command.targets);
+    let mut last: Option<(&Handle, &Geometry<Slice>)> = None;
+    for (descriptors, geometry) in &command.draws {
+        let bound = descriptors.tracked.as_ref().expect("draws go through wgpu");
+        let (last_pipeline, last_geometry) = last.replace((&bound.pipeline, geometry)).unzip();
+        if let Handle::Render(pipeline) = &bound.pipeline
+            && last_pipeline != Some(&bound.pipeline)
+        {
+            pass.set_pipeline(pipeline);
+        }
+        for (index, group) in &bound.groups {
+            pass.set_bind_group(*index, group, &[]);
+        }
+        if last_geometry.is_none_or(|last| last.viewport != geometry.viewport) {
+            let [x, y, width, height] = geometry.viewport;
+            pass.set_viewport(x as f32, y as f32, width as f32, height as f32, 0.0, 1.0);
+            pass.set_scissor_rect(x, y, width, height);
+        }
+        if last_geometry.is_none_or(|last| last.vertices != geometry.vertices) {
+            for (slot, vertices) in (0..).zip(&geometry.vertices) {
+                pass.set_vertex_buffer(slot, vertices.wgpu());
+            }
+        }
+        if let Some((indices, format)) = &geometry.indices
+            && last_geometry.is_none_or(|last| last.indices != geometry.indices)
+        {
+            pass.set_index_buffer(indices.wgpu(), *format);
+        }
+        draw(&mut pass, geometry);
+    }
+}
+
+fn draw(pass: &mut wgpu::RenderPass, geometry: &Geometry<Slice>) {
+    match (&geometry.counts, geometry.indices.is_some()) {
+        (Counts::Direct { range, instances }, false) => pass.draw(range.clone(), instances.clone()),
+        (Counts::Direct { range, instances }, true) => {
+            pass.draw_indexed(range.clone(), 0, instances.clone())
+        }
+        (Counts::Indirect { arguments, draws }, false) => {
+            pass.multi_draw_indirect(&arguments.buffer.wgpu, arguments.offset, *draws)
+        }
+        (Counts::Indirect { arguments, draws }, true) => {
+            pass.multi_draw_indexed_indirect(&arguments.buffer.wgpu, arguments.offset, *draws)
+        }
+    }
+}
+
+/// Fills depth and multisampled textures, which no copy can write. No depth or sample can hold
+/// every word, so any but zero gives a value that is easy to spot instead.
+pub(super) fn fill(encoder: &mut wgpu::CommandEncoder, texels: &Texels, word: u32) {
+    let value = if word == 0 { [0.0; 4] } else { [0.75, 0.0, 1.0, 1.0] };
+    for mip in texels.mips.clone() {
+        for layer in texels.layers.clone() {
+            let one = Texels::new(&texels.texture, mip..mip + 1, layer..layer + 1);
+            let attachment = Attachment {
+                target: Shared::new(one.view(None)),
+                clear: Some(value.map(f64::to_bits)),
+                resolve: None,
+            };
+            let (colors, depth) = match texels.texture.shape.format.has_depth_aspect() {
+                true => (Vec::new(), Some(attachment)),
+                false => (vec![attachment], None),
+            };
+            begin(encoder, &Targets { colors, depth });
+        }
+    }
+}
+
+// Targets are always stored: wgpu can't discard a texture that it didn't create. Depth is never
+// attached read-only, since wgpu stores it even then, with no barrier for that.
+fn begin<'a>(
+    encoder: &'a mut wgpu::CommandEncoder,
+    targets: &Targets<Shared<wgpu::TextureView>>,
+) -> wgpu::RenderPass<'a> {
+    fn operations<V>(clear: Option<[u64; 4]>, value: impl Fn([f64; 4]) -> V) -> Operations<V> {
+        let load =
+            clear.map_or(LoadOp::Load, |bits| LoadOp::Clear(value(bits.map(f64::from_bits))));
+        Operations { load, store: StoreOp::Store }
+    }
+    let colors: Vec<_> = (targets.colors.iter())
+        .map(|color| {
+            Some(wgpu::RenderPassColorAttachment {
+                view: &color.target,
+                depth_slice: None,
+                resolve_target: color.resolve.as_deref(),
+                ops: operations(color.clear, |[r, g, b, a]| wgpu::Color { r, g, b, a }),
+            })
+        })
+        .collect();
+    let depth = targets.depth.as_ref().map(|depth| wgpu::RenderPassDepthStencilAttachment {
+        view: &depth.target,
+        depth_ops: Some(operations(depth.clear, |[depth, ..]| depth as f32)),
+        stencil_ops: None,
+    });
+    encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+        color_attachments: &colors,
+        depth_stencil_attachment: depth,
+        ..Default::default()
+    })
+}

@@ -1,0 +1,126 @@
+//! Sizes that follow other sizes.
+
+use crate::support::*;
+use heddle::wgpu::TextureFormat::{Depth32Float, R32Uint};
+use heddle::*;
+
+/// Writes the source's width and height, and the length of `pixels`, into every texel.
+const MEASURE: &str = "
+    @group(0) @binding(0) var src: texture_2d<u32>;
+    @group(0) @binding(1) var<storage, read> pixels: array<u32>;
+    @vertex fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
+        return vec4f(vec2f(f32(index & 1u), f32(index >> 1u)) * 4.0 - 1.0, 0.5, 1.0);
+    }
+    @fragment fn fragment() -> @location(0) u32 {
+        let size = textureDimensions(src);
+        return size.x * 1000000u + size.y * 10000u + arrayLength(&pixels) % 10000u;
+    }";
+
+/// Draws into `screen`, and reads it back.
+fn view_of(engine: &mut Engine, screen: Entity) -> Entity {
+    let half =
+        engine.spawn(Texture::relative(R32Uint, screen, 0.5).mips(Texture::ALL_MIPS).zeroed());
+    let depth = engine.spawn(Texture::relative(Depth32Float, screen, 1.0).transient());
+    let pixels = engine.spawn(Buffer::relative::<u32>(half, 2.0));
+    let draw =
+        Draw::new(engine.spawn(Shader::wgsl(MEASURE))).bind("src", half).bind("pixels", pixels);
+    let pass = (RenderPass::new().color(screen).clear_depth(depth, 1.0), passes![draw]);
+    engine.spawn((Graph, passes![pass, Readback::new(screen)]))
+}
+
+fn measured(width: u32, height: u32) -> Vec<u32> {
+    let [x, y] = [width, height].map(|side| (side / 2).max(1));
+    vec![x * 1_000_000 + y * 10_000 + x * y * 2 % 10_000; (width * height) as usize]
+}
+
+fn window(engine: &mut Engine, width: u32, height: u32) -> HostObject {
+    HostObject::Texture(engine.renderer().device().create_texture(&wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format: R32Uint,
+        usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC,
+        view_formats: &[],
+    }))
+}
+
+#[test]
+fn passes_skip_while_the_viewport_has_no_height_and_then_resume() {
+    on_both(|engine| {
+        let screen = engine.spawn(());
+        let graph = view_of(engine, screen);
+        for (width, height) in [(16, 9), (16, 0), (16, 0), (16, 9), (1, 1), (0, 0), (31, 7)] {
+            engine.insert(screen, Texture::new(R32Uint, width, height));
+            engine.run(graph).unwrap();
+            assert_eq!(engine.readbacks()[0].2, measured(width, height));
+        }
+    });
+}
+
+#[test]
+fn a_window_passes_through_thousands_of_sizes_in_bounded_memory() {
+    on_both(|engine| {
+        let screen = engine.spawn(Import);
+        let graph = view_of(engine, screen);
+        let mut most = [0, 0];
+        for step in 0..2000 {
+            let (width, height) = (100 + step % 97, 20 + step % 41);
+            let imports = [(screen, window(engine, width, height))];
+            assert_eq!(*engine.record(graph, &imports).unwrap().submit().unwrap().faults, []);
+            assert!(engine.readbacks()[0].2 == measured(width, height), "{width}×{height}");
+            let counters = engine.counters();
+            most = [most[0].max(counters.gpu_bytes), most[1].max(counters.cached_objects)];
+        }
+        // Keeping every size would take over 60 MB.
+        assert!(most[0] < 16 << 20 && most[1] < 600, "{most:?}");
+    });
+}
+
+#[test]
+fn a_relative_buffer_grows_with_its_base_and_keeps_its_contents() {
+    on_both(|engine| {
+        let particles = engine.spawn(Buffer::of::<[f32; 4]>(100));
+        let ages = engine.spawn(Buffer::relative::<u32>(particles, 0.29));
+        let (add, copy) = (engine.increment(ages), engine.spawn(Buffer::of::<u32>(4)));
+        // Enough other passes that most of them are carried over.
+        let other = engine.increment(copy);
+        let graph = engine.spawn((
+            Graph,
+            passes![Clear::new(particles), add, other.clone(), other.clone(), other],
+        ));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.words(ages), [1; 29]);
+        engine.insert(particles, Buffer::of::<[f32; 4]>(101));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.words(ages), [[2; 29].as_slice(), &[1]].concat());
+    });
+}
+
+#[test]
+fn bad_relative_sizes_are_refused() {
+    on_both(|engine| {
+        let (circle, buffer, import) =
+            (engine.spawn(()), engine.spawn(Buffer::new(8)), engine.spawn(Import));
+        engine.insert(circle, Texture::relative(R32Uint, circle, 1.0));
+        engine.refuses(Clear::new(circle), ErrorKind::Limit, &["cycle"]);
+        let cases = [
+            (
+                engine.spawn(Texture::relative(R32Uint, buffer, 1.0)),
+                ErrorKind::WrongEntity,
+                "no texture",
+            ),
+            (
+                engine.spawn(Texture::relative(R32Uint, import, 1.0)),
+                ErrorKind::Import,
+                "never been supplied",
+            ),
+            (engine.spawn(Buffer::relative::<u32>(buffer, f64::NAN)), ErrorKind::Size, "NaN"),
+            (engine.spawn(Buffer::relative::<u32>(buffer, 1e30)), ErrorKind::Limit, "limit"),
+        ];
+        for (resource, kind, mention) in cases {
+            engine.refuses(Clear::new(resource), kind, &[mention]);
+        }
+    });
+}
