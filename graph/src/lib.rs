@@ -28,7 +28,7 @@ mod hazards;
 mod ledger;
 mod pack;
 mod plan;
-mod regions;
+pub mod regions;
 mod schedule;
 mod usage;
 

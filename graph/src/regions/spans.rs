@@ -35,6 +35,24 @@ impl Span {
     pub fn ends_block(&self) -> bool {
         self.after == NONE
     }
+
+    /// False for a span that has been absorbed, too.
+    pub fn is_used(&self) -> bool {
+        !self.is_free() && self.bytes > 0
+    }
+
+    pub fn fills_block(&self) -> bool {
+        self.before == NONE && self.after == NONE
+    }
+
+    /// How far it is to the first multiple of a power of two.
+    pub fn padding(&self, alignment: u64) -> u64 {
+        self.offset.wrapping_neg() & (alignment - 1)
+    }
+
+    pub fn holds(&self, bytes: u64, alignment: u64) -> bool {
+        self.bytes.saturating_sub(self.padding(alignment)) >= bytes
+    }
 }
 
 pub(crate) struct Spans {
@@ -92,6 +110,33 @@ impl Spans {
         SpanId(self.last[block as usize])
     }
 
+    pub fn is_empty(&self, block: u32) -> bool {
+        let last = self.last.get(block as usize).and_then(|&last| self.get(last));
+        last.is_some_and(|last| last.is_free() && last.fills_block())
+    }
+
+    /// Forgets an empty block.
+    pub fn remove(&mut self, block: u32) {
+        let id = std::mem::replace(&mut self.last[block as usize], NONE);
+        self.unbin(id);
+        self.vacate(id);
+    }
+
+    /// The first span of [`Self::at_least`].
+    pub fn nearest(&self, bytes: u64) -> Option<SpanId> {
+        self.bin_from(bin_of(bytes)).map(|bin| SpanId(self.bins[bin]))
+    }
+
+    /// A free span from the first bin whose sizes are all above this one.
+    pub fn larger_than(&self, bytes: u64) -> Option<SpanId> {
+        self.bin_from(bin_of(bytes) + 1).map(|bin| SpanId(self.bins[bin]))
+    }
+
+    pub fn largest(&self) -> u64 {
+        let top = self.bin_up_to(bin_of(u64::MAX)).into_iter().flat_map(|bin| self.members(bin));
+        top.map(|id| self[id].bytes).max().unwrap_or(0)
+    }
+
     /// The free spans from the bin of this size upwards. Those of the first bin may be too small.
     pub fn at_least(&self, bytes: u64) -> impl Iterator<Item = SpanId> {
         let bins =
@@ -115,6 +160,15 @@ impl Spans {
             self.bin(rest);
         }
         id
+    }
+
+    /// Splits a free span after `bytes`, and returns the second part, which must be cut next.
+    pub fn skip(&mut self, id: SpanId, bytes: u64) -> SpanId {
+        self.unbin(id.0);
+        let rest = self.split(id.0, bytes);
+        self.bin(id.0);
+        self.bin(rest);
+        SpanId(rest)
     }
 
     /// Frees a span, and returns it joined to its free neighbours.
@@ -226,7 +280,12 @@ impl Spans {
         let span = &mut self.spans[id as usize];
         (span.bytes, span.after) = (span.bytes + bytes, after);
         self.point_back(after, block, id);
-        self.vacant.push(next);
+        self.vacate(next);
+    }
+
+    fn vacate(&mut self, id: u32) {
+        self.spans[id as usize].bytes = 0;
+        self.vacant.push(id);
     }
 
     fn point_back(&mut self, from: u32, block: u32, to: u32) {
