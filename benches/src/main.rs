@@ -1,6 +1,7 @@
 //! Heddle's benchmarks, with its peers beside it. Every result is checked.
 
 mod allocations;
+mod allocator;
 mod chains;
 mod churn;
 mod device;
@@ -24,6 +25,8 @@ enum Suite {
     Churn,
     /// The planner alone.
     Planning,
+    /// The region allocator, against the offset-allocator crate.
+    Allocator,
 }
 
 /// Times Heddle and its peers on this machine's GPU.
@@ -70,6 +73,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Planning) {
         planning::run(&mut bench)?;
+    }
+    if wanted(Suite::Allocator) {
+        allocator::run(&mut bench)?;
     }
 
     bench.results.print_targets();
