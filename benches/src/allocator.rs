@@ -150,8 +150,10 @@ impl Heap for Pool<NoMemory> {
 
 struct Steps<H: Heap> {
     heap: H,
-    /// Each region and the size that was asked for. Steps pick among the first `working`.
-    live: Vec<Option<(H::Handle, u32)>>,
+    /// Steps pick among the first `working`.
+    live: Vec<Option<H::Handle>>,
+    /// What was asked for each. Only the check reads it.
+    sizes: Vec<u16>,
     working: usize,
     rng: fastrand::Rng,
 }
@@ -159,11 +161,11 @@ struct Steps<H: Heap> {
 impl<H: Heap> Steps<H> {
     /// Fills the heap and then ages it, so that it has holes and the working set is scattered.
     fn new(heap: H, live: usize, working: usize) -> Result<Self> {
-        let vacant = (0..live).map(|_| None).collect();
-        let mut steps = Steps { heap, live: vacant, working, rng: fastrand::Rng::with_seed(1) };
+        let (vacant, sizes) = (0..live).map(|_| (None, 0)).unzip();
+        let rng = fastrand::Rng::with_seed(1);
+        let mut steps = Steps { heap, live: vacant, sizes, working, rng };
         (0..live).try_for_each(|index| steps.replace(index))?;
         steps.replace_random(2 * live, live)?;
-        steps.rng.shuffle(&mut steps.live);
         Ok(steps)
     }
 
@@ -176,11 +178,12 @@ impl<H: Heap> Steps<H> {
 
     #[inline]
     fn replace(&mut self, index: usize) -> Result<()> {
-        if let Some((handle, _)) = self.live[index].take() {
+        if let Some(handle) = self.live[index].take() {
             self.heap.give(handle);
         }
         let bytes = self.rng.u32(1..=MAX_BYTES / ALIGNMENT) * ALIGNMENT;
-        self.live[index] = Some((self.heap.take(bytes).context("the heap is full")?, bytes));
+        self.live[index] = Some(self.heap.take(bytes).context("the heap is full")?);
+        self.sizes[index] = bytes.try_into()?;
         Ok(())
     }
 }
@@ -196,10 +199,10 @@ impl<H: Heap> Contender for Steps<H> {
 
     fn check(&mut self) -> Result<()> {
         let capacity = self.live.len() as u32 * MAX_BYTES;
-        let mut live: Vec<_> = self.live.drain(..).flatten().collect();
+        let mut live: Vec<_> = self.live.drain(..).flatten().zip(&self.sizes).collect();
         live.sort_by_cached_key(|(handle, _)| H::offset(handle));
         let mut end = 0;
-        for (handle, bytes) in live {
+        for (handle, &bytes) in live {
             let offset = H::offset(&handle);
             ensure!(offset >= end, "the region at {offset} overlaps the one before it");
             ensure!(

@@ -1,6 +1,7 @@
 //! Aligned good-fit placement in blocks that come and go.
 
 use super::spans::{SpanId, Spans};
+use std::num::NonZeroU32;
 
 /// How many near misses each release allows later searches to look at. This keeps their
 /// amortized cost constant.
@@ -8,12 +9,21 @@ const LOOKS_PER_RELEASE: usize = 8;
 
 /// A block of an [`Allocator`]. Ids are small, and those of removed blocks are used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct BlockId(u32);
+pub struct BlockId(NonZeroU32);
 
 impl BlockId {
     /// For tables of the caller's own.
     pub fn index(self) -> usize {
-        self.0 as usize
+        self.number() as usize
+    }
+
+    /// Counting from one keeps an `Option<Slot>` at 16 bytes.
+    fn new(number: u32) -> Self {
+        BlockId(NonZeroU32::MIN.saturating_add(number))
+    }
+
+    fn number(self) -> u32 {
+        self.0.get() - 1
     }
 }
 
@@ -53,9 +63,9 @@ impl Allocator {
     pub fn add_block(&mut self, bytes: u64) -> BlockId {
         let block = self.removed.pop().unwrap_or_else(|| {
             self.blocks_named += 1;
-            BlockId(self.blocks_named - 1)
+            BlockId::new(self.blocks_named - 1)
         });
-        self.spans.grow(block.0, bytes);
+        self.spans.grow(block.number(), bytes);
         block
     }
 
@@ -63,7 +73,7 @@ impl Allocator {
     pub fn remove_block(&mut self, block: BlockId) -> bool {
         let empty = self.is_empty(block);
         if empty {
-            self.spans.remove(block.0);
+            self.spans.remove(block.number());
             self.removed.push(block);
         }
         empty
@@ -71,7 +81,7 @@ impl Allocator {
 
     /// Whether this block is present, with nothing reserved in it.
     pub fn is_empty(&self, block: BlockId) -> bool {
-        self.spans.is_empty(block.0)
+        self.spans.is_empty(block.number())
     }
 
     /// Reserves at least one byte, at a multiple of `alignment`. What it skips stays free.
@@ -96,7 +106,7 @@ impl Allocator {
 
     /// Reserves the front of an empty block that is large enough.
     pub(super) fn reserve_front(&mut self, block: BlockId, bytes: u64) -> Slot {
-        self.cut(self.spans.last_of(block.0), bytes)
+        self.cut(self.spans.last_of(block.number()), bytes)
     }
 
     /// Frees a slot and merges it with its free neighbours. Returns its block if that is now empty.
@@ -119,7 +129,7 @@ impl Allocator {
 
     #[inline]
     fn cut(&mut self, span: SpanId, bytes: u64) -> Slot {
-        let (offset, block) = (self.spans[span].offset, BlockId(self.spans[span].block));
+        let (offset, block) = (self.spans[span].offset, BlockId::new(self.spans[span].block));
         Slot { offset, block, span: self.spans.cut(span, bytes) }
     }
 
