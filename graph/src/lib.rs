@@ -27,6 +27,7 @@ mod frame;
 mod hazards;
 mod ledger;
 mod pack;
+pub mod packing;
 mod plan;
 mod regions;
 mod schedule;
