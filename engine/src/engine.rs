@@ -1,8 +1,6 @@
 //! A world and a renderer in one, for programs that don't need them apart.
 
-use crate::{
-    Event, Frame, HostObject, Options, Renderer, Report, Result, View, error::fault, sync,
-};
+use crate::{Event, Frame, HostObject, Options, Portion, Renderer, Report, Result, sync};
 use bevy_ecs::{bundle::Bundle, entity::Entity, world::World};
 
 /// Pairs a `World` with a [`Renderer`], and keeps the two in step.
@@ -89,7 +87,7 @@ impl Engine {
     /// As for [`Renderer::write`].
     pub fn write<T: bytemuck::NoUninit>(
         &mut self,
-        target: impl Into<View>,
+        target: impl Into<Portion>,
         data: &[T],
     ) -> Result<()> {
         self.renderer().write(target, data)
@@ -99,16 +97,12 @@ impl Engine {
     ///
     /// # Errors
     /// If the view is not of a persistent resource, or is not a whole number of elements.
-    pub fn read<T: bytemuck::Pod>(&mut self, source: impl Into<View>) -> Result<Vec<T>> {
+    pub fn read<T: bytemuck::Pod>(&mut self, source: impl Into<Portion>) -> Result<Vec<T>> {
         let ticket = self.renderer().read(source)?;
         self.renderer.record_transfers()?.submit()?;
         self.renderer.wait()?;
         // Another thread that polls the device may be the one that delivers it.
-        ticket
-            .0
-            .recv()
-            .map_err(|_| fault!(Device, "the device was lost before the read"))??
-            .elements()
+        ticket.wait()?.elements()
     }
 
     /// Takes the events that have arrived, without waiting for more.

@@ -46,19 +46,32 @@ impl std::ops::Deref for Data {
     }
 }
 
-/// The promise of a [`Renderer::read`](crate::Renderer::read), for any thread to redeem.
+/// The promise of a read or of a streamed write, for any thread to redeem.
+///
+/// It is kept once a frame has carried it out, and the device has been polled since: by a later
+/// submission, or by [`Renderer::wait`](crate::Renderer::wait).
 #[derive(Debug)]
-pub struct Ticket(pub(crate) Receiver<Result<Data>>);
+pub struct Ticket<T = Data>(pub(crate) Receiver<Result<T>>);
 
-impl Ticket {
-    /// The data, once a frame has carried out the read and the device has been polled since.
-    pub fn try_take(&self) -> Option<Result<Data>> {
+impl<T> Ticket<T> {
+    /// The outcome, if it has arrived.
+    pub fn try_take(&self) -> Option<Result<T>> {
         match self.0.try_recv() {
-            Ok(data) => Some(data),
+            Ok(outcome) => Some(outcome),
             Err(TryRecvError::Empty) => None,
-            Err(TryRecvError::Disconnected) => {
-                Some(Err(fault!(Device, "the data was already taken, or the renderer is gone")))
-            }
+            Err(TryRecvError::Disconnected) => Some(Err(broken_promise())),
         }
     }
+
+    /// Blocks for the outcome, so another thread must be submitting frames.
+    ///
+    /// # Errors
+    /// If the request was a mistake, or the renderer or the device is gone.
+    pub fn wait(self) -> Result<T> {
+        self.0.recv().map_err(|_| broken_promise())?
+    }
+}
+
+fn broken_promise() -> Error {
+    fault!(Device, "the ticket was already redeemed, or the renderer or its device is gone")
 }

@@ -29,6 +29,7 @@ mod sabotage;
 mod scene;
 mod shader;
 mod store;
+mod stream;
 mod sync;
 #[cfg_attr(not(vulkan), path = "vulkan/absent.rs")]
 mod vulkan;
@@ -37,18 +38,20 @@ mod workers;
 pub use bevy_ecs::{self, entity::Entity, name::Name};
 pub use components::{
     After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import, Number,
-    Off, Once, Param, Params, PassList, PassOf, Passes, Readback, RenderPass, Repeat, Sampler,
-    Shader, Swap, Texture, Upload, Vertices, View,
+    Off, Once, Param, Params, PassList, PassOf, Passes, Portion, Readback, RenderPass, Repeat,
+    Sampler, Shader, Swap, Texture, Upload, Vertices, View,
 };
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Data, Event, Ticket};
 pub use headless::headless_device;
+pub use heddle_graph::regions::{Config as PoolConfig, Stats as PoolStats};
 pub use options::{Executor, Options};
 pub use outline::Outline;
 pub use portable::Lent;
 pub use renderer::{Frame, HostObject, Renderer};
 pub use report::{Counters, Report};
+pub use stream::Stream;
 pub use sync::{Changes, sync};
 pub use wgpu;
 

@@ -1,6 +1,7 @@
 //! How a renderer runs its graphs.
 
-use std::fmt;
+use crate::PoolConfig;
+use std::{fmt, time::Duration};
 
 /// What records a plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +47,9 @@ pub struct Options {
     pub(crate) threads: usize,
     pub(crate) frames_in_flight: usize,
     pub(crate) budget: Option<u64>,
+    pub(crate) packing_time: Option<Duration>,
+    pub(crate) staging_bytes: u64,
+    pub(crate) pool: PoolConfig,
     pub(crate) max_resource_bytes: u64,
 }
 
@@ -60,6 +64,9 @@ impl Default for Options {
             threads: std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)),
             frames_in_flight: 3,
             budget: None,
+            packing_time: None,
+            staging_bytes: 64 << 20,
+            pool: PoolConfig::default(),
             max_resource_bytes: 4 << 30,
         }
     }
@@ -107,6 +114,24 @@ impl Options {
     /// waves widen until 128 MiB more are live than the written order needs.
     pub fn budget(self, bytes: u64) -> Self {
         Options { budget: Some(bytes), ..self }
+    }
+
+    /// Lets each new plan search this long for a tighter packing of its transients, or twice that
+    /// to meet a budget. By default it gets about a millisecond, or up to a hundred for a budget.
+    pub fn packing_time(self, time: Duration) -> Self {
+        Options { packing_time: Some(time), ..self }
+    }
+
+    /// How many bytes [`Stream`](crate::Stream)s may have under way in each direction. The default is
+    /// 64 MiB.
+    pub fn staging_bytes(self, bytes: u64) -> Self {
+        Options { staging_bytes: bytes, ..self }
+    }
+
+    /// The limits and block sizes of the Vulkan executor's device memory. The portable executor's
+    /// memory is wgpu's.
+    pub fn pool(self, pool: PoolConfig) -> Self {
+        Options { pool, ..self }
     }
 
     /// The largest buffer or texture allowed, where the device would allow more. The default is

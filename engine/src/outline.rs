@@ -30,7 +30,11 @@ impl Outline {
         for tenants in placed.chunk_by(|a, b| a.0.block == b.0.block) {
             let index = tenants[0].0.block;
             let block = plan.memory.blocks[index as usize];
-            let kind = if block.shape == Shape::Buffer { "buffer" } else { "texture" };
+            let kind = match block.shape {
+                Shape::Buffer => "buffer",
+                Shape::Pooled { .. } => "pooled object",
+                Shape::Placed { .. } => "heap",
+            };
             lines.push(format!("memory block {index}: {kind} of {} bytes", block.bytes));
             lines.extend(tenants.iter().map(|(at, resource)| {
                 let (name, first, last) =

@@ -76,6 +76,10 @@ pub struct Counters {
     pub allocations: u64,
     /// The size of those that are alive now.
     pub gpu_bytes: u64,
+    /// The part of that which transients use, for all graphs together.
+    pub transient_bytes: u64,
+    /// The Vulkan executor's device memory, as the driver sees it. All zero on the portable one.
+    pub pool: crate::PoolStats,
     /// The recordings, sets of bindings, views and imports that caches hold now.
     pub cached_objects: u64,
 }

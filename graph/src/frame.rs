@@ -25,15 +25,20 @@ impl PassId {
     }
 }
 
-/// What kind of memory a resource is.
+/// How a transient shares memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
-    /// Accessed by byte range.
+    /// A range of a larger buffer.
     Buffer,
-    /// Accessed by ranges of subresources, in any numbering that the caller keeps to.
-    Texture {
-        /// Textures of one class are interchangeable, so they can be pooled.
+    /// An object of its own, which others use before and after it.
+    Pooled {
+        /// Objects of one class are interchangeable, and have the same size.
         class: u32,
+    },
+    /// A texture at any offset of a block, where buffers and other textures may be at other times.
+    Placed {
+        /// What its offset must be a multiple of: a power of two.
+        alignment: u64,
     },
 }
 
@@ -42,21 +47,26 @@ pub enum Shape {
 pub struct Resource {
     /// Its size in memory.
     pub bytes: u64,
-    /// Buffer or texture.
+    /// How it shares memory, if it is transient.
     pub shape: Shape,
     /// Whether it lives only within the frame. Writes to anything else leave the frame.
     pub transient: bool,
 }
 
 impl Resource {
-    /// A buffer that outlives the frame.
+    /// A buffer, or anything that outlives the frame.
     pub fn buffer(bytes: u64) -> Self {
         Resource { bytes, shape: Shape::Buffer, transient: false }
     }
 
-    /// A texture that outlives the frame.
-    pub fn texture(class: u32, bytes: u64) -> Self {
-        Resource { bytes, shape: Shape::Texture { class }, transient: false }
+    /// A transient that is [`Shape::Pooled`].
+    pub fn pooled(class: u32, bytes: u64) -> Self {
+        Resource { bytes, shape: Shape::Pooled { class }, transient: true }
+    }
+
+    /// A transient that is [`Shape::Placed`].
+    pub fn placed(bytes: u64, alignment: u64) -> Self {
+        Resource { bytes, shape: Shape::Placed { alignment }, transient: true }
     }
 
     /// The same resource, living only within the frame.
@@ -86,7 +96,7 @@ pub enum Effect {
 pub struct Access {
     /// The resource.
     pub resource: ResourceId,
-    /// Bytes of a buffer, or subresources of a texture.
+    /// Bytes of a buffer, or subresources of a texture in any numbering that the caller keeps to.
     pub range: Range<u64>,
     /// How the GPU reaches it.
     pub usage: Usage,

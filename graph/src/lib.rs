@@ -21,6 +21,7 @@
 
 mod barriers;
 mod buckets;
+mod budget;
 mod check;
 mod cull;
 mod frame;
@@ -35,7 +36,9 @@ mod usage;
 
 pub use check::{Violation, check};
 pub use frame::{Access, Effect, Frame, Lane, PassId, Resource, ResourceId, Shape};
-pub use plan::{ALIGNMENT, Barrier, Block, Memory, Options, OverBudget, Placement, Plan, Wave};
+pub use plan::{
+    ALIGNMENT, Barrier, Block, Claim, Memory, Options, OverBudget, Placement, Plan, Wave,
+};
 pub use usage::{Usage, Usages};
 
 /// What the default budget allows above the needs of the written order.
@@ -54,39 +57,22 @@ pub fn plan(frame: &Frame, options: &Options) -> Result<Plan, OverBudget> {
         dependencies = hazards::find(frame, |pass| live[pass.index()]);
     }
 
-    let arrange = |slack: Option<u64>| {
+    let arrange = |slack: Option<u64>, search| {
         let schedule = match slack {
             Some(slack) => schedule::waves(frame, &dependencies.graph, &live, slack),
             None => schedule::as_written(frame, &live),
         };
         let lifetimes = ledger::lifetimes(frame, schedule.times());
-        let memory = pack::transients(frame, &schedule, &lifetimes, options);
+        let memory = pack::transients(frame, &schedule, &lifetimes, options, search);
         let barriers = barriers::between(frame, &schedule);
         let (order, waves) = schedule.into_waves(barriers);
         Plan { order, waves, memory }
     };
     match options.budget {
-        None => Ok(arrange(options.reorder.then_some(DEFAULT_SLACK))),
-        Some(budget) => {
-            let slack = budget.saturating_sub(ledger::written_peak(frame, &live));
-            let narrowing = [slack, slack / 2, slack / 8, 0].map(Some).into_iter();
-            let attempts = narrowing.filter(|_| options.reorder).chain([None]);
-            first_within(budget, attempts.map(arrange))
-        }
+        None => Ok(arrange(
+            options.reorder.then_some(DEFAULT_SLACK),
+            options.search.map(packing::Effort::Time),
+        )),
+        Some(budget) => budget::fit(budget, ledger::written_peak(frame, &live), options, arrange),
     }
-}
-
-fn first_within(budget: u64, plans: impl Iterator<Item = Plan>) -> Result<Plan, OverBudget> {
-    let mut refusal = OverBudget { budget, least: u64::MAX, live_at_peak: Vec::new() };
-    for plan in plans {
-        let bytes = plan.memory.packed_bytes();
-        if bytes <= budget {
-            return Ok(plan);
-        }
-        if bytes < refusal.least {
-            refusal.least = bytes;
-            refusal.live_at_peak = plan.memory.live_at_peak();
-        }
-    }
-    Err(refusal)
 }

@@ -16,13 +16,22 @@ pub struct Options {
     /// The most transient bytes that a plan may pack into. Without it, waves widen until
     /// 128 MiB more are live than the written order needs.
     pub budget: Option<u64>,
-    /// The size that a block of several buffers never grows past.
+    /// The size that a block of several transients never grows past.
     pub max_block_bytes: u64,
+    /// How long each packing may search for. Without it no clock is read, so equal frames get equal
+    /// plans: a search gets about a millisecond's steps, or fifty where the budget needs them.
+    pub search: Option<std::time::Duration>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Options { reorder: true, alias: true, budget: None, max_block_bytes: 256 << 20 }
+        Options {
+            reorder: true,
+            alias: true,
+            budget: None,
+            max_block_bytes: 256 << 20,
+            search: None,
+        }
     }
 }
 
@@ -71,14 +80,26 @@ pub struct Memory {
     pub blocks: Vec<Block>,
     /// By [`ResourceId`]. Only the transients that a live pass touches have a place.
     pub placements: Vec<Option<Placement>>,
+    /// One for each placed texture, in order of their waves.
+    pub claims: Vec<Claim>,
 }
 
-/// A backing buffer, or one texture of a pool.
+/// A placed texture takes over its memory: a raw barrier that waits for all earlier work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Claim {
+    /// The wave that it goes in front of, which is the texture's first or an earlier one.
+    pub wave: u32,
+    /// The texture.
+    pub resource: ResourceId,
+}
+
+/// A backing buffer, or one object of a pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Block {
     /// Its size.
     pub bytes: u64,
-    /// The shape of everything placed in it.
+    /// That of its tenants. One for placed textures has their strictest alignment, and may also
+    /// hold buffers.
     pub shape: Shape,
 }
 
@@ -131,7 +152,7 @@ impl Memory {
 pub struct OverBudget {
     /// The budget.
     pub budget: u64,
-    /// The smallest packing found.
+    /// The smallest packing found in the narrowest waves. As a budget, it would be met.
     pub least: u64,
     /// The transients live in that packing's fullest wave.
     pub live_at_peak: Vec<ResourceId>,

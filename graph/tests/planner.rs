@@ -32,9 +32,10 @@ fn waves(frame: &Frame) -> Vec<Vec<u32>> {
 fn chains(lane: Lane, count: usize, steps: usize, link: Resource) -> Frame {
     let mut frame = Frame::default();
     for _ in 0..count {
-        let mut source = frame.add_resource(link);
+        let lasting = Resource::buffer(link.bytes);
+        let mut source = frame.add_resource(lasting);
         for step in 1..=steps {
-            let target = frame.add_resource(if step < steps { link.transient() } else { link });
+            let target = frame.add_resource(if step < steps { link.transient() } else { lasting });
             frame.add_pass(lane, [read(source, 0..1), write(target, 0..1)]);
             source = target;
         }
@@ -79,7 +80,11 @@ fn an_order_that_ran_through_a_culled_pass_survives() {
 
 #[test]
 fn chains_share_waves_and_two_links_of_memory_each() {
-    for link in [Resource::buffer(16 * KIB), Resource::texture(0, 16 * KIB)] {
+    for link in [
+        Resource::buffer(16 * KIB),
+        Resource::pooled(0, 16 * KIB),
+        Resource::placed(16 * KIB, 4 * KIB),
+    ] {
         for lane in [Lane::Raw, Lane::Tracked] {
             let plan = checked(&chains(lane, 20, 10, link), Options::default());
             assert_eq!(plan.waves.len(), 10);
@@ -181,4 +186,59 @@ fn the_checker_rejects_a_block_that_wgpu_would_refuse() {
     let second = plan.memory.placements[2].as_mut().unwrap();
     (second.block, second.offset) = (0, KIB);
     assert_eq!(check(&frame, &plan), Err(Violation::BlockConflict(PassId(1))));
+}
+
+/// Each pass draws into a texture of the next size, from the one before.
+fn post_chain(sizes: &[u64]) -> Frame {
+    let mut frame = Frame::default();
+    let textures =
+        sizes.iter().map(|&size| Resource::placed(size, KIB)).chain([Resource::buffer(1)]);
+    textures.fold(None, |source, texture| {
+        let target = frame.add_resource(texture);
+        frame.add_pass(
+            Lane::Tracked,
+            source.map(|it| read(it, 0..1)).into_iter().chain([write(target, 0..1)]),
+        );
+        Some(target)
+    });
+    frame
+}
+
+#[test]
+fn textures_of_any_size_and_buffers_take_turns_in_one_block() {
+    let mut frame = post_chain(&[8 * KIB, 2 * KIB, 3 * KIB, 7 * KIB]);
+    let (scratch, out) =
+        (frame.add_resource(Resource::buffer(10 * KIB).transient()), ResourceId(4));
+    frame.add_pass(Lane::Raw, [read(out, 0..1), write(scratch, 0..1)]);
+    frame.add_pass(Lane::Raw, [read(scratch, 0..1), write(out, 0..1)]);
+    let memory = checked(&frame, Options::default()).memory;
+    assert_eq!((memory.blocks.len(), memory.packed_bytes()), (1, 10 * KIB));
+}
+
+#[test]
+fn tracked_waves_are_cut_only_where_memory_changes_hands() {
+    let frame = post_chain(&[KIB; 4]);
+    let claims = |alias| {
+        let plan = checked(&frame, Options { alias, ..Options::default() });
+        plan.memory.claims.iter().map(|claim| claim.wave).collect::<Vec<_>>()
+    };
+    assert_eq!((claims(true), claims(false)), (vec![0, 0, 2, 3], vec![0; 4]));
+}
+
+#[test]
+fn the_checker_rejects_a_claim_that_is_early_late_or_missing() {
+    let frame = post_chain(&[KIB; 3]);
+    let plan = checked(&frame, Options::default());
+    let verdict = |wave: Option<u32>| {
+        let mut broken = plan.clone();
+        let claim = broken.memory.claims.pop().unwrap();
+        broken.memory.claims.extend(wave.map(|wave| Claim { wave, ..claim }));
+        check(&frame, &broken)
+    };
+    let [first, last] = [ResourceId(0), ResourceId(2)];
+    assert_eq!(verdict(Some(1)), Err(Violation::Overlap(first, last)));
+    assert_eq!(
+        [verdict(Some(3)), verdict(None)],
+        [(); 2].map(|()| Err(Violation::Unclaimed(last)))
+    );
 }

@@ -6,10 +6,12 @@ use heddle_graph::*;
 fn random_frame(rng: &mut Rng) -> Frame {
     let mut frame = Frame::default();
     let resources = rng.u32(2..30);
+    let places = rng.bool();
     for _ in 0..resources {
         let class = rng.u32(0..2);
         let resource = match rng.u8(0..4) {
-            0 => Resource::texture(class, 4096 << class),
+            0 => Resource::pooled(class, 4096 << class),
+            1 if places => Resource::placed(rng.u64(8..5000), 256 << rng.u8(0..4)),
             _ => Resource::buffer(rng.u64(8..5000)),
         };
         frame.add_resource(if rng.u8(0..4) > 0 { resource.transient() } else { resource });
@@ -49,13 +51,20 @@ fn for_each_plan(mut test: impl FnMut(u64, &Frame, Plan)) {
             alias: rng.u8(0..8) > 0,
             budget: rng.bool().then(|| rng.u64(10_000..60_000)),
             max_block_bytes: rng.u64(5120..40_000),
+            search: None,
         };
         match plan(&frame, &options) {
             Ok(plan) => {
                 assert!(plan.memory.packed_bytes() <= options.budget.unwrap_or(u64::MAX));
                 test(seed, &frame, plan);
             }
-            Err(refusal) => assert!(refusal.least > options.budget.unwrap(), "seed {seed}"),
+            Err(refusal) => {
+                assert!(refusal.least > options.budget.unwrap(), "seed {seed}");
+                assert!(
+                    plan(&frame, &Options { budget: Some(refusal.least), ..options }).is_ok(),
+                    "seed {seed}"
+                );
+            }
         }
     }
 }
@@ -65,7 +74,11 @@ fn every_plan_passes_the_checker() {
     for_each_plan(|seed, frame, plan| {
         assert_eq!(check(frame, &plan), Ok(()), "seed {seed}");
         assert!(plan.memory.lower_bound_bytes() <= plan.memory.packed_bytes(), "seed {seed}");
-        assert!(plan.memory.packed_bytes() <= plan.memory.unaliased_bytes(), "seed {seed}");
+        let padding = plan.memory.claims.len() as u64 * 2048;
+        assert!(
+            plan.memory.packed_bytes() <= plan.memory.unaliased_bytes() + padding,
+            "seed {seed}"
+        );
     });
 }
 

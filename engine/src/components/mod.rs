@@ -33,7 +33,7 @@ pub use shader::Shader;
 pub use texture::Texture;
 pub use transfer::{Clear, CopyPass, Readback, Upload};
 pub use vertices::Vertices;
-pub use view::View;
+pub use view::{Portion, View};
 
 pub(crate) use dispatch::{NamedBinding, Size};
 pub(crate) use draw::DrawSettings;

@@ -1,3 +1,4 @@
+use crate::gpu::Window;
 use bevy_ecs::{component::Component, entity::Entity};
 use std::ops::{Bound, Range, RangeBounds};
 
@@ -112,6 +113,12 @@ impl View {
         View { previous: true, ..self }
     }
 
+    /// A box of the view's first mip level, to write or read from outside a graph. The last axis is a
+    /// 3D texture's depth, or else counts the view's layers.
+    pub fn boxed(self, origin: [u32; 3], size: [u32; 3]) -> Portion {
+        Portion { view: self, window: Some(Window { origin, size }) }
+    }
+
     fn texels(self) -> (Span<u32>, Span<u32>) {
         match self.part {
             Part::Texels { mips, layers } => (mips, layers),
@@ -123,5 +130,18 @@ impl View {
 impl From<Entity> for View {
     fn from(entity: Entity) -> Self {
         View::of(entity)
+    }
+}
+
+/// What is written or read from outside a graph: an entity, a [`View`], or a [box](View::boxed).
+#[derive(Clone, Copy, Debug)]
+pub struct Portion {
+    pub(crate) view: View,
+    pub(crate) window: Option<Window>,
+}
+
+impl<T: Into<View>> From<T> for Portion {
+    fn from(view: T) -> Self {
+        Portion { view: view.into(), window: None }
     }
 }

@@ -1,6 +1,8 @@
 //! What the executors record. Commands own what they touch, and equal commands do equal work.
 
-use super::{Bound, Descriptors, GpuTexture, Place, RenderCommand, Shared, Slice, Transfer};
+use super::{
+    Bound, Descriptors, GpuBuffer, GpuTexture, Place, RenderCommand, Shared, Slice, Transfer,
+};
 use crate::portable::CallbackCommand;
 use heddle_graph::Barrier;
 
@@ -8,13 +10,19 @@ use heddle_graph::Barrier;
 pub(crate) enum Command {
     /// Starts a raw wave.
     Barrier(Barrier),
+    /// A raw barrier between all work, at which these placed textures take over their memory.
+    Claim(Box<[Shared<GpuTexture>]>),
+    /// Has wgpu put textures in the state that raw commands expect.
+    Rest(Box<[Shared<GpuTexture>]>),
+    /// Zeroes a word, then makes what the frame wrote to these rings visible to the host.
+    ToHost(Box<(Slice, Vec<Shared<GpuBuffer>>)>),
     /// Starts a tracked wave that is wide enough to pay for a compute pass of its own.
     NewPass,
     Dispatch(Shared<Descriptors>, Offsets, Workgroups),
     Transfer(Box<Transfer>),
     Render(Box<RenderCommand>),
     Callback(Box<CallbackCommand>),
-    /// Copies to the frame's staging buffer of this index.
+    /// Copies to the frame's staging memory of this index.
     Download(Box<Place>, usize),
     /// Holds the place of a pass that has nothing to do for now.
     Nothing,

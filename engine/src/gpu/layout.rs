@@ -49,17 +49,16 @@ impl Rows {
 fn levels(
     shape: TextureShape,
     mips: Range<u32>,
-    layers: Range<u32>,
+    layers: u32,
     pitch: Pitch,
 ) -> impl Iterator<Item = Rows> {
     mips.scan(0, move |end, mip| {
-        let extent = shape.extent(mip, layers.len() as u32);
+        let extent = shape.extent(mip, layers);
         let row_bytes = match pitch {
             Pitch::Tight => extent.width * shape.texel_bytes(),
             Pitch::Aligned => (extent.width * shape.texel_bytes()).next_multiple_of(256),
         };
-        let origin = Origin3d { x: 0, y: 0, z: layers.start };
-        let rows = Rows { mip, origin, extent, offset: *end, row_bytes };
+        let rows = Rows { mip, origin: Origin3d::ZERO, extent, offset: *end, row_bytes };
         *end += rows.count() * u64::from(row_bytes);
         Some(rows)
     })
@@ -68,7 +67,23 @@ fn levels(
 impl Texels {
     /// Each mip level, with offsets from the start of the data.
     pub fn levels(&self, pitch: Pitch) -> impl Iterator<Item = Rows> {
-        levels(self.texture.shape, self.mips.clone(), self.layers.clone(), pitch)
+        let (shape, mips, layers) = self.as_texture();
+        let [x, y, z] = self.window.as_ref().map_or([0; 3], |window| window.origin);
+        let origin = Origin3d { x, y, z: z + self.layers.start };
+        (levels(shape, mips, layers, pitch).zip(self.mips.clone())).map(move |(rows, mip)| Rows {
+            mip,
+            origin,
+            ..rows
+        })
+    }
+
+    /// A shape, mip levels and a number of layers whose data lies as this part's does.
+    fn as_texture(&self) -> (TextureShape, Range<u32>, u32) {
+        let Some([width, height, depth]) = self.window.as_ref().map(|window| window.size) else {
+            return (self.texture.shape, self.mips.clone(), self.layers.len() as u32);
+        };
+        let size = Extent3d { width, height, depth_or_array_layers: depth };
+        (TextureShape { size, ..self.texture.shape }, 0..1, depth)
     }
 }
 
@@ -84,11 +99,10 @@ impl Layout {
     pub fn of(place: &Place) -> Layout {
         match place {
             Place::Buffer(slice) => Layout::Bytes(slice.bytes),
-            Place::Texture(Texels { texture, mips, layers, .. }) => Layout::Texels {
-                shape: texture.shape,
-                mips: mips.clone(),
-                layers: layers.len() as u32,
-            },
+            Place::Texture(texels) => {
+                let (shape, mips, layers) = texels.as_texture();
+                Layout::Texels { shape, mips, layers }
+            }
         }
     }
 
@@ -103,7 +117,7 @@ impl Layout {
         match self {
             Layout::Bytes(bytes) => bytes.next_multiple_of(4),
             Layout::Texels { shape, mips, layers } => {
-                levels(*shape, mips.clone(), 0..*layers, Pitch::Aligned)
+                levels(*shape, mips.clone(), *layers, Pitch::Aligned)
                     .map(|level| level.count() * u64::from(level.row_bytes))
                     .sum()
             }
@@ -116,7 +130,7 @@ impl Layout {
             &Layout::Bytes(bytes) => visit(0..bytes as usize, 0..bytes as usize),
             Layout::Texels { shape, mips, layers } => {
                 let rows = |pitch| {
-                    levels(*shape, mips.clone(), 0..*layers, pitch).flat_map(|level| level.bands(1))
+                    levels(*shape, mips.clone(), *layers, pitch).flat_map(|level| level.bands(1))
                 };
                 for (staged, packed) in rows(Pitch::Aligned).zip(rows(Pitch::Tight)) {
                     let row = |at: u64| at as usize..at as usize + packed.row_bytes as usize;

@@ -2,6 +2,7 @@
 
 mod cache;
 mod command;
+mod create;
 mod kernel;
 mod layout;
 mod object;
@@ -14,16 +15,15 @@ pub(crate) use command::{Command, Offsets, Workgroups};
 pub(crate) use kernel::{Bound, Descriptors, Kernel, Variant};
 pub(crate) use layout::{Layout, Pitch, Rows};
 pub(crate) use object::{
-    GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels, resting_state,
+    GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels, Window, resting_state,
 };
 pub(crate) use pool::{Pool, size_class};
 pub(crate) use render::{Attachment, Counts, Geometry, RenderCommand, Targets};
 pub(crate) use transfer::{Direction, Pattern, Transfer, TransferEncoder};
 
 use crate::components::TextureShape;
-use crate::{Counters, Executor, Options, Result, Sampler, error::fault, vulkan};
-use heddle_graph::Lane;
-use object::Footprint;
+use crate::{Counters, Executor, Options, Result, error::fault, vulkan};
+
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, PoisonError, atomic::AtomicU64, atomic::Ordering};
 use std::task::{Context, Poll, Waker};
@@ -42,6 +42,7 @@ pub(crate) struct Gpu {
     pub allocated_bytes: u64,
     live_bytes: Arc<AtomicU64>,
     formats: Mutex<FxHashMap<TextureFormat, TextureFormatFeatures>>,
+    placement_needs: FxHashMap<TextureShape, Option<(u64, u64)>>,
 }
 
 impl Gpu {
@@ -55,7 +56,7 @@ impl Gpu {
             ));
         }
         let raw = match options.executor.unwrap_or_else(|| Executor::best_for(adapter)) {
-            Executor::Vulkan => Some(vulkan::Context::new(adapter, device)?),
+            Executor::Vulkan => Some(vulkan::Context::new(adapter, device, options.pool)?),
             Executor::Portable => None,
         };
         Ok(Gpu {
@@ -70,6 +71,7 @@ impl Gpu {
             allocated_bytes: 0,
             live_bytes: Arc::default(),
             formats: Mutex::default(),
+            placement_needs: FxHashMap::default(),
         })
     }
 
@@ -85,6 +87,12 @@ impl Gpu {
     /// Leaves room to round any buffer up to the planner's alignment.
     pub fn max_buffer_bytes(&self) -> u64 {
         self.limits.max_buffer_size & !(heddle_graph::ALIGNMENT - 1)
+    }
+
+    /// The largest block of several transients. Every Vulkan device allows this much, and wgpu's limit
+    /// binds only the buffers that it makes itself.
+    pub fn max_heap_bytes(&self) -> u64 {
+        if self.raw.is_some() { 1 << 30 } else { self.max_buffer_bytes().min(1 << 30) }
     }
 
     /// What wgpu lets this device do with a format.
@@ -128,92 +136,6 @@ impl Gpu {
         let indirect = self.downlevel.contains(wgpu::DownlevelFlags::INDIRECT_EXECUTION);
         usage.set(BufferUsages::INDIRECT, indirect);
         usage
-    }
-
-    /// Its contents are undefined: clear it before anything reads it.
-    pub fn create_buffer(&mut self, size: u64, label: &str) -> Result<Shared<GpuBuffer>> {
-        puffin::profile_function!();
-        let usage = self.buffer_usage();
-        let descriptor =
-            wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
-        let (raw, wgpu) = guarded(&self.device, || match &self.raw {
-            Some(raw) => raw.create_buffer(&descriptor).map(|(raw, wgpu)| (Some(raw), wgpu)),
-            None => Ok((None, self.device.create_buffer(&descriptor))),
-        })??;
-        Ok(Shared::new(GpuBuffer { raw, wgpu, _footprint: Some(self.count(size)) }))
-    }
-
-    /// A buffer that the host can map: for writing, and already mapped, or else for reading.
-    pub fn create_staging(&mut self, size: u64, mode: wgpu::MapMode) -> Result<Shared<GpuBuffer>> {
-        let (usage, mapped_at_creation) = match mode {
-            wgpu::MapMode::Write => (BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC, true),
-            wgpu::MapMode::Read => (BufferUsages::MAP_READ | BufferUsages::COPY_DST, false),
-        };
-        let descriptor =
-            wgpu::BufferDescriptor { label: Some("staging"), size, usage, mapped_at_creation };
-        let wgpu = guarded(&self.device, || self.device.create_buffer(&descriptor))?;
-        Ok(Shared::new(GpuBuffer { raw: None, wgpu, _footprint: Some(self.count(size)) }))
-    }
-
-    /// Its contents are undefined: clear it before anything reads it.
-    pub fn create_texture(
-        &mut self,
-        shape: TextureShape,
-        lane: Lane,
-        label: &str,
-    ) -> Result<Shared<GpuTexture>> {
-        puffin::profile_function!();
-        let descriptor = wgpu::TextureDescriptor {
-            label: Some(label),
-            size: shape.size,
-            mip_level_count: shape.mips,
-            sample_count: shape.samples,
-            dimension: shape.dimension,
-            format: shape.format,
-            usage: self.texture_usage(&shape),
-            view_formats: &[],
-        };
-        let (raw, wgpu) =
-            guarded(&self.device, || match self.raw.as_ref().filter(|_| lane == Lane::Raw) {
-                Some(raw) => raw.create_texture(&descriptor).map(|(raw, wgpu)| (Some(raw), wgpu)),
-                None => Ok((None, self.device.create_texture(&descriptor))),
-            })??;
-        Ok(Shared::new(GpuTexture {
-            raw,
-            wgpu,
-            shape,
-            _footprint: Some(self.count(shape.bytes())),
-        }))
-    }
-
-    pub fn create_sampler(&self, sampler: Sampler) -> Result<Shared<GpuSampler>> {
-        let bordered = sampler.address == wgpu::AddressMode::ClampToBorder;
-        if bordered && !self.features.contains(Features::ADDRESS_MODE_CLAMP_TO_BORDER) {
-            return Err(fault!(Unsupported, "the device lacks ADDRESS_MODE_CLAMP_TO_BORDER"));
-        }
-        let (filter, mipmap_filter) = match sampler.linear {
-            true => (wgpu::FilterMode::Linear, wgpu::MipmapFilterMode::Linear),
-            false => (wgpu::FilterMode::Nearest, wgpu::MipmapFilterMode::Nearest),
-        };
-        let wgpu = self.device.create_sampler(&wgpu::SamplerDescriptor {
-            address_mode_u: sampler.address,
-            address_mode_v: sampler.address,
-            address_mode_w: sampler.address,
-            mag_filter: filter,
-            min_filter: filter,
-            mipmap_filter,
-            compare: sampler.compare,
-            border_color: bordered.then_some(wgpu::SamplerBorderColor::TransparentBlack),
-            ..Default::default()
-        });
-        let raw = self.raw.as_ref().map(|raw| raw.create_sampler(sampler)).transpose()?;
-        Ok(Shared::new(GpuSampler { raw, wgpu, linear: sampler.linear }))
-    }
-
-    fn count(&mut self, bytes: u64) -> Footprint {
-        self.counters.allocations += 1;
-        self.allocated_bytes += bytes;
-        Footprint::new(&self.live_bytes, bytes)
     }
 }
 

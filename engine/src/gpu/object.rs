@@ -72,14 +72,17 @@ impl Object {
         }
     }
 
+    pub fn is_only_owner(&self) -> bool {
+        match self {
+            Object::Buffer(buffer) => buffer.is_only_owner(),
+            Object::Texture(texture) => texture.is_only_owner(),
+        }
+    }
+
     pub fn whole(&self) -> Place {
         match self {
             Object::Buffer(buffer) => Place::Buffer(Slice::new(buffer, 0, buffer.wgpu.size())),
-            Object::Texture(texture) => Place::Texture(Texels::new(
-                texture,
-                0..texture.shape.mips,
-                0..texture.shape.layers(),
-            )),
+            Object::Texture(texture) => Place::Texture(Texels::whole(texture)),
         }
     }
 }
@@ -117,11 +120,24 @@ pub(crate) struct Texels {
     pub texture: Shared<GpuTexture>,
     pub mips: Range<u32>,
     pub layers: Range<u32>,
+    /// Narrows it to a box of its first mip level. Only for transfers from outside a graph.
+    pub window: Option<Box<Window>>,
+}
+
+/// The last axis is a 3D texture's depth, or else counts layers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Window {
+    pub origin: [u32; 3],
+    pub size: [u32; 3],
 }
 
 impl Texels {
     pub fn new(texture: &Shared<GpuTexture>, mips: Range<u32>, layers: Range<u32>) -> Self {
-        Texels { texture: texture.clone(), mips, layers }
+        Texels { texture: texture.clone(), mips, layers, window: None }
+    }
+
+    pub fn whole(texture: &Shared<GpuTexture>) -> Self {
+        Texels::new(texture, 0..texture.shape.mips, 0..texture.shape.layers())
     }
 
     /// A view for a shader that wants this dimension, or else one to draw into.

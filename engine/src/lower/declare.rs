@@ -67,7 +67,10 @@ impl Lowerer<'_> {
                     self.out.classes.push(class);
                     self.out.classes.len() as u32 - 1
                 });
-                Resource::texture(index, resource.form.bytes()).transient()
+                Resource::pooled(
+                    index,
+                    if let Class::Buffer(bytes) = class { bytes } else { resource.form.bytes() },
+                )
             };
             self.out.has_textures |= matches!(resource.form, Form::Texture { .. });
             frame.add_resource(match (&resource.source, resource.form) {
@@ -77,8 +80,14 @@ impl Lowerer<'_> {
                 (Source::Transient(_), Form::Buffer { bytes, .. }) => {
                     Resource::buffer(bytes).transient()
                 }
+                (Source::Transient(_), Form::Texture { shape, .. }) if is_lent => {
+                    pooled(Class::Texture(shape, Lane::Tracked))
+                }
                 (Source::Transient(_), Form::Texture { shape, .. }) => {
-                    pooled(Class::Texture(shape, if is_lent { Lane::Tracked } else { Lane::Raw }))
+                    match self.store.gpu.placement_needs(shape) {
+                        Some((bytes, alignment)) => Resource::placed(bytes, alignment),
+                        None => pooled(Class::Texture(shape, Lane::Raw)),
+                    }
                 }
                 // A lasting resource's size means nothing to a plan, so resizing one needs no new plan.
                 _ => Resource::buffer(0),

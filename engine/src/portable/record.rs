@@ -25,7 +25,7 @@ impl Batch {
     pub fn record(
         &self,
         device: &wgpu::Device,
-        downloads: &[Shared<GpuBuffer>],
+        downloads: &[Slice],
     ) -> Result<Vec<wgpu::CommandBuffer>> {
         puffin::profile_function!();
         let mut commands = self.commands.iter().flat_map(|commands| commands.iter()).peekable();
@@ -64,9 +64,21 @@ struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    fn record(&mut self, command: &'a Command, downloads: &[Shared<GpuBuffer>]) {
+    fn record(&mut self, command: &'a Command, downloads: &[Slice]) {
         match command {
-            Command::Barrier(_) | Command::Nothing => {}
+            Command::Barrier(_) | Command::Claim(_) => unreachable!("these are only in raw runs"),
+            Command::Nothing => {}
+            Command::Rest(textures) => self.rest(textures),
+            Command::ToHost(sealed) => {
+                let (proof, rings) = &**sealed;
+                self.pass = None;
+                self.encoder.clear_buffer(&proof.buffer.wgpu, proof.offset, Some(proof.bytes));
+                let transitions = rings.iter().map(|ring| wgpu::BufferTransition {
+                    buffer: &ring.wgpu,
+                    state: wgpu::BufferUses::MAP_READ,
+                });
+                self.encoder.transition_resources(transitions, std::iter::empty());
+            }
             Command::NewPass => self.pass = None,
             Command::Render(command) => {
                 self.pass = None;
@@ -80,18 +92,13 @@ impl<'a> Recorder<'a> {
             }
             Command::Download(source, index) => {
                 self.pass = None;
-                let to = Place::Buffer(Slice::new(
-                    &downloads[*index],
-                    0,
-                    Layout::of(source).staged_bytes(),
-                ));
+                let to = Place::Buffer(downloads[*index].clone());
                 let from = (**source).clone();
                 Transfer::Copy { from, to, pitch: Pitch::Aligned }.encode(&mut self.encoder);
             }
         }
     }
 
-    /// Puts textures in the state that raw commands expect.
     fn rest(&mut self, textures: &[Shared<GpuTexture>]) {
         if textures.is_empty() {
             return;

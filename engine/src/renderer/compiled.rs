@@ -29,6 +29,8 @@ pub(super) struct Compiled {
     pub lowered: Lowered,
     pub plan: Arc<Plan>,
     pub program: Program,
+    /// The generation of the heaps that the program is in.
+    heaps: u64,
     pub report: Report,
     /// The guards that survive culling, by verdict index, each with its pass and its label.
     pub guards: Arc<[(usize, Entity, String)]>,
@@ -60,6 +62,7 @@ impl Compiled {
             direct: None,
             outdated: Vec::new(),
             program: Program::default(),
+            heaps: 0,
             lowered,
             plan,
         };
@@ -85,9 +88,16 @@ impl Compiled {
         let helpers = (is_large && shop.options.replay).then_some(&mut *shop.workers);
         let mut builder =
             Builder { lowered: &self.lowered, store: shop.store, caches: shop.caches, helpers };
-        self.program = builder.build(&self.plan, homes)?;
+        self.program = builder.build(&self.plan, homes, shop.options.budget.is_none())?;
+        self.heaps = shop.store.transients.generation;
         self.outdated.clear();
         Ok(())
+    }
+
+    pub fn leave_heaps_before(&mut self, generation: u64) {
+        if self.heaps != generation {
+            self.program = Program::default();
+        }
     }
 
     pub fn names(&self, pass: Entity) -> bool {
@@ -127,6 +137,9 @@ direct
 
     /// Returns whether anything changed.
     pub fn patch(&mut self, shop: &mut Workshop) -> Result<bool> {
+        if self.heaps != shop.store.transients.generation {
+            return self.build(shop).map(|()| true);
+        }
         for (resource, steps) in &self.volatile {
             let home = self.volatile_home(*resource, shop);
             if self.program.homes[*resource] != home {

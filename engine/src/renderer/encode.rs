@@ -5,7 +5,7 @@
 //! chunk and replayed. A run that has settled is recorded whole, in the background.
 
 use super::program::{Chunk, Run};
-use crate::gpu::{Command, Gpu, GpuBuffer, Place, Shared, Transfer};
+use crate::gpu::{Command, Gpu, Place, Shared, Slice, Transfer};
 use crate::vulkan::{Context, Recording};
 use crate::{Result, portable::Batch, workers::Workers};
 use heddle_graph::{Barrier, Lane, Usage};
@@ -43,7 +43,7 @@ impl<'a> Encoder<'a> {
         mut self,
         mut first: Vec<Command>,
         last: Vec<Command>,
-        downloads: &[Shared<GpuBuffer>],
+        downloads: &[Slice],
     ) -> Result<(Vec<wgpu::CommandBuffer>, Borrowed)> {
         puffin::profile_function!();
         let mut borrowed = Borrowed::default();

@@ -91,7 +91,7 @@ impl Renderer {
     }
 
     fn commit(&mut self, effects: Effects, submission: Option<wgpu::SubmissionIndex>) {
-        self.store.commit(effects.staged);
+        self.store.commit(effects.staged, &self.queue);
         self.store.gpu.counters.frames += 1;
         self.in_flight.extend(submission);
         let Some(compiled) =

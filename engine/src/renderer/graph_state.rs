@@ -36,6 +36,10 @@ impl GraphState {
         }
     }
 
+    pub fn states_mut(&mut self) -> impl Iterator<Item = &mut Compiled> {
+        self.compiled.iter_mut().chain(&mut self.shelved)
+    }
+
     pub fn drop_if_stale(&mut self, scene: &Scene) {
         let epoch = scene.epoch(self.watcher);
         self.compiled.take_if(|compiled| compiled.epoch != epoch);
@@ -124,7 +128,8 @@ impl GraphState {
                     reorder: shop.options.reordering,
                     alias: shop.options.aliasing,
                     budget: shop.options.budget,
-                    max_block_bytes: shop.store.gpu.max_buffer_bytes().min(1 << 30),
+                    max_block_bytes: shop.store.gpu.max_heap_bytes(),
+                    search: shop.options.packing_time,
                 };
                 shop.store.gpu.counters.plans += 1;
                 let plan = heddle_graph::plan(&frame, &options)?;

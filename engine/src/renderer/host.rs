@@ -1,11 +1,11 @@
-//! The host's way in and out: imports, exports, and writes and reads from outside any graph.
+//! The objects that the host and Heddle both hold: imports and exports.
 
 use super::Renderer;
-use crate::components::{Lifetime, View};
+use crate::components::Lifetime;
 use crate::form::Form;
-use crate::gpu::{Cache, GpuBuffer, GpuTexture, Layout, Object, Place, Sweep, guarded};
+use crate::gpu::{Cache, GpuBuffer, GpuTexture, Object, Place, Sweep, guarded};
 use crate::scene::Watcher;
-use crate::{Data, Result, Ticket, error::fault, sync::Definition};
+use crate::{Result, error::fault, sync::Definition};
 use bevy_ecs::entity::Entity;
 
 /// A buffer or texture that the host and Heddle both hold: an import, or an export.
@@ -56,37 +56,6 @@ impl ImportCache {
 }
 
 impl Renderer {
-    /// Queues a write to the start of a persistent buffer view, or of tightly packed rows to all
-    /// of a texture view. It happens before the passes of the next submitted frame.
-    ///
-    /// # Errors
-    /// If the view is not of a persistent resource, or the data doesn't fit it.
-    pub fn write<T: bytemuck::NoUninit>(
-        &mut self,
-        target: impl Into<View>,
-        data: &[T],
-    ) -> Result<()> {
-        let data: &[u8] = bytemuck::cast_slice(data);
-        if let Some(place) = self.outside_place(target.into(), Some(data.len()))? {
-            self.store.transfers.write(place.clone(), Layout::of(&place), data.into());
-        }
-        Ok(())
-    }
-
-    /// Asks for what a persistent view holds after all frames and writes so far, without waiting.
-    /// The copy happens before the passes of the next submitted frame.
-    ///
-    /// # Errors
-    /// If the view is not of a persistent resource.
-    pub fn read(&mut self, source: impl Into<View>) -> Result<Ticket> {
-        let (reply, ticket) = crossbeam::channel::bounded(1);
-        match self.outside_place(source.into(), None)? {
-            Some(place) => self.store.transfers.read(place, reply),
-            None => drop(reply.send(Ok(Data::default()))),
-        }
-        Ok(Ticket(ticket))
-    }
-
     /// The wgpu object of an exported resource. It gets its first contents with the next submitted
     /// frame, and an [`Event::Exported`](crate::Event::Exported) says when another replaces it.
     ///
@@ -121,32 +90,6 @@ impl Renderer {
             }
         };
         self.store.transfers.abandon(|place| guarded(device, || probe(place)).is_err());
-    }
-
-    /// Where a view is, cut to `len` bytes of data if given. Nowhere, if it is empty.
-    fn outside_place(&mut self, view: View, len: Option<usize>) -> Result<Option<Place>> {
-        self.handed_out = None;
-        let view = self.scene.locate(view, Watcher::NOBODY)?;
-        let (form, lifetime) =
-            Form::declared(view.node, &self.scene, Watcher::NOBODY, &self.store.gpu)?;
-        if let Lifetime::Transient(_) = lifetime {
-            let error = fault!(
-                WrongEntity,
-                "{} is transient, so it holds nothing between frames",
-                view.node
-            );
-            return Err(error.help("make it persistent, or use an upload or readback pass"));
-        }
-        let mut extent = form.extent(&view)?;
-        match len {
-            Some(len) => extent = form.filled_by(view.node, extent, len)?,
-            None => form.check_readable(view.node)?,
-        }
-        if extent.is_empty() {
-            return Ok(None);
-        }
-        self.store.stageable(&form.layout(&extent))?;
-        Ok(Some(extent.place(&self.store.persistent(view.node, form, lifetime)?, 0)))
     }
 
     pub(super) fn adopt(

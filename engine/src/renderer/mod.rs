@@ -6,7 +6,9 @@ mod compiled;
 mod encode;
 mod frame;
 mod graph_state;
+mod handover;
 mod host;
+mod outside;
 mod program;
 mod results;
 mod upkeep;
@@ -56,6 +58,7 @@ pub struct Renderer {
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     handed_out: Option<frame::Effects>,
     events: (Sender<Event>, Receiver<Event>),
+    inbox: crate::stream::Inbox,
     store: Store,
     queue: wgpu::Queue,
 }
@@ -84,6 +87,7 @@ impl Renderer {
             upkeep: Default::default(),
             in_flight: VecDeque::new(),
             handed_out: None,
+            inbox: crate::stream::Inbox::new(options.staging_bytes),
             events,
             options,
         })
@@ -102,6 +106,8 @@ impl Renderer {
         }
         self.make_room()?;
         let imports = &self.adopt(imports)?;
+        self.take_streamed();
+        let generation = self.store.transients.generation;
         let state = self.graphs.entry(graph).or_insert_with(|| {
             self.graphs_seen += 1;
             GraphState::new(Watcher::nth(self.graphs_seen))
@@ -113,16 +119,18 @@ impl Renderer {
         if changed != Ok(false) {
             self.upkeep.unsettle();
         }
+        self.leave_old_heaps(generation);
         changed?;
         self.encode(Some(graph))
     }
 
-    /// Records a frame of only the queued [writes](Self::write) and [reads](Self::read).
+    /// Records a frame of only the queued and streamed [writes](Self::write) and [reads](Self::read).
     ///
     /// # Errors
     /// If the device is lost or out of memory.
     pub fn record_transfers(&mut self) -> Result<Frame<'_>> {
         self.make_room()?;
+        self.take_streamed();
         self.encode(None)
     }
 
@@ -153,6 +161,8 @@ impl Renderer {
             fused_dispatches,
             cached_objects: (self.caches.len() + self.imports.len()) as u64,
             gpu_bytes: self.store.gpu.live_bytes(),
+            transient_bytes: self.store.transients.bytes(),
+            pool: self.store.gpu.raw.as_ref().map(|raw| raw.pool_stats()).unwrap_or_default(),
             ..self.store.gpu.counters
         }
     }
@@ -189,13 +199,13 @@ impl Renderer {
     fn encode(&mut self, graph: Option<Entity>) -> Result<Frame<'_>> {
         let compiled = graph.and_then(|graph| self.graphs.get(&graph)?.compiled.as_ref());
         let mut staged = Staged::default();
-        let last = match compiled {
+        let mut last = match compiled {
             Some(compiled) => {
                 results::stage(compiled, &mut self.store, &mut staged, &self.events.0)?
             }
             None => Vec::new(),
         };
-        let first = self.store.stage(&mut staged)?;
+        let first = self.store.stage(&mut staged, &mut last)?;
         let runs = compiled.map(|compiled| compiled.program.runs.clone()).unwrap_or_default();
         let (gpu, workers, replay) = (&mut self.store.gpu, &mut self.workers, self.options.replay);
         let encoded = encode::Encoder { gpu, workers, replay, runs: &runs }.encode(
@@ -207,7 +217,7 @@ impl Renderer {
         let (buffers, borrowed) = encoded.inspect_err(|_| self.drop_refused())?;
 
         // wgpu keeps alive only what it can see, and it can't see raw commands.
-        let in_use = (runs, borrowed);
+        let in_use = (runs, borrowed, staged.spans());
         if let Some(buffer) = buffers.last() {
             buffer.on_submitted_work_done(move || drop(in_use));
         }

@@ -3,6 +3,8 @@
 //! Chunks and descriptors are looked up by content. So whatever an edit leaves as it was is found
 //! again, and nothing depends on knowing what the edit touched.
 
+use super::handover::Handover;
+use crate::form::Form;
 use crate::gpu::*;
 use crate::lower::{Lowered, Op, Source};
 use crate::{Result, portable, store::Store, vulkan, workers::Workers};
@@ -37,7 +39,7 @@ impl Chunk {
 pub(super) struct Run {
     pub lane: Lane,
     pub chunks: Vec<Shared<Chunk>>,
-    /// Those that a raw run touches.
+    /// Those that a raw run touches before it has claimed them.
     pub textures: Vec<Shared<GpuTexture>>,
     pub frames: AtomicU32,
     /// All of its chunks in one recording.
@@ -68,14 +70,13 @@ impl Caches {
 
     fn runs(&mut self, chunks: &[Shared<Chunk>], has_textures: bool) -> Arc<[Shared<Run>]> {
         let make = |chunks: &Vec<Shared<Chunk>>| {
-            let (lane, mut textures) = (chunks[0].lane, rustc_hash::FxHashSet::default());
-            for chunk in chunks.iter().filter(|_| has_textures && lane == Lane::Raw) {
-                chunk
-                    .commands
-                    .iter()
-                    .for_each(|it| it.each_texture(|texture| textures.extend([texture.clone()])));
-            }
-            let (textures, (frames, whole)) = (textures.into_iter().collect(), Default::default());
+            let lane = chunks[0].lane;
+            let textures = if has_textures && lane == Lane::Raw {
+                unclaimed_textures(chunks)
+            } else {
+                Vec::new()
+            };
+            let (frames, whole) = Default::default();
             Run { lane, chunks: chunks.clone(), textures, frames, whole }
         };
         chunks
@@ -83,6 +84,26 @@ impl Caches {
             .map(|run| self.runs.get_or(run.to_vec(), make))
             .collect()
     }
+}
+
+fn unclaimed_textures(chunks: &[Shared<Chunk>]) -> Vec<Shared<GpuTexture>> {
+    let (mut seen, mut unclaimed) = (rustc_hash::FxHashSet::default(), Vec::new());
+    for command in chunks.iter().flat_map(|chunk| chunk.commands.iter()) {
+        if let Command::Claim(textures) = command {
+            seen.extend(textures.iter().map(Shared::address));
+        }
+        command.each_texture(|texture| {
+            unclaimed.extend(seen.insert(texture.address()).then(|| texture.clone()))
+        });
+    }
+    unclaimed
+}
+
+/// The chunks so far, and the commands of the next.
+struct Draft {
+    chunks: Vec<Shared<Chunk>>,
+    open: Vec<Command>,
+    lane: Option<Lane>,
 }
 
 /// Where a resource is: an object, and its first byte there.
@@ -109,47 +130,72 @@ pub(super) struct Builder<'a> {
 
 impl Builder<'_> {
     /// `homes` has those of the imports and the history resources.
-    pub fn build(&mut self, plan: &Plan, homes: Vec<Home>) -> Result<Program> {
+    pub fn build(&mut self, plan: &Plan, homes: Vec<Home>, headroom: bool) -> Result<Program> {
         puffin::profile_function!();
         let steps = &self.lowered.steps;
         let is_download = |step: &PassId| matches!(steps[step.index()].op, Op::Download(_));
         let downloads = (0..steps.len() as u32).map(PassId).filter(is_download).collect();
         let mut program =
             Program { homes, downloads, positions: vec![None; steps.len()], ..Program::default() };
-        self.house(plan, &mut program.homes)?;
-
-        let (mut chunks, mut open, mut lane) =
-            (Vec::new(), Vec::with_capacity(2 * CHUNK_COMMANDS), None);
-        for wave in &plan.waves {
-            let is_dispatch =
-                |step: &&PassId| matches!(steps[step.index()].op, Op::Dispatch { .. });
-            let all = plan.passes(wave).iter();
-            if let Some(lane) =
-                lane.filter(|&lane| lane != wave.lane || open.len() >= CHUNK_COMMANDS)
-            {
-                chunks.push(self.chunk(lane, open.drain(..).collect()));
+        self.house(plan, &mut program.homes, headroom)?;
+        let mut positions = std::mem::take(&mut program.positions);
+        let mut handover = Handover::new(self.lowered, plan, &program.homes);
+        let mut draft =
+            Draft { chunks: Vec::new(), open: Vec::with_capacity(2 * CHUNK_COMMANDS), lane: None };
+        for (index, wave) in plan.waves.iter().enumerate() {
+            let claim = handover.claim(index);
+            let is_claimed = claim.is_some();
+            if is_claimed || wave.lane == Lane::Raw {
+                draft.open.extend(handover.rest(index));
             }
-            // A run starts with a full barrier anyway.
-            let starts_run = lane.replace(wave.lane) != Some(wave.lane);
-            open.extend(match wave.lane {
-                Lane::Raw => wave.barrier.filter(|_| !starts_run).map(Command::Barrier),
+            if let Some(claim) = claim {
+                self.begin(&mut draft, Lane::Raw);
+                draft.open.push(claim);
+            }
+            // A run starts with a full barrier anyway, and a claim is one.
+            let has_barrier = self.begin(&mut draft, wave.lane) || is_claimed;
+            let all = plan.passes(wave).iter();
+            draft.open.extend(match wave.lane {
+                Lane::Raw => wave.barrier.filter(|_| !has_barrier).map(Command::Barrier),
                 Lane::Tracked => (all.len() >= portable::WIDE_WAVE).then_some(Command::NewPass),
             });
-            // Transfers go first, since each would end a compute pass.
+            // Dispatches go last, since anything else would end a compute pass.
+            let is_dispatch =
+                |step: &&PassId| matches!(steps[step.index()].op, Op::Dispatch { .. });
             for &step in
                 all.clone().filter(|step| !is_dispatch(step)).chain(all.filter(is_dispatch))
             {
-                if open.len() >= 2 * CHUNK_COMMANDS {
-                    chunks.push(self.chunk(wave.lane, open.drain(..).collect()));
+                if draft.open.len() >= 2 * CHUNK_COMMANDS {
+                    self.close(&mut draft);
                 }
-                program.positions[step.index()] = Some((chunks.len() as u32, open.len() as u32));
-                open.push(self.command(&program, step)?);
+                positions[step.index()] =
+                    Some((draft.chunks.len() as u32, draft.open.len() as u32));
+                draft.open.push(self.command(&program, step)?);
             }
         }
-        chunks.extend(lane.map(|lane| self.chunk(lane, open.into())));
-        program.runs = self.caches.runs(&chunks, self.lowered.has_textures);
-        program.chunks = chunks;
-        Ok(program)
+        if draft.lane == Some(Lane::Tracked) && !plan.memory.claims.is_empty() {
+            // Another graph may have wgpu write the heap next, which knows nothing of its textures.
+            draft.open.extend(handover.rest(plan.waves.len()));
+            self.begin(&mut draft, Lane::Raw);
+            draft.open.push(Command::Nothing);
+        }
+        self.close(&mut draft);
+        program.runs = self.caches.runs(&draft.chunks, self.lowered.has_textures);
+        Ok(Program { chunks: draft.chunks, positions, ..program })
+    }
+
+    /// Readies the draft for a wave in this lane. Returns whether that starts a run.
+    fn begin(&mut self, draft: &mut Draft, lane: Lane) -> bool {
+        if draft.lane != Some(lane) || draft.open.len() >= CHUNK_COMMANDS {
+            self.close(draft);
+        }
+        draft.lane.replace(lane) != Some(lane)
+    }
+
+    fn close(&mut self, draft: &mut Draft) {
+        if let Some(lane) = draft.lane.filter(|_| !draft.open.is_empty()) {
+            draft.chunks.push(self.chunk(lane, draft.open.drain(..).collect()));
+        }
     }
 
     /// Makes the commands of these steps again, after their sizes or their resources' homes changed.
@@ -194,14 +240,21 @@ impl Builder<'_> {
         chunk
     }
 
-    fn house(&mut self, plan: &Plan, homes: &mut [Home]) -> Result<()> {
-        let blocks = self.store.house(&plan.memory.blocks, &self.lowered.classes)?;
+    fn house(&mut self, plan: &Plan, homes: &mut [Home], headroom: bool) -> Result<()> {
+        let blocks = self.store.house(&plan.memory.blocks, &self.lowered.classes, headroom)?;
         for ((home, resource), placement) in
             homes.iter_mut().zip(&self.lowered.resources).zip(&plan.memory.placements)
         {
             match (&resource.source, placement) {
                 (Source::Fixed(object), _) => *home = Some((object.clone(), 0)),
-                (_, Some(at)) => *home = Some((blocks[at.block as usize].clone(), at.offset)),
+                (_, Some(at)) => {
+                    *home = Some(match (&blocks[at.block as usize], resource.form) {
+                        (Object::Buffer(heap), Form::Texture { shape, .. }) => {
+                            (Object::Texture(self.store.placed(heap, at.offset, shape)?), 0)
+                        }
+                        (block, _) => (block.clone(), at.offset),
+                    })
+                }
                 _ => {}
             }
         }

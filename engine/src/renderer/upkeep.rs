@@ -24,7 +24,19 @@ impl Upkeep {
 }
 
 impl Renderer {
+    /// Programs would keep the heaps from before `generation` ended alive, so they are dropped.
+    pub(super) fn leave_old_heaps(&mut self, generation: u64) {
+        let now = self.store.transients.generation;
+        if now != generation {
+            self.graphs
+                .values_mut()
+                .flat_map(|state| state.states_mut())
+                .for_each(|compiled| compiled.leave_heaps_before(now));
+        }
+    }
+
     pub(super) fn tidy(&mut self) {
+        self.store.gpu.raw.iter().for_each(|raw| raw.end_frame());
         let upkeep = &mut self.upkeep;
         upkeep.frames_since_sweep += 1;
         let allocated = self.store.gpu.allocated_bytes;
@@ -41,9 +53,15 @@ impl Renderer {
         if upkeep.sweeps_owed > 0 {
             upkeep.sweeps_owed -= 1;
             self.graphs.values_mut().for_each(|state| state.drop_if_stale(&self.scene));
-            if self.caches.sweep(sweep) | self.imports.sweep(sweep) {
+            let unsettled = self.caches.sweep(sweep) | self.imports.sweep(sweep);
+            let generation = self.store.transients.generation;
+            let states = self.graphs.values_mut().flat_map(|state| state.states_mut());
+            if self.store.transients.sweep(sweep, states.map(|it| &it.plan.memory.blocks[..]))
+                || unsettled
+            {
                 upkeep.unsettle();
             }
+            self.leave_old_heaps(generation);
         }
         self.store.sweep(sweep);
     }

@@ -2,10 +2,11 @@
 
 mod arena;
 mod persistent;
+mod staging;
 mod transfers;
 mod transient;
 
-pub(crate) use transfers::{Destination, Staged, Transfers};
+pub(crate) use staging::{Destination, Staged};
 pub(crate) use transient::Class;
 
 use crate::components::TextureShape;
@@ -25,7 +26,8 @@ use std::sync::Arc;
 const PATTERN_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Store {
-    pub transfers: Transfers,
+    pub transfers: transfers::Transfers,
+    staging: staging::Staging,
     pub arena: arena::Arena,
     persistent: EntityMap<persistent::Storage>,
     exports: EntityHashSet,
@@ -34,7 +36,7 @@ pub(crate) struct Store {
     /// The newest data of each upload pass that has some to send.
     fresh_uploads: EntityHashMap<Arc<[u8]>>,
     recycled: Pool,
-    blocks: transient::Blocks,
+    pub transients: transient::Transients,
     modules: EntityHashMap<Result<Shared<Module>>>,
     modules_by_source: Cache<Shader, Module>,
     guards: [Option<Shared<Module>>; 2],
@@ -49,14 +51,15 @@ pub(crate) struct Store {
 impl Store {
     pub fn new(gpu: Gpu, events: Sender<Event>) -> Self {
         Store {
-            transfers: Transfers::default(),
+            transfers: Default::default(),
+            staging: Default::default(),
             arena: arena::Arena::default(),
             persistent: EntityMap::default(),
             exports: EntityHashSet::default(),
             uploads: EntityHashMap::default(),
             fresh_uploads: EntityHashMap::default(),
             recycled: Pool::default(),
-            blocks: transient::Blocks::default(),
+            transients: Default::default(),
             modules: EntityHashMap::default(),
             modules_by_source: Cache::default(),
             guards: [None, None],
@@ -126,7 +129,7 @@ impl Store {
             self.transfers.push(Transfer::Fill { target, pattern: pattern.clone() });
         } else {
             let words = word.to_le_bytes().repeat(PATTERN_BYTES as usize / 4);
-            self.transfers.write(target, Layout::Bytes(PATTERN_BYTES), words.into());
+            self.transfers.write(target, words.into(), None);
         }
         self.patterns.push(pattern.clone());
         Ok(pattern)
@@ -176,8 +179,7 @@ impl Store {
     pub fn sweep(&mut self, sweep: Sweep) {
         self.modules_by_source.sweep(Sweep::Gentle);
         self.recycled.sweep(sweep);
-        self.blocks.sweep(sweep);
-        self.transfers.sweep(sweep);
+        self.staging.sweep(sweep);
     }
 
     fn release_upload(&mut self, pass: Entity) {
@@ -199,11 +201,8 @@ impl Store {
     }
 
     fn zeroed_buffer(&mut self, size: u64, label: &str) -> Result<Shared<GpuBuffer>> {
-        let pattern = self.pattern(0)?;
         let buffer = self.gpu.create_buffer(size, label)?;
-        self.transfers
-            .push(Transfer::Fill { target: Object::Buffer(buffer.clone()).whole(), pattern });
-        Ok(buffer)
+        self.zero(Object::Buffer(buffer.clone())).map(|()| buffer)
     }
 
     fn zeroed_texture(
@@ -212,10 +211,13 @@ impl Store {
         lane: Lane,
         label: &str,
     ) -> Result<Shared<GpuTexture>> {
-        let pattern = self.pattern(0)?;
         let texture = self.gpu.create_texture(shape, lane, label)?;
-        self.transfers
-            .push(Transfer::Fill { target: Object::Texture(texture.clone()).whole(), pattern });
-        Ok(texture)
+        self.zero(Object::Texture(texture.clone())).map(|()| texture)
+    }
+
+    fn zero(&mut self, object: Object) -> Result<()> {
+        let pattern = self.pattern(0)?;
+        self.transfers.push(Transfer::Fill { target: object.whole(), pattern });
+        Ok(())
     }
 }

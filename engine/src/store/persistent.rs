@@ -130,7 +130,7 @@ impl Store {
         if let Some((contents, extent)) =
             contents.zip(filled).filter(|(_, extent)| !extent.is_empty())
         {
-            self.transfers.write(extent.place(&object, 0), form.layout(&extent), contents.clone());
+            self.transfers.write(extent.place(&object, 0), contents.clone(), None);
         }
         Ok(object)
     }

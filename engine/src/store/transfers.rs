@@ -1,50 +1,29 @@
-//! Work queued from outside any graph, which runs in order at the start of the next submitted
-//! frame, and the staging buffers that carry data to and from the host.
+//! Work queued from outside any graph, which runs in order at the start of the next submitted frame.
 
-use super::Store;
+use super::{Destination, Staged, Store};
 use crate::gpu::*;
+use crate::stream::Permit;
 use crate::{Data, Result, error::fault};
-use crossbeam::channel::{Receiver, Sender, unbounded};
+use crossbeam::channel::Sender;
 use std::sync::Arc;
-use wgpu::MapMode;
 
-/// Small writes share a staging buffer until it reaches this size.
-const STAGING_BYTES: u64 = 32 << 20;
-
+/// Small writes share staging memory until it reaches this size.
+const BATCH_BYTES: u64 = 32 << 20;
 /// A multiple of every texel size, and of the alignment that mapping needs.
 const STAGING_ALIGNMENT: u64 = 16;
 
 enum Queued {
     Gpu(Transfer),
-    Write(Place, Layout, Arc<[u8]>),
-    Read(Place, Sender<Result<Data>>),
+    Write(Place, Layout, Arc<[u8]>, Option<Receipt>),
+    Read(Place, Sender<Result<Data>>, Option<Permit>),
 }
 
-/// Takes the result of a download, on whichever thread polls the device.
-pub(crate) type Destination = Box<dyn FnOnce(Result<Data>) + Send + Sync>;
+/// Who waits for a streamed write, and the room that it takes until then.
+pub(crate) type Receipt = (Sender<Result<()>>, Permit);
 
+#[derive(Default)]
 pub(crate) struct Transfers {
     queue: Vec<Queued>,
-    /// Staging buffers for writing, all mapped, and those for reading.
-    idle: [Pool; 2],
-    give_back: Sender<(MapMode, Shared<GpuBuffer>)>,
-    given_back: Receiver<(MapMode, Shared<GpuBuffer>)>,
-}
-
-impl Default for Transfers {
-    fn default() -> Self {
-        let (give_back, given_back) = unbounded();
-        Transfers { queue: Vec::new(), idle: Default::default(), give_back, given_back }
-    }
-}
-
-/// One frame's staging buffers.
-#[derive(Default)]
-pub(crate) struct Staged {
-    uploads: Vec<Shared<GpuBuffer>>,
-    /// Indexed by [`Command::Download`].
-    pub downloads: Vec<Shared<GpuBuffer>>,
-    deliveries: Vec<(Layout, Destination)>,
 }
 
 impl Transfers {
@@ -52,151 +31,133 @@ impl Transfers {
         self.queue.push(Queued::Gpu(transfer));
     }
 
-    /// `target` is either what `layout` describes, or a buffer that takes the staged form.
-    pub fn write(&mut self, target: Place, layout: Layout, data: Arc<[u8]>) {
-        self.queue.push(Queued::Write(target, layout, data));
+    pub fn write(&mut self, target: Place, data: Arc<[u8]>, receipt: Option<Receipt>) {
+        let layout = Layout::of(&target);
+        self.queue.push(Queued::Write(target, layout, data, receipt));
     }
 
-    pub fn read(&mut self, source: Place, reply: Sender<Result<Data>>) {
-        self.queue.push(Queued::Read(source, reply));
+    pub fn read(&mut self, source: Place, reply: Sender<Result<Data>>, permit: Option<Permit>) {
+        self.queue.push(Queued::Read(source, reply, permit));
     }
 
     /// Forgets the queued work that touches such a place, which would spoil every frame to come.
     pub fn abandon(&mut self, is_lost: impl Fn(&Place) -> bool) {
+        let destroyed = || fault!(Device, "the host destroyed the export first");
         self.queue.retain(|queued| match queued {
             Queued::Gpu(Transfer::Copy { from, to, .. }) => !is_lost(from) && !is_lost(to),
-            Queued::Gpu(Transfer::Fill { target, .. }) | Queued::Write(target, ..) => {
-                !is_lost(target)
-            }
-            Queued::Read(source, reply) if is_lost(source) => {
-                let _ = reply
-                    .send(Err(fault!(Device, "the host destroyed the export before it was read")));
+            Queued::Gpu(Transfer::Fill { target, .. }) => !is_lost(target),
+            Queued::Write(target, .., receipt) if is_lost(target) => {
+                receipt.iter().for_each(|(reply, _)| drop(reply.send(Err(destroyed()))));
                 false
             }
-            Queued::Read(..) => true,
+            Queued::Read(source, reply, _) if is_lost(source) => {
+                let _ = reply.send(Err(destroyed()));
+                false
+            }
+            Queued::Write(..) | Queued::Read(..) => true,
         });
-    }
-
-    pub(super) fn sweep(&mut self, sweep: Sweep) {
-        self.collect();
-        self.idle.iter_mut().for_each(|pool| pool.sweep(sweep));
-    }
-
-    fn collect(&mut self) {
-        for (mode, buffer) in self.given_back.try_iter() {
-            self.idle[usize::from(mode == MapMode::Read)].put(buffer);
-        }
-    }
-
-    fn staging(&mut self, gpu: &mut Gpu, bytes: u64, mode: MapMode) -> Result<Shared<GpuBuffer>> {
-        self.collect();
-        let size = size_class(bytes, gpu.max_buffer_bytes());
-        let idle = self.idle[usize::from(mode == MapMode::Read)].take(size);
-        idle.map_or_else(|| gpu.create_staging(size, mode), Ok)
     }
 }
 
 impl Store {
-    /// Adds a staging buffer for a download to the frame, and returns its index.
+    /// Adds room for a download to the frame, and returns its index.
     pub fn stage_download(
         &mut self,
         staged: &mut Staged,
         layout: Layout,
         to: Destination,
     ) -> Result<usize> {
-        staged.downloads.push(self.transfers.staging(
-            &mut self.gpu,
-            layout.staged_bytes(),
-            MapMode::Read,
-        )?);
-        staged.deliveries.push((layout, to));
-        Ok(staged.downloads.len() - 1)
+        self.staging.download(&mut self.gpu, staged, layout, to)
     }
 
-    /// The commands that start a frame. All stays queued until [`commit`](Self::commit).
-    pub fn stage(&mut self, staged: &mut Staged) -> Result<Vec<Command>> {
+    /// The commands that start a frame. It may add one to `last`, which end it. All stays queued
+    /// until [`commit`](Self::commit).
+    pub fn stage(&mut self, staged: &mut Staged, last: &mut Vec<Command>) -> Result<Vec<Command>> {
         puffin::profile_function!();
-        let queue = std::mem::take(&mut self.transfers.queue);
-        let commands = self.stage_queue(&queue, staged);
-        self.transfers.queue = queue;
-        commands
-    }
-
-    fn stage_queue(&mut self, queue: &[Queued], staged: &mut Staged) -> Result<Vec<Command>> {
-        let mut commands = Vec::with_capacity(queue.len());
+        let mut commands = Vec::with_capacity(self.transfers.queue.len());
         let mut writes = Vec::new();
-        for queued in queue {
-            commands.push(match queued {
-                Queued::Gpu(transfer) => Command::Transfer(Box::new(transfer.clone())),
-                Queued::Write(target, layout, data) => {
-                    writes.push(Write {
-                        command: commands.len(),
-                        target: target.clone(),
-                        layout: layout.clone(),
-                        data,
-                    });
-                    Command::Nothing
+        let mut write = |commands: &mut Vec<_>, target, layout, data| {
+            writes.push(Write { command: commands.len(), target, layout, data });
+            commands.push(Command::Nothing);
+        };
+        for queued in &self.transfers.queue {
+            match queued {
+                Queued::Gpu(transfer) => {
+                    commands.push(Command::Transfer(Box::new(transfer.clone())))
                 }
-                Queued::Read(source, reply) => {
+                Queued::Write(target, layout, data, _) => {
+                    write(&mut commands, target.clone(), layout.clone(), &data[..])
+                }
+                Queued::Read(source, reply, _) => {
                     let reply = reply.clone();
                     let to = Box::new(move |data| drop(reply.send(data)));
-                    Command::Download(
-                        Box::new(source.clone()),
-                        self.stage_download(staged, Layout::of(source), to)?,
-                    )
+                    let index =
+                        self.staging.download(&mut self.gpu, staged, Layout::of(source), to)?;
+                    commands.push(Command::Download(Box::new(source.clone()), index));
                 }
-            });
+            }
         }
         for (pass, data) in &self.fresh_uploads {
+            // The buffer takes the data in its staged form.
             let (buffer, layout) = &self.uploads[pass];
-            let target = Place::Buffer(Slice::new(buffer, 0, layout.staged_bytes()));
-            writes.push(Write { command: commands.len(), target, layout: layout.clone(), data });
-            commands.push(Command::Nothing);
+            write(
+                &mut commands,
+                Place::Buffer(Slice::new(buffer, 0, layout.staged_bytes())),
+                layout.clone(),
+                data,
+            );
         }
         for page in &self.arena.pages {
             let Some(range) = page.dirty.clone() else { continue };
-            let target =
-                Place::Buffer(Slice::new(&page.buffer, range.start as u64, range.len() as u64));
-            let (layout, data) = (Layout::of(&target), &page.shadow[range]);
-            writes.push(Write { command: commands.len(), target, layout, data });
-            commands.push(Command::Nothing);
+            let target = Slice::new(&page.buffer, range.start as u64, range.len() as u64);
+            write(
+                &mut commands,
+                Place::Buffer(target),
+                Layout::Bytes(range.len() as u64),
+                &page.shadow[range],
+            );
         }
 
         let mut rest = &writes[..];
         while !rest.is_empty() {
             let (mut count, mut bytes) = (1, rest[0].room());
-            while count < rest.len() && bytes + rest[count].room() <= STAGING_BYTES {
+            while count < rest.len() && bytes + rest[count].room() <= BATCH_BYTES {
                 (count, bytes) = (count + 1, bytes + rest[count].room());
             }
-            let buffer = self.transfers.staging(&mut self.gpu, bytes, MapMode::Write)?;
-            fill(&buffer, &rest[..count], &mut commands)?;
-            staged.uploads.push(buffer);
-            rest = &rest[count..];
+            let batch;
+            (batch, rest) = rest.split_at(count);
+            let room =
+                self.staging.upload(&mut self.gpu, staged, bytes, |room| fill(room, batch))?;
+            batch.iter().fold(room.offset, |offset, write| {
+                let from =
+                    Place::Buffer(Slice::new(&room.buffer, offset, write.layout.staged_bytes()));
+                let copy = Transfer::Copy { from, to: write.target.clone(), pitch: Pitch::Aligned };
+                commands[write.command] = Command::Transfer(Box::new(copy));
+                offset + write.room()
+            });
         }
+        last.extend(self.staging.seal(&mut self.gpu, staged)?);
         Ok(commands)
     }
 
     /// The staged frame was submitted: its queued work is done with, and its results are awaited.
-    pub fn commit(&mut self, staged: Staged) {
-        self.transfers.queue.clear();
+    pub fn commit(&mut self, staged: Staged, queue: &wgpu::Queue) {
         self.fresh_uploads.clear();
         self.arena.pages.iter_mut().for_each(|page| page.dirty = None);
-        for buffer in staged.uploads {
-            let give_back = self.transfers.give_back.clone();
-            buffer.wgpu.clone().map_async(MapMode::Write, .., move |mapped| {
-                let _ = mapped.map(|()| give_back.send((MapMode::Write, buffer)));
-            });
-        }
-        for (buffer, (layout, deliver)) in staged.downloads.into_iter().zip(staged.deliveries) {
-            let give_back = self.transfers.give_back.clone();
-            buffer.wgpu.clone().map_async(MapMode::Read, .., move |mapped| {
-                deliver(mapped.map_err(unmappable).and_then(|()| {
-                    let data =
-                        unpack(&buffer.wgpu.get_mapped_range(..).map_err(unmappable)?, &layout);
-                    buffer.wgpu.unmap();
-                    let _ = give_back.send((MapMode::Read, buffer));
-                    Ok(data)
-                }));
+        self.staging.commit(staged, queue);
+        let streamed: Vec<_> = (self.transfers.queue.drain(..))
+            .filter_map(|queued| match queued {
+                Queued::Write(.., Some((reply, permit))) => Some((Some(reply), permit)),
+                Queued::Read(.., Some(permit)) => Some((None, permit)),
+                _ => None,
+            })
+            .collect();
+        if !streamed.is_empty() {
+            queue.on_submitted_work_done(move || {
+                for (reply, permit) in streamed {
+                    drop(permit);
+                    reply.iter().for_each(|reply| drop(reply.send(Ok(()))));
+                }
             });
         }
     }
@@ -216,33 +177,16 @@ impl Write<'_> {
     }
 }
 
-fn fill(buffer: &Shared<GpuBuffer>, writes: &[Write], commands: &mut [Command]) -> Result<()> {
-    let mut mapped = buffer.wgpu.get_mapped_range_mut(..).map_err(unmappable)?;
+fn fill(mut mapped: wgpu::WriteOnly<[u8]>, writes: &[Write]) {
     let mut offset = 0;
     for write in writes {
-        let bytes = write.layout.staged_bytes();
-        let mut room = mapped.slice(offset as usize..(offset + bytes) as usize);
+        let bytes = write.layout.staged_bytes() as usize;
+        let mut room = mapped.slice(offset..offset + bytes);
         // The padding of a last word is copied too.
-        room.slice(bytes as usize - 4..).fill(0);
+        room.slice(bytes - 4..).fill(0);
         write
             .layout
             .each_run(|staged, packed| room.slice(staged).copy_from_slice(&write.data[packed]));
-        let from = Place::Buffer(Slice::new(buffer, offset, bytes));
-        let copy = Transfer::Copy { from, to: write.target.clone(), pitch: Pitch::Aligned };
-        commands[write.command] = Command::Transfer(Box::new(copy));
-        offset += write.room();
+        offset += write.room() as usize;
     }
-    drop(mapped);
-    buffer.wgpu.unmap();
-    Ok(())
-}
-
-fn unpack(staged: &[u8], layout: &Layout) -> Data {
-    let mut bytes = Vec::with_capacity(layout.packed_bytes() as usize);
-    layout.each_run(|run, _| bytes.extend_from_slice(&staged[run]));
-    Data(bytes)
-}
-
-fn unmappable(error: impl std::fmt::Display) -> crate::Error {
-    fault!(Device, "a staging buffer can't be mapped, so the device may be lost: {error}")
 }

@@ -1,12 +1,18 @@
-//! The buffers and textures that plans put transients in. All graphs share them.
+//! The memory that plans put transients in. Frames don't overlap, so all graphs share it.
+//!
+//! A plan's largest block goes in the first heap, its next in the second, and so on. Each heap is
+//! as large as the neediest graph wants it.
 
 use super::Store;
 use crate::Result;
 use crate::components::TextureShape;
-use crate::gpu::{GpuBuffer, GpuTexture, Object, Shared, Sweep, size_class};
+use crate::gpu::{Cache, GpuBuffer, GpuTexture, Object, Shared, Sweep, size_class};
 use heddle_graph::{Block, Lane, Shape};
 use rustc_hash::FxHashMap;
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::cmp::Reverse;
+
+/// A heap of up to this size is never worth shrinking.
+const SMALL_HEAP_BYTES: u64 = 4 << 20;
 
 /// What makes transients that need objects of their own interchangeable.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -16,94 +22,161 @@ pub(crate) enum Class {
     Texture(TextureShape, Lane),
 }
 
-/// Interchangeable objects, each with its flag for [`Sweep`].
-struct Shelf<T> {
-    objects: Vec<(Shared<T>, bool)>,
-    /// How many the plan being housed has taken.
-    taken: usize,
-}
-
-impl<T> Default for Shelf<T> {
-    fn default() -> Self {
-        Shelf { objects: Vec::new(), taken: 0 }
-    }
-}
-
-impl<T> Shelf<T> {
-    fn take(&mut self) -> Option<Shared<T>> {
-        let (object, idle) = self.objects.get_mut(self.taken)?;
-        *idle = false;
-        self.taken += 1;
-        Some(object.clone())
-    }
-
-    fn add_taken(&mut self, object: &Shared<T>) {
-        self.objects.push((object.clone(), false));
-        self.taken += 1;
-    }
-
-    fn sweep(&mut self, sweep: Sweep) -> bool {
-        self.objects.retain_mut(|(object, idle)| sweep.keeps(object.is_only_owner(), idle));
-        !self.objects.is_empty()
-    }
+struct Heap {
+    buffer: Shared<GpuBuffer>,
+    holds_textures: bool,
+    /// The most that a plan has asked of it since the last sweep.
+    recent_bytes: u64,
+    idle: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Blocks {
-    buffers: BTreeMap<u64, Shelf<GpuBuffer>>,
-    textures: FxHashMap<(TextureShape, Lane), Shelf<GpuTexture>>,
+pub(crate) struct Transients {
+    heaps: Vec<Option<Heap>>,
+    /// Counts the times that a heap was replaced or freed, which outdates every program.
+    pub generation: u64,
+    /// By heap and offset.
+    placed: Cache<(Shared<GpuBuffer>, u64, TextureShape), GpuTexture>,
+    /// Each with its flag for [`Sweep`].
+    pooled: FxHashMap<Class, Vec<(Object, bool)>>,
 }
 
-impl Blocks {
-    pub fn sweep(&mut self, sweep: Sweep) {
-        self.buffers.retain(|_, shelf| shelf.sweep(sweep));
-        self.textures.retain(|_, shelf| shelf.sweep(sweep));
+/// The blocks that go in heaps, in the order of those heaps, each with its index in the plan.
+fn by_heap(blocks: &[Block]) -> Vec<(usize, &Block)> {
+    let mut shared: Vec<_> = blocks
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| !matches!(it.shape, Shape::Pooled { .. }))
+        .collect();
+    shared.sort_by_key(|(_, block)| Reverse(block.bytes));
+    shared
+}
+
+impl Transients {
+    pub fn bytes(&self) -> u64 {
+        let heaps = self.heaps.iter().flatten().map(|heap| heap.buffer.wgpu.size());
+        let pooled = self.pooled.iter().map(|(class, objects)| match class {
+            Class::Buffer(bytes) => bytes * objects.len() as u64,
+            Class::Texture(shape, _) => shape.bytes() * objects.len() as u64,
+        });
+        heaps.chain(pooled).sum()
+    }
+
+    /// Frees what none of these plans needs, or what they need under half of. Returns whether a later
+    /// sweep could free more.
+    pub fn sweep<'a>(&mut self, sweep: Sweep, plans: impl Iterator<Item = &'a [Block]>) -> bool {
+        let mut needs = vec![0; self.heaps.len()];
+        for blocks in plans {
+            needs
+                .iter_mut()
+                .zip(by_heap(blocks))
+                .for_each(|(need, (_, block))| *need = block.bytes.max(*need));
+        }
+        let mut unsettled = self.placed.sweep(sweep);
+        for (heap, need) in self.heaps.iter_mut().zip(needs) {
+            let freed = heap.take_if(|heap| {
+                let size = heap.buffer.wgpu.size();
+                let is_spare = |need: u64| need == 0 || size > SMALL_HEAP_BYTES && size / 2 > need;
+                unsettled |= is_spare(need);
+                !sweep.keeps(
+                    is_spare(need.max(std::mem::take(&mut heap.recent_bytes))),
+                    &mut heap.idle,
+                )
+            });
+            self.generation += u64::from(freed.is_some() && need > 0);
+        }
+        self.pooled.retain(|_, objects| {
+            objects.retain_mut(|(object, idle)| {
+                unsettled |= object.is_only_owner();
+                sweep.keeps(object.is_only_owner(), idle)
+            });
+            !objects.is_empty()
+        });
+        unsettled
     }
 }
 
 impl Store {
-    /// A distinct object for each of a plan's blocks. `classes` has the shape of each texture class.
-    pub fn house(&mut self, blocks: &[Block], classes: &[Class]) -> Result<Vec<Object>> {
-        self.blocks.buffers.values_mut().for_each(|shelf| shelf.taken = 0);
-        self.blocks.textures.values_mut().for_each(|shelf| shelf.taken = 0);
-        let mut largest_first: Vec<_> = blocks.iter().enumerate().collect();
-        largest_first.sort_by_key(|(_, block)| Reverse(block.bytes));
-
+    /// A distinct object for each of a plan's blocks. Without `headroom`, no heap is made larger
+    /// than its block.
+    pub fn house(
+        &mut self,
+        blocks: &[Block],
+        classes: &[Class],
+        headroom: bool,
+    ) -> Result<Vec<Object>> {
         let mut objects = vec![None; blocks.len()];
-        for (index, block) in largest_first {
-            objects[index] = Some(match block.shape {
-                Shape::Buffer => Object::Buffer(self.block_buffer(block.bytes)?),
-                Shape::Texture { class } => match classes[class as usize] {
-                    Class::Buffer(bytes) => Object::Buffer(self.block_buffer(bytes)?),
-                    Class::Texture(shape, lane) => {
-                        Object::Texture(self.block_texture(shape, lane)?)
-                    }
-                },
-            });
+        for (rank, (index, block)) in by_heap(blocks).into_iter().enumerate() {
+            objects[index] = Some(Object::Buffer(self.heap(rank, block, headroom)?));
+        }
+        let mut taken = vec![0; classes.len()];
+        for (object, block) in objects.iter_mut().zip(blocks) {
+            if let Shape::Pooled { class } = block.shape {
+                *object = Some(self.pooled(classes[class as usize], taken[class as usize])?);
+                taken[class as usize] += 1;
+            }
         }
         Ok(objects.into_iter().flatten().collect())
     }
 
-    fn block_buffer(&mut self, bytes: u64) -> Result<Shared<GpuBuffer>> {
-        // A far larger buffer would do too, but using it would stop it from ever being freed.
-        let roomy = bytes..=bytes.saturating_mul(4).max(4 << 20);
-        if let Some(buffer) =
-            self.blocks.buffers.range_mut(roomy).find_map(|(_, shelf)| shelf.take())
-        {
-            return Ok(buffer);
+    /// A texture in a heap's memory. Its contents and its layout are undefined until it is claimed.
+    pub fn placed(
+        &mut self,
+        heap: &Shared<GpuBuffer>,
+        offset: u64,
+        shape: TextureShape,
+    ) -> Result<Shared<GpuTexture>> {
+        self.transients.placed.get_or_try((heap.clone(), offset, shape), |_| {
+            self.gpu.place_texture(shape, heap, offset)
+        })
+    }
+
+    fn heap(&mut self, rank: usize, block: &Block, headroom: bool) -> Result<Shared<GpuBuffer>> {
+        let heaps = &mut self.transients.heaps;
+        heaps.resize_with(heaps.len().max(rank + 1), || None);
+        let mut holds_textures = block.shape != Shape::Buffer;
+        let mut size = block.bytes;
+        if let Some(heap) = &mut heaps[rank] {
+            if heap.buffer.wgpu.size() >= size && heap.holds_textures >= holds_textures {
+                heap.recent_bytes = heap.recent_bytes.max(size);
+                return Ok(heap.buffer.clone());
+            }
+            holds_textures |= heap.holds_textures;
         }
-        let size = size_class(bytes, self.gpu.max_buffer_bytes());
-        let buffer = self.zeroed_buffer(size, "transients")?;
-        self.blocks.buffers.entry(size).or_default().add_taken(&buffer);
+        let old = heaps[rank].take();
+        // A large heap is exact, until it has had to grow and so may again.
+        if headroom && (old.is_some() || size <= SMALL_HEAP_BYTES) {
+            size = size_class(size, self.gpu.max_heap_bytes());
+        }
+        if let Some(old) = old {
+            size = size.max(old.buffer.wgpu.size());
+            self.transients.generation += 1;
+        }
+        let buffer = self.gpu.create_heap(size, holds_textures)?;
+        self.zero(Object::Buffer(buffer.clone()))?;
+        self.transients.heaps[rank] = Some(Heap {
+            buffer: buffer.clone(),
+            holds_textures,
+            recent_bytes: block.bytes,
+            idle: false,
+        });
         Ok(buffer)
     }
 
-    fn block_texture(&mut self, shape: TextureShape, lane: Lane) -> Result<Shared<GpuTexture>> {
-        if let Some(texture) = self.blocks.textures.get_mut(&(shape, lane)).and_then(Shelf::take) {
-            return Ok(texture);
+    fn pooled(&mut self, class: Class, index: usize) -> Result<Object> {
+        if let Some((object, idle)) =
+            self.transients.pooled.get_mut(&class).and_then(|it| it.get_mut(index))
+        {
+            *idle = false;
+            return Ok(object.clone());
         }
-        let texture = self.zeroed_texture(shape, lane, "transient")?;
-        self.blocks.textures.entry((shape, lane)).or_default().add_taken(&texture);
-        Ok(texture)
+        let object = match class {
+            Class::Buffer(bytes) => Object::Buffer(self.zeroed_buffer(bytes, "transient")?),
+            Class::Texture(shape, lane) => {
+                Object::Texture(self.zeroed_texture(shape, lane, "transient")?)
+            }
+        };
+        self.transients.pooled.entry(class).or_default().push((object.clone(), false));
+        Ok(object)
     }
 }

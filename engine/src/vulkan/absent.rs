@@ -13,20 +13,45 @@ pub(crate) enum Pipeline {}
 pub(crate) enum DescriptorSet {}
 pub(crate) enum Recording {}
 pub(crate) enum Recorder {}
+pub(crate) enum Ring {}
+pub(crate) enum Span {}
 
 impl Context {
-    pub fn new(_: &wgpu::Adapter, _: &wgpu::Device) -> Result<Arc<Context>> {
+    pub fn new(_: &wgpu::Adapter, _: &wgpu::Device, _: crate::PoolConfig) -> Result<Arc<Context>> {
         Err(fault!(Unsupported, "this platform has no Vulkan executor"))
     }
 
-    pub fn create_buffer(&self, _: &wgpu::BufferDescriptor) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
+    pub fn create_buffer(
+        &self,
+        _: &wgpu::BufferDescriptor,
+        _: bool,
+    ) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
         match *self {}
     }
 
     pub fn create_texture(
         &self,
         _: &wgpu::TextureDescriptor,
+        _: Option<(&Buffer, u64)>,
     ) -> Result<(Arc<Image>, wgpu::Texture)> {
+        match *self {}
+    }
+
+    pub fn placement_needs(&self, _: &wgpu::TextureDescriptor) -> Option<(u64, u64)> {
+        match *self {}
+    }
+
+    pub fn create_ring(
+        &self,
+        _: &wgpu::BufferDescriptor,
+        _: wgpu::MapMode,
+    ) -> Result<(Ring, wgpu::Buffer)> {
+        match *self {}
+    }
+
+    pub fn end_frame(&self) {}
+
+    pub fn pool_stats(&self) -> crate::PoolStats {
         match *self {}
     }
 
@@ -65,4 +90,22 @@ impl Recorder {
     pub fn record(&mut self, _: &[Command]) {}
 
     pub fn replay(&mut self, _: &Recording) {}
+}
+
+impl Ring {
+    pub fn reserve(&self, _: u64) -> Option<Span> {
+        match *self {}
+    }
+}
+
+impl Span {
+    pub fn offset(&self) -> u64 {
+        match *self {}
+    }
+
+    pub fn write(&mut self) -> wgpu::WriteOnly<'_, [u8]> {
+        match *self {}
+    }
+
+    pub fn when_done(_: Vec<Arc<Span>>, _: &wgpu::Queue, _: impl FnOnce(&[&[u8]])) {}
 }

@@ -47,7 +47,7 @@ impl Context {
                 ) if u64::from(x) * u64::from(y) <= MAX_WORKGROUPS => {
                     wave.push(Member { command, descriptors, offsets, groups });
                 }
-                Command::Barrier(_) => {
+                Command::Barrier(_) | Command::Claim(_) => {
                     self.fuse_wave(std::mem::take(&mut wave), &mut work);
                     work.push(Work::Plain(command));
                 }

@@ -7,28 +7,35 @@
 //!   the GPU has finished.
 //! - Lowering checks every range, alignment, format and limit before a command exists, and
 //!   indirect counts are checked on the GPU.
-//! - A run begins and ends with a full barrier. Its textures are put in the general layout
-//!   through wgpu and stay in it, so what wgpu believes stays true.
+//! - A run begins and ends with a full barrier. Its textures are put at rest through wgpu and stay
+//!   in that layout, so what wgpu believes stays true.
+//! - A texture that shares memory is claimed before each lifetime, by a barrier that waits for all
+//!   earlier work, and is at rest again before its memory passes on. The host never gets one.
 //! - Shaders get the bounds checks that wgpu would give them.
 
+mod buffer;
 mod descriptors;
 mod fuse;
 mod fuse_spirv;
-mod memory;
+mod heap;
+mod image;
 mod pipeline;
 mod record;
+mod ring;
 mod sampler;
 
+pub(crate) use buffer::Buffer;
 pub(crate) use descriptors::DescriptorSet;
-pub(crate) use memory::{Buffer, Image};
+pub(crate) use image::Image;
 pub(crate) use pipeline::Pipeline;
 pub(crate) use record::Recording;
+pub(crate) use ring::{Ring, Span};
 pub(crate) use sampler::Sampler;
 
-use crate::{Error, Result, error::fault};
+use crate::{Error, PoolConfig, PoolStats, Result, error::fault};
 use ash::vk;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use wgpu::hal::api::Vulkan;
 
 pub(crate) struct Context {
@@ -37,7 +44,8 @@ pub(crate) struct Context {
     limits: vk::PhysicalDeviceLimits,
     fused_dispatches: AtomicU64,
     spirv: naga::back::spv::Options<'static>,
-    heap: Arc<memory::Heap>,
+    heap: heap::Heap,
+    buffer_memory_type: OnceLock<Option<u32>>,
     idle_pools: Mutex<Vec<record::CommandPool>>,
     // Last, so that the device outlives the fields above.
     adapter: wgpu::Adapter,
@@ -45,7 +53,11 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub fn new(adapter: &wgpu::Adapter, device: &wgpu::Device) -> Result<Arc<Context>> {
+    pub fn new(
+        adapter: &wgpu::Adapter,
+        device: &wgpu::Device,
+        pool: PoolConfig,
+    ) -> Result<Arc<Context>> {
         // SAFETY: nothing is destroyed through the guard, and the handles copied out of it are
         // used only while the context holds the device.
         let Some(hal) = (unsafe { device.as_hal::<Vulkan>() }) else {
@@ -68,7 +80,8 @@ impl Context {
             limits: properties.limits,
             fused_dispatches: AtomicU64::new(0),
             spirv: pipeline::spirv_options(&hal, properties.api_version, device.features()),
-            heap: Arc::new(memory::Heap::new(&hal)?),
+            heap: heap::Heap::new(&hal, pool),
+            buffer_memory_type: OnceLock::new(),
             idle_pools: Mutex::default(),
             adapter: adapter.clone(),
             wgpu: device.clone(),
@@ -77,6 +90,14 @@ impl Context {
 
     pub fn fused_dispatches(&self) -> u64 {
         self.fused_dispatches.load(Ordering::Relaxed)
+    }
+
+    pub fn end_frame(&self) {
+        self.heap.end_frame();
+    }
+
+    pub fn pool_stats(&self) -> PoolStats {
+        self.heap.stats()
     }
 
     fn format(&self, format: wgpu::TextureFormat) -> vk::Format {

@@ -92,9 +92,9 @@ impl Context {
                     pipeline: vk::Pipeline::null(),
                 };
 
-                recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING);
+                recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &[]);
                 work(&mut recorder);
-                recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING);
+                recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &[]);
                 Some(())
             })
         };
@@ -201,24 +201,42 @@ impl Recorder<'_> {
     fn command(&mut self, command: &Command) {
         match command {
             Command::Barrier(barrier) => {
-                self.barrier(Scope::of(barrier.before), Scope::of(barrier.after))
+                self.barrier(Scope::of(barrier.before), Scope::of(barrier.after), &[])
             }
             Command::Dispatch(descriptors, offsets, workgroups) => {
                 let set = descriptors.raw.as_ref().expect("a raw wave has raw kernels");
                 self.dispatch(set, offsets, workgroups);
             }
             Command::Transfer(transfer) => transfer.encode(self),
+            Command::Claim(textures) => self.claim(textures),
             Command::Nothing => {}
             Command::NewPass
             | Command::Download(..)
             | Command::Render(_)
-            | Command::Callback(_) => {
+            | Command::Callback(_)
+            | Command::Rest(_)
+            | Command::ToHost(_) => {
                 unreachable!("these are only in tracked waves")
             }
         }
     }
 
-    fn barrier(&self, before: Scope, after: Scope) {
+    fn claim(&self, textures: &[Shared<GpuTexture>]) {
+        let images = textures.iter().map(|texture| {
+            vk::ImageMemoryBarrier::default()
+                .src_access_mask(Scope::EVERYTHING.writes)
+                .dst_access_mask(Scope::EVERYTHING.reads | Scope::EVERYTHING.writes)
+                .old_layout(vk::ImageLayout::UNDEFINED)
+                .new_layout(texture.resting_layout())
+                .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+                .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+                .image(texture.image().handle)
+                .subresource_range(Texels::whole(texture).subresources())
+        });
+        self.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &images.collect::<Vec<_>>());
+    }
+
+    fn barrier(&self, before: Scope, after: Scope, images: &[vk::ImageMemoryBarrier]) {
         let memory = vk::MemoryBarrier::default()
             .src_access_mask(before.writes)
             .dst_access_mask(after.reads | after.writes);
@@ -232,7 +250,7 @@ impl Recorder<'_> {
                 flags,
                 &[memory],
                 &[],
-                &[],
+                images,
             );
         }
     }

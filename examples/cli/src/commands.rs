@@ -146,7 +146,7 @@ fn save(engine: &mut Engine, loaded: &Loaded, files: &[NamedFile]) -> Result<Out
 
 fn summary(report: &Report) -> String {
     let Report { passes, culled, waves, barriers, transient_bytes, unaliased_bytes, .. } = report;
-    let saved = unaliased_bytes - transient_bytes;
+    let saved = unaliased_bytes.saturating_sub(*transient_bytes);
     let percent = (saved * 100).checked_div(*unaliased_bytes).unwrap_or(0);
     format!(
         "{passes} passes ({culled} culled), {waves} waves, {barriers} barriers\n\

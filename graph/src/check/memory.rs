@@ -13,11 +13,19 @@ struct Tenant {
     bytes: Range<u64>,
     /// The first and the last access of each usage, sorted by wave.
     moments: Vec<Moment>,
+    /// For a placed texture, the wave before which it takes its memory.
+    claimed: Option<usize>,
+}
+
+impl Tenant {
+    fn start(&self) -> usize {
+        self.claimed.unwrap_or(self.moments[0].wave)
+    }
 }
 
 pub(super) fn check(frame: &Frame, memory: &Memory, timeline: &Timeline) -> Result<(), Violation> {
     let mut tenants = tenants(frame, memory, timeline)?;
-    tenants.sort_by_key(|tenant| tenant.moments[0].wave);
+    tenants.sort_by_key(Tenant::start);
 
     let mut cuts = vec![Vec::new(); memory.blocks.len()];
     for tenant in &tenants {
@@ -43,6 +51,8 @@ fn tenants(frame: &Frame, memory: &Memory, timeline: &Timeline) -> Result<Vec<Te
         }
     }
 
+    let mut claims = vec![Vec::new(); frame.resources().len()];
+    memory.claims.iter().for_each(|claim| claims[claim.resource.index()].push(claim.wave as usize));
     let mut tenants = Vec::new();
     for (id, all) in (0..).map(ResourceId).zip(moments) {
         let resource = frame.resource(id);
@@ -52,9 +62,14 @@ fn tenants(frame: &Frame, memory: &Memory, timeline: &Timeline) -> Result<Vec<Te
         let at = memory.placements[id.index()].as_ref().ok_or(Violation::Misplaced(id))?;
         let bytes = at.offset..at.offset + resource.bytes;
         let fits = memory.blocks.get(at.block as usize).is_some_and(|block| {
-            let aligned =
-                at.offset == 0 || block.shape == Shape::Buffer && at.offset % ALIGNMENT == 0;
-            aligned && block.shape == resource.shape && bytes.end <= block.bytes
+            let suits = match (resource.shape, block.shape) {
+                (Shape::Buffer, Shape::Buffer | Shape::Placed { .. }) => at.offset % ALIGNMENT == 0,
+                (Shape::Placed { alignment }, Shape::Placed { alignment: strictest }) => {
+                    at.offset % alignment == 0 && alignment <= strictest
+                }
+                (own, blocks) => own == blocks && at.offset == 0,
+            };
+            suits && bytes.end <= block.bytes
         });
         if !fits {
             return Err(Violation::Misplaced(id));
@@ -66,17 +81,24 @@ fn tenants(frame: &Frame, memory: &Memory, timeline: &Timeline) -> Result<Vec<Te
             moments.extend(same().max_by_key(|moment| moment.wave).copied());
         }
         moments.sort_by_key(|moment: &Moment| moment.wave);
-        tenants.push(Tenant { id, block: at.block as usize, bytes, moments });
+        let claimed = match (resource.shape, &claims[id.index()][..]) {
+            (Shape::Placed { .. }, &[wave]) if wave <= moments[0].wave => Some(wave),
+            (Shape::Buffer | Shape::Pooled { .. }, []) => None,
+            _ => return Err(Violation::Unclaimed(id)),
+        };
+        tenants.push(Tenant { id, block: at.block as usize, bytes, moments, claimed });
     }
     Ok(tenants)
 }
 
 fn check_handover(earlier: &Tenant, later: &Tenant, timeline: &Timeline) -> Result<(), Violation> {
-    if earlier.moments.iter().any(|moment| moment.wave >= later.moments[0].wave) {
+    if earlier.moments.iter().any(|moment| moment.wave >= later.start()) {
         return Err(Violation::Overlap(earlier.id, later.id));
     }
     let is_ordered = |&then: &Moment| later.moments.iter().all(|&now| timeline.orders(then, now));
-    if !earlier.moments.iter().all(is_ordered) {
+    // wgpu places no barrier between a texture and a buffer that it doesn't know to share memory.
+    let is_unseen = earlier.claimed.is_some() && timeline.lanes[later.start()] == Lane::Tracked;
+    if later.claimed.is_none() && (is_unseen || !earlier.moments.iter().all(is_ordered)) {
         return Err(Violation::UnorderedReuse { earlier: earlier.id, later: later.id });
     }
     Ok(())
@@ -87,7 +109,10 @@ fn check_tracked_passes(
     memory: &Memory,
     timeline: &Timeline,
 ) -> Result<(), Violation> {
-    let block = |access: &Access| Some(memory.placements[access.resource.index()].as_ref()?.block);
+    let block = |access: &Access| {
+        let is_buffer = frame.resource(access.resource).shape == Shape::Buffer;
+        Some(memory.placements[access.resource.index()].as_ref().filter(|_| is_buffer)?.block)
+    };
     let clash = |written: &Access, other: &Access| {
         matches!(written.usage, Usage::ShaderWrite | Usage::CopyTarget)
             && (other.usage != written.usage && other.resource != written.resource)

@@ -23,6 +23,8 @@ pub enum Violation {
     Overlap(ResourceId, ResourceId),
     #[error("{later:?} takes the memory of {earlier:?} with no barrier between them")]
     UnorderedReuse { earlier: ResourceId, later: ResourceId },
+    #[error("{0:?} is a placed texture, and isn't claimed exactly once before its first use")]
+    Unclaimed(ResourceId),
     #[error("wgpu would refuse {0:?}, which uses one block in two conflicting ways")]
     BlockConflict(PassId),
 }

@@ -14,6 +14,7 @@ pub(super) struct Moment {
 
 pub(super) struct Timeline {
     wave_of: Vec<Option<usize>>,
+    pub lanes: Vec<crate::Lane>,
     /// For each pair of usages, the waves whose barrier orders the second after the first.
     barriers: [[Vec<usize>; USAGES]; USAGES],
 }
@@ -21,7 +22,11 @@ pub(super) struct Timeline {
 impl Timeline {
     pub fn new(frame: &Frame, plan: &Plan) -> Result<Self, Violation> {
         let wave_of = vec![None; frame.passes().len()];
-        let mut timeline = Timeline { wave_of, barriers: Default::default() };
+        let mut timeline = Timeline {
+            wave_of,
+            lanes: plan.waves.iter().map(|wave| wave.lane).collect(),
+            barriers: Default::default(),
+        };
         for (index, wave) in plan.waves.iter().enumerate() {
             for &pass in plan.passes(wave) {
                 let repeated = timeline.wave_of[pass.index()].replace(index).is_some();

@@ -1,120 +1,72 @@
-//! Places transients in memory by sweeping the waves in order.
-//!
-//! Memory freed by one wave is reused from the next wave on, so always across a barrier.
+//! Places transients in memory. What one wave frees is reused only from the next wave on, so
+//! always across a barrier.
 
+mod claims;
 mod heaps;
+mod shared;
+mod sweep;
 mod tracked;
 
-use crate::{
-    Block, Frame, Memory, Options, Placement, Shape, buckets::Buckets, schedule::Schedule,
-};
-use rustc_hash::FxHashMap;
-use std::{cmp::Reverse, ops::RangeInclusive};
+use crate::packing::Effort;
+use crate::{Block, Frame, Lane, Memory, Options, ResourceId, Shape, schedule::Schedule};
+use std::ops::RangeInclusive;
 
-/// All that placing a transient needs, so that the sweep reads memory in order.
-#[derive(Clone, Copy)]
-struct Birth {
-    bytes: u64,
-    resource: u32,
-    last_wave: u32,
-    shape: Shape,
-}
-
-#[derive(Clone, Copy)]
-enum Tenancy {
-    Buffer(crate::regions::spans::SpanId),
-    Texture { class: u32, block: u32 },
-}
+/// A sweep's result stands unless it wastes this much, or a search was asked for.
+const WASTE_WORTH_REPACKING: u64 = 1 << 20;
+/// Beyond this many transients, repacking would take as long as all the rest of planning.
+const MAX_REPACKED: usize = 1000;
+/// About a millisecond.
+const DEFAULT_STEPS: u64 = 200_000;
 
 pub(crate) fn transients(
     frame: &Frame,
     schedule: &Schedule,
     lifetimes: &[Option<RangeInclusive<u32>>],
     options: &Options,
+    search: Option<Effort>,
 ) -> Memory {
     puffin::profile_function!();
-    let waves = schedule.lanes.len();
-    let births =
-        (0..).zip(frame.resources()).zip(lifetimes).filter_map(|((resource, it), lifetime)| {
-            let (first, last_wave) = lifetime.clone().filter(|_| it.transient)?.into_inner();
-            Some((
-                first as usize,
-                Birth { bytes: it.footprint(), resource, last_wave, shape: it.shape },
-            ))
-        });
-    let births = Buckets::new(waves, births);
     let sightings = tracked::sightings(frame, schedule);
-
-    let mut blocks = Vec::new();
-    let (mut places, mut largest_first) = (vec![(0, 0); births.items.len()], Vec::new());
-    let mut heaps = heaps::Heaps::new(options.max_block_bytes);
-    let mut idle_textures = FxHashMap::<u32, Vec<u32>>::default();
-    let mut deaths =
-        Deaths { newest: vec![None; waves], links: Vec::with_capacity(births.items.len()) };
-
-    for now in 0..waves as u32 {
-        largest_first.clear();
-        largest_first.extend(
-            births.range(now as usize).map(|index| (Reverse(births.items[index].bytes), index)),
+    let live = (0..).map(ResourceId).zip(lifetimes).filter(|(id, _)| frame.resource(*id).transient);
+    let live = live.filter_map(|(id, lifetime)| Some((id, lifetime.clone()?)));
+    // wgpu orders the reuse of a buffer's memory only within one of its own buffers.
+    let can_share = |id: ResourceId, first_wave: u32| match frame.resource(id).shape {
+        Shape::Placed { .. } => true,
+        Shape::Pooled { .. } => false,
+        Shape::Buffer => {
+            schedule.lanes[first_wave as usize] == Lane::Raw
+                && !sightings.get(id.index()).iter().any(|it| it.exclusive)
+        }
+    };
+    let sharing = || live.clone().filter(|(id, waves)| can_share(*id, *waves.start()));
+    let together = || {
+        let mut memory =
+            sweep::place(frame, schedule, lifetimes, &sightings, options, |id, first| {
+                !can_share(id, first)
+            });
+        shared::place(
+            frame,
+            sharing().collect(),
+            options,
+            search.unwrap_or(Effort::Steps(DEFAULT_STEPS)),
+            &mut memory,
         );
-        // Small ones fit in the gaps that large ones leave.
-        largest_first.sort_unstable();
-        for &(_, index) in &largest_first {
-            let Birth { bytes, resource, last_wave, shape } = births.items[index];
-            let (block, offset, tenancy) = match shape {
-                Shape::Buffer => {
-                    let span =
-                        heaps.reserve(&mut blocks, bytes, now, sightings.get(resource as usize));
-                    (heaps.spans[span].block, heaps.spans[span].offset, Tenancy::Buffer(span))
-                }
-                Shape::Texture { class } => {
-                    let idle = idle_textures.get_mut(&class).and_then(Vec::pop);
-                    let block =
-                        idle.unwrap_or_else(|| add_block(&mut blocks, Block { bytes, shape }));
-                    (block, 0, Tenancy::Texture { class, block })
-                }
-            };
-            places[index] = (block, offset);
-            deaths.add(last_wave, tenancy);
-        }
-        for tenancy in deaths.of(now).filter(|_| options.alias) {
-            match tenancy {
-                Tenancy::Buffer(span) => _ = heaps.spans.free(span),
-                Tenancy::Texture { class, block } => {
-                    idle_textures.entry(class).or_default().push(block)
-                }
-            }
-        }
+        memory.claims = claims::find(frame, &schedule.lanes, &memory);
+        memory
+    };
+    if live.clone().any(|(id, _)| matches!(frame.resource(id).shape, Shape::Placed { .. })) {
+        return together();
     }
-
-    // Gathered afterwards, since scattering them by resource would miss the cache each time.
-    let mut next: Vec<_> = (0..waves).map(|wave| births.range(wave).start).collect();
-    let placements = frame.resources().iter().zip(lifetimes).map(|(resource, lifetime)| {
-        let waves = lifetime.clone().filter(|_| resource.transient)?;
-        let next = &mut next[*waves.start() as usize];
-        let (block, offset) = places[std::mem::replace(next, *next + 1)];
-        Some(Placement { block, offset, bytes: resource.footprint(), waves })
-    });
-    Memory { blocks, placements: placements.collect() }
-}
-
-/// For each wave, a linked list of what it is the last to use.
-struct Deaths {
-    newest: Vec<Option<u32>>,
-    links: Vec<(Tenancy, Option<u32>)>,
-}
-
-impl Deaths {
-    fn add(&mut self, wave: u32, tenancy: Tenancy) {
-        let older = self.newest[wave as usize].replace(self.links.len() as u32);
-        self.links.push((tenancy, older));
+    let swept = sweep::place(frame, schedule, lifetimes, &sightings, options, |_, _| true);
+    let is_wasteful = || {
+        swept.packed_bytes() >= WASTE_WORTH_REPACKING
+            && sharing().nth(MAX_REPACKED).is_none()
+            && swept.packed_bytes() - swept.lower_bound_bytes() >= WASTE_WORTH_REPACKING
+    };
+    if !options.alias || search.is_none() && !is_wasteful() || sharing().next().is_none() {
+        return swept;
     }
-
-    fn of(&self, wave: u32) -> impl Iterator<Item = Tenancy> {
-        let link = |index: Option<u32>| Some(self.links[index? as usize]);
-        std::iter::successors(link(self.newest[wave as usize]), move |&(_, older)| link(older))
-            .map(|(it, _)| it)
-    }
+    std::cmp::min_by_key(swept, together(), Memory::packed_bytes)
 }
 
 fn add_block(blocks: &mut Vec<Block>, block: Block) -> u32 {

@@ -5,7 +5,7 @@ use crate::{Frame, Lane, buckets::Buckets, schedule::Schedule};
 #[derive(Clone, Copy)]
 pub(super) struct Sighting {
     wave: u32,
-    exclusive: bool,
+    pub exclusive: bool,
 }
 
 /// Each transient's sightings, by resource.

@@ -1,0 +1,202 @@
+//! The memory that carries data to and from the host: rings that are mapped once on the Vulkan
+//! executor, and pools of buffers that wgpu maps and unmaps on the portable one.
+
+use crate::gpu::*;
+use crate::{Data, Result, error::fault, vulkan};
+use crossbeam::channel::{Receiver, Sender, unbounded};
+use std::sync::Arc;
+use wgpu::MapMode;
+
+const MIN_RING_BYTES: u64 = 128 << 10;
+/// A ring doubles up to this size, and is larger only for a single transfer that is.
+const MAX_RING_BYTES: u64 = 1 << 30;
+
+/// Takes the result of a download, on whichever thread polls the device.
+pub(crate) type Destination = Box<dyn FnOnce(Result<Data>) + Send + Sync>;
+
+/// One frame's staging memory.
+#[derive(Default)]
+pub(crate) struct Staged {
+    /// Indexed by [`Command::Download`].
+    pub downloads: Vec<Slice>,
+    deliveries: Vec<(Layout, Destination)>,
+    pooled_uploads: Vec<Shared<GpuBuffer>>,
+    upload_spans: Vec<Arc<vulkan::Span>>,
+    /// One for each download, and then the word that the frame zeroes last.
+    download_spans: Vec<Arc<vulkan::Span>>,
+}
+
+impl Staged {
+    /// What the frame must own until it has finished.
+    pub fn spans(&self) -> Vec<Arc<vulkan::Span>> {
+        [&self.upload_spans[..], &self.download_spans].concat()
+    }
+}
+
+struct Ring {
+    raw: vulkan::Ring,
+    buffer: Shared<GpuBuffer>,
+    bytes_since_sweep: u64,
+    idle: bool,
+}
+
+pub(crate) struct Staging {
+    /// Each pair is for writing, and for reading. Idle buffers for writing are mapped.
+    rings: [Option<Ring>; 2],
+    idle: [Pool; 2],
+    give_back: Sender<(MapMode, Shared<GpuBuffer>)>,
+    given_back: Receiver<(MapMode, Shared<GpuBuffer>)>,
+}
+
+impl Default for Staging {
+    fn default() -> Self {
+        let (give_back, given_back) = unbounded();
+        Staging { rings: [None, None], idle: Default::default(), give_back, given_back }
+    }
+}
+
+impl Staging {
+    /// Room for the GPU to copy from, which `fill` writes.
+    pub fn upload(
+        &mut self,
+        gpu: &mut Gpu,
+        staged: &mut Staged,
+        bytes: u64,
+        fill: impl FnOnce(wgpu::WriteOnly<[u8]>),
+    ) -> Result<Slice> {
+        if gpu.raw.is_some() {
+            let (slice, mut span) = self.span(gpu, bytes, MapMode::Write)?;
+            fill(span.write());
+            staged.upload_spans.push(Arc::new(span));
+            return Ok(slice);
+        }
+        let slice = self.pooled(gpu, bytes, MapMode::Write)?;
+        fill(
+            slice.buffer.wgpu.get_mapped_range_mut(..).map_err(unmappable)?.slice(..bytes as usize),
+        );
+        slice.buffer.wgpu.unmap();
+        staged.pooled_uploads.push(slice.buffer.clone());
+        Ok(slice)
+    }
+
+    /// Adds room for a download to the frame, and returns its index.
+    pub fn download(
+        &mut self,
+        gpu: &mut Gpu,
+        staged: &mut Staged,
+        layout: Layout,
+        to: Destination,
+    ) -> Result<usize> {
+        staged.downloads.push(if gpu.raw.is_some() {
+            let (slice, span) = self.span(gpu, layout.staged_bytes(), MapMode::Read)?;
+            staged.download_spans.push(Arc::new(span));
+            slice
+        } else {
+            self.pooled(gpu, layout.staged_bytes(), MapMode::Read)?
+        });
+        staged.deliveries.push((layout, to));
+        Ok(staged.downloads.len() - 1)
+    }
+
+    /// The command that ends a frame with downloads in rings. wgpu reports even the work of a lost
+    /// device as done, so the frame zeroes a word to show that it ran.
+    pub fn seal(&mut self, gpu: &mut Gpu, staged: &mut Staged) -> Result<Option<Command>> {
+        if staged.download_spans.is_empty() {
+            return Ok(None);
+        }
+        let (proof, mut span) = self.span(gpu, 4, MapMode::Read)?;
+        span.write().fill(u8::MAX);
+        staged.download_spans.push(Arc::new(span));
+        let mut rings: Vec<_> =
+            staged.downloads.iter().chain([&proof]).map(|slice| slice.buffer.clone()).collect();
+        rings.dedup();
+        Ok(Some(Command::ToHost(Box::new((proof, rings)))))
+    }
+
+    /// The staged frame has just been submitted.
+    pub fn commit(&self, staged: Staged, queue: &wgpu::Queue) {
+        for buffer in staged.pooled_uploads {
+            let give_back = self.give_back.clone();
+            buffer.wgpu.clone().map_async(MapMode::Write, .., move |mapped| {
+                let _ = mapped.map(|()| give_back.send((MapMode::Write, buffer)));
+            });
+        }
+        if !staged.download_spans.is_empty() {
+            return vulkan::Span::when_done(staged.download_spans, queue, move |spans| {
+                let has_run = spans[spans.len() - 1] == [0; 4];
+                for (bytes, (layout, deliver)) in spans.iter().zip(staged.deliveries) {
+                    deliver(
+                        has_run
+                            .then(|| unpack(bytes, &layout))
+                            .ok_or_else(|| fault!(Device, "the device was lost before the read")),
+                    );
+                }
+            });
+        }
+        for (Slice { buffer, .. }, (layout, deliver)) in
+            staged.downloads.into_iter().zip(staged.deliveries)
+        {
+            let give_back = self.give_back.clone();
+            buffer.wgpu.clone().map_async(MapMode::Read, .., move |mapped| {
+                deliver(mapped.map_err(unmappable).and_then(|()| {
+                    let data =
+                        unpack(&buffer.wgpu.get_mapped_range(..).map_err(unmappable)?, &layout);
+                    buffer.wgpu.unmap();
+                    let _ = give_back.send((MapMode::Read, buffer));
+                    Ok(data)
+                }));
+            });
+        }
+    }
+
+    pub fn sweep(&mut self, sweep: Sweep) {
+        self.collect();
+        self.idle.iter_mut().for_each(|pool| pool.sweep(sweep));
+        for ring in &mut self.rings {
+            ring.take_if(|ring| {
+                let (size, used) =
+                    (ring.buffer.wgpu.size(), std::mem::take(&mut ring.bytes_since_sweep));
+                !sweep.keeps(size > MIN_RING_BYTES && used < size / 8, &mut ring.idle)
+            });
+        }
+    }
+
+    /// A ring that is full gives way to a larger one, and goes when its frames have finished.
+    fn span(&mut self, gpu: &mut Gpu, bytes: u64, mode: MapMode) -> Result<(Slice, vulkan::Span)> {
+        let current = &mut self.rings[usize::from(mode == MapMode::Read)];
+        loop {
+            if let Some(ring) = current
+                && let Some(span) = ring.raw.reserve(bytes)
+            {
+                ring.bytes_since_sweep += bytes;
+                return Ok((Slice::new(&ring.buffer, span.offset(), bytes), span));
+            }
+            let doubled = current.take().map_or(MIN_RING_BYTES, |ring| ring.buffer.wgpu.size() * 2);
+            let (raw, buffer) = gpu.create_ring(doubled.min(MAX_RING_BYTES).max(bytes), mode)?;
+            *current = Some(Ring { raw, buffer, bytes_since_sweep: 0, idle: false });
+        }
+    }
+
+    fn pooled(&mut self, gpu: &mut Gpu, bytes: u64, mode: MapMode) -> Result<Slice> {
+        self.collect();
+        let size = size_class(bytes, gpu.max_buffer_bytes());
+        let idle = self.idle[usize::from(mode == MapMode::Read)].take(size);
+        Ok(Slice::new(&idle.map_or_else(|| gpu.create_staging(size, mode), Ok)?, 0, bytes))
+    }
+
+    fn collect(&mut self) {
+        for (mode, buffer) in self.given_back.try_iter() {
+            self.idle[usize::from(mode == MapMode::Read)].put(buffer);
+        }
+    }
+}
+
+fn unpack(staged: &[u8], layout: &Layout) -> Data {
+    let mut bytes = Vec::with_capacity(layout.packed_bytes() as usize);
+    layout.each_run(|run, _| bytes.extend_from_slice(&staged[run]));
+    Data(bytes)
+}
+
+fn unmappable(error: impl std::fmt::Display) -> crate::Error {
+    fault!(Device, "a staging buffer can't be mapped, so the device may be lost: {error}")
+}

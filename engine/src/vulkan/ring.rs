@@ -1,0 +1,73 @@
+//! Staging memory that is mapped once, and handed out as a ring.
+
+use super::{Buffer, Context, heap::Location};
+use crate::{Result, error::fault};
+use heddle_graph::regions::{self, RingSlice};
+use std::{ptr::NonNull, sync::Arc};
+
+/// A multiple of every texel size, and of a cache line.
+const ALIGNMENT: u64 = 256;
+
+pub(crate) struct Ring {
+    offsets: regions::Ring,
+    buffer: Arc<Buffer>,
+}
+
+/// A part of a ring. Any frame whose commands touch it must own it until the frame has finished.
+pub(crate) struct Span {
+    offsets: RingSlice,
+    buffer: Arc<Buffer>,
+}
+
+impl Context {
+    pub fn create_ring(
+        &self,
+        descriptor: &wgpu::BufferDescriptor,
+        mode: wgpu::MapMode,
+    ) -> Result<(Ring, wgpu::Buffer)> {
+        let (buffer, wgpu) = self.create_buffer_at(descriptor, Location::Host(mode), true)?;
+        if buffer.memory.block().mapped.is_none() {
+            return Err(fault!(Device, "staging memory can't be mapped"));
+        }
+        Ok((Ring { offsets: regions::Ring::new(descriptor.size), buffer }, wgpu))
+    }
+}
+
+impl Ring {
+    pub fn reserve(&self, bytes: u64) -> Option<Span> {
+        Some(Span { offsets: self.offsets.reserve(bytes, ALIGNMENT)?, buffer: self.buffer.clone() })
+    }
+}
+
+impl Span {
+    pub fn offset(&self) -> u64 {
+        self.offsets.offset()
+    }
+
+    pub fn write(&mut self) -> wgpu::WriteOnly<'_, [u8]> {
+        // SAFETY: no other span overlaps it, and no frame owns it, or it couldn't be borrowed so.
+        unsafe { wgpu::WriteOnly::new(self.bytes()) }
+    }
+
+    /// Calls `read` with the spans' bytes, once all that was submitted so far has finished. No later
+    /// frame may touch them.
+    pub fn when_done(
+        spans: Vec<Arc<Span>>,
+        queue: &wgpu::Queue,
+        read: impl FnOnce(&[&[u8]]) + Send + 'static,
+    ) {
+        queue.on_submitted_work_done(move || {
+            // SAFETY: the GPU has finished with them, the memory is coherent, and they are shared,
+            // so the host can't write them either.
+            read(&spans.iter().map(|span| unsafe { span.bytes().as_ref() }).collect::<Vec<_>>());
+        });
+    }
+
+    fn bytes(&self) -> NonNull<[u8]> {
+        let memory = &self.buffer.memory;
+        let block = memory.block().mapped.expect("`create_ring` checked it");
+        // SAFETY: the span is within its buffer, and that is within the mapped block.
+        let start = unsafe { block.add((memory.offset() + self.offset()) as usize) };
+        NonNull::slice_from_raw_parts(start, self.offsets.bytes() as usize)
+    }
+}
