@@ -92,7 +92,7 @@ impl Heap for Allocator {
     }
 
     fn is_whole(&self, capacity: u32) -> bool {
-        self.largest_free() == capacity.into()
+        self.largest_free() == u64::from(capacity)
     }
 }
 
@@ -144,7 +144,7 @@ impl Heap for Pool<NoMemory> {
     }
 
     fn is_whole(&self, capacity: u32) -> bool {
-        self.stats().largest_free == capacity.into()
+        self.stats().largest_free == u64::from(capacity)
     }
 }
 

@@ -74,7 +74,8 @@ impl<S: Source> Pool<S> {
     }
 
     /// Rounds a request's size up to the least positive multiple of both its alignment and
-    /// [`Config::multiple`]. Idempotent. A size that overflows becomes `u64::MAX`, which no pool grants.
+    /// [`Config::multiple`]. Idempotent. A size that overflows becomes `u64::MAX`, which no
+    /// pool grants.
     pub fn conform(&self, request: Request) -> Request {
         self.config.conform(request)
     }
