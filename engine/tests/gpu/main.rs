@@ -1,11 +1,13 @@
 //! Tests that need a GPU. Each runs on both executors, and fails if there is no Vulkan device.
 
+mod aliasing;
 mod callbacks;
 mod changes;
 mod control;
 mod draws;
 mod faults;
 mod fusion;
+mod growth;
 mod host;
 mod memory;
 mod once;
@@ -14,5 +16,6 @@ mod params;
 mod random;
 mod relative;
 mod sizes;
+mod streams;
 mod support;
 mod textures;

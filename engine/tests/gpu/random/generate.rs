@@ -8,11 +8,12 @@ pub fn resource(rng: &mut Rng) -> Resource {
     let life = rng
         .choice([Persistent, Persistent, Imported, History, Zeroed, Zeroed, Zeroed, Uninitialized])
         .unwrap();
-    let shape = match rng.u8(0..3) {
-        // Few shapes, so that textures get pooled.
+    let shape = match rng.u8(0..2) {
+        // Few shapes, so that textures get pooled and swapped.
         0 if life != Imported => {
             let (width, height) = rng.choice([(64, 16), (37, 9)]).unwrap();
-            Shape::Texture { width, height, mips: 3, layers: 2 }
+            let format = rng.choice([Format::Word, Format::Bytes]).unwrap();
+            Shape::Texture { format, width, height, mips: 3, layers: 2 }
         }
         _ if rng.u8(0..4) == 0 => Shape::Buffer { words: rng.usize(1024..20_000) },
         _ => Shape::Buffer { words: rng.usize(1024..2000) },
@@ -33,7 +34,9 @@ impl Picker<'_> {
     pub fn op(&mut self) -> Op {
         loop {
             let (salt, target) = (self.rng.u32(..), self.part(false));
-            let op = match self.rng.u8(0..20) {
+            let op = match self.rng.u8(0..32) {
+                20..29 => self.draw(target, salt),
+                29..32 => self.swap(target.resource),
                 0..9 => {
                     let source = self.part(true);
                     let size = self.size(&target);
@@ -114,8 +117,39 @@ impl Picker<'_> {
             }
             part.words.start = part.words.end - len;
         }
-        let clashes = source.subresource.is_some() && overlap(&source, &target);
-        (!clashes).then_some(Op::Copy { source, target })
+        let formats = [&source, &target].map(|part| match self.resources[part.resource].shape {
+            Shape::Texture { format, .. } => Some(format),
+            Shape::Buffer { .. } => None,
+        });
+        let clashes =
+            matches!(formats, [Some(from), Some(to)] if from != to || overlap(&source, &target));
+        let by_host =
+            formats == [None; 2] && source.resource != target.resource && self.rng.u8(0..4) == 0;
+        (!clashes).then_some(Op::Copy { source, target, by_host })
+    }
+
+    fn draw(&mut self, target: Part, salt: u32) -> Option<Op> {
+        let (source, switch) = (self.part(true), self.part(true));
+        let paint = Paint {
+            as_points: source.subresource.is_none() && self.rng.bool(),
+            clears: self.rng.bool(),
+            only_if_odd: (switch.subresource.is_none() && self.rng.bool()).then_some(switch),
+            has_hidden_draw: self.rng.bool(),
+            source,
+            target,
+            salt,
+        };
+        (paint.target.subresource.is_some() && !overlap(&paint.source, &paint.target))
+            .then_some(Op::Draw(paint))
+    }
+
+    /// Only textures, since buffers change their sizes.
+    fn swap(&mut self, first: usize) -> Option<Op> {
+        let Resource { shape, life, .. } = self.resources[first];
+        let is_twin = |other: &Resource| (other.shape, other.life) == (shape, life);
+        let second = self.resources[..first].iter().rposition(is_twin)?;
+        (matches!(shape, Shape::Texture { .. }) && life != Life::History)
+            .then_some(Op::Swap(first, second))
     }
 }
 

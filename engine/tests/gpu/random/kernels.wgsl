@@ -1,10 +1,10 @@
-// `model.rs` does the same on the CPU.
+// `model.rs` does the same on the CPU. `spawn.rs` adds what depends on formats.
 
 @group(0) @binding(0) var<uniform> salt: u32;
 @group(0) @binding(1) var<storage, read> src: array<u32>;
 @group(0) @binding(2) var<storage, read_write> dst: array<u32>;
 @group(1) @binding(0) var src_texels: texture_2d<u32>;
-@group(1) @binding(1) var dst_texels: texture_storage_2d<r32uint, write>;
+
 
 // Reads far from where it writes, so that a race between passes shows.
 fn mirrored(index: u32, len: u32) -> u32 {
@@ -18,13 +18,13 @@ fn from_buffer(index: u32) -> u32 {
 fn from_texture(index: u32) -> u32 {
     let size = textureDimensions(src_texels);
     let at = mirrored(index, size.x * size.y);
-    return textureLoad(src_texels, vec2u(at % size.x, at / size.x), 0).r * 1664525u + salt + index;
+    return decode(textureLoad(src_texels, vec2u(at % size.x, at / size.x), 0)) * 1664525u + salt + index;
 }
 
 fn to_texture(index: u32, value: u32) {
     let size = textureDimensions(dst_texels);
     if index < size.x * size.y {
-        textureStore(dst_texels, vec2u(index % size.x, index / size.x), vec4u(value));
+        textureStore(dst_texels, vec2u(index % size.x, index / size.x), encode(value));
     }
 }
 

@@ -5,6 +5,7 @@
 mod generate;
 mod model;
 mod scenario;
+mod spawn;
 
 use crate::support::*;
 use heddle::{Executor, Options};
@@ -15,14 +16,16 @@ fn seeds() -> u64 {
 
 fn run_seeds(first: u64, options: Options) {
     let count = seeds();
-    let mut compared = 0;
+    let (mut compared, mut frames) = (0, 0);
     // One engine for all of them, so that each graph inherits the last one's caches and memory.
     let engine = &mut engine(options);
     for seed in first..first + count {
         eprintln!("seed {seed}");
-        compared += scenario::run(engine, seed, 8, 1);
+        let outcome = scenario::run(engine, seed, 8, 1);
+        (compared, frames) = (compared + outcome.0, frames + outcome.1);
     }
     assert!(compared > count as usize * 2000, "only {compared} words had a known value");
+    assert!(frames > count * 4, "only {frames} frames ran");
 }
 
 macro_rules! on_each_executor {
@@ -46,6 +49,7 @@ macro_rules! on_each_executor {
 on_each_executor! {
     by_default: 0, Options::default().threads(4);
     with_poison: 1, Options::default().poison(true);
+    within_a_budget: 6, Options::default().budget(120_000);
     without_aliasing: 2, Options::default().aliasing(false);
     without_reordering: 3, Options::default().reordering(false);
     without_replay: 4, Options::default().replay(false).threads(4);
@@ -58,7 +62,7 @@ fn settled_between_edits() {
     let engine = &mut crate::fusion::fusing_engine();
     for seed in (0..seeds().div_ceil(4)).map(|index| index * 8 + 7) {
         eprintln!("seed {seed}");
-        assert!(scenario::run(engine, seed, 2, 16) > 2000);
+        assert!(scenario::run(engine, seed, 2, 16).0 > 2000);
     }
     assert_eq!(engine.counters().fused_dispatches > 0, crate::fusion::can_fuse(engine));
 }

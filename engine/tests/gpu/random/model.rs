@@ -17,7 +17,14 @@ pub enum Life {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
     Buffer { words: usize },
-    Texture { width: u32, height: u32, mips: u32, layers: u32 },
+    Texture { format: Format, width: u32, height: u32, mips: u32, layers: u32 },
+}
+
+/// How a texel holds its word.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Format {
+    Word,
+    Bytes,
 }
 
 #[derive(Clone, Debug)]
@@ -59,13 +66,31 @@ pub enum Op {
         salt: u32,
         size: Size,
     },
+    Draw(Paint),
     Copy {
         source: Part,
         target: Part,
+        by_host: bool,
     },
+    Swap(usize, usize),
     Clear(Part),
     Upload(Part, Vec<u32>),
     Readback(Part),
+}
+
+/// A render pass that does what a dispatch of every texel would, or else draws the source's words
+/// as points.
+#[derive(Clone, Debug)]
+pub struct Paint {
+    pub source: Part,
+    pub target: Part,
+    pub salt: u32,
+    pub as_points: bool,
+    pub clears: bool,
+    /// The draw is indirect, and happens only if the first word of this is odd.
+    pub only_if_odd: Option<Part>,
+    /// A second draw follows, which a depth test hides.
+    pub has_hidden_draw: bool,
 }
 
 impl Shape {
@@ -76,9 +101,14 @@ impl Shape {
         }
     }
 
+    pub fn level(self, mip: u32) -> (u32, u32) {
+        let Shape::Texture { width, height, .. } = self else { unreachable!() };
+        ((width >> mip).max(1), (height >> mip).max(1))
+    }
+
     pub fn subresource(self, mip: u32, layer: u32) -> Range<usize> {
-        let Shape::Texture { width, height, layers, .. } = self else { unreachable!() };
-        let area = |mip: u32| (width >> mip).max(1) * (height >> mip).max(1);
+        let Shape::Texture { layers, .. } = self else { unreachable!() };
+        let area = |mip: u32| self.level(mip).0 * self.level(mip).1;
         let start = (0..mip).map(|mip| area(mip) * layers).sum::<u32>() + layer * area(mip);
         start as usize..(start + area(mip)) as usize
     }
@@ -87,11 +117,12 @@ impl Shape {
 impl Op {
     pub fn target(&self) -> Option<&Part> {
         match self {
-            Op::Dispatch { target, .. }
+            Op::Dispatch { size: Size::Threads(0), .. } | Op::Readback(_) | Op::Swap(..) => None,
+            Op::Draw(Paint { target, .. })
+            | Op::Dispatch { target, .. }
             | Op::Copy { target, .. }
             | Op::Clear(target)
             | Op::Upload(target, _) => Some(target),
-            Op::Readback(_) => None,
         }
     }
 }
@@ -136,6 +167,12 @@ pub fn run_frame<'a>(
                 };
                 dispatch(source.as_ref().map(read), read(target), *salt, threads)
             }
+            Op::Draw(paint) => draw(paint, read),
+            &Op::Swap(first, second) => {
+                let [first, second] = resources.get_disjoint_mut([first, second]).unwrap();
+                std::mem::swap(&mut first.words, &mut second.words);
+                continue;
+            }
             Op::Copy { source, .. } => read(source),
             Op::Clear(target) => vec![Some(0); target.words.len()],
             Op::Upload(_, words) => words.iter().copied().map(Some).collect(),
@@ -144,7 +181,7 @@ pub fn run_frame<'a>(
                 continue;
             }
         };
-        let target = op.target().unwrap();
+        let Some(target) = op.target() else { continue };
         resources[target.resource].words[target.words.clone()].copy_from_slice(&written);
     }
     readbacks
@@ -163,6 +200,23 @@ fn dispatch(
                 .map(|it| it.wrapping_mul(1_664_525).wrapping_add(salt).wrapping_add(index as u32)),
             None => word.map(|it| it.wrapping_mul(3).wrapping_add(salt)),
         };
+    }
+    target
+}
+
+fn draw(paint: &Paint, read: impl Fn(&Part) -> Vec<Word>) -> Vec<Word> {
+    let (source, len) = (read(&paint.source), paint.target.words.len());
+    let mut target = if paint.clears { vec![Some(0); len] } else { read(&paint.target) };
+    match paint.only_if_odd.as_ref().map_or(Some(1), |from| read(from)[0].map(|word| word % 2)) {
+        None => target.fill(None),
+        Some(0) => {}
+        _ if paint.as_points => {
+            target
+                .iter_mut()
+                .zip(source)
+                .for_each(|(texel, word)| *texel = word.map(|it| it.wrapping_add(paint.salt)));
+        }
+        _ => target = dispatch(Some(source), target, paint.salt, Some(len as u32)),
     }
     target
 }

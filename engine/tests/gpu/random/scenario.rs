@@ -1,17 +1,19 @@
 //! Keeps a world and the model in step through random edits, and compares them.
 
 use super::generate::{self, Picker};
-use super::model::{self, Life, Op, Part, Resource, Shape, Size, Word};
+use super::model::{self, Format, Life, Op, Paint, Resource, Shape, Size, Word};
+use super::spawn::{self, Names};
 use crate::support::*;
 use fastrand::Rng;
 use heddle::{bevy_ecs::hierarchy::ChildOf, *};
 use std::collections::HashMap;
 
-/// An operation is a group, since an indirect dispatch takes two passes. This is its last pass.
+/// An operation is a group, since some take several passes.
 struct Spawned {
     op: Op,
     group: Entity,
     pass: Entity,
+    rounds: usize,
 }
 
 struct Scenario<'a> {
@@ -19,7 +21,7 @@ struct Scenario<'a> {
     rng: Rng,
     /// It owns every other entity.
     graph: Entity,
-    kernels: Entity,
+    shaders: [[Entity; 2]; 2],
     resources: Vec<Resource>,
     entities: Vec<Entity>,
     imports: Vec<(Entity, HostObject)>,
@@ -27,14 +29,14 @@ struct Scenario<'a> {
     expected: HashMap<(u64, Entity), Vec<Word>>,
 }
 
-/// Returns how many words had a specified value to compare.
-pub fn run(engine: &mut Engine, seed: u64, rounds: u32, frames_between_edits: u32) -> usize {
-    let graph = engine.spawn(Graph);
-    let kernels = engine.spawn((Shader::wgsl(include_str!("kernels.wgsl")), ChildOf(graph)));
+/// Returns how many words had a specified value to compare, and how many frames ran.
+pub fn run(engine: &mut Engine, seed: u64, rounds: u32, frames_between_edits: u32) -> (usize, u64) {
+    let (graph, frames_before) = (engine.spawn(Graph), engine.counters().frames);
+    let shaders = spawn::shaders(engine, graph);
     let (resources, entities, imports, ops, expected) = Default::default();
     let rng = Rng::with_seed(seed);
     let mut scenario =
-        Scenario { engine, rng, graph, kernels, resources, entities, imports, ops, expected };
+        Scenario { engine, rng, graph, shaders, resources, entities, imports, ops, expected };
 
     // Some are long enough to be recorded on several threads.
     let len = if seed % 8 == 7 { 700 } else { scenario.rng.usize(5..70) };
@@ -44,9 +46,10 @@ pub fn run(engine: &mut Engine, seed: u64, rounds: u32, frames_between_edits: u3
         (0..frames_between_edits).for_each(|_| scenario.frame());
         (0..scenario.rng.u8(0..3)).for_each(|_| scenario.edit());
     }
+    let frames = scenario.engine.counters().frames - frames_before;
     let compared = scenario.compare();
     scenario.engine.world().despawn(graph);
-    compared
+    (compared, frames)
 }
 
 impl Scenario<'_> {
@@ -74,12 +77,13 @@ impl Scenario<'_> {
         }
         match resource.shape {
             Shape::Buffer { words } => insert!(Buffer::of::<u32>(words)),
-            Shape::Texture { width, height, mips, layers } => {
-                insert!(
-                    Texture::new(wgpu::TextureFormat::R32Uint, width, height)
-                        .mips(mips)
-                        .layers(layers)
-                )
+            Shape::Texture { format, width, height, mips, layers } => {
+                let format = if format == Format::Word {
+                    wgpu::TextureFormat::R32Uint
+                } else {
+                    wgpu::TextureFormat::Rgba8Uint
+                };
+                insert!(Texture::new(format, width, height).mips(mips).layers(layers))
             }
         }
         self.resources.push(resource);
@@ -90,13 +94,8 @@ impl Scenario<'_> {
         Picker { rng: &mut self.rng, resources: &self.resources, around: position / 3 }
     }
 
-    fn view(&self, part: &Part) -> View {
-        let view = View::of(self.entities[part.resource]);
-        let view = if part.previous { view.previous() } else { view };
-        match part.subresource {
-            Some((mip, layer)) => view.mip(mip).layer(layer),
-            None => view.bytes(part.words.start as u64 * 4..part.words.end as u64 * 4),
-        }
+    fn names(&self) -> Names<'_> {
+        Names { shaders: self.shaders, resources: &self.resources, entities: &self.entities }
     }
 
     fn add_op(&mut self, position: usize) {
@@ -105,54 +104,16 @@ impl Scenario<'_> {
             Some(next) => self.engine.spawn((Group, Before(next.group))),
             None => self.engine.spawn((Group, PassOf(self.graph))),
         };
-        let pass = self.engine.spawn(PassOf(group));
-        match &op {
-            Op::Dispatch { source, target, salt, size } => {
-                let dispatch = self.dispatch(source.as_ref(), target);
-                let dispatch = match *size {
-                    Size::Threads(threads) => dispatch.threads(threads),
-                    Size::Indirect { ref from, limit, as_threads } => {
-                        let counts =
-                            self.engine.spawn((Buffer::of::<u32>(3).transient(), ChildOf(group)));
-                        let count =
-                            Dispatch::new(self.kernels).entry("count").bind("src", self.view(from));
-                        let params = Params::new().with("salt", limit);
-                        self.engine.spawn((count.overwrite("dst", counts), params, Before(pass)));
-                        if as_threads {
-                            dispatch.indirect_threads(counts)
-                        } else {
-                            dispatch.indirect(counts)
-                        }
-                    }
-                };
-                self.engine.insert(pass, (dispatch, Params::new().with("salt", *salt)));
-            }
-            Op::Copy { source, target } => {
-                self.engine.insert(pass, CopyPass::new(self.view(source), self.view(target)))
-            }
-            Op::Clear(target) => self.engine.insert(pass, Clear::new(self.view(target))),
-            Op::Upload(target, words) => {
-                self.engine.insert(pass, Upload::new(self.view(target), words))
-            }
-            Op::Readback(source) => self.engine.insert(pass, Readback::new(self.view(source))),
-        }
-        self.ops.insert(position, Spawned { op, group, pass });
-    }
-
-    fn dispatch(&self, source: Option<&Part>, target: &Part) -> Dispatch {
-        let kind = |part: &Part| {
-            if part.subresource.is_some() { ("texture", "_texels") } else { ("buffer", "") }
-        };
-        let dispatch =
-            Dispatch::new(self.kernels).bind(format!("dst{}", kind(target).1), self.view(target));
-        let Some(source) = source else { return dispatch.entry("stir") };
-        let entry = format!("{}_to_{}", kind(source).0, kind(target).0);
-        dispatch.entry(entry).bind(format!("src{}", kind(source).1), self.view(source))
+        let names =
+            Names { shaders: self.shaders, resources: &self.resources, entities: &self.entities };
+        let pass = names.spawn(self.engine, &op, group);
+        self.ops.insert(position, Spawned { op, group, pass, rounds: 1 });
     }
 
     fn edit(&mut self) {
         let position = self.rng.usize(0..self.ops.len());
-        match self.rng.u8(0..10) {
+        match self.rng.u8(0..13) {
+            10..13 => self.switch(position % 3),
             0 => self.add_op(position),
             1 if self.ops.len() > 1 => {
                 assert!(self.engine.world().despawn(self.ops.remove(position).group))
@@ -167,6 +128,19 @@ impl Scenario<'_> {
         }
     }
 
+    /// Among few operations, so that settings come round again.
+    fn switch(&mut self, position: usize) {
+        let spawned = &mut self.ops[position];
+        // Readbacks are told apart by their frames and passes.
+        spawned.rounds =
+            self.rng.usize(0..if matches!(spawned.op, Op::Readback(_)) { 2 } else { 4 });
+        let mut group = self.engine.world().entity_mut(spawned.group);
+        match spawned.rounds {
+            0 => group.insert(Off),
+            rounds => group.remove::<Off>().insert(Repeat(rounds as u32)),
+        };
+    }
+
     fn edit_values(&mut self, position: usize) {
         let (mut op, pass) = (self.ops[position].op.clone(), self.ops[position].pass);
         match &mut op {
@@ -174,15 +148,16 @@ impl Scenario<'_> {
                 if self.rng.bool() =>
             {
                 *threads = self.rng.u32(0..=target.words.len() as u32);
-                self.engine.insert(pass, self.dispatch(source.as_ref(), target).threads(*threads));
+                self.engine
+                    .insert(pass, self.names().dispatch(source.as_ref(), target).threads(*threads));
             }
-            Op::Dispatch { salt, .. } => {
+            Op::Dispatch { salt, .. } | Op::Draw(Paint { salt, .. }) => {
                 *salt = self.rng.u32(..);
                 self.engine.world().get_mut::<Params>(pass).unwrap().set("salt", *salt);
             }
             Op::Upload(target, words) => {
                 *words = self.picker(0).words(words.len());
-                self.engine.insert(pass, Upload::new(self.view(target), words));
+                self.engine.insert(pass, Upload::new(self.names().view(target), words));
             }
             _ => self.edit_resource(position),
         }
@@ -192,7 +167,7 @@ impl Scenario<'_> {
     /// Swaps an import, grows a buffer, or writes from outside the graph.
     fn edit_resource(&mut self, position: usize) {
         let part = self.picker(position).part(false);
-        let (entity, view) = (self.entities[part.resource], self.view(&part));
+        let (entity, view) = (self.entities[part.resource], self.names().view(&part));
         let Resource { shape, life, .. } = self.resources[part.resource];
         let fresh = self.picker(0).words(shape.words());
         let resource = &mut self.resources[part.resource];
@@ -220,15 +195,21 @@ impl Scenario<'_> {
     }
 
     fn frame(&mut self) {
-        let frame = self.engine.record(self.graph, &self.imports).unwrap();
+        let frame = match self.engine.record(self.graph, &self.imports) {
+            // It must leave everything as it was, like a frame that is dropped.
+            Err(error) if error.to_string().contains("over the budget") => return,
+            frame => frame.unwrap(),
+        };
         if self.rng.u8(0..8) == 0 {
             return;
         }
         let number = frame.number();
         assert_eq!(*frame.submit().unwrap().faults, []);
+        let running =
+            self.ops.iter().flat_map(|spawned| std::iter::repeat_n(spawned, spawned.rounds));
         let seen =
-            model::run_frame(&mut self.resources, self.ops.iter().map(|spawned| &spawned.op));
-        let readbacks = self.ops.iter().filter(|spawned| matches!(spawned.op, Op::Readback(_)));
+            model::run_frame(&mut self.resources, running.clone().map(|spawned| &spawned.op));
+        let readbacks = running.filter(|spawned| matches!(spawned.op, Op::Readback(_)));
         self.expected.extend(readbacks.map(|spawned| (number, spawned.pass)).zip(seen));
     }
 
