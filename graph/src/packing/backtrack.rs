@@ -43,30 +43,33 @@ pub(super) struct Backtracker<'a> {
 }
 
 impl<'a> Backtracker<'a> {
-    /// `None` if the problem is too large.
-    pub fn new(problem: &'a Problem) -> Option<Self> {
-        let size = problem.pieces.len() as u64 * problem.loads.len() as u64;
-        (size <= LARGEST_PROBLEM).then(|| Backtracker {
+    pub fn suits(problem: &Problem) -> bool {
+        problem.pieces.len() as u64 * problem.loads.len() as u64 <= LARGEST_PROBLEM
+    }
+
+    pub fn new(problem: &'a Problem) -> Self {
+        Backtracker {
             problem,
             skyline: Skyline::new(problem),
             chooser: Chooser::new(problem),
             groups: Vec::new(),
             decisions: Vec::new(),
             attempts: 0,
-        })
+        }
     }
 
     /// Tries once for offsets that fit `capacity`, which is at least the lower bound.
     pub fn attempt(
         &mut self,
         capacity: u64,
+        best_offsets: &[u64],
         allowance: &mut Allowance,
         rng: &mut Rng,
     ) -> Option<&[u64]> {
         self.attempts += 1;
         self.skyline.rewind(0);
         self.skyline.capacity = capacity;
-        self.chooser.restart(rng);
+        self.chooser.restart(best_offsets, capacity, rng);
         allowance.spend(10 * self.problem.pieces.len());
         let solved = self.descend(LEAST_PATIENCE * luby(self.attempts), allowance);
         solved.then_some(&self.skyline.offsets)

@@ -35,20 +35,30 @@ impl<'a> Chooser<'a> {
     }
 
     /// Draws new preferences, since no one order suits every problem.
-    pub fn restart(&mut self, rng: &mut Rng) {
-        let measures: [fn(f32, f32) -> f32; 4] = [
+    pub fn restart(&mut self, best_offsets: &[u64], capacity: u64, rng: &mut Rng) {
+        self.blame.iter_mut().for_each(|blame| *blame *= BLAME_KEPT);
+        self.priorities.clear();
+        // A small improvement is likely to resemble the best so far.
+        if capacity > self.problem.lower_bound && rng.u8(0..3) == 0 {
+            let noise = 0.3 * rng.f32() * rng.f32();
+            let depth = |&offset: &u64| 1.0 - offset as f32 / capacity as f32 + noise * rng.f32();
+            self.priorities.extend(best_offsets.iter().map(depth));
+            self.flush_bonus = 1.0;
+            return;
+        }
+
+        let measures: [fn(f32, f32) -> f32; 5] = [
             |length, _| length,
             |length, bytes| length * bytes.sqrt().sqrt(),
             |length, bytes| length * bytes,
             |_, bytes| bytes,
+            |_, _| 1.0,
         ];
-        let (measure, noise) = (measures[rng.u32(0..4) as usize], 0.5 * rng.f32());
-        self.priorities.clear();
+        let (measure, noise) = (measures[rng.u32(0..5) as usize], 0.5 * rng.f32());
         self.priorities.extend(self.problem.pieces.iter().map(|it| {
             measure(it.moments().len() as f32, it.bytes as f32) * (1.0 + noise * rng.f32())
         }));
         self.flush_bonus = 1.0 + 4.0 * rng.f32();
-        self.blame.iter_mut().for_each(|blame| *blame *= BLAME_KEPT);
     }
 
     pub fn blame(&mut self, moment: usize) {
@@ -82,7 +92,7 @@ impl<'a> Chooser<'a> {
     pub fn piece(&mut self, skyline: &Skyline, valley: &Valley) -> Result<Option<u32>, Overflow> {
         let Some(moment) = self.hardest_moment(skyline, valley)? else { return Ok(None) };
         let Range { start, end } = valley.moments;
-        let appeal = |&piece: &u32| {
+        let appeal = |piece: u32| {
             let it = &self.problem.pieces[piece as usize];
             let top = skyline.floors[start] + it.bytes;
             let mut appeal = self.priorities[piece as usize];
@@ -93,11 +103,13 @@ impl<'a> Chooser<'a> {
                     appeal *= self.flush_bonus;
                 }
             }
-            appeal.to_bits()
+            appeal
         };
         let is_live =
             |&piece: &u32| self.problem.pieces[piece as usize].moments().contains(&moment);
-        Ok(skyline.candidates(valley).filter(is_live).max_by_key(appeal))
+        let rated = skyline.candidates(valley).filter(is_live).map(|it| (appeal(it), it));
+        let best = rated.max_by(|a, b| a.0.total_cmp(&b.0));
+        Ok(best.map(|(_, piece)| piece))
     }
 
     /// The moment with most blame, least slack and fewest candidates, among those that have any.

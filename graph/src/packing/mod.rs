@@ -14,15 +14,16 @@
 mod allowance;
 mod backtrack;
 mod choice;
+mod greedy;
 mod occupancy;
 mod problem;
 mod repair;
+mod search;
 mod skyline;
 
 use allowance::Allowance;
-use backtrack::Backtracker;
+use greedy::Recipe;
 use problem::Problem;
-use repair::Layout;
 use std::{ops::Range, time::Duration};
 
 /// Something that needs memory for a while.
@@ -42,8 +43,8 @@ pub struct Item {
 pub enum Effort {
     /// Near-linear time, and the same result every time.
     Quick,
-    /// Searches for about this many steps. A step is one look at an item or a moment, and takes a
-    /// few nanoseconds. No clock is read, so the result is the same every time.
+    /// Searches for about this many steps. A step is one look at an item or a moment, and takes
+    /// about two nanoseconds. No clock is read, so the result is the same every time.
     Steps(u64),
     /// Searches until this long after the call began.
     Time(Duration),
@@ -58,9 +59,6 @@ pub struct Packing {
     pub bytes: u64,
 }
 
-/// Steps of repair that a quick packing gets for each item.
-const QUICK_STEPS: u64 = 60;
-
 /// Packs `items` into as few bytes as `effort` can find.
 ///
 /// The sum of all their sizes and alignments must be less than 2⁶³, so that nothing overflows.
@@ -68,12 +66,10 @@ pub fn pack(items: &[Item], effort: Effort) -> Packing {
     let mut allowance = Allowance::new(effort);
     let problem = Problem::new(items);
     let mut rng = fastrand::Rng::with_seed(0);
-    let mut layout = Layout::largest_first(&problem);
-    let quick = Effort::Steps(QUICK_STEPS * problem.pieces.len() as u64);
-    layout.repair(u64::MAX, &mut Allowance::new(quick), &mut rng);
-    if layout.height() > problem.lower_bound && !allowance.is_spent() {
-        search(&problem, &mut layout, &mut allowance, &mut rng);
-    }
+    let mut unlimited = Allowance::new(Effort::Steps(u64::MAX));
+    let quick = greedy::build(&problem, Recipe::quick(&problem), &mut unlimited, &mut rng)
+        .expect("only a limit stops a build");
+    let layout = search::improve(&problem, quick, &mut allowance, &mut rng);
 
     let mut offsets = vec![0; items.len()];
     for (piece, &offset) in problem.pieces.iter().zip(layout.offsets()) {
@@ -87,27 +83,4 @@ pub fn pack(items: &[Item], effort: Effort) -> Packing {
 /// The sum of the sizes must fit in a `u64`.
 pub fn lower_bound(items: &[Item]) -> u64 {
     Problem::new(items).lower_bound
-}
-
-/// Repair suits large or loose problems and backtracking suits tight ones, so they take turns.
-fn search<'a>(
-    problem: &'a Problem,
-    layout: &mut Layout<'a>,
-    allowance: &mut Allowance,
-    rng: &mut fastrand::Rng,
-) {
-    let mut backtracker = Backtracker::new(problem);
-    let mut turn = 20_000;
-    while layout.height() > problem.lower_bound && !allowance.is_spent() {
-        layout.repair(turn / 3, allowance, rng);
-        let Some(backtracker) = &mut backtracker else { continue };
-        let (before, least) = (allowance.used(), problem.lower_bound);
-        // A loose capacity prunes late, so the lower bound is often the easiest to reach.
-        let capacity =
-            if rng.bool() { least } else { rng.u64(least..layout.height().max(least + 1)) };
-        if let Some(offsets) = backtracker.attempt(capacity, allowance, rng) {
-            *layout = Layout::new(problem, offsets.to_vec());
-        }
-        turn = allowance.used() - before + 100;
-    }
 }

@@ -1,7 +1,7 @@
 //! Finds the lowest gap for a piece among those already placed.
 //!
-//! Time is cut into periods of about one mean lifetime, so the average piece is listed in two or
-//! three of them, and memory stays linear however many pieces are live at once.
+//! Time is cut into periods of one to two mean lifetimes, so the average piece is listed in about
+//! two of them, and memory stays linear however many pieces are live at once.
 
 use super::problem::{Piece, Problem};
 use std::ops::Range;
@@ -20,12 +20,12 @@ struct Tenant {
 
 #[derive(Clone, Default)]
 struct Period {
-    /// In order of offset.
+    /// Highest first, so that inserting one moves no more than finding its gap has passed.
     tenants: Vec<Tenant>,
     /// Everything below this counts as taken.
     floor: u64,
-    /// How many tenants the gap search under way has passed.
-    passed: usize,
+    /// How many tenants the gap search under way has yet to pass.
+    ahead: usize,
 }
 
 pub(super) struct Occupancy<'a> {
@@ -38,8 +38,7 @@ pub(super) struct Occupancy<'a> {
 
 impl<'a> Occupancy<'a> {
     pub fn new(problem: &'a Problem) -> Self {
-        let mean_lifetime = problem.total_lifetime() / problem.pieces.len().max(1) as u64;
-        let shift = mean_lifetime.max(8).ilog2() + 1;
+        let shift = problem.mean_lifetime().max(8).ilog2() + 1;
         let periods = vec![Period::default(); (problem.loads.len() >> shift) + 1];
         Occupancy { pieces: &problem.pieces, periods, shift, steps: 0 }
     }
@@ -53,22 +52,20 @@ impl<'a> Occupancy<'a> {
         moments.start >> self.shift..((moments.end - 1) >> self.shift) + 1
     }
 
-    pub fn lowest_gap(&mut self, piece: u32) -> u64 {
-        let piece = &self.pieces[piece as usize];
+    pub fn lowest_gap(&mut self, piece: &Piece) -> u64 {
         let range = self.periods_of(piece.moments());
         let periods = &mut self.periods[range];
         let mut offset = 0;
         for period in periods.iter_mut() {
-            period.passed = 0;
+            period.ahead = period.tenants.len();
             offset = offset.max(piece.align(period.floor));
         }
         // Goes round the periods until all of them in a row leave the offset where it is.
         let (mut next, mut agreed) = (0, 0);
         while agreed < periods.len() {
             let (period, before) = (&mut periods[next], offset);
-            let unseen = &period.tenants[period.passed..];
             let mut passed = 0;
-            for tenant in unseen {
+            for tenant in period.tenants[..period.ahead].iter().rev() {
                 if tenant.offset >= offset + piece.bytes {
                     break;
                 }
@@ -76,7 +73,7 @@ impl<'a> Occupancy<'a> {
                 offset = offset.max(piece.align(tenant.top) * u64::from(overlaps));
                 passed += 1;
             }
-            period.passed += passed;
+            period.ahead -= passed;
             self.steps += passed + 4;
             agreed = if offset == before { agreed + 1 } else { 1 };
             next = if next + 1 == periods.len() { 0 } else { next + 1 };
@@ -90,9 +87,10 @@ impl<'a> Occupancy<'a> {
         for period in self.periods_of(it.moments()) {
             let Period { tenants, floor, .. } = &mut self.periods[period];
             if tenants.len() == MOST_TENANTS {
-                *floor = tenants.drain(..MOST_TENANTS / 4).map(|it| it.top).fold(*floor, u64::max);
+                *floor =
+                    tenants.drain(MOST_TENANTS * 3 / 4..).map(|it| it.top).fold(*floor, u64::max);
             }
-            let place = tenants.partition_point(|other| other.offset <= offset);
+            let place = tenants.partition_point(|other| other.offset > offset);
             tenants.insert(place, tenant);
             self.steps += 10 + (tenants.len() - place) / 4;
         }
@@ -101,9 +99,9 @@ impl<'a> Occupancy<'a> {
     pub fn remove(&mut self, piece: u32, offset: u64) {
         for period in self.periods_of(self.pieces[piece as usize].moments()) {
             let tenants = &mut self.periods[period].tenants;
-            let above = tenants.partition_point(|other| other.offset <= offset);
-            if let Some(place) = tenants[..above].iter().rposition(|it| it.piece == piece) {
-                tenants.remove(place);
+            let above = tenants.partition_point(|other| other.offset > offset);
+            if let Some(place) = tenants[above..].iter().position(|it| it.piece == piece) {
+                tenants.remove(above + place);
             }
             self.steps += 10 + (tenants.len() + 1 - above) / 4;
         }

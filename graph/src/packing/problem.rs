@@ -73,8 +73,33 @@ impl Problem {
         Problem { lower_bound: loads.iter().copied().max().unwrap_or(0), pieces, loads }
     }
 
-    /// The sum of the pieces' lifetimes, in moments.
-    pub fn total_lifetime(&self) -> u64 {
+    /// By piece, the most bytes that are live at once during its lifetime.
+    pub fn peak_loads(&self) -> Vec<u64> {
+        // The moments, from `next` on, that are busier than all those between, with the last first.
+        let (mut records, mut next) = (Vec::<usize>::new(), self.loads.len());
+        let mut peaks = vec![0; self.pieces.len()];
+        for (piece, peak) in self.pieces.iter().zip(&mut peaks).rev() {
+            while next > piece.start as usize {
+                next -= 1;
+                while records.pop_if(|later| self.loads[*later] <= self.loads[next]).is_some() {}
+                records.push(next);
+            }
+            *peak = self.loads[records[records.partition_point(|&at| at >= piece.end as usize)]];
+        }
+        peaks
+    }
+
+    /// In moments.
+    pub fn mean_lifetime(&self) -> u64 {
+        self.total_lifetime() / self.pieces.len().max(1) as u64
+    }
+
+    /// How many pieces are live in the average moment.
+    pub fn crowd(&self) -> u64 {
+        self.total_lifetime() / self.loads.len().max(1) as u64
+    }
+
+    fn total_lifetime(&self) -> u64 {
         self.pieces.iter().map(|piece| piece.moments().len() as u64).sum()
     }
 }

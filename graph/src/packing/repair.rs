@@ -1,11 +1,17 @@
-//! A complete packing, made largest first and then lowered by local repairs.
+//! A packing that can be added to, and lowered by local repairs.
 //!
 //! A repair lifts out the neighbours of the highest piece and drops them back in another order.
 //! Its cost depends on how many pieces are live there, and not on the size of the problem.
 
 use super::{allowance::Allowance, occupancy::Occupancy, problem::Problem};
 use fastrand::Rng;
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::collections::BTreeSet;
+
+/// How many moments a repair may reach to each side.
+const LONGEST_REACH: u32 = 128;
+
+/// A repair may multiply the penalty by this much, in order to get out of a dead end.
+const TOLERANCE: f64 = 1.2;
 
 pub(super) struct Layout<'a> {
     problem: &'a Problem,
@@ -24,33 +30,40 @@ struct Lifted {
 }
 
 impl<'a> Layout<'a> {
-    pub fn largest_first(problem: &'a Problem) -> Self {
-        let mut order: Vec<_> = (problem.pieces.iter().zip(0u32..))
-            .map(|(it, piece)| (Reverse(it.bytes), piece))
-            .collect();
-        order.sort_unstable();
-        let mut layout = Self::unplaced(problem, vec![0; order.len()]);
-        for (_, piece) in order {
-            let offset = layout.occupancy.lowest_gap(piece);
+    pub fn empty(problem: &'a Problem) -> Self {
+        Layout {
+            problem,
+            offsets: vec![0; problem.pieces.len()],
+            occupancy: Occupancy::new(problem),
+            protruding: BTreeSet::new(),
+            lifted: Vec::new(),
+        }
+    }
+
+    pub fn with_offsets(problem: &'a Problem, offsets: &[u64]) -> Self {
+        let mut layout = Self::empty(problem);
+        for (piece, &offset) in (0..).zip(offsets) {
             layout.place(piece, offset);
             layout.note_top(piece);
         }
-        layout.occupancy.take_steps();
         layout
     }
 
-    pub fn new(problem: &'a Problem, offsets: Vec<u64>) -> Self {
-        let mut layout = Self::unplaced(problem, offsets);
-        for piece in 0..problem.pieces.len() as u32 {
-            layout.occupancy.insert(piece, layout.offsets[piece as usize]);
-            layout.note_top(piece);
+    /// Puts pieces of one alignment on top of each other, in the lowest gap that holds them all.
+    pub fn add_stacked(&mut self, stack: &[u32], allowance: &mut Allowance) {
+        let pieces = &self.problem.pieces;
+        let mut outline = pieces[stack[0] as usize];
+        for it in stack[1..].iter().map(|&piece| &pieces[piece as usize]) {
+            outline.bytes = it.align(outline.bytes) + it.bytes;
+            (outline.start, outline.end) = (outline.start.min(it.start), outline.end.max(it.end));
         }
-        layout
-    }
-
-    fn unplaced(problem: &'a Problem, offsets: Vec<u64>) -> Self {
-        let occupancy = Occupancy::new(problem);
-        Layout { problem, offsets, occupancy, protruding: BTreeSet::new(), lifted: Vec::new() }
+        let mut floor = self.occupancy.lowest_gap(&outline);
+        for &piece in stack {
+            self.place(piece, outline.align(floor));
+            self.note_top(piece);
+            floor = self.top(piece);
+        }
+        allowance.spend(self.occupancy.take_steps());
     }
 
     pub fn offsets(&self) -> &[u64] {
@@ -69,44 +82,42 @@ impl<'a> Layout<'a> {
             && !allowance.is_spent()
         {
             self.choose_around(highest, rng);
+            self.reorder(rng);
             self.drop_again(allowance);
         }
     }
 
-    /// Fills `lifted`, in the order in which to drop them.
+    /// Fills `lifted` with `highest`, and then the others in a random window of its time.
     fn choose_around(&mut self, highest: u32, rng: &mut Rng) {
         let Layout { problem, offsets, occupancy, lifted, .. } = self;
         let it = &problem.pieces[highest as usize];
         let centre = rng.u32(it.start..it.end) as usize;
-        let scale = rng.u32(0..6);
-        let mut reach = || rng.u32(0..1 << scale) as usize;
+        let longest_reach = LONGEST_REACH >> rng.u32(0..=LONGEST_REACH.ilog2());
+        let mut reach = || rng.u32(0..longest_reach) as usize;
         let window = centre.saturating_sub(reach())..problem.loads.len().min(centre + 1 + reach());
 
+        let lift = |piece| Lifted { rank: 0, piece, old_offset: offsets[piece as usize] };
         lifted.clear();
-        let mut lift = |piece| {
-            lifted.push(Lifted { rank: 0, piece, old_offset: offsets[piece as usize] });
-        };
-        lift(highest);
-        occupancy.visit(window, |piece| {
-            if piece != highest {
-                lift(piece)
-            }
-        });
+        lifted.push(lift(highest));
+        occupancy.visit(window, |piece| lifted.extend((piece != highest).then(|| lift(piece))));
+    }
 
-        let style = rng.u64(0..100);
-        let other = rng.u32(0..lifted.len() as u32) as usize;
-        if style < 30 {
+    /// Sorts `lifted` into the order in which to drop them.
+    fn reorder(&mut self, rng: &mut Rng) {
+        let lifted = &mut self.lifted;
+        if rng.u8(0..3) == 0 {
             // In order of offset they would fall back into place, so this is a small change.
             lifted.iter_mut().for_each(|it| it.rank = it.old_offset + 1);
-            lifted[if rng.bool() { 0 } else { other }].rank = rng.u64(0..=lifted[0].rank);
-            if rng.bool() {
-                let other = rng.u32(0..lifted.len() as u32) as usize;
-                lifted[other].rank = if rng.bool() { 0 } else { rng.u64(0..=problem.lower_bound) };
+            let highest_rank = lifted[0].rank;
+            for _ in 0..rng.u8(1..=2) {
+                let moved = if rng.bool() { 0 } else { rng.u32(0..lifted.len() as u32) };
+                let rank = if rng.u8(0..4) == 0 { 0 } else { rng.u64(0..=highest_rank) };
+                lifted[moved as usize].rank = rank;
             }
         } else {
-            let by_area = style % 2 == 0;
+            let by_area = rng.bool();
             for it in lifted.iter_mut() {
-                let piece = &problem.pieces[it.piece as usize];
+                let piece = &self.problem.pieces[it.piece as usize];
                 let length = if by_area { piece.moments().len() as f64 } else { 1.0 };
                 it.rank = !(piece.bytes as f64 * length * (1.0 + rng.f64())).to_bits();
             }
@@ -117,17 +128,17 @@ impl<'a> Layout<'a> {
     /// Moves each lifted piece to its lowest gap, unless that leaves them worse off.
     fn drop_again(&mut self, allowance: &mut Allowance) {
         let (lifted, height) = (std::mem::take(&mut self.lifted), self.height());
-        let mut credit = lifted.iter().map(|it| self.penalty(it.piece)).sum::<f64>() * 1.2;
+        let mut credit = TOLERANCE * lifted.iter().map(|it| self.penalty(it.piece)).sum::<f64>();
         lifted.iter().rev().for_each(|it| self.occupancy.remove(it.piece, it.old_offset));
         allowance.spend(20 * lifted.len());
 
         let mut dropped = 0;
         for it in &lifted {
-            let offset = self.occupancy.lowest_gap(it.piece);
+            let offset = self.occupancy.lowest_gap(&self.problem.pieces[it.piece as usize]);
             self.offsets[it.piece as usize] = offset;
             credit -= self.penalty(it.piece);
             allowance.spend(self.occupancy.take_steps());
-            if credit < -1e-3 || self.top(it.piece) > height || allowance.is_spent() {
+            if credit < 0.0 || self.top(it.piece) > height || allowance.is_spent() {
                 break;
             }
             self.occupancy.insert(it.piece, offset);

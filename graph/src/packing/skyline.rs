@@ -34,7 +34,7 @@ pub(super) struct Skyline<'a> {
     /// By piece; meaningful once it is placed.
     pub offsets: Vec<u64>,
     /// By piece, the least offset left to it, before alignment.
-    pub lowest: Vec<u64>,
+    lowest: Vec<u64>,
     /// By piece, a `lowest` at which it has been tried, and failed.
     refused: Vec<u64>,
     /// By moment, the least `lowest` of its pieces.
