@@ -2,7 +2,7 @@
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use heddle::{Engine, Executor, Options};
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 /// Runs and plans Heddle graph files.
 #[derive(Parser)]
@@ -29,6 +29,15 @@ pub enum Command {
     Plan {
         #[command(flatten)]
         graph: GraphArguments,
+    },
+    /// Give memory offsets to buffers with known lifetimes
+    Pack {
+        /// Rows of id,lower,upper,size, with half-open lifetimes
+        #[arg(value_name = "FILE.csv")]
+        file: PathBuf,
+        /// Search this long for a smaller packing [default: don't search]
+        #[arg(long, value_name = "S", value_parser = seconds, allow_negative_numbers = true)]
+        seconds: Option<Duration>,
     },
     /// Give a photograph bloom, auto-exposure and tone mapping, and write heddle-demo.png
     Demo {
@@ -70,6 +79,12 @@ fn named_file(text: &str) -> Result<NamedFile, &'static str> {
         .filter(|(name, path)| !name.is_empty() && !path.is_empty())
         .ok_or("expected NAME=FILE")?;
     Ok(NamedFile { name: name.into(), path: path.into() })
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..f64::INFINITY).contains(seconds));
+    let seconds = seconds.ok_or("expected a number of seconds, 0 or more")?;
+    Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
 #[derive(Clone, Copy, ValueEnum)]

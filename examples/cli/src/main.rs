@@ -5,6 +5,7 @@ mod commands;
 mod data;
 mod graph_file;
 mod output;
+mod pack;
 
 use arguments::{Arguments, Command};
 use clap::Parser;
@@ -16,6 +17,7 @@ fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Run { graph, frames, stats } => commands::run(&graph, frames, stats.as_deref()),
         Command::Plan { graph } => commands::plan(&graph),
+        Command::Pack { file, seconds } => pack::run(&file, seconds),
         Command::Demo { picture, gpu } => commands::demo(picture.as_deref(), &gpu),
         Command::Devices { gpu } => commands::devices(&gpu),
     };

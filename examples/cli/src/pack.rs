@@ -1,0 +1,130 @@
+//! `heddle pack`: gives offsets to the rows of a CSV file.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use csv::{ByteRecord, ReaderBuilder, Trim, Writer};
+use heddle_graph::packing::{Effort, Item, lower_bound, pack};
+use std::io::{Write, stdout};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// The packer needs all sizes and alignments to add up to less than this.
+const TOTAL_LIMIT: u128 = 1 << 63;
+
+pub fn run(path: &Path, time: Option<Duration>) -> Result<()> {
+    let start = Instant::now();
+    let text = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let table = Table::parse(&text).with_context(|| path.display().to_string())?;
+    let least = lower_bound(&table.items);
+    // Writing the rows will take about as long as reading them did.
+    let time_left = time.map(|time| time.saturating_sub(2 * start.elapsed()));
+    let packing = pack(&table.items, time_left.map_or(Effort::Quick, Effort::Time));
+
+    stdout().write_all(&table.with_offsets(&packing.offsets)?)?;
+    eprintln!("packed {} bytes, lower bound {least} bytes", packing.bytes);
+    Ok(())
+}
+
+struct Table {
+    header: ByteRecord,
+    rows: Vec<ByteRecord>,
+    columns: Columns,
+    items: Vec<Item>,
+}
+
+impl Table {
+    fn parse(text: &[u8]) -> Result<Self> {
+        let mut format = ReaderBuilder::new();
+        let mut records = (format.has_headers(false).flexible(true).trim(Trim::All))
+            .from_reader(text)
+            .into_byte_records()
+            .filter(|record| !record.as_ref().is_ok_and(|it| it.as_slice().is_empty()));
+        let place = |record: &ByteRecord| format!("line {}", line_of(record, text));
+
+        let header =
+            records.next().context("line 1: expected the header id,lower,upper,size")??;
+        let columns = Columns::find(&header).with_context(|| place(&header))?;
+        let rows = records.collect::<Result<Vec<_>, _>>()?;
+        let mut total = 0;
+        let mut item = |row: &ByteRecord| {
+            let (fields, wanted) = (row.len(), header.len());
+            ensure!(fields == wanted, "the header has {wanted} fields, but this row has {fields}");
+            let item = columns.item(row)?;
+            total += u128::from(item.bytes) + u128::from(item.alignment);
+            ensure!(total < TOTAL_LIMIT, "the sizes and alignments add up to 2^63 bytes or more");
+            Ok(item)
+        };
+        let items = rows.iter().map(|row| item(row).with_context(|| place(row)));
+        let items = items.collect::<Result<_>>()?;
+        Ok(Table { header, rows, columns, items })
+    }
+
+    fn with_offsets(&self, offsets: &[u64]) -> Result<Vec<u8>> {
+        let column = self.columns.offset.unwrap_or(self.header.len());
+        let mut writer = Writer::from_writer(Vec::new());
+        let mut write = |record: &ByteRecord, offset: &str| {
+            let (before, after) = (record.iter().take(column), record.iter().skip(column + 1));
+            writer.write_record(before.chain([offset.as_bytes()]).chain(after))
+        };
+        write(&self.header, "offset")?;
+        for (row, offset) in self.rows.iter().zip(offsets) {
+            write(row, &offset.to_string())?;
+        }
+        Ok(writer.into_inner()?)
+    }
+}
+
+/// A record's position is where the one before it stopped, which may be some line ends earlier.
+fn line_of(record: &ByteRecord, text: &[u8]) -> usize {
+    let stop = record.position().map_or(0, |position| position.byte() as usize);
+    let line_ends = text[stop..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+    1 + text[..stop + line_ends].iter().filter(|&&byte| byte == b'\n').count()
+}
+
+struct Columns {
+    lower: usize,
+    upper: usize,
+    size: usize,
+    alignment: Option<usize>,
+    offset: Option<usize>,
+}
+
+impl Columns {
+    fn find(header: &ByteRecord) -> Result<Self> {
+        let optional = |name: &str| {
+            let mut found = (0..header.len()).filter(|&column| &header[column] == name.as_bytes());
+            let first = found.next();
+            ensure!(found.next().is_none(), "there are two `{name}` columns");
+            Ok(first)
+        };
+        let required = |name| {
+            optional(name)?.ok_or_else(|| {
+                anyhow!("there is no `{name}` column; the header needs id,lower,upper,size")
+            })
+        };
+        required("id")?;
+        Ok(Columns {
+            lower: required("lower")?,
+            upper: required("upper")?,
+            size: required("size")?,
+            alignment: optional("alignment")?,
+            offset: optional("offset")?,
+        })
+    }
+
+    fn item(&self, row: &ByteRecord) -> Result<Item> {
+        let number = |name: &str, column: usize| {
+            let text = String::from_utf8_lossy(&row[column]);
+            text.parse::<u64>().map_err(|_| {
+                anyhow!("`{name}` must be a whole number from 0 to 2^64 - 1, but is {text:?}")
+            })
+        };
+        let (lower, upper) = (number("lower", self.lower)?, number("upper", self.upper)?);
+        ensure!(lower <= upper, "`upper` ({upper}) is before `lower` ({lower})");
+        let alignment = self.alignment.filter(|&column| !row[column].is_empty());
+        let alignment = match alignment.map_or(Ok(1), |column| number("alignment", column))? {
+            0 => bail!("`alignment` must be at least 1"),
+            alignment => alignment,
+        };
+        Ok(Item { lifetime: lower..upper, bytes: number("size", self.size)?, alignment })
+    }
+}
