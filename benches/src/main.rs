@@ -5,6 +5,7 @@ mod chains;
 mod churn;
 mod device;
 mod measure;
+mod packing;
 mod planning;
 mod profile;
 mod results;
@@ -24,6 +25,8 @@ enum Suite {
     Churn,
     /// The planner alone.
     Planning,
+    /// The interval packer alone, against placing the largest first.
+    Packing,
 }
 
 /// Times Heddle and its peers on this machine's GPU.
@@ -37,6 +40,9 @@ struct Arguments {
     /// Run only the shapes with this name, such as 4x16
     #[arg(long)]
     shape: Option<String>,
+    /// Pack the id,lower,upper,size CSV files in this folder [default: generated problems]
+    #[arg(long, value_name = "DIR")]
+    instances: Option<PathBuf>,
     /// Write the figures, targets and puffin totals as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -70,6 +76,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Planning) {
         planning::run(&mut bench)?;
+    }
+    if wanted(Suite::Packing) {
+        packing::run(&mut bench, arguments.instances.as_deref())?;
     }
 
     bench.results.print_targets();
