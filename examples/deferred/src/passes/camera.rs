@@ -1,0 +1,54 @@
+//! The camera's path, and the pass that fits it to the picture's size.
+
+use super::Builder;
+use glam::{Vec3, camera::rh::view::look_at_mat4, vec3};
+use heddle::{Buffer, Dispatch, Engine, Entity, Params};
+use std::f32::consts::TAU;
+
+const FRAMES_PER_ORBIT: u32 = 7200;
+const JITTER_PERIOD: u32 = 16;
+const VERTICAL_FIELD_OF_VIEW: f32 = 0.85;
+/// The size of `Camera` in `camera.wgsl`.
+const UNIFORM_BYTES: u64 = 112;
+
+pub struct Camera {
+    /// It has history, so its previous view is the one that the history textures were made with.
+    pub uniform: Entity,
+    pass: Entity,
+}
+
+impl Camera {
+    pub fn spawn(builder: &mut Builder) -> Self {
+        let uniform = builder.named("camera", Buffer::new(UNIFORM_BYTES).history());
+        let shader = builder.engine.spawn(shader!("camera.wgsl" => "fit_camera.wgsl"));
+        let fit = Dispatch::new(shader).bind("picture", builder.picture).bind("camera", uniform);
+        let mut params = Params::new().with("field_of_view", VERTICAL_FIELD_OF_VIEW);
+        pose(&mut params, 0);
+        Camera { uniform, pass: builder.pass("fit camera", (fit, params)) }
+    }
+
+    pub fn set_frame(&self, engine: &mut Engine, index: u32) {
+        if let Some(mut params) = engine.world().get_mut::<Params>(self.pass) {
+            pose(&mut params, index);
+        }
+    }
+}
+
+fn pose(params: &mut Params, frame: u32) {
+    let angle = 0.42 + TAU * (frame % FRAMES_PER_ORBIT) as f32 / FRAMES_PER_ORBIT as f32;
+    let eye = vec3(0.0, 4.2, 18.0).rotate_y(angle);
+    let target = vec3(-2.0, 2.2, 0.0).rotate_y(angle);
+    let phase = frame % JITTER_PERIOD;
+    params.set("view_from_world", look_at_mat4(eye, target, Vec3::Y).to_cols_array());
+    params.set("eye", eye.to_array());
+    params.set("phase", phase);
+    params.set("jitter_pixels", [2, 3].map(|base| halton(phase + 1, base) - 0.5));
+}
+
+/// The digits of `index`, mirrored about the point.
+fn halton(index: u32, base: u32) -> f32 {
+    match index {
+        0 => 0.0,
+        _ => ((index % base) as f32 + halton(index / base, base)) / base as f32,
+    }
+}

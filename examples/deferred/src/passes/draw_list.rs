@@ -1,0 +1,87 @@
+//! The instances that one render pass draws: culling fills the list, and indirect draws take it.
+
+use super::Builder;
+use crate::scene::{Scene, Shape};
+use heddle::wgpu::VertexFormat::{Float32x3, Uint32};
+use heddle::wgpu::{Face, PrimitiveState, util::DrawIndexedIndirectArgs as Arguments};
+use heddle::{Buffer, CopyPass, Dispatch, Draw, Engine, Entity, PassOf, Upload, Vertices, View};
+
+pub struct DrawList {
+    name: &'static str,
+    /// The numbers of instances. Each batch has the same range here as among the scene's instances.
+    visible: Entity,
+    /// One set for each batch.
+    arguments: Entity,
+}
+
+impl DrawList {
+    /// Adds a pass that starts the list empty.
+    pub fn spawn(builder: &mut Builder, scene: &Scene, name: &'static str) -> Self {
+        let visible = Buffer::of::<u32>(scene.instance_count as usize).transient();
+        let visible = builder.named(format!("{name} instances"), visible);
+        let empty = (scene.batches.each_ref())
+            .map(|batch| Arguments { index_count: batch.index_count, ..Default::default() });
+        let arguments = Buffer::of::<Arguments>(empty.len()).transient();
+        let arguments = builder.named(format!("{name} arguments"), arguments);
+        builder.pass(format!("reset {name} arguments"), Upload::new(arguments, &empty));
+        DrawList { name, visible, arguments }
+    }
+
+    /// A thread for each instance, with the bindings of `draw_list.wgsl`.
+    pub fn filled_by(&self, scene: &Scene, shader: Entity) -> Dispatch {
+        Dispatch::new(shader)
+            .bind("instances", scene.instances)
+            .bind("batch_starts", scene.batch_starts)
+            .bind("visible", self.visible)
+            .bind("arguments", self.arguments)
+            .thread_per("instances")
+    }
+
+    /// Adds a draw of each batch to a render pass. `material` gives its shader and bindings.
+    pub fn draw(
+        &self,
+        builder: &mut Builder,
+        scene: &Scene,
+        render_pass: Entity,
+        material: impl Fn(Shape) -> Draw,
+    ) {
+        for (index, batch) in (0..).zip(&scene.batches) {
+            let mesh = Vertices::new(batch.vertices)
+                .attribute("position", Float32x3)
+                .attribute("normal", Float32x3);
+            // A first instance needs a device feature, and an offset into the list doesn't.
+            let visible = elements::<u32>(self.visible, batch.instances.start, batch.instances.end);
+            let draw = material(batch.shape)
+                .vertices(mesh)
+                .vertices(Vertices::per_instance(visible).attribute("instance_id", Uint32))
+                .indices(batch.indices)
+                .indirect(elements::<Arguments>(self.arguments, index, index + 1))
+                .bind("instances", scene.instances)
+                .primitive(PrimitiveState { cull_mode: Some(Face::Back), ..Default::default() });
+            let name = format!("{} {}", self.name, batch.shape.name());
+            builder.named(name, (draw, PassOf(render_pass)));
+        }
+    }
+
+    /// Adds a pass that keeps the list's lengths past the end of the frame.
+    pub fn tally(&self, builder: &mut Builder) -> Tally {
+        let kept = Buffer::of::<Arguments>(Shape::ALL.len());
+        let kept = builder.named(format!("{} tally", self.name), kept);
+        builder.pass(format!("tally {}", self.name), CopyPass::new(self.arguments, kept));
+        Tally(kept)
+    }
+}
+
+/// The arguments that a list had in the last frame.
+pub struct Tally(Entity);
+
+impl Tally {
+    pub fn instances(&self, engine: &mut Engine) -> heddle::Result<u32> {
+        Ok(engine.read::<Arguments>(self.0)?.iter().map(|draw| draw.instance_count).sum())
+    }
+}
+
+fn elements<T>(buffer: Entity, start: u32, end: u32) -> View {
+    let offset = |index| u64::from(index) * size_of::<T>() as u64;
+    View::of(buffer).bytes(offset(start)..offset(end))
+}
