@@ -12,7 +12,7 @@ struct Blur {
 const SAMPLES = 12u;
 // In world units.
 const RADIUS = 1.0;
-const STRENGTH = 3.2;
+const STRENGTH = 5.0;
 const BLUR_PIXELS = 3;
 
 fn position_at(pixel: vec2i) -> vec3f {

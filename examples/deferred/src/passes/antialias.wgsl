@@ -77,7 +77,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     }
 
     let uv = (vec2f(pixel) + 0.5) / camera.size - motion_at(pixel, nearest);
-    let frames_before = textureSampleLevel(history, bilinear, uv, 0.0).a * f32(all(uv == saturate(uv)));
+    let was_on_screen = all(uv == saturate(uv));
+    let frames_before = textureSampleLevel(history, bilinear, uv, 0.0).a * f32(was_on_screen);
     let frames = min(frames_before + 1.0, MOST_FRAMES);
     // What no neighbour resembles any more has been covered or uncovered.
     let past = clamp(history_at(uv), low, high);

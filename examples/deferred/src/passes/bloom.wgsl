@@ -4,7 +4,7 @@
 @group(0) @binding(3) var detail: texture_2d<f32>;
 
 // The share of each level's light that comes from the coarser ones.
-const SPREAD = 0.68;
+const SPREAD = 0.52;
 
 // A 3×3 tent over the source, about a texel of the result.
 fn tent(texel: vec2u) -> vec3f {

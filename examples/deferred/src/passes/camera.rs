@@ -36,8 +36,8 @@ impl Camera {
 
 fn pose(params: &mut Params, frame: u32) {
     let angle = 0.42 + TAU * (frame % FRAMES_PER_ORBIT) as f32 / FRAMES_PER_ORBIT as f32;
-    let eye = vec3(0.0, 4.2, 18.0).rotate_y(angle);
-    let target = vec3(-2.0, 2.2, 0.0).rotate_y(angle);
+    let eye = vec3(0.0, 5.2, 18.0).rotate_y(angle);
+    let target = vec3(-2.0, 1.9, 0.0).rotate_y(angle);
     let phase = frame % JITTER_PERIOD;
     params.set("view_from_world", look_at_mat4(eye, target, Vec3::Y).to_cols_array());
     params.set("eye", eye.to_array());

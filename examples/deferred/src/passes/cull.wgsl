@@ -8,7 +8,7 @@ struct Settings {
 @group(0) @binding(3) var pyramid: texture_2d<f32>;
 @group(0) @binding(4) var<storage, read_write> doubtful: array<u32>;
 
-// A box is tested at the level where it is at most this many texels across, and one more.
+// A box is tested at the finest level where it is no more than about this many texels across.
 const FOOTPRINT = 4;
 // Covers the rounding by which a rasterized face can be nearer than its box.
 const DEPTH_MARGIN = 1.002;
@@ -39,7 +39,8 @@ fn is_occluded(instance: Instance, seen_by: Camera) -> bool {
         high = max(high, uv);
         nearest = max(nearest, clip.z / clip.w);
     }
-    return nearest * DEPTH_MARGIN < farthest_in(vec2i(low * seen_by.size), vec2i(high * seen_by.size));
+    let farthest = farthest_in(vec2i(low * seen_by.size), vec2i(high * seen_by.size));
+    return nearest * DEPTH_MARGIN < farthest;
 }
 
 fn farthest_in(first_pixel: vec2i, last_pixel: vec2i) -> f32 {
@@ -76,7 +77,10 @@ fn early(@builtin(global_invocation_id) id: vec3u) {
 
 @compute @workgroup_size(64)
 fn late(@builtin(global_invocation_id) id: vec3u) {
-    if id.x < arrayLength(&instances) && doubtful[id.x] != 0u && !is_occluded(instances[id.x], camera) {
+    if id.x >= arrayLength(&instances) {
+        return;
+    }
+    if doubtful[id.x] != 0u && !is_occluded(instances[id.x], camera) {
         add_to_list(id.x);
     }
 }

@@ -19,22 +19,22 @@ struct Lamp {
 
 const SHADOW_TAPS = 8u;
 const SHADOW_BLUR_TEXELS = 1.5;
-const FULL_GLOW = 16.0;
-const HAZE_DISTANCE = 110.0;
+const FULL_GLOW = 40.0;
+const HAZE_DISTANCE = 150.0;
 // Keeps a glint from overflowing a half float, or flashing through the bloom.
 const BRIGHTEST = 48.0;
 
 // Percentage-closer filtering, from a little off the surface so that it can't shade itself.
 fn sunlight_at(position: vec3f, normal: vec3f, turns: f32) -> f32 {
-    let texel = 1.0 / f32(textureDimensions(shadow_map).x);
-    let lifted = position + normal * sun.shadow_width * texel * SHADOW_BLUR_TEXELS;
+    let blur = SHADOW_BLUR_TEXELS / f32(textureDimensions(shadow_map).x);
+    let lifted = position + normal * sun.shadow_width * blur;
     let clip = sun.shadow_from_world * vec4f(lifted, 1.0);
     if any(abs(clip.xy) > vec2f(1.0)) {
         return 1.0;
     }
     var passed = 0.0;
     for (var tap = 0u; tap < SHADOW_TAPS; tap++) {
-        let uv = uv_from_clip(clip) + disc_point(tap, SHADOW_TAPS, turns) * texel * SHADOW_BLUR_TEXELS;
+        let uv = uv_from_clip(clip) + disc_point(tap, SHADOW_TAPS, turns) * blur;
         passed += textureSampleCompareLevel(shadow_map, comparison, uv, saturate(clip.z));
     }
     return passed / f32(SHADOW_TAPS);
@@ -77,12 +77,13 @@ fn light_at(pixel: vec2i) -> vec3f {
     let specular = mix(vec3f(0.04), base.rgb, base.a);
     let surface = Surface(normal, -direction, base.rgb * (1.0 - base.a), specular, its_finish.r);
 
-    let sunlight = sun.colour * sun.intensity * sunlight_at(position, normal, pixel_noise(camera, pixel));
-    // Lamps cast no shadows, so occlusion stands in for them.
+    // Occlusion also stands in for the shadows of lamps, and for those too fine for the map.
+    let open = textureLoad(openness, pixel, 0).r;
+    let sunlit = sunlight_at(position, normal, pixel_noise(camera, pixel)) * mix(0.35, 1.0, open);
     let unshadowed = from_sky(surface) + from_lamps(surface, position);
     let facing = saturate(dot(normal, -direction));
-    let light = sunlight * reflected(surface, sun.toward)
-        + unshadowed * textureLoad(openness, pixel, 0).r
+    let light = sun.colour * sun.intensity * sunlit * reflected(surface, sun.toward)
+        + unshadowed * open
         + base.rgb * its_finish.g * FULL_GLOW * mix(0.15, 1.0, facing * facing);
     let away = distance(position, camera.eye) / HAZE_DISTANCE;
     return mix(clear_sky(sun, direction), light, exp(-away * away));

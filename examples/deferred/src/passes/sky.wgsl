@@ -1,16 +1,16 @@
-const ZENITH = vec3f(0.05, 0.14, 0.42);
-const HORIZON = vec3f(0.95, 0.56, 0.38);
+const ZENITH = vec3f(0.04, 0.19, 0.5);
+const HORIZON = vec3f(1.25, 0.72, 0.42);
 const GROUND_BOUNCE = vec3f(0.20, 0.14, 0.10);
 
 fn clear_sky(sun: Sun, direction: vec3f) -> vec3f {
     let height = max(direction.y, 0.0);
     let halo = exp(4.0 * (dot(direction, sun.toward) - 1.0));
-    return mix(ZENITH, HORIZON, exp(-6.5 * height)) + sun.colour * halo;
+    return mix(ZENITH, HORIZON, exp(-8.0 * height)) + sun.colour * halo;
 }
 
 // The light from all around a direction, as blurred by a surface of this roughness.
 fn surroundings(sun: Sun, direction: vec3f, roughness: f32) -> vec3f {
-    let above = mix(clear_sky(sun, direction), mix(ZENITH, HORIZON, 0.22), roughness * 0.85);
+    let above = mix(clear_sky(sun, direction), mix(ZENITH, HORIZON, 0.1), roughness);
     let blur = 0.05 + roughness;
     return mix(GROUND_BOUNCE, above, smoothstep(-blur, blur, direction.y));
 }

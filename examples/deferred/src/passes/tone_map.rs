@@ -12,6 +12,6 @@ pub fn spawn(builder: &mut Builder, light: Entity, bloom: Entity) {
         .bind("bilinear", bilinear)
         .overwrite("picture", builder.picture)
         .thread_per("picture");
-    let look = Params::new().with("exposure", 0.72).with("bloom_share", 0.16).with("vignette", 0.6);
+    let look = Params::new().with("exposure", 0.64).with("bloom_share", 0.13).with("vignette", 0.6);
     builder.pass("tone map", (map, look));
 }

@@ -19,7 +19,7 @@ const GAP: f32 = 0.004;
 const PLOT: f32 = 1.05;
 
 const SANDSTONE: Material = Material::plain(vec3(0.66, 0.47, 0.32), 0.85);
-const MARBLE: Material = Material::plain(vec3(0.80, 0.77, 0.72), 0.45);
+const MARBLE: Material = Material::plain(vec3(0.70, 0.67, 0.62), 0.45);
 const GOLD: Material = Material::metal(vec3(1.0, 0.72, 0.30), 0.3);
 const IRON: Material = Material::metal(vec3(0.14, 0.14, 0.16), 0.45);
 const AMBER: Vec3 = vec3(1.0, 0.36, 0.07);
@@ -47,7 +47,7 @@ impl Garden {
         garden.add_walls();
         garden.add_lamp_posts();
         garden.add_ornaments();
-        let paving = Material::plain(vec3(0.42, 0.37, 0.32), 0.6);
+        let paving = Material::plain(vec3(0.36, 0.32, 0.28), 0.8);
         garden.stack(Vec3::ZERO, 0.0, &[(Shape::Ground, vec3(1200.0, 0.0, 1200.0), paving)]);
         garden
     }
@@ -63,7 +63,7 @@ impl Garden {
 
     fn add_lantern(&mut self, shape: Shape, foot: Vec3, size: Vec3, colour: Vec3, reach: f32) {
         let top = self.stack(foot, 0.3, &[(shape, size, Material::glowing(colour, 1.0))]);
-        let intensity = reach * reach * 0.4;
+        let intensity = reach * reach * 0.3;
         self.lamps.push(Lamp { position: foot.midpoint(top), reach, colour, intensity });
     }
 
@@ -71,7 +71,7 @@ impl Garden {
         let step = |side| (Shape::Block, vec3(side, 0.35, side), MARBLE);
         let floor = self.stack(Vec3::ZERO, 0.0, &[step(7.6), step(6.6), step(5.6)]);
         let altar = self.stack(floor, 0.0, &[(Shape::Column, vec3(1.6, 0.5, 1.6), GOLD)]);
-        self.add_lantern(Shape::Crystal, altar, vec3(1.1, 2.3, 1.1), AQUA, 9.0);
+        self.add_lantern(Shape::Crystal, altar, vec3(1.1, 2.3, 1.1), AQUA, 7.0);
 
         let cap = (Shape::Block, vec3(0.8, 0.2, 0.8), MARBLE);
         let pillar = [cap, (Shape::Column, vec3(0.55, 3.3, 0.55), MARBLE), cap];
@@ -79,8 +79,8 @@ impl Garden {
         for (x, z) in [(-2.1, -2.1), (-2.1, 2.1), (2.1, -2.1), (2.1, 2.1)] {
             eaves.y = self.stack(floor + vec3(x, 0.0, z), 0.0, &pillar).y;
         }
-        let dome = (Shape::Crystal, vec3(1.3, 1.2, 1.3), GOLD);
-        self.stack(eaves, 0.0, &[step(5.2), step(5.8), step(3.8), step(2.2), dome]);
+        let orb = (Shape::Ball, Vec3::splat(1.1), GOLD);
+        self.stack(eaves, 0.0, &[step(5.2), step(5.8), step(3.8), step(2.2), orb]);
     }
 
     fn add_walls(&mut self) {
@@ -114,7 +114,7 @@ impl Garden {
             ];
             let top = self.stack(foot, yaw, &post);
             let colour = [AMBER, AMBER, ROSE][index % 3];
-            self.add_lantern(Shape::Ball, top, Vec3::splat(0.45), colour, 6.0);
+            self.add_lantern(Shape::Ball, top, Vec3::splat(0.45), colour, 4.0);
         }
     }
 

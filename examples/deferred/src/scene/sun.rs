@@ -18,7 +18,7 @@ pub struct Sun {
 
 impl Sun {
     pub fn evening() -> Self {
-        let toward = vec3(-0.86, 0.44, 0.2).normalize();
+        let toward = vec3(-0.78, 0.52, 0.36).normalize();
         let view = look_to_mat4(Vec3::Y * HEIGHT / 2.0, -toward, Vec3::Y);
         // The garden is a squat cylinder, so a low sun sees it much wider than tall.
         let (up, deep) = (RADIUS * toward.y + HEIGHT / 2.0, RADIUS + HEIGHT);
@@ -26,8 +26,8 @@ impl Sun {
             shadow_from_world: orthographic(-RADIUS, RADIUS, -up, up, -deep, deep) * view,
             toward,
             shadow_width: 2.0 * RADIUS,
-            colour: vec3(1.0, 0.68, 0.42),
-            intensity: 5.5,
+            colour: vec3(1.0, 0.74, 0.5),
+            intensity: 7.5,
         }
     }
 }
