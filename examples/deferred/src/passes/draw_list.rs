@@ -4,7 +4,7 @@ use super::Builder;
 use crate::scene::{Scene, Shape};
 use heddle::wgpu::VertexFormat::{Float32x3, Uint32};
 use heddle::wgpu::{Face, PrimitiveState, util::DrawIndexedIndirectArgs as Arguments};
-use heddle::{Buffer, CopyPass, Dispatch, Draw, Engine, Entity, PassOf, Upload, Vertices, View};
+use heddle::{Buffer, CopyPass, Dispatch, Draw, Engine, Entity, PassOf, Vertices, View};
 
 pub struct DrawList {
     name: &'static str,
@@ -19,11 +19,15 @@ impl DrawList {
     pub fn spawn(builder: &mut Builder, scene: &Scene, name: &'static str) -> Self {
         let visible = Buffer::of::<u32>(scene.instance_count as usize).transient();
         let visible = builder.named(format!("{name} instances"), visible);
-        let empty = (scene.batches.each_ref())
-            .map(|batch| Arguments { index_count: batch.index_count, ..Default::default() });
-        let arguments = Buffer::of::<Arguments>(empty.len()).transient();
+        let arguments = Buffer::of::<Arguments>(scene.batches.len()).transient();
         let arguments = builder.named(format!("{name} arguments"), arguments);
-        builder.pass(format!("reset {name} arguments"), Upload::new(arguments, &empty));
+        // An `Upload` could split the depth pyramid's passes in two, and wgpu 30 then misses a
+        // layout transition.
+        let shader = shader!("../scene/instance.wgsl", "draw_list.wgsl" => "reset_list.wgsl");
+        let reset = Dispatch::new(builder.engine.spawn(shader))
+            .bind("batches", scene.batch_table)
+            .overwrite("arguments", arguments);
+        builder.pass(format!("reset {name} arguments"), reset.thread_per("arguments"));
         DrawList { name, visible, arguments }
     }
 
@@ -31,7 +35,7 @@ impl DrawList {
     pub fn filled_by(&self, scene: &Scene, shader: Entity) -> Dispatch {
         Dispatch::new(shader)
             .bind("instances", scene.instances)
-            .bind("batch_starts", scene.batch_starts)
+            .bind("batches", scene.batch_table)
             .bind("visible", self.visible)
             .bind("arguments", self.arguments)
             .thread_per("instances")

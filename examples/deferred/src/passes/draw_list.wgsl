@@ -1,3 +1,8 @@
+struct Batch {
+    start: u32,
+    index_count: u32,
+}
+
 struct Arguments {
     index_count: u32,
     instance_count: atomic<u32>,
@@ -7,11 +12,11 @@ struct Arguments {
 }
 
 @group(1) @binding(0) var<storage, read> instances: array<Instance>;
-@group(1) @binding(1) var<storage, read> batch_starts: array<u32>;
+@group(1) @binding(1) var<storage, read> batches: array<Batch>;
 @group(1) @binding(2) var<storage, read_write> visible: array<u32>;
 @group(1) @binding(3) var<storage, read_write> arguments: array<Arguments>;
 
 fn add_to_list(instance_id: u32) {
     let batch = instances[instance_id].shape;
-    visible[batch_starts[batch] + atomicAdd(&arguments[batch].instance_count, 1u)] = instance_id;
+    visible[batches[batch].start + atomicAdd(&arguments[batch].instance_count, 1u)] = instance_id;
 }

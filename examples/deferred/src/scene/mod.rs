@@ -18,8 +18,8 @@ pub struct Scene {
     pub instance_count: u32,
     /// One for each shape, in the order of [`Shape::ALL`].
     pub batches: [Batch; Shape::ALL.len()],
-    /// Where each batch's instances start, for shaders.
-    pub batch_starts: Entity,
+    /// Each batch's first instance and number of indices, for shaders.
+    pub batch_table: Entity,
     pub lamps: Entity,
     pub sun: Entity,
 }
@@ -48,12 +48,12 @@ impl Scene {
                 instances: start(shape as u32)..start(shape as u32 + 1),
             }
         });
-        let starts = batches.each_ref().map(|batch| batch.instances.start);
+        let table = batches.each_ref().map(|batch| [batch.instances.start, batch.index_count]);
         Scene {
             instances: buffer(engine, "instances", &instances),
             instance_count: instances.len() as u32,
             batches,
-            batch_starts: buffer(engine, "batch starts", &starts),
+            batch_table: buffer(engine, "batches", &table),
             lamps: buffer(engine, "lamps", &lamps),
             sun: buffer(engine, "sun", &[sun::Sun::evening()]),
         }
