@@ -4,6 +4,7 @@ mod allocations;
 mod allocator;
 mod chains;
 mod churn;
+mod deferred;
 mod device;
 mod measure;
 mod packing;
@@ -24,6 +25,8 @@ enum Suite {
     Parameters,
     /// Frames in which passes and buffers are replaced.
     Churn,
+    /// The deferred renderer at 4K: memory, and both executors' frame times.
+    Deferred,
     /// The planner alone.
     Planning,
     /// The region allocator, against the offset-allocator crate.
@@ -76,6 +79,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Churn) {
         churn::run(&mut bench, &device)?;
+    }
+    if wanted(Suite::Deferred) {
+        deferred::run(&mut bench, &device)?;
     }
     if wanted(Suite::Planning) {
         planning::run(&mut bench)?;

@@ -36,6 +36,8 @@ pub enum Bound {
 pub struct Results {
     adapter: String,
     cases: Vec<(String, Vec<Figure>)>,
+    /// Measurements that are neither times nor targets.
+    notes: Vec<(String, f64)>,
     targets: Vec<Target>,
     #[serde(skip)]
     prints_scopes: bool,
@@ -45,7 +47,13 @@ impl Results {
     pub fn new(info: &wgpu::AdapterInfo, prints_scopes: bool) -> Self {
         let adapter = format!("{} ({} {})", info.name, info.driver, info.driver_info);
         println!("{adapter}");
-        Results { adapter, cases: Vec::new(), targets: Vec::new(), prints_scopes }
+        Results {
+            adapter,
+            cases: Vec::new(),
+            notes: Vec::new(),
+            targets: Vec::new(),
+            prints_scopes,
+        }
     }
 
     pub fn add_case(&mut self, case: &str, figures: &[Figure]) {
@@ -60,6 +68,12 @@ impl Results {
             }
         }
         self.cases.push((case.to_owned(), figures.to_vec()));
+    }
+
+    pub fn note(&mut self, what: impl Into<String>, measured: f64) {
+        let what = what.into();
+        println!("{what}: {measured:.1}");
+        self.notes.push((what, measured));
     }
 
     pub fn target(&mut self, what: impl Into<String>, measured: f64, bound: Bound) {

@@ -45,6 +45,7 @@ struct Details {
     binding: Option<String>,
     message: String,
     help: Option<String>,
+    needed_budget: Option<u64>,
 }
 
 /// Builds an [`Error`] from a kind and a format string.
@@ -58,7 +59,14 @@ pub(crate) use fault;
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
-        Error(Box::new(Details { kind, pass: None, binding: None, message, help: None }))
+        Error(Box::new(Details {
+            kind,
+            pass: None,
+            binding: None,
+            message,
+            help: None,
+            needed_budget: None,
+        }))
     }
 
     pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
@@ -74,6 +82,17 @@ impl Error {
     pub(crate) fn at_binding(mut self, name: &str) -> Self {
         self.0.binding = Some(name.to_owned());
         self
+    }
+
+    pub(crate) fn met_by_budget(mut self, bytes: u64) -> Self {
+        self.0.needed_budget = Some(bytes);
+        self
+    }
+
+    /// If a graph didn't fit [`Options::budget`](crate::Options::budget), the least that it was found
+    /// to fit.
+    pub fn needed_budget(&self) -> Option<u64> {
+        self.0.needed_budget
     }
 
     /// The rule that was broken.

@@ -21,7 +21,8 @@ pub struct Texture {
 }
 
 impl Texture {
-    /// For [`mips`](Self::mips): every level down to one texel, whatever the size.
+    /// For [`mips`](Self::mips): every level down to one texel, whatever the size. Views of the
+    /// levels beyond are empty, so passes on them skip.
     pub const ALL_MIPS: u32 = u32::MAX;
 
     /// A 2D texture with one mip level.
@@ -33,8 +34,8 @@ impl Texture {
     }
 
     /// A 2D texture whose sides follow those of another texture or an import: `scale` times theirs,
-    /// rounded down, and at least 1 unless that one is empty. When its size changes, it starts again
-    /// at zero.
+    /// rounded down, and at least 1 unless that one is empty. When it gets a new size, other than
+    /// an empty one, it starts again at zero.
     pub fn relative(format: TextureFormat, base: Entity, scale: f64) -> Self {
         Texture { relative: Some(Box::new(Relative { base, scale })), ..Texture::new(format, 0, 0) }
     }

@@ -2,10 +2,10 @@
 
 mod declared;
 
-use crate::components::{Part, Span, TextureShape};
+use crate::components::{Part, Span, Texture, TextureShape};
 use crate::gpu::{Layout, Object, Place, Slice, Texels};
 use crate::scene::{Located, Node};
-use crate::{Result, error::fault};
+use crate::{Result, error::fault, sync::Definition};
 use std::ops::Range;
 use wgpu::{BufferUsages, TextureUsages};
 
@@ -54,8 +54,18 @@ impl Form {
 
     pub fn extent(&self, view: &Located) -> Result<Extent> {
         let mut parts = view.parts.iter().rev();
-        let extent =
-            parts.try_fold(self.whole(), |extent, part| self.narrow(view.node, extent, part))?;
+        // With all of its mip levels, a texture has any that a view names, and those it lacks are empty.
+        let has_all_mips = matches!(&view.node.definition, Definition::Texture(it) if it.shape.mips == Texture::ALL_MIPS);
+        let mut whole = self.whole();
+        let mut levels = u32::MAX;
+        if let (Extent::Texels { mips, .. }, true) = (&mut whole, has_all_mips) {
+            levels = std::mem::replace(&mut mips.end, u32::BITS);
+        }
+        let mut extent =
+            parts.try_fold(whole, |extent, part| self.narrow(view.node, extent, part))?;
+        if let Extent::Texels { mips, .. } = &mut extent {
+            mips.end = mips.end.min(levels);
+        }
         // An empty texture has nothing in any of its subresources.
         Ok(if self.bytes() == 0 || extent.is_empty() { extent.emptied() } else { extent })
     }

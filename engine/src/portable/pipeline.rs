@@ -1,6 +1,6 @@
 //! wgpu's pipelines and bind groups, from reflection.
 
-use crate::gpu::{Bound, Place};
+use crate::gpu::{Bound, GpuTexture, Place, Shared, Texels};
 use crate::shader::{Interface, Parsed, Slot, SlotKind};
 use heddle_graph::Usage;
 use smallvec::SmallVec;
@@ -24,6 +24,8 @@ pub(crate) struct Pipeline {
 pub(crate) struct BindGroups {
     pub(super) pipeline: Handle,
     pub(super) groups: SmallVec<[(u32, wgpu::BindGroup); 1]>,
+    /// The storage textures that have several subresources.
+    pub(super) layered: Vec<Shared<GpuTexture>>,
 }
 
 /// What, besides the shaders, decides a draw's pipeline.
@@ -127,7 +129,19 @@ impl Pipeline {
             };
             Some((group, device.create_bind_group(&descriptor)))
         });
-        BindGroups { pipeline: self.pipeline.clone(), groups: groups.collect() }
+        let layered =
+            slots.iter().zip(bound).filter_map(|(slot, bound)| match (&slot.kind, bound) {
+                (
+                    SlotKind::Storage { .. },
+                    Bound::Place(Place::Texture(Texels { texture, .. })),
+                ) if texture.shape.mips > 1 || texture.shape.layers() > 1 => Some(texture.clone()),
+                _ => None,
+            });
+        BindGroups {
+            pipeline: self.pipeline.clone(),
+            groups: groups.collect(),
+            layered: layered.collect(),
+        }
     }
 }
 

@@ -38,7 +38,7 @@ impl Batch {
             }
             buffers.push(guarded(device, || {
                 let encoder = device.create_command_encoder(&Default::default());
-                let mut recorder = Recorder { pass: None, encoder };
+                let mut recorder = Recorder { pass: None, encoder, known: Default::default() };
                 while let Some(command) = commands.next_if(|it| !matches!(it, Command::Callback(_)))
                 {
                     recorder.record(command, downloads);
@@ -61,6 +61,8 @@ struct Recorder<'a> {
     /// The open compute pass, and its pipeline.
     pass: Option<(wgpu::ComputePass<'static>, &'a wgpu::ComputePipeline)>,
     encoder: wgpu::CommandEncoder,
+    /// The textures whose every subresource the encoder knows the state of, by address.
+    known: rustc_hash::FxHashSet<u64>,
 }
 
 impl<'a> Recorder<'a> {
@@ -110,6 +112,7 @@ impl<'a> Recorder<'a> {
             state: resting_state(texture.shape.format),
         });
         self.encoder.transition_resources(std::iter::empty(), transitions);
+        self.known.extend(textures.iter().map(Shared::address));
     }
 
     fn dispatch(&mut self, descriptors: &'a Descriptors, workgroups: &Workgroups) {
@@ -117,6 +120,11 @@ impl<'a> Recorder<'a> {
         let Handle::Compute(wanted) = &bound.pipeline else {
             unreachable!("a dispatch has a compute kernel")
         };
+        // Where an encoder has seen only some of a texture, wgpu 30 takes the state that a compute pass
+        // leaves another part in for the one that it needs first. So show it all of the texture.
+        if bound.layered.iter().any(|texture| !self.known.contains(&texture.address())) {
+            self.rest(&bound.layered);
+        }
         let (pass, pipeline) = self.pass.get_or_insert_with(|| {
             let mut pass = self.encoder.begin_compute_pass(&Default::default()).forget_lifetime();
             pass.set_pipeline(wanted);

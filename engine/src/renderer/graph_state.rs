@@ -160,4 +160,5 @@ fn over_budget(refusal: &OverBudget, lowered: &Lowered, scene: &Scene) -> Error 
     }
     fault!(Limit, "{refusal}\n  live at the peak:{lines}")
         .help("raise the budget, or shorten these lifetimes")
+        .met_by_budget(refusal.least)
 }

@@ -39,7 +39,8 @@ fn is_all(engine: &mut Engine, result: Entity, value: f32) -> bool {
 
 #[test]
 fn textures_of_five_formats_and_a_buffer_need_the_room_of_two() {
-    let engine = &mut engine(Options::default().executor(Executor::Vulkan).poison(true));
+    let options = Options::default().executor(Executor::Vulkan).poison(true);
+    let engine = &mut engine(options.budget(3 * IMAGE_BYTES - 1));
     let (graph, result) = camera(engine, SIDE, &[Rgba8Unorm, Rg16Float, Bgra8Unorm, R32Float]);
     let buffer = engine.spawn(Buffer::new(IMAGE_BYTES).transient());
     engine.spawn((
@@ -49,11 +50,8 @@ fn textures_of_five_formats_and_a_buffer_need_the_room_of_two() {
     ));
     for _ in 0..8 {
         let report = engine.run(graph).unwrap();
-        assert!(
-            report.unaliased_bytes >= 6 * IMAGE_BYTES && report.transient_bytes < 3 * IMAGE_BYTES,
-            "{report:?}"
-        );
-        assert!(engine.counters().transient_bytes < 4 * IMAGE_BYTES + 1);
+        assert!(report.unaliased_bytes >= 6 * IMAGE_BYTES, "{report:?}");
+        assert!(engine.counters().transient_bytes < 3 * IMAGE_BYTES);
         assert!(is_all(engine, result, 0.875));
     }
 }
@@ -115,9 +113,12 @@ fn waves_narrow_until_the_least_budget_that_the_error_gives() {
             assert!(engine.counters().transient_bytes <= budget);
             Ok::<_, Error>(report.waves)
         };
-        let error = run(1).unwrap_err().to_string();
-        let least: u64 = error.split(' ').find_map(|word| word.parse().ok()).unwrap();
-        assert!(least < 3 * IMAGE_BYTES && error.contains("live at the peak"), "{error}");
+        let error = run(1).unwrap_err();
+        let least = error.needed_budget().unwrap();
+        assert!(
+            least < 3 * IMAGE_BYTES && error.to_string().contains("live at the peak"),
+            "{error}"
+        );
         assert!(run(least).unwrap() > 3);
         assert_eq!(run(least * 4).unwrap(), 3);
     }

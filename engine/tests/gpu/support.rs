@@ -145,7 +145,7 @@ pub fn host_buffer(engine: &mut Engine, words: &[u32]) -> wgpu::Buffer {
     engine.renderer().device().create_buffer_init(&wgpu::util::BufferInitDescriptor {
         label: None,
         contents: bytemuck::cast_slice(words),
-        usage: Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST,
+        usage: Usage::STORAGE | Usage::VERTEX | Usage::COPY_SRC | Usage::COPY_DST,
     })
 }
 

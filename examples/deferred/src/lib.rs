@@ -27,7 +27,7 @@ pub struct Deferred {
     pub picture: Entity,
     camera: Camera,
     culling: Culling,
-    pyramid: Pyramid,
+
     tallies: [Tally; 2],
     instance_count: u32,
 }
@@ -44,7 +44,7 @@ impl Deferred {
         let shadow_map = shadow::spawn(builder, scene, &camera);
 
         let gbuffer = GBuffer::spawn(builder);
-        let mut pyramid = Pyramid::spawn(builder);
+        let pyramid = Pyramid::spawn(builder);
         let (culling, early) = Culling::early(builder, scene, &camera, pyramid.texture);
         gbuffer.draw(builder, scene, &camera, &early);
         pyramid.build_from(builder, gbuffer.depth);
@@ -59,8 +59,7 @@ impl Deferred {
         tone_map::spawn(builder, antialiased, bloom);
 
         let instance_count = scene.instance_count;
-        let deferred =
-            Deferred { graph, picture, camera, culling, pyramid, tallies, instance_count };
+        let deferred = Deferred { graph, picture, camera, culling, tallies, instance_count };
         deferred.resize(engine, width, height);
         deferred
     }
@@ -74,7 +73,6 @@ impl Deferred {
     pub fn resize(&self, engine: &mut Engine, width: u32, height: u32) {
         let picture = Texture::new(TextureFormat::Rgba8Unorm, width, height);
         engine.world().entity_mut(self.picture).insert(picture);
-        self.pyramid.fit(engine, width, height);
     }
 
     /// Turns occlusion culling on, as it starts, or off. The picture is the same either way.

@@ -1,6 +1,6 @@
 //! Nothing that only changes a frame's cost may change its picture.
 
-use heddle::{Engine, ErrorKind, Executor, Options, Report, wgpu};
+use heddle::{Engine, Executor, Options, Report, wgpu};
 use heddle_deferred::Deferred;
 use std::{collections::HashSet, sync::LazyLock};
 
@@ -91,23 +91,18 @@ fn poison_changes_nothing() {
 
 #[test]
 fn the_portable_executor_changes_nothing() {
-    Rig::new(Options::default().executor(Executor::Portable)).play_like_the_reference();
+    for poison in [false, true] {
+        Rig::new(Options::default().executor(Executor::Portable).poison(poison))
+            .play_like_the_reference();
+    }
 }
 
 #[test]
 fn the_tightest_budget_changes_nothing() {
-    let mut tightest = REFERENCE[0].report.transient_bytes;
-    loop {
-        let Rig { mut engine, deferred } = Rig::new(Options::default().budget(tightest - 1));
-        match engine.record(deferred.graph, &[]).map(|frame| frame.report().transient_bytes) {
-            Ok(bytes) => {
-                assert!(bytes < tightest);
-                tightest = bytes;
-            }
-            Err(error) => break assert_eq!(error.kind(), ErrorKind::Limit, "{error}"),
-        }
-    }
-    Rig::new(Options::default().budget(tightest)).play_like_the_reference();
+    let Rig { mut engine, deferred } = Rig::new(Options::default().budget(0));
+    let tightest = engine.run(deferred.graph).unwrap_err().needed_budget().unwrap();
+    let [frame, ..] = Rig::new(Options::default().budget(tightest)).play_like_the_reference();
+    assert!(frame.report.transient_bytes <= REFERENCE[0].report.transient_bytes);
 }
 
 #[test]

@@ -197,7 +197,7 @@ impl Scenario<'_> {
     fn frame(&mut self) {
         let frame = match self.engine.record(self.graph, &self.imports) {
             // It must leave everything as it was, like a frame that is dropped.
-            Err(error) if error.to_string().contains("over the budget") => return,
+            Err(error) if error.needed_budget().is_some() => return,
             frame => frame.unwrap(),
         };
         if self.rng.u8(0..8) == 0 {

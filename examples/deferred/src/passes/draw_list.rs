@@ -21,8 +21,6 @@ impl DrawList {
         let visible = builder.named(format!("{name} instances"), visible);
         let arguments = Buffer::of::<Arguments>(scene.batches.len()).transient();
         let arguments = builder.named(format!("{name} arguments"), arguments);
-        // An `Upload` could split the depth pyramid's passes in two, and wgpu 30 then misses a
-        // layout transition.
         let shader = shader!("../scene/instance.wgsl", "draw_list.wgsl" => "reset_list.wgsl");
         let reset = Dispatch::new(builder.engine.spawn(shader))
             .bind("batches", scene.batch_table)
