@@ -37,9 +37,9 @@ mod workers;
 
 pub use bevy_ecs::{self, entity::Entity, name::Name};
 pub use components::{
-    After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import, Number,
-    Off, Once, Param, Params, PassList, PassOf, Passes, Portion, Readback, RenderPass, Repeat,
-    Sampler, Shader, Swap, Texture, Upload, Vertices, View,
+    After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import,
+    Invalid, Number, Off, Once, Param, Params, PassList, PassOf, Passes, Portion, Readback,
+    RenderPass, Repeat, Sampler, Shader, Swap, Texture, Upload, Vertices, View,
 };
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};

@@ -76,6 +76,7 @@ definitions! {
         draw: Draw "a draw",
         callback: Callback "a callback",
         swap: Swap "a swap",
+        invalid: Invalid "an invalid pass",
         copy: CopyPass "a copy pass",
         clear: Clear "a clear pass",
         upload: Upload "an upload pass",

@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// let scratch = Buffer::of::<[f32; 4]>(1000).transient();
 /// let counter = Buffer::of::<u32>(1).zeroed();
 /// ```
-#[derive(Component, Clone, Debug)]
+#[derive(Component, Clone, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
 #[must_use]
 pub struct Buffer {
@@ -42,7 +42,7 @@ impl Buffer {
         Buffer { element_bytes, ..Buffer::new(element_bytes.saturating_mul(len as u64)) }
     }
 
-    /// A buffer whose length follows the size of another resource or an import: `scale` elements
+    /// A buffer whose length follows the size of another resource, an import or a view entity: `scale` elements
     /// for each of its elements, or for each texel of one of its layers, rounded up.
     pub fn relative<T>(base: Entity, scale: f64) -> Self {
         Buffer { relative: Some(Box::new(Relative { base, scale })), ..Buffer::of::<T>(0) }

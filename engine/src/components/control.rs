@@ -26,7 +26,7 @@ pub struct Off;
 /// let step = Dispatch::new(relax).bind("src", current).bind("dst", next).thread_per("dst");
 /// let solver = (Group, Repeat(41), passes![step, Swap::new(current, next)]);
 /// ```
-#[derive(Component, Clone, Copy, Debug)]
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
 pub struct Swap(pub(crate) [Entity; 2]);
 

@@ -10,7 +10,7 @@ use wgpu::{Extent3d, TextureDimension, TextureFormat};
 /// let pyramid = Texture::new(TextureFormat::Rgba16Float, 640, 360).mips(5).transient();
 /// let sky = Texture::new(TextureFormat::Rgba8Unorm, 256, 256).layers(6);
 /// ```
-#[derive(Component, Clone, Debug)]
+#[derive(Component, Clone, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
 #[must_use]
 pub struct Texture {
@@ -33,7 +33,7 @@ impl Texture {
         Texture { shape, relative: None, lifetime: Lifetime::Persistent, contents: None }
     }
 
-    /// A 2D texture whose sides follow those of another texture or an import: `scale` times theirs,
+    /// A 2D texture whose sides follow those of another texture, an import or a view entity: `scale` times theirs,
     /// rounded down, and at least 1 unless that one is empty. When it gets a new size, other than
     /// an empty one, it starts again at zero.
     pub fn relative(format: TextureFormat, base: Entity, scale: f64) -> Self {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 ///
 /// Either may be a buffer or a texture. A buffer holds texels as tightly packed
 /// rows. Overlapping ranges of one buffer are copied as if through a temporary.
-#[derive(Component, Clone, Copy, Debug)]
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
 pub struct CopyPass {
     pub(crate) source: View,
@@ -23,7 +23,7 @@ impl CopyPass {
 }
 
 /// A pass that sets a view to zero.
-#[derive(Component, Clone, Copy, Debug)]
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
 pub struct Clear(pub(crate) View);
 
@@ -55,7 +55,7 @@ impl Upload {
 
 /// A pass that sends what a view holds at its place in the program to the host, without waiting.
 /// Each frame's bytes arrive as an [`Event::Readback`](crate::Event::Readback).
-#[derive(Component, Clone, Copy, Debug)]
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
 pub struct Readback(pub(crate) View);
 

@@ -202,6 +202,7 @@ impl<'a> Lowerer<'a> {
                 Err(fault!(WrongEntity, "a draw must be one of the passes of a render pass"))
             }
             Definition::Callback(callback) => self.callback(node, callback),
+            Definition::Invalid(invalid) => Err(invalid.0.clone()),
             Definition::Swap(swap) => self.swap(swap),
             Definition::CopyPass(copy) => self.copy(node, copy),
             Definition::Clear(clear) => self.clear(clear),

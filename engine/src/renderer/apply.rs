@@ -51,6 +51,9 @@ impl Renderer {
             }
             return self.scene.insert(entity, definition);
         };
+        if node.runs != Runs::NoMore && changes_nothing(&node.definition, &definition) {
+            return;
+        }
         let old = std::mem::replace(&mut node.definition, definition);
         if !self.store.has_storage(entity) {
             inherit_contents(&old, &mut node.definition);
@@ -100,6 +103,24 @@ impl Renderer {
         }
         self.scene.remove(entity);
         self.upkeep.unsettle();
+    }
+}
+
+fn changes_nothing(old: &Definition, new: &Definition) -> bool {
+    match (old, new) {
+        // Contents are written again.
+        (Definition::Buffer(old), Definition::Buffer(new)) => new.contents.is_none() && old == new,
+        (Definition::Texture(old), Definition::Texture(new)) => {
+            new.contents.is_none() && old == new
+        }
+        (Definition::Shader(old), Definition::Shader(new)) => old == new,
+        (Definition::Sampler(old), Definition::Sampler(new)) => old == new,
+        (Definition::View(old), Definition::View(new)) => old == new,
+        (Definition::Dispatch(old), Definition::Dispatch(new)) => old == new,
+        (Definition::CopyPass(old), Definition::CopyPass(new)) => old == new,
+        (Definition::Clear(old), Definition::Clear(new)) => old == new,
+        (Definition::Swap(old), Definition::Swap(new)) => old == new,
+        _ => false,
     }
 }
 

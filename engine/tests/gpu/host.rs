@@ -209,7 +209,13 @@ fn dropping_everything_with_frames_in_flight_is_clean() {
         let graph = engine.spawn((Graph, passes![add, Readback::new(View::of(data).bytes(..4))]));
         let events = engine.renderer().events().clone();
         (0..3).for_each(|_| drop(engine.record(graph, &[]).unwrap().submit().unwrap()));
+        let device = engine.renderer().device().clone();
         drop(engine);
+        // A GPU's device outlives the test, so it has to be polled. Any other is destroyed here.
+        if device.adapter_info().device_type != wgpu::DeviceType::Cpu {
+            device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+        }
+        drop(device);
         assert_eq!(events.try_iter().count(), 3);
     }
 }

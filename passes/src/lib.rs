@@ -1,0 +1,12 @@
+//! Ready-made passes for [Heddle](heddle): parallel primitives and image filters.
+//!
+//! Each is a component that makes its entity a [`Group`](heddle::Group) and fills it, so it goes
+//! wherever a pass can. Its scratch memory is transient. Insert a new one to change it; if only its
+//! numbers differ, that plans and records nothing.
+
+mod images;
+mod members;
+mod primitives;
+
+pub use images::*;
+pub use primitives::*;

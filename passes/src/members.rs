@@ -1,0 +1,84 @@
+//! Keeps a group's passes and resources in step with the component that describes it.
+
+use bevy_ecs::{hierarchy::ChildOf, lifecycle::HookContext, prelude::*, world::DeferredWorld};
+use heddle::{After, Group, PassOf};
+use std::any::TypeId;
+
+/// A component that stands for a group. Give it the hooks [`rebuild`] and [`dismiss`].
+pub(crate) trait Recipe: Component + Clone {
+    fn describe(&self, members: &mut Members);
+}
+
+/// What a recipe has spawned, in order.
+#[derive(Component, Default)]
+struct Roster(Vec<(TypeId, Name, Entity)>);
+
+/// Adds to a group. What matches the last description, in order, name and type, keeps its entity.
+pub(crate) struct Members<'a> {
+    world: &'a mut World,
+    group: Entity,
+    label: String,
+    old: std::iter::Peekable<std::vec::IntoIter<(TypeId, Name, Entity)>>,
+    new: Roster,
+    last_pass: Option<Entity>,
+}
+
+impl Members<'_> {
+    /// Appends a pass.
+    pub fn pass(&mut self, name: &str, pass: impl Bundle) -> Entity {
+        let (entity, is_new) = self.add(name, pass);
+        if is_new {
+            match self.last_pass {
+                Some(last) => self.world.entity_mut(entity).insert(After(last)),
+                None => self.world.entity_mut(entity).insert(PassOf(self.group)),
+            };
+        }
+        *self.last_pass.insert(entity)
+    }
+
+    /// Adds a shader, a sampler, a view or a resource.
+    pub fn own(&mut self, name: &str, thing: impl Bundle) -> Entity {
+        self.add(name, thing).0
+    }
+
+    fn add<B: Bundle>(&mut self, name: &str, bundle: B) -> (Entity, bool) {
+        let (kind, name) = (TypeId::of::<B>(), Name::new(format!("{}: {name}", self.label)));
+        let is_it = |old: &(TypeId, Name, Entity)| {
+            (old.0, &old.1) == (kind, &name) && self.world.entities().contains(old.2)
+        };
+        let known = self.old.next_if(is_it).map(|(.., entity)| entity);
+        let entity =
+            known.unwrap_or_else(|| self.world.spawn((name.clone(), ChildOf(self.group))).id());
+        self.world.entity_mut(entity).insert(bundle);
+        self.new.0.push((kind, name, entity));
+        (entity, known.is_none())
+    }
+}
+
+/// The hook for when a recipe is inserted.
+pub(crate) fn rebuild<R: Recipe>(mut world: DeferredWorld, context: HookContext) {
+    let group = context.entity;
+    world.commands().queue(move |world: &mut World| {
+        let Some(recipe) = world.get::<R>(group).cloned() else { return };
+        let mut entity = world.entity_mut(group);
+        entity.insert_if_new(Group);
+        let old = entity.take::<Roster>().unwrap_or_default().0.into_iter().peekable();
+        let type_name = std::any::type_name::<R>().rsplit("::").next().unwrap_or_default();
+        let label = entity.get::<Name>().map_or(type_name, Name::as_str).to_owned();
+        let mut members =
+            Members { world, group, label, old, new: Roster::default(), last_pass: None };
+        recipe.describe(&mut members);
+        let Members { old, new, .. } = members;
+        old.for_each(|(.., unwanted)| drop(world.try_despawn(unwanted)));
+        world.entity_mut(group).insert(new);
+    });
+}
+
+/// The hook for when a recipe is removed.
+pub(crate) fn dismiss(mut world: DeferredWorld, context: HookContext) {
+    let members =
+        world.get_mut::<Roster>(context.entity).map(|mut roster| std::mem::take(&mut roster.0));
+    for (.., member) in members.into_iter().flatten() {
+        world.commands().entity(member).try_despawn();
+    }
+}

@@ -1,0 +1,1 @@
+//! Parallel algorithms on buffers of numbers.
