@@ -1,7 +1,7 @@
 //! Keeps a group's passes and resources in step with the component that describes it.
 
 use bevy_ecs::{hierarchy::ChildOf, lifecycle::HookContext, prelude::*, world::DeferredWorld};
-use heddle::{After, Group, PassOf};
+use heddle::{Group, PassOf};
 use std::any::TypeId;
 
 /// A component that stands for a group. Give it the hooks [`rebuild`] and [`dismiss`].
@@ -13,14 +13,16 @@ pub(crate) trait Recipe: Component + Clone {
 #[derive(Component, Default)]
 struct Roster(Vec<(TypeId, Name, Entity)>);
 
-/// Adds to a group. What matches the last description, in order, name and type, keeps its entity.
+/// Adds to a group. Up to the first difference in name or type from the last description, members
+/// keep their entities.
 pub(crate) struct Members<'a> {
     world: &'a mut World,
     group: Entity,
     label: String,
     old: std::iter::Peekable<std::vec::IntoIter<(TypeId, Name, Entity)>>,
     new: Roster,
-    last_pass: Option<Entity>,
+    /// Whether all so far has matched the last description.
+    is_same: bool,
 }
 
 impl Members<'_> {
@@ -28,12 +30,9 @@ impl Members<'_> {
     pub fn pass(&mut self, name: &str, pass: impl Bundle) -> Entity {
         let (entity, is_new) = self.add(name, pass);
         if is_new {
-            match self.last_pass {
-                Some(last) => self.world.entity_mut(entity).insert(After(last)),
-                None => self.world.entity_mut(entity).insert(PassOf(self.group)),
-            };
+            self.world.entity_mut(entity).insert(PassOf(self.group));
         }
-        *self.last_pass.insert(entity)
+        entity
     }
 
     /// Adds a shader, a sampler, a view or a resource.
@@ -44,9 +43,12 @@ impl Members<'_> {
     fn add<B: Bundle>(&mut self, name: &str, bundle: B) -> (Entity, bool) {
         let (kind, name) = (TypeId::of::<B>(), Name::new(format!("{}: {name}", self.label)));
         let is_it = |old: &(TypeId, Name, Entity)| {
-            (old.0, &old.1) == (kind, &name) && self.world.entities().contains(old.2)
+            self.is_same
+                && (old.0, &old.1) == (kind, &name)
+                && self.world.entities().contains(old.2)
         };
         let known = self.old.next_if(is_it).map(|(.., entity)| entity);
+        self.is_same = known.is_some();
         let entity =
             known.unwrap_or_else(|| self.world.spawn((name.clone(), ChildOf(self.group))).id());
         self.world.entity_mut(entity).insert(bundle);
@@ -66,10 +68,10 @@ pub(crate) fn rebuild<R: Recipe>(mut world: DeferredWorld, context: HookContext)
         let type_name = std::any::type_name::<R>().rsplit("::").next().unwrap_or_default();
         let label = entity.get::<Name>().map_or(type_name, Name::as_str).to_owned();
         let mut members =
-            Members { world, group, label, old, new: Roster::default(), last_pass: None };
+            Members { world, group, label, old, new: Roster::default(), is_same: true };
         recipe.describe(&mut members);
         let Members { old, new, .. } = members;
-        old.for_each(|(.., unwanted)| drop(world.try_despawn(unwanted)));
+        old.for_each(|(.., unwanted)| _ = world.try_despawn(unwanted));
         world.entity_mut(group).insert(new);
     });
 }

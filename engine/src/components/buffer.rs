@@ -42,8 +42,8 @@ impl Buffer {
         Buffer { element_bytes, ..Buffer::new(element_bytes.saturating_mul(len as u64)) }
     }
 
-    /// A buffer whose length follows the size of another resource, an import or a view entity: `scale` elements
-    /// for each of its elements, or for each texel of one of its layers, rounded up.
+    /// A buffer whose size follows that of a resource, an import or a view entity, rounded up to whole
+    /// elements: `scale` times a buffer's bytes, or `scale` elements for each texel of a texture's layer.
     pub fn relative<T>(base: Entity, scale: f64) -> Self {
         Buffer { relative: Some(Box::new(Relative { base, scale })), ..Buffer::of::<T>(0) }
     }

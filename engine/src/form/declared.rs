@@ -1,7 +1,7 @@
 //! The form that a `Buffer` or `Texture` asks for, with relative sizes worked out.
 
-use super::Form;
-use crate::components::{Buffer, Lifetime, Relative, Texture, TextureShape};
+use super::{Extent, Form};
+use crate::components::{Buffer, Lifetime, Relative, Texture, TextureShape, View};
 use crate::scene::{MAX_DEPTH, Node, Scene, Watcher};
 use crate::{Result, error::fault, gpu::Gpu, sync::Definition};
 use wgpu::{TextureDimension, TextureFormatFeatureFlags, TextureUsages};
@@ -66,8 +66,27 @@ impl Sizer<'_> {
                 fault!(Import, "a size rests on the import {node}, which has never been supplied")
                     .help("pass its buffer or texture to `record`")
             }),
-            _ => Err(node.is_not("a buffer, a texture or an import")),
+            Definition::View(view) => self.view(*view, depth),
+            _ => Err(node.is_not("a buffer, a texture, an import or a view")),
         }
+    }
+
+    /// The form that the viewed part would have as a resource of its own.
+    fn view(&self, view: View, depth: usize) -> Result<Form> {
+        let located = self.scene.locate(view, self.watcher)?;
+        let mut form =
+            self.form(self.scene.watch_base(located.node.entity, self.watcher)?, depth + 1)?;
+        match (form.extent(&located)?, &mut form) {
+            (Extent::Bytes(range), Form::Buffer { bytes, .. }) => *bytes = range.end - range.start,
+            (Extent::Texels { mips, .. }, Form::Texture { shape, .. }) if mips.is_empty() => {
+                (shape.size.width, shape.size.height) = (0, 0)
+            }
+            (Extent::Texels { mips, layers }, Form::Texture { shape, .. }) => {
+                shape.size = shape.extent(mips.start, layers.len() as u32)
+            }
+            _ => unreachable!("an extent is of its resource's kind"),
+        }
+        Ok(form)
     }
 
     fn base(&self, relative: Relative, depth: usize) -> Result<Form> {
@@ -86,14 +105,12 @@ impl Sizer<'_> {
         let Buffer { mut bytes, element_bytes, .. } = *buffer;
         if let Some(&relative) = buffer.relative.as_deref() {
             let items = match self.base(relative, depth)? {
-                Form::Buffer { bytes, element_bytes, .. } => {
-                    bytes.checked_div(element_bytes).unwrap_or(0)
-                }
+                Form::Buffer { bytes, .. } => bytes as f64 / element_bytes.max(1) as f64,
                 Form::Texture { shape, .. } => {
-                    u64::from(shape.size.width) * u64::from(shape.size.height)
+                    f64::from(shape.size.width) * f64::from(shape.size.height)
                 }
             };
-            let len = (items as f64 * relative.scale - ROUNDING_SLACK).ceil() as u64;
+            let len = (items * relative.scale - ROUNDING_SLACK).ceil() as u64;
             bytes = len.saturating_mul(element_bytes);
         }
         Ok(Form::Buffer { bytes, element_bytes, usage: self.gpu.buffer_usage() })

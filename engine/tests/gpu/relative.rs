@@ -81,7 +81,7 @@ fn a_window_passes_through_thousands_of_sizes_in_bounded_memory() {
 #[test]
 fn a_relative_buffer_grows_with_its_base_and_keeps_its_contents() {
     on_both(|engine| {
-        let particles = engine.spawn(Buffer::of::<[f32; 4]>(100));
+        let particles = engine.spawn(Buffer::of::<f32>(100));
         let ages = engine.spawn(Buffer::relative::<u32>(particles, 0.29));
         let (add, copy) = (engine.increment(ages), engine.spawn(Buffer::of::<u32>(4)));
         // Enough other passes that most of them are carried over.
@@ -92,7 +92,7 @@ fn a_relative_buffer_grows_with_its_base_and_keeps_its_contents() {
         ));
         engine.run(graph).unwrap();
         assert_eq!(engine.words(ages), [1; 29]);
-        engine.insert(particles, Buffer::of::<[f32; 4]>(101));
+        engine.insert(particles, Buffer::of::<f32>(101));
         engine.run(graph).unwrap();
         assert_eq!(engine.words(ages), [[2; 29].as_slice(), &[1]].concat());
     });
