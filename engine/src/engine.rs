@@ -51,7 +51,7 @@ impl Engine {
         &mut self.renderer
     }
 
-    /// Runs one frame of a graph, and waits for it.
+    /// Runs one frame of a graph, and waits for its shaders and for the GPU.
     ///
     /// # Errors
     /// The frame's first fault. The passes that the fault didn't hold back have still run.
@@ -73,12 +73,12 @@ impl Engine {
         fault.map_or(Ok(report), Err)
     }
 
-    /// Records a frame, to submit without waiting.
+    /// Waits for shaders, and records a frame, to submit without waiting for the GPU.
     ///
     /// # Errors
     /// As for [`Renderer::record`].
     pub fn record(&mut self, graph: Entity, imports: &[(Entity, HostObject)]) -> Result<Frame<'_>> {
-        self.renderer().record(graph, imports)
+        self.renderer().record_when_ready(graph, imports)
     }
 
     /// Queues a write to a persistent resource.

@@ -46,6 +46,7 @@ struct Details {
     message: String,
     help: Option<String>,
     needed_budget: Option<u64>,
+    is_pending: bool,
 }
 
 /// Builds an [`Error`] from a kind and a format string.
@@ -66,6 +67,7 @@ impl Error {
             message,
             help: None,
             needed_budget: None,
+            is_pending: false,
         }))
     }
 
@@ -81,6 +83,22 @@ impl Error {
 
     pub(crate) fn at_binding(mut self, name: &str) -> Self {
         self.0.binding = Some(name.to_owned());
+        self
+    }
+
+    /// No fault, but the reason that a pass can't run yet. Users never see one.
+    pub(crate) fn pending() -> Self {
+        let mut error = Error::new(ErrorKind::Shader, String::new());
+        error.0.is_pending = true;
+        error
+    }
+
+    pub(crate) fn is_pending(&self) -> bool {
+        self.0.is_pending
+    }
+
+    pub(crate) fn noting(mut self, note: &str) -> Self {
+        self.0.message += &format!("\n  note: {note}");
         self
     }
 

@@ -4,6 +4,7 @@ use crate::{Result, error::fault};
 use wgpu::Features;
 
 /// Opens the fastest adapter, with its full limits and the features that graphs can use.
+/// On Vulkan it adds 8-bit storage, which wgpu alone can't.
 /// wgpu's environment variables apply, such as `WGPU_BACKEND` and `WGPU_POWER_PREF`.
 ///
 /// # Errors
@@ -29,6 +30,13 @@ pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
         | Features::VERTEX_WRITABLE_STORAGE
         | Features::DEPTH_CLIP_CONTROL
         | Features::POLYGON_MODE_LINE
+        | Features::IMMEDIATES
+        | Features::PIPELINE_CACHE
+        | Features::PASSTHROUGH_SHADERS
+        | Features::SHADER_I16
+        | Features::SHADER_INT64_ATOMIC_ALL_OPS
+        | Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
+        | Features::STORAGE_TEXTURE_ARRAY_NON_UNIFORM_INDEXING
         | Features::SHADER_F16
         | Features::SHADER_F64
         | Features::SHADER_INT64
@@ -38,12 +46,14 @@ pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
         | Features::BUFFER_BINDING_ARRAY
         | Features::TEXTURE_BINDING_ARRAY
         | Features::STORAGE_RESOURCE_BINDING_ARRAY;
-    let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
+    let descriptor = wgpu::DeviceDescriptor {
         label: Some("heddle"),
         required_features: adapter.features() & useful,
         required_limits: adapter.limits(),
         ..Default::default()
-    }))
-    .map_err(|error| fault!(Device, "{} can't be opened: {error}", adapter.get_info().name))?;
+    };
+    let (device, queue) = crate::vulkan::open(&adapter, &descriptor)
+        .map_or_else(|| pollster::block_on(adapter.request_device(&descriptor)), Ok)
+        .map_err(|error| fault!(Device, "{} can't be opened: {error}", adapter.get_info().name))?;
     Ok((adapter, device, queue))
 }

@@ -10,6 +10,7 @@
 // Without the Vulkan executor, nothing reads what is kept for it.
 #![cfg_attr(not(vulkan), allow(dead_code))]
 
+mod compile;
 mod components;
 mod engine;
 mod entity_map;
@@ -36,6 +37,7 @@ mod vulkan;
 mod workers;
 
 pub use bevy_ecs::{self, entity::Entity, name::Name};
+pub use compile::ShaderCache;
 pub use components::{
     After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import,
     Invalid, Number, Off, Once, Param, Params, PassList, PassOf, Passes, Portion, Readback,
@@ -46,6 +48,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use event::{Data, Event, Ticket};
 pub use headless::headless_device;
 pub use heddle_graph::regions::{Config as PoolConfig, Stats as PoolStats};
+pub use naga::ShaderStage;
 pub use options::{Executor, Options};
 pub use outline::Outline;
 pub use portable::Lent;

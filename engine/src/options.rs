@@ -1,6 +1,6 @@
 //! How a renderer runs its graphs.
 
-use crate::PoolConfig;
+use crate::{PoolConfig, ShaderCache};
 use std::{fmt, time::Duration};
 
 /// What records a plan.
@@ -50,6 +50,7 @@ pub struct Options {
     pub(crate) packing_time: Option<Duration>,
     pub(crate) staging_bytes: u64,
     pub(crate) pool: PoolConfig,
+    pub(crate) shader_cache: Option<ShaderCache>,
     pub(crate) max_resource_bytes: u64,
 }
 
@@ -67,6 +68,7 @@ impl Default for Options {
             packing_time: None,
             staging_bytes: 64 << 20,
             pool: PoolConfig::default(),
+            shader_cache: None,
             max_resource_bytes: 4 << 30,
         }
     }
@@ -99,7 +101,8 @@ impl Options {
         Options { poison, ..self }
     }
 
-    /// The most threads that record, the caller's included, so 1 turns threads off.
+    /// The most threads that record, the caller's included; and as many others that compile shaders.
+    /// 1 turns both off, so that shaders compile within the frame that needs them.
     /// The default is the number of cores, up to 8.
     pub fn threads(self, threads: usize) -> Self {
         Options { threads: threads.max(1), ..self }
@@ -132,6 +135,11 @@ impl Options {
     /// memory is wgpu's.
     pub fn pool(self, pool: PoolConfig) -> Self {
         Options { pool, ..self }
+    }
+
+    /// Uses this cache, which may be shared or on disk, in place of one of the renderer's own.
+    pub fn shader_cache(self, cache: ShaderCache) -> Self {
+        Options { shader_cache: Some(cache), ..self }
     }
 
     /// The largest buffer or texture allowed, where the device would allow more. The default is

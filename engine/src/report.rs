@@ -11,7 +11,9 @@ use std::sync::Arc;
 pub struct Report {
     /// The faults of single passes, in program order.
     pub faults: Arc<[Error]>,
-    /// The passes that don't run because of those faults, the faulty ones included.
+    /// The passes whose shaders are still compiling.
+    pub waiting: Arc<[Entity]>,
+    /// The passes that don't run because of either, those passes included.
     pub held_back: Arc<[Entity]>,
     /// The graph's passes and draws, whether they run or not, once for each round. Run-once passes
     /// count until they have run.
@@ -31,14 +33,29 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn new(lowered: &Lowered, plan: &Plan) -> Self {
+    /// Whether no pass is waiting for a shader.
+    pub fn is_ready(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    /// `stale` are the faults of shaders whose old versions run.
+    pub(crate) fn new(lowered: &Lowered, plan: &Plan, stale: impl Iterator<Item = Error>) -> Self {
         // A repeated pass is listed once.
         let (mut faulty, mut held) = (EntityHashSet::new(), EntityHashSet::new());
         let passes = lowered.passes.iter();
         Report {
             faults: passes
                 .clone()
-                .filter_map(|pass| pass.fault.clone().filter(|_| faulty.insert(pass.entity)))
+                .filter_map(|pass| {
+                    pass.fault.clone().filter(|it| !it.is_pending() && faulty.insert(pass.entity))
+                })
+                .chain(stale)
+                .collect(),
+            waiting: passes
+                .clone()
+                .filter(|pass| pass.is_pending())
+                .map(|pass| pass.entity)
+                .filter(|&pass| faulty.insert(pass))
                 .collect(),
             held_back: passes
                 .filter(|pass| pass.held)
@@ -66,6 +83,8 @@ pub struct Counters {
     pub plans: u64,
     /// Pipelines compiled.
     pub pipelines: u64,
+    /// Those of them that the disk cache had.
+    pub pipelines_from_disk: u64,
     /// Sets of bindings written.
     pub bind_groups: u64,
     /// Chunks of raw commands, of a few dozen each, that could not be replayed.

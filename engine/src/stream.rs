@@ -157,6 +157,12 @@ impl Room {
         })
     }
 
+    /// Takes room even if there is none.
+    pub fn overdraw(self: &Arc<Self>, bytes: u64) -> Permit {
+        self.state().taken += bytes;
+        Permit(self.clone(), bytes)
+    }
+
     fn take(self: &Arc<Self>, bytes: u64) -> Permit {
         let (bytes, mut state) = (bytes.max(MIN_REQUEST_BYTES), self.state());
         let mine = state.next_turn;

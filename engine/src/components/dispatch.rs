@@ -1,11 +1,14 @@
-use super::View;
+use super::{Specialization, View};
+use crate::shader::{argument_name, element_name};
 use bevy_ecs::{component::Component, entity::Entity};
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 /// A pass that runs a compute shader. It runs one workgroup, unless given a size.
 ///
 /// Bindings go by the shader's variable names. One uniform may be left unbound, and then takes
-/// its fields from the entity's [`Params`](crate::Params). A pass that binds something empty
+/// its fields from the entity's [`Params`](crate::Params); if the shader has immediates, they take
+/// them instead. A storage texture takes the format of what is bound to it, if that has the same kind
+/// of numbers. A pass that binds something empty
 /// doesn't run.
 ///
 /// ```
@@ -23,6 +26,7 @@ pub struct Dispatch {
     pub(crate) shader: Entity,
     pub(crate) entry: Option<Cow<'static, str>>,
     pub(crate) bindings: Vec<NamedBinding>,
+    pub(crate) special: Option<Arc<Specialization>>,
     pub(crate) size: Size,
 }
 
@@ -45,7 +49,13 @@ pub(crate) enum Size {
 impl Dispatch {
     /// A dispatch of the [`Shader`](crate::Shader) on this entity.
     pub fn new(shader: Entity) -> Self {
-        Dispatch { shader, entry: None, bindings: Vec::new(), size: Size::Groups([1; 3]) }
+        Dispatch {
+            shader,
+            entry: None,
+            bindings: Vec::new(),
+            special: None,
+            size: Size::Groups([1; 3]),
+        }
     }
 
     /// Picks the entry point, where the shader has several.
@@ -63,6 +73,46 @@ impl Dispatch {
     /// it, so that earlier writes may be culled.
     pub fn overwrite(self, name: impl Into<Cow<'static, str>>, to: impl Into<View>) -> Self {
         self.with(NamedBinding { name: name.into(), view: to.into(), overwrites: true })
+    }
+
+    /// Binds each element of an array of bindings, in turn.
+    pub fn bind_array(self, name: &str, to: impl IntoIterator<Item: Into<View>>) -> Self {
+        to.into_iter()
+            .enumerate()
+            .fold(self, |pass, (index, view)| pass.bind(element_name(name, index), view))
+    }
+
+    /// Binds by position among all of the shader's bindings, in order of set and binding number, with
+    /// each element of an array counted. Errors call it `#0`, `#1` and so on.
+    pub fn argument(self, position: usize, to: impl Into<View>) -> Self {
+        self.bind(argument_name(position), to)
+    }
+
+    /// Sets a WGSL `override` or a SPIR-V specialization constant, by its name or its id. Each set of
+    /// values has a pipeline of its own, so what changes often belongs in [`Params`](crate::Params).
+    pub fn constant(mut self, name: impl Into<Cow<'static, str>>, value: impl Into<f64>) -> Self {
+        Specialization::of(&mut self.special).constants.insert(name.into(), value.into().to_bits());
+        self
+    }
+
+    /// Sets the constants that the shader takes its workgroup's size from. A side that it fixes must be
+    /// given as it is.
+    pub fn workgroup_size(mut self, size: [u32; 3]) -> Self {
+        Specialization::of(&mut self.special).workgroup_size = Some(size);
+        self
+    }
+
+    /// Sets the constant that is the length of an array in shared memory.
+    pub fn shared_length(mut self, array: impl Into<Cow<'static, str>>, len: u32) -> Self {
+        Specialization::of(&mut self.special).shared_lengths.insert(array.into(), len);
+        self
+    }
+
+    /// Requires subgroups of this many threads. Where the device has several sizes, only the Vulkan
+    /// executor can, in a pass that touches no import.
+    pub fn subgroup_size(mut self, threads: u32) -> Self {
+        Specialization::of(&mut self.special).subgroup_size = Some(threads);
+        self
     }
 
     /// Runs at least this many threads along x. The count rounds up to whole workgroups, so the

@@ -1,6 +1,6 @@
-use super::{NamedBinding, Vertices, View};
+use super::{NamedBinding, Specialization, Vertices, View};
 use bevy_ecs::{component::Component, entity::Entity};
-use std::{borrow::Cow, ops::Range};
+use std::{borrow::Cow, ops::Range, sync::Arc};
 use wgpu::{BlendState, CompareFunction, DepthBiasState, IndexFormat, PrimitiveState};
 
 /// One draw of a [`RenderPass`](crate::RenderPass). Bindings and [`Params`](crate::Params) work as
@@ -28,6 +28,7 @@ pub(crate) struct DrawSettings {
     pub vertex: Stage,
     pub fragment: Option<Stage>,
     pub bindings: Vec<NamedBinding>,
+    pub special: Option<Arc<Specialization>>,
     pub vertices: Vec<Vertices>,
     pub indices: Option<(View, IndexFormat)>,
     pub range: Option<Range<u32>>,
@@ -55,6 +56,7 @@ impl Draw {
             vertex: Stage { shader, entry: None },
             fragment: Some(Stage { shader, entry: None }),
             bindings: Vec::new(),
+            special: None,
             vertices: Vec::new(),
             indices: None,
             range: None,
@@ -94,6 +96,15 @@ impl Draw {
     pub fn bind(self, name: impl Into<Cow<'static, str>>, to: impl Into<View>) -> Self {
         let binding = NamedBinding { name: name.into(), view: to.into(), overwrites: false };
         self.edit(|draw| binding.add_to(&mut draw.bindings))
+    }
+
+    /// Sets an `override` that both stages' shaders declare, by its name or its id.
+    pub fn constant(self, name: impl Into<Cow<'static, str>>, value: impl Into<f64>) -> Self {
+        self.edit(|draw| {
+            _ = Specialization::of(&mut draw.special)
+                .constants
+                .insert(name.into(), value.into().to_bits())
+        })
     }
 
     /// Adds a buffer of vertices or of instances.
@@ -136,7 +147,8 @@ impl Draw {
         self.edit(|draw| draw.primitive = primitive)
     }
 
-    /// Blends into the colour target of this `@location`, instead of replacing it.
+    /// Blends into the colour target of this `@location`, instead of replacing it. No factor may be
+    /// the blend constant.
     pub fn blend(self, location: usize, blend: BlendState) -> Self {
         self.edit(|draw| draw.blends.push((location, blend)))
     }

@@ -15,6 +15,7 @@ mod pass_list;
 mod render_pass;
 mod sampler;
 mod shader;
+mod specialization;
 mod texture;
 mod transfer;
 mod vertices;
@@ -41,6 +42,8 @@ pub(crate) use dispatch::{NamedBinding, Size};
 pub(crate) use draw::DrawSettings;
 pub(crate) use params::{NumberType, ParamShape};
 
+pub(crate) use shader::{Language, Source};
+pub(crate) use specialization::Specialization;
 pub(crate) use texture::TextureShape;
 pub(crate) use view::{Part, Span};
 

@@ -1,19 +1,112 @@
 use bevy_ecs::component::Component;
-use std::sync::Arc;
+use naga::ShaderStage;
+use std::{collections::BTreeMap, sync::Arc};
 
-/// A shader's source. Entities with equal source share their pipelines.
+/// A shader's source. Entities with equal shaders share their pipelines.
+///
+/// Inserting another over it reloads it. The old one keeps running until the new one is ready, and
+/// for as long as the new one is at fault.
+///
+/// ```
+/// let shader = heddle::Shader::wgsl("
+///     import package::noise::hash;
+///     @group(0) @binding(0) var<storage, read_write> seed: u32;
+///     @compute @workgroup_size(1) fn main() {
+///         seed = hash(seed);
+///         @if(TWICE) { seed = hash(seed); }
+///     }")
+///     .module("noise", "fn hash(x: u32) -> u32 { return x * 747796405u + 1u; }")
+///     .define("TWICE", true);
+/// ```
 #[derive(Component, Clone, Debug, PartialEq, Eq, Hash)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
 #[must_use]
-pub struct Shader {
-    pub(crate) source: Arc<str>,
-    pub(crate) checked: bool,
+pub struct Shader(pub(crate) Arc<Source>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Source {
+    pub language: Language,
+    /// What errors call it.
+    pub path: Option<String>,
+    pub modules: BTreeMap<String, SourceModule>,
+    pub defines: BTreeMap<String, String>,
+    pub checked: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SourceModule {
+    pub text: Arc<str>,
+    /// What errors call it.
+    pub path: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Language {
+    Wgsl(Arc<str>),
+    Glsl(Arc<str>, ShaderStage),
+    #[cfg(feature = "glslang")]
+    Glslang(Arc<str>),
+    Spirv(Arc<[u8]>),
+    Halide(Arc<[u8]>),
 }
 
 impl Shader {
-    /// A WGSL module. Errors call it by the entity's `Name`, so a file's path is a good one.
+    /// WGSL, with the imports and `@if` of [WESL](https://wesl-lang.dev). Each of the device's
+    /// features is a flag, under wgpu's name for it: `@if(SUBGROUP)`.
     pub fn wgsl(source: impl Into<Arc<str>>) -> Self {
-        Shader { source: source.into(), checked: true }
+        Shader::new(Language::Wgsl(source.into()))
+    }
+
+    /// GLSL for one stage, through naga, which has no `#include`, atomics or subgroups. The
+    /// `glslang` feature adds `Shader::glslang`, which has.
+    pub fn glsl(source: impl Into<Arc<str>>, stage: ShaderStage) -> Self {
+        Shader::new(Language::Glsl(source.into(), stage))
+    }
+
+    /// A GLSL compute shader, through glslang. It needs a Vulkan device.
+    ///
+    /// # Safety
+    /// As for [`unchecked`](Self::unchecked), since no checks are compiled in.
+    #[cfg(feature = "glslang")]
+    pub unsafe fn glslang(source: impl Into<Arc<str>>) -> Self {
+        Shader::new(Language::Glslang(source.into()))
+    }
+
+    /// SPIR-V compute kernels from any compiler. They need a Vulkan device, and reach its driver as
+    /// they are, but for their binding numbers and specialization constants.
+    ///
+    /// A binding counts as written unless it is decorated `NonWritable`. One without a name is bound
+    /// with [`Dispatch::argument`](crate::Dispatch::argument).
+    ///
+    /// # Safety
+    /// As for [`unchecked`](Self::unchecked). Bytes that aren't well-formed SPIR-V are refused, but
+    /// a module that is must also be valid for Vulkan, as `spirv-val` would check.
+    pub unsafe fn spirv(bytes: impl Into<Arc<[u8]>>) -> Self {
+        Shader::new(Language::Spirv(bytes.into()))
+    }
+
+    /// The container of kernels that Halide writes as `device_code` for a Vulkan target.
+    ///
+    /// # Safety
+    /// As for [`spirv`](Self::spirv).
+    pub unsafe fn halide(bytes: impl Into<Arc<[u8]>>) -> Self {
+        Shader::new(Language::Halide(bytes.into()))
+    }
+
+    /// Sets a WESL flag to `true` or `false`, or a GLSL macro to any text.
+    pub fn define(self, name: impl Into<String>, value: impl ToString) -> Self {
+        self.edit(|source| drop(source.defines.insert(name.into(), value.to_string())))
+    }
+
+    /// Supplies what an import or an `#include` names. `package::` is left out of a WESL path.
+    pub fn module(self, name: impl Into<String>, source: impl Into<Arc<str>>) -> Self {
+        let name = name.into();
+        self.module_at(name.clone(), name, source.into())
+    }
+
+    /// Sets what errors call the source, in place of the entity's `Name`.
+    pub fn path(self, path: impl Into<String>) -> Self {
+        self.edit(|source| source.path = Some(path.into()))
     }
 
     /// Leaves out the bounds checks and loop bounds that are otherwise compiled in.
@@ -22,6 +115,20 @@ impl Shader {
     /// With everything that is ever bound to it, the shader must stay within every array,
     /// buffer and texture, and each of its loops must end.
     pub unsafe fn unchecked(self) -> Self {
-        Shader { checked: false, ..self }
+        self.edit(|source| source.checked = false)
+    }
+
+    pub(crate) fn module_at(self, name: String, path: String, text: Arc<str>) -> Self {
+        self.edit(|source| drop(source.modules.insert(name, SourceModule { text, path })))
+    }
+
+    fn new(language: Language) -> Self {
+        let (modules, defines) = Default::default();
+        Shader(Arc::new(Source { language, path: None, modules, defines, checked: true }))
+    }
+
+    fn edit(mut self, edit: impl FnOnce(&mut Source)) -> Self {
+        edit(Arc::make_mut(&mut self.0));
+        self
     }
 }

@@ -28,7 +28,8 @@ pub(crate) enum Command {
     Nothing,
 }
 
-/// What is added to the offsets of a kernel's [dynamic slots](super::Kernel::dynamic), in order.
+/// What is added to the offsets of a kernel's [dynamic slots](super::Kernel::dynamic), in order;
+/// and then its immediates.
 pub(crate) type Offsets = smallvec::SmallVec<[u32; 4]>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]

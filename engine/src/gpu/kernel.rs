@@ -1,20 +1,22 @@
 //! A pipeline in one executor's form, and a full set of bindings for it.
 
 use super::{Gpu, GpuSampler, Place, Shared, guarded};
-use crate::shader::{Interface, Slot, SlotKind};
-use crate::{Result, portable, vulkan};
+use crate::shader::{Code, Interface, Slot, SlotKind};
+use crate::{Result, compile::Target, error::fault, portable, vulkan};
 use heddle_graph::{Lane, Usage};
 
 use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// What, besides the shader, decides a pipeline.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Variant {
     pub lane: Lane,
     /// A bit for each slot whose texture can't be filtered, or whose sampler is used on one.
     /// wgpu makes that part of the layout.
     pub unfiltered: u64,
+    /// The storage slots that are bound to another format than the shader's.
+    pub formats: Vec<(usize, wgpu::TextureFormat)>,
 }
 
 pub(crate) struct Kernel {
@@ -31,35 +33,65 @@ pub(crate) enum Pipeline {
 }
 
 impl Kernel {
-    pub fn new(gpu: &mut Gpu, interface: &Arc<Interface>, variant: Variant) -> Result<Self> {
+    pub fn new(target: &Target, interface: &Arc<Interface>, variant: &Variant) -> Result<Self> {
         puffin::profile_function!();
-        let raw = gpu.raw.as_ref().filter(|_| variant.lane == Lane::Raw);
-        let dynamic = raw.map_or(0, |_| dynamic_slots(interface, &gpu.limits));
-        let pipeline = match raw {
-            Some(raw) => Pipeline::Raw(vulkan::Pipeline::new(raw, interface, dynamic)?),
-            None => Pipeline::Tracked(guarded(&gpu.device, || {
-                portable::Pipeline::new(&gpu.device, interface, variant.unfiltered)
-            })?),
+        let interface = match &variant.formats[..] {
+            [] => interface.clone(),
+            formats => Arc::new(interface.with_formats(target, formats)?),
         };
-        gpu.counters.pipelines += 1;
-        Ok(Kernel { interface: interface.clone(), pipeline, dynamic })
+        let key = (interface.fingerprint, variant);
+        let Some(raw) = target.raw.as_ref().filter(|_| variant.lane == Lane::Raw) else {
+            check_for_wgpu(target, &interface)?;
+            let create = |cache: Option<&_>| {
+                portable::Pipeline::new(&target.device, &interface, variant.unfiltered, cache)
+            };
+            let pipeline = Pipeline::Tracked(portable::cached(target, key, create)?);
+            return Ok(Kernel { interface, pipeline, dynamic: 0 });
+        };
+        let dynamic = dynamic_slots(&interface, &target.limits);
+        let pipeline = target
+            .create_pipeline(key, |saved| vulkan::Pipeline::new(raw, &interface, dynamic, saved))?;
+        Ok(Kernel { interface, pipeline: Pipeline::Raw(pipeline), dynamic })
     }
 
     pub fn for_draws(
-        gpu: &mut Gpu,
+        target: &Target,
         interface: &Arc<Interface>,
         state: &portable::RenderState,
     ) -> Result<Self> {
         puffin::profile_function!();
-        let pipeline =
-            guarded(&gpu.device, || portable::Pipeline::for_draws(&gpu.device, interface, state))?;
-        gpu.counters.pipelines += 1;
+        let create = |cache: Option<&_>| {
+            portable::Pipeline::for_draws(&target.device, interface, state, cache)
+        };
+        let pipeline = portable::cached(target, (interface.fingerprint, state), create)?;
         Ok(Kernel {
             interface: interface.clone(),
             pipeline: Pipeline::Tracked(pipeline),
             dynamic: 0,
         })
     }
+}
+
+fn check_for_wgpu(target: &Target, interface: &Interface) -> Result<()> {
+    let sizes = (target.info.subgroup_min_size, target.info.subgroup_max_size);
+    if let Some(size) = interface.subgroup_size.filter(|&size| sizes != (size, size)) {
+        let error = fault!(
+            Unsupported,
+            "wgpu can't require a subgroup size of {size}, and this device's are {} to {}",
+            sizes.0,
+            sizes.1
+        );
+        return Err(error.help("use the Vulkan executor, and bind no import to this pass"));
+    }
+    if matches!(interface.code, Code::Spirv(_))
+        && !target.features.contains(wgpu::Features::PASSTHROUGH_SHADERS)
+    {
+        return Err(fault!(
+            Unsupported,
+            "through wgpu, SPIR-V needs the device feature PASSTHROUGH_SHADERS"
+        ));
+    }
+    Ok(())
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -82,12 +114,13 @@ impl Descriptors {
         kernel: &Shared<Kernel>,
         bound: SmallVec<[Bound; 3]>,
     ) -> Result<Self> {
-        let slots = &kernel.interface.slots;
+        let interface = &kernel.interface;
         let (raw, tracked) = match &kernel.pipeline {
-            Pipeline::Raw(pipeline) => (Some(pipeline.bind(slots, &bound)?), None),
-            Pipeline::Tracked(pipeline) => {
-                (None, Some(guarded(&gpu.device, || pipeline.bind(&gpu.device, slots, &bound))?))
-            }
+            Pipeline::Raw(pipeline) => (Some(pipeline.bind(&interface.slots, &bound)?), None),
+            Pipeline::Tracked(pipeline) => (
+                None,
+                Some(guarded(&gpu.device, || pipeline.bind(&gpu.device, interface, &bound))?),
+            ),
         };
         gpu.counters.bind_groups += 1;
         Ok(Descriptors { raw, tracked, bound, kernel: kernel.clone() })
@@ -101,7 +134,7 @@ fn dynamic_slots(interface: &Interface, limits: &wgpu::Limits) -> u64 {
         .slots
         .iter()
         .enumerate()
-        .filter(|(_, slot)| matches!(slot.kind, SlotKind::Buffer(_)));
+        .filter(|(_, slot)| matches!(slot.kind, SlotKind::Buffer(_)) && slot.element.is_none());
     let has_room = |(_, slot): &(_, &Slot)| {
         if slot.usage == Usage::Uniform { uniforms.next() } else { storage.next() }.is_some()
     };

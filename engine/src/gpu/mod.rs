@@ -18,7 +18,7 @@ pub(crate) use object::{
     GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels, Window, resting_state,
 };
 pub(crate) use pool::{Pool, size_class};
-pub(crate) use render::{Attachment, Counts, Geometry, RenderCommand, Targets};
+pub(crate) use render::{Attachment, Counts, DrawCommand, Geometry, RenderCommand, Targets};
 pub(crate) use transfer::{Direction, Pattern, Transfer, TransferEncoder};
 
 use crate::components::TextureShape;

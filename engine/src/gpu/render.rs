@@ -35,7 +35,14 @@ pub(crate) enum Counts<T> {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct RenderCommand {
     pub targets: Targets<Shared<wgpu::TextureView>>,
-    pub draws: Vec<(Shared<Descriptors>, Geometry<Slice>)>,
+    pub draws: Vec<DrawCommand>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct DrawCommand {
+    pub descriptors: Shared<Descriptors>,
+    pub immediates: Box<[u32]>,
+    pub geometry: Geometry<Slice>,
 }
 
 impl<T> Targets<T> {

@@ -95,6 +95,22 @@ impl Lowerer<'_> {
         Ok(())
     }
 
+    /// The storage slots that are bound to another format than the shader's.
+    pub(super) fn other_formats(
+        &self,
+        interface: &Interface,
+        inputs: &[Input],
+    ) -> Vec<(usize, wgpu::TextureFormat)> {
+        let other = |(index, (slot, input)): (usize, (&Slot, &Input))| {
+            let SlotKind::Storage { format, .. } = slot.kind else { return None };
+            let Form::Texture { shape, .. } = self.resource(input.region()?).form else {
+                return None;
+            };
+            (shape.format != format).then_some((index, shape.format))
+        };
+        interface.slots.iter().zip(inputs).enumerate().filter_map(other).collect()
+    }
+
     /// The slots whose textures can't be filtered, and the samplers used on them.
     pub(super) fn unfiltered(&self, interface: &Interface, inputs: &[Input]) -> Result<u64> {
         let mut mask = 0;
@@ -244,7 +260,9 @@ impl Lowerer<'_> {
     ) -> Result<()> {
         let (name, given) = (|| self.label(region), shape.format);
         match slot.kind {
-            SlotKind::Storage { format, .. } if format != given => {
+            SlotKind::Storage { format, adapts, .. }
+                if format != given && !(adapts && can_stand_for(given, format)) =>
+            {
                 Err(fault!(Binding, "the shader wants {format:?}, and {} is {given:?}", name()))
             }
             SlotKind::Storage { .. } if mips != 1 => {
@@ -297,4 +315,11 @@ impl Lowerer<'_> {
             SlotKind::Buffer(_) | SlotKind::Sampler { .. } => Ok(()),
         }
     }
+}
+
+/// Whether shaders can name the format, and see the same kind of numbers in it as in their own.
+fn can_stand_for(given: wgpu::TextureFormat, own: wgpu::TextureFormat) -> bool {
+    let numbers =
+        |format| wgpu_naga_bridge::map_storage_format_to_naga(format).map(naga::Scalar::from);
+    numbers(given) == numbers(own)
 }

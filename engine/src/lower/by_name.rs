@@ -18,14 +18,16 @@ impl Lowerer<'_> {
     ) -> Result<Inputs> {
         let (mut inputs, mut takes_params, mut used) = (Inputs::new(), None::<&Slot>, 0);
         for slot in &interface.slots {
-            let binding = bindings.iter().find(|binding| binding.name == slot.name);
+            let binding = bindings.iter().find(|binding| slot.is_called(&binding.name));
             used += usize::from(binding.is_some());
             if binding.is_none() {
                 check_names(bindings, interface)?;
             }
             let input = match (binding, &slot.kind, takes_params) {
                 (Some(binding), ..) => self.input(slot, binding.view, binding.overwrites),
-                (None, SlotKind::Buffer(BufferSlot { params: Some(layout), .. }), None) => {
+                (None, SlotKind::Buffer(BufferSlot { params: Some(layout), .. }), None)
+                    if interface.immediates.is_none() && slot.element.is_none() =>
+                {
                     takes_params = Some(slot);
                     let uniform = self.store.params(node.entity, layout);
                     uniform.map(|slice| Input::Fixed(Bound::Place(Place::Buffer(slice))))
@@ -53,7 +55,8 @@ impl Lowerer<'_> {
             let is_unused = |name: &String| interface.slot(name).is_none();
             if let Some((name, _)) =
                 self.store.arena.params(node.entity).and_then(|params| params.shape.0.first())
-                && !interface.declared.iter().any(is_unused)
+                && interface.immediates.is_none()
+                && !interface.declared.names.iter().any(is_unused)
             {
                 return Err(fault!(
                     Params,
@@ -62,6 +65,16 @@ impl Lowerer<'_> {
             }
         }
         Ok(inputs)
+    }
+
+    /// The pass's parameters, if its shader takes them as immediates.
+    pub(super) fn immediates(&self, node: &Node, interface: &Interface) -> Result<Box<[u32]>> {
+        let Some(layout) = &interface.immediates else { return Ok(Box::default()) };
+        let (none, mut words) =
+            (crate::Params::new(), vec![0; interface.immediate_bytes() as usize / 4]);
+        let params = self.store.arena.params(node.entity).unwrap_or(&none);
+        layout.map(params.shape)?.write(params, bytemuck::cast_slice_mut(&mut words))?;
+        Ok(words.into())
     }
 
     /// wgpu refuses to read one range of a buffer while writing another, so read from a copy.
@@ -86,11 +99,19 @@ impl Lowerer<'_> {
 
 /// A misspelt name explains a missing binding, so it is the fault to report.
 fn check_names(bindings: &[NamedBinding], interface: &Interface) -> Result<()> {
-    let is_declared = |name: &str| interface.declared.iter().any(|declared| declared == name);
-    let Some(unknown) = bindings.iter().find(|binding| !is_declared(&binding.name)) else {
+    let Some(unknown) = bindings.iter().find(|binding| !interface.declared.contains(&binding.name))
+    else {
         return Ok(());
     };
+    if unknown.name.starts_with('#') {
+        return Err(fault!(
+            Binding,
+            "the shader has only {} bindings",
+            interface.declared.arguments.len()
+        )
+        .at_binding(&unknown.name));
+    }
     let error =
         fault!(Binding, "the shader has no variable of that name").at_binding(&unknown.name);
-    Err(error.help(suggest(&unknown.name, interface.declared.iter())))
+    Err(error.help(suggest(&unknown.name, interface.declared.names.iter())))
 }

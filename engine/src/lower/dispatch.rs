@@ -2,14 +2,15 @@
 
 use super::{Input, Inputs, Launch, Lowerer, Op};
 use crate::Result;
+use crate::compile::Entry;
 use crate::components::{Dispatch, Size};
 use crate::error::fault;
 use crate::form::{Extent, Form};
 use crate::gpu::{Bound, Place, Variant};
 use crate::scene::Node;
-use crate::shader::{BufferSlot, Entry, Interface, SlotKind, physical_grid};
-use heddle_graph::{Effect, Lane};
-use naga::ShaderStage::Compute;
+use crate::shader::{BufferSlot, EntryKey, Interface, SlotKind, physical_grid};
+
+use heddle_graph::Lane;
 
 /// The workgroups of a size that needs nothing else to work out.
 pub(crate) fn direct_groups(size: &Size, workgroup: [u32; 3]) -> Option<[u32; 3]> {
@@ -22,10 +23,20 @@ pub(crate) fn direct_groups(size: &Size, workgroup: [u32; 3]) -> Option<[u32; 3]
     }
 }
 
+impl Dispatch {
+    pub(super) fn entry_key(&self, folded: bool) -> EntryKey {
+        EntryKey {
+            stage: naga::ShaderStage::Compute,
+            name: self.entry.clone(),
+            special: self.special.clone(),
+            folded,
+        }
+    }
+}
+
 impl Lowerer<'_> {
     pub(super) fn dispatch(&mut self, node: &Node, dispatch: &Dispatch) -> Result<()> {
-        let module = self.store.module(self.scene.watch(dispatch.shader, self.watcher)?)?;
-        let entry = module.entry(&self.store.gpu, Compute, dispatch.entry.as_deref())?;
+        let entry = self.entry(dispatch.shader, &dispatch.entry_key(false))?;
         let interface = &entry.interface;
         let mut inputs = self.bind_all(node, &dispatch.bindings, interface)?;
         self.check_aliases(&interface.slots, &inputs)?;
@@ -45,20 +56,15 @@ impl Lowerer<'_> {
             size => Some(self.direct(node, size, interface)?),
         };
         if !matches!(&sized, Some((Launch::Direct(groups), _)) if !groups.contains(&0)) {
-            // It may not run, and then what was there before must show.
-            for input in &mut inputs {
-                if let Input::Region(_, _, effect @ Effect::Overwrite) = input {
-                    *effect = Effect::Write;
-                }
-            }
+            inputs.iter_mut().for_each(Input::may_not_happen);
         }
         match sized {
             None => self.idle(inputs),
-            Some((launch, None)) => self.launch(node, entry, inputs, launch)?,
+            Some((launch, None)) => self.launch(node, &entry, inputs, launch)?,
             Some((launch, Some(grid))) => {
                 inputs.push(grid);
-                let folded = module.folded_entry(&self.store.gpu, dispatch.entry.as_deref())?;
-                self.launch(node, folded, inputs, launch)?;
+                let folded = self.entry(dispatch.shader, &dispatch.entry_key(true))?;
+                self.launch(node, &folded, inputs, launch)?;
             }
         }
         Ok(())
@@ -73,15 +79,17 @@ impl Lowerer<'_> {
     ) -> Result<()> {
         let unfiltered = self.unfiltered(&entry.interface, &inputs)?;
         let needs_wgpu = |input: &Input| matches!(input, Input::Region(region, usage, _) if self.needs_wgpu(region, *usage));
+        let formats = self.other_formats(&entry.interface, &inputs);
         let variant = if self.store.gpu.raw.is_none() || inputs.iter().any(needs_wgpu) {
             self.separate_reads(node, &mut inputs)?;
-            Variant { lane: Lane::Tracked, unfiltered }
+            Variant { lane: Lane::Tracked, unfiltered, formats }
         } else {
-            Variant { lane: Lane::Raw, unfiltered: 0 }
+            Variant { lane: Lane::Raw, unfiltered: 0, formats }
         };
-        let kernel = entry.kernel(&mut self.store.gpu, variant)?;
+        let (lane, immediates) = (variant.lane, self.immediates(node, &entry.interface)?);
+        let kernel = self.store.compiler.kernel(entry, variant)?;
         let inputs = self.keep(inputs);
-        self.push_in(variant.lane, Op::Dispatch { kernel, inputs, launch });
+        self.push_in(lane, Op::Dispatch { kernel, inputs, immediates, launch });
         Ok(())
     }
 
@@ -110,7 +118,7 @@ impl Lowerer<'_> {
 
     /// How many texels or array elements a binding has.
     fn items_of(&self, name: &str, interface: &Interface, inputs: &[Input]) -> Result<[u32; 3]> {
-        let bound = interface.slots.iter().zip(inputs).find(|(slot, _)| slot.name == name);
+        let bound = interface.slots.iter().zip(inputs).find(|(slot, _)| slot.is_called(name));
         let uncountable =
             || fault!(Binding, "threads are counted by it, but it is no texture or array in use");
         let Some((slot, Input::Region(region, ..))) = bound else { return Err(uncountable()) };

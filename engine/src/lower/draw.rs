@@ -2,9 +2,10 @@
 
 use super::render_pass::Canvas;
 use super::{DrawCall, Input, Lowerer, Op};
+use crate::compile::Linked;
 use crate::components::DrawSettings;
 use crate::portable::RenderState;
-use crate::shader::{Link, Varying};
+use crate::shader::{EntryKey, Link, Varying};
 use crate::{Result, error::fault, scene::Node};
 
 use naga::{ScalarKind, ShaderStage};
@@ -15,11 +16,12 @@ use wgpu::{
 
 impl Lowerer<'_> {
     pub(super) fn draw(&mut self, node: &Node, draw: &DrawSettings, canvas: &Canvas) -> Result<()> {
-        let link = self.link(draw)?;
+        let linked = self.link(draw)?;
+        let link = &linked.link;
         let interface = &link.interface;
         let mut inputs = self.bind_all(node, &draw.bindings, interface)?;
         self.check_aliases(&interface.slots, &inputs)?;
-        self.check_feedback(&link, &inputs, canvas)?;
+        self.check_feedback(link, &inputs, canvas)?;
         let mut state = RenderState {
             buffers: Vec::new(),
             primitive: wgpu::PrimitiveState {
@@ -29,7 +31,7 @@ impl Lowerer<'_> {
                     .filter(|_| draw.primitive.topology.is_strip()),
                 ..draw.primitive
             },
-            colors: self.color_states(draw, &link, canvas)?,
+            colors: self.color_states(draw, link, canvas)?,
             depth: canvas.targets.depth.as_ref().map(|depth| wgpu::DepthStencilState {
                 format: self.format(&depth.target),
                 depth_write_enabled: Some(draw.depth_write),
@@ -42,36 +44,41 @@ impl Lowerer<'_> {
         };
         let bindings = inputs.len();
         let Some(geometry) =
-            self.geometry(node, draw, &link, canvas, &mut inputs, &mut state.buffers)?
+            self.geometry(node, draw, link, canvas, &mut inputs, &mut state.buffers)?
         else {
             inputs.truncate(bindings);
             self.idle(inputs);
             return Ok(());
         };
         self.separate_reads(node, &mut inputs)?;
-        let kernel = link.kernel(&mut self.store.gpu, state)?;
-        let call = DrawCall { pass: self.pass, kernel, inputs: self.keep(inputs), geometry };
+        let immediates = self.immediates(node, interface)?;
+        let kernel = self.store.compiler.render_kernel(&linked, state)?;
+        let call =
+            DrawCall { pass: self.pass, kernel, inputs: self.keep(inputs), immediates, geometry };
         self.push(Op::Draw(Box::new(call)));
         Ok(())
     }
 
-    pub(super) fn link(&mut self, draw: &DrawSettings) -> Result<Arc<Link>> {
-        let mut module = |shader| self.store.module(self.scene.watch(shader, self.watcher)?);
-        let vertex = module(draw.vertex.shader)?;
-        let fragment =
-            draw.fragment.as_ref().map(|stage| Ok((stage, module(stage.shader)?))).transpose()?;
-        let gpu = &self.store.gpu;
-        let fragment = match &fragment {
-            Some((stage, module))
-                if stage.entry.is_some()
-                    || stage.shader != draw.vertex.shader
-                    || module.has(ShaderStage::Fragment) =>
+    pub(super) fn link(&mut self, draw: &DrawSettings) -> Result<Arc<Linked>> {
+        let key = |stage, name: &Option<_>| EntryKey {
+            stage,
+            name: name.clone(),
+            special: draw.special.clone(),
+            folded: false,
+        };
+        // Both are asked for before either is needed, so that they compile side by side.
+        let vertex = self.entry(draw.vertex.shader, &key(ShaderStage::Vertex, &draw.vertex.entry));
+        let fragment = match &draw.fragment {
+            Some(it)
+                if it.entry.is_some()
+                    || it.shader != draw.vertex.shader
+                    || self.has_stage(it.shader, ShaderStage::Fragment)? =>
             {
-                Some(module.entry(gpu, ShaderStage::Fragment, stage.entry.as_deref())?)
+                Some(self.entry(it.shader, &key(ShaderStage::Fragment, &it.entry)))
             }
             _ => None,
         };
-        vertex.entry(gpu, ShaderStage::Vertex, draw.vertex.entry.as_deref())?.link(gpu, fragment)
+        vertex?.link(&self.store.compiler.target, fragment.transpose()?.as_ref())
     }
 
     /// Refuses a binding of what is being drawn into.
@@ -106,7 +113,7 @@ impl Lowerer<'_> {
                 colors.len()
             ));
         }
-        if link.interface.fragment.is_none() && !colors.is_empty() {
+        if !link.has_fragment && !colors.is_empty() {
             return Err(fault!(
                 Shader,
                 "it has no fragment stage, so its render pass can't have colour targets"
@@ -137,6 +144,13 @@ impl Lowerer<'_> {
                     "{} is {format:?}, which this device can't blend",
                     name()
                 ));
+            }
+            if blend.is_some_and(|it| it.color.uses_constant() || it.alpha.uses_constant()) {
+                return Err(fault!(
+                    Unsupported,
+                    "it blends with the blend constant, which a draw can't set"
+                )
+                .help("multiply in the shader instead"));
             }
             let write_mask = if output.is_some() { ColorWrites::ALL } else { ColorWrites::empty() };
             Ok(Some(ColorTargetState {

@@ -4,6 +4,7 @@
 //! before a draw that shares a writable resource with an earlier one.
 
 use super::{Lowered, Op, Render, Step};
+use crate::shader::SlotKind;
 use heddle_graph::ResourceId;
 use rustc_hash::FxHashMap;
 
@@ -14,7 +15,7 @@ pub(super) fn draws(lowered: &mut Lowered) {
             lowered.steps.push(Step { pass, lane, op });
             continue;
         };
-        // Whether each resource that the open pass's draws use is writable.
+        // Whether each resource that the open pass's draws use is used exclusively.
         let mut used = FxHashMap::<ResourceId, bool>::default();
         while let Some(first) =
             steps.next_if(|step| lowered.passes[step.pass as usize].within == Some(pass))
@@ -30,8 +31,8 @@ pub(super) fn draws(lowered: &mut Lowered) {
             }
             for step in its_steps {
                 if let Op::Draw(_) = step.op {
-                    step.op.each_access(&lowered.inputs, |region, usage, _| {
-                        *used.entry(region.resource).or_default() |= usage.is_exclusive();
+                    each_use(lowered, &step.op, |resource, is_exclusive| {
+                        *used.entry(resource).or_default() |= is_exclusive
                     });
                 }
                 match step.op {
@@ -47,11 +48,21 @@ pub(super) fn draws(lowered: &mut Lowered) {
 
 fn conflicts(lowered: &Lowered, op: &Op, used: &FxHashMap<ResourceId, bool>) -> bool {
     let mut conflicts = false;
-    op.each_access(&lowered.inputs, |region, usage, _| {
-        conflicts |=
-            used.get(&region.resource).is_some_and(|&written| written || usage.is_exclusive());
+    each_use(lowered, op, |resource, is_exclusive| {
+        conflicts |= used.get(&resource).is_some_and(|&was| was || is_exclusive)
     });
     conflicts
+}
+
+/// A storage texture is exclusive even to be read, since it has another layout than a sampled one.
+fn each_use(lowered: &Lowered, op: &Op, mut visit: impl FnMut(ResourceId, bool)) {
+    op.each_access(&lowered.inputs, |region, usage, _| {
+        visit(region.resource, usage.is_exclusive())
+    });
+    let Op::Draw(draw) = op else { return };
+    let bound = draw.kernel.interface.slots.iter().zip(&lowered.inputs[draw.inputs.clone()]);
+    let storage = bound.filter(|(slot, _)| matches!(slot.kind, SlotKind::Storage { .. }));
+    storage.filter_map(|(_, input)| input.region()).for_each(|region| visit(region.resource, true));
 }
 
 /// Takes the draws so far, with the clears. The resolves stay with the rest.

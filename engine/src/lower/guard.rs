@@ -4,7 +4,7 @@ use super::{Input, Launch, Lowerer, Region, geometry::Reach};
 use crate::components::View;
 use crate::form::Extent;
 use crate::gpu::{Bound, Place, Slice};
-use crate::{Error, Result, error::fault, scene::Node, shader::Interface};
+use crate::{Error, Result, error::fault, scene::Node, shader::EntryKey, shader::Interface};
 use heddle_graph::{Effect, Usage};
 use std::ops::Range;
 
@@ -175,9 +175,15 @@ impl Lowerer<'_> {
             // Hidden from the planner, so that a guard is culled along with what it guards.
             Input::Fixed(Bound::Place(Place::Buffer(verdict))),
         ];
-        let module = self.store.guard(guard)?;
-        let entry = module.entry(&self.store.gpu, naga::ShaderStage::Compute, None)?;
-        self.launch(node, entry, inputs, Launch::Guard(index))?;
+        let module = self.store.compiler.guard(guard);
+        let key = EntryKey {
+            stage: naga::ShaderStage::Compute,
+            name: None,
+            special: None,
+            folded: false,
+        };
+        let entry = self.store.compiler.entry(node, &module, &key)?;
+        self.launch(node, &entry, inputs, Launch::Guard(index))?;
         Ok(checked)
     }
 }

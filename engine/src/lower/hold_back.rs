@@ -1,5 +1,8 @@
 //! Decides which passes a fault stops: its group, and whatever needs that group's transients.
 //!
+//! A run-once pass that waits for its shader also holds back the later passes that use what it
+//! writes, so that it still runs before them.
+//!
 //! A transient belongs to the group that first writes it. One that is declared zeroed, or written
 //! earlier from outside, is shared, so a broken group only leaves its own contribution out.
 
@@ -23,17 +26,12 @@ impl Lowerer<'_> {
     pub(super) fn stand_in_for(&mut self, node: &Node) {
         let targets: Vec<View> = match &node.definition {
             Definition::Dispatch(dispatch) => {
-                let shader = self.scene.watch(dispatch.shader, self.watcher);
-                let module = shader.and_then(|shader| self.store.module(shader)).ok();
-                let entry = module.as_ref().and_then(|it| {
-                    it.entry(&self.store.gpu, naga::ShaderStage::Compute, dispatch.entry.as_deref())
-                        .ok()
-                });
-                maybe_written(&dispatch.bindings, entry.map(|entry| &*entry.interface))
+                let entry = self.entry(dispatch.shader, &dispatch.entry_key(false)).ok();
+                maybe_written(&dispatch.bindings, entry.as_ref().map(|entry| &*entry.interface))
             }
             Definition::Draw(draw) => {
                 let link = self.link(&draw.0).ok();
-                maybe_written(&draw.0.bindings, link.as_ref().map(|link| &*link.interface))
+                maybe_written(&draw.0.bindings, link.as_ref().map(|it| &*it.link.interface))
             }
             Definition::RenderPass(pass) => {
                 let depth = pass.depth.iter().map(|depth| depth.0);
@@ -80,26 +78,42 @@ fn maybe_written(bindings: &[NamedBinding], interface: Option<&Interface>) -> Ve
 
 pub(super) fn faulty_and_dependent(scene: &Scene, lowered: &mut Lowered) {
     // Holding a group holds passes that a sweep has already gone by, so it starts over.
-    while sweep(scene, lowered) {}
+    while sweep(scene, lowered) || hold_idle_render_passes(lowered) {}
 }
 
 /// Returns whether it must be run again.
 fn sweep(scene: &Scene, lowered: &mut Lowered) -> bool {
     let mut contents = vec![Contents::Unwritten; lowered.resources.len()];
+    // Those that a run-once pass will write, as soon as its shader is ready.
+    let mut is_owed =
+        vec![false; if lowered.once.is_empty() { 0 } else { lowered.resources.len() }];
     let mut again = false;
     for index in 0..lowered.passes.len() {
         let pass = &lowered.passes[index];
         if !pass.held {
             let (is_starved, unwritten) = needs(scene, lowered, pass, &contents);
-            if pass.fault.is_some() || is_starved || unwritten.is_some() {
+            let mut waits = pass.is_pending();
+            each_access(lowered, pass, !is_owed.is_empty(), |region, _| {
+                waits |= is_owed[region.resource.index()]
+            });
+            if pass.fault.is_some() || is_starved || unwritten.is_some() || waits {
                 let scope = pass.scope.clone();
                 again |= scope.start < index;
-                lowered.passes[scope].iter_mut().for_each(|pass| pass.held = true);
+                let is_once =
+                    waits && lowered.once.iter().any(|(_, members)| members.contains(&index));
+                lowered.passes[scope]
+                    .iter_mut()
+                    .for_each(|pass| (pass.held, pass.is_owed) = (true, pass.is_owed || is_once));
                 let fault = &mut lowered.passes[index].fault;
                 *fault = fault.take().or(unwritten);
             }
         }
         let pass = &lowered.passes[index];
+        each_access(lowered, pass, pass.is_owed, |region, effect| {
+            let is_lasting =
+                !matches!(lowered.resources[region.resource.index()].source, Source::Transient(_));
+            is_owed[region.resource.index()] |= is_lasting && effect != Effect::Read;
+        });
         let mut write = |resource: ResourceId, start| {
             let contents = &mut contents[resource.index()];
             let is_its_own = *contents == Contents::Unwritten && start != Start::Zeroed;
@@ -124,6 +138,43 @@ fn sweep(scene: &Scene, lowered: &mut Lowered) -> bool {
         }
     }
     again
+}
+
+/// With all of its draws held back, a render pass would only wipe what lasting targets hold.
+fn hold_idle_render_passes(lowered: &mut Lowered) -> bool {
+    let mut again = false;
+    for index in 0..lowered.passes.len() {
+        let pass = &lowered.passes[index];
+        let mut draws = lowered.passes[index + 1..]
+            .iter()
+            .take_while(|it| it.within == Some(index as u32))
+            .peekable();
+        let is_idle = !pass.held && draws.peek().is_some() && draws.all(|draw| draw.held);
+        let mut has_lasting_target = false;
+        each_access(lowered, pass, is_idle, |region, _| {
+            has_lasting_target |= !matches!(
+                lowered.resources[region.resource.index()].source,
+                Source::Transient(_) | Source::Import
+            );
+        });
+        if has_lasting_target {
+            let scope = pass.scope.clone();
+            lowered.passes[scope].iter_mut().for_each(|pass| pass.held = true);
+            again = true;
+        }
+    }
+    again
+}
+
+fn each_access(
+    lowered: &Lowered,
+    pass: &Pass,
+    only_if: bool,
+    mut visit: impl FnMut(&Region, Effect),
+) {
+    for step in lowered.steps[pass.steps.clone()].iter().take_while(|_| only_if) {
+        step.op.each_access(&lowered.inputs, |region, _, effect| visit(region, effect));
+    }
 }
 
 /// Whether the pass needs a missing transient, and the fault if it reads one that nothing writes.

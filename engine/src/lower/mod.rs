@@ -17,6 +17,7 @@ mod hold_back;
 mod render_pass;
 mod resources;
 mod reuse;
+mod shaders;
 mod step;
 mod swap;
 mod transfer;
@@ -24,15 +25,17 @@ mod transfer;
 pub(crate) use dispatch::direct_groups;
 pub(crate) use guard::{Guard, VERDICT_BYTES, VERDICTS_PER_PAGE, over_limit};
 pub(crate) use reuse::Salvage;
+pub(crate) use shaders::{Versions, shaders_of};
 pub(crate) use step::{DrawCall, Input, Launch, Op, Region, Render, Resource, Source, Step};
 
 use crate::form::Form;
 use crate::gpu::Object;
 use crate::scene::{Node, Scene, Watcher};
 use crate::{Error, Result, error::fault, store::Class, store::Store, sync::Definition};
+use crate::{compile::Entry, shader::EntryKey};
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
 use heddle_graph::{Lane, ResourceId, Usage};
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 type Inputs = smallvec::SmallVec<[Input; 6]>;
 
@@ -51,6 +54,10 @@ pub(crate) struct Lowered {
     /// The resources that callbacks get.
     lent: EntityHashSet,
     has_swaps: bool,
+    /// The shaders of the passes that weren't carried over.
+    pub shaders: Versions,
+    /// Whether some are not their entities' newest.
+    pub has_old_shaders: bool,
     /// When a frame ends, the first of each pair takes the object that the second had.
     pub moves: Vec<(Entity, Entity)>,
     /// Every import that a pass names, supplied or not, and the form that it had.
@@ -111,9 +118,15 @@ pub(crate) struct Pass {
     /// The index of the render pass that it is in.
     within: Option<u32>,
     is_done_by_renaming: bool,
+    /// Whether it runs once, and is held back only until a shader is ready.
+    is_owed: bool,
 }
 
 impl Pass {
+    pub fn is_pending(&self) -> bool {
+        self.fault.as_ref().is_some_and(Error::is_pending)
+    }
+
     fn new(entity: Entity, index: usize, within: Option<u32>) -> Self {
         Pass {
             entity,
@@ -124,6 +137,7 @@ impl Pass {
             held: false,
             within,
             is_done_by_renaming: false,
+            is_owed: false,
         }
     }
 }
@@ -133,6 +147,9 @@ pub(crate) struct Lowerer<'a> {
     store: &'a mut Store,
     watcher: Watcher,
     imports: &'a [(Entity, Object)],
+    pinned: &'a Versions,
+    /// Passes of one kind mostly come one after another.
+    last_entry: Option<(Entity, EntryKey, Arc<Entry>)>,
     out: Lowered,
     /// For each entity: itself, and the previous frame's copy of it.
     ids: [EntityHashMap<ResourceId>; 2],
@@ -149,9 +166,22 @@ impl<'a> Lowerer<'a> {
         store: &'a mut Store,
         watcher: Watcher,
         imports: &'a [(Entity, Object)],
+        pinned: &'a Versions,
     ) -> Self {
         let (out, ids) = Default::default();
-        Lowerer { scene, store, watcher, imports, out, ids, pass: 0, guards: 0, canvas: None }
+        Lowerer {
+            scene,
+            store,
+            watcher,
+            imports,
+            pinned,
+            last_entry: None,
+            out,
+            ids,
+            pass: 0,
+            guards: 0,
+            canvas: None,
+        }
     }
 
     /// Makes room for about this many passes.
@@ -177,7 +207,8 @@ impl<'a> Lowerer<'a> {
         let mut nodes = Vec::with_capacity(self.out.passes.capacity());
         self.flatten(root, 0, None, &mut nodes)?;
         self.find_lent(&nodes);
-        if !self.out.lent.is_empty() {
+        self.out.has_old_shaders = !self.pinned.is_empty();
+        if !self.out.lent.is_empty() || self.out.has_old_shaders {
             salvage = Salvage::default();
         }
 
@@ -214,6 +245,7 @@ impl<'a> Lowerer<'a> {
             self.out.steps.truncate(first_step);
             self.stand_in_for(node);
         }
+        let lowered = lowered.map_err(|error| self.excuse(&node.definition, error));
         let pass = &mut self.out.passes[index as usize];
         pass.steps = first_step..self.out.steps.len();
         pass.fault = lowered.err().map(|error| error.in_pass(node.entity, node));
@@ -246,7 +278,8 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Adds a step that does nothing, but counts as having written what it would have.
-    fn idle(&mut self, inputs: Inputs) {
+    fn idle(&mut self, mut inputs: Inputs) {
+        inputs.iter_mut().for_each(Input::may_not_happen);
         let inputs = self.keep(inputs);
         self.push(Op::Idle { inputs });
     }

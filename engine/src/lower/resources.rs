@@ -54,6 +54,14 @@ impl Lowerer<'_> {
     ) -> Result<()> {
         self.check_effect(region, effect)?;
         let resource = self.resource(region);
+        if matches!(resource.form, Form::Texture { usage, .. } if usage.contains(TextureUsages::TRANSIENT_ATTACHMENT))
+        {
+            return Err(fault!(
+                Import,
+                "{} has the usage TRANSIENT_ATTACHMENT, and Heddle stores every target",
+                self.label(region)
+            ));
+        }
         let (for_buffer, for_texture) = match usage {
             Usage::Uniform => (BufferUsages::UNIFORM, TextureUsages::empty()),
             Usage::Indirect => (BufferUsages::INDIRECT, TextureUsages::empty()),

@@ -18,9 +18,13 @@ impl Salvage {
     /// `changed` is every entity that `old` looked at and that has changed since.
     pub fn new(old: Lowered, changed: &[Entity]) -> Salvage {
         puffin::profile_function!();
-        // Where most has changed, sorting it out costs more than it saves. Swaps and callbacks
+        // Where most has changed, sorting it out costs more than it saves. Swaps, callbacks and old shaders
         // affect the steps of other passes.
-        if changed.len() >= old.passes.len() || old.has_swaps || !old.lent.is_empty() {
+        if changed.len() >= old.passes.len()
+            || old.has_swaps
+            || old.has_old_shaders
+            || !old.lent.is_empty()
+        {
             return Salvage::default();
         }
         let changed: EntityHashSet = changed.iter().copied().collect();
@@ -68,7 +72,7 @@ impl Lowerer<'_> {
         let Some(&index) = salvage.steps.get(&pass) else { return false };
         let step = &mut salvage.old.steps[index];
         let (lane, op) = (step.lane, std::mem::replace(&mut step.op, Op::Idle { inputs: 0..0 }));
-        let Op::Dispatch { kernel, inputs, launch } = op else { return false };
+        let Op::Dispatch { kernel, inputs, immediates, launch } = op else { return false };
 
         let first = self.out.inputs.len();
         for input in &salvage.old.inputs[inputs] {
@@ -86,7 +90,10 @@ impl Lowerer<'_> {
             };
             self.out.inputs.push(input);
         }
-        self.push_in(lane, Op::Dispatch { kernel, inputs: first..self.out.inputs.len(), launch });
+        self.push_in(
+            lane,
+            Op::Dispatch { kernel, inputs: first..self.out.inputs.len(), immediates, launch },
+        );
         true
     }
 }

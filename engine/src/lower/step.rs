@@ -59,6 +59,13 @@ impl Input {
         }
     }
 
+    /// If the pass doesn't run, what was there before must show.
+    pub fn may_not_happen(&mut self) {
+        if let Input::Region(_, _, effect @ Effect::Overwrite) = self {
+            *effect = Effect::Write;
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.region().is_some_and(|region| region.extent.is_empty())
     }
@@ -75,6 +82,7 @@ pub(crate) enum Op {
     Dispatch {
         kernel: Shared<Kernel>,
         inputs: Range<usize>,
+        immediates: Box<[u32]>,
         launch: Launch,
     },
     Copy {
@@ -112,6 +120,7 @@ pub(crate) struct DrawCall {
     pub kernel: Shared<Kernel>,
     /// One for each of the kernel's slots, then the buffers that `geometry` names by index.
     pub inputs: Range<usize>,
+    pub immediates: Box<[u32]>,
     pub geometry: Geometry<usize>,
 }
 
@@ -218,9 +227,12 @@ impl Op {
     /// The shader variable through which it reaches a resource.
     pub fn binding_of(&self, all_inputs: &[Input], resource: ResourceId) -> Option<&str> {
         let (kernel, inputs) = match self {
-            Op::Dispatch { kernel, inputs, launch: Launch::Direct(_) | Launch::Indirect(_) } => {
-                (kernel, inputs)
-            }
+            Op::Dispatch {
+                kernel,
+                inputs,
+                launch: Launch::Direct(_) | Launch::Indirect(_),
+                ..
+            } => (kernel, inputs),
             Op::Draw(draw) => (&draw.kernel, &draw.inputs),
             _ => return None,
         };

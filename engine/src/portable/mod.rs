@@ -1,13 +1,15 @@
 //! The portable executor: commands recorded through wgpu, which places its own barriers.
 
+mod bind;
 mod callback;
 mod pipeline;
 mod record;
 mod render;
 
+pub(crate) use bind::BindGroups;
 pub use callback::Lent;
 pub(crate) use callback::{CallbackCommand, HostPass};
-pub(crate) use pipeline::{BindGroups, Pipeline, RenderState, VertexLayout};
+pub(crate) use pipeline::{Pipeline, RenderState, VertexLayout, cached};
 pub(crate) use record::Batch;
 
 /// wgpu batches the barriers at the start of a compute pass, but places them one by one within

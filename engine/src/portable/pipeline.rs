@@ -1,13 +1,9 @@
-//! wgpu's pipelines and bind groups, from reflection.
+//! wgpu's pipelines, from reflection.
 
-use crate::gpu::{Bound, GpuTexture, Place, Shared, Texels};
-use crate::shader::{Interface, Parsed, Slot, SlotKind};
-use heddle_graph::Usage;
-use smallvec::SmallVec;
-use std::{borrow::Cow, num::NonZero};
-use wgpu::{
-    BindingResource, BindingType, BufferBindingType, SamplerBindingType, TextureSampleType,
-};
+use super::bind;
+use crate::shader::{Code, Interface};
+use crate::{Result, compile::Target, gpu::guarded};
+use std::borrow::Cow;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Handle {
@@ -16,20 +12,13 @@ pub(super) enum Handle {
 }
 
 pub(crate) struct Pipeline {
-    pipeline: Handle,
-    /// By group number.
-    layouts: Vec<Option<wgpu::BindGroupLayout>>,
-}
-
-pub(crate) struct BindGroups {
     pub(super) pipeline: Handle,
-    pub(super) groups: SmallVec<[(u32, wgpu::BindGroup); 1]>,
-    /// The storage textures that have several subresources.
-    pub(super) layered: Vec<Shared<GpuTexture>>,
+    /// By group number.
+    pub(super) layouts: Vec<Option<wgpu::BindGroupLayout>>,
 }
 
 /// What, besides the shaders, decides a draw's pipeline.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq, Hash)]
 pub(crate) struct RenderState {
     pub buffers: Vec<VertexLayout>,
     pub primitive: wgpu::PrimitiveState,
@@ -40,7 +29,7 @@ pub(crate) struct RenderState {
     pub unfiltered: u64,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq, Hash)]
 pub(crate) struct VertexLayout {
     pub stride: u64,
     pub step: wgpu::VertexStepMode,
@@ -48,21 +37,31 @@ pub(crate) struct VertexLayout {
 }
 
 impl Pipeline {
-    pub fn new(device: &wgpu::Device, interface: &Interface, unfiltered: u64) -> Self {
-        let (layouts, layout) = layouts(device, interface, unfiltered);
+    pub fn new(
+        device: &wgpu::Device,
+        interface: &Interface,
+        unfiltered: u64,
+        cache: Option<&wgpu::PipelineCache>,
+    ) -> Self {
+        let (layouts, layout) = bind::layouts(device, interface, unfiltered);
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some(interface.entry_name()),
+            label: Some(&interface.entry_name),
             layout: Some(&layout),
-            module: &shader_module(device, &interface.parsed, interface.checked),
-            entry_point: None,
+            module: &modules(device, interface)[0],
+            entry_point: Some(&interface.entry_name),
             compilation_options: Default::default(),
-            cache: None,
+            cache,
         });
         Pipeline { pipeline: Handle::Compute(pipeline), layouts }
     }
 
-    pub fn for_draws(device: &wgpu::Device, interface: &Interface, state: &RenderState) -> Self {
-        let (layouts, layout) = layouts(device, interface, state.unfiltered);
+    pub fn for_draws(
+        device: &wgpu::Device,
+        interface: &Interface,
+        state: &RenderState,
+        cache: Option<&wgpu::PipelineCache>,
+    ) -> Self {
+        let (layouts, layout) = bind::layouts(device, interface, state.unfiltered);
         let buffers = state.buffers.iter().map(|it| {
             Some(wgpu::VertexBufferLayout {
                 array_stride: it.stride,
@@ -70,13 +69,12 @@ impl Pipeline {
                 attributes: &it.attributes,
             })
         });
-        let fragment =
-            interface.fragment.as_ref().map(|it| shader_module(device, it, interface.checked));
+        let modules = modules(device, interface);
         let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-            label: Some(interface.entry_name()),
+            label: Some(&interface.entry_name),
             layout: Some(&layout),
             vertex: wgpu::VertexState {
-                module: &shader_module(device, &interface.parsed, interface.checked),
+                module: &modules[0],
                 entry_point: None,
                 compilation_options: Default::default(),
                 buffers: &buffers.collect::<Vec<_>>(),
@@ -84,136 +82,81 @@ impl Pipeline {
             primitive: state.primitive,
             depth_stencil: state.depth.clone(),
             multisample: wgpu::MultisampleState { count: state.samples, ..Default::default() },
-            fragment: fragment.as_ref().map(|module| wgpu::FragmentState {
+            fragment: modules.get(1).map(|module| wgpu::FragmentState {
                 module,
                 entry_point: None,
                 compilation_options: Default::default(),
                 targets: &state.colors,
             }),
             multiview_mask: None,
-            cache: None,
+            cache,
         });
         Pipeline { pipeline: Handle::Render(pipeline), layouts }
     }
-
-    pub fn bind(&self, device: &wgpu::Device, slots: &[Slot], bound: &[Bound]) -> BindGroups {
-        let views: SmallVec<[_; 8]> = (slots.iter().zip(bound))
-            .map(|(slot, bound)| match bound {
-                Bound::Place(Place::Texture(texels)) => Some(texels.view(slot.view_dimension())),
-                _ => None,
-            })
-            .collect();
-        let entry = |index: usize| {
-            let resource = match &bound[index] {
-                Bound::Place(Place::Buffer(slice)) => {
-                    BindingResource::Buffer(wgpu::BufferBinding {
-                        buffer: &slice.buffer.wgpu,
-                        offset: slice.offset,
-                        size: NonZero::new(slice.padded_bytes()),
-                    })
-                }
-                Bound::Place(Place::Texture(_)) => {
-                    BindingResource::TextureView(views[index].as_ref()?)
-                }
-                Bound::Sampler(sampler) => BindingResource::Sampler(&sampler.wgpu),
-            };
-            Some(wgpu::BindGroupEntry { binding: slots[index].at.binding, resource })
-        };
-        let groups = (0..).zip(&self.layouts).filter_map(|(group, layout)| {
-            let members = (0..slots.len()).filter(|&index| slots[index].at.group == group);
-            let entries: SmallVec<[_; 8]> = members.filter_map(entry).collect();
-            let descriptor = wgpu::BindGroupDescriptor {
-                label: None,
-                layout: layout.as_ref()?,
-                entries: &entries,
-            };
-            Some((group, device.create_bind_group(&descriptor)))
-        });
-        let layered =
-            slots.iter().zip(bound).filter_map(|(slot, bound)| match (&slot.kind, bound) {
-                (
-                    SlotKind::Storage { .. },
-                    Bound::Place(Place::Texture(Texels { texture, .. })),
-                ) if texture.shape.mips > 1 || texture.shape.layers() > 1 => Some(texture.clone()),
-                _ => None,
-            });
-        BindGroups {
-            pipeline: self.pipeline.clone(),
-            groups: groups.collect(),
-            layered: layered.collect(),
-        }
-    }
 }
 
-fn layouts(
-    device: &wgpu::Device,
-    interface: &Interface,
-    unfiltered: u64,
-) -> (Vec<Option<wgpu::BindGroupLayout>>, wgpu::PipelineLayout) {
-    let label = Some(interface.entry_name());
-    let groups = interface.slots.iter().map(|slot| slot.at.group + 1).max().unwrap_or(0);
-    let layout_of = |group| {
-        let slots = interface.slots.iter().enumerate().filter(|(_, slot)| slot.at.group == group);
-        let entries: Vec<_> = slots
-            .map(|(index, slot)| {
-                let sampled = interface.samplings.iter().any(|&(a, b)| a == index || b == index);
-                wgpu::BindGroupLayoutEntry {
-                    binding: slot.at.binding,
-                    visibility: slot.stages,
-                    ty: binding_type(slot, sampled, unfiltered >> index & 1 == 0),
-                    count: None,
-                }
-            })
-            .collect();
-        let descriptor = wgpu::BindGroupLayoutDescriptor { label, entries: &entries };
-        (!entries.is_empty()).then(|| device.create_bind_group_layout(&descriptor))
+/// Creates a pipeline through the disk cache, if there is one and the device can use it.
+pub(crate) fn cached(
+    target: &Target,
+    key: impl std::hash::Hash,
+    create: impl FnOnce(Option<&wgpu::PipelineCache>) -> Pipeline,
+) -> Result<Pipeline> {
+    target.create_pipeline(key, |saved| {
+        guarded(&target.device, || {
+            let cache = saved
+                .filter(|_| target.features.contains(wgpu::Features::PIPELINE_CACHE))
+                .map(|saved| {
+                    let descriptor = wgpu::PipelineCacheDescriptor {
+                        label: None,
+                        data: Some(saved).filter(|it| !it.is_empty()),
+                        fallback: true,
+                    };
+                    // SAFETY: the data came from `get_data` for this key, as its checksum shows.
+                    unsafe { target.device.create_pipeline_cache(&descriptor) }
+                });
+            (create(cache.as_ref()), cache.and_then(|cache| cache.get_data()))
+        })
+    })
+}
+
+/// One for each stage, with its bindings where the pipeline's layout has them.
+fn modules(device: &wgpu::Device, interface: &Interface) -> Vec<wgpu::ShaderModule> {
+    let label = Some(&*interface.entry_name);
+    let (stages, checked) = match &interface.code {
+        Code::Naga { stages, checked } => (stages, *checked),
+        Code::Spirv(code) => {
+            let entry = wgpu::PassthroughShaderEntryPoint {
+                name: Cow::Borrowed(&interface.entry_name),
+                workgroup_size: interface.workgroup.into(),
+            };
+            let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
+                label,
+                entry_points: Cow::Borrowed(&[entry]),
+                spirv: Some(code.assemble(|slot| interface.position(slot)).into()),
+                ..Default::default()
+            };
+            // SAFETY: the caller of the shader's constructor vouches for it. Its capabilities were
+            // checked against the device, and the layout is made from its reflection.
+            return vec![unsafe { device.create_shader_module_passthrough(descriptor) }];
+        }
     };
-    let groups: Vec<_> = (0..groups).map(layout_of).collect();
-    let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-        label,
-        bind_group_layouts: &groups.iter().map(Option::as_ref).collect::<Vec<_>>(),
-        immediate_size: 0,
-    });
-    (groups, layout)
-}
-
-/// `stage` has one entry point.
-fn shader_module(device: &wgpu::Device, stage: &Parsed, checked: bool) -> wgpu::ShaderModule {
-    let source = wgpu::ShaderSource::Naga(Cow::Owned(stage.module.clone()));
-    let descriptor =
-        wgpu::ShaderModuleDescriptor { label: Some(&stage.module.entry_points[0].name), source };
-    if checked {
-        return device.create_shader_module(descriptor);
-    }
-    // SAFETY: only `Shader::unchecked` clears the flag, and its caller vouches for the shader.
-    unsafe {
-        device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked())
-    }
-}
-
-fn binding_type(slot: &Slot, sampled: bool, filtered: bool) -> BindingType {
-    match slot.kind {
-        SlotKind::Buffer(ref buffer) => BindingType::Buffer {
-            ty: match slot.usage {
-                Usage::Uniform => BufferBindingType::Uniform,
-                usage => BufferBindingType::Storage { read_only: usage == Usage::ShaderRead },
-            },
-            has_dynamic_offset: false,
-            min_binding_size: NonZero::new(buffer.min_bytes),
-        },
-        SlotKind::Sampled { dimension, mut sample_type, multisampled } => {
-            if let TextureSampleType::Float { filterable } = &mut sample_type {
-                *filterable = sampled && filtered;
-            }
-            BindingType::Texture { sample_type, view_dimension: dimension, multisampled }
+    let create = |stage: &std::sync::Arc<crate::shader::Parsed>| {
+        let mut module = stage.module.clone();
+        for (_, global) in module.global_variables.iter_mut() {
+            let slot = interface.slots.iter().position(|slot| global.binding == Some(slot.at));
+            global.binding = slot.map(|slot| interface.position(slot)).or(global.binding);
         }
-        SlotKind::Storage { dimension, format, access } => {
-            BindingType::StorageTexture { access, format, view_dimension: dimension }
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label,
+            source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
+        };
+        if checked {
+            return device.create_shader_module(descriptor);
         }
-        SlotKind::Sampler { comparison } => BindingType::Sampler(match (comparison, filtered) {
-            (true, _) => SamplerBindingType::Comparison,
-            (false, true) => SamplerBindingType::Filtering,
-            (false, false) => SamplerBindingType::NonFiltering,
-        }),
-    }
+        // SAFETY: only `Shader::unchecked` clears the flag, and its caller vouches for the shader.
+        unsafe {
+            device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked())
+        }
+    };
+    stages.iter().map(create).collect()
 }

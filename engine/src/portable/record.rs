@@ -87,7 +87,9 @@ impl<'a> Recorder<'a> {
                 render::record(&mut self.encoder, command);
             }
             Command::Callback(_) => unreachable!("each has a command buffer of its own"),
-            Command::Dispatch(descriptors, _, workgroups) => self.dispatch(descriptors, workgroups),
+            Command::Dispatch(descriptors, immediates, workgroups) => {
+                self.dispatch(descriptors, immediates, workgroups)
+            }
             Command::Transfer(transfer) => {
                 self.pass = None;
                 transfer.encode(&mut self.encoder);
@@ -115,7 +117,12 @@ impl<'a> Recorder<'a> {
         self.known.extend(textures.iter().map(Shared::address));
     }
 
-    fn dispatch(&mut self, descriptors: &'a Descriptors, workgroups: &Workgroups) {
+    fn dispatch(
+        &mut self,
+        descriptors: &'a Descriptors,
+        immediates: &[u32],
+        workgroups: &Workgroups,
+    ) {
         let bound = descriptors.tracked.as_ref().expect("a tracked wave has tracked kernels");
         let Handle::Compute(wanted) = &bound.pipeline else {
             unreachable!("a dispatch has a compute kernel")
@@ -135,6 +142,9 @@ impl<'a> Recorder<'a> {
         }
         for (index, group) in &bound.groups {
             pass.set_bind_group(*index, group, &[]);
+        }
+        if !immediates.is_empty() {
+            pass.set_immediates(0, bytemuck::cast_slice(immediates));
         }
         match workgroups {
             &Workgroups::Direct([x, y, z]) => pass.dispatch_workgroups(x, y, z),

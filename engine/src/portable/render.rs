@@ -1,13 +1,15 @@
 //! Records render passes.
 
 use super::pipeline::Handle;
-use crate::gpu::{Attachment, Counts, Geometry, RenderCommand, Shared, Slice, Targets, Texels};
+use crate::gpu::{
+    Attachment, Counts, DrawCommand, Geometry, RenderCommand, Shared, Slice, Targets, Texels,
+};
 use wgpu::{LoadOp, Operations, StoreOp};
 
 pub(super) fn record(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand) {
     let mut pass = begin(encoder, &command.targets);
     let mut last: Option<(&Handle, &Geometry<Slice>)> = None;
-    for (descriptors, geometry) in &command.draws {
+    for DrawCommand { descriptors, immediates, geometry } in &command.draws {
         let bound = descriptors.tracked.as_ref().expect("draws go through wgpu");
         let (last_pipeline, last_geometry) = last.replace((&bound.pipeline, geometry)).unzip();
         if let Handle::Render(pipeline) = &bound.pipeline
@@ -17,6 +19,9 @@ pub(super) fn record(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand
         }
         for (index, group) in &bound.groups {
             pass.set_bind_group(*index, group, &[]);
+        }
+        if !immediates.is_empty() {
+            pass.set_immediates(0, bytemuck::cast_slice(immediates));
         }
         if last_geometry.is_none_or(|last| last.viewport != geometry.viewport) {
             let [x, y, width, height] = geometry.viewport;

@@ -65,6 +65,9 @@ impl Renderer {
             {
                 true
             }
+            (Definition::Shader(_), Definition::Shader(new)) => {
+                self.scene.get(entity).is_some_and(|node| self.store.compiler.reload(node, new))
+            }
             (Definition::Dispatch(old), Definition::Dispatch(new)) => {
                 let limit = self.store.gpu.max_groups();
                 let resize =
@@ -125,7 +128,8 @@ fn changes_nothing(old: &Definition, new: &Definition) -> bool {
 }
 
 fn differs_in_size_at_most(old: &Dispatch, new: &Dispatch) -> bool {
-    (old.shader, &old.entry, &old.bindings) == (new.shader, &new.entry, &new.bindings)
+    (old.shader, &old.entry, &old.bindings, &old.special)
+        == (new.shader, &new.entry, &new.bindings, &new.special)
 }
 
 /// Whether a resource redefined in this way takes over the old one's contents.

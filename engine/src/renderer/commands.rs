@@ -40,9 +40,10 @@ impl Builder<'_> {
             Op::Fill { target, pattern } => {
                 transfer(Transfer::Fill { target: place(target), pattern: pattern.clone() })
             }
-            Op::Dispatch { kernel, inputs, launch } => {
-                let (descriptors, offsets) =
+            Op::Dispatch { kernel, inputs, immediates, launch } => {
+                let (descriptors, mut offsets) =
                     self.descriptors(program, kernel, &self.lowered.inputs[inputs.clone()])?;
+                offsets.extend_from_slice(immediates);
                 let workgroups = match launch {
                     Launch::Direct(groups) => Workgroups::Direct(*groups),
                     Launch::Guard(_) => Workgroups::Direct([1; 3]),
@@ -74,7 +75,11 @@ impl Builder<'_> {
             let slice = |&index: &usize| {
                 program.slice(inputs[index].region().expect("geometry is in resources"))
             };
-            draws.push((descriptors, draw.geometry.map(slice)));
+            draws.push(DrawCommand {
+                descriptors,
+                immediates: draw.immediates.clone(),
+                geometry: draw.geometry.map(slice),
+            });
         }
         Ok(RenderCommand { targets, draws })
     }

@@ -6,7 +6,7 @@ use crate::form::Form;
 use crate::gpu::Object;
 use crate::lower::{Launch, Lowered, Op, Source, direct_groups};
 use crate::scene::{Scene, Watcher};
-use crate::{Options, Report, Result, store::Store, workers::Workers};
+use crate::{Error, Options, Report, Result, store::Store, workers::Workers};
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use heddle_graph::{Effect, PassId, Plan};
 use smallvec::SmallVec;
@@ -20,10 +20,14 @@ pub(super) struct Workshop<'a> {
     pub workers: &'a mut Workers,
     pub options: &'a Options,
     pub imports: &'a [(Entity, Object)],
+    /// Whether to wait for shaders.
+    pub waits: bool,
 }
 
 pub(super) struct Compiled {
     pub epoch: u64,
+    /// If it may change once another job is done, how many the compiler had done.
+    pub awaits: Option<u64>,
     /// The rounds that it was lowered with, where they aren't 1.
     pub switches: Vec<(Entity, u32)>,
     pub lowered: Lowered,
@@ -48,13 +52,17 @@ impl Compiled {
     pub fn new(
         lowered: Lowered,
         plan: Arc<Plan>,
+        stale: impl Iterator<Item = Error>,
         watcher: Watcher,
         shop: &mut Workshop,
     ) -> Result<Self> {
         let mut compiled = Compiled {
             epoch: shop.scene.epoch(watcher),
             switches: shop.scene.switches(watcher),
-            report: Report::new(&lowered, &plan),
+            awaits: (lowered.has_old_shaders
+                || lowered.passes.iter().any(|pass| pass.is_pending()))
+            .then_some(shop.store.compiler.progress),
+            report: Report::new(&lowered, &plan, stale),
             once: lowered.finished_once(&plan),
             guards: live_guards(&lowered, &plan, shop.scene),
             written_history: Vec::new(),

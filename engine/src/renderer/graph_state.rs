@@ -1,6 +1,7 @@
 //! What is kept of a graph between frames, and how little of it each kind of change redoes.
 
 use super::compiled::{Compiled, Workshop};
+use super::fallback::Fallback;
 use crate::components::Size;
 use crate::lower::{Lowered, Lowerer, Salvage};
 use crate::scene::{Scene, Watcher};
@@ -23,6 +24,7 @@ pub(super) struct GraphState {
     /// The same graph with other groups repeated or off, most recently used first.
     shelved: VecDeque<Compiled>,
     seen_switch_changes: u64,
+    fallback: Fallback,
 }
 
 impl GraphState {
@@ -33,6 +35,7 @@ impl GraphState {
             compiled: None,
             shelved: VecDeque::new(),
             seen_switch_changes: 0,
+            fallback: Fallback::default(),
         }
     }
 
@@ -43,6 +46,7 @@ impl GraphState {
     pub fn drop_if_stale(&mut self, scene: &Scene) {
         let epoch = scene.epoch(self.watcher);
         self.compiled.take_if(|compiled| compiled.epoch != epoch);
+        self.fallback.forget_despawned(scene);
         self.shelved.retain(|compiled| compiled.epoch == epoch);
     }
 
@@ -59,12 +63,16 @@ impl GraphState {
 
     /// Brings the compiled graph up to date. Returns whether that changed anything.
     pub fn refresh(&mut self, graph: Entity, shop: &mut Workshop) -> Result<bool> {
+        shop.store.compiler.collect(shop.scene, shop.waits);
         let epoch = shop.scene.epoch(self.watcher);
         self.shelved.retain(|compiled| compiled.epoch == epoch);
         self.follow_switches(shop.scene);
         // It stays out until it is whole again, so that an error leaves nothing half changed.
         let (compiled, changed) = match self.compiled.take().filter(|it| it.suits(shop.imports)) {
-            Some(mut compiled) if compiled.epoch == epoch => {
+            Some(mut compiled)
+                if compiled.epoch == epoch
+                    && compiled.awaits.is_none_or(|then| then == shop.store.compiler.progress) =>
+            {
                 let changed = compiled.patch(shop)?;
                 (compiled, changed)
             }
@@ -105,18 +113,38 @@ impl GraphState {
     ) -> Result<Compiled> {
         puffin::profile_function!();
         let changed = shop.scene.take_changes(self.watcher, old.as_ref().map(|old| old.epoch));
-        let salvage = old
+        // Lowering writes the sizes of imports where the other states would read them too.
+        self.shelved.retain(|it| it.suits(shop.imports));
+        let mut salvage = old
             .zip(changed)
             .map(|(old, changed)| Salvage::new(old.lowered, &changed))
             .unwrap_or_default();
         let passes = self.plans.front().map_or(0, |(frame, _)| frame.passes().len());
-        let lowerer =
-            Lowerer::new(shop.scene, shop.store, self.watcher, shop.imports).expecting(passes);
-        let (lowered, frame) = lowerer.lower(graph, salvage, shop.options.poison)?;
+        self.fallback.start();
+        let (lowered, frame) = loop {
+            let lowerer = Lowerer::new(
+                shop.scene,
+                shop.store,
+                self.watcher,
+                shop.imports,
+                &self.fallback.pinned,
+            );
+            let (lowered, frame) = lowerer.expecting(passes).lower(
+                graph,
+                std::mem::take(&mut salvage),
+                shop.options.poison,
+            )?;
+            if shop.waits && shop.store.compiler.is_busy() {
+                shop.store.compiler.collect(shop.scene, true);
+                shop.scene.take_changes(self.watcher, None);
+            } else if !self.fallback.review(shop.scene, &lowered) {
+                break (lowered, frame);
+            }
+        };
         let plan = self
             .plan(frame, shop)
             .map_err(|refusal| over_budget(&refusal, &lowered, shop.scene))?;
-        Compiled::new(lowered, plan, self.watcher, shop)
+        Compiled::new(lowered, plan, self.fallback.faults(), self.watcher, shop)
     }
 
     fn plan(&mut self, frame: Frame, shop: &mut Workshop) -> Result<Arc<Plan>, OverBudget> {

@@ -4,6 +4,7 @@ mod apply;
 mod commands;
 mod compiled;
 mod encode;
+mod fallback;
 mod frame;
 mod graph_state;
 mod handover;
@@ -26,7 +27,7 @@ use bevy_ecs::entity::{Entity, EntityHashMap};
 use compiled::{Compiled, Workshop};
 use crossbeam::channel::{Receiver, Sender, unbounded};
 use graph_state::GraphState;
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::atomic::Ordering::Relaxed};
 
 /// Plans and records graphs on a wgpu device. It can live on another thread than its world.
 ///
@@ -76,7 +77,7 @@ impl Renderer {
     ) -> Result<Self> {
         let events = unbounded();
         Ok(Renderer {
-            store: Store::new(Gpu::new(adapter, device, &options)?, events.0.clone()),
+            store: Store::new(Gpu::new(adapter, device, &options)?, &options, events.0.clone()),
             queue: queue.clone(),
             workers: Workers::new(options.threads),
             scene: Scene::default(),
@@ -96,17 +97,61 @@ impl Renderer {
     /// Records a frame of a graph, with an object for each [`Import`](crate::Import) that it uses.
     /// If [`Options::frames_in_flight`] are unfinished, it first waits for the oldest.
     ///
+    /// It never waits for a shader. Passes that need one are held back, and the frame's report lists them.
+    ///
     /// # Errors
     /// Only for what stops the whole frame. A fault in a pass is in the frame's report instead.
     pub fn record(&mut self, graph: Entity, imports: &[(Entity, HostObject)]) -> Result<Frame<'_>> {
-        puffin::profile_function!();
+        self.record_frame(graph, imports, false)
+    }
+
+    /// Like [`record`](Self::record), but first waits for every shader that is compiling or reloading.
+    ///
+    /// # Errors
+    /// As for `record`.
+    pub fn record_when_ready(
+        &mut self,
+        graph: Entity,
+        imports: &[(Entity, HostObject)],
+    ) -> Result<Frame<'_>> {
+        self.record_frame(graph, imports, true)
+    }
+
+    /// Whether a frame of this graph would have no pass waiting for a shader. Asking starts whatever
+    /// compiling it needs, and records nothing.
+    ///
+    /// # Errors
+    /// As for [`record`](Self::record).
+    pub fn is_ready(&mut self, graph: Entity, imports: &[(Entity, HostObject)]) -> Result<bool> {
+        self.handed_out = None;
+        self.refresh(graph, imports, false)?;
+        Ok(self.compiled(Some(graph)).is_some_and(|compiled| compiled.report.is_ready()))
+    }
+
+    fn record_frame(
+        &mut self,
+        graph: Entity,
+        imports: &[(Entity, HostObject)],
+        waits: bool,
+    ) -> Result<Frame<'_>> {
+        puffin::profile_scope!("record");
+        self.make_room()?;
+        self.refresh(graph, imports, waits)?;
+        self.encode(Some(graph))
+    }
+
+    fn refresh(
+        &mut self,
+        graph: Entity,
+        imports: &[(Entity, HostObject)],
+        waits: bool,
+    ) -> Result<()> {
         let node = self.scene.watch(graph, Watcher::NOBODY)?;
         if !matches!(node.definition, Definition::Graph(_)) {
             return Err(node.is_not("a graph"));
         }
-        self.make_room()?;
         let imports = &self.adopt(imports)?;
-        self.take_streamed();
+        self.take_streamed(false);
         let generation = self.store.transients.generation;
         let state = self.graphs.entry(graph).or_insert_with(|| {
             self.graphs_seen += 1;
@@ -114,14 +159,13 @@ impl Renderer {
         });
 
         let Renderer { scene, store, caches, workers, options, .. } = self;
-        let mut shop = Workshop { scene, store, caches, workers, options, imports };
+        let mut shop = Workshop { scene, store, caches, workers, options, imports, waits };
         let changed = state.refresh(graph, &mut shop);
         if changed != Ok(false) {
             self.upkeep.unsettle();
         }
         self.leave_old_heaps(generation);
-        changed?;
-        self.encode(Some(graph))
+        changed.map(drop)
     }
 
     /// Records a frame of only the queued and streamed [writes](Self::write) and [reads](Self::read).
@@ -130,7 +174,7 @@ impl Renderer {
     /// If the device is lost or out of memory.
     pub fn record_transfers(&mut self) -> Result<Frame<'_>> {
         self.make_room()?;
-        self.take_streamed();
+        self.take_streamed(false);
         self.encode(None)
     }
 
@@ -157,8 +201,11 @@ impl Renderer {
     /// How much work has been done and how much memory is held.
     pub fn counters(&self) -> Counters {
         let fused_dispatches = self.store.gpu.raw.as_ref().map_or(0, |raw| raw.fused_dispatches());
+        let target = &self.store.compiler.target;
         Counters {
             fused_dispatches,
+            pipelines: target.pipelines.load(Relaxed),
+            pipelines_from_disk: target.pipelines_from_disk.load(Relaxed),
             cached_objects: (self.caches.len() + self.imports.len()) as u64,
             gpu_bytes: self.store.gpu.live_bytes(),
             transient_bytes: self.store.transients.bytes(),

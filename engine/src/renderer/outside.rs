@@ -19,7 +19,7 @@ impl Renderer {
         target: impl Into<Portion>,
         data: &[T],
     ) -> Result<()> {
-        self.take_streamed();
+        self.take_streamed(true);
         let data: &[u8] = bytemuck::cast_slice(data);
         if let Some(place) = self.outside_place(target.into(), Some(data.len()))? {
             self.store.transfers.write(place, data.into(), None);
@@ -33,7 +33,7 @@ impl Renderer {
     /// # Errors
     /// If the view is not of a persistent resource.
     pub fn read(&mut self, source: impl Into<Portion>) -> Result<Ticket> {
-        self.take_streamed();
+        self.take_streamed(true);
         let (reply, ticket) = crossbeam::channel::bounded(1);
         match self.outside_place(source.into(), None)? {
             Some(place) => self.store.transfers.read(place, reply, None),
@@ -47,8 +47,8 @@ impl Renderer {
         self.inbox.stream.clone()
     }
 
-    /// Queues what streams have asked for so far.
-    pub(super) fn take_streamed(&mut self) {
+    /// Queues what streams have asked for so far: `all` of it, or else until a read finds no room.
+    pub(super) fn take_streamed(&mut self, all: bool) {
         for _ in 0..self.inbox.len() {
             match self.inbox.next() {
                 Some(Request::Write(target, data, reply, permit)) => {
@@ -61,14 +61,16 @@ impl Renderer {
                 }
                 Some(Request::Read(source, reply, asked)) => match self.outside_place(source, None)
                 {
-                    Ok(Some(place)) => match self
-                        .inbox
-                        .room_for_reads
-                        .try_take(Layout::of(&place).staged_bytes())
-                    {
-                        Some(permit) => self.store.transfers.read(place, reply, Some(permit)),
-                        None => return self.inbox.put_back(Request::Read(source, reply, asked)),
-                    },
+                    Ok(Some(place)) => {
+                        let (room, bytes) =
+                            (&self.inbox.room_for_reads, Layout::of(&place).staged_bytes());
+                        match room.try_take(bytes).or_else(|| all.then(|| room.overdraw(bytes))) {
+                            Some(permit) => self.store.transfers.read(place, reply, Some(permit)),
+                            None => {
+                                return self.inbox.put_back(Request::Read(source, reply, asked));
+                            }
+                        }
+                    }
                     outcome => drop(reply.send(outcome.map(|_| Data::default()))),
                 },
                 None => return,

@@ -27,7 +27,8 @@ pub(super) fn rewrite(
     // The wrapper is written in WGSL around a stub, and the old entry point then takes the stub's
     // place. Declared last, the stub follows everything that the old entry point calls.
     let source = format!("{source}\n{}", wrapper(original, entry, workgroup)?);
-    let mut module = super::parse(&source, "folded shader")?;
+    let mut module = naga::front::wgsl::parse_str(&source)
+        .map_err(|error| fault!(Shader, "it can't be folded: {error}"))?;
     let wrapper = module.entry_points.pop().expect("the wrapper is an entry point");
     let mut body = std::mem::replace(&mut module.entry_points[entry].function, wrapper.function);
     body.arguments.iter_mut().for_each(|argument| argument.binding = None);

@@ -1,33 +1,60 @@
-//! Reflection: what one entry point binds, and how it uses each binding.
+//! What one specialized entry point binds, and how it uses each binding, whatever its language.
 
-use super::{ParamLayout, Parsed};
+use super::{ParamLayout, Parsed, limits::MAX_BINDINGS, spirv::Specialized};
 use crate::{Result, error::fault};
 use heddle_graph::{Effect, Usage};
-use naga::valid::GlobalUse;
-use naga::{AddressSpace, ImageClass, ImageDimension, ScalarKind, StorageAccess, TypeInner};
+use naga::{ResourceBinding, StorageAccess};
 use std::sync::Arc;
 use wgpu::{StorageTextureAccess, TextureFormat, TextureSampleType, TextureViewDimension};
 
+#[derive(Clone)]
 pub(crate) struct Interface {
-    /// With this entry point alone, and overrides at their defaults.
-    pub parsed: Parsed,
-    /// For a draw, whose vertex stage is then the one above.
-    pub fragment: Option<Parsed>,
-    pub checked: bool,
+    pub code: Code,
+    pub entry_name: String,
     pub workgroup: [u32; 3],
-    /// The bindings that the entry point uses, in order of declaration.
+    pub shared_bytes: u64,
+    pub subgroup_size: Option<u32>,
+    /// The bindings that the entry point uses, in order of declaration. Each element of an array of
+    /// bindings is one.
     pub slots: Vec<Slot>,
-    /// All of the module's bindings. Binding one that goes unused is no mistake.
-    pub declared: Vec<String>,
+    pub immediates: Option<Arc<ParamLayout>>,
+    pub declared: Declared,
     /// Each texture that is sampled and the sampler used on it, as indices of `slots`.
     pub samplings: Vec<(usize, usize)>,
+    /// Stands for its source and specialization, in the disk cache.
+    pub fingerprint: u64,
+}
+
+#[derive(Clone)]
+pub(crate) enum Code {
+    /// Each has one entry point: compute, or vertex and maybe fragment.
+    Naga {
+        stages: Vec<Arc<Parsed>>,
+        checked: bool,
+    },
+    Spirv(Arc<Specialized>),
+}
+
+/// All of a module's bindings. Binding one that goes unused is no mistake.
+#[derive(Clone, Default)]
+pub(crate) struct Declared {
+    pub names: Vec<String>,
+    /// In order of set and binding, with each element of an array.
+    pub arguments: Vec<ResourceBinding>,
+    /// Other names that are no mistake.
+    pub tolerated: Vec<String>,
 }
 
 #[derive(Clone)]
 pub(crate) struct Slot {
     pub name: String,
+    /// The name that binds it by its position.
+    pub alias: String,
+    /// Its index in an array of bindings, and that array's length.
+    pub element: Option<(u32, u32)>,
     pub stages: wgpu::ShaderStages,
-    pub at: naga::ResourceBinding,
+    /// As the source has it.
+    pub at: ResourceBinding,
     pub kind: SlotKind,
     pub usage: Usage,
     pub effect: Effect,
@@ -36,9 +63,21 @@ pub(crate) struct Slot {
 #[derive(Clone, PartialEq)]
 pub(crate) enum SlotKind {
     Buffer(BufferSlot),
-    Sampled { dimension: TextureViewDimension, sample_type: TextureSampleType, multisampled: bool },
-    Storage { dimension: TextureViewDimension, format: TextureFormat, access: StorageTextureAccess },
-    Sampler { comparison: bool },
+    Sampled {
+        dimension: TextureViewDimension,
+        sample_type: TextureSampleType,
+        multisampled: bool,
+    },
+    /// One that `adapts` takes any format with the same kind of numbers.
+    Storage {
+        dimension: TextureViewDimension,
+        format: TextureFormat,
+        access: StorageTextureAccess,
+        adapts: bool,
+    },
+    Sampler {
+        comparison: bool,
+    },
 }
 
 #[derive(Clone, PartialEq)]
@@ -60,51 +99,95 @@ pub(crate) struct Array {
     pub of_structs: bool,
 }
 
-impl Interface {
-    pub fn new(
-        whole: &Parsed,
-        stage: naga::ShaderStage,
-        entry: &str,
-        checked: bool,
-    ) -> Result<Self> {
-        let (module, info) = naga::back::pipeline_constants::process_overrides(
-            &whole.module,
-            &whole.info,
-            Some((stage, entry)),
-            &Default::default(),
-        )
-        .map_err(|error| fault!(Shader, "the shader's overrides can't be resolved: {error}"))?;
+pub(crate) fn argument_name(position: usize) -> String {
+    format!("#{position}")
+}
 
-        let uses = info.get_entry_point(0);
-        let (mut slots, mut handles) = (Vec::new(), Vec::new());
-        for (handle, global) in module.global_variables.iter() {
-            if !uses[handle].is_empty()
-                && let Some(slot) = Slot::new(&module, stage, global, uses[handle])?
-            {
-                slots.push(slot);
-                handles.push(handle);
+pub(crate) fn element_name(array: &str, index: usize) -> String {
+    format!("{array}[{index}]")
+}
+
+impl Declared {
+    /// Each has its length, if it is an array of bindings.
+    pub fn new(bindings: Vec<(String, ResourceBinding, Option<u32>)>) -> Self {
+        let (mut declared, mut distinct) = (Declared::default(), std::collections::BTreeMap::new());
+        for (name, at, len) in bindings {
+            // A longer one is refused when it is used.
+            let len = len.map(|len| len.min(MAX_BINDINGS) as usize);
+            match len {
+                _ if name.is_empty() => {}
+                Some(len) => {
+                    declared.names.extend((0..len).map(|index| element_name(&name, index)))
+                }
+                None => declared.names.push(name),
             }
+            distinct.insert(at, len.unwrap_or(1));
         }
-        let index = |wanted| handles.iter().position(|&handle| handle == wanted);
-        let pairs = uses.sampling_set.iter();
-        let samplings =
-            pairs.filter_map(|pair| index(pair.image).zip(index(pair.sampler))).collect();
-        let globals = whole.module.global_variables.iter().map(|(_, global)| global);
-        Ok(Interface {
-            checked,
-            fragment: None,
-            workgroup: module.entry_points[0].workgroup_size,
-            slots,
-            declared: globals
-                .filter_map(|global| global.binding.and(global.name.clone()))
-                .collect(),
-            samplings,
-            parsed: Parsed { module: module.into_owned(), info: info.into_owned() },
-        })
+        declared.arguments =
+            distinct.into_iter().flat_map(|(at, len)| std::iter::repeat_n(at, len)).collect();
+        declared
     }
 
-    pub fn entry_name(&self) -> &str {
-        &self.parsed.module.entry_points[0].name
+    pub fn contains(&self, name: &str) -> bool {
+        self.names.iter().chain(&self.tolerated).any(|known| known == name)
+            || (0..self.arguments.len()).any(|position| argument_name(position) == name)
+    }
+}
+
+impl Interface {
+    pub(super) fn new(entry_name: &str, declared: Declared, workgroup: [u32; 3]) -> Self {
+        Interface {
+            code: Code::Naga { stages: Vec::new(), checked: true },
+            entry_name: entry_name.to_owned(),
+            workgroup,
+            shared_bytes: 0,
+            subgroup_size: None,
+            slots: Vec::new(),
+            immediates: None,
+            declared,
+            samplings: Vec::new(),
+            fingerprint: 0,
+        }
+    }
+
+    /// Adds a slot, or one for each element of an array of this length.
+    pub(super) fn add(&mut self, slot: Slot, len: Option<u32>) -> Result<()> {
+        if let Some(len) = len.filter(|&len| len > MAX_BINDINGS) {
+            return Err(fault!(
+                Limit,
+                "`{}` is an array of {len} bindings, and the limit is {MAX_BINDINGS}",
+                slot.name
+            ));
+        }
+        let first = self.declared.arguments.partition_point(|&at| at < slot.at);
+        for index in 0..len.unwrap_or(1) {
+            let alias = argument_name(first + index as usize);
+            let name = match len {
+                _ if slot.name.is_empty() => alias.clone(),
+                Some(_) => element_name(&slot.name, index as usize),
+                None => slot.name.clone(),
+            };
+            self.slots.push(Slot {
+                name,
+                alias,
+                element: len.map(|len| (index, len)),
+                ..slot.clone()
+            });
+        }
+        Ok(())
+    }
+
+    /// Where a slot is in a pipeline's layout, whatever the source says. wgpu wants arrays of bindings
+    /// apart from uniforms.
+    pub fn position(&self, slot: usize) -> ResourceBinding {
+        match self.slots[slot].element {
+            Some((index, _)) => ResourceBinding { group: 1, binding: slot as u32 - index },
+            None => ResourceBinding { group: 0, binding: slot as u32 },
+        }
+    }
+
+    pub fn immediate_bytes(&self) -> u32 {
+        self.immediates.as_ref().map_or(0, |layout| layout.bytes.next_multiple_of(4))
     }
 
     pub fn is_folded(&self) -> bool {
@@ -112,11 +195,15 @@ impl Interface {
     }
 
     pub fn slot(&self, name: &str) -> Option<&Slot> {
-        self.slots.iter().find(|slot| slot.name == name)
+        self.slots.iter().find(|slot| slot.is_called(name))
     }
 }
 
 impl Slot {
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.alias == name
+    }
+
     pub fn view_dimension(&self) -> Option<TextureViewDimension> {
         match self.kind {
             SlotKind::Sampled { dimension, .. } | SlotKind::Storage { dimension, .. } => {
@@ -125,111 +212,9 @@ impl Slot {
             SlotKind::Buffer(_) | SlotKind::Sampler { .. } => None,
         }
     }
-
-    fn new(
-        module: &naga::Module,
-        stage: naga::ShaderStage,
-        global: &naga::GlobalVariable,
-        uses: GlobalUse,
-    ) -> Result<Option<Slot>> {
-        let name = global.name.clone().unwrap_or_default();
-        let unsupported = |what| fault!(Unsupported, "`{name}` is {what}, which Heddle can't bind");
-        if global.space == AddressSpace::Immediate {
-            return Err(
-                unsupported("an immediate").help("make it a uniform, and set it with params")
-            );
-        }
-        let Some(at) = global.binding else { return Ok(None) };
-
-        let storage = |access: StorageAccess| {
-            if access.contains(StorageAccess::STORE) {
-                Usage::ShaderWrite
-            } else {
-                Usage::ShaderRead
-            }
-        };
-        let buffer = |params| SlotKind::Buffer(BufferSlot::new(module, global.ty, params));
-        let (kind, usage) = match (&module.types[global.ty].inner, global.space) {
-            (TypeInner::BindingArray { .. }, _) => return Err(unsupported("a binding array")),
-            (_, AddressSpace::Uniform) => {
-                (buffer(Some(Arc::new(ParamLayout::new(module, &name, global.ty)))), Usage::Uniform)
-            }
-            (_, AddressSpace::Storage { access }) => (buffer(None), storage(access)),
-            (&TypeInner::Sampler { comparison }, _) => {
-                (SlotKind::Sampler { comparison }, Usage::ShaderRead)
-            }
-            (&TypeInner::Image { dim, arrayed, class }, _) => {
-                let dimension = view_dimension(dim, arrayed);
-                let sampled = |sample_type, multisampled| {
-                    (SlotKind::Sampled { dimension, sample_type, multisampled }, Usage::ShaderRead)
-                };
-                match class {
-                    ImageClass::Sampled { kind, multi } => sampled(sample_type(kind), multi),
-                    ImageClass::Depth { multi } => sampled(TextureSampleType::Depth, multi),
-                    ImageClass::Storage { format, access } => {
-                        let format = wgpu_naga_bridge::map_storage_format_from_naga(format);
-                        let kind =
-                            SlotKind::Storage { dimension, format, access: texture_access(access) };
-                        (kind, storage(access))
-                    }
-                    ImageClass::External => return Err(unsupported("an external texture")),
-                }
-            }
-            _ => return Err(unsupported("an acceleration structure")),
-        };
-        let writes = uses.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC);
-        let effect = if writes { Effect::Write } else { Effect::Read };
-        let stages = wgpu_naga_bridge::map_naga_stage(stage);
-        Ok(Some(Slot { name, stages, at, kind, usage, effect }))
-    }
 }
 
-impl BufferSlot {
-    fn new(
-        module: &naga::Module,
-        ty: naga::Handle<naga::Type>,
-        params: Option<Arc<ParamLayout>>,
-    ) -> Self {
-        let whole = &module.types[ty].inner;
-        let (offset, last) = match whole {
-            TypeInner::Struct { members, .. } => members
-                .last()
-                .map_or((0, whole), |last| (last.offset, &module.types[last.ty].inner)),
-            _ => (0, whole),
-        };
-        let array = match *last {
-            TypeInner::Array { base, size, stride } => Some(Array {
-                offset: offset.into(),
-                stride: stride.into(),
-                len: if let naga::ArraySize::Constant(len) = size { Some(len.get()) } else { None },
-                of_structs: matches!(module.types[base].inner, TypeInner::Struct { .. }),
-            }),
-            _ => None,
-        };
-        BufferSlot { min_bytes: whole.size(module.to_ctx()).into(), array, params }
-    }
-}
-
-fn view_dimension(dimension: ImageDimension, arrayed: bool) -> TextureViewDimension {
-    match (dimension, arrayed) {
-        (ImageDimension::D1, _) => TextureViewDimension::D1,
-        (ImageDimension::D2, false) => TextureViewDimension::D2,
-        (ImageDimension::D2, true) => TextureViewDimension::D2Array,
-        (ImageDimension::D3, _) => TextureViewDimension::D3,
-        (ImageDimension::Cube, false) => TextureViewDimension::Cube,
-        (ImageDimension::Cube, true) => TextureViewDimension::CubeArray,
-    }
-}
-
-fn sample_type(kind: ScalarKind) -> TextureSampleType {
-    match kind {
-        ScalarKind::Sint => TextureSampleType::Sint,
-        ScalarKind::Uint => TextureSampleType::Uint,
-        _ => TextureSampleType::Float { filterable: false },
-    }
-}
-
-fn texture_access(access: StorageAccess) -> StorageTextureAccess {
+pub(super) fn texture_access(access: StorageAccess) -> StorageTextureAccess {
     match (access.contains(StorageAccess::LOAD), access.contains(StorageAccess::STORE)) {
         _ if access.contains(StorageAccess::ATOMIC) => StorageTextureAccess::Atomic,
         (true, true) => StorageTextureAccess::ReadWrite,

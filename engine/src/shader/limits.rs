@@ -1,17 +1,19 @@
 //! The device limits that wgpu would enforce on a pipeline. Raw pipelines rely on this check.
 
 use super::{Interface, Slot, SlotKind};
-use crate::{Result, error::fault};
+use crate::{Result, compile::Target, error::fault};
 use heddle_graph::Usage;
+use wgpu::Features;
 
 /// Pipeline variants keep a bit for each binding in a `u64`.
-const MAX_BINDINGS: u32 = 64;
+pub(super) const MAX_BINDINGS: u32 = 64;
 
-pub(super) fn check(interface: &Interface, limits: &wgpu::Limits) -> Result<()> {
-    let slots = &interface.slots;
-    let count = |is: fn(&Slot) -> bool| slots.iter().filter(|slot| is(slot)).count() as u64;
-    let span =
-        |of: fn(&Slot) -> u32| slots.iter().map(|slot| u64::from(of(slot)) + 1).max().unwrap_or(0);
+pub(super) fn check(interface: &Interface, target: &Target) -> Result<()> {
+    check_features(interface, target.features)?;
+    let (slots, limits) = (&interface.slots, &target.limits);
+    let count = |is: fn(&Slot) -> bool| {
+        slots.iter().filter(|slot| is(slot) && slot.element.is_none()).count() as u64
+    };
     let uniforms = count(|slot| slot.usage == Usage::Uniform);
     let buffers = count(|slot| matches!(slot.kind, SlotKind::Buffer(_)));
     let sampled = count(|slot| matches!(slot.kind, SlotKind::Sampled { .. }));
@@ -30,11 +32,19 @@ pub(super) fn check(interface: &Interface, limits: &wgpu::Limits) -> Result<()> 
         ),
         (
             "bytes of workgroup memory",
-            workgroup_bytes(interface),
+            interface.shared_bytes,
             limits.max_compute_workgroup_storage_size,
         ),
-        ("bind groups", span(|slot| slot.at.group), limits.max_bind_groups),
-        ("binding numbers", span(|slot| slot.at.binding), limits.max_bindings_per_bind_group),
+        (
+            "bytes of immediates",
+            interface.immediates.as_ref().map_or(0, |it| it.bytes.into()),
+            limits.max_immediate_size,
+        ),
+        (
+            "bindings in arrays",
+            slots.iter().filter(|slot| slot.element.is_some()).count() as u64,
+            limits.max_binding_array_elements_per_shader_stage,
+        ),
         ("uniform buffers", uniforms, limits.max_uniform_buffers_per_shader_stage),
         ("storage buffers", buffers - uniforms, limits.max_storage_buffers_per_shader_stage),
         ("sampled textures", sampled, limits.max_sampled_textures_per_shader_stage),
@@ -56,14 +66,24 @@ fn check_need((what, needed, limit): (&str, u64, u32)) -> Result<()> {
     Ok(())
 }
 
-fn workgroup_bytes(interface: &Interface) -> u64 {
-    let module = &interface.parsed.module;
-    let uses = interface.parsed.info.get_entry_point(0);
-    (module.global_variables.iter())
-        .filter(|(id, global)| {
-            global.space == naga::AddressSpace::WorkGroup && !uses[*id].is_empty()
-        })
-        .map(|(_, global)| u64::from(module.types[global.ty].inner.size(module.to_ctx())))
-        .map(|bytes| bytes.next_multiple_of(16))
-        .sum()
+/// naga checks these too, but it never sees foreign SPIR-V.
+fn check_features(interface: &Interface, features: Features) -> Result<()> {
+    let mut needed = Features::empty();
+    needed.set(Features::IMMEDIATES, interface.immediates.is_some());
+    for slot in interface.slots.iter().filter(|slot| slot.element.is_some()) {
+        needed |= match slot.kind {
+            SlotKind::Buffer(_) if slot.usage == Usage::Uniform => Features::BUFFER_BINDING_ARRAY,
+            SlotKind::Buffer(_) => {
+                Features::BUFFER_BINDING_ARRAY | Features::STORAGE_RESOURCE_BINDING_ARRAY
+            }
+            SlotKind::Storage { .. } => {
+                Features::TEXTURE_BINDING_ARRAY | Features::STORAGE_RESOURCE_BINDING_ARRAY
+            }
+            SlotKind::Sampled { .. } | SlotKind::Sampler { .. } => Features::TEXTURE_BINDING_ARRAY,
+        };
+    }
+    match (needed - features).iter_names().next() {
+        Some((name, _)) => Err(fault!(Unsupported, "the shader needs the device feature {name}")),
+        None => Ok(()),
+    }
 }

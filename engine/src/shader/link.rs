@@ -1,20 +1,18 @@
-//! Joins a vertex and a fragment entry point into one interface, and makes its pipelines.
+//! Joins a vertex and a fragment entry point into one interface.
 
-use super::{Entry, Interface, Parsed, Slot, limits};
-use crate::gpu::{Gpu, Kernel, Shared};
-use crate::portable::RenderState;
-use crate::{Result, error::fault};
+use super::{Code, Interface, Parsed, fingerprint, limits};
+use crate::{Result, compile::Target, error::fault};
 use heddle_graph::{Effect, Usage};
-use naga::{Binding, Handle, ResourceBinding, ScalarKind, Type, TypeInner};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use naga::{Binding, Handle, ScalarKind, Type, TypeInner};
+use std::sync::Arc;
 use wgpu::{DownlevelFlags, Features};
 
-/// The two stages of a draw, with the pipelines made from them so far.
+/// The two stages of a draw.
 pub(crate) struct Link {
     pub interface: Arc<Interface>,
     pub inputs: Vec<Varying>,
     pub outputs: Vec<Varying>,
-    kernels: Mutex<Vec<(RenderState, Shared<Kernel>)>>,
+    pub has_fragment: bool,
 }
 
 /// A value that enters or leaves a stage at a `@location`.
@@ -25,86 +23,53 @@ pub(crate) struct Varying {
     pub components: u8,
 }
 
-/// A vertex entry point's links, each with its fragment entry point, if it has one.
-pub(super) type Links = Mutex<Vec<(Option<Weak<Interface>>, Arc<Link>)>>;
-
-impl Entry {
-    /// Call it on the vertex entry point.
-    pub fn link(&self, gpu: &Gpu, fragment: Option<&Entry>) -> Result<Arc<Link>> {
-        let mut links = self.links.lock().unwrap_or_else(PoisonError::into_inner);
-        let fragment = fragment.map(|entry| &entry.interface);
-        let is_it =
-            |known: &Option<Weak<_>>| known.as_ref().map(Weak::as_ptr) == fragment.map(Arc::as_ptr);
-        if let Some((_, link)) = links.iter().find(|(known, _)| is_it(known)) {
-            return Ok(link.clone());
-        }
-        let link = Arc::new(Link::new(gpu, &self.interface, fragment.map(|it| &**it))?);
-        links.retain(|(known, _)| known.as_ref().is_none_or(|it| it.strong_count() > 0));
-        links.push((fragment.map(Arc::downgrade), link.clone()));
-        Ok(link)
-    }
-}
-
 impl Link {
-    fn new(gpu: &Gpu, vertex: &Interface, fragment: Option<&Interface>) -> Result<Link> {
-        let vertex_writes = gpu.features.contains(Features::VERTEX_WRITABLE_STORAGE);
+    pub fn new(target: &Target, vertex: &Interface, fragment: Option<&Interface>) -> Result<Link> {
+        let vertex_writes = target.features.contains(Features::VERTEX_WRITABLE_STORAGE);
         check_writes(vertex, vertex_writes, "vertex", "VERTEX_WRITABLE_STORAGE")?;
-        let mut slots = Vec::new();
-        let mut samplings = Vec::new();
-        let parsed = join(vertex, &mut slots, &mut samplings)?;
-        let mut declared = vertex.declared.clone();
+        let (mut interface, mut written) = (vertex.clone(), Vec::new());
         if let Some(fragment) = fragment {
-            let writes = gpu.downlevel.contains(DownlevelFlags::FRAGMENT_WRITABLE_STORAGE);
+            let writes = target.downlevel.contains(DownlevelFlags::FRAGMENT_WRITABLE_STORAGE);
             check_writes(fragment, writes, "fragment", "FRAGMENT_WRITABLE_STORAGE")?;
-            check_varyings(&outputs(&vertex.parsed), &inputs(&fragment.parsed))?;
-            declared.extend(
-                fragment.declared.iter().filter(|it| !vertex.declared.contains(it)).cloned(),
-            );
+            check_varyings(&outputs(parsed(vertex)), &inputs(parsed(fragment)))?;
+            join(&mut interface, fragment)?;
+            written = outputs(parsed(fragment));
         }
-        let interface = Interface {
-            fragment: fragment.map(|it| join(it, &mut slots, &mut samplings)).transpose()?,
-            checked: vertex.checked || fragment.is_some_and(|it| it.checked),
-            workgroup: [0; 3],
-            parsed,
-            slots,
-            declared,
-            samplings,
-        };
         limits::check_binding_count(&interface)?;
         Ok(Link {
-            inputs: inputs(&interface.parsed),
-            outputs: interface.fragment.as_ref().map_or_else(Vec::new, outputs),
+            inputs: inputs(parsed(vertex)),
+            outputs: written,
+            has_fragment: fragment.is_some(),
             interface: Arc::new(interface),
-            kernels: Mutex::default(),
         })
-    }
-
-    pub fn kernel(&self, gpu: &mut Gpu, state: RenderState) -> Result<Shared<Kernel>> {
-        let mut kernels = self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, kernel)) = kernels.iter().find(|(made, _)| *made == state) {
-            return Ok(kernel.clone());
-        }
-        let kernel = Shared::new(Kernel::for_draws(gpu, &self.interface, &state)?);
-        kernels.push((state, kernel.clone()));
-        Ok(kernel)
     }
 }
 
-/// Adds a stage's slots by name, and returns its module with each binding numbered as its slot is.
-/// Two shaders that were written apart can then use the same numbers for different things.
-fn join(
-    stage: &Interface,
-    slots: &mut Vec<Slot>,
-    samplings: &mut Vec<(usize, usize)>,
-) -> Result<Parsed> {
+fn parsed(stage: &Interface) -> &Parsed {
+    match &stage.code {
+        Code::Naga { stages, .. } => &stages[0],
+        Code::Spirv(_) => unreachable!("only compute entry points are taken from SPIR-V"),
+    }
+}
+
+/// Adds the fragment stage's slots by name. Two shaders that were written apart may use the same
+/// numbers for different things, so those of the fragment stage are replaced.
+fn join(both: &mut Interface, fragment: &Interface) -> Result<()> {
+    let mismatch = |name: &str| {
+        fault!(Binding, "the vertex and fragment shaders give it different types")
+            .at_binding(name)
+            .help("rename it in one of them")
+    };
     let mut indices = Vec::new();
-    for slot in &stage.slots {
-        let index = slots.iter().position(|known| known.name == slot.name).unwrap_or(slots.len());
-        match slots.get_mut(index) {
-            Some(known) if (&known.kind, known.usage) != (&slot.kind, slot.usage) => {
-                let error =
-                    fault!(Binding, "the vertex and fragment shaders give it different types");
-                return Err(error.at_binding(&slot.name).help("rename it in one of them"));
+    for slot in &fragment.slots {
+        let index =
+            both.slots.iter().position(|known| known.name == slot.name).unwrap_or(both.slots.len());
+        match both.slots.get_mut(index) {
+            Some(known)
+                if (&known.kind, known.usage, known.element)
+                    != (&slot.kind, slot.usage, slot.element) =>
+            {
+                return Err(mismatch(&slot.name));
             }
             Some(known) => {
                 known.stages |= slot.stages;
@@ -112,26 +77,45 @@ fn join(
                     known.effect = slot.effect;
                 }
             }
-            None => slots.push(Slot {
-                at: ResourceBinding { group: 0, binding: index as u32 },
-                ..slot.clone()
-            }),
+            None => {
+                let first = index - slot.element.map_or(0, |(index, _)| index as usize);
+                both.slots.push(super::Slot {
+                    at: naga::ResourceBinding { group: u32::MAX, binding: first as u32 },
+                    ..slot.clone()
+                });
+            }
         }
         indices.push(index);
     }
-    samplings.extend(
-        stage.samplings.iter().map(|&(texture, sampler)| (indices[texture], indices[sampler])),
-    );
-    let mut parsed = stage.parsed.clone();
-    for (_, global) in parsed.module.global_variables.iter_mut() {
-        if let Some(slot) = slots
-            .iter()
-            .find(|slot| global.binding.is_some() && global.name.as_ref() == Some(&slot.name))
-        {
-            global.binding = Some(slot.at);
-        }
+    let mut renumbered = parsed(fragment).clone();
+    for (_, global) in renumbered.module.global_variables.iter_mut() {
+        let slot = fragment.slots.iter().position(|slot| global.binding == Some(slot.at));
+        global.binding = slot.map(|slot| both.slots[indices[slot]].at).or(global.binding);
     }
-    Ok(parsed)
+    if let (Code::Naga { stages, checked }, Code::Naga { checked: also, .. }) =
+        (&mut both.code, &fragment.code)
+    {
+        stages.push(Arc::new(renumbered));
+        *checked |= also;
+    }
+    if both.immediates.as_ref().zip(fragment.immediates.as_ref()).is_some_and(|(a, b)| a != b) {
+        return Err(mismatch("immediates"));
+    }
+    both.immediates = both.immediates.take().or(fragment.immediates.clone());
+    both.samplings.extend(
+        fragment.samplings.iter().map(|&(texture, sampler)| (indices[texture], indices[sampler])),
+    );
+    let names: Vec<_> = fragment
+        .declared
+        .names
+        .iter()
+        .filter(|it| !both.declared.names.contains(it))
+        .cloned()
+        .collect();
+    both.declared.names.extend(names);
+    both.declared.tolerated.extend_from_slice(&fragment.declared.tolerated);
+    both.fingerprint = fingerprint((both.fingerprint, fragment.fingerprint));
+    Ok(())
 }
 
 fn check_writes(stage: &Interface, allowed: bool, name: &str, feature: &str) -> Result<()> {

@@ -1,29 +1,37 @@
-//! From a shader's source to its entry points and their pipelines.
+//! From a shader's source to the interfaces of its entry points. Nothing here touches the device.
 
 mod fold;
+mod front;
+mod halide;
 mod interface;
 mod limits;
 mod link;
 mod param_layout;
+mod reflect;
+mod specialize;
+mod spirv;
 
 pub(crate) use fold::{MAX_GROUPS_PER_AXIS, physical_grid};
-pub(crate) use interface::{BufferSlot, Interface, Slot, SlotKind};
+pub(crate) use interface::{
+    BufferSlot, Code, Interface, Slot, SlotKind, argument_name, element_name,
+};
 pub(crate) use link::{Link, Varying};
 pub(crate) use param_layout::{ParamLayout, ParamMap};
 
+use crate::compile::Target;
+use crate::components::Specialization;
 use crate::error::{fault, list, suggest};
-use crate::gpu::{Gpu, Kernel, Shared, Variant};
 use crate::{Result, Shader};
-use naga::ShaderStage;
-use naga::valid::{ModuleInfo, ValidationFlags};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use front::Program;
+use naga::{ShaderStage, valid::ModuleInfo};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{borrow::Cow, sync::Arc};
 
-/// A valid shader. Its entry points are reflected and compiled when first used.
+/// A valid shader.
 pub(crate) struct Module {
-    shader: Shader,
-    parsed: Parsed,
-    /// By entry point: as written, and folded.
-    entries: Vec<[OnceLock<Result<Entry>>; 2]>,
+    program: Program,
+    checked: bool,
+    fingerprint: u64,
 }
 
 #[derive(Clone)]
@@ -32,73 +40,109 @@ pub(crate) struct Parsed {
     pub info: ModuleInfo,
 }
 
-/// An entry point, with the pipelines made from it so far.
-pub(crate) struct Entry {
-    pub interface: Arc<Interface>,
-    kernels: Mutex<Vec<(Variant, Shared<Kernel>)>>,
-    links: link::Links,
+/// What a pass wants of a module.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct EntryKey {
+    pub stage: ShaderStage,
+    pub name: Option<Cow<'static, str>>,
+    pub special: Option<Arc<Specialization>>,
+    /// Whether it must run more workgroups than the device's limit.
+    pub folded: bool,
+}
+
+pub(crate) fn fingerprint(of: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    of.hash(&mut hasher);
+    hasher.finish()
 }
 
 impl Module {
-    /// `path` is what errors call the source.
-    pub fn new(gpu: &Gpu, shader: &Shader, path: &str) -> Result<Module> {
+    /// `name` is what errors call a source that has no path.
+    pub fn new(target: &Target, shader: &Shader, name: &str) -> Result<Module> {
         puffin::profile_function!();
-        let parsed = validate(gpu, parse(&shader.source, path)?, &shader.source, path)?;
-        let entries = parsed.module.entry_points.iter().map(|_| Default::default()).collect();
-        Ok(Module { shader: shader.clone(), parsed, entries })
+        let program = front::parse(target, &shader.0, shader.0.path.as_deref().unwrap_or(name))?;
+        Ok(Module { program, checked: shader.0.checked, fingerprint: fingerprint(shader) })
     }
 
     pub fn has(&self, stage: ShaderStage) -> bool {
-        self.parsed.module.entry_points.iter().any(|entry| entry.stage == stage)
+        !self.entry_names(stage).is_empty()
     }
 
-    pub fn entry(&self, gpu: &Gpu, stage: ShaderStage, name: Option<&str>) -> Result<&Entry> {
-        self.reflect(gpu, self.find_entry(stage, name)?, false)
+    pub fn reflect(&self, target: &Target, key: &EntryKey) -> Result<Interface> {
+        puffin::profile_function!();
+        let (index, name) = self.find_entry(key)?;
+        let special = key.special.as_deref().map_or_else(Cow::default, Cow::Borrowed);
+        let mut interface = match (&self.program, key.folded) {
+            (Program::Naga(program), false) => {
+                program.reflect(&program.parsed, index, &special, self.checked)?
+            }
+            (Program::Naga(program), true) if let Some(wgsl) = &program.wgsl => {
+                let workgroup =
+                    program.reflect(&program.parsed, index, &special, self.checked)?.workgroup;
+                let folded = front::validate(
+                    target,
+                    fold::rewrite(wgsl, &program.parsed.module, index, workgroup)?,
+                );
+                let folded = folded.map_err(|error| {
+                    fault!(Shader, "it can't be folded: {}", front::explain(error.as_inner()))
+                })?;
+                program.reflect(&folded, index, &special, self.checked)?
+            }
+            (Program::Spirv(binaries), false) => binaries[index].reflect(target, name, &special)?,
+            (_, true) => {
+                let error = fault!(
+                    Limit,
+                    "only WGSL can run more than {MAX_GROUPS_PER_AXIS} workgroups a side, or take a count of threads from a buffer"
+                );
+                return Err(error.help("spread the workgroups over two axes, or use `indirect`"));
+            }
+        };
+        (interface.subgroup_size, interface.fingerprint) =
+            (special.subgroup_size, fingerprint((self.fingerprint, key)));
+        limits::check(&interface, target)?;
+        Ok(interface)
     }
 
-    /// A compute entry point that can run more workgroups than the device's limit.
-    pub fn folded_entry(&self, gpu: &Gpu, name: Option<&str>) -> Result<&Entry> {
-        self.reflect(gpu, self.find_entry(ShaderStage::Compute, name)?, true)
+    /// Each with its index in naga's module, or that of its binary.
+    fn entry_names(&self, stage: ShaderStage) -> Vec<(usize, &str)> {
+        match &self.program {
+            Program::Naga(program) => {
+                let entries = program.parsed.module.entry_points.iter().enumerate();
+                entries
+                    .filter(|(_, it)| it.stage == stage)
+                    .map(|(index, it)| (index, it.name.as_str()))
+                    .collect()
+            }
+            Program::Spirv(binaries) if stage == ShaderStage::Compute => binaries
+                .iter()
+                .enumerate()
+                .flat_map(|(index, it)| it.entry_names().map(move |name| (index, name)))
+                .collect(),
+            Program::Spirv(_) => Vec::new(),
+        }
     }
 
-    fn reflect(&self, gpu: &Gpu, index: usize, folded: bool) -> Result<&Entry> {
-        let entry = self.entries[index][usize::from(folded)].get_or_init(|| {
-            let naga::EntryPoint { ref name, stage, .. } = self.parsed.module.entry_points[index];
-            let checked = self.shader.checked;
-            let interface = if folded {
-                let workgroup = self.reflect(gpu, index, false)?.interface.workgroup;
-                let module =
-                    fold::rewrite(&self.shader.source, &self.parsed.module, index, workgroup)?;
-                Interface::new(&validate(gpu, module, "", "folded shader")?, stage, name, checked)?
-            } else {
-                Interface::new(&self.parsed, stage, name, checked)?
-            };
-            limits::check(&interface, &gpu.limits)?;
-            Ok(Entry {
-                interface: Arc::new(interface),
-                kernels: Mutex::default(),
-                links: Mutex::default(),
-            })
-        });
-        entry.as_ref().map_err(Clone::clone)
-    }
-
-    fn find_entry(&self, stage: ShaderStage, name: Option<&str>) -> Result<usize> {
-        let entries = self.parsed.module.entry_points.iter().enumerate();
-        let of_stage = entries.filter(|(_, entry)| entry.stage == stage);
-        let stage = || format!("{stage:?}").to_lowercase();
-        let mut named = of_stage.clone().filter(|(_, entry)| name.is_none_or(|n| n == entry.name));
+    fn find_entry(&self, key: &EntryKey) -> Result<(usize, &str)> {
+        let (entries, name) = (self.entry_names(key.stage), key.name.as_deref());
+        let stage = format!("{:?}", key.stage).to_lowercase();
+        let mut named = entries.iter().filter(|(_, entry)| name.is_none_or(|name| name == *entry));
         let error = match (named.next(), named.next(), name) {
-            (Some((index, _)), None, _) => return Ok(index),
+            (Some(&found), None, _) => return Ok(found),
             (Some(_), Some(_), _) => {
                 fault!(Shader, "the shader has several entry points; name one")
             }
-            (None, _, Some(name)) => {
-                fault!(Shader, "the shader has no {} entry point `{name}`", stage())
+            (None, ..)
+                if key.stage != ShaderStage::Compute
+                    && matches!(self.program, Program::Spirv(_)) =>
+            {
+                return Err(fault!(Unsupported, "SPIR-V can be dispatched, but not drawn with"));
             }
-            (None, _, None) => fault!(Shader, "the shader has no {} entry point", stage()),
+            (None, _, Some(name)) => {
+                fault!(Shader, "the shader has no {stage} entry point `{name}`")
+            }
+            (None, _, None) => fault!(Shader, "the shader has no {stage} entry point"),
         };
-        let names = of_stage.map(|(_, entry)| &entry.name);
+        let names = entries.iter().map(|(_, name)| *name);
         Err(error.help(name.map_or_else(
             || format!("it has {}", list(names.clone())),
             |name| suggest(name, names.clone()),
@@ -106,38 +150,24 @@ impl Module {
     }
 }
 
-impl Entry {
-    pub fn kernel(&self, gpu: &mut Gpu, variant: Variant) -> Result<Shared<Kernel>> {
-        let mut kernels = self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, kernel)) = kernels.iter().find(|(made, _)| *made == variant) {
-            return Ok(kernel.clone());
+impl Interface {
+    /// The same, with other formats for the storage textures of these slots.
+    pub fn with_formats(
+        &self,
+        target: &Target,
+        formats: &[(usize, wgpu::TextureFormat)],
+    ) -> Result<Interface> {
+        let mut adapted = self.clone();
+        if let Code::Naga { stages, .. } = &mut adapted.code {
+            let formats: Vec<_> =
+                formats.iter().map(|&(slot, format)| (&self.slots[slot], format)).collect();
+            stages[0] = Arc::new(reflect::with_formats(target, &stages[0], &formats)?);
         }
-        let kernel = Shared::new(Kernel::new(gpu, &self.interface, variant)?);
-        kernels.push((variant, kernel.clone()));
-        Ok(kernel)
+        for &(slot, wanted) in formats {
+            if let SlotKind::Storage { format, .. } = &mut adapted.slots[slot].kind {
+                *format = wanted;
+            }
+        }
+        Ok(adapted)
     }
-}
-
-fn parse(source: &str, path: &str) -> Result<naga::Module> {
-    // Editors on Windows start files with a byte-order mark, which WGSL doesn't allow for.
-    let source = source.trim_start_matches('\u{feff}');
-    naga::front::wgsl::parse_str(source)
-        .map_err(|error| compile_error(error.emit_to_string_with_path(source, path)))
-}
-
-fn validate(gpu: &Gpu, module: naga::Module, source: &str, path: &str) -> Result<Parsed> {
-    let source = source.trim_start_matches('\u{feff}');
-    let info =
-        wgpu_naga_bridge::create_validator(gpu.features, gpu.downlevel, ValidationFlags::all())
-            .validate(&module)
-            .map_err(|error| compile_error(error.emit_to_string_with_path(source, path)))?;
-    Ok(Parsed { module, info })
-}
-
-fn compile_error(diagnostic: String) -> crate::Error {
-    fault!(
-        Shader,
-        "the shader doesn't compile: {}",
-        diagnostic.trim_start_matches("error: ").trim_end()
-    )
 }

@@ -33,16 +33,28 @@ pub(crate) struct ParamMap {
     has_gaps: bool,
 }
 
-/// No device binds a larger uniform, and flattening one would take long.
-const MAX_BYTES: u32 = 1 << 16;
-
 impl ParamLayout {
+    /// No device binds a larger uniform, and flattening one would take long.
+    pub(super) const MAX_BYTES: u32 = 1 << 16;
+
+    pub(super) fn from_fields(
+        variable: &str,
+        bytes: u32,
+        fields: impl Iterator<Item = (String, Vec<(u32, Scalar)>)>,
+    ) -> Self {
+        ParamLayout {
+            variable: variable.to_owned(),
+            bytes,
+            fields: fields.map(|(name, scalars)| Field { name, scalars }).collect(),
+        }
+    }
+
     /// A uniform that is no struct is one field, named as the variable is.
     pub fn new(module: &naga::Module, variable: &str, ty: naga::Handle<naga::Type>) -> Self {
         let bytes = module.types[ty].inner.size(module.to_ctx());
         let field = |name: &str, ty, offset| {
             let mut scalars = Vec::new();
-            if bytes <= MAX_BYTES {
+            if bytes <= Self::MAX_BYTES {
                 flatten(module, ty, offset, &mut scalars);
             }
             Field { name: name.to_owned(), scalars }
@@ -58,7 +70,7 @@ impl ParamLayout {
 
     /// Refuses a uniform that is too large to be set by params.
     pub fn check_size(&self, device_limit: u64) -> Result<()> {
-        let (bytes, limit) = (u64::from(self.bytes), device_limit.min(MAX_BYTES.into()));
+        let (bytes, limit) = (u64::from(self.bytes), device_limit.min(Self::MAX_BYTES.into()));
         if bytes > limit {
             return Err(fault!(Limit, "the uniform has {bytes} bytes, and the limit is {limit}"));
         }

@@ -12,10 +12,9 @@ pub(crate) use transient::Class;
 use crate::components::TextureShape;
 use crate::entity_map::EntityMap;
 use crate::gpu::*;
-use crate::lower::{Guard, VERDICT_BYTES, VERDICTS_PER_PAGE};
-use crate::scene::Node;
-use crate::shader::Module;
-use crate::{Event, Result, Sampler, Shader, error::fault, sync::Definition};
+use crate::lower::{VERDICT_BYTES, VERDICTS_PER_PAGE};
+
+use crate::{Event, Options, Result, Sampler, compile::Compiler, error::fault, sync::Definition};
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
 use crossbeam::channel::Sender;
 use heddle_graph::Lane;
@@ -37,9 +36,7 @@ pub(crate) struct Store {
     fresh_uploads: EntityHashMap<Arc<[u8]>>,
     recycled: Pool,
     pub transients: transient::Transients,
-    modules: EntityHashMap<Result<Shared<Module>>>,
-    modules_by_source: Cache<Shader, Module>,
-    guards: [Option<Shared<Module>>; 2],
+    pub compiler: Compiler,
     samplers: FxHashMap<Sampler, Shared<GpuSampler>>,
     patterns: Vec<Pattern>,
     /// Where guard kernels leave their verdicts. Graphs share them, since frames don't overlap.
@@ -49,7 +46,7 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub fn new(gpu: Gpu, events: Sender<Event>) -> Self {
+    pub fn new(gpu: Gpu, options: &Options, events: Sender<Event>) -> Self {
         Store {
             transfers: Default::default(),
             staging: Default::default(),
@@ -60,9 +57,7 @@ impl Store {
             fresh_uploads: EntityHashMap::default(),
             recycled: Pool::default(),
             transients: Default::default(),
-            modules: EntityHashMap::default(),
-            modules_by_source: Cache::default(),
-            guards: [None, None],
+            compiler: Compiler::new(&gpu, options),
             samplers: FxHashMap::default(),
             patterns: Vec::new(),
             verdict_pages: Vec::new(),
@@ -75,33 +70,11 @@ impl Store {
     pub fn release(&mut self, entity: Entity, definition: &Definition) {
         match definition {
             Definition::Buffer(_) | Definition::Texture(_) => self.release_storage(entity),
-            Definition::Shader(_) => drop(self.modules.remove(&entity)),
+            Definition::Shader(_) => self.compiler.release(entity),
             Definition::Dispatch(_) | Definition::Draw(_) => self.arena.forget_layout(entity),
             Definition::Upload(_) => self.release_upload(entity),
             _ => {}
         }
-    }
-
-    pub fn module(&mut self, node: &Node) -> Result<Shared<Module>> {
-        let Definition::Shader(shader) = &node.definition else {
-            return Err(node.is_not("a shader"));
-        };
-        let compile = || {
-            let path = node.name.as_ref().map_or("shader", |name| name.as_str());
-            self.modules_by_source
-                .get_or_try(shader.clone(), |shader| Module::new(&self.gpu, shader, path))
-        };
-        self.modules.entry(node.entity).or_insert_with(compile).clone()
-    }
-
-    /// A kernel that checks indirect counts.
-    pub fn guard(&mut self, guard: Guard) -> Result<Shared<Module>> {
-        let known = &mut self.guards[guard as usize];
-        if let Some(module) = known {
-            return Ok(module.clone());
-        }
-        let module = Module::new(&self.gpu, &Shader::wgsl(guard.source()), "guard")?;
-        Ok(known.insert(Shared::new(module)).clone())
     }
 
     pub fn verdict_page(&mut self, index: usize) -> Result<Shared<GpuBuffer>> {
@@ -177,7 +150,7 @@ impl Store {
 
     /// Frees what has gone unused.
     pub fn sweep(&mut self, sweep: Sweep) {
-        self.modules_by_source.sweep(Sweep::Gentle);
+        self.compiler.sweep();
         self.recycled.sweep(sweep);
         self.staging.sweep(sweep);
     }

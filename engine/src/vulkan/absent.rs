@@ -16,6 +16,21 @@ pub(crate) enum Recorder {}
 pub(crate) enum Ring {}
 pub(crate) enum Span {}
 
+pub(crate) fn device_handle(_: &wgpu::Device) -> Option<u64> {
+    None
+}
+
+pub(crate) fn open(
+    _: &wgpu::Adapter,
+    _: &wgpu::DeviceDescriptor,
+) -> Option<(wgpu::Device, wgpu::Queue)> {
+    None
+}
+
+pub(crate) fn spirv_support(_: &wgpu::Device) -> Option<crate::compile::SpirvSupport> {
+    None
+}
+
 impl Context {
     pub fn new(_: &wgpu::Adapter, _: &wgpu::Device, _: crate::PoolConfig) -> Result<Arc<Context>> {
         Err(fault!(Unsupported, "this platform has no Vulkan executor"))
@@ -77,7 +92,12 @@ impl Context {
 }
 
 impl Pipeline {
-    pub fn new(context: &Context, _: &Interface, _: u64) -> Result<Arc<Self>> {
+    pub fn new(
+        context: &Context,
+        _: &Interface,
+        _: u64,
+        _: Option<&[u8]>,
+    ) -> Result<(Arc<Self>, Option<Vec<u8>>)> {
         match *context {}
     }
 

@@ -21,6 +21,8 @@ pub(crate) struct DescriptorSet {
     pub(super) handle: vk::DescriptorSet,
     pub(super) pipeline: Arc<Pipeline>,
     views: Vec<vk::ImageView>,
+    /// What a pipeline that pushes its descriptors pushes.
+    pub(super) pushed: Vec<Info>,
 }
 
 pub(super) fn descriptor_type(slot: &Slot, dynamic: bool) -> vk::DescriptorType {
@@ -37,16 +39,21 @@ pub(super) fn descriptor_type(slot: &Slot, dynamic: bool) -> vk::DescriptorType 
     }
 }
 
-enum Info {
+#[derive(Clone, Copy)]
+pub(super) enum Info {
     Buffer([vk::DescriptorBufferInfo; 1]),
     Image([vk::DescriptorImageInfo; 1]),
 }
 
 impl Pipeline {
     pub fn bind(self: &Arc<Self>, slots: &[Slot], bound: &[Bound]) -> Result<DescriptorSet> {
-        let handle = if slots.is_empty() { vk::DescriptorSet::null() } else { self.take_set()? };
-        let mut set = DescriptorSet { handle, pipeline: self.clone(), views: Vec::new() };
-
+        let handle = if slots.is_empty() || self.pushes {
+            vk::DescriptorSet::null()
+        } else {
+            self.take_set()?
+        };
+        let mut set =
+            DescriptorSet { handle, pipeline: self.clone(), views: Vec::new(), pushed: Vec::new() };
         let mut infos = SmallVec::<[Info; 8]>::new();
         for (slot, bound) in slots.iter().zip(bound) {
             let image = vk::DescriptorImageInfo::default();
@@ -65,16 +72,11 @@ impl Pipeline {
                 }
             });
         }
-        let writes: SmallVec<[_; 8]> = (0..)
-            .zip(&infos)
-            .map(|(binding, info)| {
-                let write = self.write(&set, binding);
-                match info {
-                    Info::Buffer(info) => write.buffer_info(info),
-                    Info::Image(info) => write.image_info(info),
-                }
-            })
-            .collect();
+        if self.pushes {
+            set.pushed = infos.to_vec();
+            return Ok(set);
+        }
+        let writes = self.writes(&set, &infos);
         // SAFETY: no recording uses a free set. Lowering matched each binding to its slot, and
         // checked its range and alignment.
         unsafe { self.context.device.update_descriptor_sets(&writes, &[]) };
@@ -86,8 +88,12 @@ impl Pipeline {
         self: &Arc<Self>,
         arrays: &[Vec<vk::DescriptorBufferInfo>],
     ) -> Result<DescriptorSet> {
-        let set =
-            DescriptorSet { handle: self.take_set()?, pipeline: self.clone(), views: Vec::new() };
+        let set = DescriptorSet {
+            handle: self.take_set()?,
+            pipeline: self.clone(),
+            views: Vec::new(),
+            pushed: Vec::new(),
+        };
         let writes: Vec<_> = (0..)
             .zip(arrays)
             .map(|(binding, array)| self.write(&set, binding).buffer_info(array))
@@ -97,9 +103,25 @@ impl Pipeline {
         Ok(set)
     }
 
-    fn write<'a>(&self, set: &DescriptorSet, binding: u32) -> vk::WriteDescriptorSet<'a> {
-        let write = vk::WriteDescriptorSet::default().dst_set(set.handle).dst_binding(binding);
-        write.descriptor_type(self.types[binding as usize])
+    pub(super) fn writes<'a>(
+        &self,
+        set: &DescriptorSet,
+        infos: &'a [Info],
+    ) -> SmallVec<[vk::WriteDescriptorSet<'a>; 8]> {
+        let write = |(slot, info): (u32, &'a Info)| match info {
+            Info::Buffer(info) => self.write(set, slot).buffer_info(info),
+            Info::Image(info) => self.write(set, slot).image_info(info),
+        };
+        (0..).zip(infos).map(write).collect()
+    }
+
+    fn write<'a>(&self, set: &DescriptorSet, slot: u32) -> vk::WriteDescriptorSet<'a> {
+        let (ty, binding, element) = self.descriptors[slot as usize];
+        vk::WriteDescriptorSet::default()
+            .dst_set(set.handle)
+            .dst_binding(binding)
+            .dst_array_element(element)
+            .descriptor_type(ty)
     }
 
     fn take_set(&self) -> Result<vk::DescriptorSet> {
@@ -107,9 +129,12 @@ impl Pipeline {
         if sets.free.is_empty() {
             let count = 8u32 << sets.pools.len().min(if self.width == 1 { 7 } else { 3 });
             let sizes: Vec<_> = self
-                .types
+                .descriptors
                 .iter()
-                .map(|&ty| vk::DescriptorPoolSize { ty, descriptor_count: count * self.width })
+                .map(|&(ty, ..)| vk::DescriptorPoolSize {
+                    ty,
+                    descriptor_count: count * self.width,
+                })
                 .collect();
             let layouts = vec![self.set_layout; count as usize];
             let (device, failure) = (&self.context.device, failed("allocate descriptors"));

@@ -3,11 +3,10 @@
 //! A GPU takes about as long to start a small dispatch as to run it, so this beats recording the
 //! same commands by hand. It needs a pipeline of its own, so only settled runs get it.
 
-use super::descriptors::descriptor_type;
 use super::pipeline::compile;
 use super::{Context, DescriptorSet, Pipeline, fuse_spirv};
 use crate::gpu::{Bound, Command, Descriptors, Kernel, Place, Workgroups};
-use crate::shader::{Interface, SlotKind};
+use crate::shader::{Code, Interface, SlotKind};
 use ash::vk;
 use heddle_graph::Usage;
 use std::sync::{Arc, atomic::Ordering::Relaxed};
@@ -88,11 +87,16 @@ impl Context {
         let indexing = Features::BUFFER_BINDING_ARRAY
             | Features::TEXTURE_BINDING_ARRAY
             | Features::STORAGE_RESOURCE_BINDING_ARRAY;
-        let binds_only_buffers =
-            interface.slots.iter().all(|slot| matches!(slot.kind, SlotKind::Buffer(_)));
+        let binds_only_buffers = interface
+            .slots
+            .iter()
+            .all(|slot| matches!(slot.kind, SlotKind::Buffer(_)) && slot.element.is_none());
+        let is_plain =
+            matches!(interface.code, Code::Naga { .. }) && interface.immediates.is_none();
         let is_modern = self.spirv.lang_version >= (1, 3);
         if !self.wgpu.features().contains(indexing)
             || !is_modern
+            || !is_plain
             || !binds_only_buffers
             || interface.workgroup[2] != 1
         {
@@ -126,8 +130,7 @@ impl Context {
             return None;
         }
         let code = fuse_spirv::rewrite(&compile(self, interface).ok()?, width)?;
-        let types = interface.slots.iter().map(|slot| descriptor_type(slot, false)).collect();
-        Pipeline::from_spirv(self, &code, interface.entry_name(), types, width).ok()
+        Some(Pipeline::from_spirv(self, &code, interface, 0, width, None).ok()?.0)
     }
 }
 
@@ -151,6 +154,6 @@ fn bind(pipeline: &Arc<Pipeline>, kernel: &Kernel, members: &[Member]) -> Option
             .map(|member| info(slot, member))
             .collect()
     };
-    let arrays: Option<Vec<Vec<_>>> = (0..pipeline.types.len()).map(array).collect();
+    let arrays: Option<Vec<Vec<_>>> = (0..pipeline.descriptors.len()).map(array).collect();
     pipeline.bind_arrays(&arrays?).ok()
 }

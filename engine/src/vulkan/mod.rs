@@ -11,10 +11,11 @@
 //!   in that layout, so what wgpu believes stays true.
 //! - A texture that shares memory is claimed before each lifetime, by a barrier that waits for all
 //!   earlier work, and is at rest again before its memory passes on. The host never gets one.
-//! - Shaders get the bounds checks that wgpu would give them.
+//! - Shaders get the bounds checks that wgpu would give them, unless their constructor was `unsafe`.
 
 mod buffer;
 mod descriptors;
+mod device;
 mod fuse;
 mod fuse_spirv;
 mod heap;
@@ -26,6 +27,7 @@ mod sampler;
 
 pub(crate) use buffer::Buffer;
 pub(crate) use descriptors::DescriptorSet;
+pub(crate) use device::{device_handle, open, spirv_support};
 pub(crate) use image::Image;
 pub(crate) use pipeline::Pipeline;
 pub(crate) use record::Recording;
@@ -44,6 +46,8 @@ pub(crate) struct Context {
     limits: vk::PhysicalDeviceLimits,
     fused_dispatches: AtomicU64,
     spirv: naga::back::spv::Options<'static>,
+    max_subgroups: Option<u32>,
+    push: Option<ash::khr::push_descriptor::Device>,
     heap: heap::Heap,
     buffer_memory_type: OnceLock<Option<u32>>,
     idle_pools: Mutex<Vec<record::CommandPool>>,
@@ -79,7 +83,16 @@ impl Context {
             queue_family: hal.queue_family_index(),
             limits: properties.limits,
             fused_dispatches: AtomicU64::new(0),
-            spirv: pipeline::spirv_options(&hal, properties.api_version, device.features()),
+            spirv: pipeline::spirv_options(&hal, device.features()),
+            max_subgroups: device::subgroup_control(&hal, device.features()),
+            push: (hal.enabled_device_extensions().contains(&ash::khr::push_descriptor::NAME)
+                && std::env::var_os("HEDDLE_PUSH").is_some())
+            .then(|| {
+                ash::khr::push_descriptor::Device::new(
+                    hal.shared_instance().raw_instance(),
+                    hal.raw_device(),
+                )
+            }),
             heap: heap::Heap::new(&hal, pool),
             buffer_memory_type: OnceLock::new(),
             idle_pools: Mutex::default(),

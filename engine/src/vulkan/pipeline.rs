@@ -1,22 +1,28 @@
 //! Raw compute pipelines. A shader's bindings are renumbered into one set, in slot order.
 
 use super::descriptors::{SetPool, descriptor_type};
-use super::{Context, failed};
-use crate::{Result, error::fault, shader::Interface};
+use super::{Context, device, failed};
+use crate::{Result, error::fault, shader::Code, shader::Interface};
 use ash::vk;
-use naga::back::spv::{self, Capability};
+use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use std::sync::{Arc, Mutex, OnceLock};
 use wgpu::Features;
+
+/// The least that a device with push descriptors allows.
+const MAX_PUSHED: usize = 32;
 
 pub(crate) struct Pipeline {
     pub(super) handle: vk::Pipeline,
     pub(super) layout: vk::PipelineLayout,
     pub(super) set_layout: vk::DescriptorSetLayout,
-    /// By slot.
-    pub(super) types: Vec<vk::DescriptorType>,
-    /// How many descriptors each binding has.
+    /// By slot: its type, its binding, and its first element there.
+    pub(super) descriptors: Vec<(vk::DescriptorType, u32, u32)>,
+    /// How many descriptors each slot has.
     pub(super) width: u32,
+    pub(super) dynamic_offsets: usize,
+    /// Whether its descriptors go in the command buffer, and not in a set.
+    pub(super) pushes: bool,
     /// The same kernel for many passes at once, if there can be one.
     pub(super) fused: OnceLock<Option<Arc<Pipeline>>>,
     pub(super) sets: Mutex<SetPool>,
@@ -24,40 +30,55 @@ pub(crate) struct Pipeline {
 }
 
 impl Pipeline {
-    pub fn new(context: &Arc<Context>, interface: &Interface, dynamic: u64) -> Result<Arc<Self>> {
-        let slots = interface.slots.iter().enumerate();
-        let types =
-            slots.map(|(index, slot)| descriptor_type(slot, dynamic >> index & 1 == 1)).collect();
-        Pipeline::from_spirv(
-            context,
-            &compile(context, interface)?,
-            interface.entry_name(),
-            types,
-            1,
-        )
+    /// With what the driver `saved` of it before, even nothing, it returns what to save now.
+    pub fn new(
+        context: &Arc<Context>,
+        interface: &Interface,
+        dynamic: u64,
+        saved: Option<&[u8]>,
+    ) -> Result<(Arc<Self>, Option<Vec<u8>>)> {
+        context.check_subgroup_size(interface)?;
+        Pipeline::from_spirv(context, &compile(context, interface)?, interface, dynamic, 1, saved)
     }
 
     pub(super) fn from_spirv(
         context: &Arc<Context>,
         code: &[u32],
-        entry: &str,
-        types: Vec<vk::DescriptorType>,
+        interface: &Interface,
+        dynamic: u64,
         width: u32,
-    ) -> Result<Arc<Self>> {
-        let entry = std::ffi::CString::new(entry).unwrap_or_default();
-        let bindings: Vec<_> = (0..)
-            .zip(&types)
-            .map(|(binding, &descriptor_type)| vk::DescriptorSetLayoutBinding {
+        saved: Option<&[u8]>,
+    ) -> Result<(Arc<Self>, Option<Vec<u8>>)> {
+        let entry = std::ffi::CString::new(&*interface.entry_name).unwrap_or_default();
+        let pushes = context.push.is_some() && width == 1 && interface.slots.len() <= MAX_PUSHED;
+        let slots = interface.slots.iter().enumerate();
+        let descriptors: Vec<_> = slots
+            .clone()
+            .map(|(index, slot)| {
+                let ty = descriptor_type(slot, dynamic >> index & 1 == 1 && !pushes);
+                (
+                    ty,
+                    interface.position(index).binding,
+                    slot.element.map_or(0, |(element, _)| element),
+                )
+            })
+            .collect();
+        let bindings: Vec<_> = slots
+            .zip(&descriptors)
+            .filter(|(_, (.., element))| *element == 0)
+            .map(|((_, slot), &(descriptor_type, binding, _))| vk::DescriptorSetLayoutBinding {
                 binding,
                 descriptor_type,
-                descriptor_count: width,
+                descriptor_count: slot.element.map_or(width, |(_, len)| len),
                 stage_flags: vk::ShaderStageFlags::COMPUTE,
                 ..Default::default()
             })
             .collect();
         let flags = match context.wgpu.features().contains(Features::SUBGROUP) {
-            true => vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE,
-            false => vk::PipelineShaderStageCreateFlags::empty(),
+            true if interface.subgroup_size.is_none() => {
+                vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE
+            }
+            _ => vk::PipelineShaderStageCreateFlags::empty(),
         };
 
         // Filled in step by step, so that dropping it cleans up after a failure.
@@ -65,37 +86,96 @@ impl Pipeline {
             handle: vk::Pipeline::null(),
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
-            types,
+            descriptors,
             width,
+            dynamic_offsets: dynamic.count_ones() as usize,
+            pushes,
             fused: OnceLock::new(),
             sets: Mutex::default(),
             context: context.clone(),
         };
         let (device, failure) = (&context.device, failed("create a pipeline"));
-        // SAFETY: naga validated the module against the device's features and wrote the SPIR-V,
-        // its needs were checked against the device's limits, and the layout has its bindings.
+        // SAFETY: naga validated the module and wrote the SPIR-V, or else the caller of the shader's
+        // constructor vouches for it. Its needs were checked against the device's features and limits,
+        // and the layout has its bindings. Saved data is the driver's own, as its checksum shows.
         unsafe {
-            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            let set_flags = if pushes {
+                vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR
+            } else {
+                Default::default()
+            };
+            let info =
+                vk::DescriptorSetLayoutCreateInfo::default().flags(set_flags).bindings(&bindings);
             pipeline.set_layout =
                 device.create_descriptor_set_layout(&info, None).map_err(&failure)?;
             let set_layouts = [pipeline.set_layout];
-            let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts);
+            let range = vk::PushConstantRange {
+                stage_flags: vk::ShaderStageFlags::COMPUTE,
+                offset: 0,
+                size: interface.immediate_bytes(),
+            };
+            let range = Some(range).filter(|range| range.size > 0);
+            let info = vk::PipelineLayoutCreateInfo::default()
+                .set_layouts(&set_layouts)
+                .push_constant_ranges(range.as_slice());
             pipeline.layout = device.create_pipeline_layout(&info, None).map_err(&failure)?;
-
             let info = vk::ShaderModuleCreateInfo::default().code(code);
             let module = device.create_shader_module(&info, None).map_err(&failure)?;
-            let stage = vk::PipelineShaderStageCreateInfo::default()
+            let mut stage = vk::PipelineShaderStageCreateInfo::default()
                 .flags(flags)
                 .stage(vk::ShaderStageFlags::COMPUTE)
                 .module(module)
                 .name(&entry);
+            let mut required = interface.subgroup_size.map(|size| {
+                vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
+                    .required_subgroup_size(size)
+            });
+            if let Some(required) = required.as_mut().filter(|_| context.max_subgroups.is_some()) {
+                stage = stage.push_next(required);
+            }
+            let cache = saved.and_then(|saved| {
+                device
+                    .create_pipeline_cache(
+                        &vk::PipelineCacheCreateInfo::default().initial_data(saved),
+                        None,
+                    )
+                    .ok()
+            });
             let info =
                 vk::ComputePipelineCreateInfo::default().stage(stage).layout(pipeline.layout);
-            let created = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+            let created = device.create_compute_pipelines(cache.unwrap_or_default(), &[info], None);
+            let data = cache.and_then(|cache| device.get_pipeline_cache_data(cache).ok());
+            device.destroy_pipeline_cache(cache.unwrap_or_default(), None);
             device.destroy_shader_module(module, None);
             pipeline.handle = created.map_err(|(_, result)| failure(result))?[0];
+            Ok((Arc::new(pipeline), data))
         }
-        Ok(Arc::new(pipeline))
+    }
+}
+
+impl Context {
+    fn check_subgroup_size(&self, interface: &Interface) -> Result<()> {
+        let Some(size) = interface.subgroup_size else { return Ok(()) };
+        let wgpu::AdapterInfo { subgroup_min_size: least, subgroup_max_size: most, .. } =
+            self.wgpu.adapter_info();
+        if !size.is_power_of_two() || !(least..=most).contains(&size) {
+            return Err(fault!(
+                Unsupported,
+                "it requires a subgroup size of {size}, and this device's are {least} to {most}"
+            ));
+        }
+        let subgroups = interface.workgroup.iter().product::<u32>().div_ceil(size);
+        match self.max_subgroups {
+            Some(limit) if subgroups > limit => Err(fault!(
+                Limit,
+                "its workgroup would be {subgroups} subgroups, and the limit is {limit}"
+            )),
+            None if least != most => {
+                Err(fault!(Unsupported, "this device can't require a subgroup size")
+                    .help("enable the feature SUBGROUP"))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -116,30 +196,40 @@ impl Drop for Pipeline {
 }
 
 pub(super) fn compile(context: &Context, interface: &Interface) -> Result<Vec<u32>> {
+    let in_one_set = |slot| naga::ResourceBinding { group: 0, ..interface.position(slot) };
+    let (parsed, checked) = match &interface.code {
+        Code::Naga { stages, checked } => (&stages[0], *checked),
+        Code::Spirv(code) => return Ok(code.assemble(in_one_set)),
+    };
     let mut options = context.spirv.clone();
-    for (binding, slot) in (0..).zip(&interface.slots) {
-        let renumbered = spv::BindingInfo { descriptor_set: 0, binding, binding_array_size: None };
-        options.binding_map.insert(slot.at, renumbered);
+    for (index, slot) in interface.slots.iter().enumerate() {
+        options.binding_map.insert(
+            slot.at,
+            spv::BindingInfo {
+                descriptor_set: 0,
+                binding: in_one_set(index).binding,
+                binding_array_size: None,
+            },
+        );
     }
-    if !interface.checked {
+    if !checked {
         options.bounds_check_policies = BoundsCheckPolicies::default();
         options.force_loop_bounding = false;
     }
     let entry = spv::PipelineOptions {
         shader_stage: naga::ShaderStage::Compute,
-        entry_point: interface.entry_name().to_owned(),
+        entry_point: interface.entry_name.clone(),
     };
-    spv::write_vec(&interface.parsed.module, &interface.parsed.info, &options, Some(&entry))
+    spv::write_vec(&parsed.module, &parsed.info, &options, Some(&entry))
         .map_err(|error| fault!(Unsupported, "the shader can't run on this device: {error}"))
 }
 
 pub(super) fn spirv_options(
     hal: &wgpu::hal::vulkan::Device,
-    api_version: u32,
     features: Features,
 ) -> spv::Options<'static> {
     let (instance, physical) = (hal.shared_instance(), hal.raw_physical_device());
-    let version = api_version.min(instance.instance_api_version());
+    let version = device::api_version(hal);
 
     // wgpu enables whichever of the extension's features the device has.
     let mut robust = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
@@ -162,7 +252,7 @@ pub(super) fn spirv_options(
             _ => (1, 0),
         },
         flags: spv::WriterFlags::empty(),
-        capabilities: Some(capabilities(features).collect()),
+        capabilities: Some(device::capabilities(features).collect()),
         bounds_check_policies: BoundsCheckPolicies {
             index: BoundsCheckPolicy::Restrict,
             binding_array: BoundsCheckPolicy::Restrict,
@@ -175,42 +265,4 @@ pub(super) fn spirv_options(
         use_storage_input_output_16: false,
         ..Default::default()
     }
-}
-
-/// What a compute shader may use, given the features that wgpu enabled.
-fn capabilities(features: Features) -> impl Iterator<Item = Capability> {
-    use Capability::*;
-    let always = &[
-        Shader,
-        Matrix,
-        Sampled1D,
-        Image1D,
-        ImageQuery,
-        StorageImageExtendedFormats,
-        SampledCubeArray,
-    ];
-    let subgroups = &[
-        GroupNonUniform,
-        GroupNonUniformVote,
-        GroupNonUniformArithmetic,
-        GroupNonUniformBallot,
-        GroupNonUniformShuffle,
-        GroupNonUniformShuffleRelative,
-        GroupNonUniformQuad,
-    ];
-    let by_feature: [(Features, &'static [Capability]); _] = [
-        (Features::empty(), always),
-        (Features::SUBGROUP, subgroups),
-        (Features::SHADER_F16, &[Float16]),
-        (Features::SHADER_F64, &[Float64]),
-        (Features::SHADER_I16, &[Int16]),
-        (Features::SHADER_INT64, &[Int64]),
-        (Features::SHADER_INT64_ATOMIC_ALL_OPS, &[Int64Atomics]),
-        (Features::SHADER_INT64_ATOMIC_MIN_MAX, &[Int64Atomics]),
-        (Features::TEXTURE_INT64_ATOMIC, &[Int64Atomics, Int64ImageEXT]),
-        (Features::SHADER_FLOAT32_ATOMIC, &[AtomicFloat32AddEXT]),
-        (Features::BGRA8UNORM_STORAGE, &[StorageImageWriteWithoutFormat]),
-    ];
-    let enabled = by_feature.into_iter().filter(move |(needed, _)| features.contains(*needed));
-    enabled.flat_map(|(_, capabilities)| capabilities.iter().copied())
 }

@@ -95,3 +95,16 @@ fn a_callback_that_fails_is_named_and_the_next_frame_runs() {
         assert_eq!(engine.words(long), [2u32, 2, 4, 4]);
     });
 }
+
+#[test]
+fn a_skipped_callback_hides_no_earlier_write() {
+    on_both(|engine| {
+        let [empty, out] = [0, 1].map(|len| engine.spawn(Buffer::of::<u32>(len)));
+        let graph = engine.spawn((
+            Graph,
+            passes![Upload::new(out, &[7u32]), copy().reads("from", empty).overwrites("to", out)],
+        ));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.words(out), [7]);
+    });
+}

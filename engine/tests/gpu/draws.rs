@@ -342,7 +342,7 @@ fn bad_render_passes_are_refused() {
 }
 
 #[test]
-fn bad_draws_are_refused_and_the_pass_still_clears() {
+fn bad_draws_are_refused_and_a_lasting_target_keeps_its_contents() {
     on_both(|engine| {
         let (target, vertices, flat) = (row(engine), row_of_points(engine), flat(engine));
         let sampling = engine.spawn(Shader::wgsl(
@@ -370,6 +370,7 @@ fn bad_draws_are_refused_and_the_pass_still_clears() {
             (good.clone().viewport([4, 0], [5, 1]), "outside the targets"),
             (good.clone().blend(0, BlendState::ALPHA_BLENDING), "can't blend"),
             (good.clone().blend(1, BlendState::REPLACE), "location 1"),
+            (good.clone().indices(vertices).range(0..25), "indices 0..25"),
             (good.clone().depth_only(), "no fragment stage"),
             (good.fragment_entry("fragmint"), "did you mean `fragment`"),
             (other.clone().fragment_entry("copy").bind("src", target), "also a target"),
@@ -385,10 +386,10 @@ fn bad_draws_are_refused_and_the_pass_still_clears() {
             let pass =
                 engine.spawn((RenderPass::new().clear_color(target, [5.0; 4]), PassOf(graph)));
             engine.insert(draw, PassOf(pass));
-            engine.write(target, &[0u32; 8]).unwrap();
+            engine.write(target, &[3u32; 8]).unwrap();
             let error = engine.run(graph).unwrap_err();
             assert!(error.pass() == Some(draw) && error.to_string().contains(mention), "{error}");
-            assert_eq!(engine.words(target), [5; 8]);
+            assert_eq!(engine.words(target), [3; 8]);
         }
     });
 }

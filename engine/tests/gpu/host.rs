@@ -137,9 +137,11 @@ fn command_buffers_handed_out_count_only_once_confirmed() {
         let queue = engine.renderer().queue().clone();
         let renderer = engine.renderer();
         // SAFETY: none are submitted.
-        drop(unsafe { renderer.record(graph, &[]).unwrap().into_command_buffers() });
+        drop(unsafe { renderer.record_when_ready(graph, &[]).unwrap().into_command_buffers() });
         // SAFETY: all are submitted at once.
-        queue.submit(unsafe { renderer.record(graph, &[]).unwrap().into_command_buffers() });
+        queue.submit(unsafe {
+            renderer.record_when_ready(graph, &[]).unwrap().into_command_buffers()
+        });
         renderer.confirm_submitted();
         assert_eq!(engine.run(graph).unwrap().passes, 0);
         assert_eq!(engine.words(total), [2]);

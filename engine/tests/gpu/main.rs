@@ -1,14 +1,17 @@
 //! Tests that need a GPU. Each runs on both executors, and fails if there is no Vulkan device.
 
 mod aliasing;
+mod caching;
 mod callbacks;
 mod changes;
+mod compiling;
 mod control;
 mod draws;
 mod faults;
 mod fusion;
 mod growth;
 mod host;
+mod languages;
 mod memory;
 mod once;
 mod order;
@@ -16,6 +19,7 @@ mod params;
 mod random;
 mod relative;
 mod sizes;
+mod specialization;
 mod streams;
 mod support;
 mod textures;

@@ -101,3 +101,13 @@ fn a_box_reaches_only_its_own_texels() {
         assert_eq!(engine.read::<u16>(View::of(array).layer(0)).unwrap(), [0; 100]);
     });
 }
+
+#[test]
+fn a_direct_write_never_overtakes_a_streamed_one_behind_waiting_reads() {
+    on_both_with(Options::default().staging_bytes(4096), |engine| {
+        let (data, stream) = (engine.spawn(Buffer::of::<u32>(1024)), engine.renderer().stream());
+        let _tickets = (stream.read(data), stream.read(data), stream.write(data, &[1u32]));
+        engine.write(data, &[2u32]).unwrap();
+        assert_eq!([engine.words(data)[0], engine.words(data)[0]], [2; 2]);
+    });
+}

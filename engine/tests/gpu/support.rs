@@ -7,28 +7,43 @@ static ADAPTER: LazyLock<wgpu::Adapter> = LazyLock::new(|| headless_device().unw
 
 /// An engine on a device with wgpu's default limits and no features, as a host's may have.
 pub fn engine(options: Options) -> Engine {
-    let (device, queue) = match ADAPTER.get_info().device_type {
-        wgpu::DeviceType::Cpu => open_device(),
-        _ => LEASE.with(|lease| lease.0.clone()),
+    let (adapter, device, queue) = match ADAPTER.get_info().device_type {
+        wgpu::DeviceType::Cpu => plain_device(),
+        _ => PLAIN_LEASE.with(|lease| lease.opened.clone()),
     };
-    Engine::new(&ADAPTER, &device, &queue, options).unwrap()
+    Engine::new(&adapter, &device, &queue, options).unwrap()
 }
 
-fn open_device() -> (wgpu::Device, wgpu::Queue) {
-    pollster::block_on(ADAPTER.request_device(&Default::default())).unwrap()
+type Opened = (wgpu::Adapter, wgpu::Device, wgpu::Queue);
+
+fn plain_device() -> Opened {
+    let (device, queue) = pollster::block_on(ADAPTER.request_device(&Default::default())).unwrap();
+    (ADAPTER.clone(), device, queue)
 }
 
 /// NVIDIA's driver can deadlock when one thread destroys a device while others use theirs. So on a
 /// GPU, devices pass from one test's thread to the next and are never destroyed.
-struct Lease((wgpu::Device, wgpu::Queue));
+struct Lease {
+    opened: Opened,
+    idle: &'static Mutex<Vec<Opened>>,
+}
 
-static IDLE: Mutex<Vec<(wgpu::Device, wgpu::Queue)>> = Mutex::new(Vec::new());
+static IDLE: [Mutex<Vec<Opened>>; 2] = [const { Mutex::new(Vec::new()) }; 2];
 
-thread_local!(static LEASE: Lease = Lease(IDLE.lock().unwrap().pop().unwrap_or_else(open_device)));
+thread_local! {
+    static PLAIN_LEASE: Lease = Lease::take(&IDLE[0], plain_device);
+    static FEATURED_LEASE: Lease = Lease::take(&IDLE[1], lasting_device);
+}
+
+impl Lease {
+    fn take(idle: &'static Mutex<Vec<Opened>>, open: fn() -> Opened) -> Self {
+        Lease { opened: idle.lock().unwrap().pop().unwrap_or_else(open), idle }
+    }
+}
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        IDLE.lock().unwrap().push(self.0.clone());
+        self.idle.lock().unwrap().push(self.opened.clone());
     }
 }
 
@@ -39,9 +54,17 @@ pub fn lasting_device() -> (wgpu::Adapter, wgpu::Device, wgpu::Queue) {
     opened
 }
 
+/// An engine on such a device, which other tests have had before.
 pub fn featured_engine(options: Options) -> Engine {
-    let (adapter, device, queue) = lasting_device();
+    let (adapter, device, queue) = FEATURED_LEASE.with(|lease| lease.opened.clone());
     Engine::new(&adapter, &device, &queue, options).unwrap()
+}
+
+pub fn on_both_featured(test: impl Fn(&mut Engine)) {
+    for executor in EXECUTORS {
+        eprintln!("executor: {executor}");
+        test(&mut featured_engine(Options::default().executor(executor)));
+    }
 }
 
 pub fn on_both(test: impl Fn(&mut Engine)) {

@@ -1,0 +1,14 @@
+#version 450
+// Inverts the colours, sampling at the centres of the result's texels.
+layout(local_size_x = 8, local_size_y = 8) in;
+layout(binding = 0) uniform sampler2D source;
+layout(binding = 1, rgba8) writeonly uniform image2D result;
+
+void main() {
+    ivec2 texel = ivec2(gl_GlobalInvocationID.xy);
+    ivec2 size = imageSize(result);
+    if (all(lessThan(texel, size))) {
+        vec4 color = textureLod(source, (vec2(texel) + 0.5) / vec2(size), 0.0);
+        imageStore(result, texel, vec4(1.0 - color.rgb, color.a));
+    }
+}

@@ -1,0 +1,228 @@
+//! Compiling shaders without stalling a frame: jobs on worker threads, and caches of their results.
+//!
+//! There are three kinds of job, each kept by the result of the one before: a module, one of its
+//! entry points as some pass specializes it, and a pipeline for that. Asking for one that isn't
+//! finished starts it, and gives an error that [is pending](crate::Error::is_pending).
+
+mod cache;
+mod disk;
+mod job;
+mod pool;
+mod target;
+
+pub use cache::ShaderCache;
+pub(crate) use job::{Entry, Linked, ModuleJob};
+pub(crate) use target::{SpirvSupport, Target};
+
+use crate::gpu::{Gpu, Kernel, Shared, Variant};
+use crate::lower::Guard;
+use crate::portable::RenderState;
+use crate::scene::{Node, Scene};
+use crate::shader::{EntryKey, Module};
+use crate::{Error, Options, Result, Shader, sync::Definition};
+use bevy_ecs::entity::{Entity, EntityHashMap};
+use crossbeam::channel::{Receiver, Sender, unbounded};
+use job::{Job, Loaded};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// What a shader entity holds.
+struct Versions {
+    current: ModuleJob,
+    /// The one that replaces it, once the pipelines that it has in use are ready in that one too.
+    next: Option<(ModuleJob, Arc<Job<()>>)>,
+}
+
+pub(crate) struct Compiler {
+    pool: pool::Pool,
+    pub target: Arc<Target>,
+    cache: ShaderCache,
+    entities: EntityHashMap<Versions>,
+    guards: [Option<ModuleJob>; 2],
+    /// By each unfinished job's address, the entity that it reloads, if it does.
+    awaited: FxHashMap<usize, Option<Entity>>,
+    /// How many jobs have finished. A graph that waits for any looks again when this changes.
+    pub progress: u64,
+    finished: (Sender<Finished>, Receiver<Finished>),
+}
+
+/// A job, kept alive so that its address stays its own.
+type Finished = (usize, Arc<dyn Send + Sync>);
+
+impl Compiler {
+    pub fn new(gpu: &Gpu, options: &Options) -> Self {
+        let cache = options.shader_cache.clone().unwrap_or_default();
+        Compiler {
+            pool: pool::Pool::new(options.threads),
+            target: Arc::new(Target::new(gpu, cache.disk())),
+            cache,
+            entities: EntityHashMap::default(),
+            guards: [None, None],
+            awaited: FxHashMap::default(),
+            progress: 0,
+            finished: unbounded(),
+        }
+    }
+
+    /// The version of a shader entity that passes should use now.
+    pub fn version(&mut self, node: &Node) -> Result<ModuleJob> {
+        let Definition::Shader(shader) = &node.definition else {
+            return Err(node.is_not("a shader"));
+        };
+        let versions = self.entities.entry(node.entity).or_insert_with(|| Versions {
+            current: self.cache.hold(&self.target, shader),
+            next: None,
+        });
+        Ok(versions.current.clone())
+    }
+
+    /// The kernel that checks indirect counts.
+    pub fn guard(&mut self, guard: Guard) -> ModuleJob {
+        self.guards[guard as usize]
+            .get_or_insert_with(|| self.cache.hold(&self.target, &Shader::wgsl(guard.source())))
+            .clone()
+    }
+
+    /// Errors call the source by the name of `asker`.
+    pub fn module<'a>(&mut self, asker: &Node, job: &'a ModuleJob) -> Result<&'a Loaded> {
+        self.demand(&job.job, || {
+            let (shader, name) = (
+                job.shader.clone(),
+                asker.name.as_ref().map_or("shader", |it| it.as_str()).to_owned(),
+            );
+            move |target: &Target| Module::new(target, &shader, &name).map(Loaded::new)
+        })
+    }
+
+    pub fn entry(
+        &mut self,
+        asker: &Node,
+        module: &ModuleJob,
+        key: &EntryKey,
+    ) -> Result<Arc<Entry>> {
+        let loaded = self.module(asker, module)?;
+        let job = loaded.entry_job(key, || self.cache.note_growth());
+        let reflect = || {
+            let (module, key) = (loaded.module.clone(), key.clone());
+            move |target: &Target| module.reflect(target, &key).map(Entry::new)
+        };
+        self.demand(&job, reflect).cloned()
+    }
+
+    pub fn kernel(&mut self, entry: &Entry, variant: Variant) -> Result<Shared<Kernel>> {
+        let job = entry.kernels.job(&variant);
+        let compile = || {
+            let (interface, variant) = (entry.interface.clone(), variant.clone());
+            move |target: &Target| Kernel::new(target, &interface, &variant).map(Shared::new)
+        };
+        let kernel = self.demand(&job, compile).cloned();
+        kernel.inspect_err(|error| entry.kernels.forget_if_reported(error, &variant))
+    }
+
+    pub fn render_kernel(&mut self, linked: &Linked, state: RenderState) -> Result<Shared<Kernel>> {
+        let job = linked.kernels.job(&state);
+        let compile = || {
+            let (interface, state) = (linked.link.interface.clone(), state.clone());
+            move |target: &Target| Kernel::for_draws(target, &interface, &state).map(Shared::new)
+        };
+        let kernel = self.demand(&job, compile).cloned();
+        kernel.inspect_err(|error| linked.kernels.forget_if_reported(error, &state))
+    }
+
+    /// The entity has a new shader. Returns whether its passes can go on with the old one for now.
+    pub fn reload(&mut self, node: &Node, shader: &Shader) -> bool {
+        let old = self.entities.get(&node.entity).map(|versions| versions.current.clone());
+        let Some(old) = old.filter(|old| old.job.has_succeeded() && self.pool.has_threads()) else {
+            self.release(node.entity);
+            return false;
+        };
+        let (new, warming) = (self.cache.hold(&self.target, shader), Arc::<Job<()>>::default());
+        let warm = || {
+            let (old, new, name) = (
+                old.clone(),
+                new.clone(),
+                node.name.as_ref().map_or("shader", |it| it.as_str()).to_owned(),
+            );
+            move |target: &Target| {
+                new.warm_like(&old, target, &name);
+                Ok(())
+            }
+        };
+        let _ = self.demand(&warming, warm);
+        self.awaited.insert(Arc::as_ptr(&warming).addr(), Some(node.entity));
+        self.cache.note_growth();
+        self.entities.insert(node.entity, Versions { current: old, next: Some((new, warming)) });
+        true
+    }
+
+    pub fn is_reloading(&self, shader: Entity) -> bool {
+        self.entities.get(&shader).is_some_and(|versions| versions.next.is_some())
+    }
+
+    pub fn release(&mut self, shader: Entity) {
+        if self.entities.remove(&shader).is_some() {
+            self.cache.note_growth();
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.awaited.is_empty()
+    }
+
+    /// Takes in the jobs that have finished, or if it `waits`, every job.
+    pub fn collect(&mut self, scene: &mut Scene, waits: bool) {
+        while self.is_busy() {
+            let finished =
+                if waits { self.finished.1.recv().ok() } else { self.finished.1.try_recv().ok() };
+            let Some((address, _job)) = finished else { return };
+            self.progress += 1;
+            if let Some(entity) = self.awaited.remove(&address).flatten()
+                && let Some(versions) = self.entities.get_mut(&entity)
+                && let Some((next, _)) =
+                    versions.next.take_if(|(_, warming)| Arc::as_ptr(warming).addr() == address)
+            {
+                versions.current = next;
+                scene.touch(entity);
+            }
+        }
+    }
+
+    /// Keeps the cache within its bound.
+    pub fn sweep(&mut self) {
+        if self.cache.take_growth() {
+            let cache = self.cache.clone();
+            self.pool.run(move || cache.trim());
+        }
+    }
+
+    /// `prepare` gives the work, and is called only if it has to be started.
+    fn demand<'a, T, W>(
+        &mut self,
+        job: &'a Arc<Job<T>>,
+        prepare: impl FnOnce() -> W,
+    ) -> Result<&'a T>
+    where
+        T: Send + Sync + 'static,
+        W: FnOnce(&Target) -> Result<T> + Send + 'static,
+    {
+        if let Some(result) = job.result() {
+            return result;
+        }
+        if !self.pool.has_threads() {
+            let _ = job.run(|| prepare()(&self.target));
+            return job.result().expect("it has just run");
+        }
+        let address = Arc::as_ptr(job).addr();
+        self.awaited.entry(address).or_insert_with(|| {
+            let (job, work, target, finished) =
+                (job.clone(), prepare(), self.target.clone(), self.finished.0.clone());
+            // If another renderer has started it, this waits for that one's result.
+            self.pool.run(move || {
+                let _ = job.run(|| work(&target));
+                let _ = finished.send((address, job));
+            });
+            None
+        });
+        Err(Error::pending())
+    }
+}

@@ -1,0 +1,63 @@
+//! GLSL to SPIR-V, through glslang.
+
+use super::{compile_error, without_mark};
+use crate::{Result, components::Source, error::fault};
+use glslang::error::GlslangError::{self, LinkError, ParseError, PreprocessError};
+use glslang::include::{IncludeHandler, IncludeResult, IncludeType};
+use glslang::{
+    Compiler, CompilerOptions, ShaderInput, ShaderStage, SpirvVersion, Target, VulkanVersion,
+};
+
+/// Deeper than this, includes are taken to form a cycle.
+const MAX_INCLUDE_DEPTH: usize = 64;
+
+pub(super) fn compile(source: &Source, text: &str, path: &str) -> Result<Vec<u32>> {
+    let modules = source.modules.values().flat_map(|it| [&*it.text, &it.path]);
+    let defines = source.defines.iter().flat_map(|(name, value)| [&**name, value]);
+    if modules.chain(defines).chain([text]).any(|text| text.contains('\0')) {
+        return Err(fault!(Shader, "{path} has a NUL character, so it is no GLSL"));
+    }
+    let compiler =
+        Compiler::acquire().ok_or_else(|| fault!(Unsupported, "glslang didn't start"))?;
+    let target =
+        Target::Vulkan { version: VulkanVersion::Vulkan1_1, spirv_version: SpirvVersion::SPIRV1_3 };
+    let options = CompilerOptions { target, ..Default::default() };
+    let defines: Vec<_> =
+        source.defines.iter().map(|(name, value)| (&**name, Some(&**value))).collect();
+    let (text, mut includes) = (text.into(), Includes(source));
+    let run = || {
+        let input = ShaderInput::new(
+            &text,
+            ShaderStage::Compute,
+            &options,
+            Some(&defines),
+            Some(&mut includes),
+        )?;
+        glslang::Shader::new(compiler, input).parse()?.compile()
+    };
+    run().map_err(|error: GlslangError| match error {
+        // glslang numbers the main source, and names only those that it includes.
+        PreprocessError(it) | ParseError(it) | LinkError(it) => compile_error(
+            it.log.replace("ERROR: 0:", &format!("ERROR: {path}:")).replace("ERROR: ", ""),
+        ),
+        other => compile_error(format!("{path}: {other}")),
+    })
+}
+
+struct Includes<'a>(&'a Source);
+
+impl IncludeHandler for Includes<'_> {
+    fn include(
+        &mut self,
+        _: IncludeType,
+        name: &str,
+        _: &str,
+        depth: usize,
+    ) -> Option<IncludeResult> {
+        let module = self.0.modules.get(name).filter(|_| depth <= MAX_INCLUDE_DEPTH)?;
+        Some(IncludeResult {
+            name: module.path.clone(),
+            data: without_mark(&module.text).to_owned(),
+        })
+    }
+}

@@ -1,0 +1,241 @@
+//! Specializes and reflects an entry point of a foreign module.
+
+use super::{
+    Binary, Specialized, constants, definition, ids, name, number, renumber, types, without_panic,
+};
+use crate::compile::Target;
+use crate::components::Specialization;
+use crate::shader::interface::{Code, Declared};
+use crate::shader::{Interface, Slot};
+use crate::{Result, error::fault};
+use heddle_graph::{Effect, Usage};
+use naga::ResourceBinding;
+use rspirv::binary::Assemble;
+use rspirv::dr::{Module, Operand};
+use rustc_hash::FxHashSet;
+use spirq::{ty::Type, var::Variable};
+use spirv::{Decoration, Op, StorageClass, Word};
+use std::sync::Arc;
+
+impl Binary {
+    /// `entry` is one of its entry names.
+    pub fn reflect(
+        &self,
+        target: &Target,
+        entry: &str,
+        special: &Specialization,
+    ) -> Result<Interface> {
+        self.check_support(target)?;
+        let function = self
+            .entry_points()
+            .find(|(name, _)| *name == entry)
+            .map_or(0, |(_, function)| function);
+        let (mut module, knobs) = (self.module.clone(), self.knobs(entry, function));
+        knobs
+            .values(special)?
+            .into_iter()
+            .for_each(|(constant, value)| constants::set(&mut module, constant, value));
+        let workgroup = constants::workgroup_size(&module, function);
+        if workgroup.contains(&0) {
+            return Err(fault!(
+                Shader,
+                "the size of the workgroup of `{entry}` is {workgroup:?}, or can't be worked out"
+            )
+            .help("set it with `workgroup_size`"));
+        }
+        let used = reachable(&module, function);
+        let (variables, shared_bytes) = describe(&module, entry, &used)
+            .map_err(|why| fault!(Shader, "the SPIR-V can't be reflected: {why}"))?;
+        let descriptors = variables.iter().filter_map(|variable| {
+            let Variable::Descriptor { desc_bind, desc_ty, ty, nbind, .. } = variable else {
+                return None;
+            };
+            let id = desc_bind.bind();
+            let at = |which| number(&module, id, which).unwrap_or(0);
+            let at = ResourceBinding {
+                group: at(Decoration::DescriptorSet),
+                binding: at(Decoration::Binding),
+            };
+            let held = definition(
+                &module,
+                constants::pointee(&module, definition(&module, id)?.result_type?)?,
+            )?;
+            let len =
+                matches!(held.class.opcode, Op::TypeArray | Op::TypeRuntimeArray).then_some(*nbind);
+            Some((id, variable_name(&module, id, ty), at, len, desc_ty, ty))
+        });
+        let mut descriptors: Vec<_> = descriptors.collect();
+        descriptors.sort_by_key(|&(id, _, at, ..)| (at, id));
+
+        let declared = Declared::new(
+            descriptors.iter().map(|(_, name, at, len, ..)| (name.clone(), *at, *len)).collect(),
+        );
+        let (mut interface, mut slots) = (Interface::new(entry, declared, workgroup), Vec::new());
+        for (id, name, at, len, descriptor, ty) in
+            descriptors.into_iter().filter(|(id, ..)| used.contains(id))
+        {
+            let label = if name.is_empty() {
+                format!("binding {} of set {}", at.binding, at.group)
+            } else {
+                format!("`{name}`")
+            };
+            let unsupported = |what: &str| fault!(Unsupported, "{label} is {what}");
+            if len == Some(0) {
+                return Err(unsupported(
+                    "an array of bindings with no fixed length, which Heddle can't bind",
+                ));
+            }
+            let (kind, usage) = types::slot_kind(&name, descriptor, ty, image_scalar(&module, id))
+                .map_err(unsupported)?;
+            let effect = if usage == Usage::ShaderWrite { Effect::Write } else { Effect::Read };
+            // Two variables may be views of one buffer, as different types.
+            let first = interface
+                .slots
+                .iter()
+                .position(|slot| slot.at == at)
+                .unwrap_or(interface.slots.len());
+            slots.push((id, first));
+            if first == interface.slots.len() {
+                let stages = wgpu::ShaderStages::COMPUTE;
+                interface.add(
+                    Slot {
+                        name,
+                        alias: String::new(),
+                        element: None,
+                        stages,
+                        at,
+                        kind,
+                        usage,
+                        effect,
+                    },
+                    len,
+                )?;
+            } else if effect == Effect::Write {
+                interface.slots[first..]
+                    .iter_mut()
+                    .for_each(|slot| (slot.usage, slot.effect) = (usage, effect));
+            }
+        }
+        interface.shared_bytes = shared_bytes;
+        interface.samplings = types::possible_samplings(&interface.slots);
+        interface.immediates = variables.iter().find_map(|variable| match variable {
+            Variable::PushConstant { name, ty } => {
+                Some(Arc::new(types::param_layout(name.as_deref().unwrap_or(""), ty)))
+            }
+            _ => None,
+        });
+        interface.code = Code::Spirv(Arc::new(Specialized { module, variables: slots }));
+        Ok(interface)
+    }
+
+    fn check_support(&self, target: &Target) -> Result<()> {
+        let Some(support) = &target.spirv else {
+            return Err(fault!(
+                Unsupported,
+                "SPIR-V needs a Vulkan device, and this one is {}",
+                target.device.adapter_info().backend
+            ));
+        };
+        let version @ (major, minor) =
+            self.module.header.as_ref().map_or((1, 0), |header| header.version());
+        if version > support.version {
+            let (most_major, most_minor) = support.version;
+            return Err(fault!(
+                Unsupported,
+                "it is SPIR-V {major}.{minor}, and the device takes up to {most_major}.{most_minor}"
+            ));
+        }
+        for operand in self.module.capabilities.iter().flat_map(|it| &it.operands) {
+            if let Operand::Capability(capability) = operand
+                && !support.capabilities.contains(capability)
+            {
+                let error = fault!(
+                    Unsupported,
+                    "it needs the SPIR-V capability {capability:?}, which this device lacks"
+                );
+                return Err(
+                    error.help("`headless_device` enables more of them than wgpu alone can")
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Every descriptor, with its variable's id for a binding number; the push constants in use; and the
+/// bytes of workgroup memory in use.
+fn describe(
+    module: &Module,
+    entry: &str,
+    used: &FxHashSet<Word>,
+) -> Result<(Vec<Variable>, u64), String> {
+    let mut numbered = module.clone();
+    renumber(&mut numbered, |id| Some(ResourceBinding { group: 0, binding: id }));
+    let push_constants = Operand::StorageClass(StorageClass::PushConstant);
+    numbered.types_global_values.retain(|it| {
+        it.class.opcode != Op::Variable
+            || it.operands.first() != Some(&push_constants)
+            || it.result_id.is_some_and(|id| used.contains(&id))
+    });
+    // Which variables are used is known already, so code that the library may not know is left out.
+    numbered.functions.iter_mut().for_each(|function| function.blocks.clear());
+    let mut shared: Vec<_> = constants::shared_variables(module)
+        .filter(|(id, _)| used.contains(id))
+        .map(|(_, ty)| (ty, None))
+        .collect();
+    let entry_points = without_panic(|| {
+        spirq::ReflectConfig::new().spv(numbered.assemble()).ref_all_rscs(true).reflect_inspect_by(
+            |seen, _| {
+                for (ty, bytes) in shared.iter_mut().filter(|(_, bytes)| bytes.is_none()) {
+                    *bytes = seen.ty_reg.get(*ty).ok().map(types::packed_bytes);
+                }
+            },
+        )
+    })?;
+    let entry = entry_points
+        .into_iter()
+        .find(|it| it.name == entry)
+        .ok_or("its entry point is no function")?;
+    let shared_bytes =
+        shared.into_iter().try_fold(0u64, |sum, (_, bytes)| Some(sum.saturating_add(bytes?)));
+    Ok((entry.vars, shared_bytes.ok_or("the size of its shared memory is unknown")?))
+}
+
+/// Every id that a function names, directly or through those that it calls.
+fn reachable(module: &Module, function: Word) -> FxHashSet<Word> {
+    let (mut used, mut waiting) = (FxHashSet::default(), vec![function]);
+    while let Some(id) = waiting.pop() {
+        let Some(function) = module.functions.iter().find(|it| it.def_id() == Some(id)) else {
+            continue;
+        };
+        for instruction in function.all_inst_iter() {
+            for id in ids(instruction) {
+                if used.insert(id) && instruction.class.opcode == Op::FunctionCall {
+                    waiting.push(id);
+                }
+            }
+        }
+    }
+    used
+}
+
+/// A GLSL block without an instance name goes by its only member's name, or else by its own.
+fn variable_name(module: &Module, id: Word, ty: &Type) -> String {
+    let of_block = || match ty {
+        Type::Struct(block) if block.members.len() == 1 => block.members[0].name.clone(),
+        Type::Struct(block) => block.name.clone(),
+        _ => None,
+    };
+    name(module, id).map(str::to_owned).or_else(of_block).unwrap_or_default()
+}
+
+fn image_scalar(module: &Module, variable: Word) -> Option<naga::Scalar> {
+    let mut ty = definition(
+        module,
+        constants::pointee(module, definition(module, variable)?.result_type?)?,
+    )?;
+    if ty.class.opcode == Op::TypeArray {
+        ty = definition(module, ty.operands.first()?.id_ref_any()?)?;
+    }
+    constants::scalar(module, ty.operands.first()?.id_ref_any()?)
+}
