@@ -11,6 +11,7 @@ mod packing;
 mod planning;
 mod profile;
 mod results;
+mod shaders;
 mod threads;
 
 use anyhow::Result;
@@ -27,6 +28,8 @@ enum Suite {
     Churn,
     /// The deferred renderer at 4K: memory, and both executors' frame times.
     Deferred,
+    /// Starting with 200 pipelines, and frames while 50 shaders compile.
+    Shaders,
     /// The planner alone.
     Planning,
     /// The region allocator, against the offset-allocator crate.
@@ -58,11 +61,17 @@ struct Arguments {
     /// Print where Heddle's time goes
     #[arg(long)]
     scopes: bool,
+    /// How the `shaders` suite times a start in a process of its own
+    #[arg(long, hide = true, num_args = 3)]
+    start: Vec<String>,
 }
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let device = device::Device::open()?;
+    if !arguments.start.is_empty() {
+        return shaders::start(&device, &arguments.start);
+    }
     let results = results::Results::new(&device.adapter.get_info(), arguments.scopes);
     let mut bench = measure::Bench {
         frames: arguments.frames as usize,
@@ -82,6 +91,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Deferred) {
         deferred::run(&mut bench, &device)?;
+    }
+    if wanted(Suite::Shaders) {
+        shaders::run(&mut bench, &device)?;
     }
     if wanted(Suite::Planning) {
         planning::run(&mut bench)?;

@@ -1,0 +1,182 @@
+//! Starting with many pipelines, and frames that go on while shaders compile.
+
+use crate::device::Device;
+use crate::measure::{Bench, median};
+use crate::results::Bound::{AtLeast, AtMost};
+use anyhow::{Context, Result, ensure};
+use heddle::{bevy_ecs::relationship::RelationshipTarget, *};
+use std::{path::Path, process::Command, time::Instant};
+
+const PIPELINES: u32 = 200;
+const RELOADED: u32 = 50;
+const ROUNDS: u32 = 3;
+const LEN: usize = 256;
+
+/// It writes its seed to `mark`, beside work that is different for each seed.
+fn shader(seed: u32) -> Shader {
+    Shader::wgsl(format!("const SEED = {seed}u;\n{}", include_str!("shaders.wgsl")))
+}
+
+/// No driver has seen shaders from these seeds on, whatever it caches.
+fn fresh_seed() -> u32 {
+    fastrand::u32(..1 << 30)
+}
+
+struct Effects {
+    graph: Entity,
+    /// Each with its `marks`.
+    shaders: Vec<(Entity, Entity)>,
+}
+
+impl Effects {
+    fn new(engine: &mut Engine) -> Self {
+        Effects { graph: engine.spawn(Graph), shaders: Vec::new() }
+    }
+
+    fn add(&mut self, engine: &mut Engine, seed: u32) {
+        let [particles, marks] =
+            [Buffer::of::<[f32; 4]>(LEN), Buffer::of::<u32>(1)].map(|it| engine.spawn(it));
+        let shader = engine.spawn(shader(seed));
+        let pass = Dispatch::new(shader).bind("particles", particles).bind("mark", marks);
+        engine.spawn((pass.thread_per("particles"), PassOf(self.graph)));
+        self.shaders.push((shader, marks));
+    }
+
+    fn check(&self, engine: &mut Engine, seed: u32) -> Result<()> {
+        for (seed, &(_, marks)) in (seed..).zip(&self.shaders) {
+            ensure!(engine.read::<u32>(marks)? == [seed], "a shader didn't run");
+        }
+        Ok(())
+    }
+}
+
+/// What a process of its own runs, so that nothing is warm but the folder. Prints the milliseconds
+/// from the first spawn to the end of the first frame.
+pub fn start(device: &Device, arguments: &[String]) -> Result<()> {
+    let [folder, threads, seed] = arguments else {
+        anyhow::bail!("expected a folder, threads and a seed")
+    };
+    let (cache, seed) = (ShaderCache::default().on_disk(folder, 1 << 30)?, seed.parse()?);
+    let engine =
+        &mut device.engine(Options::default().threads(threads.parse()?).shader_cache(cache))?;
+    let started = Instant::now();
+    let mut effects = Effects::new(engine);
+    (seed..seed + PIPELINES).for_each(|seed| effects.add(engine, seed));
+    engine.run(effects.graph)?;
+    println!("{}", started.elapsed().as_secs_f64() * 1e3);
+    effects.check(engine, seed)
+}
+
+pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
+    starting(bench)?;
+    while_compiling(bench, device)
+}
+
+fn starting(bench: &mut Bench) -> Result<()> {
+    let start = |folder: &Path, threads: u32, seed: u32| -> Result<f64> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg("--start").arg(folder).args([threads, seed].map(|it| it.to_string()));
+        let output = command
+            .env("__GL_SHADER_DISK_CACHE", "0")
+            .env("MESA_SHADER_CACHE_DISABLE", "true")
+            .output()?;
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout)?.trim().parse().context("the process gave no time")
+    };
+    let mut times = [const { Vec::new() }; 3];
+    for _ in 0..ROUNDS {
+        let ([alone, shared], seed) = ([tempfile::tempdir()?, tempfile::tempdir()?], fresh_seed());
+        times[0].push(start(alone.path(), 1, fresh_seed())?);
+        times[1].push(start(shared.path(), 8, seed)?);
+        times[2].push(start(shared.path(), 8, seed)?);
+    }
+    let times @ [one, cold, warm] = times.map(median);
+    for (what, time) in
+        ["cold on one thread", "cold on 8 threads", "warm on 8 threads"].iter().zip(times)
+    {
+        bench.results.note(format!("{PIPELINES} pipelines, {what}: ms"), time);
+    }
+    bench.results.target("start: cold over warm", cold / warm, AtLeast(5.0));
+    bench.results.target("start: cold on one thread over 8", one / cold, AtLeast(3.0));
+    Ok(())
+}
+
+fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
+    let (mut steady, mut rises) = (Vec::new(), [const { Vec::new() }; 2]);
+    for _ in 0..ROUNDS * 2 + 1 {
+        let engine = &mut device.engine(Options::default())?;
+        let (mut effects, seed) = (Effects::new(engine), fresh_seed());
+        (seed..seed + RELOADED).for_each(|seed| effects.add(engine, seed));
+        engine.run(effects.graph)?;
+        let usual =
+            median((0..40).map(|_| Ok(frame(engine, effects.graph)?.0)).collect::<Result<_>>()?);
+        steady.push(usual);
+
+        let seed = fresh_seed();
+        (seed..)
+            .zip(&effects.shaders)
+            .for_each(|(seed, &(it, _))| _ = engine.world().entity_mut(it).insert(shader(seed)));
+        rises[0].push(
+            slowest_until(engine, effects.graph, |engine| effects.check(engine, seed).is_ok())?
+                - usual,
+        );
+
+        // Their buffers are made beforehand, since those aren't what is being timed.
+        let (mut later, seed) = (Effects::new(engine), fresh_seed());
+        (0..RELOADED).for_each(|_| later.add(engine, 0));
+        engine.run(later.graph)?;
+        let passes: Vec<_> =
+            engine.world().get::<Passes>(later.graph).context("it has passes")?.iter().collect();
+        for ((seed, pass), (old, _)) in (seed..).zip(passes).zip(&later.shaders) {
+            engine.world().entity_mut(*old).remove::<Shader>();
+            engine.renderer();
+            engine.world().entity_mut(*old).insert(shader(seed));
+            engine.world().entity_mut(pass).insert(PassOf(effects.graph));
+        }
+        rises[1].push(
+            slowest_until(engine, effects.graph, |engine| later.check(engine, seed).is_ok())?
+                - usual,
+        );
+    }
+    bench.results.note(format!("a steady frame of {RELOADED} shaders: CPU µs"), median(steady));
+    for (what, rises) in ["reload", "compile"].into_iter().zip(rises) {
+        bench.results.note(
+            format!("{RELOADED} shaders {what}: the slowest frame's rise in any round, µs"),
+            rises.iter().copied().fold(0.0, f64::max),
+        );
+        bench.results.target(
+            format!("{RELOADED} shaders {what}: the slowest frame's rise, ms"),
+            median(rises) / 1e3,
+            AtMost(1.0),
+        );
+    }
+    Ok(())
+}
+
+/// Its CPU time in µs, and how many pipelines there are by then.
+fn frame(engine: &mut Engine, graph: Entity) -> Result<(f64, u64)> {
+    let started = Instant::now();
+    let report = engine.renderer().record(graph, &[])?.submit()?;
+    let time = started.elapsed().as_secs_f64() * 1e6;
+    ensure!(report.faults.is_empty(), "{:?}", report.faults);
+    engine.renderer().wait()?;
+    Ok((time, engine.renderer().counters().pipelines))
+}
+
+/// Runs a frame each millisecond until the new shaders have all compiled and have run.
+fn slowest_until(
+    engine: &mut Engine,
+    graph: Entity,
+    have_run: impl Fn(&mut Engine) -> bool,
+) -> Result<f64> {
+    let (mut slowest, mut frames_after) = (0f64, 0);
+    let all = engine.renderer().counters().pipelines + u64::from(RELOADED);
+    while frames_after < 40 {
+        let (time, pipelines) = frame(engine, graph)?;
+        slowest = slowest.max(time);
+        frames_after += u32::from(pipelines >= all);
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    ensure!(have_run(engine), "the new shaders didn't run");
+    Ok(slowest)
+}
