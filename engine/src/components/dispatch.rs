@@ -1,6 +1,7 @@
 use super::View;
 use bevy_ecs::{component::Component, entity::Entity};
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 /// A pass that runs a compute shader. It runs one workgroup, unless given a size.
 ///
@@ -24,6 +25,7 @@ pub struct Dispatch {
     pub(crate) entry: Option<Cow<'static, str>>,
     pub(crate) bindings: Vec<NamedBinding>,
     pub(crate) size: Size,
+    pub(crate) if_mips: Option<Box<(View, RangeInclusive<u32>)>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +40,7 @@ pub(crate) enum Size {
     Groups([u32; 3]),
     Threads([u32; 3]),
     ThreadPer(Cow<'static, str>),
+    GroupPerTile(Cow<'static, str>, [u32; 2]),
     IndirectGroups(View),
     IndirectThreads(View),
 }
@@ -45,7 +48,7 @@ pub(crate) enum Size {
 impl Dispatch {
     /// A dispatch of the [`Shader`](crate::Shader) on this entity.
     pub fn new(shader: Entity) -> Self {
-        Dispatch { shader, entry: None, bindings: Vec::new(), size: Size::Groups([1; 3]) }
+        Dispatch { shader, entry: None, bindings: Vec::new(), size: Size::Groups([1; 3]), if_mips: None }
     }
 
     /// Picks the entry point, where the shader has several.
@@ -81,6 +84,12 @@ impl Dispatch {
         Dispatch { size: Size::ThreadPer(binding.into()), ..self }
     }
 
+    /// Runs a workgroup for each tile, of this width and height, that it takes to cover one
+    /// binding. This suits a shader whose threads each handle several texels.
+    pub fn group_per_tile(self, binding: impl Into<Cow<'static, str>>, tile: [u32; 2]) -> Self {
+        Dispatch { size: Size::GroupPerTile(binding.into(), tile), ..self }
+    }
+
     /// Runs this many workgroups.
     pub fn groups(self, groups: [u32; 3]) -> Self {
         Dispatch { size: Size::Groups(groups), ..self }
@@ -95,6 +104,12 @@ impl Dispatch {
     /// Like [`threads`](Self::threads), with the count taken from one `u32` in a buffer.
     pub fn indirect_threads(self, count: impl Into<View>) -> Self {
         Dispatch { size: Size::IndirectThreads(count.into()), ..self }
+    }
+
+    /// Runs only while a texture has a number of mip levels in this range. Otherwise its bindings
+    /// are not looked at, so they may name levels that don't exist. An empty texture has none.
+    pub fn if_mips(self, texture: impl Into<View>, levels: RangeInclusive<u32>) -> Self {
+        Dispatch { if_mips: Some(Box::new((texture.into(), levels))), ..self }
     }
 
     fn with(mut self, binding: NamedBinding) -> Self {

@@ -57,6 +57,8 @@ pub struct Import;
 pub(crate) struct Relative {
     pub base: Entity,
     pub scale: f64,
+    /// What a texture's height follows, if not `base`.
+    pub height_base: Option<Entity>,
 }
 
 /// How long a resource's contents last.

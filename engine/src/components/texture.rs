@@ -37,7 +37,15 @@ impl Texture {
     /// rounded down, and at least 1 unless that one is empty. When it gets a new size, other than
     /// an empty one, it starts again at zero.
     pub fn relative(format: TextureFormat, base: Entity, scale: f64) -> Self {
-        Texture { relative: Some(Box::new(Relative { base, scale })), ..Texture::new(format, 0, 0) }
+        let relative = Relative { base, scale, height_base: None };
+        Texture { relative: Some(Box::new(relative)), ..Texture::new(format, 0, 0) }
+    }
+
+    /// Like [`relative`](Self::relative), with the width of one texture and the height of another,
+    /// as a separable filter needs between its two passes.
+    pub fn spanning(format: TextureFormat, width_of: Entity, height_of: Entity) -> Self {
+        let relative = Relative { base: width_of, scale: 1.0, height_base: Some(height_of) };
+        Texture { relative: Some(Box::new(relative)), ..Texture::new(format, 0, 0) }
     }
 
     /// Makes it an array. A shader can bind six square layers as a cube.

@@ -119,18 +119,21 @@ impl Sizer<'_> {
     fn texture(&self, node: &Node, texture: &Texture, depth: usize) -> Result<Form> {
         let mut shape = texture.shape;
         if let Some(&relative) = texture.relative.as_deref() {
-            let Form::Texture { shape: base, .. } = self.base(relative, depth)? else {
-                return Err(fault!(
+            let size_of = |base| match self.base(Relative { base, ..relative }, depth)? {
+                Form::Texture { shape, .. } => Ok(shape.size),
+                Form::Buffer { .. } => Err(fault!(
                     WrongEntity,
                     "the size of {node} rests on {}, which is no texture",
-                    self.scene.label(relative.base)
-                ));
+                    self.scene.label(base)
+                )),
             };
+            let base = size_of(relative.base)?;
+            let height = relative.height_base.map_or(Ok(base), size_of)?.height;
             let scaled = |side: u32| {
                 ((f64::from(side) * relative.scale + ROUNDING_SLACK) as u32).max(side.min(1))
             };
             (shape.size.width, shape.size.height) =
-                (scaled(base.size.width), scaled(base.size.height));
+                (scaled(base.width), scaled(height));
         }
         if shape.mips == Texture::ALL_MIPS {
             shape.mips = max_mips(&shape);

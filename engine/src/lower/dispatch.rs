@@ -2,7 +2,7 @@
 
 use super::{Input, Inputs, Launch, Lowerer, Op};
 use crate::Result;
-use crate::components::{Dispatch, Size};
+use crate::components::{Dispatch, Size, View};
 use crate::error::fault;
 use crate::form::{Extent, Form};
 use crate::gpu::{Bound, Place, Variant};
@@ -24,6 +24,12 @@ pub(crate) fn direct_groups(size: &Size, workgroup: [u32; 3]) -> Option<[u32; 3]
 
 impl Lowerer<'_> {
     pub(super) fn dispatch(&mut self, node: &Node, dispatch: &Dispatch) -> Result<()> {
+        if let Some((texture, levels)) = dispatch.if_mips.as_deref()
+            && !levels.contains(&self.mips_of(*texture)?)
+        {
+            self.idle(Inputs::new());
+            return Ok(());
+        }
         let module = self.store.module(self.scene.watch(dispatch.shader, self.watcher)?)?;
         let entry = module.entry(&self.store.gpu, Compute, dispatch.entry.as_deref())?;
         let interface = &entry.interface;
@@ -41,6 +47,16 @@ impl Lowerer<'_> {
                     .items_of(name, interface, &inputs)
                     .map_err(|error| error.at_binding(name))?;
                 Some(self.direct(node, &Size::Threads(threads), interface)?)
+            }
+            Size::GroupPerTile(name, [width, height]) => {
+                if *width == 0 || *height == 0 {
+                    return Err(fault!(Size, "its tiles are {width}×{height}, and cover nothing"));
+                }
+                let [x, y, z] = self
+                    .items_of(name, interface, &inputs)
+                    .map_err(|error| error.at_binding(name))?;
+                let groups = [x.div_ceil(*width), y.div_ceil(*height), z];
+                Some(self.direct(node, &Size::Groups(groups), interface)?)
             }
             size => Some(self.direct(node, size, interface)?),
         };
@@ -106,6 +122,16 @@ impl Lowerer<'_> {
             self.store.launch_words(node.entity, [groups[0], groups[1], groups[2], total])?;
         let grid = Input::Fixed(Bound::Place(Place::Buffer(grid)));
         Ok((Launch::Direct(physical_grid(total, limit)), Some(grid)))
+    }
+
+    fn mips_of(&mut self, texture: View) -> Result<u32> {
+        let region = self.region(texture)?;
+        match &region.extent {
+            Extent::Texels { mips, .. } => Ok(mips.len() as u32),
+            Extent::Bytes(_) => {
+                Err(fault!(Size, "{} is a buffer, so it has no mips", self.label(&region)))
+            }
+        }
     }
 
     /// How many texels or array elements a binding has.

@@ -192,6 +192,8 @@ impl<'a> Lowerer<'a> {
         let first_step = self.out.steps.len();
         let lowered = match &node.definition {
             _ if self.out.passes[index as usize].within.is_some() => self.member(node),
+            // Steps don't say what their conditions rest on, so these are not carried over.
+            Definition::Dispatch(it) if it.if_mips.is_some() => self.dispatch(node, it),
             _ if self.carry_over(node.entity, salvage) => Ok(()),
             Definition::Dispatch(dispatch) => self.dispatch(node, dispatch),
             Definition::RenderPass(pass) => {

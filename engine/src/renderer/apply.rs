@@ -126,6 +126,7 @@ fn changes_nothing(old: &Definition, new: &Definition) -> bool {
 
 fn differs_in_size_at_most(old: &Dispatch, new: &Dispatch) -> bool {
     (old.shader, &old.entry, &old.bindings) == (new.shader, &new.entry, &new.bindings)
+        && old.if_mips == new.if_mips
 }
 
 /// Whether a resource redefined in this way takes over the old one's contents.

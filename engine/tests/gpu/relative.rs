@@ -124,3 +124,49 @@ fn bad_relative_sizes_are_refused() {
         }
     });
 }
+
+/// Writes the number of workgroups, and the picture's size.
+const COUNT_GROUPS: &str = "
+    @group(0) @binding(0) var picture: texture_2d<u32>;
+    @group(0) @binding(1) var<storage, read_write> out: vec4u;
+    @compute @workgroup_size(1) fn main(@builtin(num_workgroups) groups: vec3u) {
+        out = vec4u(groups.xy, textureDimensions(picture));
+    }";
+
+fn count_groups(engine: &mut Engine, picture: impl Into<View>) -> (Dispatch, Entity) {
+    let (shader, out) = (engine.spawn(Shader::wgsl(COUNT_GROUPS)), engine.spawn(Buffer::new(16)));
+    (Dispatch::new(shader).bind("picture", picture).bind("out", out), out)
+}
+
+#[test]
+fn tiles_cover_a_texture_that_spans_two_others() {
+    on_both(|engine| {
+        let [wide, tall] = [(33, 1), (1, 16)].map(|(x, y)| engine.spawn(Texture::new(R32Uint, x, y)));
+        let between = engine.spawn(Texture::spanning(R32Uint, wide, tall));
+        let (count, out) = count_groups(engine, between);
+        let graph = engine.spawn((Graph, passes![count.clone().group_per_tile("picture", [16, 8])]));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.words(out), [3, 2, 33, 16]);
+        engine.insert(tall, Texture::new(R32Uint, 5, 25));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.words(out), [3, 4, 33, 25]);
+        engine.refuses(count.group_per_tile("picture", [0, 8]), ErrorKind::Size, &["0×8"]);
+    });
+}
+
+#[test]
+fn a_dispatch_can_depend_on_the_number_of_mips() {
+    on_both(|engine| {
+        let (chain, runs) = (engine.spawn(()), engine.spawn(Buffer::of::<u32>(1)));
+        let (count, out) = count_groups(engine, View::of(chain).mip(2));
+        let increment = engine.increment(runs).if_mips(chain, 1..=2);
+        let graph = engine.spawn((Graph, passes![count.if_mips(chain, 3..=3), increment]));
+        for (mips, width, total) in [(1, 0, 1), (4, 0, 1), (2, 0, 2), (3, 4, 2)] {
+            engine.insert(chain, Texture::new(R32Uint, 16, 16).mips(mips));
+            engine.run(graph).unwrap();
+            assert_eq!((engine.words(out)[2], engine.words(runs)[0]), (width, total));
+        }
+        let of_a_buffer = engine.increment(runs).if_mips(runs, 1..=1);
+        engine.refuses(of_a_buffer, ErrorKind::Size, &["no mips"]);
+    });
+}
