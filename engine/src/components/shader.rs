@@ -111,6 +111,9 @@ impl Shader {
 
     /// Leaves out the bounds checks and loop bounds that are otherwise compiled in.
     ///
+    /// Loop bounds cost the most, and there is a safe way to lose them: a shader gets none if all
+    /// of its loops have the form `for (…; i < limit; i++)` and don't otherwise write `i`.
+    ///
     /// # Safety
     /// With everything that is ever bound to it, the shader must stay within every array,
     /// buffer and texture, and each of its loops must end.

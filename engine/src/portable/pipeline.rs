@@ -150,13 +150,14 @@ fn modules(device: &wgpu::Device, interface: &Interface) -> Vec<wgpu::ShaderModu
             label,
             source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
         };
-        if checked {
-            return device.create_shader_module(descriptor);
-        }
+        let mut checks = match checked {
+            true => wgpu::ShaderRuntimeChecks::checked(),
+            false => wgpu::ShaderRuntimeChecks::unchecked(),
+        };
+        checks.force_loop_bounding &= !crate::shader::all_loops_end(&stage.module);
         // SAFETY: only `Shader::unchecked` clears the flag, and its caller vouches for the shader.
-        unsafe {
-            device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked())
-        }
+        // Otherwise all checks stay, but for bounds on loops that are proven to end.
+        unsafe { device.create_shader_module_trusted(descriptor, checks) }
     };
     stages.iter().map(create).collect()
 }

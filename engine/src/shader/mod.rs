@@ -6,6 +6,7 @@ mod halide;
 mod interface;
 mod limits;
 mod link;
+mod loops;
 mod param_layout;
 mod reflect;
 mod specialize;
@@ -16,6 +17,7 @@ pub(crate) use interface::{
     BufferSlot, Code, Interface, Slot, SlotKind, argument_name, element_name,
 };
 pub(crate) use link::{Link, Varying};
+pub(crate) use loops::all_loops_end;
 pub(crate) use param_layout::{ParamLayout, ParamMap};
 
 use crate::compile::Target;

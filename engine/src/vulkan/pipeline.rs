@@ -2,7 +2,8 @@
 
 use super::descriptors::{SetPool, descriptor_type};
 use super::{Context, device, failed};
-use crate::{Result, error::fault, shader::Code, shader::Interface};
+use crate::shader::{Code, Interface, all_loops_end};
+use crate::{Result, error::fault};
 use ash::vk;
 use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
@@ -214,8 +215,8 @@ pub(super) fn compile(context: &Context, interface: &Interface) -> Result<Vec<u3
     }
     if !checked {
         options.bounds_check_policies = BoundsCheckPolicies::default();
-        options.force_loop_bounding = false;
     }
+    options.force_loop_bounding = checked && !all_loops_end(&parsed.module);
     let entry = spv::PipelineOptions {
         shader_stage: naga::ShaderStage::Compute,
         entry_point: interface.entry_name.clone(),
