@@ -45,7 +45,10 @@ impl Buffer {
     /// A buffer whose size follows that of a resource, an import or a view entity, rounded up to whole
     /// elements: `scale` times a buffer's bytes, or `scale` elements for each texel of a texture's layer.
     pub fn relative<T>(base: Entity, scale: f64) -> Self {
-        Buffer { relative: Some(Box::new(Relative { base, scale, height_base: None })), ..Buffer::of::<T>(0) }
+        Buffer {
+            relative: Some(Box::new(Relative { base, scale, height_base: None })),
+            ..Buffer::of::<T>(0)
+        }
     }
 
     /// A buffer that starts with these elements.

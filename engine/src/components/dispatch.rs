@@ -48,7 +48,13 @@ pub(crate) enum Size {
 impl Dispatch {
     /// A dispatch of the [`Shader`](crate::Shader) on this entity.
     pub fn new(shader: Entity) -> Self {
-        Dispatch { shader, entry: None, bindings: Vec::new(), size: Size::Groups([1; 3]), if_mips: None }
+        Dispatch {
+            shader,
+            entry: None,
+            bindings: Vec::new(),
+            size: Size::Groups([1; 3]),
+            if_mips: None,
+        }
     }
 
     /// Picks the entry point, where the shader has several.

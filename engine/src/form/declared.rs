@@ -132,8 +132,7 @@ impl Sizer<'_> {
             let scaled = |side: u32| {
                 ((f64::from(side) * relative.scale + ROUNDING_SLACK) as u32).max(side.min(1))
             };
-            (shape.size.width, shape.size.height) =
-                (scaled(base.width), scaled(height));
+            (shape.size.width, shape.size.height) = (scaled(base.width), scaled(height));
         }
         if shape.mips == Texture::ALL_MIPS {
             shape.mips = max_mips(&shape);

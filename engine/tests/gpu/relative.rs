@@ -141,10 +141,12 @@ fn count_groups(engine: &mut Engine, picture: impl Into<View>) -> (Dispatch, Ent
 #[test]
 fn tiles_cover_a_texture_that_spans_two_others() {
     on_both(|engine| {
-        let [wide, tall] = [(33, 1), (1, 16)].map(|(x, y)| engine.spawn(Texture::new(R32Uint, x, y)));
+        let [wide, tall] =
+            [(33, 1), (1, 16)].map(|(x, y)| engine.spawn(Texture::new(R32Uint, x, y)));
         let between = engine.spawn(Texture::spanning(R32Uint, wide, tall));
         let (count, out) = count_groups(engine, between);
-        let graph = engine.spawn((Graph, passes![count.clone().group_per_tile("picture", [16, 8])]));
+        let graph =
+            engine.spawn((Graph, passes![count.clone().group_per_tile("picture", [16, 8])]));
         engine.run(graph).unwrap();
         assert_eq!(engine.words(out), [3, 2, 33, 16]);
         engine.insert(tall, Texture::new(R32Uint, 5, 25));

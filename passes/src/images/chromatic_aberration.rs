@@ -1,0 +1,51 @@
+//! A lens's colour fringes.
+
+use super::{each_texel::each_texel, settings::require_within};
+use crate::members::{Members, Recipe, dismiss, rebuild};
+use bevy_ecs::component::Component;
+use heddle::{Params, Sampler, View};
+
+/// Magnifies red and shrinks blue about the picture's centre.
+///
+/// At a distance `d` from the centre, red comes from `d * (1 - amount)` and blue from
+/// `d * (1 + amount)`, interpolated bilinearly. Green and alpha stay.
+///
+/// ```
+/// # use heddle_passes::ChromaticAberration;
+/// # let [scene, fringed] = [heddle::Entity::PLACEHOLDER; 2];
+/// let pass = ChromaticAberration::new(scene, fringed, 0.004);
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct ChromaticAberration {
+    src: View,
+    dst: View,
+    amount: [f32; 2],
+}
+
+impl ChromaticAberration {
+    /// The amount is from -1 to 1.
+    pub fn new(src: impl Into<View>, dst: impl Into<View>, amount: f32) -> Self {
+        ChromaticAberration { src: src.into(), dst: dst.into(), amount: [amount; 2] }
+    }
+
+    /// Gives the vertical axis an amount of its own.
+    pub fn vertical(self, amount: f32) -> Self {
+        ChromaticAberration { amount: [self.amount[0], amount], ..self }
+    }
+}
+
+impl Recipe for ChromaticAberration {
+    fn describe(&self, members: &mut Members) {
+        for amount in self.amount {
+            require_within(members, "amount", amount, -1.0..=1.0);
+        }
+        let shader =
+            shader!("chromatic_aberration.wgsl", "each_texel.wgsl", "load.wgsl", "bilinear.wgsl");
+        let split = each_texel(members, shader, self.dst)
+            .bind("src", self.src)
+            .bind("nearest", members.own("sampler", Sampler::nearest()));
+        members.pass("split", (split, Params::new().with("amount", self.amount)));
+    }
+}

@@ -1,0 +1,115 @@
+//! Chains of ever smaller levels.
+
+use crate::members::{Members, Recipe, dismiss, rebuild};
+use bevy_ecs::{component::Component, entity::Entity};
+use heddle::{Dispatch, Params, Texture, View, wgpu::TextureFormat::R32Float};
+
+/// The levels of a texture of 65,536 texels a side.
+const MOST_LEVELS: u32 = 17;
+
+/// As in mips.wgsl: the tile of a dispatch's first level, the entry point for each number of
+/// levels, and their bindings. Every device can bind four storage textures.
+const TILE: [u32; 2] = [32, 16];
+const ENTRIES: [&str; 4] = ["one_level", "two_levels", "three_levels", "four_levels"];
+const BINDINGS: [&str; 4] = ["dst", "dst_1", "dst_2", "dst_3"];
+
+/// Fills a texture's mip levels from its first, however many it has.
+///
+/// Each texel is the mean of the area under it in the level before, so odd sizes neither shift the
+/// picture nor lose its last row.
+///
+/// ```
+/// # use heddle_passes::MipChain;
+/// # let [albedo, sky] = [heddle::Entity::PLACEHOLDER; 2];
+/// let pass = (MipChain::new(albedo), heddle::Once);
+/// let one_face = MipChain::new(heddle::View::of(sky).layer(3));
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct MipChain(View);
+
+/// Fills every level of a pyramid with the least or the greatest depth under each texel, for
+/// occlusion culling and ray marching.
+///
+/// A texel takes in all that its area touches, so the bound holds at any size. The first level is
+/// made from the depth picture; it may have any size, and is quickest to make at half that picture's.
+///
+/// ```
+/// # use heddle_passes::DepthPyramid;
+/// # let mut world = heddle::bevy_ecs::world::World::new();
+/// # let depth = world.spawn(()).id();
+/// let pyramid = world.spawn(DepthPyramid::texture_for(depth).transient()).id();
+/// let farthest = DepthPyramid::max(depth, pyramid);
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct DepthPyramid {
+    depth: View,
+    pyramid: View,
+    reduction: Reduction,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Reduction {
+    Mean = 0,
+    Min = 1,
+    Max = 2,
+}
+
+impl MipChain {
+    /// Fills this texture, or this view of one layer.
+    pub fn new(texture: impl Into<View>) -> Self {
+        MipChain(texture.into())
+    }
+}
+
+impl DepthPyramid {
+    /// Keeps the least depth: the nearest, or with reversed depth the farthest.
+    pub fn min(depth: impl Into<View>, pyramid: impl Into<View>) -> Self {
+        DepthPyramid { depth: depth.into(), pyramid: pyramid.into(), reduction: Reduction::Min }
+    }
+
+    /// Keeps the greatest depth.
+    pub fn max(depth: impl Into<View>, pyramid: impl Into<View>) -> Self {
+        DepthPyramid { reduction: Reduction::Max, ..DepthPyramid::min(depth, pyramid) }
+    }
+
+    /// The usual pyramid for a depth picture: `R32Float`, half its size, with all mip levels.
+    pub fn texture_for(depth: Entity) -> Texture {
+        Texture::relative(R32Float, depth, 0.5).mips(Texture::ALL_MIPS)
+    }
+}
+
+impl Recipe for MipChain {
+    fn describe(&self, members: &mut Members) {
+        let levels = members.own("levels", self.0);
+        reduce(members, View::of(levels).mip(0), levels, 1, Reduction::Mean);
+    }
+}
+
+impl Recipe for DepthPyramid {
+    fn describe(&self, members: &mut Members) {
+        let levels = members.own("levels", self.pyramid);
+        reduce(members, self.depth, levels, 0, self.reduction);
+    }
+}
+
+/// Makes the levels from `start` on, up to four in a dispatch, since a barrier takes longer than a
+/// small level does. Of each four dispatches, the one runs that suits the number of levels left.
+fn reduce(members: &mut Members, mut src: View, levels: Entity, start: u32, reduction: Reduction) {
+    let shader = members.own("shader", shader!("mips.wgsl", "halving.wgsl"));
+    let params = Params::new().with("reduction", reduction as u32);
+    let level = |index| View::of(levels).mip(index);
+    for first in (start..MOST_LEVELS).step_by(ENTRIES.len()) {
+        let mut dispatch = Dispatch::new(shader).bind("src", src).group_per_tile("dst", TILE);
+        for (last, (entry, binding)) in (first..).zip(ENTRIES.into_iter().zip(BINDINGS)) {
+            dispatch = dispatch.entry(entry).overwrite(binding, level(last));
+            let most = if last == first + 3 { u32::MAX } else { last + 1 };
+            let pass = dispatch.clone().if_mips(levels, last + 1..=most);
+            members.pass(&format!("levels {first} to {last}"), (pass, params.clone()));
+            src = level(last);
+        }
+    }
+}

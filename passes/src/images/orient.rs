@@ -1,0 +1,102 @@
+//! Mirror images and quarter turns.
+
+use super::each_texel::each_texel;
+use crate::members::{Members, Recipe, dismiss, rebuild};
+use bevy_ecs::component::Component;
+use heddle::{Params, View};
+
+/// Mirrors a picture.
+///
+/// ```
+/// # use heddle_passes::Flip;
+/// # let [camera, mirror] = [heddle::Entity::PLACEHOLDER; 2];
+/// let pass = Flip::horizontal(camera, mirror);
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct Flip(Orientation);
+
+/// Makes rows of columns. The destination should be as wide as the source is high, and the reverse.
+///
+/// ```
+/// # use heddle_passes::Transpose;
+/// # let [landscape, portrait] = [heddle::Entity::PLACEHOLDER; 2];
+/// let pass = Transpose::clockwise(landscape, portrait);
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct Transpose(Orientation);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Orientation {
+    src: View,
+    dst: View,
+    /// Which of the source's axes are read backwards.
+    reverses: [bool; 2],
+}
+
+impl Flip {
+    /// Exchanges left and right.
+    pub fn horizontal(src: impl Into<View>, dst: impl Into<View>) -> Self {
+        Flip(Orientation::new(src, dst, [true, false]))
+    }
+
+    /// Exchanges top and bottom.
+    pub fn vertical(src: impl Into<View>, dst: impl Into<View>) -> Self {
+        Flip(Orientation::new(src, dst, [false, true]))
+    }
+
+    /// Does both, which is a half turn.
+    pub fn both(src: impl Into<View>, dst: impl Into<View>) -> Self {
+        Flip(Orientation::new(src, dst, [true, true]))
+    }
+}
+
+impl Transpose {
+    /// Mirrors in the diagonal through the top left corner.
+    pub fn new(src: impl Into<View>, dst: impl Into<View>) -> Self {
+        Transpose(Orientation::new(src, dst, [false, false]))
+    }
+
+    /// Mirrors in the diagonal through the top right corner.
+    pub fn antidiagonal(src: impl Into<View>, dst: impl Into<View>) -> Self {
+        Transpose(Orientation::new(src, dst, [true, true]))
+    }
+
+    /// Makes a quarter turn, which takes the top edge to the right.
+    pub fn clockwise(src: impl Into<View>, dst: impl Into<View>) -> Self {
+        Transpose(Orientation::new(src, dst, [false, true]))
+    }
+
+    /// Makes a quarter turn, which takes the top edge to the left.
+    pub fn counterclockwise(src: impl Into<View>, dst: impl Into<View>) -> Self {
+        Transpose(Orientation::new(src, dst, [true, false]))
+    }
+}
+
+impl Recipe for Flip {
+    fn describe(&self, members: &mut Members) {
+        self.0.describe(members, false);
+    }
+}
+
+impl Recipe for Transpose {
+    fn describe(&self, members: &mut Members) {
+        self.0.describe(members, true);
+    }
+}
+
+impl Orientation {
+    fn new(src: impl Into<View>, dst: impl Into<View>, reverses: [bool; 2]) -> Self {
+        Orientation { src: src.into(), dst: dst.into(), reverses }
+    }
+
+    fn describe(&self, members: &mut Members, transposes: bool) {
+        let shader = shader!("orient.wgsl", "each_texel.wgsl", "load.wgsl");
+        let orient = each_texel(members, shader, self.dst).bind("src", self.src);
+        let params = Params::new().with("reverses", self.reverses).with("transposes", transposes);
+        members.pass("orient", (orient, params));
+    }
+}

@@ -1,0 +1,81 @@
+//! Resampling.
+
+use super::each_texel::each_texel;
+use crate::members::{Members, Recipe, dismiss, rebuild};
+use bevy_ecs::component::Component;
+use heddle::{Dispatch, Params, Texture, View, wgpu::TextureFormat::Rgba32Float};
+
+/// Stretches or shrinks a picture to the size of its destination. Edges clamp.
+///
+/// Along an axis that shrinks, the filter widens by the same ratio, so fine detail averages out
+/// and does not alias.
+///
+/// ```
+/// # use heddle_passes::{Scale, ScaleFilter};
+/// # let [photo, thumbnail] = [heddle::Entity::PLACEHOLDER; 2];
+/// let pass = Scale::new(photo, thumbnail).filter(ScaleFilter::Lanczos);
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct Scale {
+    src: View,
+    dst: View,
+    filter: ScaleFilter,
+}
+
+/// How a [`Scale`] weighs the texels around a point.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ScaleFilter {
+    /// Takes the one under the point, at any ratio.
+    Nearest,
+    /// A tent.
+    #[default]
+    Bilinear,
+    /// Lanczos's windowed sinc, with three lobes. It is sharper, and overshoots at edges.
+    Lanczos,
+}
+
+impl Scale {
+    /// Fills `dst` with all of `src`.
+    pub fn new(src: impl Into<View>, dst: impl Into<View>) -> Self {
+        Scale { src: src.into(), dst: dst.into(), filter: ScaleFilter::default() }
+    }
+
+    /// Sets the filter.
+    pub fn filter(self, filter: ScaleFilter) -> Self {
+        Scale { filter, ..self }
+    }
+
+    fn pick_nearest(&self, members: &mut Members) {
+        let shader = shader!("scale_nearest.wgsl", "each_texel.wgsl", "load.wgsl");
+        let pick = each_texel(members, shader, self.dst).bind("src", self.src);
+        members.pass("scale", pick);
+    }
+
+    fn resample(&self, members: &mut Members, lobes: u32) {
+        let shader = members.own("shader", shader!("scale.wgsl", "load.wgsl"));
+        let (source, target) = (members.own("src", self.src), members.own("dst", self.dst));
+        let between = Texture::spanning(Rgba32Float, target, source).transient();
+        let between = members.own("scaled rows", between);
+        for (name, entry, src, dst, tile) in [
+            ("scale rows", "rows", source, between, [32, 16]),
+            ("scale columns", "columns", between, target, [64, 8]),
+        ] {
+            let scale = Dispatch::new(shader).entry(entry).bind("src", src).overwrite("dst", dst);
+            let params = Params::new().with("lobes", lobes);
+            members.pass(name, (scale.group_per_tile("dst", tile), params));
+        }
+    }
+}
+
+impl Recipe for Scale {
+    fn describe(&self, members: &mut Members) {
+        match self.filter {
+            ScaleFilter::Nearest => self.pick_nearest(members),
+            ScaleFilter::Bilinear => self.resample(members, 1),
+            ScaleFilter::Lanczos => self.resample(members, 3),
+        }
+    }
+}

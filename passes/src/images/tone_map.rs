@@ -1,0 +1,111 @@
+//! From light to a display's values.
+
+use super::each_texel::each_texel;
+use super::settings::{require_not_negative, require_within};
+use crate::members::{Members, Recipe, dismiss, rebuild};
+use bevy_ecs::component::Component;
+use heddle::{Buffer, Params, View};
+
+/// Exposes linear light, brings it into 0..1 by a curve, and encodes it as sRGB. Alpha stays.
+///
+/// ```
+/// # use heddle_passes::{ToneCurve, ToneMap};
+/// # let [light, picture, measured] = [heddle::Entity::PLACEHOLDER; 3];
+/// let pass = ToneMap::new(light, picture).curve(ToneCurve::Hable).exposure_from(measured);
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct ToneMap {
+    src: View,
+    dst: View,
+    curve: ToneCurve,
+    exposure: f32,
+    measured: Option<View>,
+    vignette: f32,
+    encodes_srgb: bool,
+    dithers: bool,
+}
+
+/// What a [`ToneMap`] does to each channel `x`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ToneCurve {
+    /// `min(x, 1)`
+    Clamp = 0,
+    /// `x / (1 + x)`
+    Reinhard = 1,
+    /// John Hable's filmic curve, with white at 11.2.
+    Hable = 2,
+    /// Krzysztof Narkowicz's fit of the ACES curve.
+    #[default]
+    Aces = 3,
+}
+
+impl ToneMap {
+    /// Maps `src` to `dst`.
+    pub fn new(src: impl Into<View>, dst: impl Into<View>) -> Self {
+        ToneMap {
+            src: src.into(),
+            dst: dst.into(),
+            curve: ToneCurve::default(),
+            exposure: 1.0,
+            measured: None,
+            vignette: 0.0,
+            encodes_srgb: true,
+            dithers: false,
+        }
+    }
+
+    /// Sets the curve.
+    pub fn curve(self, curve: ToneCurve) -> Self {
+        ToneMap { curve, ..self }
+    }
+
+    /// Multiplies the light by this first. The default is 1.
+    pub fn exposure(self, exposure: f32) -> Self {
+        ToneMap { exposure, ..self }
+    }
+
+    /// Also multiplies it by an `f32` in a buffer, such as [`AutoExposure`](crate::AutoExposure) writes.
+    pub fn exposure_from(self, buffer: impl Into<View>) -> Self {
+        ToneMap { measured: Some(buffer.into()), ..self }
+    }
+
+    /// Takes this share of the light from the corners, and less with the square of the distance
+    /// from the centre. The default is 0.
+    pub fn vignette(self, vignette: f32) -> Self {
+        ToneMap { vignette, ..self }
+    }
+
+    /// Says whether to encode as sRGB, which is the default, or to leave the result linear.
+    pub fn srgb(self, encodes_srgb: bool) -> Self {
+        ToneMap { encodes_srgb, ..self }
+    }
+
+    /// Says whether to add up to half an 8-bit step of noise, which hides bands in gradients.
+    pub fn dither(self, dithers: bool) -> Self {
+        ToneMap { dithers, ..self }
+    }
+}
+
+impl Recipe for ToneMap {
+    fn describe(&self, members: &mut Members) {
+        require_not_negative(members, "exposure", self.exposure);
+        require_within(members, "vignette", self.vignette, 0.0..=1.0);
+        let shader = shader!("tone_map.wgsl", "each_texel.wgsl", "load.wgsl");
+        let map = each_texel(members, shader, self.dst).bind("src", self.src);
+        // Contents would be written again with every change of settings, so this one stays zero.
+        let measured = self
+            .measured
+            .unwrap_or_else(|| members.own("no exposure", Buffer::of::<f32>(1)).into());
+        let params = Params::new()
+            .with("curve", self.curve as u32)
+            .with("exposure", self.exposure)
+            .with("is_measured", self.measured.is_some())
+            .with("vignette", self.vignette)
+            .with("encodes_srgb", self.encodes_srgb)
+            .with("dither", if self.dithers { 1.0 / 255.0 } else { 0.0 });
+        members.pass("map", (map.bind("exposure", measured), params));
+    }
+}

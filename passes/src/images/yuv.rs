@@ -1,0 +1,231 @@
+//! Conversions between RGB and a video's YUV.
+
+use super::{each_texel::each_texel, settings::require_within};
+use crate::members::{Members, Recipe, dismiss, rebuild};
+use bevy_ecs::component::Component;
+use heddle::{Params, Sampler, View};
+
+/// A YUV picture: its textures, and what their values mean. It starts as 8-bit BT.709 in limited range.
+///
+/// A texel holds a code divided by the greatest code, as a normalized format does. Subsampling
+/// follows from the sizes: for 4:2:0, chroma has half the sides of luma, rounded up.
+///
+/// ```
+/// # use heddle_passes::{Yuv, YuvMatrix};
+/// # let [y, u, v, uv] = [heddle::Entity::PLACEHOLDER; 4];
+/// let jpeg = Yuv::planar(y, u, v).matrix(YuvMatrix::Bt601).full_range(true);
+/// let nv12 = Yuv::semi_planar(y, uv).cosited(true);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Yuv {
+    planes: Planes,
+    matrix: YuvMatrix,
+    is_full_range: bool,
+    bits: u32,
+    is_cosited: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Planes {
+    Packed(View),
+    SemiPlanar { y: View, uv: View },
+    Planar { y: View, u: View, v: View },
+}
+
+/// The weights of red, green and blue in luma.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum YuvMatrix {
+    /// Standard definition, and JPEG.
+    Bt601,
+    /// High definition.
+    #[default]
+    Bt709,
+    /// Ultra-high definition, with non-constant luminance.
+    Bt2020,
+}
+
+/// Converts YUV to RGB, interpolating subsampled chroma bilinearly.
+///
+/// Only the matrix is applied: the result has the video's own primaries and transfer function, and
+/// is not clamped.
+///
+/// ```
+/// # use heddle_passes::{Yuv, YuvToRgb};
+/// # let [y, uv, rgb] = [heddle::Entity::PLACEHOLDER; 3];
+/// let pass = YuvToRgb::new(Yuv::semi_planar(y, uv), rgb);
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct YuvToRgb {
+    src: Yuv,
+    dst: View,
+}
+
+/// Converts RGB to YUV. Subsampled chroma is the mean over each sample's area.
+///
+/// ```
+/// # use heddle_passes::{RgbToYuv, Yuv};
+/// # let [rgb, y, u, v] = [heddle::Entity::PLACEHOLDER; 4];
+/// let pass = RgbToYuv::new(rgb, Yuv::planar(y, u, v));
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct RgbToYuv {
+    src: View,
+    dst: Yuv,
+}
+
+/// A row for each output: its weights of three inputs, and a constant.
+type Affine = [[f64; 4]; 3];
+
+impl Yuv {
+    /// One texture with Y, U, V and alpha in its four channels.
+    pub fn packed(yuva: impl Into<View>) -> Self {
+        Yuv::new(Planes::Packed(yuva.into()))
+    }
+
+    /// Luma, and a texture with U and V in its first two channels, as in NV12.
+    pub fn semi_planar(y: impl Into<View>, uv: impl Into<View>) -> Self {
+        Yuv::new(Planes::SemiPlanar { y: y.into(), uv: uv.into() })
+    }
+
+    /// Three textures, as in I420.
+    pub fn planar(y: impl Into<View>, u: impl Into<View>, v: impl Into<View>) -> Self {
+        Yuv::new(Planes::Planar { y: y.into(), u: u.into(), v: v.into() })
+    }
+
+    /// Sets the matrix.
+    pub fn matrix(self, matrix: YuvMatrix) -> Self {
+        Yuv { matrix, ..self }
+    }
+
+    /// Says whether all codes are used, or only 16 to 235 for luma and 16 to 240 for chroma.
+    pub fn full_range(self, is_full_range: bool) -> Self {
+        Yuv { is_full_range, ..self }
+    }
+
+    /// Sets the bits of a code, from 8 to 16. Use 16 where they are the high bits of 16, as in P010.
+    pub fn bits(self, bits: u32) -> Self {
+        Yuv { bits, ..self }
+    }
+
+    /// Says whether chroma samples lie on their first column of luma, as is usual in H.264, or
+    /// midway between their columns, as in JPEG. They are always midway between their rows.
+    pub fn cosited(self, is_cosited: bool) -> Self {
+        Yuv { is_cosited, ..self }
+    }
+
+    fn new(planes: Planes) -> Self {
+        let matrix = YuvMatrix::default();
+        Yuv { planes, matrix, is_full_range: false, bits: 8, is_cosited: false }
+    }
+
+    fn luma_weights(&self) -> [f64; 3] {
+        let (red, blue) = match self.matrix {
+            YuvMatrix::Bt601 => (0.299, 0.114),
+            YuvMatrix::Bt709 => (0.2126, 0.0722),
+            YuvMatrix::Bt2020 => (0.2627, 0.0593),
+        };
+        [red, 1.0 - red - blue, blue]
+    }
+
+    /// The value of zero and the span of values, for luma and for chroma.
+    fn levels(&self) -> [(f64, f64); 2] {
+        let codes = f64::from(self.bits).exp2();
+        let step = codes / 256.0 / (codes - 1.0);
+        match self.is_full_range {
+            true => [(0.0, 1.0), (128.0 * step, 1.0)],
+            false => [(16.0 * step, 219.0 * step), (128.0 * step, 224.0 * step)],
+        }
+    }
+
+    fn encoding(&self) -> Affine {
+        let ([r, g, b], [(black, luma), (grey, chroma)]) = (self.luma_weights(), self.levels());
+        let (u, v) = (chroma / (2.0 - 2.0 * b), chroma / (2.0 - 2.0 * r));
+        [
+            [r * luma, g * luma, b * luma, black],
+            [-r * u, -g * u, (1.0 - b) * u, grey],
+            [(1.0 - r) * v, -g * v, -b * v, grey],
+        ]
+    }
+
+    fn decoding(&self) -> Affine {
+        let ([r, g, b], [(black, luma), (grey, chroma)]) = (self.luma_weights(), self.levels());
+        let (u, v) = ((2.0 - 2.0 * b) / chroma, (2.0 - 2.0 * r) / chroma);
+        [(0.0, v), (-u * b / g, -v * r / g), (u, 0.0)]
+            .map(|(u, v)| [1.0 / luma, u, v, -black / luma - (u + v) * grey])
+    }
+
+    fn params(&self, rows: Affine) -> Params {
+        let is_interleaved = matches!(self.planes, Planes::SemiPlanar { .. });
+        Params::new()
+            .with("rows", rows)
+            .with("is_cosited", self.is_cosited)
+            .with("is_interleaved", is_interleaved)
+    }
+}
+
+impl YuvToRgb {
+    /// Converts `src` to `dst`. Alpha is 1, unless the source is packed.
+    pub fn new(src: Yuv, dst: impl Into<View>) -> Self {
+        YuvToRgb { src, dst: dst.into() }
+    }
+}
+
+impl RgbToYuv {
+    /// Converts `src` to `dst`.
+    pub fn new(src: impl Into<View>, dst: Yuv) -> Self {
+        RgbToYuv { src: src.into(), dst }
+    }
+}
+
+impl Recipe for YuvToRgb {
+    fn describe(&self, members: &mut Members) {
+        require_within(members, "bits", self.src.bits, 8..=16);
+        let params = self.src.params(self.src.decoding());
+        let (y, u, v) = match self.src.planes {
+            Planes::Packed(src) => return transform(members, "convert", src, self.dst, params),
+            Planes::SemiPlanar { y, uv } => (y, uv, uv),
+            Planes::Planar { y, u, v } => (y, u, v),
+        };
+        let shader =
+            shader!("yuv_planes.wgsl", "yuv.wgsl", "each_texel.wgsl", "load.wgsl", "bilinear.wgsl");
+        let convert = each_texel(members, shader, self.dst)
+            .bind("y", y)
+            .bind("u", u)
+            .bind("v", v)
+            .bind("nearest", members.own("sampler", Sampler::nearest()));
+        members.pass("convert", (convert, params));
+    }
+}
+
+impl Recipe for RgbToYuv {
+    fn describe(&self, members: &mut Members) {
+        require_within(members, "bits", self.dst.bits, 8..=16);
+        let [luma, blue, red] = self.dst.encoding();
+        let params = |rows| self.dst.params(rows);
+        let (y, chroma) = match self.dst.planes {
+            Planes::Packed(dst) => {
+                return transform(members, "convert", self.src, dst, params([luma, blue, red]));
+            }
+            Planes::SemiPlanar { y, uv } => (y, vec![("uv", uv, [blue, red, red])]),
+            Planes::Planar { y, u, v } => (y, vec![("u", u, [blue; 3]), ("v", v, [red; 3])]),
+        };
+        transform(members, "y", self.src, y, params([luma; 3]));
+        for (name, plane, rows) in chroma {
+            let shader = shader!("yuv_subsample.wgsl", "yuv.wgsl", "each_texel.wgsl", "load.wgsl");
+            let subsample = each_texel(members, shader, plane).bind("src", self.src);
+            members.pass(name, (subsample, params(rows)));
+        }
+    }
+}
+
+fn transform(members: &mut Members, name: &str, src: View, dst: View, params: Params) {
+    let shader = shader!("yuv_packed.wgsl", "yuv.wgsl", "each_texel.wgsl", "load.wgsl");
+    let transform = each_texel(members, shader, dst).bind("src", src);
+    members.pass(name, (transform, params));
+}

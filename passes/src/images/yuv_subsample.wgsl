@@ -1,0 +1,15 @@
+@group(0) @binding(2) var src: texture_2d<f32>;
+
+fn shade(texel: vec2i) -> vec4f {
+    // The sample's area, where luma texel `i` spans from `i` to `i + 1`.
+    let ratio = subsampling(textureDimensions(src), textureDimensions(dst));
+    let start = vec2f(texel) * ratio + siting(ratio) + 0.5 - 0.5 * ratio;
+    let end = start + ratio;
+    var sum = vec4f(0.0);
+    for (var y = start.y; y < end.y; y += 1.0) {
+        for (var x = floor(start.x); x < end.x; x += 1.0) {
+            sum += load(src, vec2i(vec2f(x, y))) * (min(x + 1.0, end.x) - max(x, start.x));
+        }
+    }
+    return convert(sum / (ratio.x * ratio.y));
+}
