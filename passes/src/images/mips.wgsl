@@ -155,7 +155,7 @@ fn make(level: u32, worker: Worker) -> Made {
             held[within.y * STRIDE + within.x] = colour;
         }
     }
-    return Made(texel, colour, has_work && all(within < TILE >> vec2u(level)));
+    return Made(texel, colour, has_work && all(within < (TILE >> vec2u(level))));
 }
 
 fn make_two(worker: Worker) {
