@@ -12,6 +12,7 @@ mod packing;
 mod planning;
 mod profile;
 mod results;
+mod shaders;
 mod threads;
 
 use anyhow::Result;
@@ -30,6 +31,8 @@ enum Suite {
     Deferred,
     /// The image passes at 4K, against a copy.
     Images,
+    /// Starting with 200 pipelines, and frames while 50 shaders compile.
+    Shaders,
     /// The planner alone.
     Planning,
     /// The region allocator, against the offset-allocator crate.
@@ -61,11 +64,17 @@ struct Arguments {
     /// Print where Heddle's time goes
     #[arg(long)]
     scopes: bool,
+    /// How the `shaders` suite times a start in a process of its own
+    #[arg(long, hide = true, num_args = 3)]
+    start: Vec<String>,
 }
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let device = device::Device::open()?;
+    if !arguments.start.is_empty() {
+        return shaders::start(&device, &arguments.start);
+    }
     let results = results::Results::new(&device.adapter.get_info(), arguments.scopes);
     let mut bench = measure::Bench {
         frames: arguments.frames as usize,
@@ -88,6 +97,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Images) {
         images::run(&mut bench, &device)?;
+    }
+    if wanted(Suite::Shaders) {
+        shaders::run(&mut bench, &device)?;
     }
     if wanted(Suite::Planning) {
         planning::run(&mut bench)?;
