@@ -80,7 +80,7 @@ impl Rounds {
             engine.world().entity_mut(pass).insert(PassOf(graph));
             results.push(case.mip.map_or(dst.into(), |mip| View::of(src).mip(mip)));
         }
-        let waves = engine.record(graph, &[])?.report().waves;
+        let waves = engine.run(graph)?.waves;
         ensure!(waves >= rounds, "{}: {rounds} rounds ran in {waves} waves", case.name);
         Ok(Rounds { engine, graph, case, results })
     }

@@ -259,7 +259,11 @@ pub(super) fn spirv_options(
             buffer: unless(robust.robust_buffer_access2),
             image_load: unless(robust.robust_image_access2),
         },
-        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::Polyfill,
+        // Vulkan 1.3 requires the feature, and wgpu enables it. naga's own way uses one thread.
+        zero_initialize_workgroup_memory: match version {
+            vk::API_VERSION_1_3.. => spv::ZeroInitializeWorkgroupMemoryMode::Native,
+            _ => spv::ZeroInitializeWorkgroupMemoryMode::Polyfill,
+        },
         force_loop_bounding: true,
         fake_missing_bindings: false,
         use_storage_input_output_16: false,

@@ -1,4 +1,3 @@
-
 // Bilinear filtering of one channel by `textureGather`. Unlike a sampler's own, it has full
 // precision and works on every format.
 

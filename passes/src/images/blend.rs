@@ -72,7 +72,7 @@ impl Blend {
 impl Recipe for Blend {
     fn describe(&self, members: &mut Members) {
         require_within(members, "opacity", self.opacity, 0.0..=1.0);
-        let shader = shader!("blend.wgsl", "each_texel.wgsl", "load.wgsl");
+        let shader = each_texel_shader!("blend", "load");
         let blend =
             each_texel(members, shader, self.dst).bind("top", self.top).bind("bottom", self.bottom);
         let params = Params::new().with("mode", self.mode as u32).with("opacity", self.opacity);

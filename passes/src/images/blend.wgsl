@@ -1,3 +1,5 @@
+import package::load::load;
+
 struct Settings {
     // A `BlendMode`.
     mode: u32,
@@ -22,7 +24,7 @@ fn combine(t: vec3f, b: vec3f) -> vec3f {
     }
 }
 
-fn shade(texel: vec2i) -> vec4f {
+fn shade(texel: vec2i, dst_size: vec2u) -> vec4f {
     let above = load(top, texel);
     let below = load(bottom, texel);
     return mix(below, vec4f(combine(above.rgb, below.rgb), above.a), settings.opacity);

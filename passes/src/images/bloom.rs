@@ -90,7 +90,7 @@ impl Recipe for Bloom {
             .with("spread", self.spread)
             .with("added", self.intensity)
             .with("taken", if self.is_additive { 0.0 } else { self.intensity });
-        let shader = shader!("bloom.wgsl", "load.wgsl", "halving.wgsl");
+        let shader = shader!("bloom", "load", "halving");
         let shader = members.own("shader", shader);
         let bilinear = members.own("sampler", Sampler::linear());
         let source = members.own("src", self.src);

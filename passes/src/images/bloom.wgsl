@@ -1,3 +1,6 @@
+import package::halving::{Taps, taps_under};
+import package::load::load;
+
 struct Settings {
     threshold: f32,
     spread: f32,

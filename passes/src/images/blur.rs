@@ -116,7 +116,7 @@ impl Kernel {
 }
 
 fn convolve(members: &mut Members, src: View, dst: View, kernels: [Kernel; 2]) {
-    let shader = members.own("shader", shader!("blur.wgsl", "load.wgsl"));
+    let shader = members.own("shader", shader!("blur", "load"));
     let params = Params::new()
         .with("radius", kernels.map(|kernel| kernel.radius))
         .with("falloff", kernels.map(|kernel| kernel.falloff))

@@ -1,6 +1,8 @@
 // A thread makes a run of eight results along one axis, so that each texel that it loads is used
 // eight times. Weights are worked out as it goes, which costs little beside that.
 
+import package::load::{last_texel, load_within};
+
 struct Kernels {
     radius: vec2i,
     falloff: vec2f,
@@ -55,25 +57,40 @@ fn direction(axis: i32) -> vec2i {
     return vec2i(1 - axis, axis);
 }
 
+fn four_of_source(at: vec2i, next: vec2i, last: vec2i) -> mat4x4f {
+    return mat4x4f(
+        load_within(src, at, last), load_within(src, at + next, last),
+        load_within(src, at + 2 * next, last), load_within(src, at + 3 * next, last));
+}
+
 fn blur_source(first: vec2i, axis: i32) -> array<vec4f, RUN> {
     let next = direction(axis);
+    let last = last_texel(src);
     var run = Run();
     for (var offset = -reach(axis); offset < RUN + reach(axis); offset += 4) {
-        let at = first + offset * next;
-        let texels = mat4x4f(
-            load(src, at), load(src, at + next), load(src, at + 2 * next), load(src, at + 3 * next));
-        add(&run, texels, offset, axis);
+        add(&run, four_of_source(first + offset * next, next, last), offset, axis);
     }
     return run.sums;
 }
 
-fn store(first: vec2i, axis: i32, results: array<vec4f, RUN>) {
-    for (var index = 0; index < RUN; index++) {
-        let texel = first + index * direction(axis);
-        if all(vec2u(texel) < textureDimensions(dst)) {
-            textureStore(dst, texel, results[index]);
-        }
+fn store_one(texel: vec2i, size: vec2u, colour: vec4f) {
+    if all(vec2u(texel) < size) {
+        textureStore(dst, texel, colour);
     }
+}
+
+// Written out, since an array that a loop indexes can end up in memory instead of registers.
+fn store(first: vec2i, axis: i32, results: array<vec4f, RUN>) {
+    let next = direction(axis);
+    let size = textureDimensions(dst);
+    store_one(first, size, results[0]);
+    store_one(first + next, size, results[1]);
+    store_one(first + 2 * next, size, results[2]);
+    store_one(first + 3 * next, size, results[3]);
+    store_one(first + 4 * next, size, results[4]);
+    store_one(first + 5 * next, size, results[5]);
+    store_one(first + 6 * next, size, results[6]);
+    store_one(first + 7 * next, size, results[7]);
 }
 
 @compute @workgroup_size(1, 64)
@@ -100,14 +117,16 @@ fn slot(column: i32, row: i32) -> i32 {
     return row * COLUMNS + (column ^ row);
 }
 
+fn four_of_strip(at: i32, row: i32) -> mat4x4f {
+    return mat4x4f(
+        strip[slot(at, row)], strip[slot(at + 1, row)],
+        strip[slot(at + 2, row)], strip[slot(at + 3, row)]);
+}
+
 fn blur_strip(first: i32, row: i32) -> array<vec4f, RUN> {
     var run = Run();
     for (var offset = -reach(X); offset < RUN + reach(X); offset += 4) {
-        let at = first + offset;
-        let texels = mat4x4f(
-            strip[slot(at, row)], strip[slot(at + 1, row)],
-            strip[slot(at + 2, row)], strip[slot(at + 3, row)]);
-        add(&run, texels, offset, X);
+        add(&run, four_of_strip(first + offset, row), offset, X);
     }
     return run.sums;
 }
@@ -117,9 +136,14 @@ fn both_axes(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_inde
     let thread = i32(index);
     let corner = vec2i(group.xy) * vec2i(WIDTH, RUN);
     let column = blur_source(corner + vec2i(thread - APRON, 0), Y);
-    for (var row = 0; row < RUN; row++) {
-        strip[slot(thread, row)] = column[row];
-    }
+    strip[slot(thread, 0)] = column[0];
+    strip[slot(thread, 1)] = column[1];
+    strip[slot(thread, 2)] = column[2];
+    strip[slot(thread, 3)] = column[3];
+    strip[slot(thread, 4)] = column[4];
+    strip[slot(thread, 5)] = column[5];
+    strip[slot(thread, 6)] = column[6];
+    strip[slot(thread, 7)] = column[7];
     workgroupBarrier();
 
     if thread < WIDTH {

@@ -42,7 +42,7 @@ impl Recipe for ChromaticAberration {
             require_within(members, "amount", amount, -1.0..=1.0);
         }
         let shader =
-            shader!("chromatic_aberration.wgsl", "each_texel.wgsl", "load.wgsl", "bilinear.wgsl");
+            each_texel_shader!("chromatic_aberration", "load", "bilinear");
         let split = each_texel(members, shader, self.dst)
             .bind("src", self.src)
             .bind("nearest", members.own("sampler", Sampler::nearest()));

@@ -1,3 +1,6 @@
+import package::bilinear::quad_around;
+import package::load::load;
+
 struct Settings {
     amount: vec2f,
 }
@@ -6,7 +9,7 @@ struct Settings {
 @group(0) @binding(2) var nearest: sampler;
 @group(0) @binding(3) var<uniform> settings: Settings;
 
-fn shade(texel: vec2i) -> vec4f {
+fn shade(texel: vec2i, dst_size: vec2u) -> vec4f {
     let size = textureDimensions(src);
     let shift = (vec2f(texel) + 0.5 - 0.5 * vec2f(size)) * settings.amount;
     let inner = quad_around(vec2f(texel) - shift, size);

@@ -3,7 +3,7 @@
 use crate::members::Members;
 use heddle::{Dispatch, Shader, View};
 
-/// As in each_texel.wgsl, which the shader must include.
+/// As in each_texel.wgsl.
 const TILE: [u32; 2] = [32, 16];
 
 pub(super) fn each_texel(members: &mut Members, shader: Shader, dst: impl Into<View>) -> Dispatch {

@@ -84,7 +84,7 @@ impl AutoExposure {
 impl Recipe for AutoExposure {
     fn describe(&self, members: &mut Members) {
         self.check(members);
-        let dispatch = Dispatch::new(members.own("shader", shader!("exposure.wgsl")))
+        let dispatch = Dispatch::new(members.own("shader", shader!("exposure")))
             .bind("histogram", members.own("histogram", Buffer::of::<u32>(BINS).zeroed()));
         let count = dispatch.clone().entry("count").bind("src", self.src);
         members.pass("count", count.group_per_tile("src", TILE));

@@ -1,4 +1,3 @@
-
 // The texels under one texel of a picture half the size, rounded down. Along an odd side there are
 // three, weighted by area. Along an even side there are two, and the second is named twice.
 

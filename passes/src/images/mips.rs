@@ -2,16 +2,17 @@
 
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::{component::Component, entity::Entity};
-use heddle::{Dispatch, Params, Texture, View, wgpu::TextureFormat::R32Float};
+use heddle::{Dispatch, Texture, View, wgpu::TextureFormat::R32Float};
 
 /// The levels of a texture of 65,536 texels a side.
 const MOST_LEVELS: u32 = 17;
 
-/// As in mips.wgsl: the tile of a dispatch's first level, the entry point for each number of
-/// levels, and their bindings. Every device can bind four storage textures.
-const TILE: [u32; 2] = [32, 16];
-const ENTRIES: [&str; 4] = ["one_level", "two_levels", "three_levels", "four_levels"];
-const BINDINGS: [&str; 4] = ["dst", "dst_1", "dst_2", "dst_3"];
+/// As in mips.wgsl: the tile of a dispatch's first level, where that is large and where it is small.
+const LARGE_TILE: [u32; 2] = [16, 16];
+const SMALL_TILE: [u32; 2] = [8, 8];
+
+/// The flag and the binding of each level of a dispatch. Every device can bind four storage textures.
+const LEVELS: [(&str, &str); 4] = [("ONE", "dst"), ("TWO", "dst_1"), ("THREE", "dst_2"), ("FOUR", "dst_3")];
 
 /// Fills a texture's mip levels from its first, however many it has.
 ///
@@ -99,17 +100,22 @@ impl Recipe for DepthPyramid {
 /// Makes the levels from `start` on, up to four in a dispatch, since a barrier takes longer than a
 /// small level does. Of each four dispatches, the one runs that suits the number of levels left.
 fn reduce(members: &mut Members, mut src: View, levels: Entity, start: u32, reduction: Reduction) {
-    let shader = members.own("shader", shader!("mips.wgsl", "halving.wgsl"));
-    let params = Params::new().with("reduction", reduction as u32);
     let level = |index| View::of(levels).mip(index);
-    for first in (start..MOST_LEVELS).step_by(ENTRIES.len()) {
-        let mut dispatch = Dispatch::new(shader).bind("src", src).group_per_tile("dst", TILE);
-        for (last, (entry, binding)) in (first..).zip(ENTRIES.into_iter().zip(BINDINGS)) {
-            dispatch = dispatch.entry(entry).overwrite(binding, level(last));
+    for first in (start..MOST_LEVELS).step_by(LEVELS.len()) {
+        let mut shader = shader!("mips", "halving").define("LARGE", first == start);
+        let tile = if first == start { LARGE_TILE } else { SMALL_TILE };
+        for (last, (flag, _)) in (first..).zip(LEVELS) {
+            shader = shader.define(flag, true);
+            let name = format!("levels {first} to {last}");
             let most = if last == first + 3 { u32::MAX } else { last + 1 };
-            let pass = dispatch.clone().if_mips(levels, last + 1..=most);
-            members.pass(&format!("levels {first} to {last}"), (pass, params.clone()));
-            src = level(last);
+            let dispatch = Dispatch::new(members.own(&format!("shader of {name}"), shader.clone()))
+                .constant("reduction", reduction as u32)
+                .bind("src", src)
+                .group_per_tile("dst", tile)
+                .if_mips(levels, last + 1..=most);
+            let write = |it: Dispatch, (index, (_, binding))| it.overwrite(binding, level(index));
+            members.pass(&name, (first..=last).zip(LEVELS).fold(dispatch, write));
         }
+        src = level(first + 3);
     }
 }

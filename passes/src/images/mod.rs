@@ -3,11 +3,24 @@
 //! None looks at a size or a format, so all work on imports and follow resizes. The destination's
 //! size decides what is written, and reads beyond a source's edge take its nearest texel.
 
-/// A shader made of a file beside the caller, and snippets that it uses.
+/// The text of a WGSL file in this folder.
+macro_rules! wgsl {
+    ($name:literal) => {
+        include_str!(concat!($name, ".wgsl"))
+    };
+}
+
+/// A shader, and the modules that it imports.
 macro_rules! shader {
-    ($file:literal $(, $snippet:literal)*) => {
-        // The snippets go last, so that errors give the file's own line numbers.
-        heddle::Shader::wgsl(concat!(include_str!($file) $(, include_str!($snippet))*))
+    ($root:literal $(, $module:literal)*) => {
+        heddle::Shader::wgsl(wgsl!($root))$(.module($module, wgsl!($module)))*
+    };
+}
+
+/// A shader for [`each_texel::each_texel`]: the file with `shade`, and the modules that it imports.
+macro_rules! each_texel_shader {
+    ($shade:literal $(, $module:literal)*) => {
+        shader!("each_texel" $(, $module)*).module("shade", wgsl!($shade))
     };
 }
 

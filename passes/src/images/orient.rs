@@ -94,7 +94,7 @@ impl Orientation {
     }
 
     fn describe(&self, members: &mut Members, transposes: bool) {
-        let shader = shader!("orient.wgsl", "each_texel.wgsl", "load.wgsl");
+        let shader = each_texel_shader!("orient", "load");
         let orient = each_texel(members, shader, self.dst).bind("src", self.src);
         let params = Params::new().with("reverses", self.reverses).with("transposes", transposes);
         members.pass("orient", (orient, params));

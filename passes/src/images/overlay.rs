@@ -51,7 +51,7 @@ impl Overlay {
 impl Recipe for Overlay {
     fn describe(&self, members: &mut Members) {
         require_within(members, "opacity", self.opacity, 0.0..=1.0);
-        let shader = shader!("overlay.wgsl", "each_texel.wgsl", "load.wgsl");
+        let shader = each_texel_shader!("overlay", "load");
         let overlay = each_texel(members, shader, self.dst).bind("bottom", self.bottom);
         let params = Params::new()
             .with("position", self.position)

@@ -1,3 +1,5 @@
+import package::load::load;
+
 struct Settings {
     position: vec2i,
     opacity: f32,
@@ -8,7 +10,7 @@ struct Settings {
 @group(0) @binding(2) var bottom: texture_2d<f32>;
 @group(0) @binding(3) var<uniform> settings: Settings;
 
-fn shade(texel: vec2i) -> vec4f {
+fn shade(texel: vec2i, dst_size: vec2u) -> vec4f {
     let in_top = texel - settings.position;
     let is_covered = all(vec2u(in_top) < textureDimensions(top));
     let above = select(vec4f(0.0), load(top, in_top), is_covered);

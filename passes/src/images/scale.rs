@@ -49,13 +49,13 @@ impl Scale {
     }
 
     fn pick_nearest(&self, members: &mut Members) {
-        let shader = shader!("scale_nearest.wgsl", "each_texel.wgsl", "load.wgsl");
+        let shader = each_texel_shader!("scale_nearest", "load");
         let pick = each_texel(members, shader, self.dst).bind("src", self.src);
         members.pass("scale", pick);
     }
 
     fn resample(&self, members: &mut Members, lobes: u32) {
-        let shader = members.own("shader", shader!("scale.wgsl", "load.wgsl"));
+        let shader = members.own("shader", shader!("scale", "load"));
         let (source, target) = (members.own("src", self.src), members.own("dst", self.dst));
         let between = Texture::spanning(Rgba32Float, target, source).transient();
         let between = members.own("scaled rows", between);

@@ -1,5 +1,7 @@
 // Resamples along one axis. A thread makes four results across that axis, which share their weights.
 
+import package::load::{last_texel, load_within};
+
 struct Settings {
     // 1 for a tent, and more for Lanczos's filter.
     lobes: i32,
@@ -36,7 +38,8 @@ fn resample(texel: vec2i, along: vec2i, apart: vec2i) {
     }
     // Lengths are in units of which a source texel has `2 * to_side`, and a result `2 * from_side`.
     // That makes them whole, so nothing drifts across a large picture.
-    let from_side = dot(vec2i(textureDimensions(src)), along);
+    let last = last_texel(src);
+    let from_side = dot(last + 1, along);
     let to_side = dot(vec2i(textureDimensions(dst)), along);
     let lobe = 2 * max(from_side, to_side);
     let reach = settings.lobes * lobe;
@@ -51,7 +54,8 @@ fn resample(texel: vec2i, along: vec2i, apart: vec2i) {
     for (var offset = to_under - steps_back * 2 * to_side; offset < reach; offset += 2 * to_side) {
         let share = weight(f32(offset) / f32(lobe));
         sums += share * mat4x4f(
-            load(src, at), load(src, at + apart), load(src, at + 2 * apart), load(src, at + 3 * apart));
+            load_within(src, at, last), load_within(src, at + apart, last),
+            load_within(src, at + 2 * apart, last), load_within(src, at + 3 * apart, last));
         total += share;
         at += along;
     }

@@ -93,7 +93,7 @@ impl Recipe for ToneMap {
     fn describe(&self, members: &mut Members) {
         require_not_negative(members, "exposure", self.exposure);
         require_within(members, "vignette", self.vignette, 0.0..=1.0);
-        let shader = shader!("tone_map.wgsl", "each_texel.wgsl", "load.wgsl");
+        let shader = each_texel_shader!("tone_map", "load");
         let map = each_texel(members, shader, self.dst).bind("src", self.src);
         // Contents would be written again with every change of settings, so this one stays zero.
         let measured = self

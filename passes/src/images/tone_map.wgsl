@@ -1,3 +1,5 @@
+import package::load::load;
+
 struct Settings {
     // A `ToneCurve`.
     curve: u32,
@@ -34,9 +36,9 @@ fn to_srgb(light: vec3f) -> vec3f {
     return select(curved, light * 12.92, light <= vec3f(0.0031308));
 }
 
-fn shade(texel: vec2i) -> vec4f {
+fn shade(texel: vec2i, dst_size: vec2u) -> vec4f {
     let colour = load(src, texel);
-    let from_centre = (vec2f(texel) + 0.5) / vec2f(textureDimensions(dst)) - 0.5;
+    let from_centre = (vec2f(texel) + 0.5) / vec2f(dst_size) - 0.5;
     let falloff = 1.0 - 2.0 * settings.vignette * dot(from_centre, from_centre);
     let gain = settings.exposure * select(1.0, exposure, settings.is_measured != 0u) * falloff;
     let mapped = saturate(curve(clamp(colour.rgb * gain, vec3f(0.0), vec3f(BRIGHTEST))));

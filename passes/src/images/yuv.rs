@@ -193,7 +193,7 @@ impl Recipe for YuvToRgb {
             Planes::Planar { y, u, v } => (y, u, v),
         };
         let shader =
-            shader!("yuv_planes.wgsl", "yuv.wgsl", "each_texel.wgsl", "load.wgsl", "bilinear.wgsl");
+            each_texel_shader!("yuv_planes", "yuv", "load", "bilinear");
         let convert = each_texel(members, shader, self.dst)
             .bind("y", y)
             .bind("u", u)
@@ -217,7 +217,7 @@ impl Recipe for RgbToYuv {
         };
         transform(members, "y", self.src, y, params([luma; 3]));
         for (name, plane, rows) in chroma {
-            let shader = shader!("yuv_subsample.wgsl", "yuv.wgsl", "each_texel.wgsl", "load.wgsl");
+            let shader = each_texel_shader!("yuv_subsample", "yuv", "load");
             let subsample = each_texel(members, shader, plane).bind("src", self.src);
             members.pass(name, (subsample, params(rows)));
         }
@@ -225,7 +225,7 @@ impl Recipe for RgbToYuv {
 }
 
 fn transform(members: &mut Members, name: &str, src: View, dst: View, params: Params) {
-    let shader = shader!("yuv_packed.wgsl", "yuv.wgsl", "each_texel.wgsl", "load.wgsl");
+    let shader = each_texel_shader!("yuv_packed", "yuv", "load");
     let transform = each_texel(members, shader, dst).bind("src", src);
     members.pass(name, (transform, params));
 }

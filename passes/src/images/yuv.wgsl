@@ -1,4 +1,3 @@
-
 struct Settings {
     // For each output: its weights of the three inputs, and a constant.
     rows: mat3x4f,

@@ -1,5 +1,8 @@
+import package::load::load;
+import package::yuv::convert;
+
 @group(0) @binding(2) var src: texture_2d<f32>;
 
-fn shade(texel: vec2i) -> vec4f {
+fn shade(texel: vec2i, dst_size: vec2u) -> vec4f {
     return convert(load(src, texel));
 }

@@ -1,8 +1,11 @@
+import package::load::load;
+import package::yuv::{convert, siting, subsampling};
+
 @group(0) @binding(2) var src: texture_2d<f32>;
 
-fn shade(texel: vec2i) -> vec4f {
+fn shade(texel: vec2i, dst_size: vec2u) -> vec4f {
     // The sample's area, where luma texel `i` spans from `i` to `i + 1`.
-    let ratio = subsampling(textureDimensions(src), textureDimensions(dst));
+    let ratio = subsampling(textureDimensions(src), dst_size);
     let start = vec2f(texel) * ratio + siting(ratio) + 0.5 - 0.5 * ratio;
     let end = start + ratio;
     var sum = vec4f(0.0);
