@@ -49,7 +49,7 @@ pub fn demo(picture: Option<&Path>, gpu: &GpuArguments) -> Result<()> {
             }
         };
     }
-    let shaders = [embedded!("bloom.wgsl"), embedded!("exposure.wgsl"), embedded!("tone.wgsl")];
+    let shaders = [embedded!("highlights.wgsl")];
     let shader = |path: &Path| {
         shaders
             .iter()

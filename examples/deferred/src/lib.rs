@@ -15,7 +15,7 @@ mod passes;
 mod scene;
 
 use heddle::{Engine, Entity, Graph, Name, Texture, wgpu::TextureFormat};
-use passes::{Builder, ambient_occlusion, antialias, bloom, lighting, shadow, tone_map};
+use passes::{Builder, ambient_occlusion, antialias, finish, lighting, shadow};
 use passes::{camera::Camera, cull::Culling, draw_list::Tally, gbuffer::GBuffer, pyramid::Pyramid};
 use scene::Scene;
 
@@ -55,8 +55,7 @@ impl Deferred {
         let openness = ambient_occlusion::spawn(builder, &camera, &gbuffer);
         let lit = lighting::spawn(builder, scene, &camera, &gbuffer, shadow_map, openness);
         let antialiased = antialias::spawn(builder, &camera, lit, gbuffer.depth);
-        let bloom = bloom::spawn(builder, antialiased);
-        tone_map::spawn(builder, antialiased, bloom);
+        finish::spawn(builder, antialiased);
 
         let instance_count = scene.instance_count;
         let deferred = Deferred { graph, picture, camera, culling, tallies, instance_count };

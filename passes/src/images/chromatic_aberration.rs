@@ -41,8 +41,7 @@ impl Recipe for ChromaticAberration {
         for amount in self.amount {
             require_within(members, "amount", amount, -1.0..=1.0);
         }
-        let shader =
-            each_texel_shader!("chromatic_aberration", "load", "bilinear");
+        let shader = each_texel_shader!("chromatic_aberration", "load", "bilinear");
         let split = each_texel(members, shader, self.dst)
             .bind("src", self.src)
             .bind("nearest", members.own("sampler", Sampler::nearest()));

@@ -12,7 +12,8 @@ const LARGE_TILE: [u32; 2] = [16, 16];
 const SMALL_TILE: [u32; 2] = [8, 8];
 
 /// The flag and the binding of each level of a dispatch. Every device can bind four storage textures.
-const LEVELS: [(&str, &str); 4] = [("ONE", "dst"), ("TWO", "dst_1"), ("THREE", "dst_2"), ("FOUR", "dst_3")];
+const LEVELS: [(&str, &str); 4] =
+    [("ONE", "dst"), ("TWO", "dst_1"), ("THREE", "dst_2"), ("FOUR", "dst_3")];
 
 /// Fills a texture's mip levels from its first, however many it has.
 ///

@@ -192,8 +192,7 @@ impl Recipe for YuvToRgb {
             Planes::SemiPlanar { y, uv } => (y, uv, uv),
             Planes::Planar { y, u, v } => (y, u, v),
         };
-        let shader =
-            each_texel_shader!("yuv_planes", "yuv", "load", "bilinear");
+        let shader = each_texel_shader!("yuv_planes", "yuv", "load", "bilinear");
         let convert = each_texel(members, shader, self.dst)
             .bind("y", y)
             .bind("u", u)

@@ -2,6 +2,7 @@
 
 mod document;
 mod element_types;
+mod images;
 mod passes;
 mod resources;
 mod textures;

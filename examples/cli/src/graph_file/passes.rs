@@ -1,7 +1,7 @@
 //! Passes, and the views that they bind.
 
 use super::document::{Item, flag, members_of, unknown};
-use super::{Kind, Loader, Position};
+use super::{Kind, Loader, Position, images};
 use anyhow::Result;
 use heddle::{Clear, CopyPass, Dispatch, Entity, Name, Number, Once, Params, PassOf, View};
 use toml::de::DeValue;
@@ -10,6 +10,12 @@ use toml::de::DeValue;
 enum Op {
     Copy,
     Clear,
+    Image(images::ImageOp),
+}
+
+fn ops() -> Vec<(&'static str, Op)> {
+    let images = images::OPS.map(|(name, op)| (name, Op::Image(op)));
+    [("copy", Op::Copy), ("clear", Op::Clear)].into_iter().chain(images).collect()
 }
 
 impl Loader<'_> {
@@ -33,9 +39,10 @@ impl Loader<'_> {
                 self.engine.spawn((dispatch, parameters(params)?))
             }
             (Some(op), None) => {
-                let kind = op.choice(&[("copy", Op::Copy), ("clear", Op::Clear)])?;
+                let kind = op.choice(&ops())?;
+                let unwanted = params.filter(|_| !matches!(kind, Op::Image(_)));
                 if let Some(extra) =
-                    sizes.into_iter().chain([entry]).flatten().chain(members_of(params)?).next()
+                    sizes.into_iter().chain([entry]).flatten().chain(members_of(unwanted)?).next()
                 {
                     return Err(extra.error(format_args!(
                         "the op `{}` takes no `{}`",
@@ -43,7 +50,7 @@ impl Loader<'_> {
                         extra.key
                     )));
                 }
-                self.op(kind, item.require(bind, "bind")?)?
+                self.op(kind, item, item.require(bind, "bind")?, params)?
             }
             _ => return Err(item.error("a pass needs either `shader` or `op`")),
         };
@@ -59,7 +66,7 @@ impl Loader<'_> {
         Ok((entity, Position { pass: item.at, params: params.map(|params| params.at), bindings }))
     }
 
-    fn op(&mut self, op: Op, bind: Item) -> Result<Entity> {
+    fn op(&mut self, op: Op, pass: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
         let view = |field, key| self.view(bind.require(field, key)?);
         Ok(match op {
             Op::Copy => {
@@ -67,6 +74,7 @@ impl Loader<'_> {
                 let copy = CopyPass::new(view(src, "src")?, view(dst, "dst")?);
                 self.engine.spawn(copy)
             }
+            Op::Image(spawn) => spawn(self, pass, bind, params)?,
             Op::Clear => {
                 let [dst] = bind.fields(["dst"])?;
                 let clear = Clear::new(view(dst, "dst")?);
@@ -102,7 +110,7 @@ impl Loader<'_> {
         })
     }
 
-    fn view(&self, item: Item) -> Result<View> {
+    pub(super) fn view(&self, item: Item) -> Result<View> {
         if item.value.is_str() {
             return self.resource(item, "resource", |_| true);
         }

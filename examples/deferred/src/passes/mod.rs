@@ -11,15 +11,14 @@ macro_rules! shader {
 
 pub mod ambient_occlusion;
 pub mod antialias;
-pub mod bloom;
 pub mod camera;
 pub mod cull;
 pub mod draw_list;
+pub mod finish;
 pub mod gbuffer;
 pub mod lighting;
 pub mod pyramid;
 pub mod shadow;
-pub mod tone_map;
 
 use heddle::bevy_ecs::bundle::Bundle;
 use heddle::{Engine, Entity, Name, PassOf, Texture, wgpu::TextureFormat};

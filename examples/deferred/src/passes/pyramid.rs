@@ -1,10 +1,8 @@
 //! The depth pyramid: each texel holds the farthest depth of the pixels under it.
 
 use super::Builder;
-use heddle::{Dispatch, Entity, Texture, View, wgpu::TextureFormat::R32Float};
-
-/// Enough for a picture of 65,536 pixels a side. The passes of levels that it lacks are skipped.
-const MOST_LEVELS: u32 = 16;
+use heddle::Entity;
+use heddle_passes::DepthPyramid;
 
 pub struct Pyramid {
     /// Its first level is half the picture's size.
@@ -13,19 +11,12 @@ pub struct Pyramid {
 
 impl Pyramid {
     pub fn spawn(builder: &mut Builder) -> Self {
-        let texture = Texture::relative(R32Float, builder.picture, 0.5).mips(Texture::ALL_MIPS);
-        Pyramid { texture: builder.named("depth pyramid", texture.history()) }
+        let texture = DepthPyramid::texture_for(builder.picture).history();
+        Pyramid { texture: builder.named("depth pyramid", texture) }
     }
 
     pub fn build_from(&self, builder: &mut Builder, depth: Entity) {
-        let shader = builder.engine.spawn(shader!(=> "pyramid.wgsl"));
-        let mut finer = View::of(depth);
-        for level in 0..MOST_LEVELS {
-            let coarser = View::of(self.texture).mip(level);
-            let reduce = Dispatch::new(shader).bind("finer", finer).overwrite("coarser", coarser);
-            let name = format!("reduce depth {level}");
-            builder.pass(name, reduce.thread_per("coarser"));
-            finer = coarser;
-        }
+        // Depth is reversed, so the farthest is the least.
+        builder.pass("reduce depth", DepthPyramid::min(depth, self.texture));
     }
 }

@@ -1,0 +1,271 @@
+//! The ops of the image passes.
+
+use super::Loader;
+use super::document::{Item, flag};
+use anyhow::Result;
+use heddle::{Entity, View};
+use heddle_passes::*;
+
+/// Spawns a pass from its table, its `bind` and its `params`.
+pub(super) type ImageOp = fn(&mut Loader, Item, Item, Option<Item>) -> Result<Entity>;
+
+pub(super) const OPS: [(&str, ImageOp); 15] = [
+    ("gaussian_blur", gaussian_blur),
+    ("box_blur", box_blur),
+    ("scale", scale),
+    ("flip", flip),
+    ("transpose", transpose),
+    ("blend", blend),
+    ("overlay", overlay),
+    ("chromatic_aberration", chromatic_aberration),
+    ("yuv_to_rgb", yuv_to_rgb),
+    ("rgb_to_yuv", rgb_to_yuv),
+    ("mip_chain", mip_chain),
+    ("depth_pyramid", depth_pyramid),
+    ("bloom", bloom),
+    ("auto_exposure", auto_exposure),
+    ("tone_map", tone_map),
+];
+
+type Between<P> = fn(View, View) -> P;
+
+fn gaussian_blur(
+    loader: &mut Loader,
+    pass: Item,
+    bind: Item,
+    params: Option<Item>,
+) -> Result<Entity> {
+    let ([src, dst], [sigma, radius]) =
+        (views(loader, bind, ["src", "dst"])?, fields(params, ["sigma", "radius"])?);
+    let [across, down] = per_axis(params.unwrap_or(pass).require(sigma, "sigma")?, float)?;
+    let blur = GaussianBlur::new(src, dst, across).vertical(down);
+    Ok(loader.engine.spawn(blur.set(radius, Item::integer, GaussianBlur::radius)?))
+}
+
+fn box_blur(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let ([src, dst], [radius]) =
+        (views(loader, bind, ["src", "dst"])?, fields(params, ["radius"])?);
+    let [across, down] =
+        per_axis(params.unwrap_or(pass).require(radius, "radius")?, Item::integer)?;
+    Ok(loader.engine.spawn(BoxBlur::new(src, dst, across).vertical(down)))
+}
+
+fn scale(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    use ScaleFilter::*;
+    let ([src, dst], [filter]) =
+        (views(loader, bind, ["src", "dst"])?, fields(params, ["filter"])?);
+    let filters = [("nearest", Nearest), ("bilinear", Bilinear), ("lanczos", Lanczos)];
+    Ok(loader.engine.spawn(Scale::new(src, dst).set(
+        filter,
+        |it| it.choice(&filters),
+        Scale::filter,
+    )?))
+}
+
+fn flip(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let ([src, dst], [direction]) =
+        (views(loader, bind, ["src", "dst"])?, fields(params, ["direction"])?);
+    let flips: [(_, Between<_>); _] =
+        [("horizontal", Flip::horizontal), ("vertical", Flip::vertical), ("both", Flip::both)];
+    let flip = params.unwrap_or(pass).require(direction, "direction")?.choice(&flips)?;
+    Ok(loader.engine.spawn(flip(src, dst)))
+}
+
+fn transpose(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let ([src, dst], [direction]) =
+        (views(loader, bind, ["src", "dst"])?, fields(params, ["direction"])?);
+    let turns: [(_, Between<_>); _] = [
+        ("diagonal", Transpose::new),
+        ("antidiagonal", Transpose::antidiagonal),
+        ("clockwise", Transpose::clockwise),
+        ("counterclockwise", Transpose::counterclockwise),
+    ];
+    let turn = direction.map_or(Ok(turns[0].1), |it| it.choice(&turns))?;
+    Ok(loader.engine.spawn(turn(src, dst)))
+}
+
+fn blend(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let [top, bottom, dst] = views(loader, bind, ["top", "bottom", "dst"])?;
+    let [mode, opacity] = fields(params, ["mode", "opacity"])?;
+    let modes = [
+        ("normal", BlendMode::Normal),
+        ("add", BlendMode::Add),
+        ("subtract", BlendMode::Subtract),
+        ("multiply", BlendMode::Multiply),
+        ("screen", BlendMode::Screen),
+        ("overlay", BlendMode::Overlay),
+        ("darken", BlendMode::Darken),
+        ("lighten", BlendMode::Lighten),
+        ("difference", BlendMode::Difference),
+    ];
+    let blend = Blend::new(top, bottom, dst).set(mode, |it| it.choice(&modes), Blend::mode)?.set(
+        opacity,
+        float,
+        Blend::opacity,
+    )?;
+    Ok(loader.engine.spawn(blend))
+}
+
+fn overlay(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let [top, bottom, dst] = views(loader, bind, ["top", "bottom", "dst"])?;
+    let [at, opacity, premultiplied] = fields(params, ["at", "opacity", "premultiplied"])?;
+    let overlay = Overlay::new(top, bottom, dst)
+        .set(at, |it| pair(it, Item::integer), |overlay, [x, y]| overlay.at(x, y))?
+        .set(opacity, float, Overlay::opacity)?;
+    Ok(loader.engine.spawn(overlay.premultiplied(flag(premultiplied)?)))
+}
+
+fn chromatic_aberration(
+    loader: &mut Loader,
+    pass: Item,
+    bind: Item,
+    params: Option<Item>,
+) -> Result<Entity> {
+    let ([src, dst], [amount]) =
+        (views(loader, bind, ["src", "dst"])?, fields(params, ["amount"])?);
+    let [across, down] = per_axis(params.unwrap_or(pass).require(amount, "amount")?, float)?;
+    Ok(loader.engine.spawn(ChromaticAberration::new(src, dst, across).vertical(down)))
+}
+
+fn yuv_to_rgb(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let (src, dst) = yuv_and_rgb(loader, bind, params, ["src", "dst"])?;
+    Ok(loader.engine.spawn(YuvToRgb::new(src, dst)))
+}
+
+fn rgb_to_yuv(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let (dst, src) = yuv_and_rgb(loader, bind, params, ["dst", "src"])?;
+    Ok(loader.engine.spawn(RgbToYuv::new(src, dst)))
+}
+
+/// The keys are those of a packed YUV picture, and of the RGB one.
+fn yuv_and_rgb(
+    loader: &Loader,
+    bind: Item,
+    params: Option<Item>,
+    [packed_key, rgb_key]: [&str; 2],
+) -> Result<(Yuv, View)> {
+    use YuvMatrix::*;
+    let [rgb, planes @ ..] = bind.fields([rgb_key, packed_key, "y", "uv", "u", "v"])?;
+    let yuv = match planes.map(|plane| plane.map(|it| loader.view(it))) {
+        [Some(packed), None, None, None, None] => Yuv::packed(packed?),
+        [None, Some(y), Some(uv), None, None] => Yuv::semi_planar(y?, uv?),
+        [None, Some(y), None, Some(u), Some(v)] => Yuv::planar(y?, u?, v?),
+        _ => {
+            let layouts = format!("`{packed_key}`, or `y` and `uv`, or `y`, `u` and `v`");
+            return Err(bind.error(format_args!("`bind` needs {layouts}")));
+        }
+    };
+    let [matrix, range, bits, cosited] = fields(params, ["matrix", "range", "bits", "cosited"])?;
+    let matrices = [("bt601", Bt601), ("bt709", Bt709), ("bt2020", Bt2020)];
+    let yuv = (yuv.cosited(flag(cosited)?))
+        .set(matrix, |it| it.choice(&matrices), Yuv::matrix)?
+        .set(range, |it| it.choice(&[("limited", false), ("full", true)]), Yuv::full_range)?
+        .set(bits, Item::integer, Yuv::bits)?;
+    Ok((yuv, loader.view(bind.require(rgb, rgb_key)?)?))
+}
+
+fn mip_chain(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let ([dst], []) = (views(loader, bind, ["dst"])?, fields(params, [])?);
+    Ok(loader.engine.spawn(MipChain::new(dst)))
+}
+
+fn depth_pyramid(
+    loader: &mut Loader,
+    pass: Item,
+    bind: Item,
+    params: Option<Item>,
+) -> Result<Entity> {
+    let ([src, dst], [with]) = (views(loader, bind, ["src", "dst"])?, fields(params, ["with"])?);
+    let bounds: [(_, Between<_>); _] = [("min", DepthPyramid::min), ("max", DepthPyramid::max)];
+    let pyramid = params.unwrap_or(pass).require(with, "with")?.choice(&bounds)?;
+    Ok(loader.engine.spawn(pyramid(src, dst)))
+}
+
+fn bloom(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let [src, dst] = views(loader, bind, ["src", "dst"])?;
+    let [intensity, threshold, spread, levels, additive] =
+        fields(params, ["intensity", "threshold", "spread", "levels", "additive"])?;
+    let bloom = Bloom::new(src, dst)
+        .set(intensity, float, Bloom::intensity)?
+        .set(threshold, float, Bloom::threshold)?
+        .set(spread, float, Bloom::spread)?
+        .set(levels, Item::integer, Bloom::levels)?;
+    Ok(loader.engine.spawn(bloom.additive(flag(additive)?)))
+}
+
+fn auto_exposure(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let [src, dst] = views(loader, bind, ["src", "dst"])?;
+    let [key, ignore, limits, adaptation] =
+        fields(params, ["key", "ignore", "limits", "adaptation"])?;
+    let meter = AutoExposure::new(src, dst)
+        .set(key, float, AutoExposure::key)?
+        .set(ignore, |it| pair(it, float), |meter, [dark, bright]| meter.ignore(dark, bright))?
+        .set(limits, |it| pair(it, float), |meter, [least, most]| meter.limits(least, most))?
+        .set(adaptation, float, AutoExposure::adaptation)?;
+    Ok(loader.engine.spawn(meter))
+}
+
+fn tone_map(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    use ToneCurve::*;
+    let [src, dst, measured] = bind.fields(["src", "dst", "exposure"])?;
+    let [curve, exposure, vignette, srgb, dither] =
+        fields(params, ["curve", "exposure", "vignette", "srgb", "dither"])?;
+    let curves = [("clamp", Clamp), ("reinhard", Reinhard), ("hable", Hable), ("aces", Aces)];
+    let view = |field, key| loader.view(bind.require(field, key)?);
+    let map = ToneMap::new(view(src, "src")?, view(dst, "dst")?)
+        .set(measured, |it| loader.view(it), ToneMap::exposure_from)?
+        .set(curve, |it| it.choice(&curves), ToneMap::curve)?
+        .set(exposure, float, ToneMap::exposure)?
+        .set(vignette, float, ToneMap::vignette)?
+        .set(srgb, |it| flag(Some(it)), ToneMap::srgb)?;
+    Ok(loader.engine.spawn(map.dither(flag(dither)?)))
+}
+
+trait Builder: Sized {
+    /// Applies a setting, if the file gives it.
+    fn set<'a, T>(
+        self,
+        field: Option<Item<'a>>,
+        read: impl FnOnce(Item<'a>) -> Result<T>,
+        apply: impl FnOnce(Self, T) -> Self,
+    ) -> Result<Self> {
+        Ok(match field {
+            Some(field) => apply(self, read(field)?),
+            None => self,
+        })
+    }
+}
+
+impl<P> Builder for P {}
+
+/// Exactly these bindings.
+fn views<const N: usize>(loader: &Loader, bind: Item, keys: [&str; N]) -> Result<[View; N]> {
+    let mut views = [View::of(Entity::PLACEHOLDER); N];
+    for ((view, field), key) in views.iter_mut().zip(bind.fields(keys)?).zip(keys) {
+        *view = loader.view(bind.require(field, key)?)?;
+    }
+    Ok(views)
+}
+
+fn fields<'a, const N: usize>(
+    params: Option<Item<'a>>,
+    keys: [&str; N],
+) -> Result<[Option<Item<'a>>; N]> {
+    params.map_or(Ok([None; N]), |params| params.fields(keys))
+}
+
+fn float(item: Item) -> Result<f32> {
+    Ok(item.real()? as f32)
+}
+
+fn pair<'a, T>(item: Item<'a>, read: fn(Item<'a>) -> Result<T>) -> Result<[T; 2]> {
+    match item.elements().as_deref() {
+        Ok(&[first, second]) => Ok([read(first)?, read(second)?]),
+        _ => Err(item.expected("two numbers")),
+    }
+}
+
+/// One number for both axes, or one for each.
+fn per_axis<'a, T: Copy>(item: Item<'a>, read: fn(Item<'a>) -> Result<T>) -> Result<[T; 2]> {
+    if item.value.is_array() { pair(item, read) } else { Ok([read(item)?; 2]) }
+}
