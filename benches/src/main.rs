@@ -6,6 +6,7 @@ mod chains;
 mod churn;
 mod deferred;
 mod device;
+mod images;
 mod measure;
 mod packing;
 mod planning;
@@ -28,6 +29,8 @@ enum Suite {
     Churn,
     /// The deferred renderer at 4K: memory, and both executors' frame times.
     Deferred,
+    /// The image passes at 4K, against a copy.
+    Images,
     /// Starting with 200 pipelines, and frames while 50 shaders compile.
     Shaders,
     /// The planner alone.
@@ -91,6 +94,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Deferred) {
         deferred::run(&mut bench, &device)?;
+    }
+    if wanted(Suite::Images) {
+        images::run(&mut bench, &device)?;
     }
     if wanted(Suite::Shaders) {
         shaders::run(&mut bench, &device)?;

@@ -128,9 +128,8 @@ fn changes_nothing(old: &Definition, new: &Definition) -> bool {
 }
 
 fn differs_in_size_at_most(old: &Dispatch, new: &Dispatch) -> bool {
-    (old.shader, &old.entry, &old.bindings, &old.special)
-        == (new.shader, &new.entry, &new.bindings, &new.special)
-        && old.if_mips == new.if_mips
+    (old.shader, &old.entry, &old.bindings, &old.special, &old.if_mips)
+        == (new.shader, &new.entry, &new.bindings, &new.special, &new.if_mips)
 }
 
 /// Whether a resource redefined in this way takes over the old one's contents.

@@ -1,1 +1,51 @@
-//! Filters on textures.
+//! Filters for 2D textures of float or normalized colour.
+//!
+//! None looks at a size or a format, so all work on imports and follow resizes. The destination's
+//! size decides what is written, and reads beyond a source's edge take its nearest texel.
+
+/// The text of a WGSL file in this folder.
+macro_rules! wgsl {
+    ($name:literal) => {
+        include_str!(concat!($name, ".wgsl"))
+    };
+}
+
+/// A shader, and the modules that it imports.
+macro_rules! shader {
+    ($root:literal $(, $module:literal)*) => {
+        heddle::Shader::wgsl(wgsl!($root))$(.module($module, wgsl!($module)))*
+    };
+}
+
+/// A shader for [`each_texel::each_texel`]: the file with `shade`, and the modules that it imports.
+macro_rules! each_texel_shader {
+    ($shade:literal $(, $module:literal)*) => {
+        shader!("each_texel" $(, $module)*).module("shade", wgsl!($shade))
+    };
+}
+
+mod blend;
+mod bloom;
+mod blur;
+mod chromatic_aberration;
+mod each_texel;
+mod exposure;
+mod mips;
+mod orient;
+mod overlay;
+mod scale;
+mod settings;
+mod tone_map;
+mod yuv;
+
+pub use blend::{Blend, BlendMode};
+pub use bloom::Bloom;
+pub use blur::{BoxBlur, GaussianBlur};
+pub use chromatic_aberration::ChromaticAberration;
+pub use exposure::AutoExposure;
+pub use mips::{DepthPyramid, MipChain};
+pub use orient::{Flip, Transpose};
+pub use overlay::Overlay;
+pub use scale::{Scale, ScaleFilter};
+pub use tone_map::{ToneCurve, ToneMap};
+pub use yuv::{RgbToYuv, Yuv, YuvMatrix, YuvToRgb};
