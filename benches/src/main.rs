@@ -10,6 +10,7 @@ mod images;
 mod measure;
 mod packing;
 mod planning;
+mod primitives;
 mod profile;
 mod results;
 mod shaders;
@@ -33,6 +34,8 @@ enum Suite {
     Images,
     /// Starting with 200 pipelines, and frames while 50 shaders compile.
     Shaders,
+    /// Reduce, scan and sort, against a copy kernel, lampshade and CUB.
+    Primitives,
     /// The planner alone.
     Planning,
     /// The region allocator, against the offset-allocator crate.
@@ -100,6 +103,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Shaders) {
         shaders::run(&mut bench, &device)?;
+    }
+    if wanted(Suite::Primitives) {
+        primitives::run(&mut bench, &device)?;
     }
     if wanted(Suite::Planning) {
         planning::run(&mut bench)?;

@@ -10,3 +10,7 @@ mod primitives;
 
 pub use images::*;
 pub use primitives::*;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/primitives.md")]
+struct PrimitivesPage;

@@ -1,7 +1,7 @@
-//! Works out what type of number each buffer holds, from the shaders that bind it, so that
+//! Works out what type of number each buffer holds, from the passes that bind it, so that
 //! `.npy` files get the right type. Mistakes are passed over here; loading reports them.
 
-use super::document::Item;
+use super::{document::Item, primitives};
 use crate::data::Element;
 use heddle::Entity;
 use heddle::wgpu::naga::{self, ScalarKind, TypeInner};
@@ -30,7 +30,16 @@ pub(super) fn of_buffers<'a>(
                     .find(|(_, it)| it.name.as_deref() == Some(variable))?;
                 Some((buffer, element_of(module, global.ty)?))
             })),
-            None => copies.push(bound.map(|(_, buffer)| buffer).collect::<Vec<_>>()),
+            None => {
+                let mut untyped = Vec::new();
+                for (key, buffer) in bound {
+                    match primitives::element(pass, key) {
+                        Some(element) => _ = elements.insert(buffer, element),
+                        None => untyped.push(buffer),
+                    }
+                }
+                copies.push(untyped);
+            }
         }
     }
     // Types travel along copies, in either direction.
@@ -42,7 +51,7 @@ pub(super) fn of_buffers<'a>(
     elements
 }
 
-fn member<'a>(table: Item<'a>, key: &str) -> Option<Item<'a>> {
+pub(super) fn member<'a>(table: Item<'a>, key: &str) -> Option<Item<'a>> {
     table.members().ok()?.into_iter().find(|member| member.key == key)
 }
 

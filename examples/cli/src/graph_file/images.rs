@@ -2,14 +2,12 @@
 
 use super::Loader;
 use super::document::{Item, flag};
+use super::ops::{Builder, Op, fields};
 use anyhow::Result;
 use heddle::{Entity, View};
 use heddle_passes::*;
 
-/// Spawns a pass from its table, its `bind` and its `params`.
-pub(super) type ImageOp = fn(&mut Loader, Item, Item, Option<Item>) -> Result<Entity>;
-
-pub(super) const OPS: [(&str, ImageOp); 15] = [
+pub(super) const OPS: [(&str, Op); 15] = [
     ("gaussian_blur", gaussian_blur),
     ("box_blur", box_blur),
     ("scale", scale),
@@ -221,23 +219,6 @@ fn tone_map(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> R
     Ok(loader.engine.spawn(map.dither(flag(dither)?)))
 }
 
-trait Builder: Sized {
-    /// Applies a setting, if the file gives it.
-    fn set<'a, T>(
-        self,
-        field: Option<Item<'a>>,
-        read: impl FnOnce(Item<'a>) -> Result<T>,
-        apply: impl FnOnce(Self, T) -> Self,
-    ) -> Result<Self> {
-        Ok(match field {
-            Some(field) => apply(self, read(field)?),
-            None => self,
-        })
-    }
-}
-
-impl<P> Builder for P {}
-
 /// Exactly these bindings.
 fn views<const N: usize>(loader: &Loader, bind: Item, keys: [&str; N]) -> Result<[View; N]> {
     let mut views = [View::of(Entity::PLACEHOLDER); N];
@@ -245,13 +226,6 @@ fn views<const N: usize>(loader: &Loader, bind: Item, keys: [&str; N]) -> Result
         *view = loader.view(bind.require(field, key)?)?;
     }
     Ok(views)
-}
-
-fn fields<'a, const N: usize>(
-    params: Option<Item<'a>>,
-    keys: [&str; N],
-) -> Result<[Option<Item<'a>>; N]> {
-    params.map_or(Ok([None; N]), |params| params.fields(keys))
 }
 
 fn float(item: Item) -> Result<f32> {

@@ -3,7 +3,9 @@
 mod document;
 mod element_types;
 mod images;
+mod ops;
 mod passes;
+mod primitives;
 mod resources;
 mod textures;
 

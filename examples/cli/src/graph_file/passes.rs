@@ -1,22 +1,10 @@
 //! Passes, and the views that they bind.
 
 use super::document::{Item, flag, members_of, unknown};
-use super::{Kind, Loader, Position, images};
+use super::{Kind, Loader, Position, ops};
 use anyhow::Result;
-use heddle::{Clear, CopyPass, Dispatch, Entity, Name, Number, Once, Params, PassOf, View};
+use heddle::{Dispatch, Entity, Name, Number, Once, Params, PassOf, View};
 use toml::de::DeValue;
-
-#[derive(Clone, Copy)]
-enum Op {
-    Copy,
-    Clear,
-    Image(images::ImageOp),
-}
-
-fn ops() -> Vec<(&'static str, Op)> {
-    let images = images::OPS.map(|(name, op)| (name, Op::Image(op)));
-    [("copy", Op::Copy), ("clear", Op::Clear)].into_iter().chain(images).collect()
-}
 
 impl Loader<'_> {
     pub(super) fn pass(&mut self, number: usize, item: Item) -> Result<(Entity, Position)> {
@@ -39,18 +27,9 @@ impl Loader<'_> {
                 self.engine.spawn((dispatch, parameters(params)?))
             }
             (Some(op), None) => {
-                let kind = op.choice(&ops())?;
-                let unwanted = params.filter(|_| !matches!(kind, Op::Image(_)));
-                if let Some(extra) =
-                    sizes.into_iter().chain([entry]).flatten().chain(members_of(unwanted)?).next()
-                {
-                    return Err(extra.error(format_args!(
-                        "the op `{}` takes no `{}`",
-                        op.text()?,
-                        extra.key
-                    )));
-                }
-                self.op(kind, item, item.require(bind, "bind")?, params)?
+                let spawn = op.choice(&ops::all())?;
+                ops::refuse(op.text()?, sizes.into_iter().chain([entry]).flatten())?;
+                spawn(self, item, item.require(bind, "bind")?, params)?
             }
             _ => return Err(item.error("a pass needs either `shader` or `op`")),
         };
@@ -64,23 +43,6 @@ impl Loader<'_> {
         let bindings =
             members_of(bind)?.iter().map(|binding| (binding.key.to_owned(), binding.at)).collect();
         Ok((entity, Position { pass: item.at, params: params.map(|params| params.at), bindings }))
-    }
-
-    fn op(&mut self, op: Op, pass: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-        let view = |field, key| self.view(bind.require(field, key)?);
-        Ok(match op {
-            Op::Copy => {
-                let [src, dst] = bind.fields(["src", "dst"])?;
-                let copy = CopyPass::new(view(src, "src")?, view(dst, "dst")?);
-                self.engine.spawn(copy)
-            }
-            Op::Image(spawn) => spawn(self, pass, bind, params)?,
-            Op::Clear => {
-                let [dst] = bind.fields(["dst"])?;
-                let clear = Clear::new(view(dst, "dst")?);
-                self.engine.spawn(clear)
-            }
-        })
     }
 
     fn dispatch(&self, shader: Item, entry: Option<Item>, bind: Option<Item>) -> Result<Dispatch> {

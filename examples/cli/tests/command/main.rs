@@ -4,6 +4,7 @@ mod demo;
 mod files;
 mod graphs;
 mod pack;
+mod primitives;
 
 use std::{fs, process::Command};
 

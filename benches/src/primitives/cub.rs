@@ -1,0 +1,68 @@
+//! Compiles and runs `cub.cu`, where there is a CUDA compiler.
+
+use super::{Problem, Schedule, Task};
+use anyhow::{Context, Result, anyhow, ensure};
+use std::process::{Child, Command, Stdio};
+use std::{fs, io::ErrorKind::NotFound};
+
+pub struct Program {
+    folder: tempfile::TempDir,
+    /// An idle CUDA context. The driver keeps the GPU's clock up while there is one, so the Vulkan
+    /// contenders get the clock that CUB gets.
+    idler: Child,
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        // This closes its input first.
+        let _ = self.idler.wait();
+    }
+}
+
+impl Program {
+    pub fn compile() -> Result<Option<Self>> {
+        let folder = tempfile::tempdir()?;
+        fs::write(folder.path().join("cub.cu"), include_str!("cub.cu"))?;
+        let arguments = ["-O3", "-std=c++17", "-arch=native", "-o", "cub", "cub.cu"];
+        match Command::new("nvcc").args(arguments).current_dir(&folder).status() {
+            Err(error) if error.kind() == NotFound => {
+                println!("\nthere is no nvcc, so CUB is left out");
+                Ok(None)
+            }
+            status => {
+                ensure!(status?.success(), "nvcc could not compile cub.cu");
+                let idler =
+                    Command::new(folder.path().join("cub")).stdin(Stdio::piped()).spawn()?;
+                Ok(Some(Program { folder, idler }))
+            }
+        }
+    }
+
+    /// µs for a reduce, a scan, a sort of keys and a sort of pairs.
+    pub fn time(&self, problem: &Problem, schedule: Schedule) -> Result<[f64; 4]> {
+        let folder = self.folder.path();
+        fs::write(folder.join("keys"), bytemuck::cast_slice(&problem.keys))?;
+        let output = Command::new(folder.join("cub"))
+            .args(
+                [problem.keys.len(), schedule.runs as usize, schedule.batches]
+                    .map(|it| it.to_string()),
+            )
+            .current_dir(folder)
+            .output()?;
+        ensure!(output.status.success(), "CUB: {}", String::from_utf8_lossy(&output.stderr));
+
+        for (task, files) in [
+            (Task::Reduce, &["sum"][..]),
+            (Task::Scan, &["sums"]),
+            (Task::SortKeys, &["sorted"]),
+            (Task::SortPairs, &["pair_keys", "pair_values"]),
+        ] {
+            let read = |file| Ok(bytemuck::pod_collect_to_vec(&fs::read(folder.join(file))?));
+            let results = files.iter().map(read).collect::<Result<Vec<_>>>()?;
+            problem.check(task, &results).with_context(|| format!("{task}, CUB"))?;
+        }
+        let text = String::from_utf8(output.stdout)?;
+        let times = text.lines().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
+        times.try_into().map_err(|_| anyhow!("CUB printed {text:?}"))
+    }
+}

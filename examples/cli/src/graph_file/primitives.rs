@@ -1,0 +1,125 @@
+//! The ops of the parallel primitives.
+
+use super::Loader;
+use super::document::{Item, flag};
+use super::element_types::member;
+use super::ops::{Builder, Op, fields};
+use crate::data::Element;
+use anyhow::Result;
+use heddle::{Buffer, Entity, View};
+use heddle_passes::{Compact, Histogram, Reduce, Reduction, Scalar, Scan, Sort};
+
+pub(super) const OPS: [(&str, Op); 5] = [
+    ("reduce", reduce),
+    ("scan", scan),
+    ("sort", sort),
+    ("compact", compact),
+    ("histogram", histogram),
+];
+
+fn reduce(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let [src, dst, count] = bind.fields(["src", "dst", "count"])?;
+    let [ty, with] = fields(params, ["type", "with"])?;
+    let view = |field, key| loader.view(bind.require(field, key)?);
+    let reductions = [("sum", Reduction::Sum), ("min", Reduction::Min), ("max", Reduction::Max)];
+    let reduce = Reduce::new(scalar(ty)?, view(src, "src")?, view(dst, "dst")?)
+        .set(with, |it| it.choice(&reductions), Reduce::with)?
+        .set(count, |it| loader.view(it), Reduce::count)?;
+    Ok(loader.engine.spawn(reduce))
+}
+
+fn scan(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let [src, dst, count] = bind.fields(["src", "dst", "count"])?;
+    let [ty, inclusive] = fields(params, ["type", "inclusive"])?;
+    let view = |field, key| loader.view(bind.require(field, key)?);
+    let new: fn(Scalar, View, View) -> Scan =
+        if flag(inclusive)? { Scan::inclusive } else { Scan::exclusive };
+    let scan = new(scalar(ty)?, view(src, "src")?, view(dst, "dst")?);
+    let scan = scan.set(count, |it| loader.view(it), Scan::count)?;
+    check_covers(loader, dst, src)?;
+    Ok(loader.engine.spawn(scan))
+}
+
+fn sort(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let [keys, values, count] = bind.fields(["keys", "values", "count"])?;
+    let [ty] = fields(params, ["type"])?;
+    let sort = Sort::new(scalar(ty)?, loader.view(bind.require(keys, "keys")?)?)
+        .set(values, |it| loader.view(it), Sort::values)?
+        .set(count, |it| loader.view(it), Sort::count)?;
+    check_covers(loader, values, keys)?;
+    Ok(loader.engine.spawn(sort))
+}
+
+fn compact(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let [src, flags, dst, kept, arguments, count] =
+        bind.fields(["src", "flags", "dst", "kept", "arguments", "count"])?;
+    let [threads] = fields(params, ["threads_per_group"])?;
+    let view = |field, key| loader.view(bind.require(field, key)?);
+    let compact = match src {
+        Some(src) => Compact::new(loader.view(src)?, view(flags, "flags")?, view(dst, "dst")?),
+        None => Compact::indices(view(flags, "flags")?, view(dst, "dst")?),
+    };
+    let mut compact = compact.set(kept, |it| loader.view(it), Compact::kept)?.set(
+        count,
+        |it| loader.view(it),
+        Compact::count,
+    )?;
+    if arguments.or(threads).is_some() {
+        let threads = params.unwrap_or(pass).require(threads, "threads_per_group")?.integer()?;
+        compact = compact.arguments(view(arguments, "arguments")?, threads);
+    }
+    check_covers(loader, flags, src)?;
+    Ok(loader.engine.spawn(compact))
+}
+
+fn histogram(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    let [src, dst, count] = bind.fields(["src", "dst", "count"])?;
+    let [ty, start, width] = fields(params, ["type", "start", "width"])?;
+    let view = |field, key| loader.view(bind.require(field, key)?);
+    let histogram = Histogram::new(scalar(ty)?, view(src, "src")?, view(dst, "dst")?)
+        .bins(start.map_or(Ok(0.0), Item::real)?, width.map_or(Ok(1.0), Item::real)?)
+        .set(count, |it| loader.view(it), Histogram::count)?;
+    Ok(loader.engine.spawn(histogram))
+}
+
+fn scalar(ty: Option<Item>) -> Result<Scalar> {
+    let scalars = [("u32", Scalar::U32), ("i32", Scalar::I32), ("f32", Scalar::F32)];
+    ty.map_or(Ok(Scalar::U32), |ty| ty.choice(&scalars))
+}
+
+/// The type of number that a primitive's pass reads or writes through a binding, if it minds.
+pub(super) fn element(pass: Item, binding: &str) -> Option<Element> {
+    let op = member(pass, "op")?.text().ok()?;
+    let scalar = match (op, binding) {
+        ("reduce" | "scan", "src" | "dst") | ("sort", "keys") | ("histogram", "src") => {
+            scalar(member(pass, "params").and_then(|params| member(params, "type"))).ok()?
+        }
+        ("compact", "dst") if member(member(pass, "bind")?, "src").is_none() => Scalar::U32,
+        ("compact", "src" | "dst") | ("sort", "values") => return None,
+        _ => OPS.iter().any(|(name, _)| *name == op).then_some(Scalar::U32)?,
+    };
+    Some(match scalar {
+        Scalar::U32 => Element::Unsigned(4),
+        Scalar::I32 => Element::Signed(4),
+        Scalar::F32 => Element::Float(4),
+    })
+}
+
+/// The passes stop at the end of their shortest buffer. In a file, sizes are fixed, so that is a slip.
+fn check_covers(loader: &mut Loader, follower: Option<Item>, leader: Option<Item>) -> Result<()> {
+    let Some((follower, leader)) = follower.zip(leader) else { return Ok(()) };
+    match (bytes_of(loader, follower), bytes_of(loader, leader)) {
+        (Some(has), Some(needs)) if has < needs => Err(follower.error(format_args!(
+            "`{}` has {has} bytes, and needs as many as `{}`, which has {needs}",
+            follower.key, leader.key
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn bytes_of(loader: &mut Loader, binding: Item) -> Option<u64> {
+    let number = |key| member(binding, key)?.integer::<u64>().ok();
+    let name = member(binding, "buffer").unwrap_or(binding).text().ok()?;
+    let whole = loader.engine.world().get::<Buffer>(loader.resources.get(name)?.entity)?.bytes();
+    number("bytes").or(whole.checked_sub(number("offset").unwrap_or(0)))
+}

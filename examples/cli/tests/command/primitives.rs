@@ -1,0 +1,109 @@
+use crate::*;
+
+const GRAPH: &str = r#"version = 1
+[buffer]
+numbers = {}
+tags = {}
+flags = {}
+least = { bytes = 4 }
+sums = { bytes = 20 }
+bins = { bytes = 12 }
+chosen = { bytes = 20 }
+kept = { bytes = 4 }
+groups = { bytes = 12 }
+[[pass]]
+op = "reduce"
+bind = { src = "numbers", dst = "least" }
+params = { type = "i32", with = "min" }
+[[pass]]
+op = "scan"
+bind = { src = "numbers", dst = "sums" }
+params = { type = "i32", inclusive = true }
+[[pass]]
+op = "histogram"
+bind = { src = "numbers", dst = "bins" }
+params = { type = "i32", start = -4, width = 4 }
+[[pass]]
+op = "compact"
+bind = { src = "numbers", flags = "flags", dst = "chosen", kept = "kept", arguments = "groups" }
+params = { threads_per_group = 2 }
+[[pass]]
+op = "sort"
+bind = { keys = "numbers", values = "tags" }
+params = { type = "i32" }
+"#;
+
+const RUN: &str = "run g.toml --in numbers=n.bin --in tags=t.bin --in flags=f.bin";
+
+fn folder(graph: &str) -> Folder {
+    let folder = Folder::with_graph(graph);
+    folder.write("n.bin", bytemuck::cast_slice(&[5, -3, 5, 0, -7]));
+    folder.write("t.bin", bytemuck::cast_slice(&[0, 1, 2, 3, 4]));
+    folder.write("f.bin", bytemuck::cast_slice(&[0, 1, 9, 0, 1]));
+    folder
+}
+
+#[test]
+fn each_primitive_has_an_op() {
+    let expected: [(&str, &[i32]); _] = [
+        ("least", &[-7]),
+        ("sums", &[5, 2, 7, 7, 0]),
+        ("bins", &[1, 1, 2]),
+        ("chosen", &[-3, 5, -7, 0, 0]),
+        ("kept", &[3]),
+        ("groups", &[2, 1, 1]),
+        ("numbers", &[-7, -3, 0, 5, 5]),
+        ("tags", &[4, 1, 3, 0, 2]),
+    ];
+    let outputs = expected.map(|(name, _)| format!("--out {name}={name}.bin")).join(" ");
+    for executor in EXECUTORS {
+        let folder = folder(GRAPH);
+        folder.succeeds(&format!("{RUN} {outputs} --executor {executor}"));
+        for (name, words) in expected {
+            assert_eq!(
+                folder.words(&format!("{name}.bin")),
+                bytemuck::cast_slice::<_, u32>(words),
+                "{name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_scan_is_exclusive_by_default_and_gives_its_type_to_npy_files() {
+    let folder = Folder::with_graph(
+        r#"version = 1
+        buffer = { numbers = {}, count = {}, sums = { bytes = 16 } }
+        [[pass]]
+        op = "scan"
+        bind = { src = "numbers", dst = "sums", count = "count" }
+        params = { type = "f32" }"#,
+    );
+    folder.write("n.bin", bytemuck::cast_slice(&[0.5f32, 2.0, 4.0, 8.0]));
+    folder.write("c.bin", 3u32.to_le_bytes());
+    folder.succeeds("run g.toml --in numbers=n.bin --in count=c.bin --out sums=s.npy");
+    let bytes = folder.read("s.npy");
+    let sums: Vec<f32> = npyz::NpyFile::new(&bytes[..]).unwrap().into_vec().unwrap();
+    assert_eq!(sums, [0.0, 0.5, 2.5, 0.0]);
+}
+
+#[test]
+fn mistakes_in_ops_are_explained() {
+    for (right, wrong, mention) in [
+        ("\"reduce\"", "\"reduse\"", "g.toml:13: unknown op `reduse`; did you mean `reduce`?"),
+        ("\"min\"", "\"mim\"", "did you mean `min`?"),
+        ("\"i32\"", "\"i64\"", "did you mean `i32`?"),
+        ("inclusive", "inclusiv", "did you mean `inclusive`?"),
+        ("keys = \"numbers\", ", "", "needs `keys`"),
+        (
+            "sums = { bytes = 20",
+            "sums = { bytes = 16",
+            "`dst` has 16 bytes, and needs as many as `src`",
+        ),
+        ("values = \"tags\"", "values = { buffer = \"tags\", bytes = 8 }", "`values` has 8 bytes"),
+        ("threads_per_group = 2", "", "needs `threads_per_group`"),
+        ("width = 4", "width = 0", "the width must be a `u32` above 0"),
+    ] {
+        folder(&GRAPH.replace(right, wrong)).fails(RUN, mention);
+    }
+}

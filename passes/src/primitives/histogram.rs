@@ -1,0 +1,92 @@
+use super::Scalar;
+use super::kernel::{Count, count_method, shader};
+use crate::members::{Members, Recipe, dismiss, rebuild};
+use bevy_ecs::component::Component;
+use heddle::{Clear, Dispatch, ErrorKind, Invalid, Params, View};
+
+/// Enough to fill a large GPU. Each adds its own counts to the result, so more would cost time.
+const GROUPS: u32 = 1024;
+
+/// A pass that counts the elements of a buffer into bins of equal width.
+///
+/// Each `u32` of the result is a bin. Elements outside all bins, and NaNs, are not counted.
+///
+/// ```
+/// # use heddle::*;
+/// # use heddle_passes::*;
+/// let mut engine = Engine::headless()?;
+/// let samples = engine.spawn(Buffer::from_slice(&[-0.9f32, 0.1, 0.3, 7.0]));
+/// let counts = engine.spawn(Buffer::of::<u32>(4));
+/// let histogram = Histogram::new(Scalar::F32, samples, counts).bins(-1.0, 0.5);
+/// let graph = engine.spawn((Graph, passes![histogram]));
+/// engine.run(graph)?;
+/// assert_eq!(engine.read::<u32>(counts)?, [1, 0, 2, 0]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct Histogram {
+    scalar: Scalar,
+    src: View,
+    dst: View,
+    start: f64,
+    width: f64,
+    count: Option<View>,
+}
+
+impl Histogram {
+    /// Counts `src` into `dst`, with bins that start at 0 and are 1 wide.
+    pub fn new(scalar: Scalar, src: impl Into<View>, dst: impl Into<View>) -> Self {
+        Histogram { scalar, src: src.into(), dst: dst.into(), start: 0.0, width: 1.0, count: None }
+    }
+
+    /// Bin `i` takes elements from `start + i * width` up to, but not at, the next bin's start.
+    /// For integer elements, both must be whole.
+    pub fn bins(self, start: impl Into<f64>, width: impl Into<f64>) -> Self {
+        Histogram { start: start.into(), width: width.into(), ..self }
+    }
+
+    count_method!();
+
+    /// The bits of the start and of the width, or the rule that they break.
+    fn encoded_bins(&self) -> Result<[u32; 2], &'static str> {
+        let Histogram { start, width, .. } = *self;
+        let has_whole_width = width >= 1.0 && f64::from(width as u32) == width;
+        match self.scalar {
+            Scalar::F32
+                if (start as f32).is_finite() && width > 0.0 && (width as f32).is_normal() =>
+            {
+                Ok([start as f32, width as f32].map(f32::to_bits))
+            }
+            Scalar::F32 => Err("both must be finite as `f32`, and the width above 0"),
+            _ if !has_whole_width => Err("the width must be a `u32` above 0"),
+            Scalar::U32 if f64::from(start as u32) == start => Ok([start as u32, width as u32]),
+            Scalar::I32 if f64::from(start as i32) == start => {
+                Ok([start as i32 as u32, width as u32])
+            }
+            _ => Err("the start must be a value of the elements' type"),
+        }
+    }
+}
+
+impl Recipe for Histogram {
+    fn describe(&self, members: &mut Members) {
+        let [start, width] = match self.encoded_bins() {
+            Ok(bins) => bins,
+            Err(rule) => {
+                let Histogram { start, width, .. } = self;
+                let message = format!("its bins start at {start} and are {width} wide, but {rule}");
+                members.pass("settings", Invalid::new(ErrorKind::Params, message));
+                return;
+            }
+        };
+        let count = Count::fetch(members, self.count);
+        let shader = shader(include_str!("histogram.wgsl"), self.scalar, count);
+        let shader = members.own("histogram.wgsl", shader);
+        let dispatch = Dispatch::new(shader).bind("src", self.src).bind("dst", self.dst);
+        let params = Params::new().with("start", start).with("width", width);
+        members.pass("clear", Clear::new(self.dst));
+        members.pass("count", (count.bind(dispatch).groups([GROUPS, 1, 1]), params));
+    }
+}

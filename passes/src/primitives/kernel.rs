@@ -1,0 +1,74 @@
+//! What the primitives share: their shaders' modules, scratch by the tile, and counts on the GPU.
+
+use super::Scalar;
+use crate::members::Members;
+use heddle::{Buffer, Clear, CopyPass, Dispatch, Entity, Shader, View};
+
+/// `THREADS` in `workgroup.wgsl`.
+pub(super) const THREADS: u32 = 256;
+
+/// A shader that may import `scalar` and `workgroup`.
+pub(super) fn shader(source: &str, scalar: Scalar, count: Count) -> Shader {
+    Shader::wgsl(source)
+        .module("scalar", include_str!("scalar.wgsl"))
+        .module("workgroup", include_str!("workgroup.wgsl"))
+        .define("SIGNED", scalar == Scalar::I32)
+        .define("FLOAT", scalar == Scalar::F32)
+        .define("COUNTED", count.0.is_some())
+}
+
+/// A transient with a `T` for each `tile` words of `base`, which is an entity.
+pub(super) fn per_tile<T>(base: Entity, tile: u32) -> Buffer {
+    Buffer::relative::<T>(base, size_of::<T>() as f64 / f64::from(4 * tile)).transient()
+}
+
+/// A pass's own copy of its count, if it has one.
+#[derive(Clone, Copy)]
+pub(super) struct Count(Option<Entity>);
+
+impl Count {
+    /// The copy frees the count from the alignment of bindings, and from conflicts with them.
+    pub fn fetch(members: &mut Members, count: Option<View>) -> Self {
+        Count(count.map(|count| {
+            let copy = members.own("count", Buffer::of::<u32>(1).transient());
+            let first = first_word(members, "given count", count);
+            members.pass("fetch the count", CopyPass::new(first, copy));
+            copy
+        }))
+    }
+
+    pub fn bind(self, dispatch: Dispatch) -> Dispatch {
+        self.0.into_iter().fold(dispatch, |dispatch, count| dispatch.bind("count", count))
+    }
+}
+
+pub(super) fn first_word(members: &mut Members, name: &str, view: View) -> View {
+    View::of(members.own(name, view)).bytes(..4)
+}
+
+/// Gives a dispatch what `look_back.wgsl` needs, and a workgroup for each tile of `base`.
+pub(super) fn looking_back(
+    members: &mut Members,
+    dispatch: Dispatch,
+    base: Entity,
+    tile: u32,
+) -> Dispatch {
+    let states = members.own("tile states", per_tile::<[u32; 8]>(base, tile));
+    let tickets = members.own("tickets", Buffer::of::<u32>(1).transient());
+    // A zeroed transient would not be cleared again for each round of a `Repeat`.
+    members.pass("clear the tile states", Clear::new(states));
+    members.pass("clear the tickets", Clear::new(tickets));
+    dispatch.bind("states", states).bind("tickets", tickets).group_per_tile("states", [1, 1])
+}
+
+/// The builder method that every primitive has.
+macro_rules! count_method {
+    () => {
+        /// Works on only as many elements as the first `u32` of this view says when the pass runs.
+        /// A count above the number of elements means all of them.
+        pub fn count(self, count: impl Into<View>) -> Self {
+            Self { count: Some(count.into()), ..self }
+        }
+    };
+}
+pub(super) use count_method;

@@ -1,0 +1,79 @@
+use super::Scalar;
+use super::kernel::{Count, THREADS, count_method, per_tile, shader};
+use crate::members::{Members, Recipe, dismiss, rebuild};
+use bevy_ecs::component::Component;
+use heddle::{Dispatch, View};
+
+// As in `reduce.wgsl`.
+const TILE: u32 = THREADS * 16;
+const MAX_GROUPS: u32 = 512;
+
+/// How a [`Reduce`] combines elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    /// Integers wrap. The sum of nothing is zero.
+    Sum,
+    /// NaNs are passed over. The minimum of nothing is the type's largest value, or infinity.
+    Min,
+    /// NaNs are passed over. The maximum of nothing is the type's smallest value, or −infinity.
+    Max,
+}
+
+/// A pass that combines all elements of a buffer into the first element of another.
+///
+/// ```
+/// # use heddle::*;
+/// # use heddle_passes::*;
+/// let mut engine = Engine::headless()?;
+/// let heights = engine.spawn(Buffer::from_slice(&[1.5f32, -2.0, 4.0]));
+/// let highest = engine.spawn(Buffer::of::<f32>(1));
+/// let reduce = Reduce::new(Scalar::F32, heights, highest).with(Reduction::Max);
+/// let graph = engine.spawn((Graph, passes![reduce]));
+/// engine.run(graph)?;
+/// assert_eq!(engine.read::<f32>(highest)?, [4.0]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct Reduce {
+    scalar: Scalar,
+    src: View,
+    dst: View,
+    reduction: Reduction,
+    count: Option<View>,
+}
+
+impl Reduce {
+    /// Writes the sum of `src` to `dst`.
+    pub fn new(scalar: Scalar, src: impl Into<View>, dst: impl Into<View>) -> Self {
+        Reduce { scalar, src: src.into(), dst: dst.into(), reduction: Reduction::Sum, count: None }
+    }
+
+    /// Combines the elements this way.
+    pub fn with(self, reduction: Reduction) -> Self {
+        Reduce { reduction, ..self }
+    }
+
+    count_method!();
+}
+
+impl Recipe for Reduce {
+    fn describe(&self, members: &mut Members) {
+        let count = Count::fetch(members, self.count);
+        let shader = shader(include_str!("reduce.wgsl"), self.scalar, count)
+            .define("FLOAT_SUM", (self.scalar, self.reduction) == (Scalar::F32, Reduction::Sum))
+            .define("MINIMUM", self.reduction == Reduction::Min)
+            .define("MAXIMUM", self.reduction == Reduction::Max);
+        let shader = members.own("reduce.wgsl", shader);
+        let src = members.own("src", self.src);
+        let partials = members.own("partials", per_tile::<u32>(src, TILE));
+        let step = |entry| Dispatch::new(shader).entry(entry);
+
+        let gather = step("gather").bind("src", src).bind("partials", partials);
+        members.pass("gather", count.bind(gather).groups([MAX_GROUPS, 1, 1]));
+        // After `gather`, since `dst` may be a part of `src`.
+        members.pass("identity", step("identity").bind("dst", self.dst));
+        members.pass("finish", step("finish").bind("partials", partials).bind("dst", self.dst));
+    }
+}

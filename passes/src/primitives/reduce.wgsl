@@ -1,0 +1,68 @@
+// `gather` leaves a partial result for each workgroup, and `finish` combines those.
+
+import package::scalar::{from_ordered, is_nan, to_ordered};
+import package::workgroup::{IDENTITY, Invocation, THREADS, Value, combine, enter, reduce_threads, thread};
+
+const ITEMS = 16u;
+const TILE = THREADS * ITEMS;
+const MAX_GROUPS = 512u;
+
+@group(0) @binding(0) var<storage, read> src: array<u32>;
+// One for each tile, of which at most `MAX_GROUPS` are used.
+@group(0) @binding(1) var<storage, read_write> partials: array<Value>;
+@group(0) @binding(2) var<storage, read_write> dst: u32;
+@if(COUNTED) @group(0) @binding(3) var<storage, read> count: u32;
+
+fn decode(bits: u32) -> Value {
+    @if(MINIMUM || MAXIMUM) return select(to_ordered(bits), IDENTITY, is_nan(bits));
+    @else return bitcast<Value>(bits);
+}
+
+fn encode(value: Value) -> u32 {
+    // The ends of the order are NaNs, so an empty result stops at an infinity.
+    @if(FLOAT && (MINIMUM || MAXIMUM)) return from_ordered(clamp(value, 0x007fffffu, 0xff800000u));
+    @if(!FLOAT && (MINIMUM || MAXIMUM)) return from_ordered(value);
+    @if(!MINIMUM && !MAXIMUM) return bitcast<u32>(value);
+}
+
+@compute @workgroup_size(THREADS)
+fn gather(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
+    enter(invocation);
+    if group.x >= arrayLength(&partials) { return; }
+    var len = arrayLength(&src);
+    @if(COUNTED) len = min(len, count);
+
+    var total = IDENTITY;
+    for (var round = 0u; round < len / (MAX_GROUPS * TILE) + 1u; round++) {
+        let start = (round * MAX_GROUPS + group.x) * TILE;
+        if start >= len { break; }
+        // Adding a tile up by itself keeps a float's error down.
+        var of_tile = IDENTITY;
+        for (var item = 0u; item < ITEMS; item++) {
+            let index = start + item * THREADS + thread;
+            of_tile = combine(of_tile, select(IDENTITY, decode(src[min(index, len - 1u)]), index < len));
+        }
+        total = combine(total, of_tile);
+    }
+    total = reduce_threads(total);
+    if thread == 0u { partials[group.x] = total; }
+}
+
+@compute @workgroup_size(THREADS)
+fn finish(invocation: Invocation) {
+    enter(invocation);
+    let len = min(arrayLength(&partials), MAX_GROUPS);
+    var total = IDENTITY;
+    for (var item = 0u; item < MAX_GROUPS / THREADS; item++) {
+        let index = item * THREADS + thread;
+        total = combine(total, select(IDENTITY, partials[min(index, len - 1u)], index < len));
+    }
+    total = reduce_threads(total);
+    if thread == 0u { dst = encode(total); }
+}
+
+// The result for an empty `src`, which skips the other two.
+@compute @workgroup_size(1)
+fn identity() {
+    dst = encode(IDENTITY);
+}

@@ -1,0 +1,72 @@
+use super::Scalar;
+use super::kernel::{Count, THREADS, count_method, looking_back, shader};
+use crate::members::{Members, Recipe, dismiss, rebuild};
+use bevy_ecs::component::Component;
+use heddle::{Dispatch, View};
+
+/// As in `scan.wgsl`.
+const TILE: u32 = THREADS * 15 * 2;
+
+/// A pass that writes the running sums of a buffer to another, for as many elements as both have.
+///
+/// Integers wrap. Floats are added in no fixed order, so their rounding may vary between runs.
+///
+/// ```
+/// # use heddle::*;
+/// # use heddle_passes::*;
+/// let mut engine = Engine::headless()?;
+/// let sizes = engine.spawn(Buffer::from_slice(&[3u32, 1, 4]));
+/// let offsets = engine.spawn(Buffer::of::<u32>(3));
+/// let graph = engine.spawn((Graph, passes![Scan::exclusive(Scalar::U32, sizes, offsets)]));
+/// engine.run(graph)?;
+/// assert_eq!(engine.read::<u32>(offsets)?, [0, 3, 4]);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct Scan {
+    scalar: Scalar,
+    src: View,
+    dst: View,
+    is_inclusive: bool,
+    count: Option<View>,
+    stalls: bool,
+}
+
+impl Scan {
+    /// Each element of `dst` becomes the sum of the elements of `src` before its index.
+    pub fn exclusive(scalar: Scalar, src: impl Into<View>, dst: impl Into<View>) -> Self {
+        let (src, dst) = (src.into(), dst.into());
+        Scan { scalar, src, dst, is_inclusive: false, count: None, stalls: false }
+    }
+
+    /// Each element of `dst` becomes the sum of the elements of `src` up to and at its index.
+    pub fn inclusive(scalar: Scalar, src: impl Into<View>, dst: impl Into<View>) -> Self {
+        Scan { is_inclusive: true, ..Scan::exclusive(scalar, src, dst) }
+    }
+
+    count_method!();
+
+    /// For tests: most tiles never report to the others, as if their workgroups had stalled.
+    #[doc(hidden)]
+    pub fn stalling(self) -> Self {
+        Scan { stalls: true, ..self }
+    }
+}
+
+impl Recipe for Scan {
+    fn describe(&self, members: &mut Members) {
+        let count = Count::fetch(members, self.count);
+        let source = concat!(include_str!("scan.wgsl"), include_str!("look_back.wgsl"));
+        let shader = shader(source, self.scalar, count)
+            .define("FLOAT_SUM", self.scalar == Scalar::F32)
+            .define("INCLUSIVE", self.is_inclusive)
+            .define("STALLS", self.stalls);
+        let shader = members.own("scan.wgsl", shader);
+        let src = members.own("src", self.src);
+        let scan = count.bind(Dispatch::new(shader).bind("src", src).bind("dst", self.dst));
+        let scan = looking_back(members, scan, src, TILE);
+        members.pass("scan", scan);
+    }
+}

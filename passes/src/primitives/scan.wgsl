@@ -1,0 +1,97 @@
+// A prefix sum that reads and writes each element once.
+
+import package::workgroup::{Invocation, THREADS, Value, enter, reduce_threads, scan_threads, thread};
+
+// Odd, so that threads which each walk their own run of `staged` use different banks.
+const ITEMS = 15u;
+const CHUNK = THREADS * ITEMS;
+// A workgroup spends much of its time waiting, so it holds a second chunk in registers.
+const TILE = 2u * CHUNK;
+
+@group(0) @binding(0) var<storage, read> src: array<Value>;
+@group(0) @binding(1) var<storage, read_write> dst: array<Value>;
+@if(COUNTED) @group(0) @binding(2) var<storage, read> count: u32;
+
+var<workgroup> staged: array<Value, CHUNK>;
+
+fn element_count() -> u32 {
+    let room = min(arrayLength(&src), arrayLength(&dst));
+    @if(COUNTED) return min(room, count);
+    @else return room;
+}
+
+// This thread's part of the sum of a whole tile.
+fn share_of_tile(tile: u32) -> Value {
+    var share = Value(0);
+    for (var item = 0u; item < TILE / THREADS; item++) {
+        share += src[tile * TILE + item * THREADS + thread];
+    }
+    return share;
+}
+
+// A thread's elements of a chunk, which are `THREADS` apart.
+alias Items = array<Value, ITEMS>;
+
+// A read past the end is safe but may give anything, and only adds to sums that nothing uses.
+fn load(start: u32) -> Items {
+    var items: Items;
+    for (var item = 0u; item < ITEMS; item++) { items[item] = src[start + item * THREADS + thread]; }
+    return items;
+}
+
+fn sum_of(items: Items) -> Value {
+    var sum = Value(0);
+    for (var item = 0u; item < ITEMS; item++) { sum += items[item]; }
+    return sum;
+}
+
+// Leaves the chunk's running sums in `staged`, and returns the last.
+fn scan_chunk(items: Items, carry: Value) -> Value {
+    var run = items;
+    for (var item = 0u; item < ITEMS; item++) { staged[item * THREADS + thread] = run[item]; }
+    workgroupBarrier();
+    for (var item = 0u; item < ITEMS; item++) { run[item] = staged[thread * ITEMS + item]; }
+    let runs = scan_threads(sum_of(run));
+    var running = carry + runs.before;
+    for (var item = 0u; item < ITEMS; item++) {
+        @if(!INCLUSIVE) staged[thread * ITEMS + item] = running;
+        running += run[item];
+        @if(INCLUSIVE) staged[thread * ITEMS + item] = running;
+    }
+    workgroupBarrier();
+    return carry + runs.total;
+}
+
+fn unstage() -> Items {
+    var items: Items;
+    for (var item = 0u; item < ITEMS; item++) { items[item] = staged[item * THREADS + thread]; }
+    return items;
+}
+
+fn store(start: u32, items: Items, before: Value) {
+    let len = element_count();
+    for (var item = 0u; item < ITEMS; item++) {
+        let index = start + item * THREADS + thread;
+        if index < len { dst[index] = before + items[item]; }
+    }
+}
+
+@compute @workgroup_size(THREADS)
+fn scan(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
+    enter(invocation);
+    if group.x * TILE >= element_count() { return; }
+    let tile = take_tile();
+    let start = tile * TILE;
+
+    var first = load(start);
+    let second = load(start + CHUNK);
+    let own_sum = reduce_threads(sum_of(first) + sum_of(second));
+    publish(tile, OWN_SUM, own_sum);
+
+    let of_first = scan_chunk(first, Value(0));
+    first = unstage();
+    scan_chunk(second, of_first);
+    let before = sum_before(tile, own_sum);
+    store(start, first, before);
+    store(start + CHUNK, unstage(), before);
+}
