@@ -1,5 +1,5 @@
-// usage: cub LEN RUNS BATCHES
-// Times CUB on the file `keys`. Prints µs a run for each task, and saves the results for checking.
+// usage: cub TASK LEN RUNS BATCHES
+// Times CUB on the file `keys`. Prints µs a run, and saves the results as `0` and `1` for checking.
 // With no arguments, it only keeps a CUDA context open until its input ends.
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include <cub/device/device_scan.cuh>
 #include <fstream>
 #include <numeric>
+#include <string>
 #include <vector>
 
 using Words = std::vector<unsigned>;
@@ -28,11 +29,9 @@ static unsigned* upload(const Words& words) {
     return buffer;
 }
 
-// Clears the buffer too, so that the next task can't pass on this one's result.
 static void save(const char* path, unsigned* buffer, size_t len) {
     Words words(len);
     check(cudaMemcpy(words.data(), buffer, len * 4, cudaMemcpyDeviceToHost));
-    check(cudaMemset(buffer, 0, len * 4));
     std::ofstream(path, std::ios::binary).write(reinterpret_cast<char*>(words.data()), len * 4);
 }
 
@@ -72,8 +71,9 @@ int main(int count, char** arguments) {
         while (std::getchar() != EOF) {}
         return 0;
     }
-    if (count != 4) return 2;
-    int len = std::atoi(arguments[1]), runs = std::atoi(arguments[2]), batches = std::atoi(arguments[3]);
+    if (count != 5) return 2;
+    std::string task = arguments[1];
+    int len = std::atoi(arguments[2]), runs = std::atoi(arguments[3]), batches = std::atoi(arguments[4]);
     Words words(len);
     unsigned *out = upload(words), *out_values = upload(words);
     std::ifstream("keys", std::ios::binary).read(reinterpret_cast<char*>(words.data()), len * 4ll);
@@ -82,20 +82,11 @@ int main(int count, char** arguments) {
     unsigned* values = upload(words);
 
     measure(runs, batches, [&](void* scratch, size_t& bytes, cudaStream_t stream) {
-        return cub::DeviceReduce::Sum(scratch, bytes, keys, out, len, stream);
-    });
-    save("sum", out, 1);
-    measure(runs, batches, [&](void* scratch, size_t& bytes, cudaStream_t stream) {
-        return cub::DeviceScan::ExclusiveSum(scratch, bytes, keys, out, len, stream);
-    });
-    save("sums", out, len);
-    measure(runs, batches, [&](void* scratch, size_t& bytes, cudaStream_t stream) {
-        return cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, out, len, 0, 32, stream);
-    });
-    save("sorted", out, len);
-    measure(runs, batches, [&](void* scratch, size_t& bytes, cudaStream_t stream) {
+        if (task == "reduce") return cub::DeviceReduce::Sum(scratch, bytes, keys, out, len, stream);
+        if (task == "scan") return cub::DeviceScan::ExclusiveSum(scratch, bytes, keys, out, len, stream);
+        if (task == "sort keys") return cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, out, len, 0, 32, stream);
         return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, out, values, out_values, len, 0, 32, stream);
     });
-    save("pair_keys", out, len);
-    save("pair_values", out_values, len);
+    save("0", out, task == "reduce" ? 1 : len);
+    if (task == "sort pairs") save("1", out_values, len);
 }

@@ -1,7 +1,7 @@
 //! Compiles and runs `cub.cu`, where there is a CUDA compiler.
 
 use super::{Problem, Schedule, Task};
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use std::process::{Child, Command, Stdio};
 use std::{fs, io::ErrorKind::NotFound};
 
@@ -38,31 +38,23 @@ impl Program {
         }
     }
 
-    /// µs for a reduce, a scan, a sort of keys and a sort of pairs.
-    pub fn time(&self, problem: &Problem, schedule: Schedule) -> Result<[f64; 4]> {
+    /// µs for one run.
+    pub fn time(&self, task: Task, problem: &Problem, schedule: Schedule) -> Result<f64> {
         let folder = self.folder.path();
         fs::write(folder.join("keys"), bytemuck::cast_slice(&problem.keys))?;
+        let numbers = [problem.keys.len(), schedule.runs as usize, schedule.batches];
         let output = Command::new(folder.join("cub"))
-            .args(
-                [problem.keys.len(), schedule.runs as usize, schedule.batches]
-                    .map(|it| it.to_string()),
-            )
+            .arg(task.to_string())
+            .args(numbers.map(|number| number.to_string()))
             .current_dir(folder)
             .output()?;
-        ensure!(output.status.success(), "CUB: {}", String::from_utf8_lossy(&output.stderr));
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 
-        for (task, files) in [
-            (Task::Reduce, &["sum"][..]),
-            (Task::Scan, &["sums"]),
-            (Task::SortKeys, &["sorted"]),
-            (Task::SortPairs, &["pair_keys", "pair_values"]),
-        ] {
-            let read = |file| Ok(bytemuck::pod_collect_to_vec(&fs::read(folder.join(file))?));
-            let results = files.iter().map(read).collect::<Result<Vec<_>>>()?;
-            problem.check(task, &results).with_context(|| format!("{task}, CUB"))?;
-        }
-        let text = String::from_utf8(output.stdout)?;
-        let times = text.lines().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
-        times.try_into().map_err(|_| anyhow!("CUB printed {text:?}"))
+        let read = |index: usize| {
+            Ok(bytemuck::pod_collect_to_vec(&fs::read(folder.join(index.to_string()))?))
+        };
+        let results = (0..problem.answers(task).len()).map(read).collect::<Result<Vec<_>>>()?;
+        problem.check(task, &results)?;
+        Ok(String::from_utf8(output.stdout)?.trim().parse()?)
     }
 }

@@ -29,6 +29,15 @@ struct Schedule {
 }
 
 impl Schedule {
+    /// Submitting and waiting take a few hundred µs, so a batch must be far longer than that.
+    fn of(task: Task, is_software: bool) -> Self {
+        match task {
+            _ if is_software => Schedule { runs: 1, batches: 1 },
+            Task::SortKeys | Task::SortPairs => Schedule { runs: 50, batches: 5 },
+            _ => Schedule { runs: 400, batches: 5 },
+        }
+    }
+
     /// The median time of a run in µs, given something that times a batch in seconds.
     fn median(self, mut batch: impl FnMut() -> Result<f64>) -> Result<f64> {
         batch()?;
@@ -37,7 +46,11 @@ impl Schedule {
     }
 }
 
-pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
+pub fn run(bench: &mut Bench, device: &Device, only: Option<&str>) -> Result<()> {
+    let is_wanted = |(task, _): &(Task, f64)| only.is_none_or(|name| name == task.to_string());
+    if !TARGETS.iter().any(is_wanted) {
+        return Ok(());
+    }
     let is_software = device.adapter.get_info().device_type == wgpu::DeviceType::Cpu;
     let cub = if is_software { None } else { cub::Program::compile()? };
     for power in POWERS {
@@ -45,17 +58,14 @@ pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
             println!("\n2^{power} elements are more than this device can bind");
             continue;
         }
-        let schedule = match is_software {
-            true => Schedule { runs: 1, batches: 1 },
-            false => Schedule { runs: if power > 20 { 40 } else { 100 }, batches: 5 },
-        };
         let problem = Problem::random(1 << power);
-        let of_cub = cub.as_ref().map(|cub| cub.time(&problem, schedule)).transpose()?;
+        let schedule = Schedule::of(Task::Copy, is_software);
         println!();
         let copy = with_heddle::time(device, Executor::Vulkan, Task::Copy, &problem, schedule)?;
         bench.results.note(format!("copy kernel, 2^{power}: µs"), copy);
 
-        for (index, (task, share)) in TARGETS.into_iter().enumerate() {
+        for (task, share) in TARGETS.into_iter().filter(is_wanted) {
+            let schedule = Schedule::of(task, is_software);
             let case = format!("{task}, 2^{power}");
             let mut note = |name: &str, time: Result<f64>| {
                 let time = time.with_context(|| format!("{case}, {name}"))?;
@@ -67,7 +77,10 @@ pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
             note("heddle portable", on(Executor::Portable))?;
             let lampshade =
                 note("lampshade", with_lampshade::time(device, task, &problem, schedule))?;
-            let cub = of_cub.map(|times| note("CUB", Ok(times[index]))).transpose()?;
+            let cub = cub
+                .as_ref()
+                .map(|cub| note("CUB", cub.time(task, &problem, schedule)))
+                .transpose()?;
 
             bench.results.target(
                 format!("{case}: speed over lampshade's"),

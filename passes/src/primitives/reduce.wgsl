@@ -38,9 +38,15 @@ fn gather(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
         if start >= len { break; }
         // Adding a tile up by itself keeps a float's error down.
         var of_tile = IDENTITY;
-        for (var item = 0u; item < ITEMS; item++) {
-            let index = start + item * THREADS + thread;
-            of_tile = combine(of_tile, select(IDENTITY, decode(src[min(index, len - 1u)]), index < len));
+        if start + TILE <= len {
+            for (var item = 0u; item < ITEMS; item++) {
+                of_tile = combine(of_tile, decode(src[start + item * THREADS + thread]));
+            }
+        } else {
+            for (var item = 0u; item < ITEMS; item++) {
+                let index = start + item * THREADS + thread;
+                of_tile = combine(of_tile, select(IDENTITY, decode(src[min(index, len - 1u)]), index < len));
+            }
         }
         total = combine(total, of_tile);
     }

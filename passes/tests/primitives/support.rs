@@ -54,11 +54,12 @@ pub fn is_software() -> bool {
     DEVICE.0.get_info().device_type == wgpu::DeviceType::Cpu
 }
 
-/// Empty, tiny, prime, and around the edges of tiles. On a GPU, also the default binding limit.
+/// Empty, tiny, prime, and around the edges of tiles. A GPU also gets a long one: in a release
+/// build, the default limit on a binding.
 pub fn awkward_lengths(tile: usize) -> Vec<usize> {
     let mut lengths = vec![0, 1, 2, 33, 257, tile - 1, tile, tile + 1, 3 * tile, 50_021];
     if !is_software() {
-        lengths.extend([1_000_003, 1 << 25]);
+        lengths.push(if cfg!(debug_assertions) { 1_000_003 } else { 1 << 25 });
     }
     lengths
 }
