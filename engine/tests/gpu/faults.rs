@@ -126,7 +126,7 @@ fn bad_shaders_give_the_file_and_line_or_the_limit() {
             (
                 "override n: u32; @compute @workgroup_size(n) fn main() {}",
                 ErrorKind::Shader,
-                "overrides",
+                "override `n`",
             ),
             ("@compute @workgroup_size(32, 32) fn main() {}", Limit, "1024 threads in a workgroup"),
             (
