@@ -28,8 +28,10 @@ enum Suite {
     Churn,
     /// The deferred renderer at 4K: memory, and both executors' frame times.
     Deferred,
-    /// Starting with 200 pipelines, and frames while 50 shaders compile.
-    Shaders,
+    /// Starting with 200 pipelines, cold and warm.
+    Start,
+    /// Frames while 50 shaders compile or reload.
+    Reload,
     /// The planner alone.
     Planning,
     /// The region allocator, against the offset-allocator crate.
@@ -61,7 +63,7 @@ struct Arguments {
     /// Print where Heddle's time goes
     #[arg(long)]
     scopes: bool,
-    /// How the `shaders` suite times a start in a process of its own
+    /// How the `start` suite times a start in a process of its own
     #[arg(long, hide = true, num_args = 3)]
     start: Vec<String>,
 }
@@ -92,8 +94,11 @@ fn main() -> Result<()> {
     if wanted(Suite::Deferred) {
         deferred::run(&mut bench, &device)?;
     }
-    if wanted(Suite::Shaders) {
-        shaders::run(&mut bench, &device)?;
+    if wanted(Suite::Start) {
+        shaders::starting(&mut bench)?;
+    }
+    if wanted(Suite::Reload) {
+        shaders::while_compiling(&mut bench, &device)?;
     }
     if wanted(Suite::Planning) {
         planning::run(&mut bench)?;

@@ -40,7 +40,7 @@ pub struct Results {
     notes: Vec<(String, f64)>,
     targets: Vec<Target>,
     #[serde(skip)]
-    prints_scopes: bool,
+    pub prints_scopes: bool,
 }
 
 impl Results {

@@ -9,7 +9,7 @@ use std::{path::Path, process::Command, time::Instant};
 
 const PIPELINES: u32 = 200;
 const RELOADED: u32 = 50;
-const ROUNDS: u32 = 3;
+const ROUNDS: u32 = 5;
 const LEN: usize = 256;
 
 /// It writes its seed to `mark`, beside work that is different for each seed.
@@ -67,12 +67,7 @@ pub fn start(device: &Device, arguments: &[String]) -> Result<()> {
     effects.check(engine, seed)
 }
 
-pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
-    starting(bench)?;
-    while_compiling(bench, device)
-}
-
-fn starting(bench: &mut Bench) -> Result<()> {
+pub fn starting(bench: &mut Bench) -> Result<()> {
     let start = |folder: &Path, threads: u32, seed: u32| -> Result<f64> {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("--start").arg(folder).args([threads, seed].map(|it| it.to_string()));
@@ -83,14 +78,12 @@ fn starting(bench: &mut Bench) -> Result<()> {
         ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout)?.trim().parse().context("the process gave no time")
     };
-    let mut times = [const { Vec::new() }; 3];
-    for _ in 0..ROUNDS {
-        let ([alone, shared], seed) = ([tempfile::tempdir()?, tempfile::tempdir()?], fresh_seed());
-        times[0].push(start(alone.path(), 1, fresh_seed())?);
-        times[1].push(start(shared.path(), 8, seed)?);
-        times[2].push(start(shared.path(), 8, seed)?);
-    }
-    let times @ [one, cold, warm] = times.map(median);
+    let ([alone, shared], seed) = ([tempfile::tempdir()?, tempfile::tempdir()?], fresh_seed());
+    let times @ [one, cold, warm] = [
+        start(alone.path(), 1, fresh_seed())?,
+        start(shared.path(), 8, seed)?,
+        start(shared.path(), 8, seed)?,
+    ];
     for (what, time) in
         ["cold on one thread", "cold on 8 threads", "warm on 8 threads"].iter().zip(times)
     {
@@ -101,9 +94,9 @@ fn starting(bench: &mut Bench) -> Result<()> {
     Ok(())
 }
 
-fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
+pub fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
     let (mut steady, mut rises) = (Vec::new(), [const { Vec::new() }; 2]);
-    for _ in 0..ROUNDS * 2 + 1 {
+    for _ in 0..ROUNDS {
         let engine = &mut device.engine(Options::default())?;
         let (mut effects, seed) = (Effects::new(engine), fresh_seed());
         (seed..seed + RELOADED).for_each(|seed| effects.add(engine, seed));
@@ -117,8 +110,9 @@ fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
             .zip(&effects.shaders)
             .for_each(|(seed, &(it, _))| _ = engine.world().entity_mut(it).insert(shader(seed)));
         rises[0].push(
-            slowest_until(engine, effects.graph, |engine| effects.check(engine, seed).is_ok())?
-                - usual,
+            slowest_until(bench, engine, effects.graph, |engine| {
+                effects.check(engine, seed).is_ok()
+            })? - usual,
         );
 
         // Their buffers are made beforehand, since those aren't what is being timed.
@@ -134,8 +128,9 @@ fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
             engine.world().entity_mut(pass).insert(PassOf(effects.graph));
         }
         rises[1].push(
-            slowest_until(engine, effects.graph, |engine| later.check(engine, seed).is_ok())?
-                - usual,
+            slowest_until(bench, engine, effects.graph, |engine| {
+                later.check(engine, seed).is_ok()
+            })? - usual,
         );
     }
     bench.results.note(format!("a steady frame of {RELOADED} shaders: CPU µs"), median(steady));
@@ -165,18 +160,32 @@ fn frame(engine: &mut Engine, graph: Entity) -> Result<(f64, u64)> {
 
 /// Runs a frame each millisecond until the new shaders have all compiled and have run.
 fn slowest_until(
+    bench: &mut Bench,
     engine: &mut Engine,
     graph: Entity,
     have_run: impl Fn(&mut Engine) -> bool,
 ) -> Result<f64> {
-    let (mut slowest, mut frames_after) = (0f64, 0);
+    let (mut slowest, mut frames, mut frames_after) = ((0.0, 0, Vec::new()), 0, 0);
     let all = engine.renderer().counters().pipelines + u64::from(RELOADED);
     while frames_after < 40 {
-        let (time, pipelines) = frame(engine, graph)?;
-        slowest = slowest.max(time);
+        let (outcome, scopes) = match bench.results.prints_scopes {
+            true => bench.profiler.own_share(|| frame(engine, graph))?,
+            false => (frame(engine, graph), Vec::new()),
+        };
+        let (time, pipelines) = outcome?;
+        if time > slowest.0 {
+            slowest = (time, frames, scopes);
+        }
+        frames += 1;
         frames_after += u32::from(pipelines >= all);
         std::thread::sleep(std::time::Duration::from_millis(1));
     }
     ensure!(have_run(engine), "the new shaders didn't run");
-    Ok(slowest)
+    let (time, index, scopes) = slowest;
+    if bench.results.prints_scopes {
+        let scopes: Vec<_> =
+            scopes.iter().take(9).map(|(scope, time)| format!("{scope} {time:.0}")).collect();
+        println!("frame {index} of {frames} took {time:.0} µs: {}", scopes.join(", "));
+    }
+    Ok(time)
 }

@@ -68,8 +68,8 @@ mod manual {
 
     #[doc = include_str!("../../docs/guide.md")]
     struct Guide;
-#[doc = include_str!("../../docs/drawing.md")]
-struct Drawing;
-#[doc = include_str!("../../docs/shaders.md")]
-struct Shaders;
+    #[doc = include_str!("../../docs/drawing.md")]
+    struct Drawing;
+    #[doc = include_str!("../../docs/shaders.md")]
+    struct Shaders;
 }

@@ -21,8 +21,6 @@ pub(crate) struct DescriptorSet {
     pub(super) handle: vk::DescriptorSet,
     pub(super) pipeline: Arc<Pipeline>,
     views: Vec<vk::ImageView>,
-    /// What a pipeline that pushes its descriptors pushes.
-    pub(super) pushed: Vec<Info>,
 }
 
 pub(super) fn descriptor_type(slot: &Slot, dynamic: bool) -> vk::DescriptorType {
@@ -39,21 +37,15 @@ pub(super) fn descriptor_type(slot: &Slot, dynamic: bool) -> vk::DescriptorType 
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Info {
+enum Info {
     Buffer([vk::DescriptorBufferInfo; 1]),
     Image([vk::DescriptorImageInfo; 1]),
 }
 
 impl Pipeline {
     pub fn bind(self: &Arc<Self>, slots: &[Slot], bound: &[Bound]) -> Result<DescriptorSet> {
-        let handle = if slots.is_empty() || self.pushes {
-            vk::DescriptorSet::null()
-        } else {
-            self.take_set()?
-        };
-        let mut set =
-            DescriptorSet { handle, pipeline: self.clone(), views: Vec::new(), pushed: Vec::new() };
+        let handle = if slots.is_empty() { vk::DescriptorSet::null() } else { self.take_set()? };
+        let mut set = DescriptorSet { handle, pipeline: self.clone(), views: Vec::new() };
         let mut infos = SmallVec::<[Info; 8]>::new();
         for (slot, bound) in slots.iter().zip(bound) {
             let image = vk::DescriptorImageInfo::default();
@@ -72,10 +64,6 @@ impl Pipeline {
                 }
             });
         }
-        if self.pushes {
-            set.pushed = infos.to_vec();
-            return Ok(set);
-        }
         let writes = self.writes(&set, &infos);
         // SAFETY: no recording uses a free set. Lowering matched each binding to its slot, and
         // checked its range and alignment.
@@ -88,12 +76,8 @@ impl Pipeline {
         self: &Arc<Self>,
         arrays: &[Vec<vk::DescriptorBufferInfo>],
     ) -> Result<DescriptorSet> {
-        let set = DescriptorSet {
-            handle: self.take_set()?,
-            pipeline: self.clone(),
-            views: Vec::new(),
-            pushed: Vec::new(),
-        };
+        let set =
+            DescriptorSet { handle: self.take_set()?, pipeline: self.clone(), views: Vec::new() };
         let writes: Vec<_> = (0..)
             .zip(arrays)
             .map(|(binding, array)| self.write(&set, binding).buffer_info(array))
@@ -103,7 +87,7 @@ impl Pipeline {
         Ok(set)
     }
 
-    pub(super) fn writes<'a>(
+    fn writes<'a>(
         &self,
         set: &DescriptorSet,
         infos: &'a [Info],
@@ -127,30 +111,31 @@ impl Pipeline {
     fn take_set(&self) -> Result<vk::DescriptorSet> {
         let mut sets = lock(&self.sets);
         if sets.free.is_empty() {
-            let count = 8u32 << sets.pools.len().min(if self.width == 1 { 7 } else { 3 });
-            let sizes: Vec<_> = self
-                .descriptors
-                .iter()
-                .map(|&(ty, ..)| vk::DescriptorPoolSize {
-                    ty,
-                    descriptor_count: count * self.width,
-                })
-                .collect();
-            let layouts = vec![self.set_layout; count as usize];
-            let (device, failure) = (&self.context.device, failed("allocate descriptors"));
-            // SAFETY: the pool is new and has room for exactly these sets.
-            unsafe {
-                let info =
-                    vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
-                let pool = device.create_descriptor_pool(&info, None).map_err(&failure)?;
-                sets.pools.push(pool);
-                let info = vk::DescriptorSetAllocateInfo::default()
-                    .descriptor_pool(pool)
-                    .set_layouts(&layouts);
-                sets.free = device.allocate_descriptor_sets(&info).map_err(&failure)?;
-            }
+            self.refill(&mut sets)?;
         }
         Ok(sets.free.pop().expect("it was just refilled"))
+    }
+
+    pub(super) fn refill(&self, sets: &mut SetPool) -> Result<()> {
+        let count = 8u32 << sets.pools.len().min(if self.width == 1 { 7 } else { 3 });
+        let sizes: Vec<_> = self
+            .descriptors
+            .iter()
+            .map(|&(ty, ..)| vk::DescriptorPoolSize { ty, descriptor_count: count * self.width })
+            .collect();
+        let layouts = vec![self.set_layout; count as usize];
+        let (device, failure) = (&self.context.device, failed("allocate descriptors"));
+        // SAFETY: the pool is new and has room for exactly these sets.
+        unsafe {
+            let info = vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
+            let pool = device.create_descriptor_pool(&info, None).map_err(&failure)?;
+            sets.pools.push(pool);
+            let info = vk::DescriptorSetAllocateInfo::default()
+                .descriptor_pool(pool)
+                .set_layouts(&layouts);
+            sets.free = device.allocate_descriptor_sets(&info).map_err(&failure)?;
+        }
+        Ok(())
     }
 }
 

@@ -11,17 +11,16 @@ pub(crate) fn device_handle(device: &wgpu::Device) -> Option<u64> {
     unsafe { device.as_hal::<Vulkan>() }.map(|hal| hal.raw_device().handle().as_raw())
 }
 
-/// Opens a device as wgpu would, with 8-bit storage and push descriptors where the adapter has
-/// them. Gives nothing if the adapter isn't Vulkan's, or if that fails.
+/// Opens a device as wgpu would, but with 8-bit storage. Gives nothing if the adapter has none, or
+/// if that fails.
 pub(crate) fn open(
     adapter: &wgpu::Adapter,
     descriptor: &wgpu::DeviceDescriptor,
 ) -> Option<(wgpu::Device, wgpu::Queue)> {
-    // SAFETY: the features and limits are the adapter's own. The callback adds only extensions that
+    // SAFETY: the features and limits are the adapter's own. The callback adds only an extension that
     // the adapter has, and a feature struct that it filled in and that wgpu never chains itself.
     unsafe {
         let hal = adapter.as_hal::<Vulkan>()?;
-        let has = |extension| hal.physical_device_capabilities().supports_extension(extension);
         let (instance, physical) = (hal.shared_instance(), hal.raw_physical_device());
         if instance
             .instance_api_version()
@@ -31,22 +30,20 @@ pub(crate) fn open(
             return None;
         }
         let mut bytes = vk::PhysicalDevice8BitStorageFeatures::default();
-        if has(ash::khr::_8bit_storage::NAME) {
+        if hal.physical_device_capabilities().supports_extension(ash::khr::_8bit_storage::NAME) {
             instance.raw_instance().get_physical_device_features2(
                 physical,
                 &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut bytes),
             );
         }
-        let (has_bytes, has_push) =
-            (bytes.storage_buffer8_bit_access == vk::TRUE, has(ash::khr::push_descriptor::NAME));
+        if bytes.storage_buffer8_bit_access == vk::FALSE {
+            return None;
+        }
         let bytes = &mut bytes;
         let extend = move |arguments: hal::vulkan::CreateDeviceCallbackArgs| {
-            if has_bytes {
-                arguments.extensions.push(ash::khr::_8bit_storage::NAME);
-                bytes.p_next = arguments.create_info.p_next.cast_mut();
-                arguments.create_info.p_next = (&raw const *bytes).cast();
-            }
-            arguments.extensions.extend(has_push.then_some(ash::khr::push_descriptor::NAME));
+            arguments.extensions.push(ash::khr::_8bit_storage::NAME);
+            bytes.p_next = arguments.create_info.p_next.cast_mut();
+            arguments.create_info.p_next = (&raw const *bytes).cast();
         };
         let opened = hal.open_with_callback(
             descriptor.required_features,

@@ -47,7 +47,7 @@ pub(crate) struct Context {
     fused_dispatches: AtomicU64,
     spirv: naga::back::spv::Options<'static>,
     max_subgroups: Option<u32>,
-    push: Option<ash::khr::push_descriptor::Device>,
+
     heap: heap::Heap,
     buffer_memory_type: OnceLock<Option<u32>>,
     idle_pools: Mutex<Vec<record::CommandPool>>,
@@ -85,14 +85,6 @@ impl Context {
             fused_dispatches: AtomicU64::new(0),
             spirv: pipeline::spirv_options(&hal, device.features()),
             max_subgroups: device::subgroup_control(&hal, device.features()),
-            push: (hal.enabled_device_extensions().contains(&ash::khr::push_descriptor::NAME)
-                && std::env::var_os("HEDDLE_PUSH").is_some())
-            .then(|| {
-                ash::khr::push_descriptor::Device::new(
-                    hal.shared_instance().raw_instance(),
-                    hal.raw_device(),
-                )
-            }),
             heap: heap::Heap::new(&hal, pool),
             buffer_memory_type: OnceLock::new(),
             idle_pools: Mutex::default(),

@@ -9,9 +9,6 @@ use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use std::sync::{Arc, Mutex, OnceLock};
 use wgpu::Features;
 
-/// The least that a device with push descriptors allows.
-const MAX_PUSHED: usize = 32;
-
 pub(crate) struct Pipeline {
     pub(super) handle: vk::Pipeline,
     pub(super) layout: vk::PipelineLayout,
@@ -21,8 +18,6 @@ pub(crate) struct Pipeline {
     /// How many descriptors each slot has.
     pub(super) width: u32,
     pub(super) dynamic_offsets: usize,
-    /// Whether its descriptors go in the command buffer, and not in a set.
-    pub(super) pushes: bool,
     /// The same kernel for many passes at once, if there can be one.
     pub(super) fused: OnceLock<Option<Arc<Pipeline>>>,
     pub(super) sets: Mutex<SetPool>,
@@ -50,12 +45,11 @@ impl Pipeline {
         saved: Option<&[u8]>,
     ) -> Result<(Arc<Self>, Option<Vec<u8>>)> {
         let entry = std::ffi::CString::new(&*interface.entry_name).unwrap_or_default();
-        let pushes = context.push.is_some() && width == 1 && interface.slots.len() <= MAX_PUSHED;
         let slots = interface.slots.iter().enumerate();
         let descriptors: Vec<_> = slots
             .clone()
             .map(|(index, slot)| {
-                let ty = descriptor_type(slot, dynamic >> index & 1 == 1 && !pushes);
+                let ty = descriptor_type(slot, dynamic >> index & 1 == 1);
                 (
                     ty,
                     interface.position(index).binding,
@@ -89,7 +83,6 @@ impl Pipeline {
             descriptors,
             width,
             dynamic_offsets: dynamic.count_ones() as usize,
-            pushes,
             fused: OnceLock::new(),
             sets: Mutex::default(),
             context: context.clone(),
@@ -99,13 +92,7 @@ impl Pipeline {
         // constructor vouches for it. Its needs were checked against the device's features and limits,
         // and the layout has its bindings. Saved data is the driver's own, as its checksum shows.
         unsafe {
-            let set_flags = if pushes {
-                vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR
-            } else {
-                Default::default()
-            };
-            let info =
-                vk::DescriptorSetLayoutCreateInfo::default().flags(set_flags).bindings(&bindings);
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             pipeline.set_layout =
                 device.create_descriptor_set_layout(&info, None).map_err(&failure)?;
             let set_layouts = [pipeline.set_layout];
@@ -148,6 +135,10 @@ impl Pipeline {
             device.destroy_pipeline_cache(cache.unwrap_or_default(), None);
             device.destroy_shader_module(module, None);
             pipeline.handle = created.map_err(|(_, result)| failure(result))?[0];
+            // On this thread, so that the frame that first binds it doesn't have to.
+            if !interface.slots.is_empty() {
+                pipeline.refill(&mut super::lock(&pipeline.sets))?;
+            }
             Ok((Arc::new(pipeline), data))
         }
     }

@@ -68,7 +68,7 @@ impl Context {
             match work {
                 Work::Plain(command) => recorder.command(command),
                 Work::Fused(set, groups) => {
-                    recorder.dispatch(&set, 0, &[], &Workgroups::Direct(groups));
+                    recorder.dispatch(&set, &[], &Workgroups::Direct(groups));
                     recording.fused.push(set);
                 }
             }
@@ -205,7 +205,7 @@ impl Recorder<'_> {
             }
             Command::Dispatch(descriptors, offsets, workgroups) => {
                 let set = descriptors.raw.as_ref().expect("a raw wave has raw kernels");
-                self.dispatch(set, descriptors.kernel.dynamic, offsets, workgroups);
+                self.dispatch(set, offsets, workgroups);
             }
             Command::Transfer(transfer) => transfer.encode(self),
             Command::Claim(textures) => self.claim(textures),
@@ -255,13 +255,7 @@ impl Recorder<'_> {
         }
     }
 
-    fn dispatch(
-        &mut self,
-        set: &DescriptorSet,
-        dynamic: u64,
-        words: &[u32],
-        workgroups: &Workgroups,
-    ) {
+    fn dispatch(&mut self, set: &DescriptorSet, words: &[u32], workgroups: &Workgroups) {
         const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
         let (device, buffer, pipeline) = (self.device, self.buffer, &set.pipeline);
         let (offsets, immediates) = words.split_at(pipeline.dynamic_offsets);
@@ -279,24 +273,6 @@ impl Recorder<'_> {
                     0,
                     &[set.handle],
                     offsets,
-                );
-            }
-            if let Some(push) = pipeline.context.push.as_ref().filter(|_| !set.pushed.is_empty()) {
-                let (mut infos, mut offsets) =
-                    (smallvec::SmallVec::<[_; 8]>::from_slice(&set.pushed), offsets.iter());
-                for (slot, info) in infos.iter_mut().enumerate() {
-                    if let super::descriptors::Info::Buffer([info]) = info
-                        && dynamic >> slot & 1 == 1
-                    {
-                        info.offset += offsets.next().map_or(0, |&it| u64::from(it));
-                    }
-                }
-                push.cmd_push_descriptor_set(
-                    buffer,
-                    COMPUTE,
-                    pipeline.layout,
-                    0,
-                    &pipeline.writes(set, &infos),
                 );
             }
             if !immediates.is_empty() {
