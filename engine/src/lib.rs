@@ -10,12 +10,14 @@
 // Without the Vulkan executor, nothing reads what is kept for it.
 #![cfg_attr(not(vulkan), allow(dead_code))]
 
+mod builder;
 mod compile;
 mod components;
 mod engine;
 mod entity_map;
 mod error;
 mod event;
+mod files;
 mod form;
 mod gpu;
 mod headless;
@@ -34,9 +36,12 @@ mod stream;
 mod sync;
 #[cfg_attr(not(vulkan), path = "vulkan/absent.rs")]
 mod vulkan;
+#[cfg(feature = "watch")]
+mod watch;
 mod workers;
 
 pub use bevy_ecs::{self, entity::Entity, name::Name};
+pub use builder::{Descriptor, ShaderBuilder, ValueType};
 pub use compile::ShaderCache;
 pub use components::{
     After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import,
@@ -56,6 +61,8 @@ pub use renderer::{Frame, HostObject, Renderer};
 pub use report::{Counters, Report};
 pub use stream::Stream;
 pub use sync::{Changes, sync};
+#[cfg(feature = "watch")]
+pub use watch::{FileWatcher, ShaderWatcher};
 pub use wgpu;
 
 /// The word that [`Options::poison`] fills transients with: NaN as an `f32`, and as two `f16`.

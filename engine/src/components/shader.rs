@@ -31,6 +31,16 @@ pub(crate) struct Source {
     pub modules: BTreeMap<String, SourceModule>,
     pub defines: BTreeMap<String, String>,
     pub checked: bool,
+    /// Text that its user has never seen, so errors show all of it.
+    pub listing: Option<Arc<str>>,
+}
+
+#[cfg(any(feature = "glslang", test))]
+impl Source {
+    /// The name of the module that one included file means by `name`, which may mean another elsewhere.
+    pub fn include_key(includer: &str, name: &str) -> String {
+        format!("{includer}\n{name}")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +48,7 @@ pub(crate) struct SourceModule {
     pub text: Arc<str>,
     /// What errors call it.
     pub path: String,
+    pub is_from_file: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -101,7 +112,8 @@ impl Shader {
     /// Supplies what an import or an `#include` names. `package::` is left out of a WESL path.
     pub fn module(self, name: impl Into<String>, source: impl Into<Arc<str>>) -> Self {
         let name = name.into();
-        self.module_at(name.clone(), name, source.into())
+        let module = SourceModule { text: source.into(), path: name.clone(), is_from_file: false };
+        self.edit(|source| drop(source.modules.insert(name, module)))
     }
 
     /// Sets what errors call the source, in place of the entity's `Name`.
@@ -119,12 +131,17 @@ impl Shader {
     }
 
     pub(crate) fn module_at(self, name: String, path: String, text: Arc<str>) -> Self {
-        self.edit(|source| drop(source.modules.insert(name, SourceModule { text, path })))
+        let module = SourceModule { text, path, is_from_file: true };
+        self.edit(|source| drop(source.modules.insert(name, module)))
+    }
+
+    pub(crate) fn with_listing(self, text: Arc<str>) -> Self {
+        self.edit(|source| source.listing = Some(text))
     }
 
     fn new(language: Language) -> Self {
-        let (modules, defines) = Default::default();
-        Shader(Arc::new(Source { language, path: None, modules, defines, checked: true }))
+        let (path, modules, defines, listing) = Default::default();
+        Shader(Arc::new(Source { language, path, modules, defines, checked: true, listing }))
     }
 
     fn edit(mut self, edit: impl FnOnce(&mut Source)) -> Self {

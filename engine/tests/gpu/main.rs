@@ -1,6 +1,7 @@
 //! Tests that need a GPU. Each runs on both executors, and fails if there is no Vulkan device.
 
 mod aliasing;
+mod builder;
 mod caching;
 mod callbacks;
 mod changes;
@@ -12,6 +13,7 @@ mod fusion;
 mod growth;
 mod host;
 mod languages;
+mod loading;
 mod memory;
 mod once;
 mod order;
@@ -23,3 +25,5 @@ mod specialization;
 mod streams;
 mod support;
 mod textures;
+#[cfg(feature = "watch")]
+mod watching;

@@ -51,10 +51,11 @@ impl IncludeHandler for Includes<'_> {
         &mut self,
         _: IncludeType,
         name: &str,
-        _: &str,
+        includer: &str,
         depth: usize,
     ) -> Option<IncludeResult> {
-        let module = self.0.modules.get(name).filter(|_| depth <= MAX_INCLUDE_DEPTH)?;
+        let beside = self.0.modules.get(&Source::include_key(includer, name));
+        let module = beside.or(self.0.modules.get(name)).filter(|_| depth <= MAX_INCLUDE_DEPTH)?;
         Some(IncludeResult {
             name: module.path.clone(),
             data: without_mark(&module.text).to_owned(),

@@ -29,6 +29,17 @@ pub(super) struct NagaProgram {
 }
 
 pub(super) fn parse(target: &Target, source: &Source, path: &str) -> Result<Program> {
+    translate(target, source, path).map_err(|error| {
+        let Some(listing) = &source.listing else { return error };
+        let numbered: String = (1..)
+            .zip(listing.lines())
+            .map(|(number, line)| format!("\n{number:5} │ {line}"))
+            .collect();
+        error.noting(&format!("this is the source that was generated:{numbered}"))
+    })
+}
+
+fn translate(target: &Target, source: &Source, path: &str) -> Result<Program> {
     let plain = |module, text: &str, wgsl| {
         let parsed = validate(target, module)
             .map_err(|error| compile_error(error.emit_to_string_with_path(text, path)))?;

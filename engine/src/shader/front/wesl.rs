@@ -16,8 +16,10 @@ pub(super) fn link(
     text: &str,
     path: &str,
 ) -> Result<NagaProgram> {
-    // No import can spell this name.
-    let root = ModulePath::new(PathOrigin::Absolute, vec!["_".to_owned()]);
+    // A root file that its imports import in turn must be one module. No import can spell `_`.
+    let own = source.modules.iter().find(|(_, module)| module.is_from_file && module.path == path);
+    let name = own.map_or("_", |(name, _)| name);
+    let root = ModulePath::new(PathOrigin::Absolute, vec![name.to_owned()]);
     let files = Files { source, root: &root, text, path, declared: RefCell::default() };
     let mut options =
         wesl::CompileOptions { validate: false, keep_root: true, ..Default::default() };

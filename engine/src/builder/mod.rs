@@ -1,0 +1,221 @@
+//! Compute shaders assembled at run time.
+
+mod descriptor;
+mod filter;
+mod glsl;
+mod wgsl;
+
+pub use descriptor::{Descriptor, ValueType};
+
+use crate::{Result, Shader, ShaderStage, error::fault};
+use descriptor::{Kind, storage_name};
+use std::{collections::HashSet, sync::Arc};
+
+/// Assembles a compute shader from its parts, and writes the declarations. A compile error lists the
+/// whole source, with line numbers.
+///
+/// Names must be identifiers, so they may come from anywhere. Helpers and bodies are code.
+///
+/// ```
+/// use heddle::{Descriptor, ShaderBuilder, ValueType::F32};
+/// let shader = ShaderBuilder::wgsl("scale")
+///     .local_size([64, 1, 1])
+///     .param("gain", F32)
+///     .set([Descriptor::buffer("src", F32), Descriptor::buffer_mut("dst", F32)])
+///     .body("if id.x < arrayLength(&dst) { dst[id.x] = src[id.x] * params.gain; }")
+///     .build()?;
+/// # Ok::<(), heddle::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct ShaderBuilder {
+    dialect: Dialect,
+    name: String,
+    local_size: [u32; 3],
+    extensions: Vec<String>,
+    params: Vec<(String, ValueType)>,
+    has_immediates: bool,
+    sets: Vec<Vec<Descriptor>>,
+    helpers: String,
+    body: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Dialect {
+    Wgsl,
+    Glsl,
+}
+
+impl ShaderBuilder {
+    /// A WGSL shader, which errors call by this name.
+    pub fn wgsl(name: impl Into<String>) -> Self {
+        ShaderBuilder {
+            dialect: Dialect::Wgsl,
+            name: name.into(),
+            local_size: [8, 8, 1],
+            extensions: Vec::new(),
+            params: Vec::new(),
+            has_immediates: false,
+            sets: Vec::new(),
+            helpers: String::new(),
+            body: String::new(),
+        }
+    }
+
+    /// A GLSL shader.
+    pub fn glsl(name: impl Into<String>) -> Self {
+        ShaderBuilder { dialect: Dialect::Glsl, ..ShaderBuilder::wgsl(name) }
+    }
+
+    /// Sets the size of a workgroup, in place of 8 × 8 × 1.
+    pub fn local_size(self, local_size: [u32; 3]) -> Self {
+        ShaderBuilder { local_size, ..self }
+    }
+
+    /// Adds an `enable` to WGSL, or an `#extension` to GLSL.
+    pub fn enable(mut self, extension: impl Into<String>) -> Self {
+        self.extensions.push(extension.into());
+        self
+    }
+
+    /// Adds a field to `params`, which a pass's [`Params`](crate::Params) fill. It is a uniform, bound
+    /// after the descriptors of the first set.
+    pub fn param(mut self, name: impl Into<String>, value: ValueType) -> Self {
+        self.params.push((name.into(), value));
+        self
+    }
+
+    /// Makes `params` immediates (push constants) instead. The device needs `IMMEDIATES`.
+    pub fn immediates(self) -> Self {
+        ShaderBuilder { has_immediates: true, ..self }
+    }
+
+    /// Adds the next descriptor set. Its bindings are numbered in order.
+    pub fn set(mut self, descriptors: impl IntoIterator<Item = Descriptor>) -> Self {
+        self.sets.push(descriptors.into_iter().collect());
+        self
+    }
+
+    /// Adds functions, constants or shared variables, which come after the declarations.
+    pub fn helpers(mut self, code: impl AsRef<str>) -> Self {
+        self.helpers.extend([code.as_ref(), "\n"]);
+        self
+    }
+
+    /// Adds statements to the entry point. They see `id`, `local_id` and `group_id`: the thread's place
+    /// in the dispatch and in its workgroup, and the workgroup's place.
+    pub fn body(mut self, code: impl AsRef<str>) -> Self {
+        self.body.extend([code.as_ref(), "\n"]);
+        self
+    }
+
+    /// The text of the shader.
+    ///
+    /// # Errors
+    /// If a name isn't an identifier or is used twice, a size is zero, or shaders can't write a
+    /// storage texture's format.
+    pub fn source(&self) -> Result<String> {
+        self.check()?;
+        Ok(match self.dialect {
+            Dialect::Wgsl => wgsl::source(self),
+            Dialect::Glsl => glsl::source(self),
+        })
+    }
+
+    /// The shader, to be compiled by naga when a pass first needs it.
+    ///
+    /// # Errors
+    /// As for [`source`](Self::source), and if GLSL has an array of descriptors.
+    pub fn build(&self) -> Result<Shader> {
+        let source: Arc<str> = self.source()?.into();
+        let shader = match (self.dialect, self.descriptors().find(|it| it.len.is_some())) {
+            (Dialect::Wgsl, _) => Shader::wgsl(source.clone()),
+            (Dialect::Glsl, None) => Shader::glsl(source.clone(), ShaderStage::Compute),
+            (Dialect::Glsl, Some(Descriptor { name, .. })) => {
+                let error = fault!(Unsupported, "`{name}` is an array, which naga's GLSL lacks");
+                return Err(error.help("use WGSL, or `build_glslang` with the `glslang` feature"));
+            }
+        };
+        Ok(shader.path(&self.name).with_listing(source))
+    }
+
+    /// The GLSL shader, to be compiled by glslang.
+    ///
+    /// # Errors
+    /// As for [`source`](Self::source), and if it is WGSL.
+    ///
+    /// # Safety
+    /// As for [`Shader::glslang`].
+    #[cfg(feature = "glslang")]
+    pub unsafe fn build_glslang(&self) -> Result<Shader> {
+        if self.dialect != Dialect::Glsl {
+            return Err(fault!(Shader, "`{}` is WGSL, which glslang can't read", self.name));
+        }
+        let source: Arc<str> = self.source()?.into();
+        // SAFETY: the caller vouches for the code.
+        let shader = unsafe { Shader::glslang(source.clone()) };
+        Ok(shader.path(&self.name).with_listing(source))
+    }
+
+    fn descriptors(&self) -> impl Iterator<Item = &Descriptor> {
+        self.sets.iter().flatten()
+    }
+
+    /// Each with its set and its binding.
+    fn bindings(&self) -> impl Iterator<Item = (usize, usize, &Descriptor)> {
+        self.sets.iter().enumerate().flat_map(|(set, descriptors)| {
+            descriptors.iter().enumerate().map(move |(binding, it)| (set, binding, it))
+        })
+    }
+
+    fn params_binding(&self) -> usize {
+        self.sets.first().map_or(0, Vec::len)
+    }
+
+    fn check(&self) -> Result<()> {
+        [&self.name].into_iter().chain(&self.extensions).try_for_each(|it| check_identifier(it))?;
+        self.check_scope(self.params.iter().map(|(name, _)| name.as_str()))?;
+        let generated = ["params", "Params", "main", "id", "local_id", "group_id"];
+        self.check_scope(self.descriptors().map(|it| it.name.as_str()).chain(generated))?;
+        if self.local_size.contains(&0) {
+            return Err(fault!(Size, "the local size {:?} has no threads", self.local_size));
+        }
+        self.descriptors().try_for_each(|Descriptor { name, kind, len }| match (*kind, len) {
+            (_, Some(0)) => Err(fault!(Size, "`{name}` is an array of no elements")),
+            (Kind::StorageTexture(format), _) if storage_name(format).is_none() => {
+                Err(fault!(Binding, "`{name}` is {format:?}, which shaders can't write"))
+            }
+            _ => Ok(()),
+        })
+    }
+
+    fn check_scope<'a>(&self, names: impl Iterator<Item = &'a str>) -> Result<()> {
+        let mut seen = HashSet::new();
+        for name in names {
+            check_identifier(name)?;
+            let is_reserved = match self.dialect {
+                Dialect::Wgsl => naga::keywords::wgsl::RESERVED.contains(&name),
+                Dialect::Glsl => name.starts_with("gl_"),
+            };
+            if is_reserved || !seen.insert(name) {
+                return Err(fault!(
+                    Shader,
+                    "the name `{name}` is already taken in `{}`",
+                    self.name
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_identifier(name: &str) -> Result<()> {
+    let is_valid = name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+        && name != "_"
+        && !name.contains("__");
+    is_valid.then_some(()).ok_or_else(|| {
+        fault!(Shader, "the name {name:?} is not an identifier")
+            .help("use ASCII letters, digits and single underscores, and don't start with a digit")
+    })
+}

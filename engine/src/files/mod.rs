@@ -1,0 +1,108 @@
+//! Shaders from files. Nothing else in the engine reads a shader's file.
+
+mod imports;
+#[cfg(any(feature = "glslang", test))]
+mod includes;
+mod reader;
+
+use crate::{Result, Shader, ShaderStage, error::fault};
+use reader::Reader;
+use std::path::Path;
+
+impl Shader {
+    /// Reads a shader, and every file that it may import under any flags.
+    ///
+    /// | Extension | Language |
+    /// | --- | --- |
+    /// | `wgsl`, `wesl` | [`wgsl`](Self::wgsl). `package::a::b` is `a/b.wesl`, or else `a/b.wgsl`, in the file's folder. |
+    /// | `comp`, `vert`, `frag` | [`glsl`](Self::glsl) |
+    ///
+    /// An import that has no file is a fault only if the shader needs it when it is compiled, so it
+    /// may be behind a flag, or come from [`module`](Self::module).
+    ///
+    /// # Errors
+    /// If the file is missing, empty or has another extension; if it or an import can't be read or isn't
+    /// UTF-8; or if together they are over 1,024 files or 64 MiB.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        load(path.as_ref(), &mut |_| ())
+    }
+
+    /// Like [`load`](Self::load), and also reads SPIR-V (`spv`) and Halide's containers (`halide`). A
+    /// binary file with another extension is told by its contents.
+    ///
+    /// With the `glslang` feature, `comp` and `glsl` go through glslang as compute shaders. An `#include`
+    /// is looked for beside the file that has it, and then beside this one.
+    ///
+    /// # Errors
+    /// As for [`load`](Self::load).
+    ///
+    /// # Safety
+    /// As for [`spirv`](Self::spirv), unless the file is WGSL.
+    pub unsafe fn load_foreign(path: impl AsRef<Path>) -> Result<Self> {
+        // SAFETY: the caller vouches for the file.
+        unsafe { load_foreign(path.as_ref(), &mut |_| ()) }
+    }
+}
+
+/// `before_reading` is given each path that the result depends on, whether or not a file is there.
+pub(crate) fn load(path: &Path, before_reading: &mut dyn FnMut(&Path)) -> Result<Shader> {
+    let mut reader = Reader::new(before_reading);
+    let shader = match extension(path).as_str() {
+        "wgsl" | "wesl" => {
+            let text = reader.root_text(path)?;
+            imports::add(Shader::wgsl(text.clone()), &text, path, &mut reader)?
+        }
+        "comp" => Shader::glsl(reader.root_text(path)?, ShaderStage::Compute),
+        "vert" => Shader::glsl(reader.root_text(path)?, ShaderStage::Vertex),
+        "frag" => Shader::glsl(reader.root_text(path)?, ShaderStage::Fragment),
+        "spv" | "halide" => {
+            let error = fault!(Shader, "{} is a binary that can't be checked", path.display());
+            return Err(error.help("if you trust it, use `load_foreign`"));
+        }
+        _ => {
+            let error = fault!(Shader, "the language of {} is unknown", path.display());
+            return Err(error.help("name it .wgsl or .wesl, or .comp, .vert or .frag for GLSL"));
+        }
+    };
+    Ok(shader.path(path.display().to_string()))
+}
+
+/// # Safety
+/// As for [`Shader::load_foreign`], if the shader is ever run.
+pub(crate) unsafe fn load_foreign(
+    path: &Path,
+    before_reading: &mut dyn FnMut(&Path),
+) -> Result<Shader> {
+    let mut reader = Reader::new(before_reading);
+    let shader = match extension(path).as_str() {
+        #[cfg(feature = "glslang")]
+        "comp" | "glsl" => {
+            let text = reader.root_text(path)?;
+            // SAFETY: the caller vouches for the file.
+            let shader = unsafe { Shader::glslang(text.clone()) };
+            includes::add(shader, &text, path, &mut reader)?
+        }
+        #[cfg(not(feature = "glslang"))]
+        "comp" => return load(path, before_reading),
+        "wgsl" | "wesl" | "vert" | "frag" => return load(path, before_reading),
+        extension => {
+            let (bytes, magic) = (reader.root(path)?, spirv::MAGIC_NUMBER);
+            let has_magic =
+                [magic.to_le_bytes(), magic.to_be_bytes()].iter().any(|it| bytes.starts_with(it));
+            if extension == "spv" || has_magic {
+                // SAFETY: the caller vouches for the file.
+                unsafe { Shader::spirv(bytes) }
+            } else if extension == "halide" || bytes.contains(&0) {
+                // SAFETY: the caller vouches for the file.
+                unsafe { Shader::halide(bytes) }
+            } else {
+                return load(path, before_reading);
+            }
+        }
+    };
+    Ok(shader.path(path.display().to_string()))
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}

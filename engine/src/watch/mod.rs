@@ -1,0 +1,8 @@
+//! Hot reload.
+
+mod files;
+mod monitor;
+mod shaders;
+
+pub use files::FileWatcher;
+pub use shaders::ShaderWatcher;
