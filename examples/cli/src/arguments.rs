@@ -1,8 +1,11 @@
 //! The command line.
 
+use anyhow::Context;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use heddle::{Engine, Executor, Options};
+use heddle::{Engine, Executor, Options, ShaderCache};
 use std::{path::PathBuf, time::Duration};
+
+const MAX_CACHE_BYTES: u64 = 256 << 20;
 
 /// Runs and plans Heddle graph files.
 #[derive(Parser)]
@@ -24,6 +27,9 @@ pub enum Command {
         /// Write the plan's figures as JSON
         #[arg(long, value_name = "FILE")]
         stats: Option<PathBuf>,
+        /// Run again whenever the graph file, a shader, an include or an input changes
+        #[arg(long)]
+        watch: bool,
     },
     /// Print a graph's waves, barriers and memory, and run nothing
     Plan {
@@ -103,6 +109,9 @@ pub struct GpuArguments {
     /// The most memory that transients may take
     #[arg(long, value_name = "BYTES")]
     budget: Option<u64>,
+    /// Keep compiled pipelines in this folder, for later commands
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
     /// Give each transient memory of its own
     #[arg(long)]
     no_aliasing: bool,
@@ -129,7 +138,7 @@ impl GpuArguments {
         }
     }
 
-    pub fn engine(&self) -> heddle::Result<Engine> {
+    pub fn engine(&self) -> anyhow::Result<Engine> {
         let mut options =
             Options::default().aliasing(!self.no_aliasing).reordering(!self.no_reordering);
         options = options.replay(!self.no_replay).poison(self.poison);
@@ -138,7 +147,12 @@ impl GpuArguments {
         if self.no_threads {
             options = options.threads(1);
         }
+        if let Some(folder) = &self.cache {
+            let cache = ShaderCache::default().on_disk(folder, MAX_CACHE_BYTES);
+            let unusable = || format!("can't keep a cache in {}", folder.display());
+            options = options.shader_cache(cache.with_context(unusable)?);
+        }
         let (adapter, device, queue) = heddle::headless_device()?;
-        Engine::new(&adapter, &device, &queue, options)
+        Ok(Engine::new(&adapter, &device, &queue, options)?)
     }
 }

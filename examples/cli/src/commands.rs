@@ -2,15 +2,20 @@
 
 use crate::arguments::{GpuArguments, GraphArguments, NamedFile};
 use crate::data::File;
-use crate::graph_file::{Document, Loaded, load};
+use crate::graph_file::{Document, Loaded, ReadShader, ShaderFile, load};
 use crate::output::Outputs;
 use anyhow::{Context, Result, anyhow};
 use heddle::{Engine, Executor, Report};
 use std::io::{Write, stdout};
 use std::path::Path;
 
-pub fn run(arguments: &GraphArguments, frames: u64, stats: Option<&Path>) -> Result<()> {
-    let (mut engine, loaded) = open(arguments)?;
+pub fn run(
+    arguments: &GraphArguments,
+    frames: u64,
+    stats: Option<&Path>,
+    read: ReadShader,
+) -> Result<()> {
+    let (mut engine, loaded) = open(arguments, read)?;
     let report = run_frames(&mut engine, &loaded, frames)?;
     let mut outputs = save(&mut engine, &loaded, &arguments.outputs)?;
     if let Some(path) = stats {
@@ -34,7 +39,7 @@ pub fn run(arguments: &GraphArguments, frames: u64, stats: Option<&Path>) -> Res
 }
 
 pub fn plan(arguments: &GraphArguments) -> Result<()> {
-    let (mut engine, loaded) = open(arguments)?;
+    let (mut engine, loaded) = open(arguments, &ShaderFile::read)?;
     let frame = engine.record(loaded.graph, &[])?;
     let report = loaded.account_for(frame.report())?;
     Ok(write!(stdout(), "{}\n{}", frame.outline(), summary(&report))?)
@@ -56,6 +61,7 @@ pub fn demo(picture: Option<&Path>, gpu: &GpuArguments) -> Result<()> {
             .find(|file| file.path == path)
             .cloned()
             .ok_or_else(|| anyhow!("no such asset"))
+            .and_then(|file| Ok(ShaderFile::wgsl(file.into_text()?)))
     };
     let photo = picture.map_or_else(|| Ok(embedded!("rocket.jpg")), File::read)?;
     let outputs = [NamedFile { name: "result".into(), path: "heddle-demo.png".into() }];
@@ -104,13 +110,13 @@ pub fn devices(gpu: &GpuArguments) -> Result<()> {
     Ok(())
 }
 
-fn open(arguments: &GraphArguments) -> Result<(Engine, Loaded)> {
+fn open(arguments: &GraphArguments, read: ReadShader) -> Result<(Engine, Loaded)> {
     let document = Document::new(File::read(&arguments.path)?)?;
     let inputs =
         arguments.inputs.iter().map(|input| Ok((input.name.as_str(), File::read(&input.path)?)));
     let inputs = inputs.collect::<Result<_>>()?;
     let mut engine = arguments.gpu.engine()?;
-    let loaded = load(&mut engine, document, &File::read, inputs, &arguments.outputs)?;
+    let loaded = load(&mut engine, document, read, inputs, &arguments.outputs)?;
     Ok((engine, loaded))
 }
 

@@ -6,16 +6,23 @@ mod data;
 mod graph_file;
 mod output;
 mod pack;
+mod watch;
 
 use arguments::{Arguments, Command};
 use clap::Parser;
+use graph_file::ShaderFile;
 use std::{io::ErrorKind::BrokenPipe, process::ExitCode};
 
 fn main() -> ExitCode {
     // wgpu logs errors for back ends that it then does without. `RUST_LOG` shows them.
     env_logger::init_from_env(env_logger::Env::default().default_filter_or("off"));
     let result = match Arguments::parse().command {
-        Command::Run { graph, frames, stats } => commands::run(&graph, frames, stats.as_deref()),
+        Command::Run { graph, frames, stats, watch: false } => {
+            commands::run(&graph, frames, stats.as_deref(), &ShaderFile::read)
+        }
+        Command::Run { graph, frames, stats, watch: true } => {
+            watch::run(&graph, frames, stats.as_deref())
+        }
         Command::Plan { graph } => commands::plan(&graph),
         Command::Pack { file, seconds } => pack::run(&file, seconds),
         Command::Demo { picture, gpu } => commands::demo(picture.as_deref(), &gpu),

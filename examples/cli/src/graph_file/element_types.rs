@@ -30,6 +30,7 @@ pub(super) fn of_buffers<'a>(
                     .find(|(_, it)| it.name.as_deref() == Some(variable))?;
                 Some((buffer, element_of(module, global.ty)?))
             })),
+            None if member(pass, "shader").is_some() => {}
             None => copies.push(bound.map(|(_, buffer)| buffer).collect::<Vec<_>>()),
         }
     }

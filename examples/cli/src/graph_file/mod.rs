@@ -4,15 +4,18 @@ mod document;
 mod element_types;
 mod passes;
 mod resources;
+mod shaders;
+mod specialization;
 mod textures;
 
 pub use document::Document;
+pub use shaders::{ReadShader, ShaderFile};
 
 use crate::arguments::NamedFile;
 use crate::data::{BufferData, File, TexelFormat, TextureData};
 use anyhow::{Context, Error, Result, bail};
 use document::{Item, members_of, unknown};
-use heddle::{Engine, Entity, ErrorKind, Graph, Name, Report, Shader, View};
+use heddle::{Engine, Entity, ErrorKind, Graph, Report, View};
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
@@ -60,7 +63,7 @@ struct Loader<'a> {
 pub fn load(
     engine: &mut Engine,
     document: Document,
-    read: &dyn Fn(&Path) -> Result<File>,
+    read: ReadShader,
     inputs: Vec<(&str, File)>,
     outputs: &[NamedFile],
 ) -> Result<Loaded> {
@@ -134,37 +137,6 @@ fn check_names<'a>(
         }
     }
     Ok(by_name)
-}
-
-impl<'a> Loader<'a> {
-    fn shader(
-        &mut self,
-        item: Item<'a>,
-        graph_path: &Path,
-        read: &dyn Fn(&Path) -> Result<File>,
-    ) -> Result<()> {
-        let (name, source) = match item.fields(["path", "source"])? {
-            [Some(path), None] => {
-                let file = graph_path.with_file_name("").join(path.text()?);
-                let source = read(&file).and_then(File::into_text);
-                (
-                    file.display().to_string(),
-                    source.map_err(|error| path.error(format_args!("{error:#}")))?,
-                )
-            }
-            [None, Some(source)] => {
-                (format!("shader.{}.source", item.key), source.text()?.to_owned())
-            }
-            _ => {
-                return Err(
-                    item.error(format_args!("`{}` needs either `path` or `source`", item.key))
-                );
-            }
-        };
-        let entity = self.engine.spawn((Shader::wgsl(source.as_str()), Name::new(name)));
-        self.shaders.insert(item.key, (entity, source));
-        Ok(())
-    }
 }
 
 impl Loaded {

@@ -1,6 +1,7 @@
 //! Passes, and the views that they bind.
 
 use super::document::{Item, flag, members_of, unknown};
+use super::specialization::specialized;
 use super::{Kind, Loader, Position};
 use anyhow::Result;
 use heddle::{Clear, CopyPass, Dispatch, Entity, Name, Number, Once, Params, PassOf, View};
@@ -14,7 +15,21 @@ enum Op {
 
 impl Loader<'_> {
     pub(super) fn pass(&mut self, number: usize, item: Item) -> Result<(Entity, Position)> {
-        let [name, once, bind, params, op, shader, entry, sizes @ ..] = item.fields([
+        let [
+            name,
+            once,
+            bind,
+            params,
+            op,
+            shader,
+            entry,
+            arguments,
+            constants,
+            workgroup_size,
+            shared,
+            subgroup_size,
+            sizes @ ..,
+        ] = item.fields([
             "name",
             "once",
             "bind",
@@ -22,20 +37,32 @@ impl Loader<'_> {
             "op",
             "shader",
             "entry",
+            "arguments",
+            "constants",
+            "workgroup_size",
+            "shared",
+            "subgroup_size",
             "threads",
             "groups",
             "indirect",
             "indirect_threads",
         ])?;
+        let special = [constants, workgroup_size, shared, subgroup_size];
         let entity = match (op, shader) {
             (None, Some(shader)) => {
-                let dispatch = self.sized(self.dispatch(shader, entry, bind)?, item, sizes)?;
+                let dispatch = self.dispatch(shader, entry, bind, arguments)?;
+                let dispatch = self.sized(specialized(dispatch, special)?, item, sizes)?;
                 self.engine.spawn((dispatch, parameters(params)?))
             }
             (Some(op), None) => {
                 let kind = op.choice(&[("copy", Op::Copy), ("clear", Op::Clear)])?;
-                if let Some(extra) =
-                    sizes.into_iter().chain([entry]).flatten().chain(members_of(params)?).next()
+                if let Some(extra) = sizes
+                    .into_iter()
+                    .chain([entry, arguments])
+                    .chain(special)
+                    .flatten()
+                    .chain(members_of(params)?)
+                    .next()
                 {
                     return Err(extra.error(format_args!(
                         "the op `{}` takes no `{}`",
@@ -75,14 +102,29 @@ impl Loader<'_> {
         })
     }
 
-    fn dispatch(&self, shader: Item, entry: Option<Item>, bind: Option<Item>) -> Result<Dispatch> {
+    fn dispatch(
+        &self,
+        shader: Item,
+        entry: Option<Item>,
+        bind: Option<Item>,
+        arguments: Option<Item>,
+    ) -> Result<Dispatch> {
         let name = shader.text()?;
         let missing = || shader.error(unknown("shader", name, self.shaders.keys().copied()));
         let mut dispatch = Dispatch::new(self.shaders.get(name).ok_or_else(missing)?.0);
         if let Some(entry) = entry {
             dispatch = dispatch.entry(entry.text()?.to_owned());
         }
+        let views = |list: Item| -> Result<Vec<_>> {
+            list.elements()?.into_iter().map(|element| self.view(element)).collect()
+        };
+        for (position, view) in arguments.map_or(Ok(Vec::new()), views)?.into_iter().enumerate() {
+            dispatch = dispatch.argument(position, view);
+        }
         let bind_one = |dispatch: Dispatch, binding: Item| {
+            if binding.value.is_array() {
+                return Ok(dispatch.bind_array(binding.key, views(binding)?));
+            }
             Ok(dispatch.bind(binding.key.to_owned(), self.view(binding)?))
         };
         members_of(bind)?.into_iter().try_fold(dispatch, bind_one)

@@ -4,6 +4,8 @@ mod demo;
 mod files;
 mod graphs;
 mod pack;
+mod shaders;
+mod watch;
 
 use std::{fs, process::Command};
 
