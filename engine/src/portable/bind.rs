@@ -27,6 +27,14 @@ fn bindings(interface: &Interface, group: u32) -> impl Iterator<Item = Range<usi
     })
 }
 
+/// Where wgpu puts a slot in Vulkan's layout: it closes the gaps in each group's numbers, and can't do
+/// the same to SPIR-V that it passes through.
+pub(super) fn driver_position(interface: &Interface, slot: usize) -> naga::ResourceBinding {
+    let group = interface.position(slot).group;
+    let earlier = bindings(interface, group).take_while(|slots| slots.end <= slot);
+    naga::ResourceBinding { group, binding: earlier.count() as u32 }
+}
+
 pub(super) fn layouts(
     device: &wgpu::Device,
     interface: &Interface,
