@@ -5,16 +5,21 @@ use crate::measure::{Bench, median};
 use crate::results::Bound::{AtLeast, AtMost};
 use anyhow::{Context, Result, ensure};
 use heddle::{bevy_ecs::relationship::RelationshipTarget, *};
-use std::{path::Path, process::Command, time::Instant};
+use std::{path::Path, process::Command, time::Duration, time::Instant};
 
 const PIPELINES: u32 = 200;
 const RELOADED: u32 = 50;
 const ROUNDS: u32 = 5;
+const FRAME_GAP: Duration = Duration::from_millis(1);
 const LEN: usize = 256;
 
 /// It writes its seed to `mark`, beside work that is different for each seed.
+fn source(seed: u32) -> String {
+    format!("const SEED = {seed}u;\n{}", include_str!("shaders.wgsl"))
+}
+
 fn shader(seed: u32) -> Shader {
-    Shader::wgsl(format!("const SEED = {seed}u;\n{}", include_str!("shaders.wgsl")))
+    Shader::wgsl(source(seed))
 }
 
 /// No driver has seen shaders from these seeds on, whatever it caches.
@@ -95,14 +100,11 @@ pub fn starting(bench: &mut Bench) -> Result<()> {
 }
 
 pub fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
-    let (mut steady, mut rises) = (Vec::new(), [const { Vec::new() }; 2]);
+    let (mut steady, mut rises) = (Vec::new(), [const { Vec::new() }; 3]);
     for _ in 0..ROUNDS {
-        let engine = &mut device.engine(Options::default())?;
-        let (mut effects, seed) = (Effects::new(engine), fresh_seed());
-        (seed..seed + RELOADED).for_each(|seed| effects.add(engine, seed));
-        engine.run(effects.graph)?;
-        let usual =
-            median((0..40).map(|_| Ok(frame(engine, effects.graph)?.0)).collect::<Result<_>>()?);
+        rises[2].push(rise_beside_plain_wgpu(device)?);
+        let (mut engine, effects, usual) = settled(device)?;
+        let engine = &mut engine;
         steady.push(usual);
 
         let seed = fresh_seed();
@@ -134,6 +136,10 @@ pub fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
         );
     }
     bench.results.note(format!("a steady frame of {RELOADED} shaders: CPU µs"), median(steady));
+    bench.results.note(
+        "the same rise while plain wgpu compiles them on other threads, µs",
+        median(rises[2].clone()),
+    );
     for (what, rises) in ["reload", "compile"].into_iter().zip(rises) {
         bench.results.note(
             format!("{RELOADED} shaders {what}: the slowest frame's rise in any round, µs"),
@@ -146,6 +152,38 @@ pub fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// An engine that runs some effects, and the CPU time of its frames.
+fn settled(device: &Device) -> Result<(Engine, Effects, f64)> {
+    let mut engine = device.engine(Options::default())?;
+    let (mut effects, seed) = (Effects::new(&mut engine), fresh_seed());
+    (seed..seed + RELOADED).for_each(|seed| effects.add(&mut engine, seed));
+    engine.run(effects.graph)?;
+    let times = (0..40).map(|_| Ok(frame(&mut engine, effects.graph)?.0)).collect::<Result<_>>()?;
+    Ok((engine, effects, median(times)))
+}
+
+/// What the driver alone does to frames that don't change.
+fn rise_beside_plain_wgpu(device: &Device) -> Result<f64> {
+    let ((mut engine, effects, usual), seed) = (settled(device)?, fresh_seed());
+    std::thread::scope(|scope| {
+        let compile = |first| {
+            move || {
+                (first..RELOADED)
+                    .step_by(8)
+                    .map(|index| device.pipeline(&source(seed + index)))
+                    .collect::<Vec<_>>()
+            }
+        };
+        let (threads, mut slowest) =
+            ((0..8).map(|first| scope.spawn(compile(first))).collect::<Vec<_>>(), 0f64);
+        while !threads.iter().all(|thread| thread.is_finished()) {
+            slowest = slowest.max(frame(&mut engine, effects.graph)?.0);
+            std::thread::sleep(FRAME_GAP);
+        }
+        Ok(slowest - usual)
+    })
 }
 
 /// Its CPU time in µs, and how many pipelines there are by then.
@@ -178,7 +216,7 @@ fn slowest_until(
         }
         frames += 1;
         frames_after += u32::from(pipelines >= all);
-        std::thread::sleep(std::time::Duration::from_millis(1));
+        std::thread::sleep(FRAME_GAP);
     }
     ensure!(have_run(engine), "the new shaders didn't run");
     let (time, index, scopes) = slowest;
