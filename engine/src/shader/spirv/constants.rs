@@ -1,6 +1,6 @@
 //! A module's specialization constants, and the sizes that rest on them.
 
-use super::{Binary, decoration, definition, name, number};
+use super::{Binary, decoration, definition, evaluate::Values, name, number};
 use crate::shader::specialize::{Constant, Knobs};
 use naga::{Scalar, ScalarKind};
 use rspirv::dr::{Instruction, Module, Operand};
@@ -51,9 +51,10 @@ impl Binary {
             .iter()
             .flat_map(|it| &it.shared)
             .map(|it| (it.name.clone(), it.length_id.and_then(with_spec_id)));
+        let values = Values::of(module);
         let mut workgroup = sides(module, function).map(|side| match side {
             Side::Constant(id) if spec_id(id).is_some() => Ok(id),
-            side => Err(side.value(module)),
+            side => Err(side.value(&values)),
         });
         for (side, id) in workgroup.iter_mut().zip(described.iter().flat_map(|it| it.workgroup_ids))
         {
@@ -95,9 +96,26 @@ pub(super) fn set(module: &mut Module, constant: &Constant<Word>, value: f64) {
     *it = Instruction::new(op, it.result_type, it.result_id, operands.into_iter().collect());
 }
 
+/// Replaces each `LocalSizeId` by its values. It needs `maintenance4`, which wgpu doesn't enable.
+pub(super) fn fix_workgroups(module: &mut Module) {
+    let values = Values::of(module);
+    for it in &mut module.execution_modes {
+        if let [function, Operand::ExecutionMode(ExecutionMode::LocalSizeId), sides @ ..] =
+            &it.operands[..]
+        {
+            let side = |id: &Operand| id.id_ref_any().and_then(|id| values.count(id)).unwrap_or(0);
+            let mut operands =
+                vec![function.clone(), Operand::ExecutionMode(ExecutionMode::LocalSize)];
+            operands.extend(sides.iter().map(side).map(Operand::LiteralBit32));
+            *it = Instruction::new(Op::ExecutionMode, None, None, operands);
+        }
+    }
+}
+
 /// A side that can't be worked out is 0.
 pub(super) fn workgroup_size(module: &Module, function: Word) -> [u32; 3] {
-    sides(module, function).map(|side| side.value(module))
+    let values = Values::of(module);
+    sides(module, function).map(|side| side.value(&values))
 }
 
 /// Each workgroup variable, and the type that it holds.
@@ -157,15 +175,10 @@ fn sides(module: &Module, function: Word) -> [Side; 3] {
 }
 
 impl Side {
-    fn value(self, module: &Module) -> u32 {
+    fn value(self, values: &Values) -> u32 {
         match self {
             Side::Literal(value) => value,
-            Side::Constant(id) => match definition(module, id)
-                .map(|it| (it.class.opcode, &it.operands[..]))
-            {
-                Some((Op::Constant | Op::SpecConstant, &[Operand::LiteralBit32(value)])) => value,
-                _ => 0,
-            },
+            Side::Constant(id) => values.count(id).unwrap_or(0),
         }
     }
 }

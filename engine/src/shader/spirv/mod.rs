@@ -1,6 +1,11 @@
 //! SPIR-V from other compilers. It is read and reflected, and never translated.
 
 mod constants;
+mod describe;
+mod evaluate;
+#[cfg(test)]
+mod fuzz;
+mod load;
 mod reflect;
 mod types;
 
@@ -12,6 +17,8 @@ use spirv::{Decoration, ExecutionModel, Op, Word};
 
 /// The largest bound on ids that every driver must take.
 const MAX_IDS: u32 = 4_194_303;
+
+const PANICKED: &str = "it breaks a rule of the format";
 
 /// A well-formed module.
 pub(crate) struct Binary {
@@ -33,6 +40,7 @@ impl Binary {
         let from_bytes = match words.first().map(|&first| u32::from_le_bytes(first)) {
             Some(spirv::MAGIC_NUMBER) => u32::from_le_bytes,
             Some(other) if other.swap_bytes() == spirv::MAGIC_NUMBER => u32::from_be_bytes,
+            None => return Err("it has no whole word, so it is cut short".to_owned()),
             _ => return Err("it doesn't start as SPIR-V does".to_owned()),
         };
         if !rest.is_empty() {
@@ -49,8 +57,8 @@ impl Binary {
 
     pub fn from_words(words: &[Word]) -> Result<Self, String> {
         check_framing(words)?;
-        let module = without_panic(|| rspirv::dr::load_words(words))
-            .map_err(|why| format!("its SPIR-V is malformed: {why}"))?;
+        let module = without_panic(|| load::load(words))
+            .map_err(|why| format!("its SPIR-V is malformed or cut short: {why}"))?;
         check_whole(&module, words[3])?;
         Ok(Binary { module, described: Vec::new() })
     }
@@ -150,6 +158,15 @@ fn check_framing(words: &[Word]) -> Result<(), String> {
                 "its SPIR-V is malformed: the instruction at word {at} has no length"
             ));
         }
+        // The parser panics on these.
+        let nests = [Op::Constant, Op::SpecConstant, Op::SpecConstantOp, Op::Switch];
+        if *first as u16 == Op::SpecConstantOp as u16
+            && nests.iter().any(|&op| words.get(at + 3) == Some(&(op as u32)))
+        {
+            return Err(format!(
+                "its SPIR-V is malformed: the constant at word {at} is no operation"
+            ));
+        }
         at += *first as usize >> 16;
     }
     if at > words.len() {
@@ -177,12 +194,12 @@ fn check_whole(module: &Module, bound: Word) -> Result<(), String> {
     Ok(())
 }
 
-/// Both libraries panic on some malformed modules.
+/// A last resort: what is known to make either library panic is refused before it gets there.
 fn without_panic<T, E: std::fmt::Display>(
     read: impl FnOnce() -> Result<T, E>,
 ) -> Result<T, String> {
     match std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)) {
         Ok(result) => result.map_err(|error| error.to_string()),
-        Err(_) => Err("it breaks a rule of the format".to_owned()),
+        Err(_) => Err(PANICKED.to_owned()),
     }
 }

@@ -1,7 +1,7 @@
 //! Specializes and reflects an entry point of a foreign module.
 
 use super::{
-    Binary, Specialized, constants, definition, ids, name, number, renumber, types, without_panic,
+    Binary, Specialized, constants, definition, describe::describe, ids, name, number, types,
 };
 use crate::compile::Target;
 use crate::components::Specialization;
@@ -10,11 +10,10 @@ use crate::shader::{Interface, Slot};
 use crate::{Result, error::fault};
 use heddle_graph::{Effect, Usage};
 use naga::ResourceBinding;
-use rspirv::binary::Assemble;
 use rspirv::dr::{Module, Operand};
 use rustc_hash::FxHashSet;
 use spirq::{ty::Type, var::Variable};
-use spirv::{Decoration, Op, StorageClass, Word};
+use spirv::{Decoration, Op, Word};
 use std::sync::Arc;
 
 impl Binary {
@@ -26,6 +25,10 @@ impl Binary {
         special: &Specialization,
     ) -> Result<Interface> {
         self.check_support(target)?;
+        self.interface(entry, special)
+    }
+
+    pub(super) fn interface(&self, entry: &str, special: &Specialization) -> Result<Interface> {
         let function = self
             .entry_points()
             .find(|(name, _)| *name == entry)
@@ -35,6 +38,7 @@ impl Binary {
             .values(special)?
             .into_iter()
             .for_each(|(constant, value)| constants::set(&mut module, constant, value));
+        constants::fix_workgroups(&mut module);
         let workgroup = constants::workgroup_size(&module, function);
         if workgroup.contains(&0) {
             return Err(fault!(
@@ -160,45 +164,6 @@ impl Binary {
         }
         Ok(())
     }
-}
-
-/// Every descriptor, with its variable's id for a binding number; the push constants in use; and the
-/// bytes of workgroup memory in use.
-fn describe(
-    module: &Module,
-    entry: &str,
-    used: &FxHashSet<Word>,
-) -> Result<(Vec<Variable>, u64), String> {
-    let mut numbered = module.clone();
-    renumber(&mut numbered, |id| Some(ResourceBinding { group: 0, binding: id }));
-    let push_constants = Operand::StorageClass(StorageClass::PushConstant);
-    numbered.types_global_values.retain(|it| {
-        it.class.opcode != Op::Variable
-            || it.operands.first() != Some(&push_constants)
-            || it.result_id.is_some_and(|id| used.contains(&id))
-    });
-    // Which variables are used is known already, so code that the library may not know is left out.
-    numbered.functions.iter_mut().for_each(|function| function.blocks.clear());
-    let mut shared: Vec<_> = constants::shared_variables(module)
-        .filter(|(id, _)| used.contains(id))
-        .map(|(_, ty)| (ty, None))
-        .collect();
-    let entry_points = without_panic(|| {
-        spirq::ReflectConfig::new().spv(numbered.assemble()).ref_all_rscs(true).reflect_inspect_by(
-            |seen, _| {
-                for (ty, bytes) in shared.iter_mut().filter(|(_, bytes)| bytes.is_none()) {
-                    *bytes = seen.ty_reg.get(*ty).ok().map(types::packed_bytes);
-                }
-            },
-        )
-    })?;
-    let entry = entry_points
-        .into_iter()
-        .find(|it| it.name == entry)
-        .ok_or("its entry point is no function")?;
-    let shared_bytes =
-        shared.into_iter().try_fold(0u64, |sum, (_, bytes)| Some(sum.saturating_add(bytes?)));
-    Ok((entry.vars, shared_bytes.ok_or("the size of its shared memory is unknown")?))
 }
 
 /// Every id that a function names, directly or through those that it calls.

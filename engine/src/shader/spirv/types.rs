@@ -203,8 +203,10 @@ fn flatten(ty: &Type, at: u32, bytes: u32, out: &mut Vec<(u32, Scalar)>) {
         }
         Type::Array(it) => {
             for index in 0..it.nelement.unwrap_or(0).min(bytes) {
-                if out.len() < bytes as usize {
-                    flatten(&it.element_ty, at + index * it.stride.unwrap_or(0) as u32, bytes, out);
+                let before = out.len();
+                flatten(&it.element_ty, at + index * it.stride.unwrap_or(0) as u32, bytes, out);
+                if out.len() == before || out.len() >= bytes as usize {
+                    break;
                 }
             }
         }
