@@ -32,6 +32,7 @@ pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
         | Features::POLYGON_MODE_LINE
         | Features::IMMEDIATES
         | Features::PIPELINE_CACHE
+        | Features::TIMESTAMP_QUERY
         | Features::PASSTHROUGH_SHADERS
         | Features::SHADER_I16
         | Features::SHADER_INT64_ATOMIC_ALL_OPS

@@ -19,6 +19,7 @@ mod event;
 mod form;
 mod gpu;
 mod headless;
+mod launch;
 mod lower;
 mod options;
 mod outline;
@@ -46,8 +47,10 @@ pub use components::{
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Data, Event, Ticket};
+pub use half;
 pub use headless::headless_device;
 pub use heddle_graph::regions::{Config as PoolConfig, Stats as PoolStats};
+pub use launch::{Array, Launch, Launcher, Timings};
 pub use naga::ShaderStage;
 pub use options::{Executor, Options};
 pub use outline::Outline;
@@ -68,4 +71,7 @@ mod manual {
 
     #[doc = include_str!("../../docs/guide.md")]
     struct Guide;
+
+    #[doc = include_str!("../../docs/kernels.md")]
+    struct Kernels;
 }

@@ -7,6 +7,7 @@
 mod cache;
 mod disk;
 mod job;
+mod now;
 mod pool;
 mod target;
 

@@ -47,6 +47,20 @@ impl Gpu {
         Ok(Shared::new(GpuBuffer { raw: None, wgpu, _footprint: Some(self.count(size)) }))
     }
 
+    /// Staging memory for this executor's own commands. Raw memory is always mapped.
+    pub fn create_mapped(&mut self, size: u64, mode: wgpu::MapMode) -> Result<Shared<GpuBuffer>> {
+        let Some(raw) = &self.raw else { return self.create_staging(size, mode) };
+        let usage = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let descriptor = wgpu::BufferDescriptor {
+            label: Some("staging"),
+            size,
+            usage,
+            mapped_at_creation: false,
+        };
+        let (raw, wgpu) = guarded(&self.device, || raw.create_mapped(&descriptor, mode))??;
+        Ok(Shared::new(GpuBuffer { raw: Some(raw), wgpu, _footprint: Some(self.count(size)) }))
+    }
+
     /// Only on the Vulkan executor.
     pub fn create_ring(
         &mut self,

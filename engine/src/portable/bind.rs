@@ -17,6 +17,20 @@ pub(crate) struct BindGroups {
     pub(super) layered: Vec<Shared<GpuTexture>>,
 }
 
+impl BindGroups {
+    /// Sets all that a compute kernel needs, in a pass that has nothing set.
+    pub fn set(&self, pass: &mut wgpu::ComputePass, immediates: &[u32]) {
+        let Handle::Compute(pipeline) = &self.pipeline else {
+            unreachable!("a dispatch has a compute kernel")
+        };
+        pass.set_pipeline(pipeline);
+        self.groups.iter().for_each(|(index, group)| pass.set_bind_group(*index, group, &[]));
+        if !immediates.is_empty() {
+            pass.set_immediates(0, bytemuck::cast_slice(immediates));
+        }
+    }
+}
+
 /// The slots of each binding in a group: one, or all of an array's.
 fn bindings(interface: &Interface, group: u32) -> impl Iterator<Item = Range<usize>> {
     let firsts = (0..interface.slots.len()).filter(move |&slot| {

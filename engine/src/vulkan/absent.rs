@@ -1,6 +1,6 @@
 //! Stands in for the Vulkan executor on targets without Vulkan. None of its types has a value.
 
-use crate::gpu::{Bound, Command};
+use crate::gpu::{Bound, Command, Transfer};
 use crate::shader::{Interface, Slot};
 use crate::{Result, error::fault};
 use std::sync::Arc;
@@ -13,6 +13,7 @@ pub(crate) enum Pipeline {}
 pub(crate) enum DescriptorSet {}
 pub(crate) enum Recording {}
 pub(crate) enum Recorder {}
+pub(crate) enum Replay {}
 pub(crate) enum Ring {}
 pub(crate) enum Span {}
 
@@ -64,6 +65,18 @@ impl Context {
         match *self {}
     }
 
+    pub fn create_mapped(
+        &self,
+        _: &wgpu::BufferDescriptor,
+        _: wgpu::MapMode,
+    ) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
+        match *self {}
+    }
+
+    pub fn record_launch(&self, _: &[Transfer], _: Command, _: &[Transfer]) -> Result<Replay> {
+        match *self {}
+    }
+
     pub fn end_frame(&self) {}
 
     pub fn pool_stats(&self) -> crate::PoolStats {
@@ -110,6 +123,22 @@ impl Recorder {
     pub fn record(&mut self, _: &[Command]) {}
 
     pub fn replay(&mut self, _: &Recording) {}
+}
+
+impl Buffer {
+    pub fn mapped(&self, _: u64) -> std::ptr::NonNull<[u8]> {
+        match *self {}
+    }
+}
+
+impl Replay {
+    pub fn commands(&self) -> Result<wgpu::CommandBuffer> {
+        match *self {}
+    }
+
+    pub fn kernel_time(&self) -> Option<std::time::Duration> {
+        match *self {}
+    }
 }
 
 impl Ring {

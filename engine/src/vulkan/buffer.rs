@@ -2,9 +2,9 @@
 
 use super::heap::{Location, Region};
 use super::{Context, Vulkan, failed};
-use crate::Result;
+use crate::{Result, error::fault};
 use ash::vk::{self, BufferUsageFlags as Usage};
-use std::sync::Arc;
+use std::{ptr::NonNull, sync::Arc};
 
 pub(crate) struct Buffer {
     pub(super) handle: vk::Buffer,
@@ -31,7 +31,20 @@ impl Context {
         self.create_buffer_at(descriptor, Location::Device, dedicated)
     }
 
-    pub(super) fn create_buffer_at(
+    /// A buffer in coherent host memory, which stays mapped.
+    pub fn create_mapped(
+        &self,
+        descriptor: &wgpu::BufferDescriptor,
+        mode: wgpu::MapMode,
+    ) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
+        let (buffer, wgpu) = self.create_buffer_at(descriptor, Location::Host(mode), true)?;
+        if buffer.memory.block().mapped.is_none() {
+            return Err(fault!(Device, "staging memory can't be mapped"));
+        }
+        Ok((buffer, wgpu))
+    }
+
+    fn create_buffer_at(
         &self,
         descriptor: &wgpu::BufferDescriptor,
         location: Location,
@@ -84,6 +97,16 @@ impl Context {
                 self.heap.memory_type(needs.memory_type_bits, Location::Device)
             }
         })
+    }
+}
+
+impl Buffer {
+    /// The first bytes of one from [`Context::create_mapped`].
+    pub fn mapped(&self, bytes: u64) -> NonNull<[u8]> {
+        let block = self.memory.block().mapped.expect("`create_mapped` checked it");
+        // SAFETY: the buffer is within the mapped block.
+        let start = unsafe { block.add(self.memory.offset() as usize) };
+        NonNull::slice_from_raw_parts(start, bytes as usize)
     }
 }
 

@@ -43,8 +43,29 @@ impl Context {
         owners: Vec<Arc<[Command]>>,
         work: impl IntoIterator<Item = Work<'a>>,
     ) -> Result<Recording> {
+        let mut fused = Vec::new();
+        let mut recording = self.record_with(owners, |recorder| {
+            for work in work {
+                match work {
+                    Work::Plain(command) => recorder.command(command),
+                    Work::Fused(set, groups) => {
+                        recorder.dispatch(&set, 0, &[], &Workgroups::Direct(groups));
+                        fused.push(set);
+                    }
+                }
+            }
+        })?;
+        recording.fused = fused;
+        Ok(recording)
+    }
+
+    pub(super) fn record_with(
+        self: &Arc<Self>,
+        owners: Vec<Arc<[Command]>>,
+        work: impl FnOnce(&mut Recorder),
+    ) -> Result<Recording> {
         puffin::profile_function!();
-        let mut recording = Recording {
+        let recording = Recording {
             pool: self.take_pool()?,
             _commands: owners,
             fused: Vec::new(),
@@ -63,16 +84,7 @@ impl Context {
                 .map_err(&failure)?;
             device.begin_command_buffer(buffer, &begin).map_err(&failure)?;
         }
-        let mut recorder = Recorder { device, buffer, pipeline: vk::Pipeline::null() };
-        for work in work {
-            match work {
-                Work::Plain(command) => recorder.command(command),
-                Work::Fused(set, groups) => {
-                    recorder.dispatch(&set, 0, &[], &Workgroups::Direct(groups));
-                    recording.fused.push(set);
-                }
-            }
-        }
+        work(&mut Recorder { device, buffer, pipeline: vk::Pipeline::null() });
         // SAFETY: it was begun above.
         unsafe { device.end_command_buffer(buffer) }.map_err(&failure)?;
         Ok(recording)
@@ -136,21 +148,27 @@ impl Drop for Recording {
 
 /// One side of a barrier.
 #[derive(Clone, Copy, Default)]
-struct Scope {
+pub(super) struct Scope {
     stages: vk::PipelineStageFlags,
     reads: vk::AccessFlags,
     writes: vk::AccessFlags,
 }
 
 impl Scope {
-    const EVERYTHING: Scope = Scope {
+    pub const HOST: Scope = Scope {
+        stages: vk::PipelineStageFlags::HOST,
+        reads: vk::AccessFlags::HOST_READ,
+        writes: vk::AccessFlags::empty(),
+    };
+
+    pub const EVERYTHING: Scope = Scope {
         stages: vk::PipelineStageFlags::ALL_COMMANDS,
         reads: vk::AccessFlags::MEMORY_READ,
         writes: vk::AccessFlags::MEMORY_WRITE,
     };
 
     /// Includes the compute stage always, since a barrier's stages may not be empty.
-    fn of(usages: Usages) -> Scope {
+    pub fn of(usages: Usages) -> Scope {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
         let mut scope = Scope { stages: Stage::COMPUTE_SHADER, ..Scope::default() };
         for usage in usages.iter() {
@@ -180,7 +198,7 @@ impl Scope {
 /// Holds a command buffer that is being recorded, on this thread alone.
 pub(crate) struct Recorder<'a> {
     device: &'a ash::Device,
-    buffer: vk::CommandBuffer,
+    pub(super) buffer: vk::CommandBuffer,
     pipeline: vk::Pipeline,
 }
 
@@ -236,7 +254,7 @@ impl Recorder<'_> {
         self.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &images.collect::<Vec<_>>());
     }
 
-    fn barrier(&self, before: Scope, after: Scope, images: &[vk::ImageMemoryBarrier]) {
+    pub(super) fn barrier(&self, before: Scope, after: Scope, images: &[vk::ImageMemoryBarrier]) {
         let memory = vk::MemoryBarrier::default()
             .src_access_mask(before.writes)
             .dst_access_mask(after.reads | after.writes);

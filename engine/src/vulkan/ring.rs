@@ -1,7 +1,7 @@
 //! Staging memory that is mapped once, and handed out as a ring.
 
-use super::{Buffer, Context, heap::Location};
-use crate::{Result, error::fault};
+use super::{Buffer, Context};
+use crate::Result;
 use heddle_graph::regions::{self, RingSlice};
 use std::{ptr::NonNull, sync::Arc};
 
@@ -25,10 +25,7 @@ impl Context {
         descriptor: &wgpu::BufferDescriptor,
         mode: wgpu::MapMode,
     ) -> Result<(Ring, wgpu::Buffer)> {
-        let (buffer, wgpu) = self.create_buffer_at(descriptor, Location::Host(mode), true)?;
-        if buffer.memory.block().mapped.is_none() {
-            return Err(fault!(Device, "staging memory can't be mapped"));
-        }
+        let (buffer, wgpu) = self.create_mapped(descriptor, mode)?;
         Ok((Ring { offsets: regions::Ring::new(descriptor.size), buffer }, wgpu))
     }
 }
@@ -65,7 +62,7 @@ impl Span {
 
     fn bytes(&self) -> NonNull<[u8]> {
         let memory = &self.buffer.memory;
-        let block = memory.block().mapped.expect("`create_ring` checked it");
+        let block = memory.block().mapped.expect("`create_mapped` checked it");
         // SAFETY: the span is within its buffer, and that is within the mapped block.
         let start = unsafe { block.add((memory.offset() + self.offset()) as usize) };
         NonNull::slice_from_raw_parts(start, self.offsets.bytes() as usize)

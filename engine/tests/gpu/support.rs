@@ -54,9 +54,13 @@ pub fn lasting_device() -> (wgpu::Adapter, wgpu::Device, wgpu::Queue) {
     opened
 }
 
-/// An engine on such a device, which other tests have had before.
+/// Such a device, which other tests have had before.
+pub fn featured_device() -> Opened {
+    FEATURED_LEASE.with(|lease| lease.opened.clone())
+}
+
 pub fn featured_engine(options: Options) -> Engine {
-    let (adapter, device, queue) = FEATURED_LEASE.with(|lease| lease.opened.clone());
+    let (adapter, device, queue) = featured_device();
     Engine::new(&adapter, &device, &queue, options).unwrap()
 }
 
