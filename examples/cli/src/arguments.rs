@@ -39,6 +39,8 @@ pub enum Command {
         #[arg(long, value_name = "S", value_parser = seconds, allow_negative_numbers = true)]
         seconds: Option<Duration>,
     },
+    /// Run one SPIR-V or Halide kernel on files, and print its timings
+    Launch(crate::launch::Arguments),
     /// Give a photograph bloom, auto-exposure and tone mapping, and write heddle-demo.png
     Demo {
         /// The photograph [default: a built-in one]
@@ -129,7 +131,7 @@ impl GpuArguments {
         }
     }
 
-    pub fn engine(&self) -> heddle::Result<Engine> {
+    pub fn options(&self) -> Options {
         let mut options =
             Options::default().aliasing(!self.no_aliasing).reordering(!self.no_reordering);
         options = options.replay(!self.no_replay).poison(self.poison);
@@ -138,7 +140,11 @@ impl GpuArguments {
         if self.no_threads {
             options = options.threads(1);
         }
+        options
+    }
+
+    pub fn engine(&self) -> heddle::Result<Engine> {
         let (adapter, device, queue) = heddle::headless_device()?;
-        Engine::new(&adapter, &device, &queue, options)
+        Engine::new(&adapter, &device, &queue, self.options())
     }
 }

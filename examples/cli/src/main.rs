@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod data;
 mod graph_file;
+mod launch;
 mod output;
 mod pack;
 
@@ -18,6 +19,7 @@ fn main() -> ExitCode {
         Command::Run { graph, frames, stats } => commands::run(&graph, frames, stats.as_deref()),
         Command::Plan { graph } => commands::plan(&graph),
         Command::Pack { file, seconds } => pack::run(&file, seconds),
+        Command::Launch(arguments) => launch::run(&arguments),
         Command::Demo { picture, gpu } => commands::demo(picture.as_deref(), &gpu),
         Command::Devices { gpu } => commands::devices(&gpu),
     };
