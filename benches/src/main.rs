@@ -6,6 +6,7 @@ mod chains;
 mod churn;
 mod deferred;
 mod device;
+mod launch;
 mod measure;
 mod packing;
 mod planning;
@@ -27,6 +28,8 @@ enum Suite {
     Churn,
     /// The deferred renderer at 4K: memory, and both executors' frame times.
     Deferred,
+    /// A repeated small launch, upload and readback included, against hand-written wgpu.
+    Launch,
     /// The planner alone.
     Planning,
     /// The region allocator, against the offset-allocator crate.
@@ -82,6 +85,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Deferred) {
         deferred::run(&mut bench, &device)?;
+    }
+    if wanted(Suite::Launch) {
+        launch::run(&mut bench, &device)?;
     }
     if wanted(Suite::Planning) {
         planning::run(&mut bench)?;
