@@ -41,6 +41,13 @@ fn bindings(interface: &Interface, group: u32) -> impl Iterator<Item = Range<usi
     })
 }
 
+/// wgpu numbers a group's bindings for Vulkan without gaps, and doesn't touch code that it passes through.
+pub(super) fn native_position(interface: &Interface, slot: usize) -> naga::ResourceBinding {
+    let group = interface.position(slot).group;
+    let earlier = bindings(interface, group).take_while(|slots| slots.end <= slot);
+    naga::ResourceBinding { group, binding: earlier.count() as u32 }
+}
+
 pub(super) fn layouts(
     device: &wgpu::Device,
     interface: &Interface,

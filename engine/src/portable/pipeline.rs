@@ -132,7 +132,7 @@ fn modules(device: &wgpu::Device, interface: &Interface) -> Vec<wgpu::ShaderModu
             let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
                 label,
                 entry_points: Cow::Borrowed(&[entry]),
-                spirv: Some(code.assemble(|slot| interface.position(slot)).into()),
+                spirv: Some(code.assemble(|slot| bind::native_position(interface, slot)).into()),
                 ..Default::default()
             };
             // SAFETY: the caller of the shader's constructor vouches for it. Its capabilities were

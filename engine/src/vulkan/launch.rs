@@ -8,7 +8,7 @@ use ash::vk::{self, PipelineStageFlags as Stage};
 use heddle_graph::Usage;
 use std::{sync::Arc, time::Duration};
 
-/// Only one submission at a time may run it, since they would share its timestamps.
+/// Only one submission at a time may run it, and nothing else may touch its buffers.
 pub(crate) struct Replay {
     recording: Recording,
     stamps: Stamps,
@@ -33,13 +33,15 @@ impl Context {
         };
         let parts = [commands(before), Arc::from([dispatch]), commands(after)];
         let stamps = Stamps::new(self)?;
-        let kernel = Scope::of([Usage::Uniform, Usage::ShaderWrite].into_iter().collect());
+        let kernel = Scope::of(Usage::ShaderWrite.into());
         let [source, target] =
             [Usage::CopySource, Usage::CopyTarget].map(|it| Scope::of(it.into()));
         let recording = self.record_with(parts.to_vec(), |recorder| {
             stamps.reset(recorder.buffer);
             recorder.record(&parts[0]);
-            recorder.barrier(target, Scope::EVERYTHING, &[]);
+            // The copies back may read what the kernel leaves alone.
+            let readers = [Usage::Uniform, Usage::ShaderWrite, Usage::CopySource];
+            recorder.barrier(target, Scope::of(readers.into_iter().collect()), &[]);
             stamps.write(recorder.buffer, 0);
             recorder.record(&parts[1]);
             stamps.write(recorder.buffer, 1);
@@ -53,7 +55,8 @@ impl Context {
 
 impl Replay {
     pub fn commands(self: &Arc<Self>) -> Result<wgpu::CommandBuffer> {
-        let commands = self.stamps.context.run(|primary| primary.replay(&self.recording))?;
+        let commands =
+            self.stamps.context.run_without_barriers(|primary| primary.replay(&self.recording))?;
         // wgpu keeps alive only what it can see, and it can't see raw commands.
         let in_use = self.clone();
         commands.on_submitted_work_done(move || drop(in_use));

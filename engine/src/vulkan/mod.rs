@@ -11,6 +11,7 @@
 //!   in that layout, so what wgpu believes stays true.
 //! - A texture that shares memory is claimed before each lifetime, by a barrier that waits for all
 //!   earlier work, and is at rest again before its memory passes on. The host never gets one.
+//! - A one-shot launch has buffers of its own, and finishes before the next starts.
 //! - Shaders get the bounds checks that wgpu would give them, unless their constructor was `unsafe`.
 
 mod buffer;

@@ -94,6 +94,18 @@ impl Context {
     /// records or replays until it has finished, and hand over the textures just before it.
     pub fn run(&self, work: impl FnOnce(&mut Recorder)) -> Result<wgpu::CommandBuffer> {
         puffin::profile_function!();
+        self.run_without_barriers(|recorder| {
+            recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &[]);
+            work(recorder);
+            recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &[]);
+        })
+    }
+
+    /// For work that shares nothing with any other that is unfinished.
+    pub(super) fn run_without_barriers(
+        &self,
+        work: impl FnOnce(&mut Recorder),
+    ) -> Result<wgpu::CommandBuffer> {
         let mut encoder = self.wgpu.create_command_encoder(&Default::default());
         // SAFETY: the encoder is new, gets no wgpu commands, and is left open for wgpu to end.
         let recorded = unsafe {
@@ -103,10 +115,7 @@ impl Context {
                     buffer: hal?.raw_handle(),
                     pipeline: vk::Pipeline::null(),
                 };
-
-                recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &[]);
                 work(&mut recorder);
-                recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &[]);
                 Some(())
             })
         };
