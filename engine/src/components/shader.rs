@@ -73,7 +73,7 @@ impl Shader {
     }
 
     /// SPIR-V compute kernels from any compiler. They need a Vulkan device, and reach its driver as
-    /// they are, but for their binding numbers, specialization constants and workgroup size.
+    /// they are, but for their binding numbers, what is specialized, and atomics that order no memory.
     ///
     /// A binding counts as written unless it is decorated `NonWritable`. One without a name is bound
     /// with [`Dispatch::argument`](crate::Dispatch::argument).

@@ -96,22 +96,6 @@ pub(super) fn set(module: &mut Module, constant: &Constant<Word>, value: f64) {
     *it = Instruction::new(op, it.result_type, it.result_id, operands.into_iter().collect());
 }
 
-/// Replaces each `LocalSizeId` by its values. It needs `maintenance4`, which wgpu doesn't enable.
-pub(super) fn fix_workgroups(module: &mut Module) {
-    let values = Values::of(module);
-    for it in &mut module.execution_modes {
-        if let [function, Operand::ExecutionMode(ExecutionMode::LocalSizeId), sides @ ..] =
-            &it.operands[..]
-        {
-            let side = |id: &Operand| id.id_ref_any().and_then(|id| values.count(id)).unwrap_or(0);
-            let mut operands =
-                vec![function.clone(), Operand::ExecutionMode(ExecutionMode::LocalSize)];
-            operands.extend(sides.iter().map(side).map(Operand::LiteralBit32));
-            *it = Instruction::new(Op::ExecutionMode, None, None, operands);
-        }
-    }
-}
-
 /// A side that can't be worked out is 0.
 pub(super) fn workgroup_size(module: &Module, function: Word) -> [u32; 3] {
     let values = Values::of(module);

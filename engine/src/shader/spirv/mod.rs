@@ -6,6 +6,7 @@ mod evaluate;
 #[cfg(test)]
 mod fuzz;
 mod load;
+mod mend;
 mod reflect;
 mod types;
 

@@ -38,7 +38,7 @@ impl Binary {
             .values(special)?
             .into_iter()
             .for_each(|(constant, value)| constants::set(&mut module, constant, value));
-        constants::fix_workgroups(&mut module);
+        super::mend::for_vulkan(&mut module);
         let workgroup = constants::workgroup_size(&module, function);
         if workgroup.contains(&0) {
             return Err(fault!(
