@@ -11,7 +11,7 @@ fn atomics_and_subgroups() {
         let values = list(192, |i| i * i % 1009);
         let call = call(engine, "atomics_subgroups", 3).with(engine, &values).with(engine, &[0; 3]);
         if !has(engine, Features::SUBGROUP) {
-            return call.is_refused(engine, ErrorKind::Unsupported, &["GroupNonUniformArithmetic"]);
+            return call.fails(engine, ErrorKind::Unsupported, &["GroupNonUniformArithmetic"]);
         }
         let (most, odd) = (*values.iter().max().unwrap(), values.iter().map(|it| it % 2).sum());
         assert_eq!(call.run::<i32>(engine), [values.iter().sum(), most, odd]);
@@ -20,7 +20,8 @@ fn atomics_and_subgroups() {
 
 #[test]
 fn shared_memory_of_fixed_and_dynamic_size() {
-    let cases: [(_, _, fn(Dispatch) -> Dispatch); _] = [
+    type Specialize = fn(Dispatch) -> Dispatch;
+    let cases: [(_, _, Specialize); _] = [
         ("shared_fixed", 64, |it| it),
         ("shared_constant", 16, |it| it),
         ("shared_constant", 100, |it| it.shared_length("tile", 100)),
@@ -102,7 +103,7 @@ fn an_array_of_descriptors() {
         if has(engine, Features::BUFFER_BINDING_ARRAY | Features::STORAGE_RESOURCE_BINDING_ARRAY) {
             assert_eq!(call.run::<i32>(engine), list(16, |i| 111 * (i % 7) + 321));
         } else {
-            call.is_refused(engine, ErrorKind::Unsupported, &["BINDING_ARRAY"]);
+            call.fails(engine, ErrorKind::Unsupported, &["BINDING_ARRAY"]);
         }
     });
 }
@@ -161,12 +162,12 @@ fn a_required_subgroup_size_is_honoured_or_refused() {
                 .edit(|it| it.subgroup_size(size))
         };
         let (smallest, too_large) = (sized(least), sized(2 * most));
-        too_large.is_refused(engine, ErrorKind::Unsupported, &["subgroup size"]);
+        too_large.fails(engine, ErrorKind::Unsupported, &["subgroup size"]);
         let is_raw = engine.renderer().executor() == Executor::Vulkan;
         if least == most || is_raw && has(engine, Features::SUBGROUP) {
             assert_eq!(smallest.run::<u32>(engine), [least; 64]);
         } else {
-            smallest.is_refused(engine, ErrorKind::Unsupported, &["subgroup size"]);
+            smallest.fails(engine, ErrorKind::Unsupported, &["subgroup size"]);
         }
     });
 }

@@ -23,7 +23,7 @@ fn matches_the_cpu(
         let last = call.last;
         let call = Call { last, ..call.with(engine, &source) };
         if name == "narrow" && !has(engine, wgpu::Features::SHADER_I16) {
-            return call.is_refused(engine, ErrorKind::Unsupported, &["Int16"]);
+            return call.fails(engine, ErrorKind::Unsupported, &["Int16"]);
         }
         assert_eq!(call.run::<u8>(engine), expected);
     });

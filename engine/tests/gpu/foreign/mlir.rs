@@ -26,7 +26,7 @@ fn elementwise<T: Pod + PartialEq + std::fmt::Debug>(
                     "{rank}"
                 );
             } else {
-                call.is_refused(engine, ErrorKind::Unsupported, &[capability]);
+                call.fails(engine, ErrorKind::Unsupported, &[capability]);
             }
         }
     });
@@ -47,7 +47,8 @@ fn every_element_type_and_rank() {
 fn extended_multiplication() {
     let a = [0, 1, -1, i32::MAX, i32::MIN, 123_456_789, -987_654_321, 65_536];
     let b = [5, -1, -1, i32::MAX, i32::MIN, 1_000_003, 777_777, 65_536];
-    let widenings: [(_, fn(i32) -> i128); 2] =
+    type Widen = fn(i32) -> i128;
+    let widenings: [(_, Widen); 2] =
         [("signed", i128::from), ("unsigned", |it| it.cast_unsigned().into())];
     on_both_featured(|engine| {
         for (name, widen) in widenings {

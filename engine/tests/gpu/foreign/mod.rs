@@ -62,7 +62,7 @@ impl Call {
     }
 
     #[track_caller]
-    fn is_refused(self, engine: &mut Engine, kind: ErrorKind, mentions: &[&str]) {
+    fn fails(self, engine: &mut Engine, kind: ErrorKind, mentions: &[&str]) {
         engine.refuses((self.pass, self.params), kind, mentions);
     }
 }

@@ -33,15 +33,13 @@ fn what_no_device_or_this_device_lacks_is_named() {
             ),
             (call("constants").edit(|it| it.constant("COUNT", -1)), ErrorKind::Params, "`COUNT`"),
         ];
-        cases
-            .into_iter()
-            .for_each(|(call, kind, mention)| call.is_refused(engine, kind, &[mention]));
+        cases.into_iter().for_each(|(call, kind, mention)| call.fails(engine, kind, &[mention]));
 
         let wide = Call::new(engine, "glslang/workgroup_size_id.spv", [65_536, 1, 1]);
-        wide.with(engine, &vec![0; 65_536]).is_refused(engine, ErrorKind::Limit, &["65535"]);
+        wide.with(engine, &vec![0; 65_536]).fails(engine, ErrorKind::Limit, &["65535"]);
         let short =
             Call::new(engine, "mlir/workgroup_reverse.spv", [4, 1, 1]).with(engine, &[0; 64]);
-        short.with(engine, &[0; 63]).is_refused(engine, ErrorKind::Size, &["needs 256 bytes"]);
+        short.with(engine, &[0; 63]).fails(engine, ErrorKind::Size, &["needs 256 bytes"]);
     });
 }
 
@@ -57,17 +55,13 @@ fn a_device_without_features_names_the_one_that_it_lacks() {
             ("glslang/descriptor_array.spv", "BINDING_ARRAY"),
         ] {
             let what = if mention.len() > 2 { "needs" } else { "needs the SPIR-V capability" };
-            Call::new(engine, name, [1; 3]).is_refused(
-                engine,
-                ErrorKind::Unsupported,
-                &[what, mention],
-            );
+            Call::new(engine, name, [1; 3]).fails(engine, ErrorKind::Unsupported, &[what, mention]);
         }
         let call =
             Call::new(engine, "glslang/workgroup_size_id.spv", [2, 1, 1]).with(engine, &[0; 2]);
         match engine.renderer().executor() {
             Executor::Vulkan => assert_eq!(call.run::<u32>(engine), [1000; 2]),
-            _ => call.is_refused(engine, ErrorKind::Unsupported, &["PASSTHROUGH_SHADERS"]),
+            _ => call.fails(engine, ErrorKind::Unsupported, &["PASSTHROUGH_SHADERS"]),
         }
     });
 }
