@@ -6,6 +6,7 @@ mod chains;
 mod churn;
 mod deferred;
 mod device;
+mod launch;
 mod measure;
 mod packing;
 mod planning;
@@ -32,6 +33,8 @@ enum Suite {
     Start,
     /// Frames while 50 shaders compile or reload.
     Reload,
+    /// A repeated small launch, upload and readback included, against hand-written wgpu.
+    Launch,
     /// The planner alone.
     Planning,
     /// The region allocator, against the offset-allocator crate.
@@ -99,6 +102,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Reload) {
         shaders::while_compiling(&mut bench, &device)?;
+    }
+    if wanted(Suite::Launch) {
+        launch::run(&mut bench, &device)?;
     }
     if wanted(Suite::Planning) {
         planning::run(&mut bench)?;

@@ -21,6 +21,7 @@ mod files;
 mod form;
 mod gpu;
 mod headless;
+mod launch;
 mod lower;
 mod options;
 mod outline;
@@ -51,8 +52,10 @@ pub use components::{
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Data, Event, Ticket};
+pub use half;
 pub use headless::headless_device;
 pub use heddle_graph::regions::{Config as PoolConfig, Stats as PoolStats};
+pub use launch::{Array, Launch, Launcher, Timings};
 pub use naga::ShaderStage;
 pub use options::{Executor, Options};
 pub use outline::Outline;
@@ -79,4 +82,7 @@ mod manual {
     struct Drawing;
     #[doc = include_str!("../../docs/shaders.md")]
     struct Shaders;
+
+    #[doc = include_str!("../../docs/kernels.md")]
+    struct Kernels;
 }

@@ -11,6 +11,7 @@
 //!   in that layout, so what wgpu believes stays true.
 //! - A texture that shares memory is claimed before each lifetime, by a barrier that waits for all
 //!   earlier work, and is at rest again before its memory passes on. The host never gets one.
+//! - A one-shot launch has buffers of its own, and finishes before the next starts.
 //! - Shaders get the bounds checks that wgpu would give them, unless their constructor was `unsafe`.
 
 mod buffer;
@@ -20,6 +21,7 @@ mod fuse;
 mod fuse_spirv;
 mod heap;
 mod image;
+mod launch;
 mod pipeline;
 mod record;
 mod ring;
@@ -29,6 +31,7 @@ pub(crate) use buffer::Buffer;
 pub(crate) use descriptors::DescriptorSet;
 pub(crate) use device::{device_handle, open, spirv_support};
 pub(crate) use image::Image;
+pub(crate) use launch::Replay;
 pub(crate) use pipeline::Pipeline;
 pub(crate) use record::Recording;
 pub(crate) use ring::{Ring, Span};

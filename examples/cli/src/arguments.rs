@@ -45,6 +45,8 @@ pub enum Command {
         #[arg(long, value_name = "S", value_parser = seconds, allow_negative_numbers = true)]
         seconds: Option<Duration>,
     },
+    /// Run one SPIR-V or Halide kernel on files, and print its timings
+    Launch(crate::launch::Arguments),
     /// Give a photograph bloom, auto-exposure and tone mapping, and write heddle-demo.png
     Demo {
         /// The photograph [default: a built-in one]
@@ -138,7 +140,7 @@ impl GpuArguments {
         }
     }
 
-    pub fn engine(&self) -> anyhow::Result<Engine> {
+    pub fn options(&self) -> anyhow::Result<Options> {
         let mut options =
             Options::default().aliasing(!self.no_aliasing).reordering(!self.no_reordering);
         options = options.replay(!self.no_replay).poison(self.poison);
@@ -152,7 +154,11 @@ impl GpuArguments {
             let unusable = || format!("can't keep a cache in {}", folder.display());
             options = options.shader_cache(cache.with_context(unusable)?);
         }
+        Ok(options)
+    }
+
+    pub fn engine(&self) -> anyhow::Result<Engine> {
         let (adapter, device, queue) = heddle::headless_device()?;
-        Ok(Engine::new(&adapter, &device, &queue, options)?)
+        Ok(Engine::new(&adapter, &device, &queue, self.options()?)?)
     }
 }

@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod data;
 mod graph_file;
+mod launch;
 mod output;
 mod pack;
 mod watch;
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
         }
         Command::Plan { graph } => commands::plan(&graph),
         Command::Pack { file, seconds } => pack::run(&file, seconds),
+        Command::Launch(arguments) => launch::run(&arguments),
         Command::Demo { picture, gpu } => commands::demo(picture.as_deref(), &gpu),
         Command::Devices { gpu } => commands::devices(&gpu),
     };

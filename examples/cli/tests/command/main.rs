@@ -3,6 +3,7 @@
 mod demo;
 mod files;
 mod graphs;
+mod launch;
 mod pack;
 mod shaders;
 mod watch;
