@@ -6,10 +6,12 @@ mod chains;
 mod churn;
 mod deferred;
 mod device;
+mod images;
 mod launch;
 mod measure;
 mod packing;
 mod planning;
+mod primitives;
 mod profile;
 mod results;
 mod shaders;
@@ -35,6 +37,11 @@ enum Suite {
     Reload,
     /// A repeated small launch, upload and readback included, against hand-written wgpu.
     Launch,
+    /// The image passes at 4K, against a copy.
+    Images,
+
+    /// Reduce, scan and sort, against a copy kernel, lampshade and CUB.
+    Primitives,
     /// The planner alone.
     Planning,
     /// The region allocator, against the offset-allocator crate.
@@ -105,6 +112,13 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Launch) {
         launch::run(&mut bench, &device)?;
+    }
+    if wanted(Suite::Images) {
+        images::run(&mut bench, &device)?;
+    }
+
+    if wanted(Suite::Primitives) {
+        primitives::run(&mut bench, &device)?;
     }
     if wanted(Suite::Planning) {
         planning::run(&mut bench)?;

@@ -3,7 +3,7 @@
 use super::{Input, Inputs, Launch, Lowerer, Op};
 use crate::Result;
 use crate::compile::Entry;
-use crate::components::{Dispatch, Size};
+use crate::components::{Dispatch, Size, View};
 use crate::error::fault;
 use crate::form::{Extent, Form};
 use crate::gpu::{Bound, Place, Variant};
@@ -36,6 +36,12 @@ impl Dispatch {
 
 impl Lowerer<'_> {
     pub(super) fn dispatch(&mut self, node: &Node, dispatch: &Dispatch) -> Result<()> {
+        if let Some((texture, levels)) = dispatch.if_mips.as_deref()
+            && !levels.contains(&self.mips_of(*texture)?)
+        {
+            self.idle(Inputs::new());
+            return Ok(());
+        }
         let entry = self.entry(dispatch.shader, &dispatch.entry_key(false))?;
         let interface = &entry.interface;
         let mut inputs = self.bind_all(node, &dispatch.bindings, interface)?;
@@ -52,6 +58,16 @@ impl Lowerer<'_> {
                     .items_of(name, interface, &inputs)
                     .map_err(|error| error.at_binding(name))?;
                 Some(self.direct(node, &Size::Threads(threads), interface)?)
+            }
+            Size::GroupPerTile(name, [width, height]) => {
+                if *width == 0 || *height == 0 {
+                    return Err(fault!(Size, "its tiles are {width}×{height}, and cover nothing"));
+                }
+                let [x, y, z] = self
+                    .items_of(name, interface, &inputs)
+                    .map_err(|error| error.at_binding(name))?;
+                let groups = [x.div_ceil(*width), y.div_ceil(*height), z];
+                Some(self.direct(node, &Size::Groups(groups), interface)?)
             }
             size => Some(self.direct(node, size, interface)?),
         };
@@ -114,6 +130,16 @@ impl Lowerer<'_> {
             self.store.launch_words(node.entity, [groups[0], groups[1], groups[2], total])?;
         let grid = Input::Fixed(Bound::Place(Place::Buffer(grid)));
         Ok((Launch::Direct(physical_grid(total, limit)), Some(grid)))
+    }
+
+    fn mips_of(&mut self, texture: View) -> Result<u32> {
+        let region = self.region(texture)?;
+        match &region.extent {
+            Extent::Texels { mips, .. } => Ok(mips.len() as u32),
+            Extent::Bytes(_) => {
+                Err(fault!(Size, "{} is a buffer, so it has no mips", self.label(&region)))
+            }
+        }
     }
 
     /// How many texels or array elements a binding has.

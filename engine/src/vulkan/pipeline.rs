@@ -2,7 +2,8 @@
 
 use super::descriptors::{SetPool, descriptor_type};
 use super::{Context, device, failed};
-use crate::{Result, error::fault, shader::Code, shader::Interface};
+use crate::shader::{Code, Interface, all_loops_end};
+use crate::{Result, error::fault};
 use ash::vk;
 use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
@@ -205,8 +206,8 @@ pub(super) fn compile(context: &Context, interface: &Interface) -> Result<Vec<u3
     }
     if !checked {
         options.bounds_check_policies = BoundsCheckPolicies::default();
-        options.force_loop_bounding = false;
     }
+    options.force_loop_bounding = checked && !all_loops_end(&parsed.module);
     let entry = spv::PipelineOptions {
         shader_stage: naga::ShaderStage::Compute,
         entry_point: interface.entry_name.clone(),
@@ -250,7 +251,11 @@ pub(super) fn spirv_options(
             buffer: unless(robust.robust_buffer_access2),
             image_load: unless(robust.robust_image_access2),
         },
-        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::Polyfill,
+        // Vulkan 1.3 requires the feature, and wgpu enables it. naga's own way uses one thread.
+        zero_initialize_workgroup_memory: match version {
+            vk::API_VERSION_1_3.. => spv::ZeroInitializeWorkgroupMemoryMode::Native,
+            _ => spv::ZeroInitializeWorkgroupMemoryMode::Polyfill,
+        },
         force_loop_bounding: true,
         fake_missing_bindings: false,
         use_storage_input_output_16: false,

@@ -2,7 +2,10 @@
 
 mod document;
 mod element_types;
+mod images;
+mod ops;
 mod passes;
+mod primitives;
 mod resources;
 mod shaders;
 mod specialization;

@@ -2,16 +2,10 @@
 
 use super::document::{Item, flag, members_of, unknown};
 use super::specialization::specialized;
-use super::{Kind, Loader, Position};
+use super::{Kind, Loader, Position, ops};
 use anyhow::Result;
-use heddle::{Clear, CopyPass, Dispatch, Entity, Name, Number, Once, Params, PassOf, View};
+use heddle::{Dispatch, Entity, Name, Number, Once, Params, PassOf, View};
 use toml::de::DeValue;
-
-#[derive(Clone, Copy)]
-enum Op {
-    Copy,
-    Clear,
-}
 
 impl Loader<'_> {
     pub(super) fn pass(&mut self, number: usize, item: Item) -> Result<(Entity, Position)> {
@@ -55,22 +49,12 @@ impl Loader<'_> {
                 self.engine.spawn((dispatch, parameters(params)?))
             }
             (Some(op), None) => {
-                let kind = op.choice(&[("copy", Op::Copy), ("clear", Op::Clear)])?;
-                if let Some(extra) = sizes
-                    .into_iter()
-                    .chain([entry, arguments])
-                    .chain(special)
-                    .flatten()
-                    .chain(members_of(params)?)
-                    .next()
-                {
-                    return Err(extra.error(format_args!(
-                        "the op `{}` takes no `{}`",
-                        op.text()?,
-                        extra.key
-                    )));
-                }
-                self.op(kind, item.require(bind, "bind")?)?
+                let spawn = op.choice(&ops::all())?;
+                ops::refuse(
+                    op.text()?,
+                    sizes.into_iter().chain([entry, arguments]).chain(special).flatten(),
+                )?;
+                spawn(self, item, item.require(bind, "bind")?, params)?
             }
             _ => return Err(item.error("a pass needs either `shader` or `op`")),
         };
@@ -84,22 +68,6 @@ impl Loader<'_> {
         let bindings =
             members_of(bind)?.iter().map(|binding| (binding.key.to_owned(), binding.at)).collect();
         Ok((entity, Position { pass: item.at, params: params.map(|params| params.at), bindings }))
-    }
-
-    fn op(&mut self, op: Op, bind: Item) -> Result<Entity> {
-        let view = |field, key| self.view(bind.require(field, key)?);
-        Ok(match op {
-            Op::Copy => {
-                let [src, dst] = bind.fields(["src", "dst"])?;
-                let copy = CopyPass::new(view(src, "src")?, view(dst, "dst")?);
-                self.engine.spawn(copy)
-            }
-            Op::Clear => {
-                let [dst] = bind.fields(["dst"])?;
-                let clear = Clear::new(view(dst, "dst")?);
-                self.engine.spawn(clear)
-            }
-        })
     }
 
     fn dispatch(
@@ -144,7 +112,7 @@ impl Loader<'_> {
         })
     }
 
-    fn view(&self, item: Item) -> Result<View> {
+    pub(super) fn view(&self, item: Item) -> Result<View> {
         if item.value.is_str() {
             return self.resource(item, "resource", |_| true);
         }

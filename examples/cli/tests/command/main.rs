@@ -5,6 +5,7 @@ mod files;
 mod graphs;
 mod launch;
 mod pack;
+mod primitives;
 mod shaders;
 mod watch;
 
