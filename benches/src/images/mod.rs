@@ -1,7 +1,8 @@
 //! The image passes on 4K RGBA16F noise, beside a copy.
 //!
 //! A frame runs a pass many times, each on pictures of its own so that no cache holds them, and with
-//! a barrier between one and the next.
+//! a barrier between one and the next. Several frames go back to back, so that the CPU's share of
+//! each is hidden.
 
 mod cases;
 
@@ -15,8 +16,8 @@ use heddle::{CopyPass, Engine, Entity, Graph, Options, PassOf, Texture, View};
 use wgpu::TextureFormat::Rgba16Float;
 
 pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
-    let rounds =
-        if device.adapter.get_info().device_type == wgpu::DeviceType::Cpu { 2 } else { 32 };
+    let is_software = device.adapter.get_info().device_type == wgpu::DeviceType::Cpu;
+    let (rounds, submissions) = if is_software { (2, 1) } else { (32, 4) };
     let texel = |index| noise(index % WIDTH, index / WIDTH).map(f16::from_f32);
     let texels: Vec<_> = (0..WIDTH * HEIGHT).map(texel).collect();
     let picture = Texture::new(Rgba16Float, WIDTH as u32, HEIGHT as u32).with_contents(&texels);
@@ -24,10 +25,10 @@ pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
     let mut copy_us = f64::INFINITY;
     for case in cases::all() {
         let Case { name, pictures_moved, goal, .. } = case;
-        let contender = Rounds::new(device, case, &picture, rounds)?;
-        let title = format!("{name}, 4K, {rounds} times");
-        let figures = bench.compare(&title, 4, vec![entry("heddle", contender)])?;
-        let us = figures[0].total_us / rounds as f64;
+        let contender = Rounds::new(device, case, &picture, rounds, submissions)?;
+        let title = format!("{name}, 4K, {submissions} × {rounds} times");
+        let figures = bench.compare(&title, 2, vec![entry("heddle", contender)])?;
+        let us = figures[0].total_us / (rounds * submissions) as f64;
         bench.results.note(format!("{name}: µs"), us);
         let bytes = pictures_moved * size_of_val(&texels[..]) as f64;
         bench.results.note(format!("{name}: GB/s"), bytes / us / 1e3);
@@ -52,12 +53,19 @@ pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
 struct Rounds {
     engine: Engine,
     graph: Entity,
+    submissions: usize,
     case: Case,
     results: Vec<View>,
 }
 
 impl Rounds {
-    fn new(device: &Device, case: Case, picture: &Texture, rounds: usize) -> Result<Self> {
+    fn new(
+        device: &Device,
+        case: Case,
+        picture: &Texture,
+        rounds: usize,
+        submissions: usize,
+    ) -> Result<Self> {
         let mut engine = device.engine(Options::default().reordering(false))?;
         let (original, fill, graph) =
             (engine.spawn(picture.clone()), engine.spawn(Graph), engine.spawn(Graph));
@@ -82,14 +90,17 @@ impl Rounds {
         }
         let waves = engine.run(graph)?.waves;
         ensure!(waves >= rounds, "{}: {rounds} rounds ran in {waves} waves", case.name);
-        Ok(Rounds { engine, graph, case, results })
+        Ok(Rounds { engine, graph, submissions, case, results })
     }
 }
 
 impl Contender for Rounds {
     fn frame(&mut self) -> Result<()> {
-        let report = self.engine.record(self.graph, &[])?.submit()?;
-        report.faults.first().map_or(Ok(()), |fault| Err(fault.clone().into()))
+        for _ in 0..self.submissions {
+            let report = self.engine.record(self.graph, &[])?.submit()?;
+            report.faults.first().map_or(Ok(()), |fault| Err(fault.clone()))?;
+        }
+        Ok(())
     }
 
     fn wait(&mut self) -> Result<()> {

@@ -8,10 +8,9 @@ use heddle::{Dispatch, Params, Texture, View, wgpu::TextureFormat::Rgba32Float};
 const MAX_RADIUS: u32 = 3072;
 const MAX_SIGMA: f32 = 1024.0;
 
-/// As in blur.wgsl: the most that `both_axes` can reach sideways, and each entry point's tile.
+/// As in blur_narrow.wgsl: the greatest radius, and the tile.
 const APRON: u32 = 16;
-const BOTH_AXES_TILE: [u32; 2] = [96, 8];
-const ONE_AXIS_TILES: [[u32; 2]; 2] = [[8, 64], [64, 8]];
+const NARROW_TILE: [u32; 2] = [96, 8];
 
 /// Blurs all four channels by a Gaussian, cut off at `ceil(3 * sigma)` texels. Edges clamp.
 ///
@@ -58,7 +57,8 @@ impl GaussianBlur {
         GaussianBlur { sigma: [self.sigma[0], sigma], ..self }
     }
 
-    /// Cuts the Gaussian off at this many texels instead, up to 3072.
+    /// Cuts the Gaussian off at this many texels instead, up to 3072. Each step of 4 up to 16 has a
+    /// pipeline of its own, so fix the radius where sigma changes from frame to frame.
     pub fn radius(self, radius: u32) -> Self {
         GaussianBlur { radius: Some(radius), ..self }
     }
@@ -113,25 +113,49 @@ impl Kernel {
         let one_side: f64 = (1..=radius).map(|d| (falloff * f64::from(d * d)).exp2()).sum();
         Kernel { radius, falloff, peak: 1.0 / (1.0 + 2.0 * one_side) }
     }
+
+    /// As blur_narrow.wgsl takes them.
+    fn weights(&self) -> [f64; 40] {
+        std::array::from_fn(|index| match APRON.abs_diff(index as u32) {
+            d if d <= self.radius => self.peak * (self.falloff * f64::from(d * d)).exp2(),
+            _ => 0.0,
+        })
+    }
 }
 
 fn convolve(members: &mut Members, src: View, dst: View, kernels: [Kernel; 2]) {
-    let shader = members.own("shader", shader!("blur", "load"));
-    let params = Params::new()
-        .with("radius", kernels.map(|kernel| kernel.radius))
-        .with("falloff", kernels.map(|kernel| kernel.falloff))
-        .with("peak", kernels.map(|kernel| kernel.peak));
-    let blur = |entry: &'static str, src: View, dst: View, tile| {
-        let dispatch = Dispatch::new(shader).entry(entry).bind("src", src).overwrite("dst", dst);
-        (dispatch.group_per_tile("dst", tile), params.clone())
-    };
-    if kernels[0].radius <= APRON {
-        members.pass("blur", blur("both_axes", src, dst, BOTH_AXES_TILE));
-        return;
+    match kernels.iter().all(|kernel| kernel.radius <= APRON) {
+        true => in_one_pass(members, src, dst, kernels),
+        false => in_two_passes(members, src, dst, kernels),
     }
-    let [source, target] = [("src", src), ("dst", dst)].map(|(name, view)| members.own(name, view));
+}
+
+fn in_one_pass(members: &mut Members, src: View, dst: View, [across, down]: [Kernel; 2]) {
+    let blur = Dispatch::new(members.own("shader", shader!("blur_narrow", "blur_run", "load")))
+        .constant("reach_across", across.radius.next_multiple_of(4))
+        .constant("reach_down", down.radius.next_multiple_of(4))
+        .bind("src", src)
+        .overwrite("dst", dst)
+        .group_per_tile("dst", NARROW_TILE);
+    let params = Params::new().with("across", across.weights()).with("down", down.weights());
+    members.pass("blur", (blur, params));
+}
+
+fn in_two_passes(members: &mut Members, src: View, dst: View, [across, down]: [Kernel; 2]) {
+    let shader = members.own("wide shader", shader!("blur_wide", "blur_run", "load"));
+    let (source, target) = (members.own("src", src), members.own("dst", dst));
     let between = Texture::spanning(Rgba32Float, target, source).transient();
-    let between = members.own("blurred rows", between).into();
-    members.pass("blur rows", blur("rows", src, between, ONE_AXIS_TILES[0]));
-    members.pass("blur columns", blur("columns", between, dst, ONE_AXIS_TILES[1]));
+    let between = members.own("blurred rows", between);
+    for (name, src, dst, kernel, next, tile) in [
+        ("blur rows", source, between, across, [1, 0], [8, 64]),
+        ("blur columns", between, target, down, [0, 1], [64, 8]),
+    ] {
+        let blur = Dispatch::new(shader).bind("src", src).overwrite("dst", dst);
+        let params = Params::new()
+            .with("next", next)
+            .with("radius", kernel.radius)
+            .with("falloff", kernel.falloff)
+            .with("peak", kernel.peak);
+        members.pass(name, (blur.group_per_tile("dst", tile), params));
+    }
 }

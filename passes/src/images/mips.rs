@@ -2,13 +2,13 @@
 
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::{component::Component, entity::Entity};
-use heddle::{Dispatch, Texture, View, wgpu::TextureFormat::R32Float};
+use heddle::{Dispatch, Sampler, Texture, View, wgpu::TextureFormat::R32Float};
 
 /// The levels of a texture of 65,536 texels a side.
 const MOST_LEVELS: u32 = 17;
 
 /// As in mips.wgsl: the tile of a dispatch's first level, where that is large and where it is small.
-const LARGE_TILE: [u32; 2] = [16, 16];
+const LARGE_TILE: [u32; 2] = [32, 16];
 const SMALL_TILE: [u32; 2] = [8, 8];
 
 /// The flag and the binding of each level of a dispatch. Every device can bind four storage textures.
@@ -101,9 +101,12 @@ impl Recipe for DepthPyramid {
 /// Makes the levels from `start` on, up to four in a dispatch, since a barrier takes longer than a
 /// small level does. Of each four dispatches, the one runs that suits the number of levels left.
 fn reduce(members: &mut Members, mut src: View, levels: Entity, start: u32, reduction: Reduction) {
+    let bilinear = members.own("sampler", Sampler::linear());
     let level = |index| View::of(levels).mip(index);
     for first in (start..MOST_LEVELS).step_by(LEVELS.len()) {
-        let mut shader = shader!("mips", "halving").define("LARGE", first == start);
+        let mut shader = shader!("mips", "mips_reduce", "halving")
+            .define("LARGE", first == start)
+            .define("AVERAGES", reduction == Reduction::Mean);
         let tile = if first == start { LARGE_TILE } else { SMALL_TILE };
         for (last, (flag, _)) in (first..).zip(LEVELS) {
             shader = shader.define(flag, true);
@@ -112,6 +115,7 @@ fn reduce(members: &mut Members, mut src: View, levels: Entity, start: u32, redu
             let dispatch = Dispatch::new(members.own(&format!("shader of {name}"), shader.clone()))
                 .constant("reduction", reduction as u32)
                 .bind("src", src)
+                .bind("bilinear", bilinear)
                 .group_per_tile("dst", tile)
                 .if_mips(levels, last + 1..=most);
             let write = |it: Dispatch, (index, (_, binding))| it.overwrite(binding, level(index));

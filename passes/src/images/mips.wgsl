@@ -1,32 +1,34 @@
 // Makes up to four levels. A workgroup reduces `src` to a tile of the first, and halves that in
 // workgroup memory for the others. Halving an odd side needs a texel of the next tile, so there it
 // works out an apron too.
+//
+// Workgroup memory slows a `LARGE` level in proportion to its size, so there a thread makes a texel
+// of the second level straight from `src`. A small level takes as long as one thread does, so each
+// has a single texel.
 
 import package::halving::{Taps, taps_under};
+import package::mips_reduce::{
+    MEAN, extreme, halve_even_source, reduce_source, reduce_three, reduce_two, reduction, src,
+};
 
-const MEAN = 0u;
-const MIN = 1u;
-
-override reduction: u32;
-
-// A large level is limited by the loads in flight, so a thread has several texels. A small one is
-// limited by the time that one thread takes, so each has a single texel.
-@if(LARGE) const TILE = vec2u(16, 16);
-@if(LARGE) const THREADS = 64u;
+@if(LARGE) const TILE = vec2u(32, 16);
+@if(LARGE) const THREADS = 128u;
+@if(LARGE) const FIRST_HELD = 1u;
 @if(!LARGE) const TILE = vec2u(8, 8);
 @if(!LARGE) const THREADS = 256u;
+@if(!LARGE) const FIRST_HELD = 0u;
 
-@group(0) @binding(0) var src: texture_2d<f32>;
-@group(0) @binding(1) var dst: texture_storage_2d<rgba16float, write>;
-@group(0) @binding(2) var dst_1: texture_storage_2d<rgba16float, write>;
-@group(0) @binding(3) var dst_2: texture_storage_2d<rgba16float, write>;
-@group(0) @binding(4) var dst_3: texture_storage_2d<rgba16float, write>;
+@group(0) @binding(2) var dst: texture_storage_2d<rgba16float, write>;
+@group(0) @binding(3) var dst_1: texture_storage_2d<rgba16float, write>;
+@group(0) @binding(4) var dst_2: texture_storage_2d<rgba16float, write>;
+@group(0) @binding(5) var dst_3: texture_storage_2d<rgba16float, write>;
 
 // The first level's tile with its widest apron. Each further level has half the sides.
 const ROOM = TILE + 7u;
-const STARTS = array(0u, ROOM.x * ROOM.y, ROOM.x * ROOM.y * 5u / 4u);
+const AREA = (ROOM.x >> FIRST_HELD) * (ROOM.y >> FIRST_HELD);
+const STARTS = array(0u, AREA, AREA * 5u / 4u);
 
-var<workgroup> held: array<vec4f, ROOM.x * ROOM.y * 21u / 16u>;
+var<workgroup> held: array<vec4f, STARTS[2u - FIRST_HELD] + (ROOM.x / 4u) * (ROOM.y / 4u)>;
 
 struct Work {
     group: vec2u,
@@ -42,10 +44,6 @@ struct Part {
     corner: vec2u,
     // With the apron.
     size: vec2u,
-}
-
-fn work_of(group: vec3u, thread: u32, levels: u32) -> Work {
-    return Work(group.xy, thread, levels, textureDimensions(src), textureDimensions(dst));
 }
 
 fn part_of(level: u32, work: Work) -> Part {
@@ -64,54 +62,7 @@ fn place(index: u32, part: Part) -> vec2u {
 }
 
 fn slot(level: u32, within: vec2u) -> u32 {
-    return STARTS[level] + within.y * (ROOM.x >> level) + within.x;
-}
-
-fn extreme(a: vec4f, b: vec4f) -> vec4f {
-    return select(max(a, b), min(a, b), reduction == MIN);
-}
-
-fn reduce_two(a: vec4f, b: vec4f) -> vec4f {
-    return select(extreme(a, b), 0.5 * a + 0.5 * b, reduction == MEAN);
-}
-
-fn reduce_three(a: vec4f, b: vec4f, c: vec4f, weights: vec3f) -> vec4f {
-    return select(extreme(extreme(a, b), c), mat3x4f(a, b, c) * weights, reduction == MEAN);
-}
-
-fn source(x: u32, y: u32) -> vec4f {
-    return textureLoad(src, vec2u(x, y), 0);
-}
-
-fn halve_even_source(texel: vec2u) -> vec4f {
-    let at = 2u * texel;
-    return reduce_two(
-        reduce_two(source(at.x, at.y), source(at.x + 1u, at.y)),
-        reduce_two(source(at.x, at.y + 1u), source(at.x + 1u, at.y + 1u)));
-}
-
-fn source_row(x: Taps, y: u32) -> vec4f {
-    return reduce_three(source(x.at[0], y), source(x.at[1], y), source(x.at[2], y), x.weights);
-}
-
-fn halve_source(texel: vec2u, work: Work) -> vec4f {
-    let x = taps_under(texel.x, work.src_size.x);
-    let y = taps_under(texel.y, work.src_size.y);
-    return reduce_three(
-        source_row(x, y.at[0]), source_row(x, y.at[1]), source_row(x, y.at[2]), y.weights);
-}
-
-// For the first level of a depth pyramid, which may have any size.
-fn bound_source(texel: vec2u, work: Work) -> vec4f {
-    let first = texel * work.src_size / work.dst_size;
-    let end = ((texel + 1u) * work.src_size + work.dst_size - 1u) / work.dst_size;
-    var bound = source(first.x, first.y);
-    for (var y = first.y; y < end.y; y++) {
-        for (var x = first.x; x < end.x; x++) {
-            bound = extreme(bound, source(x, y));
-        }
-    }
-    return bound;
+    return STARTS[level - FIRST_HELD] + within.y * (ROOM.x >> level) + within.x;
 }
 
 fn halve_even_held(level: u32, within: vec2u) -> vec4f {
@@ -153,42 +104,63 @@ fn keep(level: u32, within: vec2u, colour: vec4f, work: Work) {
     @if(FOUR) { if level == 3u { textureStore(dst_3, texel, colour); } }
 }
 
-fn make_first_from_even(work: Work) {
+fn make_first(work: Work) {
     let part = part_of(0u, work);
-    let last = part.size.x * part.size.y - 1u;
-    for (var index = work.thread; index <= last; index += 4u * THREADS) {
-        let indices = index + THREADS * vec4u(0, 1, 2, 3);
-        let at = array(
-            place(index, part), place(min(indices[1], last), part),
-            place(min(indices[2], last), part), place(min(indices[3], last), part));
-        let colours = array(
-            halve_even_source(part.corner + at[0]), halve_even_source(part.corner + at[1]),
-            halve_even_source(part.corner + at[2]), halve_even_source(part.corner + at[3]));
-        keep(0u, at[0], colours[0], work);
-        if indices[1] <= last { keep(0u, at[1], colours[1], work); }
-        if indices[2] <= last { keep(0u, at[2], colours[2], work); }
-        if indices[3] <= last { keep(0u, at[3], colours[3], work); }
+    for (var index = work.thread; index < part.size.x * part.size.y; index += THREADS) {
+        let within = place(index, part);
+        keep(0u, within, reduce_source(part.corner + within, work.src_size, work.dst_size), work);
     }
 }
 
-fn make_first(work: Work) {
-    @if(LARGE) {
-        if all(work.src_size == 2u * work.dst_size) {
-            make_first_from_even(work);
-            return;
+// Returns a texel of the second level, and stores those of the first under it if it `owns` them.
+fn quarter_even_source(texel: vec2u, owns: bool, work: Work) -> vec4f {
+    let at = array(2u * texel, 2u * texel + vec2u(1, 0), 2u * texel + vec2u(0, 1), 2u * texel + 1u);
+    let colours = array(
+        halve_even_source(at[0], work.src_size), halve_even_source(at[1], work.src_size),
+        halve_even_source(at[2], work.src_size), halve_even_source(at[3], work.src_size));
+    if owns {
+        textureStore(dst, at[0], colours[0]);
+        textureStore(dst, at[1], colours[1]);
+        textureStore(dst, at[2], colours[2]);
+        textureStore(dst, at[3], colours[3]);
+    }
+    return reduce_two(reduce_two(colours[0], colours[1]), reduce_two(colours[2], colours[3]));
+}
+
+// The same at any size. A third row or column belongs to the next texel, unless it is the last.
+fn quarter_source(texel: vec2u, owns: bool, work: Work) -> vec4f {
+    let x = taps_under(texel.x, work.dst_size.x);
+    let y = taps_under(texel.y, work.dst_size.y);
+    let is_odd = work.dst_size % 2u == vec2u(1);
+    var reduced = vec4f(0.0);
+    for (var row = 0u; row < 2u + u32(is_odd.y); row++) {
+        for (var column = 0u; column < 2u + u32(is_odd.x); column++) {
+            let at = vec2u(x.at[column], y.at[row]);
+            let colour = reduce_source(at, work.src_size, work.dst_size);
+            if owns && all((vec2u(column, row) != vec2u(2)) | (at + 1u == work.dst_size)) {
+                textureStore(dst, at, colour);
+            }
+            let weights = select(vec2f(0.5), vec2f(x.weights[column], y.weights[row]), is_odd);
+            let bound = select(extreme(reduced, colour), colour, row + column == 0u);
+            reduced = select(bound, reduced + colour * weights.x * weights.y, reduction == MEAN);
         }
     }
-    let part = part_of(0u, work);
-    let is_half = reduction == MEAN || all(max(work.src_size / 2u, vec2u(1)) == work.dst_size);
+    return reduced;
+}
+
+fn make_first_two(work: Work) {
+    let part = part_of(1u, work);
+    let is_even = all(work.src_size == 4u * part.level_size) && all(work.src_size == 2u * work.dst_size);
     for (var index = work.thread; index < part.size.x * part.size.y; index += THREADS) {
         let within = place(index, part);
+        let owns = all(within < TILE / 2u);
         var colour: vec4f;
-        if is_half {
-            colour = halve_source(part.corner + within, work);
+        if is_even {
+            colour = quarter_even_source(part.corner + within, owns, work);
         } else {
-            colour = bound_source(part.corner + within, work);
+            colour = quarter_source(part.corner + within, owns, work);
         }
-        keep(0u, within, colour, work);
+        keep(1u, within, colour, work);
     }
 }
 
@@ -203,13 +175,15 @@ fn make(level: u32, work: Work) {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    var levels = 1u;
+    // A large first level comes with a second, even if that has nowhere to go.
+    var levels = 1u + FIRST_HELD;
     @if(TWO) { levels = 2u; }
     @if(THREE) { levels = 3u; }
     @if(FOUR) { levels = 4u; }
-    let work = work_of(group, thread, levels);
-    make_first(work);
-    @if(TWO) { make(1u, work); }
+    let work = Work(group.xy, thread, levels, textureDimensions(src), textureDimensions(dst));
+    @if(LARGE) { make_first_two(work); }
+    @if(!LARGE) { make_first(work); }
+    @if(!LARGE && TWO) { make(1u, work); }
     @if(THREE) { make(2u, work); }
     @if(FOUR) { make(3u, work); }
 }

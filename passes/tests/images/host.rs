@@ -65,7 +65,10 @@ fn new_settings_plan_and_record_nothing() {
         let graph = engine.spawn(Graph);
         let [blur, bloom, map] = [(); 3].map(|()| engine.spawn(PassOf(graph)));
         let mut frame = |amount: f32| {
-            engine.world().entity_mut(blur).insert(GaussianBlur::new(src, blurred, 5.0 * amount));
+            engine
+                .world()
+                .entity_mut(blur)
+                .insert(GaussianBlur::new(src, blurred, 5.0 * amount).radius(12));
             engine.world().entity_mut(bloom).insert(Bloom::new(blurred, glowing).intensity(amount));
             engine.world().entity_mut(map).insert(ToneMap::new(glowing, dst).exposure(amount));
             engine.run(graph).unwrap();

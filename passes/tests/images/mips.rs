@@ -60,6 +60,18 @@ fn a_mip_chain_matches_and_keeps_the_mean() {
 }
 
 #[test]
+fn a_mip_chain_matches_where_a_sampler_does_the_averaging() {
+    on_both_with_features(|engine| {
+        for size in [[64, 32], [132, 72], [8188, 4]] {
+            let picture = Picture::noise(size, 27);
+            let texture = chain(engine, &picture, Rgba16Float, 5);
+            engine.run_alone(MipChain::new(texture));
+            assert_levels(engine, texture, &picture, 5, 2e-3);
+        }
+    });
+}
+
+#[test]
 fn a_mip_chain_fills_as_many_levels_as_there_are() {
     let picture = Picture::noise([71, 39], 18);
     on_both(|engine| {

@@ -14,9 +14,11 @@ pub const SIZES: [Size; 10] =
 /// What `f32` arithmetic keeps to, on any GPU.
 pub const CLOSE: f64 = 2e-5;
 
+type Gpu = (wgpu::Adapter, wgpu::Device, wgpu::Queue);
+
 /// It has default limits and no features. NVIDIA's driver can hang if a device is destroyed while
 /// other threads work, so it never is.
-static GPU: LazyLock<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> = LazyLock::new(|| {
+static GPU: LazyLock<Gpu> = LazyLock::new(|| {
     let instance =
         wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
@@ -24,9 +26,19 @@ static GPU: LazyLock<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> = LazyLock::new
     (adapter, device, queue)
 });
 
+static FEATURED_GPU: LazyLock<Gpu> = LazyLock::new(|| headless_device().unwrap());
+
 /// Transients are poisoned, so reading one that nothing wrote gives NaN.
 pub fn on_both(test: impl Fn(&mut Engine)) {
-    let (adapter, device, queue) = &*GPU;
+    on_executors_of(&GPU, test);
+}
+
+/// With the features that [`headless_device`] asks for.
+pub fn on_both_with_features(test: impl Fn(&mut Engine)) {
+    on_executors_of(&FEATURED_GPU, test);
+}
+
+fn on_executors_of((adapter, device, queue): &Gpu, test: impl Fn(&mut Engine)) {
     for executor in [Executor::Vulkan, Executor::Portable] {
         eprintln!("executor: {executor}");
         let options = Options::default().executor(executor).poison(true);
