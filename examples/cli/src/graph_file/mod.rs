@@ -13,7 +13,8 @@ use crate::arguments::NamedFile;
 use crate::data::{BufferData, File, TexelFormat, TextureData};
 use anyhow::{Context, Error, Result, bail};
 use document::{Item, members_of, unknown};
-use heddle::{Engine, Entity, ErrorKind, Graph, Name, Report, Shader, View};
+use heddle::bevy_ecs::relationship::RelationshipTarget;
+use heddle::{Engine, Entity, ErrorKind, Graph, Name, Passes, Report, Shader, View};
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
@@ -40,6 +41,7 @@ enum Kind {
 }
 
 /// Byte offsets in the file.
+#[derive(Clone)]
 struct Position {
     pass: usize,
     params: Option<usize>,
@@ -106,12 +108,18 @@ pub fn load(
         .into_iter()
         .try_for_each(|buffer| loader.buffer(buffer, bound_as.get(buffer.key).copied()))?;
     loader.textures(textures)?;
-    let passes =
-        (1..).zip(passes).map(|(number, pass)| loader.pass(number, pass)).collect::<Result<_>>()?;
+    let mut positions = HashMap::new();
+    for (number, pass) in (1..).zip(passes) {
+        let (entity, position) = loader.pass(number, pass)?;
+        // An op may be a group, whose faults name its members.
+        let members = loader.engine.world().get::<Passes>(entity);
+        positions.extend(members.iter().flat_map(|it| it.iter()).map(|it| (it, position.clone())));
+        positions.insert(entity, position);
+    }
 
     let Loader { resources, implied_passes, .. } = loader;
     drop(parsed);
-    Ok(Loaded { graph, document, resources, passes, implied_passes })
+    Ok(Loaded { graph, document, resources, passes: positions, implied_passes })
 }
 
 fn check_names<'a>(

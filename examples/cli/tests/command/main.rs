@@ -3,6 +3,7 @@
 mod demo;
 mod files;
 mod graphs;
+mod images;
 mod pack;
 
 use std::{fs, process::Command};
