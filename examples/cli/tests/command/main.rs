@@ -3,6 +3,7 @@
 mod demo;
 mod files;
 mod graphs;
+mod images;
 mod launch;
 mod pack;
 mod primitives;
