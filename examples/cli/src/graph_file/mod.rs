@@ -7,15 +7,23 @@ mod ops;
 mod passes;
 mod primitives;
 mod resources;
+mod shaders;
+mod specialization;
 mod textures;
 
 pub use document::Document;
+pub use shaders::{ReadShader, ShaderFile};
 
 use crate::arguments::NamedFile;
 use crate::data::{BufferData, File, TexelFormat, TextureData};
 use anyhow::{Context, Error, Result, bail};
 use document::{Item, members_of, unknown};
-use heddle::{Engine, Entity, ErrorKind, Graph, Name, Report, Shader, View};
+<<<<<<< HEAD
+use heddle::{Engine, Entity, ErrorKind, Graph, Report, View};
+=======
+use heddle::bevy_ecs::relationship::RelationshipTarget;
+use heddle::{Engine, Entity, ErrorKind, Graph, Name, Passes, Report, Shader, View};
+>>>>>>> images
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
@@ -42,6 +50,7 @@ enum Kind {
 }
 
 /// Byte offsets in the file.
+#[derive(Clone)]
 struct Position {
     pass: usize,
     params: Option<usize>,
@@ -63,7 +72,7 @@ struct Loader<'a> {
 pub fn load(
     engine: &mut Engine,
     document: Document,
-    read: &dyn Fn(&Path) -> Result<File>,
+    read: ReadShader,
     inputs: Vec<(&str, File)>,
     outputs: &[NamedFile],
 ) -> Result<Loaded> {
@@ -108,12 +117,18 @@ pub fn load(
         .into_iter()
         .try_for_each(|buffer| loader.buffer(buffer, bound_as.get(buffer.key).copied()))?;
     loader.textures(textures)?;
-    let passes =
-        (1..).zip(passes).map(|(number, pass)| loader.pass(number, pass)).collect::<Result<_>>()?;
+    let mut positions = HashMap::new();
+    for (number, pass) in (1..).zip(passes) {
+        let (entity, position) = loader.pass(number, pass)?;
+        // An op may be a group, whose faults name its members.
+        let members = loader.engine.world().get::<Passes>(entity);
+        positions.extend(members.iter().flat_map(|it| it.iter()).map(|it| (it, position.clone())));
+        positions.insert(entity, position);
+    }
 
     let Loader { resources, implied_passes, .. } = loader;
     drop(parsed);
-    Ok(Loaded { graph, document, resources, passes, implied_passes })
+    Ok(Loaded { graph, document, resources, passes: positions, implied_passes })
 }
 
 fn check_names<'a>(
@@ -137,37 +152,6 @@ fn check_names<'a>(
         }
     }
     Ok(by_name)
-}
-
-impl<'a> Loader<'a> {
-    fn shader(
-        &mut self,
-        item: Item<'a>,
-        graph_path: &Path,
-        read: &dyn Fn(&Path) -> Result<File>,
-    ) -> Result<()> {
-        let (name, source) = match item.fields(["path", "source"])? {
-            [Some(path), None] => {
-                let file = graph_path.with_file_name("").join(path.text()?);
-                let source = read(&file).and_then(File::into_text);
-                (
-                    file.display().to_string(),
-                    source.map_err(|error| path.error(format_args!("{error:#}")))?,
-                )
-            }
-            [None, Some(source)] => {
-                (format!("shader.{}.source", item.key), source.text()?.to_owned())
-            }
-            _ => {
-                return Err(
-                    item.error(format_args!("`{}` needs either `path` or `source`", item.key))
-                );
-            }
-        };
-        let entity = self.engine.spawn((Shader::wgsl(source.as_str()), Name::new(name)));
-        self.shaders.insert(item.key, (entity, source));
-        Ok(())
-    }
 }
 
 impl Loaded {

@@ -1,6 +1,7 @@
 //! Passes, and the views that they bind.
 
 use super::document::{Item, flag, members_of, unknown};
+use super::specialization::specialized;
 use super::{Kind, Loader, Position, ops};
 use anyhow::Result;
 use heddle::{Dispatch, Entity, Name, Number, Once, Params, PassOf, View};
@@ -8,7 +9,21 @@ use toml::de::DeValue;
 
 impl Loader<'_> {
     pub(super) fn pass(&mut self, number: usize, item: Item) -> Result<(Entity, Position)> {
-        let [name, once, bind, params, op, shader, entry, sizes @ ..] = item.fields([
+        let [
+            name,
+            once,
+            bind,
+            params,
+            op,
+            shader,
+            entry,
+            arguments,
+            constants,
+            workgroup_size,
+            shared,
+            subgroup_size,
+            sizes @ ..,
+        ] = item.fields([
             "name",
             "once",
             "bind",
@@ -16,19 +31,29 @@ impl Loader<'_> {
             "op",
             "shader",
             "entry",
+            "arguments",
+            "constants",
+            "workgroup_size",
+            "shared",
+            "subgroup_size",
             "threads",
             "groups",
             "indirect",
             "indirect_threads",
         ])?;
+        let special = [constants, workgroup_size, shared, subgroup_size];
         let entity = match (op, shader) {
             (None, Some(shader)) => {
-                let dispatch = self.sized(self.dispatch(shader, entry, bind)?, item, sizes)?;
+                let dispatch = self.dispatch(shader, entry, bind, arguments)?;
+                let dispatch = self.sized(specialized(dispatch, special)?, item, sizes)?;
                 self.engine.spawn((dispatch, parameters(params)?))
             }
             (Some(op), None) => {
                 let spawn = op.choice(&ops::all())?;
-                ops::refuse(op.text()?, sizes.into_iter().chain([entry]).flatten())?;
+                ops::refuse(
+                    op.text()?,
+                    sizes.into_iter().chain([entry, arguments]).chain(special).flatten(),
+                )?;
                 spawn(self, item, item.require(bind, "bind")?, params)?
             }
             _ => return Err(item.error("a pass needs either `shader` or `op`")),
@@ -45,14 +70,29 @@ impl Loader<'_> {
         Ok((entity, Position { pass: item.at, params: params.map(|params| params.at), bindings }))
     }
 
-    fn dispatch(&self, shader: Item, entry: Option<Item>, bind: Option<Item>) -> Result<Dispatch> {
+    fn dispatch(
+        &self,
+        shader: Item,
+        entry: Option<Item>,
+        bind: Option<Item>,
+        arguments: Option<Item>,
+    ) -> Result<Dispatch> {
         let name = shader.text()?;
         let missing = || shader.error(unknown("shader", name, self.shaders.keys().copied()));
         let mut dispatch = Dispatch::new(self.shaders.get(name).ok_or_else(missing)?.0);
         if let Some(entry) = entry {
             dispatch = dispatch.entry(entry.text()?.to_owned());
         }
+        let views = |list: Item| -> Result<Vec<_>> {
+            list.elements()?.into_iter().map(|element| self.view(element)).collect()
+        };
+        for (position, view) in arguments.map_or(Ok(Vec::new()), views)?.into_iter().enumerate() {
+            dispatch = dispatch.argument(position, view);
+        }
         let bind_one = |dispatch: Dispatch, binding: Item| {
+            if binding.value.is_array() {
+                return Ok(dispatch.bind_array(binding.key, views(binding)?));
+            }
             Ok(dispatch.bind(binding.key.to_owned(), self.view(binding)?))
         };
         members_of(bind)?.into_iter().try_fold(dispatch, bind_one)

@@ -3,8 +3,12 @@
 mod demo;
 mod files;
 mod graphs;
+mod images;
+mod launch;
 mod pack;
 mod primitives;
+mod shaders;
+mod watch;
 
 use std::{fs, process::Command};
 
