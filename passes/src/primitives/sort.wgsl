@@ -5,7 +5,6 @@
 
 import package::scalar::{from_ordered, to_ordered};
 import package::workgroup::{Invocation, THREADS, enter, reduce_threads, scan_threads, thread};
-@if(SUBGROUP) import package::workgroup::place;
 
 // There is a thread for each digit.
 const DIGITS = THREADS;
@@ -133,24 +132,16 @@ fn own_half(counters: u32) -> u32 {
     return (counters >> counter_shift()) & 0xffffu;
 }
 
-// A team that lies within one subgroup need not wait for the others.
-fn team_barrier() {
-    @if(SUBGROUP && SUBGROUP_BARRIER) if place.lanes >= TEAM {
-        subgroupBarrier();
-        return;
-    }
-    workgroupBarrier();
-}
-
 // How many of the team's keys so far have this digit and come before this thread's.
+// Ballots are no faster, and naga's `subgroupBarrier` doesn't order workgroup memory.
 fn rank(digit: u32) -> u32 {
     let mask = COUNTER_WORDS + thread / TEAM * DIGITS + digit;
     let own_bit = 1u << (thread % TEAM);
     atomicOr(&shared_words[mask], own_bit);
-    team_barrier();
+    workgroupBarrier();
     let peers = atomicLoad(&shared_words[mask]);
     let so_far = own_half(atomicLoad(&shared_words[counter_of(digit)]));
-    team_barrier();
+    workgroupBarrier();
     let earlier = countOneBits(peers & (own_bit - 1u));
     atomicAnd(&shared_words[mask], ~own_bit);
     if earlier == 0u {

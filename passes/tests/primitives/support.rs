@@ -14,13 +14,12 @@ pub static DEVICE: LazyLock<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> =
 /// device is destroyed. Their devices have wgpu's default limits.
 static ENGINES: LazyLock<Vec<(String, Mutex<Engine>)>> = LazyLock::new(|| {
     let adapter = &DEVICE.0;
-    let subgroups =
-        adapter.features() & (wgpu::Features::SUBGROUP | wgpu::Features::SUBGROUP_BARRIER);
+    let subgroups = adapter.features() & wgpu::Features::SUBGROUP;
     let setups = [
         (Executor::Vulkan, subgroups),
         (Executor::Portable, wgpu::Features::empty()),
         (Executor::Vulkan, wgpu::Features::empty()),
-        (Executor::Portable, subgroups & wgpu::Features::SUBGROUP),
+        (Executor::Portable, subgroups),
     ];
     let open = |(executor, required_features)| {
         let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
