@@ -28,6 +28,9 @@ struct SpanDigit { keys: u32, below: u32 }
 @if(COUNTED) @group(0) @binding(7) var<storage, read> count: u32;
 
 fn key_count() -> u32 {
+    // The validation layer takes a buffer of which only the length is used for one that is written.
+    _ = src[0];
+    @if(PAIRS) { _ = src_values[0]; }
     var len = arrayLength(&src);
     @if(PAIRS) len = min(len, arrayLength(&src_values));
     @if(COUNTED) len = min(len, count);
