@@ -1,8 +1,8 @@
 //! Keeps a group's passes and resources in step with the component that describes it.
 
 use bevy_ecs::{hierarchy::ChildOf, lifecycle::HookContext, prelude::*, world::DeferredWorld};
-use heddle::{Group, PassOf};
-use std::any::TypeId;
+use heddle::{Group, PassOf, Shader};
+use std::any::{Any, TypeId};
 
 /// A component that stands for a group. Give it the hooks [`rebuild`] and [`dismiss`].
 pub(crate) trait Recipe: Component + Clone {
@@ -45,6 +45,8 @@ impl Members<'_> {
         let is_it = |old: &(TypeId, Name, Entity)| {
             self.is_same
                 && (old.0, &old.1) == (kind, &name)
+// Over the old one, another shader would be a reload, and the old would run until it was ready.
+&& self.world.get::<Shader>(old.2) == (&bundle as &dyn Any).downcast_ref()
                 && self.world.entities().contains(old.2)
         };
         let known = self.old.next_if(is_it).map(|(.., entity)| entity);

@@ -4,7 +4,7 @@ use super::Target;
 use crate::gpu::{Kernel, Shared, Variant};
 use crate::portable::RenderState;
 use crate::shader::{EntryKey, Interface, Link, Module};
-use crate::{Error, ErrorKind, Result, Shader, error::fault};
+use crate::{Error, Result, Shader, error::fault};
 use rustc_hash::FxHashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -23,6 +23,8 @@ pub(crate) struct Job<T> {
     pub(super) last_used: AtomicU64,
     /// Until a pass has come back for its result, it mustn't be evicted, or the pass may never get one.
     is_delivered: AtomicBool,
+    /// It failed in a way that may not happen again, so the next to ask starts afresh.
+    pub(super) is_expired: AtomicBool,
 }
 
 impl<T> Default for Job<T> {
@@ -31,6 +33,7 @@ impl<T> Default for Job<T> {
             result: OnceLock::new(),
             last_used: AtomicU64::new(CLOCK.fetch_add(1, Relaxed)),
             is_delivered: AtomicBool::new(false),
+            is_expired: AtomicBool::new(false),
         }
     }
 }
@@ -113,6 +116,10 @@ impl ModuleJob {
                 .into_iter()
                 .filter(|it| has_same_slots || it.formats.is_empty())
             {
+                // A renderer with the other executor may share the cache.
+                if variant.lane == heddle_graph::Lane::Raw && target.raw.is_none() {
+                    continue;
+                }
                 let _ = entry
                     .kernels
                     .job(&variant)
@@ -190,28 +197,22 @@ impl Entry {
     }
 }
 
-type KernelJob = Arc<Job<Shared<Kernel>>>;
+pub(super) type KernelJob = Arc<Job<Shared<Kernel>>>;
 
 pub(super) struct Kernels<K>(Mutex<Vec<(K, KernelJob)>>);
 
 impl<K: Clone + PartialEq> Kernels<K> {
     pub fn job(&self, key: &K) -> KernelJob {
         let mut kernels = lock(&self.0);
+        kernels.retain(|(_, job)| !job.is_expired.load(Relaxed));
         if let Some((_, job)) = kernels.iter().find(|(known, _)| known == key) {
             return job.clone();
         }
         if kernels.len() >= MAX_VARIANTS {
-            kernels.retain(|(_, job)| is_in_use(job) || !job.was_delivered());
+            kernels.retain(|(_, job)| is_in_use(job));
         }
         kernels.push((key.clone(), Arc::default()));
         kernels[kernels.len() - 1].1.clone()
-    }
-
-    /// The device may do better next time, so its failures aren't kept.
-    pub fn forget_if_reported(&self, error: &Error, key: &K) {
-        if error.kind() == ErrorKind::Device {
-            lock(&self.0).retain(|(known, _)| known != key);
-        }
     }
 
     fn in_use(&self) -> Vec<K> {
@@ -220,7 +221,9 @@ impl<K: Clone + PartialEq> Kernels<K> {
 }
 
 fn is_in_use(job: &KernelJob) -> bool {
-    Arc::strong_count(job) > 1 || job.value().is_some_and(|kernel| !kernel.is_only_owner())
+    Arc::strong_count(job) > 1
+        || !job.was_delivered()
+        || job.value().is_some_and(|kernel| !kernel.is_only_owner())
 }
 
 /// No code that can panic runs under these locks.

@@ -20,12 +20,14 @@ use crate::lower::Guard;
 use crate::portable::RenderState;
 use crate::scene::{Node, Scene};
 use crate::shader::{EntryKey, Module};
-use crate::{Error, Options, Result, Shader, sync::Definition};
+use crate::{Error, ErrorKind, Options, Result, Shader, sync::Definition};
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use crossbeam::channel::{Receiver, Sender, unbounded};
-use job::{Job, Loaded};
+use job::{Job, KernelJob, Loaded};
 use rustc_hash::FxHashMap;
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+const MAX_SWEEPS_PUT_OFF: u32 = 64;
 
 /// What a shader entity holds.
 struct Versions {
@@ -44,6 +46,9 @@ pub(crate) struct Compiler {
     awaited: FxHashMap<usize, Option<Entity>>,
     /// How many jobs have finished. A graph that waits for any looks again when this changes.
     pub progress: u64,
+    /// The pipelines that the device refused. It may do better next time.
+    refused: Vec<KernelJob>,
+    sweeps_put_off: u32,
     finished: (Sender<Finished>, Receiver<Finished>),
 }
 
@@ -61,6 +66,8 @@ impl Compiler {
             guards: [None, None],
             awaited: FxHashMap::default(),
             progress: 0,
+            refused: Vec::new(),
+            sweeps_put_off: 0,
             finished: unbounded(),
         }
     }
@@ -116,8 +123,7 @@ impl Compiler {
             let (interface, variant) = (entry.interface.clone(), variant.clone());
             move |target: &Target| Kernel::new(target, &interface, &variant).map(Shared::new)
         };
-        let kernel = self.demand(&job, compile).cloned();
-        kernel.inspect_err(|error| entry.kernels.forget_if_reported(error, &variant))
+        self.demand_kernel(job, compile)
     }
 
     pub fn render_kernel(&mut self, linked: &Linked, state: RenderState) -> Result<Shared<Kernel>> {
@@ -126,8 +132,7 @@ impl Compiler {
             let (interface, state) = (linked.link.interface.clone(), state.clone());
             move |target: &Target| Kernel::for_draws(target, &interface, &state).map(Shared::new)
         };
-        let kernel = self.demand(&job, compile).cloned();
-        kernel.inspect_err(|error| linked.kernels.forget_if_reported(error, &state))
+        self.demand_kernel(job, compile)
     }
 
     /// The entity has a new shader. Returns whether its passes can go on with the old one for now.
@@ -190,10 +195,32 @@ impl Compiler {
 
     /// Keeps the cache within its bound.
     pub fn sweep(&mut self) {
+        // The passes of a group that waits for one pipeline don't hold the others.
+        self.sweeps_put_off += 1;
+        if self.is_busy() && self.sweeps_put_off < MAX_SWEEPS_PUT_OFF {
+            return;
+        }
+        self.sweeps_put_off = 0;
+        self.refused.drain(..).for_each(|job| job.is_expired.store(true, Relaxed));
         if self.cache.take_growth() {
             let cache = self.cache.clone();
             self.pool.run(move || cache.trim());
         }
+    }
+
+    fn demand_kernel<W>(
+        &mut self,
+        job: KernelJob,
+        prepare: impl FnOnce() -> W,
+    ) -> Result<Shared<Kernel>>
+    where
+        W: FnOnce(&Target) -> Result<Shared<Kernel>> + Send + 'static,
+    {
+        let kernel = self.demand(&job, prepare).cloned();
+        if kernel.as_ref().is_err_and(|error| error.kind() == ErrorKind::Device) {
+            self.refused.push(job);
+        }
+        kernel
     }
 
     /// `prepare` gives the work, and is called only if it has to be started.

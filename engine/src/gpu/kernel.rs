@@ -60,6 +60,7 @@ impl Kernel {
         state: &portable::RenderState,
     ) -> Result<Self> {
         puffin::profile_function!();
+        check_constant_indices(interface)?;
         let create = |cache: Option<&_>| {
             portable::Pipeline::for_draws(&target.device, interface, state, cache)
         };
@@ -70,6 +71,13 @@ impl Kernel {
             dynamic: 0,
         })
     }
+}
+
+fn check_constant_indices(interface: &Interface) -> Result<()> {
+    match interface.indexed_array() {
+  Some(name) => Err(fault!(Unsupported, "`{name}` is indexed at run time, and wgpu can't keep such an index within an array of bindings").help("index it with constants, or declare the shader `unchecked`")),
+  None => Ok(()),
+ }
 }
 
 fn check_for_wgpu(target: &Target, interface: &Interface) -> Result<()> {
@@ -83,6 +91,7 @@ fn check_for_wgpu(target: &Target, interface: &Interface) -> Result<()> {
         );
         return Err(error.help("use the Vulkan executor, and bind no import to this pass"));
     }
+    check_constant_indices(interface)?;
     if matches!(interface.code, Code::Spirv(_))
         && !target.features.contains(wgpu::Features::PASSTHROUGH_SHADERS)
     {

@@ -29,6 +29,7 @@ impl<'a> Lowerer<'a> {
             let is_whole = !node.passes.is_empty();
             for pass in &mut self.out.passes[first..] {
                 (pass.scope, pass.grouped) = (scope.clone(), pass.grouped || is_whole);
+                pass.is_once = true;
             }
             self.out.once.push((node.entity, scope));
         }

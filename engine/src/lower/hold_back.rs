@@ -1,8 +1,5 @@
 //! Decides which passes a fault stops: its group, and whatever needs that group's transients.
 //!
-//! A run-once pass that waits for its shader also holds back the later passes that use what it
-//! writes, so that it still runs before them.
-//!
 //! A transient belongs to the group that first writes it. One that is declared zeroed, or written
 //! earlier from outside, is shared, so a broken group only leaves its own contribution out.
 
@@ -61,6 +58,22 @@ impl Lowerer<'_> {
                 whole.map(|region| Input::Region(region, Usage::ShaderWrite, Effect::Write)),
             );
         }
+        // A run-once pass must still find what it reads, when its shader is ready.
+        let bindings = match &node.definition {
+            Definition::Dispatch(dispatch) if self.out.passes[self.pass as usize].is_once => {
+                &dispatch.bindings[..]
+            }
+            Definition::Draw(draw) if self.out.passes[self.pass as usize].is_once => {
+                &draw.0.bindings
+            }
+            _ => &[],
+        };
+        for binding in bindings {
+            inputs.extend(
+                self.region(binding.view)
+                    .map(|region| Input::Region(region, Usage::ShaderRead, Effect::Read)),
+            );
+        }
         self.idle(inputs);
     }
 }
@@ -84,36 +97,25 @@ pub(super) fn faulty_and_dependent(scene: &Scene, lowered: &mut Lowered) {
 /// Returns whether it must be run again.
 fn sweep(scene: &Scene, lowered: &mut Lowered) -> bool {
     let mut contents = vec![Contents::Unwritten; lowered.resources.len()];
-    // Those that a run-once pass will write, as soon as its shader is ready.
-    let mut is_owed =
-        vec![false; if lowered.once.is_empty() { 0 } else { lowered.resources.len() }];
+    let mut debts = super::owed::Debts::new(lowered);
     let mut again = false;
     for index in 0..lowered.passes.len() {
         let pass = &lowered.passes[index];
         if !pass.held {
             let (is_starved, unwritten) = needs(scene, lowered, pass, &contents);
-            let mut waits = pass.is_pending();
-            each_access(lowered, pass, !is_owed.is_empty(), |region, _| {
-                waits |= is_owed[region.resource.index()]
-            });
-            if pass.fault.is_some() || is_starved || unwritten.is_some() || waits {
+            let is_blocked = debts.block(lowered, pass);
+            if pass.fault.is_some() || is_starved || unwritten.is_some() || is_blocked {
                 let scope = pass.scope.clone();
                 again |= scope.start < index;
-                let is_once =
-                    waits && lowered.once.iter().any(|(_, members)| members.contains(&index));
-                lowered.passes[scope]
-                    .iter_mut()
-                    .for_each(|pass| (pass.held, pass.is_owed) = (true, pass.is_owed || is_once));
+                lowered.passes[scope].iter_mut().for_each(|pass| {
+                    (pass.held, pass.is_blocked) = (true, pass.is_blocked || is_blocked)
+                });
                 let fault = &mut lowered.passes[index].fault;
                 *fault = fault.take().or(unwritten);
             }
         }
         let pass = &lowered.passes[index];
-        each_access(lowered, pass, pass.is_owed, |region, effect| {
-            let is_lasting =
-                !matches!(lowered.resources[region.resource.index()].source, Source::Transient(_));
-            is_owed[region.resource.index()] |= is_lasting && effect != Effect::Read;
-        });
+        debts.note(lowered, pass);
         let mut write = |resource: ResourceId, start| {
             let contents = &mut contents[resource.index()];
             let is_its_own = *contents == Contents::Unwritten && start != Start::Zeroed;

@@ -14,6 +14,7 @@ mod gather;
 mod geometry;
 mod guard;
 mod hold_back;
+mod owed;
 mod render_pass;
 mod resources;
 mod reuse;
@@ -118,8 +119,9 @@ pub(crate) struct Pass {
     /// The index of the render pass that it is in.
     within: Option<u32>,
     is_done_by_renaming: bool,
-    /// Whether it runs once, and is held back only until a shader is ready.
-    is_owed: bool,
+    is_once: bool,
+    /// Whether it is held back so as not to overtake a run-once pass.
+    is_blocked: bool,
 }
 
 impl Pass {
@@ -137,7 +139,8 @@ impl Pass {
             held: false,
             within,
             is_done_by_renaming: false,
-            is_owed: false,
+            is_once: false,
+            is_blocked: false,
         }
     }
 }

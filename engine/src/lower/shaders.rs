@@ -12,6 +12,11 @@ pub(crate) type Versions = EntityHashMap<ModuleJob>;
 
 impl Lowerer<'_> {
     pub(super) fn entry(&mut self, shader: Entity, key: &EntryKey) -> Result<Arc<Entry>> {
+        // What runs only once should run with the newest.
+        if self.out.passes[self.pass as usize].is_once && self.store.compiler.is_reloading(shader) {
+            self.scene.watch(shader, self.watcher)?;
+            return Err(Error::pending());
+        }
         if let Some((_, _, entry)) =
             self.last_entry.as_ref().filter(|(last, its_key, _)| (*last, its_key) == (shader, key))
         {

@@ -4,74 +4,91 @@
 
 use crate::lower::{Lowered, Versions, shaders_of};
 use crate::{Error, scene::Scene};
-use bevy_ecs::entity::Entity;
+use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
 
 #[derive(Default)]
 pub(super) struct Fallback {
-    /// The last version of each shader that all of the graph's passes were sound with.
+    /// The last version of each shader that some pass was sound with.
     good: Versions,
     /// Those that the lowering under way must use in place of the newest.
     pub pinned: Versions,
-    /// Why each of those is pinned, where it is a fault.
-    reasons: Vec<(Entity, Error)>,
+    /// For each of those, the passes that the newest fails, by index.
+    failures: EntityHashMap<Vec<(usize, Error)>>,
+    /// The shaders whose old versions turned out to be no better.
+    given_up: EntityHashSet,
 }
 
 impl Fallback {
     pub fn start(&mut self) {
         self.pinned.clear();
-        self.reasons.clear();
+        self.failures.clear();
+        self.given_up.clear();
     }
 
     /// Returns whether the graph must be lowered again, with the versions now pinned.
     pub fn review(&mut self, scene: &Scene, lowered: &Lowered) -> bool {
-        let mut troubled = Vec::new();
-        for pass in &lowered.passes {
-            let (Some(fault), Some(node)) =
-                (&pass.fault, scene.get(pass.entity).filter(|_| pass.fault.is_some()))
-            else {
-                continue;
-            };
-            troubled.extend(shaders_of(&node.definition).map(|shader| (shader, fault)));
-        }
-        let (was_pinned, mut again) = (self.pinned.clone(), false);
-        for &(shader, fault) in &troubled {
-            if was_pinned.contains_key(&shader) {
-                // The old version is no better, so the fault isn't the new one's.
-                if !fault.is_pending() && self.pinned.remove(&shader).is_some() {
-                    self.good.remove(&shader);
-                    self.reasons.retain(|(of, _)| *of != shader);
+        let shaders = |index: usize| {
+            scene
+                .get(lowered.passes[index].entity)
+                .into_iter()
+                .flat_map(|it| shaders_of(&it.definition))
+        };
+        let mut again = false;
+        let is_faulty = |index: usize| {
+            lowered.passes[index].fault.is_some() && !lowered.passes[index].is_pending()
+        };
+        self.failures.retain(|shader, failures| {
+            // A pass that the old version fails too is no reason to keep it.
+            failures.retain(|&(index, _)| !is_faulty(index));
+            if failures.is_empty() {
+                self.pinned.remove(shader);
+                again |= self.given_up.insert(*shader);
+            }
+            !failures.is_empty()
+        });
+        let mut troubled = EntityHashSet::new();
+        for (index, fault) in lowered
+            .passes
+            .iter()
+            .enumerate()
+            .filter_map(|(index, it)| Some((index, it.fault.as_ref()?)))
+        {
+            for shader in shaders(index) {
+                troubled.insert(shader);
+                if let Some((good, used)) = self.good.get(&shader).zip(lowered.shaders.get(&shader))
+                    && !good.is(used)
+                    && !self.given_up.contains(&shader)
+                {
+                    self.failures.entry(shader).or_default().push((index, fault.clone()));
+                    self.pinned.insert(shader, good.clone());
                     again = true;
                 }
-            } else if let Some((good, used)) =
-                self.good.get(&shader).zip(lowered.shaders.get(&shader))
-                && !good.is(used)
-            {
-                if !fault.is_pending() && self.reasons.iter().all(|(of, _)| *of != shader) {
-                    self.reasons.push((shader, fault.clone()));
-                }
-                self.pinned.insert(shader, good.clone());
-                again = true;
             }
         }
-        if !again {
-            troubled.sort_unstable_by_key(|(shader, _)| *shader);
-            let is_sound = |shader: &Entity| {
-                troubled.binary_search_by_key(shader, |(shader, _)| *shader).is_err()
-            };
-            self.good.extend(
-                lowered
-                    .shaders
-                    .iter()
-                    .filter(|(shader, _)| is_sound(shader))
-                    .map(|(&shader, it)| (shader, it.clone())),
-            );
-            self.forget_despawned(scene);
+        if again {
+            return true;
         }
-        again
+        for index in (0..lowered.passes.len())
+            .filter(|&index| !troubled.is_empty() && lowered.passes[index].fault.is_none())
+            .collect::<Vec<_>>()
+        {
+            shaders(index).for_each(|shader| _ = troubled.remove(&shader));
+        }
+        let sound = lowered.shaders.iter().filter(|(shader, _)| !troubled.contains(*shader));
+        self.good.extend(sound.map(|(&shader, version)| (shader, version.clone())));
+        self.forget_despawned(scene);
+        false
     }
 
+    /// One for each pinned shader whose newest version is at fault.
     pub fn faults(&self) -> impl Iterator<Item = Error> {
-        self.reasons.iter().map(|(_, fault)| {
+        let first = self
+            .failures
+            .values()
+            .filter_map(|failures| failures.iter().find(|(_, fault)| !fault.is_pending()));
+        let mut first: Vec<_> = first.collect();
+        first.sort_by_key(|(index, _)| *index);
+        first.into_iter().map(|(_, fault)| {
             fault.clone().noting("the shader's last good version is still running")
         })
     }

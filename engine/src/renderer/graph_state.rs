@@ -90,6 +90,7 @@ impl GraphState {
         }
         let (epoch, switches) = (scene.epoch(self.watcher), scene.switches(self.watcher));
         if let Some(left) = self.compiled.take_if(|it| it.epoch == epoch && it.switches != switches)
+            && left.awaits.is_none()
         {
             self.shelved.push_front(left);
         }
@@ -141,6 +142,10 @@ impl GraphState {
                 break (lowered, frame);
             }
         };
+        // Parameters are written in the layout of the version that was lowered last.
+        if lowered.has_old_shaders {
+            self.shelved.clear();
+        }
         let plan = self
             .plan(frame, shop)
             .map_err(|refusal| over_budget(&refusal, &lowered, shop.scene))?;

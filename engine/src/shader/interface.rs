@@ -186,6 +186,30 @@ impl Interface {
         }
     }
 
+    /// An array of bindings that a checked shader indexes by a value not known until it runs.
+    pub fn indexed_array(&self) -> Option<&str> {
+        let Code::Naga { stages, checked: true } = &self.code else { return None };
+        stages.iter().map(|stage| &stage.module).find_map(|module| {
+            let functions = module
+                .functions
+                .iter()
+                .map(|(_, it)| it)
+                .chain(module.entry_points.iter().map(|it| &it.function));
+            functions
+                .flat_map(|it| it.expressions.iter().map(move |(_, expression)| (it, expression)))
+                .find_map(|(function, expression)| {
+                    let &naga::Expression::Access { base, .. } = expression else { return None };
+                    let naga::Expression::GlobalVariable(global) = function.expressions[base]
+                    else {
+                        return None;
+                    };
+                    let global = &module.global_variables[global];
+                    matches!(module.types[global.ty].inner, naga::TypeInner::BindingArray { .. })
+                        .then(|| global.name.as_deref().unwrap_or(""))
+                })
+        })
+    }
+
     pub fn immediate_bytes(&self) -> u32 {
         self.immediates.as_ref().map_or(0, |layout| layout.bytes.next_multiple_of(4))
     }

@@ -21,6 +21,7 @@ pub(crate) struct Varying {
     pub location: u32,
     pub kind: ScalarKind,
     pub components: u8,
+    interpolation: (Option<naga::Interpolation>, Option<naga::Sampling>),
 }
 
 impl Link {
@@ -133,13 +134,14 @@ fn check_writes(stage: &Interface, allowed: bool, name: &str, feature: &str) -> 
 fn check_varyings(written: &[Varying], read: &[Varying]) -> Result<()> {
     let is_written = |input: &&Varying| {
         written.iter().any(|it| {
-            (it.location, it.kind, it.components) == (input.location, input.kind, input.components)
+            (it.location, it.kind, it.components, it.interpolation)
+                == (input.location, input.kind, input.components, input.interpolation)
         })
     };
     match read.iter().find(|input| !is_written(input)) {
         Some(Varying { name, location, .. }) => Err(fault!(
             Shader,
-            "the fragment shader takes `{name}` at location {location}, and the vertex shader gives nothing of its type there"
+            "the fragment shader takes `{name}` at location {location}, and the vertex shader gives nothing of its type and interpolation there"
         )),
         None => Ok(()),
     }
@@ -178,12 +180,13 @@ fn collect(
         TypeInner::Vector { size, scalar } => (scalar, size as u8),
         _ => return,
     };
-    if let Some(Binding::Location { location, .. }) = *binding {
+    if let Some(Binding::Location { location, interpolation, sampling, .. }) = *binding {
         found.push(Varying {
             name: name.clone().unwrap_or_default(),
             location,
             kind: scalar.kind,
             components,
+            interpolation: (interpolation, sampling),
         });
     }
 }

@@ -204,6 +204,10 @@ pub(super) fn compile(context: &Context, interface: &Interface) -> Result<Vec<u3
             },
         );
     }
+    // naga checks an index into an array of buffers as it does one into a buffer, and no robustness does.
+    if interface.slots.iter().any(|slot| slot.element.is_some()) {
+        options.bounds_check_policies.buffer = BoundsCheckPolicy::Restrict;
+    }
     if !checked {
         options.bounds_check_policies = BoundsCheckPolicies::default();
     }

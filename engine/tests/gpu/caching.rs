@@ -164,3 +164,22 @@ fn processes_share_a_disk_cache() {
         (6, 6)
     );
 }
+
+#[test]
+fn both_executors_reload_through_one_cache() {
+    let cache = ShaderCache::default();
+    let mut engines = [Executor::Portable, Executor::Vulkan].map(|executor| {
+        let mut engine = featured_engine(
+            Options::default().executor(executor).threads(2).shader_cache(cache.clone()),
+        );
+        let (shader, data) = (engine.spawn(adding(1)), engine.spawn(Buffer::of::<u32>(1)));
+        let graph = engine.spawn((Graph, passes![Dispatch::new(shader).bind("data", data)]));
+        engine.run(graph).unwrap();
+        (engine, shader, data, graph)
+    });
+    for (engine, shader, data, graph) in &mut engines {
+        engine.insert(*shader, adding(10));
+        engine.run(*graph).unwrap();
+        assert_eq!(engine.words(*data), [11]);
+    }
+}

@@ -187,3 +187,63 @@ fn one_broken_emitter_of_two_hundred_is_named_while_the_others_compile() {
         assert_eq!(engine.counters().pipelines, 8);
     });
 }
+
+#[test]
+fn one_faulty_pass_neither_blocks_a_reload_nor_spoils_the_fallback() {
+    threaded(|engine| {
+        let (shader, data) = (engine.spawn(adding(1)), engine.spawn(Buffer::of::<u32>(1)));
+        let graph = engine.spawn((
+            Graph,
+            passes![Dispatch::new(shader), Dispatch::new(shader).bind("data", data)],
+        ));
+        for (version, total, faults) in
+            [(adding(1), 1, 1), (Shader::wgsl("fn"), 2, 2), (adding(10), 12, 1)]
+        {
+            engine.insert(shader, version);
+            let report = engine.record(graph, &[]).unwrap().submit().unwrap();
+            assert_eq!((engine.words(data)[0], report.faults.len()), (total, faults));
+        }
+    });
+}
+
+#[test]
+fn nothing_overtakes_a_waiting_run_once_pass_by_any_path() {
+    threaded(|engine| {
+        let [input, first, second, result] =
+            [5u32, 0, 0, 0].map(|it| engine.spawn(Buffer::from_slice(&[it])));
+        let scratch = engine.spawn(Buffer::of::<u32>(1).transient());
+        let start = engine.affine(input, 2, 0, scratch);
+        let graph = engine.spawn((
+            Graph,
+            passes![
+                (start, Once),
+                (Clear::new(input), Once),
+                (CopyPass::new(scratch, first), Once),
+                CopyPass::new(first, second),
+                (CopyPass::new(second, result), Once),
+            ],
+        ));
+        assert!(
+            std::iter::repeat_with(|| go_on(engine, graph)).position(|it| it.is_ready()) > Some(0)
+        );
+        assert_eq!([engine.words(result), engine.words(input)], [[10], [0]]);
+    });
+}
+
+#[test]
+fn a_pipeline_that_wgpu_refuses_is_a_fault_however_many_passes_want_it() {
+    threaded(|engine| {
+        let shader = engine.spawn(Shader::wgsl(
+            "@vertex fn main(@location(99) at: vec4f) -> @builtin(position) vec4f { return at; }",
+        ));
+        let (depth, corners) = (
+            engine.spawn(Texture::new(wgpu::TextureFormat::Depth32Float, 1, 1)),
+            engine.spawn(Buffer::new(48)),
+        );
+        let draw = Draw::new(shader)
+            .vertices(Vertices::new(corners).attribute("at", wgpu::VertexFormat::Float32x4));
+        let graph = engine
+            .spawn((Graph, passes![(RenderPass::new().depth(depth), passes![(draw, Repeat(2))])]));
+        assert_eq!(engine.run(graph).unwrap_err().kind(), ErrorKind::Device);
+    });
+}

@@ -153,6 +153,7 @@ const PLANES: &str = "enable wgpu_binding_array;
     }";
 
 #[test]
+#[ignore = "needs a driver with binding arrays: run `./dev test --validate`"]
 fn an_array_of_bindings_takes_an_element_for_each_plane() {
     on_both_featured(|engine| {
         let planes = [1u32, 2, 3].map(|value| {
@@ -171,6 +172,18 @@ fn an_array_of_bindings_takes_an_element_for_each_plane() {
             &["`planes[2]`"],
         );
         engine.refuses((pass.argument(5, sum), gain), ErrorKind::Binding, &["only 5 bindings"]);
+
+        let indexed = engine.spawn(Shader::wgsl(PLANES.replace("planes[0]", "planes[gain]")));
+        let pass = (
+            Dispatch::new(indexed).bind("sum", sum).bind_array("planes", planes),
+            Params::new().with("gain", 10),
+        );
+        if engine.renderer().executor() == Executor::Portable {
+            return engine.refuses(pass, ErrorKind::Unsupported, &["`planes` is indexed"]);
+        }
+        let graph = engine.spawn((Graph, passes![pass]));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.words(sum), [323]);
     });
     on_both(|engine| {
         let shader = engine.spawn(Shader::wgsl(PLANES));

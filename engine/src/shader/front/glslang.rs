@@ -25,7 +25,7 @@ pub(super) fn compile(source: &Source, text: &str, path: &str) -> Result<Vec<u32
     let defines: Vec<_> =
         source.defines.iter().map(|(name, value)| (&**name, Some(&**value))).collect();
     let (text, mut includes) = (text.into(), Includes(source));
-    let run = || {
+    let mut run = || {
         let input = ShaderInput::new(
             &text,
             ShaderStage::Compute,
