@@ -65,7 +65,7 @@ pub fn all() -> Vec<Case> {
     let of_two = |case| Case { pictures_moved: 3.0, ..case };
     let halved = |case| Case { pictures_moved: 1.25, size: [WIDTH / 2, HEIGHT / 2], ..case };
     vec![
-        case("copy", Goal::Baseline, |e, p| e.spawn(CopyPass::new(p.src, p.dst)), noise),
+        case("copy pass", Goal::Baseline, |e, p| e.spawn(CopyPass::new(p.src, p.dst)), noise),
         case("copy kernel", Goal::Baseline, copy_kernel, noise),
         point(
             "flip",

@@ -2,13 +2,12 @@
 // workgroup memory for the others. Halving an odd side needs a texel of the next tile, so there it
 // works out an apron too.
 //
-// Workgroup memory slows a `LARGE` level in proportion to its size, so there a thread makes a texel
-// of the second level straight from `src`. A small level takes as long as one thread does, so each
-// has a single texel.
+// Workgroup memory slows a `LARGE` level in proportion to its size, so there the second level is
+// made from `src` too. A small level takes as long as one thread does, so each has a single texel.
 
 import package::halving::{Taps, taps_under};
 import package::mips_reduce::{
-    MEAN, extreme, halve_even_source, reduce_source, reduce_three, reduce_two, reduction, src,
+    MEAN, SAMPLES, extreme, halve_even_source, reduce_source, reduce_three, reduce_two, reduction, src,
 };
 
 @if(LARGE) const TILE = vec2u(32, 16);
@@ -112,13 +111,53 @@ fn make_first(work: Work) {
     }
 }
 
-// Returns a texel of the second level, and stores those of the first under it if it `owns` them.
-fn quarter_even_source(texel: vec2u, owns: bool, work: Work) -> vec4f {
+fn halves_evenly_twice(work: Work) -> bool {
+    return all(work.src_size == 2u * work.dst_size) && all(work.dst_size % 2u == vec2u(0));
+}
+
+// Scattered stores cost more than reading `src` again through a sampler, but less than by loads.
+fn second_stores_first(work: Work) -> bool {
+    return !SAMPLES && work.levels > 1u && halves_evenly_twice(work);
+}
+
+fn store_first(texel: vec2u, colour: vec4f, work: Work) {
+    if all(texel < work.dst_size) {
+        textureStore(dst, texel, colour);
+    }
+}
+
+// A thread has four texels. Together, the threads of a subgroup read and write whole cache lines.
+fn make_large_first(work: Work) {
+    if second_stores_first(work) {
+        return;
+    }
+    let first = work.group * TILE + vec2u(work.thread % 8u, work.thread / 8u);
+    let next = vec2u(8, 0);
+    let last = work.dst_size - 1u;
+    if any(work.src_size != 2u * work.dst_size) {
+        for (var index = 0u; index < 4u; index++) {
+            let texel = first + index * next;
+            store_first(texel, reduce_source(min(texel, last), work.src_size, work.dst_size), work);
+        }
+        return;
+    }
+    let colours = array(
+        halve_even_source(min(first, last), work.src_size),
+        halve_even_source(min(first + next, last), work.src_size),
+        halve_even_source(min(first + 2u * next, last), work.src_size),
+        halve_even_source(min(first + 3u * next, last), work.src_size));
+    store_first(first, colours[0], work);
+    store_first(first + next, colours[1], work);
+    store_first(first + 2u * next, colours[2], work);
+    store_first(first + 3u * next, colours[3], work);
+}
+
+fn quarter_even_source(texel: vec2u, work: Work) -> vec4f {
     let at = array(2u * texel, 2u * texel + vec2u(1, 0), 2u * texel + vec2u(0, 1), 2u * texel + 1u);
     let colours = array(
         halve_even_source(at[0], work.src_size), halve_even_source(at[1], work.src_size),
         halve_even_source(at[2], work.src_size), halve_even_source(at[3], work.src_size));
-    if owns {
+    if second_stores_first(work) && all(at[0] / TILE == work.group) {
         textureStore(dst, at[0], colours[0]);
         textureStore(dst, at[1], colours[1]);
         textureStore(dst, at[2], colours[2]);
@@ -127,19 +166,17 @@ fn quarter_even_source(texel: vec2u, owns: bool, work: Work) -> vec4f {
     return reduce_two(reduce_two(colours[0], colours[1]), reduce_two(colours[2], colours[3]));
 }
 
-// The same at any size. A third row or column belongs to the next texel, unless it is the last.
-fn quarter_source(texel: vec2u, owns: bool, work: Work) -> vec4f {
+fn quarter_source(texel: vec2u, work: Work) -> vec4f {
+    if halves_evenly_twice(work) {
+        return quarter_even_source(texel, work);
+    }
     let x = taps_under(texel.x, work.dst_size.x);
     let y = taps_under(texel.y, work.dst_size.y);
     let is_odd = work.dst_size % 2u == vec2u(1);
     var reduced = vec4f(0.0);
     for (var row = 0u; row < 2u + u32(is_odd.y); row++) {
         for (var column = 0u; column < 2u + u32(is_odd.x); column++) {
-            let at = vec2u(x.at[column], y.at[row]);
-            let colour = reduce_source(at, work.src_size, work.dst_size);
-            if owns && all((vec2u(column, row) != vec2u(2)) | (at + 1u == work.dst_size)) {
-                textureStore(dst, at, colour);
-            }
+            let colour = reduce_source(vec2u(x.at[column], y.at[row]), work.src_size, work.dst_size);
             let weights = select(vec2f(0.5), vec2f(x.weights[column], y.weights[row]), is_odd);
             let bound = select(extreme(reduced, colour), colour, row + column == 0u);
             reduced = select(bound, reduced + colour * weights.x * weights.y, reduction == MEAN);
@@ -148,19 +185,11 @@ fn quarter_source(texel: vec2u, owns: bool, work: Work) -> vec4f {
     return reduced;
 }
 
-fn make_first_two(work: Work) {
+fn make_large_second(work: Work) {
     let part = part_of(1u, work);
-    let is_even = all(work.src_size == 4u * part.level_size) && all(work.src_size == 2u * work.dst_size);
     for (var index = work.thread; index < part.size.x * part.size.y; index += THREADS) {
         let within = place(index, part);
-        let owns = all(within < TILE / 2u);
-        var colour: vec4f;
-        if is_even {
-            colour = quarter_even_source(part.corner + within, owns, work);
-        } else {
-            colour = quarter_source(part.corner + within, owns, work);
-        }
-        keep(1u, within, colour, work);
+        keep(1u, within, quarter_source(part.corner + within, work), work);
     }
 }
 
@@ -175,13 +204,13 @@ fn make(level: u32, work: Work) {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    // A large first level comes with a second, even if that has nowhere to go.
-    var levels = 1u + FIRST_HELD;
+    var levels = 1u;
     @if(TWO) { levels = 2u; }
     @if(THREE) { levels = 3u; }
     @if(FOUR) { levels = 4u; }
     let work = Work(group.xy, thread, levels, textureDimensions(src), textureDimensions(dst));
-    @if(LARGE) { make_first_two(work); }
+    @if(LARGE && TWO) { make_large_second(work); }
+    @if(LARGE) { make_large_first(work); }
     @if(!LARGE) { make_first(work); }
     @if(!LARGE && TWO) { make(1u, work); }
     @if(THREE) { make(2u, work); }

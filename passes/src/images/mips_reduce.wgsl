@@ -5,6 +5,10 @@ import package::halving::{Taps, taps_under};
 const MEAN = 0u;
 const MIN = 1u;
 
+// A sampler needs one fetch in place of four. With this feature, every float format has filtering.
+@if(AVERAGES && FLOAT32_FILTERABLE) const SAMPLES = true;
+@else const SAMPLES = false;
+
 override reduction: u32;
 
 @group(0) @binding(0) var src: texture_2d<f32>;
@@ -26,13 +30,12 @@ fn source(x: u32, y: u32) -> vec4f {
     return textureLoad(src, vec2u(x, y), 0);
 }
 
-// A sampler needs one fetch in place of four. With this feature, every float format has filtering.
 @if(AVERAGES && FLOAT32_FILTERABLE)
 fn halve_even_source(texel: vec2u, src_size: vec2u) -> vec4f {
     return textureSampleLevel(src, bilinear, vec2f(2u * texel + 1u) / vec2f(src_size), 0.0);
 }
 
-@if(!(AVERAGES && FLOAT32_FILTERABLE))
+@else
 fn halve_even_source(texel: vec2u, src_size: vec2u) -> vec4f {
     let at = 2u * texel;
     return reduce_two(

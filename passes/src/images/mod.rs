@@ -49,3 +49,7 @@ pub use overlay::Overlay;
 pub use scale::{Scale, ScaleFilter};
 pub use tone_map::{ToneCurve, ToneMap};
 pub use yuv::{RgbToYuv, Yuv, YuvMatrix, YuvToRgb};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/images.md")]
+struct Manual;

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use bevy_ecs::bundle::Bundle;
+use std::time::Duration;
 
 #[test]
 fn any_storable_format_can_be_written() {
@@ -48,7 +49,9 @@ fn passes_follow_an_import_that_changes_its_size_and_levels() {
             let report = engine.record(graph, &imports).unwrap().submit().unwrap();
             assert!(report.faults.is_empty(), "{}", report.faults[0]);
             engine.renderer().wait().unwrap();
-            let [Event::Readback { data, .. }] = &engine.poll()[..] else { panic!("no readback") };
+            // Another test's thread may be the one that delivers it.
+            let event = engine.renderer().events().recv_timeout(Duration::from_secs(60));
+            let Ok(Event::Readback { data, .. }) = event else { panic!("{event:?}") };
             decode(&data.elements().unwrap(), Rgba32Float, expected.size)
                 .assert_near(&expected, CLOSE);
         }

@@ -66,7 +66,8 @@ fn a_mip_chain_matches_where_a_sampler_does_the_averaging() {
             let picture = Picture::noise(size, 27);
             let texture = chain(engine, &picture, Rgba16Float, 5);
             engine.run_alone(MipChain::new(texture));
-            assert_levels(engine, texture, &picture, 5, 2e-3);
+            // A sampler's weights may have only 8 bits, and on a wide picture be one step out.
+            assert_levels(engine, texture, &picture, 5, 1.0 / 256.0 + 1e-3);
         }
     });
 }
