@@ -7,9 +7,11 @@ mod churn;
 mod deferred;
 mod device;
 mod images;
+mod launch;
 mod measure;
 mod packing;
 mod planning;
+mod primitives;
 mod profile;
 mod results;
 mod shaders;
@@ -29,10 +31,17 @@ enum Suite {
     Churn,
     /// The deferred renderer at 4K: memory, and both executors' frame times.
     Deferred,
+    /// Starting with 200 pipelines, cold and warm.
+    Start,
+    /// Frames while 50 shaders compile or reload.
+    Reload,
+    /// A repeated small launch, upload and readback included, against hand-written wgpu.
+    Launch,
     /// The image passes at 4K, against a copy.
     Images,
-    /// Starting with 200 pipelines, and frames while 50 shaders compile.
-    Shaders,
+
+    /// Reduce, scan and sort, against a copy kernel, lampshade and CUB.
+    Primitives,
     /// The planner alone.
     Planning,
     /// The region allocator, against the offset-allocator crate.
@@ -64,7 +73,7 @@ struct Arguments {
     /// Print where Heddle's time goes
     #[arg(long)]
     scopes: bool,
-    /// How the `shaders` suite times a start in a process of its own
+    /// How the `start` suite times a start in a process of its own
     #[arg(long, hide = true, num_args = 3)]
     start: Vec<String>,
 }
@@ -95,11 +104,21 @@ fn main() -> Result<()> {
     if wanted(Suite::Deferred) {
         deferred::run(&mut bench, &device)?;
     }
+    if wanted(Suite::Start) {
+        shaders::starting(&mut bench)?;
+    }
+    if wanted(Suite::Reload) {
+        shaders::while_compiling(&mut bench, &device)?;
+    }
+    if wanted(Suite::Launch) {
+        launch::run(&mut bench, &device)?;
+    }
     if wanted(Suite::Images) {
         images::run(&mut bench, &device)?;
     }
-    if wanted(Suite::Shaders) {
-        shaders::run(&mut bench, &device)?;
+
+    if wanted(Suite::Primitives) {
+        primitives::run(&mut bench, &device)?;
     }
     if wanted(Suite::Planning) {
         planning::run(&mut bench)?;

@@ -5,16 +5,21 @@ use crate::measure::{Bench, median};
 use crate::results::Bound::{AtLeast, AtMost};
 use anyhow::{Context, Result, ensure};
 use heddle::{bevy_ecs::relationship::RelationshipTarget, *};
-use std::{path::Path, process::Command, time::Instant};
+use std::{path::Path, process::Command, time::Duration, time::Instant};
 
 const PIPELINES: u32 = 200;
 const RELOADED: u32 = 50;
-const ROUNDS: u32 = 3;
+const ROUNDS: u32 = 5;
+const FRAME_GAP: Duration = Duration::from_millis(1);
 const LEN: usize = 256;
 
 /// It writes its seed to `mark`, beside work that is different for each seed.
+fn source(seed: u32) -> String {
+    format!("const SEED = {seed}u;\n{}", include_str!("shaders.wgsl"))
+}
+
 fn shader(seed: u32) -> Shader {
-    Shader::wgsl(format!("const SEED = {seed}u;\n{}", include_str!("shaders.wgsl")))
+    Shader::wgsl(source(seed))
 }
 
 /// No driver has seen shaders from these seeds on, whatever it caches.
@@ -67,12 +72,7 @@ pub fn start(device: &Device, arguments: &[String]) -> Result<()> {
     effects.check(engine, seed)
 }
 
-pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
-    starting(bench)?;
-    while_compiling(bench, device)
-}
-
-fn starting(bench: &mut Bench) -> Result<()> {
+pub fn starting(bench: &mut Bench) -> Result<()> {
     let start = |folder: &Path, threads: u32, seed: u32| -> Result<f64> {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("--start").arg(folder).args([threads, seed].map(|it| it.to_string()));
@@ -83,14 +83,12 @@ fn starting(bench: &mut Bench) -> Result<()> {
         ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout)?.trim().parse().context("the process gave no time")
     };
-    let mut times = [const { Vec::new() }; 3];
-    for _ in 0..ROUNDS {
-        let ([alone, shared], seed) = ([tempfile::tempdir()?, tempfile::tempdir()?], fresh_seed());
-        times[0].push(start(alone.path(), 1, fresh_seed())?);
-        times[1].push(start(shared.path(), 8, seed)?);
-        times[2].push(start(shared.path(), 8, seed)?);
-    }
-    let times @ [one, cold, warm] = times.map(median);
+    let ([alone, shared], seed) = ([tempfile::tempdir()?, tempfile::tempdir()?], fresh_seed());
+    let times @ [one, cold, warm] = [
+        start(alone.path(), 1, fresh_seed())?,
+        start(shared.path(), 8, seed)?,
+        start(shared.path(), 8, seed)?,
+    ];
     for (what, time) in
         ["cold on one thread", "cold on 8 threads", "warm on 8 threads"].iter().zip(times)
     {
@@ -101,15 +99,12 @@ fn starting(bench: &mut Bench) -> Result<()> {
     Ok(())
 }
 
-fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
-    let (mut steady, mut rises) = (Vec::new(), [const { Vec::new() }; 2]);
-    for _ in 0..ROUNDS * 2 + 1 {
-        let engine = &mut device.engine(Options::default())?;
-        let (mut effects, seed) = (Effects::new(engine), fresh_seed());
-        (seed..seed + RELOADED).for_each(|seed| effects.add(engine, seed));
-        engine.run(effects.graph)?;
-        let usual =
-            median((0..40).map(|_| Ok(frame(engine, effects.graph)?.0)).collect::<Result<_>>()?);
+pub fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
+    let (mut steady, mut rises) = (Vec::new(), [const { Vec::new() }; 3]);
+    for _ in 0..ROUNDS {
+        rises[2].push(rise_beside_plain_wgpu(device)?);
+        let (mut engine, effects, usual) = settled(device)?;
+        let engine = &mut engine;
         steady.push(usual);
 
         let seed = fresh_seed();
@@ -117,8 +112,9 @@ fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
             .zip(&effects.shaders)
             .for_each(|(seed, &(it, _))| _ = engine.world().entity_mut(it).insert(shader(seed)));
         rises[0].push(
-            slowest_until(engine, effects.graph, |engine| effects.check(engine, seed).is_ok())?
-                - usual,
+            slowest_until(bench, engine, effects.graph, |engine| {
+                effects.check(engine, seed).is_ok()
+            })? - usual,
         );
 
         // Their buffers are made beforehand, since those aren't what is being timed.
@@ -134,11 +130,16 @@ fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
             engine.world().entity_mut(pass).insert(PassOf(effects.graph));
         }
         rises[1].push(
-            slowest_until(engine, effects.graph, |engine| later.check(engine, seed).is_ok())?
-                - usual,
+            slowest_until(bench, engine, effects.graph, |engine| {
+                later.check(engine, seed).is_ok()
+            })? - usual,
         );
     }
     bench.results.note(format!("a steady frame of {RELOADED} shaders: CPU µs"), median(steady));
+    bench.results.note(
+        "the same rise while plain wgpu compiles them on other threads, µs",
+        median(rises[2].clone()),
+    );
     for (what, rises) in ["reload", "compile"].into_iter().zip(rises) {
         bench.results.note(
             format!("{RELOADED} shaders {what}: the slowest frame's rise in any round, µs"),
@@ -153,6 +154,38 @@ fn while_compiling(bench: &mut Bench, device: &Device) -> Result<()> {
     Ok(())
 }
 
+/// An engine that runs some effects, and the CPU time of its frames.
+fn settled(device: &Device) -> Result<(Engine, Effects, f64)> {
+    let mut engine = device.engine(Options::default())?;
+    let (mut effects, seed) = (Effects::new(&mut engine), fresh_seed());
+    (seed..seed + RELOADED).for_each(|seed| effects.add(&mut engine, seed));
+    engine.run(effects.graph)?;
+    let times = (0..40).map(|_| Ok(frame(&mut engine, effects.graph)?.0)).collect::<Result<_>>()?;
+    Ok((engine, effects, median(times)))
+}
+
+/// What the driver alone does to frames that don't change.
+fn rise_beside_plain_wgpu(device: &Device) -> Result<f64> {
+    let ((mut engine, effects, usual), seed) = (settled(device)?, fresh_seed());
+    std::thread::scope(|scope| {
+        let compile = |first| {
+            move || {
+                (first..RELOADED)
+                    .step_by(8)
+                    .map(|index| device.pipeline(&source(seed + index)))
+                    .collect::<Vec<_>>()
+            }
+        };
+        let (threads, mut slowest) =
+            ((0..8).map(|first| scope.spawn(compile(first))).collect::<Vec<_>>(), 0f64);
+        while !threads.iter().all(|thread| thread.is_finished()) {
+            slowest = slowest.max(frame(&mut engine, effects.graph)?.0);
+            std::thread::sleep(FRAME_GAP);
+        }
+        Ok(slowest - usual)
+    })
+}
+
 /// Its CPU time in µs, and how many pipelines there are by then.
 fn frame(engine: &mut Engine, graph: Entity) -> Result<(f64, u64)> {
     let started = Instant::now();
@@ -165,18 +198,32 @@ fn frame(engine: &mut Engine, graph: Entity) -> Result<(f64, u64)> {
 
 /// Runs a frame each millisecond until the new shaders have all compiled and have run.
 fn slowest_until(
+    bench: &mut Bench,
     engine: &mut Engine,
     graph: Entity,
     have_run: impl Fn(&mut Engine) -> bool,
 ) -> Result<f64> {
-    let (mut slowest, mut frames_after) = (0f64, 0);
+    let (mut slowest, mut frames, mut frames_after) = ((0.0, 0, Vec::new()), 0, 0);
     let all = engine.renderer().counters().pipelines + u64::from(RELOADED);
     while frames_after < 40 {
-        let (time, pipelines) = frame(engine, graph)?;
-        slowest = slowest.max(time);
+        let (outcome, scopes) = match bench.results.prints_scopes {
+            true => bench.profiler.own_share(|| frame(engine, graph))?,
+            false => (frame(engine, graph), Vec::new()),
+        };
+        let (time, pipelines) = outcome?;
+        if time > slowest.0 {
+            slowest = (time, frames, scopes);
+        }
+        frames += 1;
         frames_after += u32::from(pipelines >= all);
-        std::thread::sleep(std::time::Duration::from_millis(1));
+        std::thread::sleep(FRAME_GAP);
     }
     ensure!(have_run(engine), "the new shaders didn't run");
-    Ok(slowest)
+    let (time, index, scopes) = slowest;
+    if bench.results.prints_scopes {
+        let scopes: Vec<_> =
+            scopes.iter().take(9).map(|(scope, time)| format!("{scope} {time:.0}")).collect();
+        println!("frame {index} of {frames} took {time:.0} µs: {}", scopes.join(", "));
+    }
+    Ok(time)
 }

@@ -10,15 +10,18 @@
 // Without the Vulkan executor, nothing reads what is kept for it.
 #![cfg_attr(not(vulkan), allow(dead_code))]
 
+mod builder;
 mod compile;
 mod components;
 mod engine;
 mod entity_map;
 mod error;
 mod event;
+mod files;
 mod form;
 mod gpu;
 mod headless;
+mod launch;
 mod lower;
 mod options;
 mod outline;
@@ -34,9 +37,12 @@ mod stream;
 mod sync;
 #[cfg_attr(not(vulkan), path = "vulkan/absent.rs")]
 mod vulkan;
+#[cfg(feature = "watch")]
+mod watch;
 mod workers;
 
 pub use bevy_ecs::{self, entity::Entity, name::Name};
+pub use builder::{Descriptor, ShaderBuilder, ValueType};
 pub use compile::ShaderCache;
 pub use components::{
     After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import,
@@ -46,8 +52,10 @@ pub use components::{
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Data, Event, Ticket};
+pub use half;
 pub use headless::headless_device;
 pub use heddle_graph::regions::{Config as PoolConfig, Stats as PoolStats};
+pub use launch::{Array, Launch, Launcher, Timings};
 pub use naga::ShaderStage;
 pub use options::{Executor, Options};
 pub use outline::Outline;
@@ -56,6 +64,8 @@ pub use renderer::{Frame, HostObject, Renderer};
 pub use report::{Counters, Report};
 pub use stream::Stream;
 pub use sync::{Changes, sync};
+#[cfg(feature = "watch")]
+pub use watch::{FileWatcher, ShaderWatcher};
 pub use wgpu;
 
 /// The word that [`Options::poison`] fills transients with: NaN as an `f32`, and as two `f16`.
@@ -68,4 +78,11 @@ mod manual {
 
     #[doc = include_str!("../../docs/guide.md")]
     struct Guide;
+    #[doc = include_str!("../../docs/drawing.md")]
+    struct Drawing;
+    #[doc = include_str!("../../docs/shaders.md")]
+    struct Shaders;
+
+    #[doc = include_str!("../../docs/kernels.md")]
+    struct Kernels;
 }

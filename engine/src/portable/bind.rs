@@ -17,6 +17,20 @@ pub(crate) struct BindGroups {
     pub(super) layered: Vec<Shared<GpuTexture>>,
 }
 
+impl BindGroups {
+    /// Sets all that a compute kernel needs, in a pass that has nothing set.
+    pub fn set(&self, pass: &mut wgpu::ComputePass, immediates: &[u32]) {
+        let Handle::Compute(pipeline) = &self.pipeline else {
+            unreachable!("a dispatch has a compute kernel")
+        };
+        pass.set_pipeline(pipeline);
+        self.groups.iter().for_each(|(index, group)| pass.set_bind_group(*index, group, &[]));
+        if !immediates.is_empty() {
+            pass.set_immediates(0, bytemuck::cast_slice(immediates));
+        }
+    }
+}
+
 /// The slots of each binding in a group: one, or all of an array's.
 fn bindings(interface: &Interface, group: u32) -> impl Iterator<Item = Range<usize>> {
     let firsts = (0..interface.slots.len()).filter(move |&slot| {
@@ -25,6 +39,14 @@ fn bindings(interface: &Interface, group: u32) -> impl Iterator<Item = Range<usi
     firsts.map(|first| {
         first..first + interface.slots[first].element.map_or(1, |(_, len)| len as usize)
     })
+}
+
+/// Where wgpu puts a slot in Vulkan's layout: it closes the gaps in each group's numbers, and can't do
+/// the same to SPIR-V that it passes through.
+pub(super) fn driver_position(interface: &Interface, slot: usize) -> naga::ResourceBinding {
+    let group = interface.position(slot).group;
+    let earlier = bindings(interface, group).take_while(|slots| slots.end <= slot);
+    naga::ResourceBinding { group, binding: earlier.count() as u32 }
 }
 
 pub(super) fn layouts(

@@ -132,7 +132,7 @@ fn modules(device: &wgpu::Device, interface: &Interface) -> Vec<wgpu::ShaderModu
             let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
                 label,
                 entry_points: Cow::Borrowed(&[entry]),
-                spirv: Some(code.assemble(|slot| interface.position(slot)).into()),
+                spirv: Some(code.assemble(|slot| bind::driver_position(interface, slot)).into()),
                 ..Default::default()
             };
             // SAFETY: the caller of the shader's constructor vouches for it. Its capabilities were
@@ -150,13 +150,14 @@ fn modules(device: &wgpu::Device, interface: &Interface) -> Vec<wgpu::ShaderModu
             label,
             source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
         };
-        if checked {
-            return device.create_shader_module(descriptor);
-        }
+        let mut checks = match checked {
+            true => wgpu::ShaderRuntimeChecks::checked(),
+            false => wgpu::ShaderRuntimeChecks::unchecked(),
+        };
+        checks.force_loop_bounding &= !crate::shader::all_loops_end(&stage.module);
         // SAFETY: only `Shader::unchecked` clears the flag, and its caller vouches for the shader.
-        unsafe {
-            device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked())
-        }
+        // Otherwise all checks stay, but for bounds on loops that are proven to end.
+        unsafe { device.create_shader_module_trusted(descriptor, checks) }
     };
     stages.iter().map(create).collect()
 }

@@ -43,8 +43,29 @@ impl Context {
         owners: Vec<Arc<[Command]>>,
         work: impl IntoIterator<Item = Work<'a>>,
     ) -> Result<Recording> {
+        let mut fused = Vec::new();
+        let mut recording = self.record_with(owners, |recorder| {
+            for work in work {
+                match work {
+                    Work::Plain(command) => recorder.command(command),
+                    Work::Fused(set, groups) => {
+                        recorder.dispatch(&set, &[], &Workgroups::Direct(groups));
+                        fused.push(set);
+                    }
+                }
+            }
+        })?;
+        recording.fused = fused;
+        Ok(recording)
+    }
+
+    pub(super) fn record_with(
+        self: &Arc<Self>,
+        owners: Vec<Arc<[Command]>>,
+        work: impl FnOnce(&mut Recorder),
+    ) -> Result<Recording> {
         puffin::profile_function!();
-        let mut recording = Recording {
+        let recording = Recording {
             pool: self.take_pool()?,
             _commands: owners,
             fused: Vec::new(),
@@ -63,16 +84,7 @@ impl Context {
                 .map_err(&failure)?;
             device.begin_command_buffer(buffer, &begin).map_err(&failure)?;
         }
-        let mut recorder = Recorder { device, buffer, pipeline: vk::Pipeline::null() };
-        for work in work {
-            match work {
-                Work::Plain(command) => recorder.command(command),
-                Work::Fused(set, groups) => {
-                    recorder.dispatch(&set, 0, &[], &Workgroups::Direct(groups));
-                    recording.fused.push(set);
-                }
-            }
-        }
+        work(&mut Recorder { device, buffer, pipeline: vk::Pipeline::null() });
         // SAFETY: it was begun above.
         unsafe { device.end_command_buffer(buffer) }.map_err(&failure)?;
         Ok(recording)
@@ -82,6 +94,18 @@ impl Context {
     /// records or replays until it has finished, and hand over the textures just before it.
     pub fn run(&self, work: impl FnOnce(&mut Recorder)) -> Result<wgpu::CommandBuffer> {
         puffin::profile_function!();
+        self.run_without_barriers(|recorder| {
+            recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &[]);
+            work(recorder);
+            recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &[]);
+        })
+    }
+
+    /// For work that shares nothing with any other that is unfinished.
+    pub(super) fn run_without_barriers(
+        &self,
+        work: impl FnOnce(&mut Recorder),
+    ) -> Result<wgpu::CommandBuffer> {
         let mut encoder = self.wgpu.create_command_encoder(&Default::default());
         // SAFETY: the encoder is new, gets no wgpu commands, and is left open for wgpu to end.
         let recorded = unsafe {
@@ -91,10 +115,7 @@ impl Context {
                     buffer: hal?.raw_handle(),
                     pipeline: vk::Pipeline::null(),
                 };
-
-                recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &[]);
                 work(&mut recorder);
-                recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &[]);
                 Some(())
             })
         };
@@ -136,21 +157,27 @@ impl Drop for Recording {
 
 /// One side of a barrier.
 #[derive(Clone, Copy, Default)]
-struct Scope {
+pub(super) struct Scope {
     stages: vk::PipelineStageFlags,
     reads: vk::AccessFlags,
     writes: vk::AccessFlags,
 }
 
 impl Scope {
-    const EVERYTHING: Scope = Scope {
+    pub const HOST: Scope = Scope {
+        stages: vk::PipelineStageFlags::HOST,
+        reads: vk::AccessFlags::HOST_READ,
+        writes: vk::AccessFlags::empty(),
+    };
+
+    pub const EVERYTHING: Scope = Scope {
         stages: vk::PipelineStageFlags::ALL_COMMANDS,
         reads: vk::AccessFlags::MEMORY_READ,
         writes: vk::AccessFlags::MEMORY_WRITE,
     };
 
     /// Includes the compute stage always, since a barrier's stages may not be empty.
-    fn of(usages: Usages) -> Scope {
+    pub fn of(usages: Usages) -> Scope {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
         let mut scope = Scope { stages: Stage::COMPUTE_SHADER, ..Scope::default() };
         for usage in usages.iter() {
@@ -180,7 +207,7 @@ impl Scope {
 /// Holds a command buffer that is being recorded, on this thread alone.
 pub(crate) struct Recorder<'a> {
     device: &'a ash::Device,
-    buffer: vk::CommandBuffer,
+    pub(super) buffer: vk::CommandBuffer,
     pipeline: vk::Pipeline,
 }
 
@@ -205,7 +232,7 @@ impl Recorder<'_> {
             }
             Command::Dispatch(descriptors, offsets, workgroups) => {
                 let set = descriptors.raw.as_ref().expect("a raw wave has raw kernels");
-                self.dispatch(set, descriptors.kernel.dynamic, offsets, workgroups);
+                self.dispatch(set, offsets, workgroups);
             }
             Command::Transfer(transfer) => transfer.encode(self),
             Command::Claim(textures) => self.claim(textures),
@@ -236,7 +263,7 @@ impl Recorder<'_> {
         self.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &images.collect::<Vec<_>>());
     }
 
-    fn barrier(&self, before: Scope, after: Scope, images: &[vk::ImageMemoryBarrier]) {
+    pub(super) fn barrier(&self, before: Scope, after: Scope, images: &[vk::ImageMemoryBarrier]) {
         let memory = vk::MemoryBarrier::default()
             .src_access_mask(before.writes)
             .dst_access_mask(after.reads | after.writes);
@@ -255,13 +282,7 @@ impl Recorder<'_> {
         }
     }
 
-    fn dispatch(
-        &mut self,
-        set: &DescriptorSet,
-        dynamic: u64,
-        words: &[u32],
-        workgroups: &Workgroups,
-    ) {
+    fn dispatch(&mut self, set: &DescriptorSet, words: &[u32], workgroups: &Workgroups) {
         const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
         let (device, buffer, pipeline) = (self.device, self.buffer, &set.pipeline);
         let (offsets, immediates) = words.split_at(pipeline.dynamic_offsets);
@@ -279,24 +300,6 @@ impl Recorder<'_> {
                     0,
                     &[set.handle],
                     offsets,
-                );
-            }
-            if let Some(push) = pipeline.context.push.as_ref().filter(|_| !set.pushed.is_empty()) {
-                let (mut infos, mut offsets) =
-                    (smallvec::SmallVec::<[_; 8]>::from_slice(&set.pushed), offsets.iter());
-                for (slot, info) in infos.iter_mut().enumerate() {
-                    if let super::descriptors::Info::Buffer([info]) = info
-                        && dynamic >> slot & 1 == 1
-                    {
-                        info.offset += offsets.next().map_or(0, |&it| u64::from(it));
-                    }
-                }
-                push.cmd_push_descriptor_set(
-                    buffer,
-                    COMPUTE,
-                    pipeline.layout,
-                    0,
-                    &pipeline.writes(set, &infos),
                 );
             }
             if !immediates.is_empty() {

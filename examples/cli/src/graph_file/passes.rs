@@ -1,26 +1,29 @@
 //! Passes, and the views that they bind.
 
 use super::document::{Item, flag, members_of, unknown};
-use super::{Kind, Loader, Position, images};
+use super::specialization::specialized;
+use super::{Kind, Loader, Position, ops};
 use anyhow::Result;
-use heddle::{Clear, CopyPass, Dispatch, Entity, Name, Number, Once, Params, PassOf, View};
+use heddle::{Dispatch, Entity, Name, Number, Once, Params, PassOf, View};
 use toml::de::DeValue;
-
-#[derive(Clone, Copy)]
-enum Op {
-    Copy,
-    Clear,
-    Image(images::ImageOp),
-}
-
-fn ops() -> Vec<(&'static str, Op)> {
-    let images = images::OPS.map(|(name, op)| (name, Op::Image(op)));
-    [("copy", Op::Copy), ("clear", Op::Clear)].into_iter().chain(images).collect()
-}
 
 impl Loader<'_> {
     pub(super) fn pass(&mut self, number: usize, item: Item) -> Result<(Entity, Position)> {
-        let [name, once, bind, params, op, shader, entry, sizes @ ..] = item.fields([
+        let [
+            name,
+            once,
+            bind,
+            params,
+            op,
+            shader,
+            entry,
+            arguments,
+            constants,
+            workgroup_size,
+            shared,
+            subgroup_size,
+            sizes @ ..,
+        ] = item.fields([
             "name",
             "once",
             "bind",
@@ -28,29 +31,30 @@ impl Loader<'_> {
             "op",
             "shader",
             "entry",
+            "arguments",
+            "constants",
+            "workgroup_size",
+            "shared",
+            "subgroup_size",
             "threads",
             "groups",
             "indirect",
             "indirect_threads",
         ])?;
+        let special = [constants, workgroup_size, shared, subgroup_size];
         let entity = match (op, shader) {
             (None, Some(shader)) => {
-                let dispatch = self.sized(self.dispatch(shader, entry, bind)?, item, sizes)?;
+                let dispatch = self.dispatch(shader, entry, bind, arguments)?;
+                let dispatch = self.sized(specialized(dispatch, special)?, item, sizes)?;
                 self.engine.spawn((dispatch, parameters(params)?))
             }
             (Some(op), None) => {
-                let kind = op.choice(&ops())?;
-                let unwanted = params.filter(|_| !matches!(kind, Op::Image(_)));
-                if let Some(extra) =
-                    sizes.into_iter().chain([entry]).flatten().chain(members_of(unwanted)?).next()
-                {
-                    return Err(extra.error(format_args!(
-                        "the op `{}` takes no `{}`",
-                        op.text()?,
-                        extra.key
-                    )));
-                }
-                self.op(kind, item, item.require(bind, "bind")?, params)?
+                let spawn = op.choice(&ops::all())?;
+                ops::refuse(
+                    op.text()?,
+                    sizes.into_iter().chain([entry, arguments]).chain(special).flatten(),
+                )?;
+                spawn(self, item, item.require(bind, "bind")?, params)?
             }
             _ => return Err(item.error("a pass needs either `shader` or `op`")),
         };
@@ -66,31 +70,29 @@ impl Loader<'_> {
         Ok((entity, Position { pass: item.at, params: params.map(|params| params.at), bindings }))
     }
 
-    fn op(&mut self, op: Op, pass: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-        let view = |field, key| self.view(bind.require(field, key)?);
-        Ok(match op {
-            Op::Copy => {
-                let [src, dst] = bind.fields(["src", "dst"])?;
-                let copy = CopyPass::new(view(src, "src")?, view(dst, "dst")?);
-                self.engine.spawn(copy)
-            }
-            Op::Image(spawn) => spawn(self, pass, bind, params)?,
-            Op::Clear => {
-                let [dst] = bind.fields(["dst"])?;
-                let clear = Clear::new(view(dst, "dst")?);
-                self.engine.spawn(clear)
-            }
-        })
-    }
-
-    fn dispatch(&self, shader: Item, entry: Option<Item>, bind: Option<Item>) -> Result<Dispatch> {
+    fn dispatch(
+        &self,
+        shader: Item,
+        entry: Option<Item>,
+        bind: Option<Item>,
+        arguments: Option<Item>,
+    ) -> Result<Dispatch> {
         let name = shader.text()?;
         let missing = || shader.error(unknown("shader", name, self.shaders.keys().copied()));
         let mut dispatch = Dispatch::new(self.shaders.get(name).ok_or_else(missing)?.0);
         if let Some(entry) = entry {
             dispatch = dispatch.entry(entry.text()?.to_owned());
         }
+        let views = |list: Item| -> Result<Vec<_>> {
+            list.elements()?.into_iter().map(|element| self.view(element)).collect()
+        };
+        for (position, view) in arguments.map_or(Ok(Vec::new()), views)?.into_iter().enumerate() {
+            dispatch = dispatch.argument(position, view);
+        }
         let bind_one = |dispatch: Dispatch, binding: Item| {
+            if binding.value.is_array() {
+                return Ok(dispatch.bind_array(binding.key, views(binding)?));
+            }
             Ok(dispatch.bind(binding.key.to_owned(), self.view(binding)?))
         };
         members_of(bind)?.into_iter().try_fold(dispatch, bind_one)
