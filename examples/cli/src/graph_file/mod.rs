@@ -18,12 +18,8 @@ use crate::arguments::NamedFile;
 use crate::data::{BufferData, File, TexelFormat, TextureData};
 use anyhow::{Context, Error, Result, bail};
 use document::{Item, members_of, unknown};
-<<<<<<< HEAD
-use heddle::{Engine, Entity, ErrorKind, Graph, Report, View};
-=======
 use heddle::bevy_ecs::relationship::RelationshipTarget;
-use heddle::{Engine, Entity, ErrorKind, Graph, Name, Passes, Report, Shader, View};
->>>>>>> images
+use heddle::{Engine, Entity, ErrorKind, Graph, Passes, Report, View};
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 

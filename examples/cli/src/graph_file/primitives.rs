@@ -87,13 +87,14 @@ fn scalar(ty: Option<Item>) -> Result<Scalar> {
     ty.map_or(Ok(Scalar::U32), |ty| ty.choice(&scalars))
 }
 
-/// The type of number that a primitive's pass reads or writes through a binding, if it minds.
+/// The type of number that an op reads or writes through a binding, if it minds.
 pub(super) fn element(pass: Item, binding: &str) -> Option<Element> {
     let op = member(pass, "op")?.text().ok()?;
     let scalar = match (op, binding) {
         ("reduce" | "scan", "src" | "dst") | ("sort", "keys") | ("histogram", "src") => {
             scalar(member(pass, "params").and_then(|params| member(params, "type"))).ok()?
         }
+        ("auto_exposure", "dst") | ("tone_map", "exposure") => Scalar::F32,
         ("compact", "dst") if member(member(pass, "bind")?, "src").is_none() => Scalar::U32,
         ("compact", "src" | "dst") | ("sort", "values") => return None,
         _ => OPS.iter().any(|(name, _)| *name == op).then_some(Scalar::U32)?,

@@ -148,3 +148,12 @@ fn mistakes_give_their_line() {
         folder.fails("run g.toml --in src=src.exr --out dst=dst.npy", mention);
     }
 }
+
+#[test]
+fn an_exposure_is_saved_as_a_float() {
+    let meter = ("auto_exposure", r#"src = "src", dst = "exposure""#, "limits = [1.5, 1.5]");
+    let folder = folder(&[meter], "");
+    folder.succeeds("run g.toml --in src=src.exr --out exposure=e.npy");
+    let saved = npyz::NpyFile::new(&folder.read("e.npy")[..]).unwrap().into_vec::<f32>();
+    assert_eq!(saved.unwrap(), [1.5]);
+}
