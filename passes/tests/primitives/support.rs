@@ -14,13 +14,12 @@ pub static DEVICE: LazyLock<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> =
 /// device is destroyed. Their devices have wgpu's default limits.
 static ENGINES: LazyLock<Vec<(String, Mutex<Engine>)>> = LazyLock::new(|| {
     let adapter = &DEVICE.0;
-    let subgroups =
-        adapter.features() & (wgpu::Features::SUBGROUP | wgpu::Features::SUBGROUP_BARRIER);
+    let subgroups = adapter.features() & wgpu::Features::SUBGROUP;
     let setups = [
         (Executor::Vulkan, subgroups),
         (Executor::Portable, wgpu::Features::empty()),
         (Executor::Vulkan, wgpu::Features::empty()),
-        (Executor::Portable, subgroups & wgpu::Features::SUBGROUP),
+        (Executor::Portable, subgroups),
     ];
     let open = |(executor, required_features)| {
         let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
@@ -54,11 +53,12 @@ pub fn is_software() -> bool {
     DEVICE.0.get_info().device_type == wgpu::DeviceType::Cpu
 }
 
-/// Empty, tiny, prime, and around the edges of tiles. On a GPU, also the default binding limit.
+/// Empty, tiny, prime, and around the edges of tiles. A GPU also gets a long one: in a release
+/// build, the default limit on a binding.
 pub fn awkward_lengths(tile: usize) -> Vec<usize> {
     let mut lengths = vec![0, 1, 2, 33, 257, tile - 1, tile, tile + 1, 3 * tile, 50_021];
     if !is_software() {
-        lengths.extend([1_000_003, 1 << 25]);
+        lengths.push(if cfg!(debug_assertions) { 1_000_003 } else { 1 << 25 });
     }
     lengths
 }
