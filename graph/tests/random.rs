@@ -91,10 +91,15 @@ fn overlapping_two_live_transients_is_rejected() {
             .filter_map(|(id, at)| Some((id, at.clone()?)))
             .collect();
         let pair = buffers.windows(2).find(|pair| pair[0].1.waves.contains(pair[1].1.waves.end()));
-        let Some([(_, host), (id, _)]) = pair else { return };
-        let moved = plan.memory.placements[*id].as_mut().unwrap();
-        (moved.block, moved.offset) = (host.block, host.offset);
-        plan.memory.blocks[host.block as usize].bytes += moved.bytes;
+        let Some(pair) = pair else { return };
+        // In a block of their own, so that nothing else is wrong with the plan.
+        let block = plan.memory.blocks.len() as u32;
+        plan.memory.blocks.push(plan.memory.blocks[pair[0].1.block as usize]);
+        for (id, _) in pair {
+            let moved = plan.memory.placements[*id].as_mut().unwrap();
+            (moved.block, moved.offset) = (block, 0);
+            plan.memory.blocks[block as usize].bytes += moved.bytes;
+        }
         assert!(matches!(check(frame, &plan), Err(Violation::Overlap(..))), "seed {seed}");
         tried += 1;
     });
