@@ -32,10 +32,7 @@ pub enum Command {
         watch: bool,
     },
     /// Print a graph's waves, barriers and memory, and run nothing
-    Plan {
-        #[command(flatten)]
-        graph: GraphArguments,
-    },
+    Plan(crate::plan::Arguments),
     /// Give memory offsets to buffers with known lifetimes
     Pack {
         /// Rows of id,lower,upper,size, with half-open lifetimes

@@ -38,13 +38,6 @@ pub fn run(
     outputs.commit()
 }
 
-pub fn plan(arguments: &GraphArguments) -> Result<()> {
-    let (mut engine, loaded) = open(arguments, &ShaderFile::read)?;
-    let frame = engine.record(loaded.graph, &[])?;
-    let report = loaded.account_for(frame.report())?;
-    Ok(write!(stdout(), "{}\n{}", frame.outline(), summary(&report))?)
-}
-
 pub fn demo(picture: Option<&Path>, gpu: &GpuArguments) -> Result<()> {
     macro_rules! embedded {
         ($name:literal) => {
@@ -110,7 +103,7 @@ pub fn devices(gpu: &GpuArguments) -> Result<()> {
     Ok(())
 }
 
-fn open(arguments: &GraphArguments, read: ReadShader) -> Result<(Engine, Loaded)> {
+pub fn open(arguments: &GraphArguments, read: ReadShader) -> Result<(Engine, Loaded)> {
     let document = Document::new(File::read(&arguments.path)?)?;
     let inputs =
         arguments.inputs.iter().map(|input| Ok((input.name.as_str(), File::read(&input.path)?)));
@@ -150,7 +143,7 @@ fn save(engine: &mut Engine, loaded: &Loaded, files: &[NamedFile]) -> Result<Out
     Ok(outputs)
 }
 
-fn summary(report: &Report) -> String {
+pub fn summary(report: &Report) -> String {
     let Report { passes, culled, waves, barriers, transient_bytes, unaliased_bytes, .. } = report;
     let saved = unaliased_bytes.saturating_sub(*transient_bytes);
     let percent = (saved * 100).checked_div(*unaliased_bytes).unwrap_or(0);

@@ -7,6 +7,7 @@ mod graph_file;
 mod launch;
 mod output;
 mod pack;
+mod plan;
 mod watch;
 
 use arguments::{Arguments, Command};
@@ -24,7 +25,7 @@ fn main() -> ExitCode {
         Command::Run { graph, frames, stats, watch: true } => {
             watch::run(&graph, frames, stats.as_deref())
         }
-        Command::Plan { graph } => commands::plan(&graph),
+        Command::Plan(arguments) => plan::run(&arguments),
         Command::Pack { file, seconds } => pack::run(&file, seconds),
         Command::Launch(arguments) => launch::run(&arguments),
         Command::Demo { picture, gpu } => commands::demo(picture.as_deref(), &gpu),
