@@ -6,6 +6,7 @@ mod chains;
 mod churn;
 mod deferred;
 mod device;
+mod fluid;
 mod images;
 mod launch;
 mod measure;
@@ -16,6 +17,7 @@ mod profile;
 mod results;
 mod shaders;
 mod threads;
+mod video;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -39,9 +41,12 @@ enum Suite {
     Launch,
     /// The image passes at 4K, against a copy.
     Images,
-
     /// Reduce, scan and sort, against a copy kernel, lampshade and CUB.
     Primitives,
+    /// A fluid step, against a hand-written wgpu loop.
+    Fluid,
+    /// Pixel expressions on 1080p video, from host memory to host memory.
+    Video,
     /// The planner alone.
     Planning,
     /// The region allocator, against the offset-allocator crate.
@@ -116,9 +121,14 @@ fn main() -> Result<()> {
     if wanted(Suite::Images) {
         images::run(&mut bench, &device)?;
     }
-
     if wanted(Suite::Primitives) {
         primitives::run(&mut bench, &device, arguments.shape.as_deref())?;
+    }
+    if wanted(Suite::Fluid) {
+        fluid::run(&mut bench, &device)?;
+    }
+    if wanted(Suite::Video) {
+        video::run(&mut bench, &device)?;
     }
     if wanted(Suite::Planning) {
         planning::run(&mut bench)?;
