@@ -13,6 +13,7 @@
 mod builder;
 mod compile;
 mod components;
+mod conveyor;
 mod engine;
 mod entity_map;
 mod error;
@@ -49,6 +50,7 @@ pub use components::{
     Invalid, Number, Off, Once, Param, Params, PassList, PassOf, Passes, Portion, Readback,
     RenderPass, Repeat, Sampler, Shader, Swap, Texture, Upload, Vertices, View,
 };
+pub use conveyor::{Conveyor, Deliveries, Inputs, Outputs};
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Data, Event, Ticket};
@@ -82,6 +84,8 @@ mod manual {
     struct Drawing;
     #[doc = include_str!("../../docs/shaders.md")]
     struct Shaders;
+    #[doc = include_str!("../../docs/video.md")]
+    struct Video;
 
     #[doc = include_str!("../../docs/kernels.md")]
     struct Kernels;

@@ -24,6 +24,9 @@ pub(crate) type Receipt = (Sender<Result<()>>, Permit);
 #[derive(Default)]
 pub(crate) struct Transfers {
     queue: Vec<Queued>,
+    /// A conveyor's commands for the frame being recorded, and for no later one: those that follow
+    /// the queue, and those that follow the passes.
+    pub carried: [Vec<Command>; 2],
 }
 
 impl Transfers {
@@ -70,7 +73,7 @@ impl Store {
         self.staging.download(&mut self.gpu, staged, layout, to)
     }
 
-    /// The commands that start a frame. It may add one to `last`, which end it. All stays queued
+    /// The commands that start a frame. It may add to `last`, which end it. All stays queued
     /// until [`commit`](Self::commit).
     pub fn stage(&mut self, staged: &mut Staged, last: &mut Vec<Command>) -> Result<Vec<Command>> {
         puffin::profile_function!();
@@ -136,6 +139,8 @@ impl Store {
                 offset + write.room()
             });
         }
+        commands.append(&mut self.transfers.carried[0]);
+        last.append(&mut self.transfers.carried[1]);
         last.extend(self.staging.seal(&mut self.gpu, staged)?);
         Ok(commands)
     }
