@@ -18,19 +18,7 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a graph, then write its outputs
-    Run {
-        #[command(flatten)]
-        graph: GraphArguments,
-        /// How many times to run it
-        #[arg(long, default_value_t = 1, value_name = "N", value_parser = value_parser!(u64).range(1..))]
-        frames: u64,
-        /// Write the plan's figures as JSON
-        #[arg(long, value_name = "FILE")]
-        stats: Option<PathBuf>,
-        /// Run again whenever the graph file, a shader, an include or an input changes
-        #[arg(long)]
-        watch: bool,
-    },
+    Run(RunArguments),
     /// Print a graph's waves, barriers and memory, and run nothing
     Plan(crate::plan::Arguments),
     /// Give memory offsets to buffers with known lifetimes
@@ -59,15 +47,35 @@ pub enum Command {
 }
 
 #[derive(Args)]
+pub struct RunArguments {
+    /// How many times to run it [default: once for each frame of a video input, or else 1]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    pub frames: Option<u64>,
+    /// Write the plan's figures as JSON
+    #[arg(long, value_name = "FILE")]
+    pub stats: Option<PathBuf>,
+    /// Run again whenever the graph file, a shader, an include or an input changes
+    #[arg(long)]
+    pub watch: bool,
+    #[command(flatten)]
+    pub video: crate::video::StreamArguments,
+    #[command(flatten)]
+    pub graph: GraphArguments,
+}
+
+#[derive(Args)]
 pub struct GraphArguments {
     #[arg(value_name = "GRAPH.toml")]
     pub path: PathBuf,
-    /// Load a buffer (.bin, .npy) or a texture (.png, .jpg, .hdr, .exr, .npy)
+    /// Load a buffer (.bin, .npy) or a texture (.png, .jpg, .hdr, .exr, .npy), or feed either with video (.y4m, -)
     #[arg(long = "in", value_name = "NAME=FILE", value_parser = named_file)]
     pub inputs: Vec<NamedFile>,
     /// Save a buffer or a texture, in the same formats
     #[arg(long = "out", value_name = "NAME=FILE", value_parser = named_file)]
     pub outputs: Vec<NamedFile>,
+    /// How video's colours convert to and from a texture's
+    #[arg(long, default_value = "bt601")]
+    pub matrix: crate::video::Matrix,
     #[command(flatten)]
     pub gpu: GpuArguments,
 }

@@ -1,24 +1,35 @@
 //! What each command does.
 
-use crate::arguments::{GpuArguments, GraphArguments, NamedFile};
+use crate::arguments::{GpuArguments, GraphArguments, NamedFile, RunArguments};
 use crate::data::File;
-use crate::graph_file::{Document, Loaded, ReadShader, ShaderFile, load};
+use crate::graph_file::{Document, Loaded, ReadShader, ShaderFile, Videos, load};
 use crate::output::Outputs;
+use crate::video::{self, Feed, Input, Pump, Reader};
 use anyhow::{Context, Result, anyhow};
 use heddle::{Engine, Executor, Report};
 use std::io::{Write, stdout};
 use std::path::Path;
 
-pub fn run(
-    arguments: &GraphArguments,
-    frames: u64,
-    stats: Option<&Path>,
-    read: ReadShader,
-) -> Result<()> {
-    let (mut engine, loaded) = open(arguments, read)?;
-    let report = run_frames(&mut engine, &loaded, frames)?;
-    let mut outputs = save(&mut engine, &loaded, &arguments.outputs)?;
-    if let Some(path) = stats {
+pub fn run(arguments: &RunArguments, read: ReadShader) -> Result<()> {
+    let (mut engine, mut loaded, readers) = open_with_videos(&arguments.graph, read)?;
+    let mut outputs = Outputs::default();
+    let max_frames = arguments.frames.unwrap_or(if readers.is_empty() { 1 } else { u64::MAX });
+    let (frames, report) = if readers.is_empty() && loaded.video_outputs.is_empty() {
+        (max_frames, run_frames(&mut engine, &loaded, max_frames)?)
+    } else {
+        let feeds = readers.into_iter().zip(&loaded.video_inputs);
+        let pump = Pump {
+            graph: loaded.graph,
+            feeds: feeds.map(|(reader, &buffer)| Feed { reader, buffers: vec![buffer] }).collect(),
+            sinks: loaded.video_outputs.clone(),
+            streams: arguments.video.streams,
+            max_frames,
+        };
+        let (frames, report) = pump.run(&mut engine, &mut loaded, &mut outputs)?;
+        (frames, report.map(|report| loaded.account_for(report)).transpose()?.unwrap_or_default())
+    };
+    save(&mut engine, &loaded, &arguments.graph.outputs, &mut outputs)?;
+    if let Some(path) = &arguments.stats {
         let renderer = engine.renderer();
         let stats = serde_json::json!({
             "executor": renderer.executor().to_string(),
@@ -65,10 +76,13 @@ pub fn demo(picture: Option<&Path>, gpu: &GpuArguments) -> Result<()> {
         Document::new(embedded!("demo.toml"))?,
         &shader,
         vec![("photo", photo)],
+        &Videos::default(),
         &outputs,
     )?;
     let report = run_frames(&mut engine, &loaded, 1)?;
-    save(&mut engine, &loaded, &outputs)?.commit()?;
+    let mut files = Outputs::default();
+    save(&mut engine, &loaded, &outputs, &mut files)?;
+    files.commit()?;
     let (executor, adapter) =
         (engine.renderer().executor(), engine.renderer().device().adapter_info().name);
     Ok(write!(
@@ -104,13 +118,29 @@ pub fn devices(gpu: &GpuArguments) -> Result<()> {
 }
 
 pub fn open(arguments: &GraphArguments, read: ReadShader) -> Result<(Engine, Loaded)> {
+    open_with_videos(arguments, read).map(|(engine, loaded, _)| (engine, loaded))
+}
+
+fn open_with_videos(
+    arguments: &GraphArguments,
+    read: ReadShader,
+) -> Result<(Engine, Loaded, Vec<Reader>)> {
     let document = Document::new(File::read(&arguments.path)?)?;
-    let inputs =
-        arguments.inputs.iter().map(|input| Ok((input.name.as_str(), File::read(&input.path)?)));
-    let inputs = inputs.collect::<Result<_>>()?;
+    let inputs = Input::open_all(arguments.inputs.iter().map(|input| &*input.path))?;
+    let (mut files, mut readers) = (Vec::new(), Vec::new());
+    let mut videos = Videos { inputs: Vec::new(), matrix: arguments.matrix };
+    for (NamedFile { name, .. }, input) in arguments.inputs.iter().zip(inputs) {
+        match input {
+            Input::File(file) => files.push((name.as_str(), file)),
+            Input::Video(reader) => {
+                videos.inputs.push((name, reader.header.clone()));
+                readers.push(reader);
+            }
+        }
+    }
     let mut engine = arguments.gpu.engine()?;
-    let loaded = load(&mut engine, document, read, inputs, &arguments.outputs)?;
-    Ok((engine, loaded))
+    let loaded = load(&mut engine, document, read, files, &videos, &arguments.outputs)?;
+    Ok((engine, loaded, readers))
 }
 
 /// Returns the first frame's report.
@@ -132,15 +162,20 @@ fn run_frames(engine: &mut Engine, loaded: &Loaded, frames: u64) -> Result<Repor
     Ok(first.unwrap_or_default())
 }
 
-fn save(engine: &mut Engine, loaded: &Loaded, files: &[NamedFile]) -> Result<Outputs> {
-    let mut outputs = Outputs::default();
-    for NamedFile { name, path } in files {
+/// Video is saved as it is made, and not here.
+fn save(
+    engine: &mut Engine,
+    loaded: &Loaded,
+    files: &[NamedFile],
+    outputs: &mut Outputs,
+) -> Result<()> {
+    for NamedFile { name, path } in files.iter().filter(|file| !video::is_named(&file.path)) {
         let bytes = loaded
             .encode(engine, name, path)
             .with_context(|| format!("can't save \"{name}\" as {}", path.display()))?;
         outputs.add(path, bytes)?;
     }
-    Ok(outputs)
+    Ok(())
 }
 
 pub fn summary(report: &Report) -> String {

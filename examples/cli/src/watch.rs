@@ -1,20 +1,22 @@
 //! `run --watch`.
 
-use crate::arguments::GraphArguments;
-use crate::{commands, graph_file::ShaderFile};
-use anyhow::Result;
+use crate::arguments::RunArguments;
+use crate::{commands, graph_file::ShaderFile, video::is_standard_stream};
+use anyhow::{Result, ensure};
 use heddle::FileWatcher;
 use std::io::{Write, stderr};
 use std::{cell::RefCell, fs, path::Path};
 
 /// It returns only if files can't be watched, or nothing reads its messages.
-pub fn run(arguments: &GraphArguments, frames: u64, stats: Option<&Path>) -> Result<()> {
+pub fn run(run: &RunArguments) -> Result<()> {
+    let (arguments, stats) = (&run.graph, run.stats.as_deref());
     let inputs = || arguments.inputs.iter().map(|input| &input.path).chain([&arguments.path]);
     let outputs = || arguments.outputs.iter().map(|output| &*output.path).chain(stats);
+    ensure!(!inputs().any(|path| is_standard_stream(path)), "--watch can't read `-` again");
     loop {
         let watcher = RefCell::new(FileWatcher::new()?);
         inputs().try_for_each(|path| watcher.borrow_mut().add(path))?;
-        let result = commands::run(arguments, frames, stats, &|path| {
+        let result = commands::run(run, &|path| {
             watcher.borrow_mut().add_shader(path)?;
             ShaderFile::read(path)
         });

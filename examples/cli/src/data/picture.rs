@@ -33,7 +33,7 @@ pub fn decode(file: &File, format: TexelFormat) -> Result<TextureData> {
 
 pub fn output_format(path: &Path) -> Result<ImageFormat> {
     let format = ImageFormat::from_path(path).ok().filter(ImageFormat::writing_enabled);
-    format.context("a texture saves as .png, .jpg, .hdr, .exr or .npy")
+    format.context("a texture saves as .png, .jpg, .hdr, .exr, .npy or .y4m")
 }
 
 pub fn encode(data: &TextureData, path: &Path) -> Result<Vec<u8>> {

@@ -12,7 +12,7 @@ pub struct TexelFormat {
     pub element: Element,
     /// Whether the greatest integer stands for 1.
     pub normalized: bool,
-    is_bgra: bool,
+    pub is_bgra: bool,
 }
 
 /// One mip level's texels, as the texture stores them.

@@ -10,12 +10,15 @@ mod resources;
 mod shaders;
 mod specialization;
 mod textures;
+mod videos;
 
 pub use document::Document;
 pub use shaders::{ReadShader, ShaderFile};
+pub use videos::Videos;
 
 use crate::arguments::NamedFile;
 use crate::data::{BufferData, File, TexelFormat, TextureData};
+use crate::video::{Filter, Sink};
 use anyhow::{Context, Error, Result, bail};
 use document::{Item, members_of, unknown};
 use heddle::bevy_ecs::relationship::RelationshipTarget;
@@ -27,6 +30,9 @@ const VERSION: i64 = 1;
 
 pub struct Loaded {
     pub graph: Entity,
+    /// The buffer that takes the frames of each video input.
+    pub video_inputs: Vec<Entity>,
+    pub video_outputs: Vec<Sink>,
     document: Document,
     resources: BTreeMap<String, Resource>,
     /// Where each pass is in the file. One that the file only implies isn't here.
@@ -57,6 +63,7 @@ struct Loader<'a> {
     engine: &'a mut Engine,
     graph: Entity,
     inputs: BTreeMap<&'a str, File>,
+    videos: &'a Videos<'a>,
     outputs: &'a [NamedFile],
     /// Each with its source.
     shaders: BTreeMap<&'a str, (Entity, String)>,
@@ -70,6 +77,7 @@ pub fn load(
     document: Document,
     read: ReadShader,
     inputs: Vec<(&str, File)>,
+    videos: &Videos,
     outputs: &[NamedFile],
 ) -> Result<Loaded> {
     let parsed = document.parse()?;
@@ -93,12 +101,13 @@ pub fn load(
 
     let graph = engine.spawn(Graph);
     let inputs =
-        check_names(inputs, outputs, buffers.iter().chain(&textures).map(|item| item.key))?;
+        check_names(inputs, videos, outputs, buffers.iter().chain(&textures).map(|item| item.key))?;
     let (shaders_by_name, resources) = Default::default();
     let mut loader = Loader {
         engine,
         graph,
         inputs,
+        videos,
         outputs,
         shaders: shaders_by_name,
         resources,
@@ -113,6 +122,7 @@ pub fn load(
         .into_iter()
         .try_for_each(|buffer| loader.buffer(buffer, bound_as.get(buffer.key).copied()))?;
     loader.textures(textures)?;
+    let video_inputs = loader.video_inputs()?;
     let mut positions = HashMap::new();
     for (number, pass) in (1..).zip(passes) {
         let (entity, position) = loader.pass(number, pass)?;
@@ -122,32 +132,49 @@ pub fn load(
         positions.insert(entity, position);
     }
 
+    let video_outputs = loader.video_outputs()?;
     let Loader { resources, implied_passes, .. } = loader;
     drop(parsed);
-    Ok(Loaded { graph, document, resources, passes: positions, implied_passes })
+    Ok(Loaded {
+        graph,
+        video_inputs,
+        video_outputs,
+        document,
+        resources,
+        passes: positions,
+        implied_passes,
+    })
 }
 
 fn check_names<'a>(
     inputs: Vec<(&'a str, File)>,
+    videos: &Videos<'a>,
     outputs: &[NamedFile],
     declared: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<BTreeMap<&'a str, File>> {
-    let named = inputs
+    let files = inputs.iter().map(|(name, _)| *name);
+    let given: Vec<_> = files.chain(videos.inputs.iter().map(|(name, _)| *name)).collect();
+    let named = given
         .iter()
-        .map(|(name, _)| ("--in", *name))
+        .map(|name| ("--in", *name))
         .chain(outputs.iter().map(|it| ("--out", &*it.name)));
     for (flag, name) in named {
         if !declared.clone().any(|known| known == name) {
             bail!("{flag}: {}", unknown("buffer or texture", name, declared));
         }
     }
-    let mut by_name = BTreeMap::new();
-    for (name, file) in inputs {
-        if by_name.insert(name, file).is_some() {
+    for (index, name) in given.iter().enumerate() {
+        if given[..index].contains(name) {
             bail!("--in names `{name}` twice");
         }
     }
-    Ok(by_name)
+    Ok(inputs.into_iter().collect())
+}
+
+impl Filter for Loaded {
+    fn explain(&self, fault: &heddle::Error) -> Error {
+        self.locate(fault)
+    }
 }
 
 impl Loaded {

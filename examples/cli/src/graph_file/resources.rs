@@ -43,7 +43,20 @@ impl Loader<'_> {
         data.bound = bound_as;
         self.check_outputs(item, BufferData::check_output)?;
 
+        let video = self.videos.format_of(item.key);
         let buffer = match (self.inputs.remove(item.key), bytes) {
+            _ if let Some(format) = video => {
+                let (name, given) = (item.key, format.frame_bytes());
+                if let Some(bytes) = bytes
+                    && bytes.integer::<u64>()? != given
+                {
+                    let declared = bytes.integer::<u64>()?;
+                    return Err(bytes.error(format_args!(
+                        "`{name}` has {declared} bytes, and a frame of {format} has {given}"
+                    )));
+                }
+                Buffer::new(given)
+            }
             (None, None) => {
                 return Err(
                     item.error(format_args!("`{0}` needs `bytes`, or --in {0}=FILE", item.key))
@@ -89,7 +102,8 @@ impl Loader<'_> {
         item: Item,
         [persistent, zeroed, history]: [Option<Item>; 3],
     ) -> Result<Lifetime> {
-        let is_input = self.inputs.contains_key(item.key);
+        let is_input =
+            self.inputs.contains_key(item.key) || self.videos.format_of(item.key).is_some();
         let lasts = flag(persistent)?
             || is_input
             || self.outputs.iter().any(|output| output.name == item.key);
@@ -113,7 +127,8 @@ impl Loader<'_> {
         item: Item,
         check: impl Fn(&Path) -> Result<()>,
     ) -> Result<()> {
-        self.outputs.iter().filter(|output| output.name == item.key).try_for_each(|output| {
+        let files = self.outputs.iter().filter(|output| !crate::video::is_named(&output.path));
+        files.filter(|output| output.name == item.key).try_for_each(|output| {
             check(&output.path)
                 .with_context(|| format!("can't save `{}` as {}", item.key, output.path.display()))
         })

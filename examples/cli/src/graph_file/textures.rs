@@ -52,7 +52,18 @@ impl Loader<'_> {
             TexelFormat::named(name).and(TextureData::check_output(path, is_stack))
         })?;
 
+        let video = self.videos.format_of(item.key);
         let (size, contents) = match (self.inputs.remove(item.key), declared) {
+            _ if let Some(format) = video => {
+                let size = declared.unwrap_or([format.size[0], format.size[1], 1]);
+                if size[..2] != format.size {
+                    let (name, size) = (item.key, &size[..2]);
+                    return Err(
+                        item.error(format_args!("`{name}` is {size:?}, and its video is {format}"))
+                    );
+                }
+                (size, None)
+            }
             (None, None) => {
                 return Err(
                     item.error(format_args!("`{0}` needs `size`, or --in {0}=FILE", item.key))

@@ -1,0 +1,176 @@
+//! Moves frames from readers, through a graph, to writers. One thread reads and submits while another
+//! writes, so a stalled input doesn't hold back finished frames.
+
+use super::header::{Header, MAGIC, Tags};
+use super::progress::Progress;
+use super::reader::{Next, Reader};
+use crate::output::{self, Outputs, is_closed_pipe};
+use anyhow::{Context, Error, Result, ensure};
+use heddle::{Conveyor, Deliveries, Engine, Entity, Event, Inputs, Report};
+use std::io::{Write, stderr};
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+/// A video, and the buffers that take each frame's bytes in turn.
+pub struct Feed {
+    pub reader: Reader,
+    pub buffers: Vec<Entity>,
+}
+
+/// A video to write, and the buffers that give each frame's bytes in turn.
+#[derive(Clone)]
+pub struct Sink {
+    pub path: PathBuf,
+    pub header: Header,
+    pub buffers: Vec<Entity>,
+}
+
+/// What a command adds to the pumping of its graph.
+pub trait Filter {
+    /// Comes before each frame is submitted, with each feed's tags for it.
+    fn prepare(&mut self, _engine: &mut Engine, _frame: u64, _tags: &[Tags]) -> Result<()> {
+        Ok(())
+    }
+
+    fn explain(&self, fault: &heddle::Error) -> Error {
+        fault.clone().into()
+    }
+}
+
+pub struct Pump {
+    pub graph: Entity,
+    /// The first sets the length. Others that end sooner keep their last frame.
+    pub feeds: Vec<Feed>,
+    pub sinks: Vec<Sink>,
+    pub streams: u8,
+    pub max_frames: u64,
+}
+
+impl Pump {
+    /// Returns how many frames ran, and the first one's report.
+    pub fn run(
+        mut self,
+        engine: &mut Engine,
+        filter: &mut impl Filter,
+        outputs: &mut Outputs,
+    ) -> Result<(u64, Option<Report>)> {
+        let (mut conveyor, deliveries) = Conveyor::new(self.graph);
+        conveyor = conveyor.slots(self.streams.into());
+        let inputs = self.feeds.iter().flat_map(|feed| feed.buffers.clone());
+        conveyor = inputs.fold(conveyor, Conveyor::input);
+        let sinks = std::mem::take(&mut self.sinks);
+        let sources = sinks.iter().flat_map(|sink| sink.buffers.clone());
+        conveyor = sources.fold(conveyor, Conveyor::output);
+        let writers = sinks.into_iter().map(|sink| Ok((outputs.open(&sink.path)?, sink)));
+        let mut writers: Vec<_> = writers.collect::<Result<_>>()?;
+
+        let (send_tags, tags) = channel();
+        let (fed, mut written) = std::thread::scope(|scope| {
+            let writer = scope.spawn(|| write(deliveries, tags, &mut writers));
+            let fed = self.feed(engine, filter, conveyor, send_tags);
+            (fed, writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let (frames, report, truncated) = fed?;
+        if report.is_none() {
+            written = (writers.iter_mut()).try_for_each(|(writer, sink)| {
+                sink.write(writer, &[&sink.header.tags.line(MAGIC)])
+            });
+        }
+        written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+        engine.renderer().wait()?;
+        check_events(engine, filter)?;
+        if let Some(name) = truncated {
+            let warning = format!("{name} ends within a frame; whole frames kept: {frames}");
+            let _ = writeln!(stderr(), "warning: {warning}");
+        }
+        Ok((frames, report))
+    }
+
+    /// Also returns the name of an input that was truncated.
+    fn feed(
+        &mut self,
+        engine: &mut Engine,
+        filter: &mut impl Filter,
+        mut conveyor: Conveyor,
+        writer: Sender<Tags>,
+    ) -> Result<(u64, Option<Report>, Option<String>)> {
+        let (mut first, mut tags) = (None, vec![Tags::default(); self.feeds.len()]);
+        for frame in 0..self.max_frames {
+            let mut inputs = conveyor.stage(engine.renderer())?;
+            let mut next_input = 0;
+            for (index, feed) in self.feeds.iter_mut().enumerate() {
+                let next = feed.read(&mut inputs, next_input)?;
+                let name = || super::input_name(&feed.reader.path);
+                match next {
+                    Next::Frame(its) => tags[index] = its,
+                    Next::End if index == 0 => return Ok((frame, first, None)),
+                    Next::End => ensure!(frame > 0, "{} has no frames", name()),
+                    Next::Truncated => return Ok((frame, first, Some(name()))),
+                }
+                next_input += feed.buffers.len();
+            }
+            if writer.send(tags.first().cloned().unwrap_or_default()).is_err() {
+                return Ok((frame, first, None));
+            }
+            filter.prepare(engine, frame, &tags)?;
+            let report = conveyor.submit(engine.renderer(), inputs, &[]);
+            first.get_or_insert(report.map_err(|fault| filter.explain(&fault))?);
+            check_events(engine, filter)?;
+        }
+        Ok((self.max_frames, first, None))
+    }
+}
+
+impl Feed {
+    fn read(&mut self, inputs: &mut Inputs, first: usize) -> Result<Next> {
+        let next = self.reader.next()?;
+        if let Next::Frame(_) = next {
+            for input in first..first + self.buffers.len() {
+                for run in inputs.runs(input)? {
+                    if !self.reader.fill(run)? {
+                        return Ok(Next::Truncated);
+                    }
+                }
+            }
+        }
+        Ok(next)
+    }
+}
+
+fn check_events(engine: &mut Engine, filter: &impl Filter) -> Result<()> {
+    engine.poll().into_iter().try_for_each(|event| match event {
+        Event::Fault { error, .. } => Err(filter.explain(&error)),
+        _ => Ok(()),
+    })
+}
+
+fn write(
+    deliveries: Deliveries,
+    tags: Receiver<Tags>,
+    writers: &mut [(output::Writer, Sink)],
+) -> Result<()> {
+    let mut progress = Progress::start();
+    let mut headers: Vec<_> = writers.iter().map(|(_, it)| it.header.tags.line(MAGIC)).collect();
+    for (outputs, tags) in deliveries.zip(tags) {
+        let (outputs, line, mut next_output) = (outputs?, tags.line("FRAME"), 0);
+        for ((writer, sink), header) in writers.iter_mut().zip(&mut headers) {
+            // The header waits for a frame, so that a graph that can't run writes nothing.
+            let lines = [std::mem::take(header), line.clone()].concat();
+            let mut parts = vec![&lines[..]];
+            for output in next_output..next_output + sink.buffers.len() {
+                parts.extend(outputs.runs(output)?);
+            }
+            next_output += sink.buffers.len();
+            sink.write(writer, &parts)?;
+        }
+        progress.advance();
+    }
+    Ok(())
+}
+
+impl Sink {
+    fn write(&self, writer: &mut output::Writer, parts: &[&[u8]]) -> Result<()> {
+        let written = parts.iter().try_for_each(|part| writer.write_all(part));
+        written.and_then(|()| writer.flush()).with_context(|| output::unwritable(&self.path))
+    }
+}
