@@ -32,6 +32,8 @@ pub enum Command {
     },
     /// Run one SPIR-V or Halide kernel on files, and print its timings
     Launch(crate::launch::Arguments),
+    /// Apply a pixel expression to pictures or Y4M video
+    Expr(crate::expr::Arguments),
     /// Give a photograph bloom, auto-exposure and tone mapping, and write heddle-demo.png
     Demo {
         /// The photograph [default: a built-in one]

@@ -4,7 +4,7 @@ use crate::arguments::{GpuArguments, GraphArguments, NamedFile, RunArguments};
 use crate::data::File;
 use crate::graph_file::{Document, Loaded, ReadShader, ShaderFile, Videos, load};
 use crate::output::Outputs;
-use crate::video::{self, Feed, Input, Pump, Reader};
+use crate::video::{self, Feed, Filter, Input, Pump, Reader};
 use anyhow::{Context, Result, anyhow};
 use heddle::{Engine, Executor, Report};
 use std::io::{Write, stdout};
@@ -153,11 +153,7 @@ fn run_frames(engine: &mut Engine, loaded: &Loaded, frames: u64) -> Result<Repor
         if left == 0 {
             engine.renderer().wait()?;
         }
-        for event in engine.poll() {
-            if let heddle::Event::Fault { error, .. } = event {
-                return Err(loaded.locate(&error));
-            }
-        }
+        loaded.check_events(engine)?;
     }
     Ok(first.unwrap_or_default())
 }

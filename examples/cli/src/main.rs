@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod data;
+mod expr;
 mod graph_file;
 mod launch;
 mod output;
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
         Command::Plan(arguments) => plan::run(&arguments),
         Command::Pack { file, seconds } => pack::run(&file, seconds),
         Command::Launch(arguments) => launch::run(&arguments),
+        Command::Expr(arguments) => expr::run(&arguments),
         Command::Demo { picture, gpu } => commands::demo(picture.as_deref(), &gpu),
         Command::Devices { gpu } => commands::devices(&gpu),
     };

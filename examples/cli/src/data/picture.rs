@@ -1,11 +1,11 @@
 //! Pictures. Values are scaled between ranges, but no transfer curve is applied either way.
 
-use super::{File, TexelFormat, TextureData};
+use super::{Element, File, TexelFormat, TextureData};
 use anyhow::{Context, Result};
 use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgba32FImage};
 use std::{io::Cursor, path::Path};
 
-pub fn decode(file: &File, format: TexelFormat) -> Result<TextureData> {
+fn open(file: &File) -> Result<DynamicImage> {
     let reader = ImageReader::new(Cursor::new(&file.bytes)).with_guessed_format()?;
     let mut decoder =
         reader.into_decoder().context("it is not a readable PNG, JPEG, HDR or EXR picture")?;
@@ -15,7 +15,23 @@ pub fn decode(file: &File, format: TexelFormat) -> Result<TextureData> {
     let orientation = decoder.orientation()?;
     let mut picture = DynamicImage::from_decoder(decoder)?;
     picture.apply_orientation(orientation);
+    Ok(picture)
+}
 
+pub fn decode_as_stored(file: &File) -> Result<TextureData> {
+    let picture = open(file)?;
+    let color = picture.color();
+    let element = match color.bytes_per_pixel() / color.channel_count() {
+        4 => Element::Float(4),
+        width => Element::Unsigned(width.into()),
+    };
+    let format = TexelFormat::plain(color.channel_count().into(), element);
+    let size = [picture.width(), picture.height(), 1];
+    Ok(TextureData { format, size, bytes: picture.into_bytes() })
+}
+
+pub fn decode(file: &File, format: TexelFormat) -> Result<TextureData> {
+    let picture = open(file)?;
     let color = picture.color();
     let scale = white(color, format);
     let (size, mut bytes) = ([picture.width(), picture.height(), 1], Vec::new());
@@ -39,12 +55,12 @@ pub fn output_format(path: &Path) -> Result<ImageFormat> {
 pub fn encode(data: &TextureData, path: &Path) -> Result<Vec<u8>> {
     let (file_format, TexelFormat { channels, element, .. }) = (output_format(path)?, data.format);
     let color = match (file_format, channels, element.width()) {
-        (ImageFormat::Hdr, ..) | (ImageFormat::OpenExr, 1 | 2, _) => ColorType::Rgb32F,
+        (ImageFormat::Hdr, ..) | (ImageFormat::OpenExr, 1..=3, _) => ColorType::Rgb32F,
         (ImageFormat::OpenExr, ..) => ColorType::Rgba32F,
         (ImageFormat::Jpeg, 1, _) | (_, 1, 1) => ColorType::L8,
-        (ImageFormat::Jpeg, ..) | (_, 2, 1) => ColorType::Rgb8,
+        (ImageFormat::Jpeg, ..) | (_, 2 | 3, 1) => ColorType::Rgb8,
         (_, 1, _) => ColorType::L16,
-        (_, 2, _) => ColorType::Rgb16,
+        (_, 2 | 3, _) => ColorType::Rgb16,
         (_, _, 1) => ColorType::Rgba8,
         _ => ColorType::Rgba16,
     };

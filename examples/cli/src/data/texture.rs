@@ -49,6 +49,11 @@ impl TexelFormat {
             .with_context(|| format!("files can't hold {name}; use channels of 8, 16 or 32 bits"))
     }
 
+    /// Red first, with white as the greatest integer or 1.
+    pub fn plain(channels: usize, element: Element) -> Self {
+        TexelFormat { channels, element, normalized: !element.is_float(), is_bgra: false }
+    }
+
     pub fn is_integer(self) -> bool {
         !self.normalized && !self.element.is_float()
     }
@@ -75,6 +80,19 @@ impl TextureData {
         };
         format.swizzle(&mut data.bytes);
         Ok(data)
+    }
+
+    /// With the file's own channels and type, except that `f64` becomes `f32`.
+    pub fn load_as_stored(file: &File) -> Result<Self> {
+        if extension(&file.path) != "npy" {
+            return picture::decode_as_stored(file);
+        }
+        let array = Array::from_npy(&file.bytes)?;
+        let element = if array.element == Element::Float(8) { Element::Float(4) } else { array.element };
+        let channels = array.shape.get(2).map_or(1, |&channels| channels as usize);
+        ensure!((1..=4).contains(&channels), "it has {channels} channels, and a picture has 1 to 4");
+        ensure!(!array.bytes.is_empty(), "it is empty");
+        TextureData::from_array(array, TexelFormat::plain(channels, element), false)
     }
 
     pub fn check_output(path: &Path, is_stack: bool) -> Result<()> {

@@ -23,6 +23,7 @@ use anyhow::{Context, Error, Result, bail};
 use document::{Item, members_of, unknown};
 use heddle::bevy_ecs::relationship::RelationshipTarget;
 use heddle::{Engine, Entity, ErrorKind, Graph, Passes, Report, View};
+use heddle_passes::ExpressionError;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
@@ -174,6 +175,13 @@ fn check_names<'a>(
 impl Filter for Loaded {
     fn explain(&self, fault: &heddle::Error) -> Error {
         self.locate(fault)
+    }
+
+    fn explain_loop(&self, pass: Entity, fault: ExpressionError) -> Error {
+        match self.passes.get(&pass) {
+            Some(position) => self.document.error(position.params.unwrap_or(position.pass), fault),
+            None => fault.into(),
+        }
     }
 }
 

@@ -6,7 +6,8 @@ use super::progress::Progress;
 use super::reader::{Next, Reader};
 use crate::output::{self, Outputs, is_closed_pipe};
 use anyhow::{Context, Error, Result, ensure};
-use heddle::{Conveyor, Deliveries, Engine, Entity, Event, Inputs, Report};
+use heddle::{Conveyor, Deliveries, Engine, Entity, Event, Inputs, Readback, Report};
+use heddle_passes::{Expr, ExpressionError};
 use std::io::{Write, stderr};
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -25,15 +26,26 @@ pub struct Sink {
     pub buffers: Vec<Entity>,
 }
 
-/// What a command adds to the pumping of its graph.
+/// What a command adds to the running of its graph.
 pub trait Filter {
     /// Comes before each frame is submitted, with each feed's tags for it.
-    fn prepare(&mut self, _engine: &mut Engine, _frame: u64, _tags: &[Tags]) -> Result<()> {
-        Ok(())
-    }
+    fn prepare(&mut self, _engine: &mut Engine, _frame: u64, _tags: &[Tags]) {}
 
     fn explain(&self, fault: &heddle::Error) -> Error {
         fault.clone().into()
+    }
+
+    fn explain_loop(&self, _pass: Entity, fault: ExpressionError) -> Error {
+        fault.into()
+    }
+
+    /// Fails if a frame that has finished did.
+    fn check_events(&self, engine: &mut Engine) -> Result<()> {
+        engine.poll().iter().try_for_each(|event| match (event, Expr::fault(engine.world(), event)) {
+            (Event::Fault { error, .. }, _) => Err(self.explain(error)),
+            (Event::Readback { pass, .. }, Some(fault)) => Err(self.explain_loop(*pass, fault)),
+            _ => Ok(()),
+        })
     }
 }
 
@@ -78,7 +90,7 @@ impl Pump {
         }
         written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
         engine.renderer().wait()?;
-        check_events(engine, filter)?;
+        filter.check_events(engine)?;
         if let Some(name) = truncated {
             let warning = format!("{name} ends within a frame; whole frames kept: {frames}");
             let _ = writeln!(stderr(), "warning: {warning}");
@@ -95,6 +107,9 @@ impl Pump {
         writer: Sender<Tags>,
     ) -> Result<(u64, Option<Report>, Option<String>)> {
         let (mut first, mut tags) = (None, vec![Tags::default(); self.feeds.len()]);
+        // An expression that loops reads back whether it gave up, and a pipe can't take a frame back.
+        let world = engine.world();
+        let has_loops = world.query::<&Readback>().iter(world).next().is_some();
         for frame in 0..self.max_frames {
             let mut inputs = conveyor.stage(engine.renderer())?;
             let mut next_input = 0;
@@ -109,13 +124,17 @@ impl Pump {
                 }
                 next_input += feed.buffers.len();
             }
+            filter.prepare(engine, frame, &tags);
+            let report = conveyor.submit(engine.renderer(), inputs, &[]);
+            first.get_or_insert(report.map_err(|fault| filter.explain(&fault))?);
+            if has_loops {
+                engine.renderer().wait()?;
+            }
+            filter.check_events(engine)?;
+            // The writer waits for this before it writes the frame.
             if writer.send(tags.first().cloned().unwrap_or_default()).is_err() {
                 return Ok((frame, first, None));
             }
-            filter.prepare(engine, frame, &tags)?;
-            let report = conveyor.submit(engine.renderer(), inputs, &[]);
-            first.get_or_insert(report.map_err(|fault| filter.explain(&fault))?);
-            check_events(engine, filter)?;
         }
         Ok((self.max_frames, first, None))
     }
@@ -135,13 +154,6 @@ impl Feed {
         }
         Ok(next)
     }
-}
-
-fn check_events(engine: &mut Engine, filter: &impl Filter) -> Result<()> {
-    engine.poll().into_iter().try_for_each(|event| match event {
-        Event::Fault { error, .. } => Err(filter.explain(&error)),
-        _ => Ok(()),
-    })
 }
 
 fn write(

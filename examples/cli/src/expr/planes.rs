@@ -1,0 +1,106 @@
+//! The pass for each plane of the output.
+
+use super::clip::{Clip, Shape, Source};
+use super::options::Arguments;
+use crate::video::{Filter, Tags};
+use anyhow::{Context, Result, ensure};
+use heddle::{Engine, Entity};
+use heddle_passes::{Expr, Expression, Plane};
+
+/// The spawned passes, as they are before any frame's own properties.
+pub struct Passes {
+    pub passes: Vec<(Entity, Expr)>,
+    /// The input that each feed is.
+    pub videos: Vec<usize>,
+}
+
+/// Each expression that was given, in order.
+pub fn parse(arguments: &Arguments) -> Result<Vec<Expression>> {
+    let texts = [&arguments.expression].into_iter().chain(&arguments.planes);
+    let parse = |(plane, text): (_, &String)| naming(arguments, plane, text.parse());
+    texts.enumerate().map(parse).collect()
+}
+
+/// `buffers` has each input's planes, and then the output's.
+pub fn build(
+    arguments: &Arguments,
+    expressions: &[Expression],
+    clips: &[Clip],
+    output: &Shape,
+    buffers: &[Vec<Entity>],
+) -> Result<Vec<Expr>> {
+    let (given, planes) = (expressions.len(), output.planes.len());
+    ensure!(given <= planes, "{given} expressions are given, and {} has {planes} planes", clips[0].name);
+    for property in &arguments.properties {
+        let (name, input) = (&property.name, property.input);
+        ensure!(input < clips.len(), "--prop {name} is for src{input}, which is not given");
+    }
+    let plane_of = |shape: &Shape, buffers: &[Entity], plane: usize| {
+        Plane::buffer(buffers[plane], shape.depth.sample, shape.planes[plane]).bits(shape.depth.bits)
+    };
+    let pass = |plane: usize| {
+        let number = plane.min(given - 1);
+        let (expression, clips) = match &expressions[number] {
+            _ if output.is_alpha(plane) && plane >= given => {
+                let scale = output.depth.white() / clips[0].shape.depth.white();
+                (format!("x {scale} *").parse()?, &clips[..1])
+            }
+            empty if empty.is_empty() => (empty.clone(), &clips[..1]),
+            expression => (expression.clone(), clips),
+        };
+        let input = |(clip, buffers): (&Clip, &Vec<_>)| {
+            Ok(plane_of(&clip.shape, buffers, matching_plane(clip, &clips[0], plane)?))
+        };
+        let inputs = clips.iter().zip(buffers).map(input).collect::<Result<Vec<_>>>()?;
+        let target = plane_of(output, &buffers[buffers.len() - 1], plane);
+        let mut pass = naming(arguments, number, Expr::new(&expression, inputs, target))?;
+        for (input, clip) in clips.iter().enumerate() {
+            if let Source::Video(reader) = &clip.source {
+                pass = with_tags(pass, input, &reader.header.tags);
+            }
+        }
+        for property in &arguments.properties {
+            pass = pass.property(property.input, &property.name, property.value);
+        }
+        Ok(pass.boundary(arguments.boundary.into()))
+    };
+    (0..planes).map(pass).collect()
+}
+
+impl Filter for Passes {
+    fn prepare(&mut self, engine: &mut Engine, frame: u64, tags: &[Tags]) {
+        for (entity, pass) in &self.passes {
+            let tagged = self.videos.iter().zip(tags);
+            let pass = tagged.fold(pass.clone(), |pass, (&input, tags)| with_tags(pass, input, tags));
+            engine.world().entity_mut(*entity).insert(pass.frame(frame));
+        }
+    }
+}
+
+fn with_tags(pass: Expr, input: usize, tags: &Tags) -> Expr {
+    tags.numbers().fold(pass, |pass, (name, value)| pass.property(input, name, value))
+}
+
+fn matching_plane(clip: &Clip, first: &Clip, plane: usize) -> Result<usize> {
+    let (name, other) = (&clip.name, &first.name);
+    let its = clip.shape.plane_for(&first.shape, plane);
+    let its = its.with_context(|| format!("{name} has nothing to go with plane {plane} of {other}"))?;
+    let ([width, height], wanted @ [x, y]) = (clip.shape.planes[its], first.shape.planes[plane]);
+    ensure!(
+        [width, height] == wanted,
+        "plane {plane} is {x}×{y} in {other}, and {width}×{height} in {name}"
+    );
+    Ok(its)
+}
+
+/// Says whose an error is, where there are several expressions.
+fn naming<T>(
+    arguments: &Arguments,
+    plane: usize,
+    result: Result<T, heddle_passes::ExpressionError>,
+) -> Result<T> {
+    match arguments.planes.is_empty() {
+        true => Ok(result?),
+        false => result.with_context(|| format!("plane {plane}")),
+    }
+}
