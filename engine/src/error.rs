@@ -88,9 +88,13 @@ impl Error {
 
     /// No fault, but the reason that a pass can't run yet. Users never see one.
     pub(crate) fn pending() -> Self {
-        let mut error = Error::new(ErrorKind::Shader, String::new());
-        error.0.is_pending = true;
-        error
+        Error::new(ErrorKind::Shader, String::new()).awaited()
+    }
+
+    /// A pass with this error waits, and is not at fault.
+    pub(crate) fn awaited(mut self) -> Self {
+        self.0.is_pending = true;
+        self
     }
 
     pub(crate) fn is_pending(&self) -> bool {

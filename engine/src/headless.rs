@@ -19,6 +19,15 @@ pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
         fault!(Device, "no GPU was found: {error}")
             .help("install a Vulkan driver; without a GPU, Debian's `mesa-vulkan-drivers` and `libvulkan1`")
     })?;
+    let (device, queue) = open_device(&adapter)?;
+    Ok((adapter, device, queue))
+}
+
+/// Opens this adapter as [`headless_device`] would.
+///
+/// # Errors
+/// If the driver refuses.
+pub fn open_device(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu::Queue)> {
     let useful = Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
         | Features::TEXTURE_FORMAT_16BIT_NORM
         | Features::TEXTURE_ATOMIC
@@ -53,8 +62,7 @@ pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
         required_limits: adapter.limits(),
         ..Default::default()
     };
-    let (device, queue) = crate::vulkan::open(&adapter, &descriptor)
+    crate::vulkan::open(adapter, &descriptor)
         .map_or_else(|| pollster::block_on(adapter.request_device(&descriptor)), Ok)
-        .map_err(|error| fault!(Device, "{} can't be opened: {error}", adapter.get_info().name))?;
-    Ok((adapter, device, queue))
+        .map_err(|error| fault!(Device, "{} can't be opened: {error}", adapter.get_info().name))
 }

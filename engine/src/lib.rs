@@ -46,14 +46,14 @@ pub use builder::{Descriptor, ShaderBuilder, ValueType};
 pub use compile::ShaderCache;
 pub use components::{
     After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import,
-    Invalid, Number, Off, Once, Param, Params, PassList, PassOf, Passes, Portion, Readback,
-    RenderPass, Repeat, Sampler, Shader, Swap, Texture, Upload, Vertices, View,
+    Invalid, Loading, Number, Off, Once, Param, Params, PassList, PassOf, Passes, Portion,
+    Readback, RenderPass, Repeat, Sampler, Shader, Swap, Texture, Upload, Vertices, View,
 };
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Data, Event, Ticket};
 pub use half;
-pub use headless::headless_device;
+pub use headless::{headless_device, open_device};
 pub use heddle_graph::regions::{Config as PoolConfig, Stats as PoolStats};
 pub use launch::{Array, Launch, Launcher, Timings};
 pub use naga::ShaderStage;
@@ -63,7 +63,7 @@ pub use portable::Lent;
 pub use renderer::{Frame, HostObject, Renderer};
 pub use report::{Counters, Report};
 pub use stream::Stream;
-pub use sync::{Changes, sync};
+pub use sync::{Changes, sync, sync_all};
 #[cfg(feature = "watch")]
 pub use watch::{FileWatcher, ShaderWatcher};
 pub use wgpu;

@@ -234,7 +234,11 @@ impl Node {
     }
 
     pub fn is_not(&self, wanted: &str) -> Error {
-        fault!(WrongEntity, "{self} is {}, not {wanted}", self.definition.noun())
+        match &self.definition {
+            Definition::Invalid(invalid) => invalid.0.clone(),
+            Definition::Loading(_) => fault!(WrongEntity, "{self} is still loading").awaited(),
+            other => fault!(WrongEntity, "{self} is {}, not {wanted}", other.noun()),
+        }
     }
 }
 

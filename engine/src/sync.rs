@@ -70,6 +70,7 @@ definitions! {
         view: View "a view",
         sampler: Sampler "a sampler",
         shader: Shader "a shader",
+        loading: Loading "still loading",
     ]
     [
         dispatch: Dispatch "a dispatch",
@@ -136,6 +137,15 @@ pub fn sync(world: &mut World) -> Changes {
     changes
 }
 
+/// Like [`sync`], but takes everything, for a new renderer that replaces the world's last one, as
+/// after the device was lost. Resources get their first contents again, and run-once passes run again.
+pub fn sync_all(world: &mut World) -> Changes {
+    if let Some(mut tracker) = world.get_resource_mut::<Tracker>() {
+        tracker.queries = None;
+    }
+    sync(world)
+}
+
 fn start_tracking(world: &mut World) -> (Box<Queries>, Dirty) {
     let mut queries = Queries {
         definitions: world.query_filtered(),
@@ -145,10 +155,12 @@ fn start_tracking(world: &mut World) -> (Box<Queries>, Dirty) {
         last_sync: world.change_tick(),
     };
     let redefined = queries.definitions.iter(world).map(|(entity, _)| entity).collect();
+    if !world.contains_resource::<Tracker>() {
+        world.add_observer(|named: On<Insert<Name>>, mut tracker: ResMut<Tracker>| {
+            tracker.dirty.annotated.push(named.entity);
+        });
+    }
     world.insert_resource(Tracker { dirty: Dirty::default(), queries: None });
-    world.add_observer(|named: On<Insert<Name>>, mut tracker: ResMut<Tracker>| {
-        tracker.dirty.annotated.push(named.entity);
-    });
     (Box::new(queries), Dirty { redefined, ..Dirty::default() })
 }
 

@@ -116,6 +116,18 @@ impl Shader {
         self.edit(|source| drop(source.modules.insert(name, module)))
     }
 
+    /// Like [`module`](Self::module), for one that errors should call by its file's path. If that is
+    /// also the shader's own [`path`](Self::path), it says which module the shader is, for `super::`.
+    pub fn module_at(
+        self,
+        name: impl Into<String>,
+        path: impl Into<String>,
+        source: impl Into<Arc<str>>,
+    ) -> Self {
+        let module = SourceModule { text: source.into(), path: path.into(), is_from_file: true };
+        self.edit(|source| drop(source.modules.insert(name.into(), module)))
+    }
+
     /// Sets what errors call the source, in place of the entity's `Name`.
     pub fn path(self, path: impl Into<String>) -> Self {
         self.edit(|source| source.path = Some(path.into()))
@@ -131,11 +143,6 @@ impl Shader {
     /// buffer and texture, and each of its loops must end.
     pub unsafe fn unchecked(self) -> Self {
         self.edit(|source| source.checked = false)
-    }
-
-    pub(crate) fn module_at(self, name: String, path: String, text: Arc<str>) -> Self {
-        let module = SourceModule { text, path, is_from_file: true };
-        self.edit(|source| drop(source.modules.insert(name, module)))
     }
 
     pub(crate) fn with_listing(self, text: Arc<str>) -> Self {

@@ -97,6 +97,7 @@ impl Gpu {
                 None => Ok((None, self.device.create_texture(&descriptor))),
             })??;
         Ok(Shared::new(GpuTexture {
+            viewport: None,
             raw,
             wgpu,
             shape,
@@ -126,7 +127,7 @@ impl Gpu {
         let descriptor = self.describe(shape, "transient");
         let (raw, wgpu) =
             guarded(&self.device, || context.create_texture(&descriptor, Some((heap, offset))))??;
-        Ok(GpuTexture { raw: Some(raw), wgpu, shape, _footprint: None })
+        Ok(GpuTexture { raw: Some(raw), wgpu, shape, viewport: None, _footprint: None })
     }
 
     fn describe<'a>(&self, shape: TextureShape, label: &'a str) -> wgpu::TextureDescriptor<'a> {

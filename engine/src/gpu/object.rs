@@ -17,6 +17,8 @@ pub(crate) struct GpuTexture {
     pub raw: Option<Arc<vulkan::Image>>,
     pub wgpu: wgpu::Texture,
     pub shape: TextureShape,
+    /// Where draws into an import go, if not to all of it.
+    pub viewport: Option<[u32; 4]>,
     pub(super) _footprint: Option<Footprint>,
 }
 
@@ -33,9 +35,9 @@ impl GpuBuffer {
 }
 
 impl GpuTexture {
-    pub fn imported(texture: &wgpu::Texture) -> Self {
+    pub fn imported(texture: &wgpu::Texture, viewport: Option<[u32; 4]>) -> Self {
         let shape = TextureShape::of(texture);
-        GpuTexture { raw: None, wgpu: texture.clone(), shape, _footprint: None }
+        GpuTexture { raw: None, wgpu: texture.clone(), shape, viewport, _footprint: None }
     }
 }
 

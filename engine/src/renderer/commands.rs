@@ -58,10 +58,13 @@ impl Builder<'_> {
 
     fn render(&mut self, program: &Program, render: &Render) -> Result<RenderCommand> {
         let device = &self.store.gpu.device;
+        let mut narrowed = None;
         let targets = render.targets.try_map(|region| {
             let Place::Texture(texels) = program.place(region) else {
                 unreachable!("targets are textures")
             };
+            let (size, viewport) = (texels.texture.shape.size, texels.texture.viewport);
+            narrowed = narrowed.or(viewport.map(|part| ([0, 0, size.width, size.height], part)));
             self.caches.targets.get_or_try(texels, |texels| guarded(device, || texels.view(None)))
         })?;
         let mut draws = Vec::with_capacity(render.draws.len());
@@ -75,11 +78,11 @@ impl Builder<'_> {
             let slice = |&index: &usize| {
                 program.slice(inputs[index].region().expect("geometry is in resources"))
             };
-            draws.push(DrawCommand {
-                descriptors,
-                immediates: draw.immediates.clone(),
-                geometry: draw.geometry.map(slice),
-            });
+            let mut geometry = draw.geometry.map(slice);
+            if let Some((_, part)) = narrowed.filter(|(whole, _)| *whole == geometry.viewport) {
+                geometry.viewport = part;
+            }
+            draws.push(DrawCommand { descriptors, immediates: draw.immediates.clone(), geometry });
         }
         Ok(RenderCommand { targets, draws })
     }

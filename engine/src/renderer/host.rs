@@ -1,20 +1,33 @@
 //! The objects that the host and Heddle both hold: imports and exports.
 
-use super::Renderer;
+use super::{Frame, Renderer};
 use crate::components::Lifetime;
 use crate::form::Form;
 use crate::gpu::{Cache, GpuBuffer, GpuTexture, Object, Place, Sweep, guarded};
+use crate::lower::Source;
 use crate::scene::Watcher;
 use crate::{Result, error::fault, sync::Definition};
-use bevy_ecs::entity::Entity;
+use bevy_ecs::entity::{Entity, EntityHashSet};
+use heddle_graph::{Effect, Lane};
 
 /// A buffer or texture that the host and Heddle both hold: an import, or an export.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum HostObject {
     /// A buffer.
     Buffer(wgpu::Buffer),
     /// A texture, which may be a surface's.
     Texture(wgpu::Texture),
+    /// A texture of which a camera has a part, as in a split screen. Draws that would cover it go to
+    /// this rectangle instead. All else, a render pass's clear included, sees the whole texture.
+    Viewport {
+        /// The whole.
+        texture: wgpu::Texture,
+        /// The part's top left texel.
+        corner: [u32; 2],
+        /// The part's width and height.
+        size: [u32; 2],
+    },
 }
 
 impl From<&wgpu::Buffer> for HostObject {
@@ -38,11 +51,20 @@ impl HostObject {
     }
 }
 
+/// Whether wgpu sees the two as one, whatever their viewports.
+fn are_same(first: &Object, second: &Object) -> bool {
+    match (first, second) {
+        (Object::Buffer(first), Object::Buffer(second)) => first.wgpu == second.wgpu,
+        (Object::Texture(first), Object::Texture(second)) => first.wgpu == second.wgpu,
+        _ => false,
+    }
+}
+
 /// Gives a host's object the same identity each time that it comes, so that caches know it.
 #[derive(Default)]
 pub(super) struct ImportCache {
     buffers: Cache<wgpu::Buffer, GpuBuffer>,
-    textures: Cache<wgpu::Texture, GpuTexture>,
+    textures: Cache<(wgpu::Texture, Option<[u32; 4]>), GpuTexture>,
 }
 
 impl ImportCache {
@@ -50,8 +72,43 @@ impl ImportCache {
         self.buffers.len() + self.textures.len()
     }
 
+    fn texture(&mut self, texture: &wgpu::Texture, viewport: Option<[u32; 4]>) -> Object {
+        let key = (texture.clone(), viewport);
+        Object::Texture(self.textures.get_or(key, |_| GpuTexture::imported(texture, viewport)))
+    }
+
     pub fn sweep(&mut self, sweep: Sweep) -> bool {
         self.buffers.sweep(sweep) | self.textures.sweep(sweep)
+    }
+}
+
+impl Frame<'_> {
+    /// The imports that the frame reads or writes. Passes that are culled or held back don't count.
+    pub fn imports_used(&self) -> EntityHashSet {
+        self.imports_where(|_| true)
+    }
+
+    /// Those of them that it may write.
+    pub fn imports_written(&self) -> EntityHashSet {
+        self.imports_where(|effect| effect != Effect::Read)
+    }
+
+    fn imports_where(&self, counts: impl Fn(Effect) -> bool) -> EntityHashSet {
+        let mut found = EntityHashSet::new();
+        let Some(compiled) = self.renderer.compiled(self.effects.graph) else { return found };
+        let (plan, lowered) = (&compiled.plan, &compiled.lowered);
+        let tracked = plan.waves.iter().filter(|wave| wave.lane == Lane::Tracked);
+        let ops =
+            tracked.flat_map(|wave| plan.passes(wave)).map(|step| &lowered.steps[step.index()].op);
+        for op in ops.filter(|op| !op.does_nothing()) {
+            op.each_access(&lowered.inputs, |region, _, effect| {
+                let resource = &lowered.resources[region.resource.index()];
+                if matches!(resource.source, Source::Import) && counts(effect) {
+                    found.insert(resource.entity);
+                }
+            });
+        }
+        found
     }
 }
 
@@ -107,8 +164,19 @@ impl Renderer {
                 HostObject::Buffer(it) => {
                     Object::Buffer(self.imports.buffers.get_or(it.clone(), GpuBuffer::imported))
                 }
-                HostObject::Texture(it) => {
-                    Object::Texture(self.imports.textures.get_or(it.clone(), GpuTexture::imported))
+                HostObject::Texture(it) => self.imports.texture(it, None),
+                &HostObject::Viewport { ref texture, corner: [x, y], size: [across, down] } => {
+                    let (width, height) = (texture.width(), texture.height());
+                    let fits = |start: u32, len: u32, side: u32| {
+                        len > 0 && start.saturating_add(len) <= side
+                    };
+                    if !fits(x, across, width) || !fits(y, down, height) {
+                        return Err(fault!(
+                            Size,
+                            "a viewport of {across}×{down} at ({x}, {y}) is empty or outside {node}, which is {width}×{height}"
+                        ));
+                    }
+                    self.imports.texture(texture, Some([x, y, across, down]))
                 }
             };
             if self.imports.len() > known {
@@ -117,10 +185,10 @@ impl Renderer {
             // Hazards are found per entity, so one object under two names would race with itself.
             let twin = adopted
                 .iter()
-                .find(|(other, its)| other == entity || *its == object)
+                .find(|(other, its)| other == entity || are_same(its, &object))
                 .map(|(other, _)| *other);
             if let Some(twin) =
-                twin.or_else(|| self.store.export_matching(|it| HostObject::of(it) == *host))
+                twin.or_else(|| self.store.export_matching(|it| are_same(it, &object)))
             {
                 let error = fault!(
                     Import,

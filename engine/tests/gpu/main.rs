@@ -24,6 +24,7 @@ mod random;
 mod relative;
 mod sizes;
 mod specialization;
+mod stand_ins;
 mod streams;
 mod support;
 mod textures;

@@ -19,7 +19,7 @@ pub(super) fn link(
     // A root file that its imports import in turn must be one module. No import can spell `_`.
     let own = source.modules.iter().find(|(_, module)| module.is_from_file && module.path == path);
     let name = own.map_or("_", |(name, _)| name);
-    let root = ModulePath::new(PathOrigin::Absolute, vec![name.to_owned()]);
+    let root = ModulePath::new(PathOrigin::Absolute, name.split("::").map(str::to_owned).collect());
     let files = Files { source, root: &root, text, path, declared: RefCell::default() };
     let mut options =
         wesl::CompileOptions { validate: false, keep_root: true, ..Default::default() };
@@ -80,8 +80,10 @@ impl Files<'_> {
         if module == self.root {
             return Some((self.path, self.text));
         }
-        let name = module.to_string();
-        let found = self.source.modules.get(name.strip_prefix("package::").unwrap_or(&name))?;
+        // The linker calls a package that another imports `importer/imported`.
+        let path = module.to_string();
+        let name = path.rsplit('/').next().unwrap_or(&path);
+        let found = self.source.modules.get(name.strip_prefix("package::").unwrap_or(name))?;
         Some((&found.path, without_mark(&found.text)))
     }
 

@@ -1,0 +1,24 @@
+//! What an entity is while it can't be what it is meant to be.
+
+use crate::{Error, ErrorKind};
+use bevy_ecs::component::Component;
+
+/// A pass that is always at fault, or a shader or resource whose passes are. Code that spawns for
+/// others uses it to refuse bad settings, so that the error names the pass and holds back its group
+/// like any other.
+#[derive(Component, Clone, Debug)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+pub struct Invalid(pub(crate) Error);
+
+impl Invalid {
+    /// One with this fault.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Invalid(Error::new(kind, message.into()))
+    }
+}
+
+/// Stands for a shader, a resource or a pass that is still being loaded. The passes that need it
+/// wait, as for a shader that is compiling. Remove it when you insert the real component.
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+pub struct Loading;

@@ -1,0 +1,135 @@
+//! What a host needs to feed Heddle from its own assets and cameras.
+
+use crate::support::*;
+use heddle::{wgpu::TextureFormat::R32Uint, wgpu::TextureUsages, *};
+
+#[test]
+fn passes_wait_for_what_is_loading_and_run_once_it_is_there() {
+    on_both(|engine| {
+        let [shader, data] = [(); 2].map(|()| engine.spawn(Loading));
+        let graph = engine.spawn(Graph);
+        let increment = Dispatch::new(shader).bind("data", data);
+        let pass = engine.spawn((increment, Once, PassOf(graph)));
+        assert_eq!(*engine.run(graph).unwrap().waiting, [pass]);
+
+        engine.world().entity_mut(shader).remove::<Loading>().insert(Shader::wgsl(INCREMENT));
+        assert_eq!(*engine.run(graph).unwrap().waiting, [pass]);
+        let error = engine.read::<u32>(data).unwrap_err();
+        assert!(error.to_string().contains("still loading"), "{error}");
+
+        engine.world().entity_mut(data).remove::<Loading>().insert(Buffer::from_slice(&[4u32]));
+        for _ in 0..2 {
+            assert!(engine.run(graph).unwrap().is_ready());
+        }
+        assert_eq!(engine.words(data), [5]);
+    });
+}
+
+#[test]
+fn an_invalid_shader_gives_its_own_message_to_its_passes() {
+    on_both(|engine| {
+        let shader = engine.spawn(Invalid::new(ErrorKind::Shader, "the file is missing"));
+        engine.refuses(Dispatch::new(shader), ErrorKind::Shader, &["the file is missing"]);
+    });
+}
+
+#[test]
+fn a_new_renderer_takes_over_a_world() {
+    on_both(|engine| {
+        let data = engine.spawn(Buffer::from_slice(&[4u32]));
+        let (first, second) = (engine.increment(data), engine.increment(data));
+        let graph = engine.spawn((Graph, passes![(first, Once), (second, Repeat(2))]));
+        engine.run(graph).unwrap();
+        engine.run(graph).unwrap();
+
+        let mut other = crate::support::engine(Options::default());
+        let renderer = other.renderer();
+        renderer.apply(sync_all(engine.world()));
+        renderer.record_when_ready(graph, &[]).unwrap().submit().unwrap();
+        assert_eq!(other.words(data), [7]);
+    });
+}
+
+fn target(engine: &mut Engine) -> wgpu::Texture {
+    engine.renderer().device().create_texture(&wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width: 4, height: 1, depth_or_array_layers: 1 },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format: R32Uint,
+        usage: TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC,
+        view_formats: &[],
+    })
+}
+
+#[test]
+fn draws_keep_to_the_viewport_of_an_import_without_planning_again() {
+    on_both(|engine| {
+        let shader = engine.spawn(Shader::wgsl(
+            "@vertex fn vertex(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
+                return vec4f(f32(i & 1) * 4 - 1, f32(i >> 1) * 4 - 1, 0, 1);
+            }
+            @fragment fn fragment() -> @location(0) u32 { return 7; }",
+        ));
+        let (screen, texture) = (engine.spawn(Import), target(engine));
+        let draw = (RenderPass::new().clear_color(screen, [0.0; 4]), passes![Draw::new(shader)]);
+        let graph = engine.spawn((Graph, passes![draw, Readback::new(screen)]));
+        let part = |x, width| {
+            let texture = texture.clone();
+            [(screen, HostObject::Viewport { texture, corner: [x, 0], size: [width, 1] })]
+        };
+        for (x, width, expected) in [(0, 1, [7, 0, 0, 0]), (1, 2, [0, 7, 7, 0]), (0, 4, [7; 4])] {
+            engine.record(graph, &part(x, width)).unwrap().submit().unwrap();
+            assert_eq!(engine.readbacks()[0].2, expected);
+        }
+        assert_eq!(engine.counters().plans, 1);
+        for (x, width) in [(3, 2), (0, 0), (u32::MAX, 2)] {
+            assert_eq!(
+                engine.record(graph, &part(x, width)).err().unwrap().kind(),
+                ErrorKind::Size
+            );
+        }
+    });
+}
+
+#[test]
+fn a_frame_says_which_imports_it_really_uses() {
+    on_both(|engine| {
+        let entities @ [read, written, culled, held] = [(); 4].map(|()| engine.spawn(Import));
+        let imports = entities.map(|it| (it, HostObject::from(&host_buffer(engine, &[1]))));
+        let (unread, loading) = (Buffer::of::<u32>(1).transient(), engine.spawn(Loading));
+        let unread = engine.spawn(unread);
+        let graph = engine.spawn((
+            Graph,
+            passes![
+                CopyPass::new(read, written),
+                CopyPass::new(culled, unread),
+                Dispatch::new(loading).bind("data", held)
+            ],
+        ));
+        let frame = engine.record(graph, &imports).unwrap();
+        assert_eq!(frame.imports_used(), [read, written].into_iter().collect());
+        assert_eq!(frame.imports_written(), [written].into_iter().collect());
+    });
+}
+
+#[test]
+fn a_shader_deep_in_a_package_imports_from_beside_it_and_from_other_packages() {
+    on_both(|engine| {
+        let text = "import super::near::f;
+            @group(0) @binding(0) var<storage, read_write> data: u32;
+            @compute @workgroup_size(1) fn main() { data = f(); }";
+        let shader = Shader::wgsl(text)
+            .path("a/b/main.wesl")
+            .module_at("a::b::main", "a/b/main.wesl", text)
+            .module("a::b::near", "import one::x::g; fn f() -> u32 { return g() + 1; }")
+            .module("one::x", "import two::y::h; fn g() -> u32 { return h() + package::z::K; }")
+            .module("one::z", "const K = 10u;")
+            .module("two::y", "fn h() -> u32 { return 100; }");
+        let (shader, data) = (engine.spawn(shader), engine.spawn(Buffer::of::<u32>(1)));
+        let graph = engine.spawn((Graph, passes![Dispatch::new(shader).bind("data", data)]));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.words(data), [111]);
+    });
+}
