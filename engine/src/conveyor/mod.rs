@@ -60,8 +60,6 @@ pub struct Conveyor {
 struct Slot {
     inputs: Vec<Port>,
     outputs: Vec<Port>,
-    /// A word that the frame zeroes last, since wgpu reports even the work of a lost device as done.
-    proof: Port,
 }
 
 /// The right to a slot, which returns to its conveyor when this is dropped.
@@ -129,18 +127,17 @@ impl Conveyor {
     /// if it would have to wait.
     pub fn stage(&mut self, renderer: &mut Renderer) -> Result<Inputs> {
         puffin::profile_function!();
-        let slot = if self.is_full() {
+        if self.is_full() {
             check_can_wait("`is_full`")?;
-            self.idle.1.recv().ok()
-        } else {
-            self.idle.1.try_recv().ok()
-        };
+        }
+        // Every slot is made before any is reused, so that memory doesn't grow late in a stream.
+        let slot = (self.slots_made >= self.slots).then(|| self.idle.1.recv().ok()).flatten();
         self.slots_made += usize::from(slot.is_none());
         let mut lease = Lease { slot: slot.unwrap_or_default(), home: self.idle.0.clone() };
-        lease.slot.inputs.resize_with(self.inputs.len(), Port::default);
+        lease.slot.inputs.resize_with(self.inputs.len(), || Port::new(MapMode::Write));
         for (port, &target) in lease.slot.inputs.iter_mut().zip(&self.inputs) {
             let layout = layout_of(renderer.place_to_fill(target)?.as_ref());
-            port.fit(renderer.gpu(), layout, MapMode::Write)?;
+            port.fit(renderer.gpu(), layout)?;
             port.open()?;
         }
         Ok(Inputs::new(lease))
@@ -174,7 +171,7 @@ impl Conveyor {
         let done = signal.clone();
         let submitted =
             renderer.submit_around(self.graph, first, last, move || _ = done.send(Ok(())))?;
-        let ports = slot.inputs.iter().chain(&slot.outputs).chain([&slot.proof]);
+        let ports = slot.inputs.iter().chain(&slot.outputs);
         ports.for_each(|port| port.ask_back(&signal));
         // With the other end gone, nobody wants the outputs.
         let _ = self.flights.send(Flight {
@@ -209,14 +206,12 @@ impl Conveyor {
 
     fn downloads(&self, renderer: &mut Renderer, slot: &mut Slot) -> Result<Vec<Command>> {
         let mut commands = Vec::with_capacity(self.outputs.len() + 1);
-        slot.outputs.resize_with(self.outputs.len(), Port::default);
+        slot.outputs.resize_with(self.outputs.len(), || Port::new(MapMode::Read));
         for (port, &source) in slot.outputs.iter_mut().zip(&self.outputs) {
             let place = renderer.place_after_frame(self.graph, source)?;
-            port.fit(renderer.gpu(), layout_of(place.as_ref()), MapMode::Read)?;
+            port.fit(renderer.gpu(), layout_of(place.as_ref()))?;
             commands.extend(place.zip(port.place()).map(|(from, to)| copy(from, to)));
         }
-        slot.proof.fit(renderer.gpu(), Layout::Bytes(4), MapMode::Read)?;
-        commands.push(slot.proof.seal(&slot.outputs));
         Ok(commands)
     }
 }

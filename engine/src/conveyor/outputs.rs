@@ -91,10 +91,7 @@ impl Flight {
     fn unload(self) -> Result<Outputs> {
         let Flight { mut slot, mut lease, frame, failure, .. } = self;
         failure.map_or(Ok(()), Err)?;
-        slot.outputs.iter_mut().chain([&mut slot.proof]).try_for_each(Port::open)?;
-        if slot.proof.runs_to_read().ne([[0; 4]]) {
-            return Err(fault!(Device, "the device was lost before frame {frame} finished"));
-        }
+        slot.outputs.iter_mut().try_for_each(Port::open)?;
         lease.slot = slot;
         Ok(Outputs { lease, frame })
     }

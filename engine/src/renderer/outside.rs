@@ -161,14 +161,16 @@ impl Renderer {
         Ok(Some(place))
     }
 
-    /// Submits the prepared frame with commands around its passes. `last` must not be empty.
+    /// Submits the prepared frame with commands around its passes.
     pub(crate) fn submit_around(
         &mut self,
         graph: Entity,
         first: Vec<Command>,
-        last: Vec<Command>,
+        mut last: Vec<Command>,
         done: impl FnOnce() + Send + 'static,
     ) -> Result<Submitted> {
+        // Even an empty frame needs a command buffer, to call `done`.
+        last.push(Command::Nothing);
         self.store.transfers.carried = [first, last];
         let submitted = self.encode(Some(graph)).and_then(|frame| {
             frame.buffers.last().expect("`last` is in one").on_submitted_work_done(done);

@@ -1,6 +1,6 @@
 //! The command line.
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use heddle::{Engine, Executor, Options, ShaderCache};
 use std::{path::PathBuf, time::Duration};
@@ -112,6 +112,9 @@ enum ExecutorChoice {
 #[derive(Args)]
 #[command(next_help_heading = "Execution")]
 pub struct GpuArguments {
+    /// Part of an adapter's name, or its place in `heddle devices` from 0 [default: the fastest]
+    #[arg(long, value_name = "NAME")]
+    device: Option<String>,
     /// What records the plan
     #[arg(long, default_value = "auto")]
     executor: ExecutorChoice,
@@ -164,8 +167,36 @@ impl GpuArguments {
         Ok(options)
     }
 
+    pub fn device(&self) -> anyhow::Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
+        if self.device.is_none() {
+            return Ok(heddle::headless_device()?);
+        }
+        let adapter = self.adapters()?.swap_remove(0);
+        let (device, queue) = heddle::open_device(&adapter)?;
+        Ok((adapter, device, queue))
+    }
+
+    /// Those that `--device` allows, of which there is at least one.
+    pub fn adapters(&self) -> anyhow::Result<Vec<wgpu::Adapter>> {
+        let instance =
+            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        let all = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+        ensure!(!all.is_empty(), "no adapter was found; install a Vulkan driver");
+        let Some(wanted) = &self.device else { return Ok(all) };
+        let names: Vec<_> = all.iter().map(|adapter| adapter.get_info().name).collect();
+        // A number that is no place in the list may be a model's.
+        let place = wanted.parse().ok().filter(|&place: &usize| place < all.len());
+        let is_wanted = |index: usize| match place {
+            Some(place) => index == place,
+            None => wanted.len() > 1 && names[index].to_lowercase().contains(&wanted.to_lowercase()),
+        };
+        let found: Vec<_> = (0..all.len()).filter(|&it| is_wanted(it)).map(|it| all[it].clone()).collect();
+        ensure!(!found.is_empty(), "there is no device {wanted:?}; from 0, they are {names:?}");
+        Ok(found)
+    }
+
     pub fn engine(&self) -> anyhow::Result<Engine> {
-        let (adapter, device, queue) = heddle::headless_device()?;
+        let (adapter, device, queue) = self.device()?;
         Ok(Engine::new(&adapter, &device, &queue, self.options()?)?)
     }
 }

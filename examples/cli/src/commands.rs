@@ -94,11 +94,7 @@ pub fn demo(picture: Option<&Path>, gpu: &GpuArguments) -> Result<()> {
 }
 
 pub fn devices(gpu: &GpuArguments) -> Result<()> {
-    let instance =
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
-    anyhow::ensure!(!adapters.is_empty(), "no adapter was found; install a Vulkan driver");
-    for adapter in adapters {
+    for adapter in gpu.adapters()? {
         let (info, best) = (adapter.get_info(), Executor::best_for(&adapter));
         let executor = match gpu.executor().unwrap_or(best) {
             Executor::Vulkan if best != Executor::Vulkan => "none".to_owned(),

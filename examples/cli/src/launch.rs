@@ -62,7 +62,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let is_saved = arguments.outputs.iter().any(|(saved, _)| *saved == index);
         launch = if is_saved { launch.in_out(bytes) } else { launch.input(bytes) };
     }
-    let (adapter, device, queue) = heddle::headless_device()?;
+    let (adapter, device, queue) = arguments.gpu.device()?;
     let mut launcher = Launcher::new(&adapter, &device, &queue, arguments.gpu.options()?)?;
     let Timings { shader, submit, wait, .. } = launcher.launch(&shader, launch)?;
 

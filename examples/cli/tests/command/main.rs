@@ -1,6 +1,7 @@
 //! The `heddle` command, run as its users run it.
 
 mod demo;
+mod expr;
 mod files;
 mod graphs;
 mod images;
@@ -8,6 +9,7 @@ mod launch;
 mod pack;
 mod primitives;
 mod shaders;
+mod video;
 mod watch;
 
 use std::{fs, process::Command};
@@ -46,10 +48,21 @@ impl Folder {
         bytemuck::pod_collect_to_vec(&self.read(name))
     }
 
-    fn heddle(&self, arguments: &str) -> Outcome {
+    /// Spaces separate arguments, except between single quotes.
+    fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_heddle"));
-        let output =
-            command.current_dir(self.0.path()).args(arguments.split_whitespace()).output().unwrap();
+        for (index, part) in arguments.split('\'').enumerate() {
+            match index % 2 {
+                0 => command.args(part.split_whitespace()),
+                _ => command.arg(part),
+            };
+        }
+        command.current_dir(self.0.path());
+        command
+    }
+
+    fn heddle(&self, arguments: &str) -> Outcome {
+        let output = self.command(arguments).output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
         Outcome { status: output.status.code(), stdout, stderr }
