@@ -1,0 +1,17 @@
+//! The postfix language of VapourSynth's `Expr` filters, compiled to shaders.
+//!
+//! `text → tokens → checked blocks → a function for each stage → kernels → passes`
+
+mod error;
+mod expression;
+mod flow;
+mod number;
+mod pass;
+mod plane;
+mod token;
+mod wgsl;
+
+pub use error::{ExpressionError, ExpressionErrorKind};
+pub use expression::Expression;
+pub use pass::Expr;
+pub use plane::{Boundary, Plane, Sample};

@@ -1,0 +1,225 @@
+//! The component that runs an expression.
+
+use super::error::{ExpressionError, ExpressionErrorKind as Kind, Result};
+use super::plane::Layout;
+use super::token::{Property, Source};
+use super::wgsl::{self, Job, Program};
+use super::{Boundary, Expression, Plane};
+use crate::members::{Members, Recipe, dismiss, rebuild};
+use bevy_ecs::{component::Component, world::World};
+use heddle::{Buffer, Dispatch, Event, Params, Readback, Texture, View, wgpu::TextureFormat};
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+const ALPHA: usize = 3;
+
+/// Runs an [`Expression`] once for each pixel of its output.
+///
+/// To change the frame number or a property, insert an altered clone. That compiles, plans and records
+/// nothing.
+///
+/// ```
+/// # use heddle_passes::{Boundary, Expr, Plane, Sample};
+/// # let planes = [heddle::Entity::PLACEHOLDER; 3];
+/// let [x, y, dst] = planes.map(|buffer| Plane::buffer(buffer, Sample::U8, [1920, 1080]));
+/// let fade = Expr::new(&"x[1,0] y x.Mix * +".parse()?, [x, y], dst)?.boundary(Boundary::Mirror);
+/// let next = fade.clone().frame(1).property(0, "Mix", 0.25);
+/// # Ok::<(), heddle_passes::ExpressionError>(())
+/// ```
+#[derive(Component, Clone, Debug)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[must_use]
+pub struct Expr {
+    inputs: Arc<[View]>,
+    dst: View,
+    job: Job,
+    /// Shared with clones, so that a frame's change of numbers writes no shader.
+    program: Arc<OnceLock<Program>>,
+    frame: u64,
+    properties: HashMap<Property, f32>,
+}
+
+/// On the pass that reads back which loop, if any, reached the limit.
+#[derive(Component)]
+struct LoopReport(Arc<OnceLock<Program>>);
+
+impl Expr {
+    /// Reads `inputs` as `x`, `y`, `z`, `a` and so on, and writes `dst`.
+    ///
+    /// # Errors
+    /// If the expression reads an input that isn't given, or a plane is not supported. An empty
+    /// expression needs a first input with the samples of `dst`.
+    pub fn new(
+        expression: &Expression,
+        inputs: impl IntoIterator<Item = Plane>,
+        dst: Plane,
+    ) -> Result<Self> {
+        Expr::per_channel(std::slice::from_ref(expression), inputs, dst)
+    }
+
+    /// Like [`new`](Self::new), with an expression for each channel of a texture. The last repeats, but
+    /// not for alpha: that is the first input's if it has alpha of the same type, and otherwise opaque.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new), or if there are no expressions or more than there are channels.
+    pub fn per_channel(
+        expressions: &[Expression],
+        inputs: impl IntoIterator<Item = Plane>,
+        dst: Plane,
+    ) -> Result<Self> {
+        let planes = Vec::from_iter(inputs);
+        let inputs = planes.iter().map(Plane::layout).collect::<Result<Arc<[_]>>>()?;
+        let output = dst.layout()?;
+        let channels = for_channels(expressions, &inputs, &output)?;
+        Ok(Expr {
+            inputs: planes.iter().map(|plane| plane.view).collect(),
+            dst: dst.view,
+            job: Job { channels, inputs, output, boundary: Boundary::default() },
+            program: Arc::default(),
+            frame: 0,
+            properties: HashMap::new(),
+        })
+    }
+
+    /// Sets what `x[dx,dy]` and `x[]:b` read beyond an edge. It is part of the shader.
+    pub fn boundary(self, boundary: Boundary) -> Self {
+        Expr { job: Job { boundary, ..self.job }, program: Arc::default(), ..self }
+    }
+
+    /// Sets `N`, which starts at 0.
+    pub fn frame(self, frame: u64) -> Self {
+        Expr { frame, ..self }
+    }
+
+    /// Sets a property of an input, counted from 0, or removes it with `None`.
+    pub fn property(mut self, input: usize, name: &str, value: impl Into<Option<f32>>) -> Self {
+        let property = Property { input, name: name.to_owned() };
+        match value.into() {
+            Some(value) => self.properties.insert(property, value),
+            None => self.properties.remove(&property),
+        };
+        self
+    }
+
+    /// The WGSL of each of its dispatches, in order.
+    pub fn shaders(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.program().kernels.iter().map(|kernel| &*kernel.text)
+    }
+
+    /// The error in an event, if it says that a loop reached [`Expression::MAX_ROUNDS`]. That frame's
+    /// output is then unspecified.
+    ///
+    /// An `Expr` that can jump backwards sends an [`Event::Readback`] in every frame. Show each event to
+    /// this function while the pass is still in `world`.
+    pub fn fault(world: &World, event: &Event) -> Option<ExpressionError> {
+        let Event::Readback { pass, data, .. } = event else { return None };
+        let program = world.get::<LoopReport>(*pass)?.0.get()?;
+        let jump = u32::from_le_bytes(*data.first_chunk()?).checked_sub(1)?;
+        let (expression, span) = program.backward_jumps.get(jump as usize)?;
+        let complaint = format!("reached the limit of {} jumps backwards", Expression::MAX_ROUNDS);
+        Some(expression.error(Kind::LoopLimit, span, complaint))
+    }
+
+    fn program(&self) -> &Program {
+        self.program.get_or_init(|| wgsl::compile(&self.job))
+    }
+
+    fn params(&self) -> Params {
+        let params = Params::new().with("zero", 0u32).with("frame", (self.frame as f32).to_bits());
+        let slot = |property| match self.properties.get(property) {
+            Some(&value) => [value, 1.0, 0.0, 0.0].map(f32::to_bits),
+            None => [f32::NAN, 0.0, 0.0, 0.0].map(f32::to_bits),
+        };
+        match &Vec::from_iter(self.program().properties.iter().map(slot))[..] {
+            [] => params,
+            slots => params.with("properties", slots),
+        }
+    }
+
+    /// A transient of the output's size. It is zeroed if its stage may leave pixels out.
+    fn stage_plane(&self, members: &mut Members, name: &str, has_gaps: bool) -> View {
+        let entity = match self.job.output.of_stage().words() {
+            Some(words) => {
+                let buffer = Buffer::of::<f32>(words as usize);
+                members.own(name, if has_gaps { buffer.zeroed() } else { buffer.transient() })
+            }
+            None => {
+                let base = members.own("output", self.dst);
+                let texture = Texture::relative(TextureFormat::R32Float, base, 1.0);
+                members.own(name, if has_gaps { texture.zeroed() } else { texture.transient() })
+            }
+        };
+        entity.into()
+    }
+}
+
+/// An expression for every channel of the output, none of them empty.
+fn for_channels(
+    expressions: &[Expression],
+    inputs: &[Layout],
+    output: &Layout,
+) -> Result<Arc<[Expression]>> {
+    let (given, channels) = (expressions.len(), output.channels());
+    if !(1..=channels).contains(&given) {
+        let message =
+            format!("{given} expressions are given, and the output takes 1 to {channels}");
+        return Err(ExpressionError::new(Kind::Format, message));
+    }
+    let copyable = inputs.first().filter(|first| first.has_samples_of(output));
+    let for_channel = |channel: usize| match &expressions[channel.min(given - 1)] {
+        _ if channel == ALPHA && given <= ALPHA => match copyable {
+            Some(first) if first.channels() > ALPHA => "x".parse(),
+            _ => output.white().to_string().parse(),
+        },
+        given if !given.is_empty() => given.check_inputs(inputs.len()).map(|()| given.clone()),
+        _ if copyable.is_some() => "x".parse(),
+        _ => {
+            let (kind, why) = match inputs {
+                [] => (Kind::MissingInput, "there is none"),
+                _ => (Kind::Format, "the output has another format; write `x` to convert it"),
+            };
+            let message = format!("an empty expression copies the first input, but {why}");
+            Err(ExpressionError::new(kind, message))
+        }
+    };
+    (0..channels).map(for_channel).collect()
+}
+
+impl Recipe for Expr {
+    fn describe(&self, members: &mut Members) {
+        // WGSL has no empty arrays, so no shader can be written for these.
+        if self.job.inputs.iter().chain([&self.job.output]).any(|it| it.words() == Some(0)) {
+            return;
+        }
+        let (program, params) = (self.program(), self.params());
+        let status = (!program.backward_jumps.is_empty())
+            .then(|| members.own("status", Buffer::of::<u32>(1).zeroed()));
+        let mut stages = HashMap::new();
+        for kernel in &program.kernels {
+            let name = kernel.stage.map_or("result".to_owned(), |stage| format!("stage {stage}"));
+            let dst = kernel.stage.map_or(self.dst, |stage| {
+                *stages.entry(stage).or_insert(self.stage_plane(members, &name, kernel.scatters))
+            });
+            let mut dispatch = Dispatch::new(members.own("shader", kernel.shader.clone()));
+            for &source in &kernel.sources {
+                let view = match source {
+                    Source::Input(input) => self.inputs[input],
+                    Source::Stage(stage) => stages[&stage],
+                };
+                dispatch = dispatch.bind(wgsl::variable(source), view);
+            }
+            if let Some(status) = status.filter(|_| kernel.has_loops) {
+                dispatch = dispatch.bind("status", status);
+            }
+            // A caller's buffer may go on beyond the plane.
+            let covers =
+                !kernel.scatters && (kernel.stage.is_some() || self.job.output.words().is_none());
+            let dispatch =
+                if covers { dispatch.overwrite("dst", dst) } else { dispatch.bind("dst", dst) };
+            members.pass(&name, (dispatch.thread_per("dst"), params.clone()));
+        }
+        if let Some(status) = status {
+            members.pass("loop report", (Readback::new(status), LoopReport(self.program.clone())));
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Where an expression's pixels are, and how they are stored.
+
+use super::error::{ExpressionError, ExpressionErrorKind as Kind, Result};
+use heddle::{View, wgpu::TextureFormat};
+
+/// Every coordinate is then exact as an `f32`.
+const MAX_SIDE: u32 = 1 << 24;
+const MAX_PIXELS: u64 = 1 << 28;
+
+/// The type of a buffer's samples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Sample {
+    /// 0 to 255.
+    U8,
+    /// 0 to 65,535, or less with [`Plane::bits`].
+    U16,
+    /// Half floats.
+    F16,
+    /// Floats.
+    F32,
+}
+
+impl Sample {
+    /// The size of one.
+    pub fn bytes(self) -> u32 {
+        match self {
+            Sample::U8 => 1,
+            Sample::U16 | Sample::F16 => 2,
+            Sample::F32 => 4,
+        }
+    }
+}
+
+/// What is read beyond a plane's edge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Boundary {
+    /// The nearest pixel.
+    #[default]
+    Clamp,
+    /// A mirror image that repeats the edge: −1 reads 0, and −2 reads 1.
+    Mirror,
+}
+
+/// An input or the output of an [`Expr`](crate::Expr).
+///
+/// ```
+/// # use heddle_passes::{Plane, Sample};
+/// # let [luma, photo] = [heddle::Entity::PLACEHOLDER; 2];
+/// let ten_bit = Plane::buffer(luma, Sample::U16, [1920, 1080]).bits(10);
+/// let colour = Plane::texture(photo, heddle::wgpu::TextureFormat::Rgba8Unorm);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Plane {
+    pub(super) view: View,
+    storage: Storage,
+    bits: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Storage {
+    Buffer(Sample, [u32; 2]),
+    Texture(TextureFormat),
+}
+
+/// All that a shader needs to know of a plane.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Layout {
+    pub sample: Sample,
+    pub bits: u32,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Form {
+    Buffer { size: [u32; 2] },
+    Texture { channels: usize, is_uint: bool },
+}
+
+impl Plane {
+    /// Tightly packed rows of this width and height, at the start of a buffer or a view of one. As an
+    /// output it is written in whole 4-byte words.
+    pub fn buffer(view: impl Into<View>, sample: Sample, size: [u32; 2]) -> Self {
+        Plane { view: view.into(), storage: Storage::Buffer(sample, size), bits: None }
+    }
+
+    /// A 2D texture of this format, whatever its size. Each of its channels is a plane.
+    ///
+    /// Channels may be `Unorm` or `Uint` of 8 or 16 bits, or `Float`. A `Unorm` channel counts as the
+    /// integer that is stored, so that white in 8 bits is 255.
+    pub fn texture(view: impl Into<View>, format: TextureFormat) -> Self {
+        Plane { view: view.into(), storage: Storage::Texture(format), bits: None }
+    }
+
+    /// How many low bits of a 16-bit integer are used, from 9 to 16. Output is clamped to fit.
+    pub fn bits(self, bits: u32) -> Self {
+        Plane { bits: Some(bits), ..self }
+    }
+
+    pub(super) fn layout(&self) -> Result<Layout> {
+        let (sample, form) = match self.storage {
+            Storage::Buffer(sample, size) => (sample, buffer_form(size)?),
+            Storage::Texture(format) => texture_form(format)?,
+        };
+        let all = sample.bytes() * 8;
+        let bits = self.bits.unwrap_or(all);
+        if bits != all && !(sample == Sample::U16 && (9..16).contains(&bits)) {
+            let message = format!("a plane of {sample:?} can't have {bits} bits");
+            return Err(ExpressionError::new(Kind::Format, message));
+        }
+        Ok(Layout { sample, bits, form })
+    }
+}
+
+fn buffer_form(size @ [width, height]: [u32; 2]) -> Result<Form> {
+    if width.max(height) > MAX_SIDE || u64::from(width) * u64::from(height) > MAX_PIXELS {
+        let message = format!(
+            "a plane is {width}×{height}, and the limits are {MAX_SIDE} a side and {MAX_PIXELS} pixels"
+        );
+        return Err(ExpressionError::new(Kind::Limit, message));
+    }
+    Ok(Form::Buffer { size })
+}
+
+fn texture_form(format: TextureFormat) -> Result<(Sample, Form)> {
+    use TextureFormat::*;
+    let (sample, is_uint) = match format {
+        R8Unorm | Rg8Unorm | Rgba8Unorm | Bgra8Unorm => (Sample::U8, false),
+        R8Uint | Rg8Uint | Rgba8Uint => (Sample::U8, true),
+        R16Unorm | Rg16Unorm | Rgba16Unorm => (Sample::U16, false),
+        R16Uint | Rg16Uint | Rgba16Uint => (Sample::U16, true),
+        R16Float | Rg16Float | Rgba16Float => (Sample::F16, false),
+        R32Float | Rg32Float | Rgba32Float => (Sample::F32, false),
+        _ => {
+            let message = format!(
+                "a plane can't be {format:?}: its channels must be floats, or unsigned with 8 or 16 bits and not sRGB"
+            );
+            return Err(ExpressionError::new(Kind::Format, message));
+        }
+    };
+    Ok((sample, Form::Texture { channels: format.components().into(), is_uint }))
+}
+
+impl Layout {
+    pub fn channels(&self) -> usize {
+        match self.form {
+            Form::Buffer { .. } => 1,
+            Form::Texture { channels, .. } => channels,
+        }
+    }
+
+    pub fn is_integer(&self) -> bool {
+        matches!(self.sample, Sample::U8 | Sample::U16)
+    }
+
+    pub fn white(&self) -> u32 {
+        if self.is_integer() { (1 << self.bits) - 1 } else { 1 }
+    }
+
+    pub fn has_samples_of(&self, other: &Layout) -> bool {
+        (self.sample, self.bits) == (other.sample, other.bits)
+    }
+
+    /// How many 4-byte words it takes, if it is in a buffer.
+    pub fn words(&self) -> Option<u32> {
+        let Form::Buffer { size: [width, height] } = self.form else { return None };
+        Some((width * height * self.sample.bytes()).div_ceil(4))
+    }
+
+    /// How a stage is kept, when this is the output.
+    pub fn of_stage(&self) -> Layout {
+        let form = match self.form {
+            Form::Texture { .. } => Form::Texture { channels: 1, is_uint: false },
+            buffer => buffer,
+        };
+        Layout { sample: Sample::F32, bits: 32, form }
+    }
+}

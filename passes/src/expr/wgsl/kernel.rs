@@ -1,0 +1,98 @@
+//! Writes one dispatch's shader.
+
+use super::{Job, Kernel, Node, Program, library, planes, stage, variable};
+use crate::expr::plane::Layout;
+use crate::expr::token::Source;
+use heddle::Shader;
+use std::{collections::BTreeSet, sync::Arc};
+
+/// What the stages of one shader share, and what they turn out to need.
+pub(super) struct Scope<'a> {
+    pub job: &'a Job,
+    pub nodes: &'a [Node<'a>],
+    pub program: &'a mut Program,
+    pub sources: BTreeSet<Source>,
+    pub has_loops: bool,
+}
+
+impl Scope<'_> {
+    pub fn layout(&self, source: Source) -> Layout {
+        match source {
+            Source::Input(input) => self.job.inputs[input],
+            Source::Stage(_) => self.job.output.of_stage(),
+        }
+    }
+
+    /// The stages that one stage reads, and that its shader must compute.
+    pub fn fused_into(&self, index: usize) -> BTreeSet<usize> {
+        let read = self.nodes[index].stages_read().map(|(stage, _)| stage);
+        read.filter(|&stage| !self.nodes[stage].is_stored).collect()
+    }
+}
+
+/// The shader that stores a stage, or else the one that writes each channel's stage of `results`.
+pub(super) fn write(
+    job: &Job,
+    nodes: &[Node],
+    program: &mut Program,
+    stored: Option<usize>,
+    results: &[usize],
+) -> Kernel {
+    let mut scope = Scope { job, nodes, program, sources: BTreeSet::new(), has_loops: false };
+    let results = if stored.is_some() { stored.as_slice() } else { results };
+    let is_computed = |&stage: &usize| stored == Some(stage) || !nodes[stage].is_stored;
+    let mut computed: BTreeSet<_> = results.iter().copied().filter(is_computed).collect();
+    for index in (0..nodes.len()).rev() {
+        if computed.contains(&index) {
+            computed.extend(scope.fused_into(index));
+        }
+    }
+
+    let (mut functions, mut calls) = (String::new(), String::new());
+    for &index in &computed {
+        functions += &stage::function(&mut scope, index);
+        let arguments: String =
+            scope.fused_into(index).iter().map(|it| format!(", result{it}")).collect();
+        calls += &format!("    let result{index} = stage{index}(at, index{arguments});\n");
+    }
+    for &index in results.iter().filter(|it| !is_computed(it)) {
+        let source = Source::Stage(index);
+        scope.sources.insert(source);
+        let read = planes::read_own(&variable(source), &scope.layout(source));
+        calls += &format!("    let result{index} = {read};\n");
+    }
+    let channels =
+        Vec::from_iter((0..4).map(|it| format!("result{}", results[it % results.len()])));
+
+    let dst = if stored.is_some() { job.output.of_stage() } else { job.output };
+    let scatters = stored.is_some_and(|stage| nodes[stage].scatters);
+    let text = format!(
+        "{}{functions}fn pixel(at: vec2i, index: u32) -> vec4u {{\n{calls}    return vec4u({});\n}}\n\n{}",
+        declarations(&scope, &dst, scatters),
+        channels.join(", "),
+        planes::entry_point(&dst, scatters),
+    );
+    let text: Arc<str> = library::append_to(text).into();
+    let Scope { sources, has_loops, .. } = scope;
+    Kernel { stage: stored, scatters, has_loops, sources, shader: Shader::wgsl(text.clone()), text }
+}
+
+fn declarations(scope: &Scope, dst: &Layout, scatters: bool) -> String {
+    let properties = match scope.program.properties.len() {
+        0 => String::new(),
+        len => format!(", properties: array<vec4u, {len}>"),
+    };
+    let mut text = format!(
+        "// Each value is the bits of an f32.\n\n\
+         struct Params {{ zero: u32, frame: u32{properties} }}\n\
+         @group(0) @binding(0) var<uniform> params: Params;\n"
+    );
+    if scope.has_loops {
+        text += "@group(0) @binding(1) var<storage, read_write> status: atomic<u32>;\n";
+    }
+    text += &planes::output(2, dst, scatters);
+    for (binding, &source) in (3..).zip(&scope.sources) {
+        text += &planes::input(binding, &variable(source), &scope.layout(source));
+    }
+    text + "\n"
+}

@@ -1,0 +1,11 @@
+//! Pixel expressions, against values worked out by hand and against an interpreter on the CPU.
+
+mod errors;
+mod functions;
+mod generator;
+mod interpreter;
+mod language;
+mod passes;
+mod planes;
+mod random;
+mod support;
