@@ -54,7 +54,8 @@ impl Line for Bare<'_> {
         watch.end(Phase::Queue);
         let (mut view, len) = (slot.upload.get_mapped_range_mut(..)?, self.clip.frames[0].len());
         for input in 0..self.clip.case.inputs() {
-            view.slice(input * len..(input + 1) * len).copy_from_slice(self.clip.input(frame, input));
+            view.slice(input * len..(input + 1) * len)
+                .copy_from_slice(self.clip.input(frame, input));
         }
         drop(view);
         watch.end(Phase::Fill);

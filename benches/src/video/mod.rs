@@ -11,7 +11,7 @@ use crate::measure::Bench;
 use crate::results::Bound::{AtLeast, AtMost};
 use anyhow::{Context, Result};
 use cases::{Case, Clip};
-use heddle::{Executor, Options};
+use heddle::Executor;
 use std::time::Duration;
 use traffic::{Line, Rate, Until};
 use with_heddle::WithHeddle;
@@ -21,24 +21,21 @@ const WARM_UP: Until = Until::Frames(traffic::SLOTS + 4);
 const ROUND: Until = Until::Elapsed(Duration::from_millis(120));
 
 pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
-    let heddle = |case, clip, executor| {
-        WithHeddle::new(device.engine(Options::default().executor(executor))?, case, clip)
-    };
     for case in [Case::Average8, Case::AverageF32] {
         let clip = Clip::new(case);
         let lines: [(_, &dyn Line); 3] = [
-            ("heddle", &heddle(case, &clip, Executor::Vulkan)?),
-            ("heddle portable", &heddle(case, &clip, Executor::Portable)?),
+            ("heddle", &WithHeddle::new(device, &clip, Executor::Vulkan)?),
+            ("heddle portable", &WithHeddle::new(device, &clip, Executor::Portable)?),
             ("bare upload and download", &bare::Bare::new(device, &clip)),
         ];
-        let [ours, _, bare] = compare(bench, case, &clip, lines)?;
+        let [ours, _, bare] = compare(bench, &clip, lines)?;
         bench.results.target(format!("{case}: share of the bare rate"), ours / bare, AtLeast(0.8));
     }
 
     for case in [Case::Median, Case::Warp] {
         let clip = Clip::new(case);
-        let line = heddle(case, &clip, Executor::Vulkan)?;
-        let [ours] = compare(bench, case, &clip, [("heddle", &line)])?;
+        let line = WithHeddle::new(device, &clip, Executor::Vulkan)?;
+        let [ours] = compare(bench, &clip, [("heddle", &line)])?;
         let (peer, theirs) = match akarin::rate(case, &clip)? {
             Some(rate) => ("akarin", rate),
             None => ("plain Rust, for want of akarin,", cases::plain_rate(case, &clip)),
@@ -53,10 +50,10 @@ pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
 /// Each line's frames a second, with the number of copying threads that suits it best.
 fn compare<const N: usize>(
     bench: &mut Bench,
-    case: Case,
     clip: &Clip,
     lines: [(&str, &dyn Line); N],
 ) -> Result<[f64; N]> {
+    let case = clip.case;
     println!("\n{:<50} {:>8}  µs a frame to {}", case.to_string(), "frames/s", Rate::PHASES);
     let mut best = [0.0f64; N];
     for threads in traffic::thread_counts() {
@@ -85,7 +82,7 @@ fn memory(bench: &mut Bench, device: &Device) -> Result<()> {
     let is_software = device.adapter.get_info().device_type == wgpu::DeviceType::Cpu;
     let frames = if is_software { 100 } else { 10_000 };
     let clip = Clip::new(Case::Average8);
-    let line = WithHeddle::new(device.engine(Options::default())?, Case::Average8, &clip)?;
+    let line = WithHeddle::new(device, &clip, Executor::Vulkan)?;
     let threads = traffic::thread_counts().last().unwrap_or(1);
     let after = |frames| -> Result<_> {
         traffic::drive(&line, &clip, threads, Until::Frames(frames))?;

@@ -122,7 +122,8 @@ pub fn drive(line: &dyn Line, clip: &Clip, threads: usize, until: Until) -> Resu
         ready.wait();
         let start = Instant::now();
         let senders: Vec<_> = senders.into_iter().map(|it| it.join().expect("a sender")).collect();
-        let receivers: Vec<_> = receivers.into_iter().map(|it| it.join().expect("a receiver")).collect();
+        let receivers: Vec<_> =
+            receivers.into_iter().map(|it| it.join().expect("a receiver")).collect();
         (start.elapsed(), senders, receivers)
     });
 

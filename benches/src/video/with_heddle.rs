@@ -1,9 +1,10 @@
 //! An expression on each plane, fed by a conveyor.
 
-use super::cases::{Case, Clip, PLANES};
+use super::cases::{Clip, PLANES};
 use super::traffic::{Line, Phase, SLOTS, Stopwatch, lock};
+use crate::device::Device;
 use anyhow::{Context, Result};
-use heddle::{Buffer, Conveyor, Counters, Deliveries, Engine, Graph, PassOf};
+use heddle::{Buffer, Conveyor, Counters, Deliveries, Engine, Executor, Graph, Options, PassOf};
 use heddle_passes::{Expr, Plane};
 use std::collections::VecDeque;
 use std::sync::Mutex;
@@ -17,7 +18,8 @@ pub struct WithHeddle<'a> {
 }
 
 impl<'a> WithHeddle<'a> {
-    pub fn new(mut engine: Engine, case: Case, clip: &'a Clip) -> Result<Self> {
+    pub fn new(device: &Device, clip: &'a Clip, executor: Executor) -> Result<Self> {
+        let (mut engine, case) = (device.engine(Options::default().executor(executor))?, clip.case);
         let (graph, expression) = (engine.spawn(Graph), case.expression().parse()?);
         let (mut conveyor, deliveries) = Conveyor::new(graph);
         for (bytes, size) in case.planes().into_iter().zip(PLANES) {
@@ -47,7 +49,8 @@ impl Line for WithHeddle<'_> {
         let count = self.clip.case.inputs();
         for (plane, bytes) in self.clip.case.planes().into_iter().enumerate() {
             for input in 0..count {
-                inputs.write(plane * count + input, &self.clip.input(frame, input)[bytes.clone()])?;
+                inputs
+                    .write(plane * count + input, &self.clip.input(frame, input)[bytes.clone()])?;
             }
         }
         watch.end(Phase::Fill);

@@ -188,9 +188,12 @@ impl GpuArguments {
         let place = wanted.parse().ok().filter(|&place: &usize| place < all.len());
         let is_wanted = |index: usize| match place {
             Some(place) => index == place,
-            None => wanted.len() > 1 && names[index].to_lowercase().contains(&wanted.to_lowercase()),
+            None => {
+                wanted.len() > 1 && names[index].to_lowercase().contains(&wanted.to_lowercase())
+            }
         };
-        let found: Vec<_> = (0..all.len()).filter(|&it| is_wanted(it)).map(|it| all[it].clone()).collect();
+        let found: Vec<_> =
+            (0..all.len()).filter(|&it| is_wanted(it)).map(|it| all[it].clone()).collect();
         ensure!(!found.is_empty(), "there is no device {wanted:?}; from 0, they are {names:?}");
         Ok(found)
     }

@@ -88,9 +88,13 @@ impl TextureData {
             return picture::decode_as_stored(file);
         }
         let array = Array::from_npy(&file.bytes)?;
-        let element = if array.element == Element::Float(8) { Element::Float(4) } else { array.element };
+        let element =
+            if array.element == Element::Float(8) { Element::Float(4) } else { array.element };
         let channels = array.shape.get(2).map_or(1, |&channels| channels as usize);
-        ensure!((1..=4).contains(&channels), "it has {channels} channels, and a picture has 1 to 4");
+        ensure!(
+            (1..=4).contains(&channels),
+            "it has {channels} channels, and a picture has 1 to 4"
+        );
         ensure!(!array.bytes.is_empty(), "it is empty");
         TextureData::from_array(array, TexelFormat::plain(channels, element), false)
     }

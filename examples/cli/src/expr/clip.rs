@@ -86,8 +86,11 @@ impl Shape {
             planes.splice(..0, [planes[0].clone(), planes[0].clone()]);
         }
         let ([width, height], sample) = (self.planes[0], self.depth.sample.bytes() as usize);
-        let element =
-            if self.depth.is_integer() { Element::Unsigned(sample) } else { Element::Float(sample) };
+        let element = if self.depth.is_integer() {
+            Element::Unsigned(sample)
+        } else {
+            Element::Float(sample)
+        };
         let texel = |start| planes.iter().flat_map(move |plane| &plane[start..start + sample]);
         let bytes = (0..planes[0].len()).step_by(sample).flat_map(texel).copied().collect();
         let format = TexelFormat::plain(planes.len(), element);

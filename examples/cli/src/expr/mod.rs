@@ -30,7 +30,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let Some(path) = &arguments.output else { return print_shaders(&unbound) };
     let header = output_header(&clips, &shape, path)?;
     if arguments.print_shader {
-        ensure!(!video::is_standard_stream(path), "--print-shader and `-o -` both need standard output");
+        ensure!(
+            !video::is_standard_stream(path),
+            "--print-shader and `-o -` both need standard output"
+        );
         print_shaders(&unbound)?;
     }
 

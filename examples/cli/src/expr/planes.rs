@@ -30,13 +30,18 @@ pub fn build(
     buffers: &[Vec<Entity>],
 ) -> Result<Vec<Expr>> {
     let (given, planes) = (expressions.len(), output.planes.len());
-    ensure!(given <= planes, "{given} expressions are given, and {} has {planes} planes", clips[0].name);
+    ensure!(
+        given <= planes,
+        "{given} expressions are given, and {} has {planes} planes",
+        clips[0].name
+    );
     for property in &arguments.properties {
         let (name, input) = (&property.name, property.input);
         ensure!(input < clips.len(), "--prop {name} is for src{input}, which is not given");
     }
     let plane_of = |shape: &Shape, buffers: &[Entity], plane: usize| {
-        Plane::buffer(buffers[plane], shape.depth.sample, shape.planes[plane]).bits(shape.depth.bits)
+        Plane::buffer(buffers[plane], shape.depth.sample, shape.planes[plane])
+            .bits(shape.depth.bits)
     };
     let pass = |plane: usize| {
         let number = plane.min(given - 1);
@@ -71,7 +76,8 @@ impl Filter for Passes {
     fn prepare(&mut self, engine: &mut Engine, frame: u64, tags: &[Tags]) {
         for (entity, pass) in &self.passes {
             let tagged = self.videos.iter().zip(tags);
-            let pass = tagged.fold(pass.clone(), |pass, (&input, tags)| with_tags(pass, input, tags));
+            let pass =
+                tagged.fold(pass.clone(), |pass, (&input, tags)| with_tags(pass, input, tags));
             engine.world().entity_mut(*entity).insert(pass.frame(frame));
         }
     }
@@ -84,7 +90,8 @@ fn with_tags(pass: Expr, input: usize, tags: &Tags) -> Expr {
 fn matching_plane(clip: &Clip, first: &Clip, plane: usize) -> Result<usize> {
     let (name, other) = (&clip.name, &first.name);
     let its = clip.shape.plane_for(&first.shape, plane);
-    let its = its.with_context(|| format!("{name} has nothing to go with plane {plane} of {other}"))?;
+    let its =
+        its.with_context(|| format!("{name} has nothing to go with plane {plane} of {other}"))?;
     let ([width, height], wanted @ [x, y]) = (clip.shape.planes[its], first.shape.planes[plane]);
     ensure!(
         [width, height] == wanted,

@@ -41,10 +41,12 @@ pub trait Filter {
 
     /// Fails if a frame that has finished did.
     fn check_events(&self, engine: &mut Engine) -> Result<()> {
-        engine.poll().iter().try_for_each(|event| match (event, Expr::fault(engine.world(), event)) {
-            (Event::Fault { error, .. }, _) => Err(self.explain(error)),
-            (Event::Readback { pass, .. }, Some(fault)) => Err(self.explain_loop(*pass, fault)),
-            _ => Ok(()),
+        engine.poll().iter().try_for_each(|event| {
+            match (event, Expr::fault(engine.world(), event)) {
+                (Event::Fault { error, .. }, _) => Err(self.explain(error)),
+                (Event::Readback { pass, .. }, Some(fault)) => Err(self.explain_loop(*pass, fault)),
+                _ => Ok(()),
+            }
         })
     }
 }

@@ -20,7 +20,8 @@ fn grey<const N: usize>(frames: [[u8; 2]; N]) -> Vec<u8> {
 }
 
 fn map(frames: &[Vec<u16>], sample: impl Fn(usize, usize, u16) -> u16) -> Vec<Vec<u16>> {
-    let frame = |(n, frame): (_, &Vec<_>)| (0..).zip(frame).map(|(at, &x)| sample(n, at, x)).collect();
+    let frame =
+        |(n, frame): (_, &Vec<_>)| (0..).zip(frame).map(|(at, &x)| sample(n, at, x)).collect();
     frames.iter().enumerate().map(frame).collect()
 }
 
@@ -50,7 +51,7 @@ fn every_format_is_read_at_an_odd_size_and_keeps_its_tags() {
         let frames = noise(7, len, 1 << bits);
         let folder = with_clip(clip(&frames));
         folder.succeeds(&format!("expr 'x 2 * N +' a.y4m -o b.y4m --executor {executor}"));
-        let doubled = |n, _, x| (usize::from(x) * 2 + n).min((1 << bits) - 1) as u16;
+        let doubled = |n: usize, _, x: u16| (usize::from(x) * 2 + n).min((1 << bits) - 1) as u16;
         assert_eq!(folder.read("b.y4m"), clip(&map(&frames, doubled)), "{format}");
     }
 }
@@ -84,7 +85,8 @@ fn shorter_inputs_and_pictures_repeat() {
 fn properties_come_from_the_header_the_options_and_each_frame() {
     let header = b"YUV4MPEG2 W1 H1 Cmono XA=1 XB=2\n";
     let clip = |[first, second, third]: [u8; 3]| {
-        [&header[..], b"FRAME\n", &[first], b"FRAME XB=7\n", &[second], b"FRAME\n", &[third]].concat()
+        [&header[..], b"FRAME\n", &[first], b"FRAME XB=7\n", &[second], b"FRAME\n", &[third]]
+            .concat()
     };
     let folder = with_clip(clip([0; 3]));
     let expression = "'x.A x.B 10 * + y.C + x.C? +'";
@@ -103,8 +105,11 @@ fn the_boundary_is_an_option() {
 
 #[test]
 fn pictures_keep_their_type_and_their_alpha() {
-    let rgba = |of: fn(u8) -> u8| ImageBuffer::from_fn(3, 2, |x, y| Rgba([of(x as u8), of(y as u8), of(9), 77]));
-    let rgb = |of: fn(u16) -> u16| ImageBuffer::from_fn(3, 1, |x, _| Rgb([x as u16, 30_001, 5].map(of)));
+    let rgba = |of: fn(u8) -> u8| {
+        ImageBuffer::from_fn(3, 2, |x, y| Rgba([of(x as u8), of(y as u8), of(9), 77]))
+    };
+    let rgb =
+        |of: fn(u16) -> u16| ImageBuffer::from_fn(3, 1, |x, _| Rgb([x as u16, 30_001, 5].map(of)));
     let light = |of: fn(f32) -> f32| ImageBuffer::from_pixel(1, 3, Rgb([-0.5, 0.25, 70.0].map(of)));
     let cases: [(&str, DynamicImage, DynamicImage); _] = [
         ("png", rgba(|x| x).into(), rgba(|x| x * 2).into()),
@@ -140,7 +145,8 @@ fn a_frame_comes_out_of_a_pipe_before_the_next_goes_in() {
     let folder = Folder::with_graph("");
     let mut child = piped(&folder, "expr 'x 1 +' - -o -");
     let (mut input, mut output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
-    let (first, second) = ((grey([[1, 2]]), grey([[2, 3]])), (b"FRAME\nab".into(), b"FRAME\nbc".into()));
+    let (first, second) =
+        ((grey([[1, 2]]), grey([[2, 3]])), (b"FRAME\nab".into(), b"FRAME\nbc".into()));
     for (sent, expected) in [first, second] {
         input.write_all(&sent).unwrap();
         let mut received = vec![0; expected.len()];

@@ -43,7 +43,10 @@ fn buffers_take_whole_frames_and_keep_every_tag() {
         folder.succeeds(&format!("{RUN} --executor {executor} --stats s.json"));
         assert_eq!(folder.read("out.y4m"), clip);
         let stats: serde_json::Value = serde_json::from_slice(&folder.read("s.json")).unwrap();
-        assert_eq!(["frames", "plans", "passes"].map(|key| stats[key].as_u64()), [10, 1, 1].map(Some));
+        assert_eq!(
+            ["frames", "plans", "passes"].map(|key| stats[key].as_u64()),
+            [10, 1, 1].map(Some)
+        );
     }
     folder.succeeds("run g.toml --in a=in.y4m --out b=last.bin --frames 3 --streams 1");
     assert_eq!(folder.read("last.bin"), bytes(&noise(3, 27, 256))[2]);
@@ -73,7 +76,9 @@ fn float_textures_give_back_the_samples_that_they_took() {
 fn one_channel_is_luma_as_it_came() {
     let frames = bytes(&noise(2, 27, 256));
     let luma: Vec<_> = frames.iter().map(|frame| frame[..15].to_vec()).collect();
-    for (format, executor) in [("r8unorm", "portable"), ("r16float", "vulkan"), ("r32uint", "vulkan")] {
+    for (format, executor) in
+        [("r8unorm", "portable"), ("r16float", "vulkan"), ("r32uint", "vulkan")]
+    {
         let folder = copying_textures(format);
         folder.write("in.y4m", y4m("W5 H3 F25:1 C420jpeg XYSCSS=420JPEG", &frames));
         folder.succeeds(&format!("{RUN} --executor {executor}"));
@@ -91,9 +96,16 @@ fn colours_follow_the_matrix() {
     let colours = [[255, 0, 0], [0, 0, 255], [255u8; 3]];
     for (matrix, format, codes) in cases {
         let folder = copying_textures(format);
-        ImageBuffer::from_fn(3, 1, |x, _| Rgb(colours[x as usize])).save(folder.path("in.png")).unwrap();
-        folder.succeeds(&format!("run g.toml --in a=in.png --out b=in.y4m --frames 2 --matrix {matrix}"));
-        assert_eq!(folder.read("in.y4m"), y4m("W3 H1 F25:1 Ip A1:1 C444", &vec![codes.to_vec(); 2]));
+        ImageBuffer::from_fn(3, 1, |x, _| Rgb(colours[x as usize]))
+            .save(folder.path("in.png"))
+            .unwrap();
+        folder.succeeds(&format!(
+            "run g.toml --in a=in.png --out b=in.y4m --frames 2 --matrix {matrix}"
+        ));
+        assert_eq!(
+            folder.read("in.y4m"),
+            y4m("W3 H1 F25:1 Ip A1:1 C444", &vec![codes.to_vec(); 2])
+        );
 
         folder.succeeds(&format!("run g.toml --in a=in.y4m --out b=out.png --matrix {matrix}"));
         let back = image::open(folder.path("out.png")).unwrap().into_rgb8().into_raw();
