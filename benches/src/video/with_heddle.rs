@@ -4,7 +4,7 @@ use super::cases::{Clip, PLANES};
 use super::traffic::{Line, Phase, SLOTS, Stopwatch, lock};
 use crate::device::Device;
 use anyhow::{Context, Result};
-use heddle::{Buffer, Conveyor, Counters, Deliveries, Engine, Executor, Graph, Options, PassOf};
+use heddle::{Buffer, Conveyor, Counters, Deliveries, Engine, Executor, Graph, Options, PassOf, View};
 use heddle_passes::{Expr, Plane};
 use std::collections::VecDeque;
 use std::sync::Mutex;
@@ -19,17 +19,21 @@ pub struct WithHeddle<'a> {
 
 impl<'a> WithHeddle<'a> {
     pub fn new(device: &Device, clip: &'a Clip, executor: Executor) -> Result<Self> {
-        let (mut engine, case) = (device.engine(Options::default().executor(executor))?, clip.case);
+        let options = Options::default().executor(executor).frames_in_flight(SLOTS);
+        let (mut engine, case) = (device.engine(options)?, clip.case);
         let (graph, expression) = (engine.spawn(Graph), case.expression().parse()?);
-        let (mut conveyor, deliveries) = Conveyor::new(graph);
+        let mut spawn = || engine.spawn(Buffer::new(clip.frames[0].len() as u64));
+        let (output, inputs) = (spawn(), Vec::from_iter((0..case.inputs()).map(|_| spawn())));
         for (bytes, size) in case.planes().into_iter().zip(PLANES) {
-            let mut spawn = || engine.spawn(Buffer::new(bytes.len() as u64));
-            let (output, inputs) = (spawn(), Vec::from_iter((0..case.inputs()).map(|_| spawn())));
-            let plane = |&buffer| Plane::buffer(buffer, case.sample(), size.map(|it| it as u32));
+            let plane = |&buffer| {
+                let view = View::of(buffer).bytes(bytes.start as u64..bytes.end as u64);
+                Plane::buffer(view, case.sample(), size.map(|it| it as u32))
+            };
             let pass = Expr::new(&expression, inputs.iter().map(plane), plane(&output))?;
             engine.spawn((pass, PassOf(graph)));
-            conveyor = inputs.into_iter().fold(conveyor, Conveyor::input).output(output);
         }
+        let (conveyor, deliveries) = Conveyor::new(graph);
+        let conveyor = inputs.into_iter().fold(conveyor, Conveyor::input).output(output);
         let front = Mutex::new((engine, conveyor.slots(SLOTS)));
         Ok(WithHeddle { clip, front, deliveries: deliveries.into(), numbers: Mutex::default() })
     }
@@ -46,12 +50,8 @@ impl Line for WithHeddle<'_> {
             conveyor.stage(engine.renderer())?
         };
         watch.end(Phase::Queue);
-        let count = self.clip.case.inputs();
-        for (plane, bytes) in self.clip.case.planes().into_iter().enumerate() {
-            for input in 0..count {
-                inputs
-                    .write(plane * count + input, &self.clip.input(frame, input)[bytes.clone()])?;
-            }
+        for input in 0..self.clip.case.inputs() {
+            inputs.write(input, self.clip.input(frame, input))?;
         }
         watch.end(Phase::Fill);
         let (engine, conveyor) = &mut *lock(&self.front);
@@ -69,9 +69,7 @@ impl Line for WithHeddle<'_> {
         };
         let outputs = outputs?;
         watch.end(Phase::Wait);
-        for (plane, bytes) in self.clip.case.planes().into_iter().enumerate() {
-            outputs.runs(plane)?.for_each(|run| result[bytes.clone()].copy_from_slice(run));
-        }
+        outputs.runs(0)?.for_each(|run| result.copy_from_slice(run));
         watch.end(Phase::Read);
         Ok(frame)
     }

@@ -68,7 +68,9 @@ impl Outputs {
         ensure!(self.files.iter().all(|(_, other)| *other != path), TWICE);
         let folder = path.parent().context("it has no folder")?;
         // `File::create_new` gives the usual permissions, where a temporary file's are private.
-        let file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        // Its name is plain to see, since a command that is killed leaves it behind.
+        let mut builder = tempfile::Builder::new();
+        let file = builder.prefix("heddle-").suffix(".part").make_in(folder, |path| fs::File::create_new(path))?;
         if let Some(existing) = existing {
             file.as_file().set_permissions(existing.permissions())?;
         }
