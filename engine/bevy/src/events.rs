@@ -1,0 +1,68 @@
+//! What comes back to the main world.
+
+use bevy::prelude::*;
+use heddle::{Data, Error, Report};
+
+/// What a [`Readback`](heddle::Readback) pass read, triggered on that pass once for each time that it
+/// ran. It comes a few frames later, in `PreUpdate`. Global observers get it even if the pass is gone.
+#[derive(EntityEvent, Clone, Debug)]
+#[non_exhaustive]
+pub struct ReadbackArrived {
+    /// The pass.
+    #[event_target]
+    pub pass: Entity,
+    /// The camera that the graph ran for, if it runs once a camera.
+    pub camera: Option<Entity>,
+    /// The bytes.
+    pub data: Data,
+}
+
+/// A fault, triggered and logged when it first shows. [`LastReport`] has it for as long as it lasts.
+#[derive(Event, Clone, Debug)]
+#[non_exhaustive]
+pub struct Fault {
+    /// What is wrong, and in which pass.
+    pub error: Error,
+}
+
+/// The report of a graph's latest frame that the main world has heard of, if any.
+#[derive(Component, Clone, Debug, Default, Deref)]
+pub struct LastReport(Option<Report>);
+
+impl LastReport {
+    /// Whether the graph has run with nothing waiting for a shader or an asset.
+    pub fn is_ready(&self) -> bool {
+        self.0.as_ref().is_some_and(Report::is_ready)
+    }
+}
+
+pub(crate) enum News {
+    Readback(ReadbackArrived),
+    Fault(Error),
+    Report { graph: Entity, report: Report },
+}
+
+/// Filled during extraction, where observers should not run.
+#[derive(Resource, Default)]
+pub(crate) struct Inbox(pub Vec<News>);
+
+pub(crate) fn deliver(
+    mut commands: Commands,
+    mut inbox: ResMut<Inbox>,
+    mut reports: Query<&mut LastReport>,
+) {
+    for news in inbox.0.drain(..) {
+        match news {
+            News::Readback(readback) => commands.trigger(readback),
+            News::Fault(error) => {
+                error!("{error}");
+                commands.trigger(Fault { error });
+            }
+            News::Report { graph, report } => {
+                if let Ok(mut last) = reports.get_mut(graph) {
+                    last.0 = Some(report);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Runs [Heddle](heddle)'s frame graphs on Bevy's own device, inside Bevy's frame.
+//!
+//! Add [`HeddlePlugin`], spawn Heddle's entities from ordinary systems, and give a graph a [`RunAt`].
+//! [`ShaderAsset`] and [`BevyImport`] bring in Bevy's assets and cameras, and [`ReadbackArrived`]
+//! brings results back.
+
+mod blit;
+mod events;
+mod import;
+mod render;
+mod run_at;
+mod shader;
+
+pub use blit::Blit;
+pub use events::{Fault, LastReport, ReadbackArrived};
+pub use heddle;
+pub use import::BevyImport;
+pub use run_at::{OnCamera, RunAt};
+pub use shader::ShaderAsset;
+
+use bevy::prelude::*;
+use bevy::render::{RenderApp, RenderPlugin};
+
+/// The plugin's items and Heddle's components. `heddle::Shader` is left out, since Bevy's prelude has
+/// a `Shader` too.
+pub mod prelude {
+    pub use crate::{
+        BevyImport, Blit, Fault, HeddlePlugin, LastReport, OnCamera, ReadbackArrived, RunAt,
+        ShaderAsset,
+    };
+    pub use heddle::{
+        self, After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Off,
+        Once, Params, PassOf, Readback, RenderPass, Repeat, Sampler, Swap, Texture, Upload,
+        Vertices, View, passes, wgpu,
+    };
+}
+
+/// Runs the main world's graphs in the render world. Add it after `DefaultPlugins`.
+#[derive(Default)]
+pub struct HeddlePlugin {
+    options: heddle::Options,
+}
+
+impl HeddlePlugin {
+    /// With these options, but for `frames_in_flight`: Bevy sets the pace.
+    pub fn new(options: heddle::Options) -> Self {
+        HeddlePlugin { options }
+    }
+}
+
+impl Plugin for HeddlePlugin {
+    fn build(&self, app: &mut App) {
+        app.init_resource::<events::Inbox>()
+            .init_resource::<import::Directory>()
+            .add_systems(PreUpdate, events::deliver)
+            .add_systems(Last, (shader::follow_assets, import::follow_assets, import::drop_unused));
+        let waits = app
+            .get_added_plugins::<RenderPlugin>()
+            .iter()
+            .any(|it| it.synchronous_pipeline_compilation);
+        if let Some(render_app) = app.get_sub_app_mut(RenderApp) {
+            render::add_to(render_app, self.options.clone(), waits);
+        }
+    }
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/bevy.md")]
+struct Manual;
