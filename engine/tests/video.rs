@@ -286,3 +286,26 @@ fn mistakes_deliver_nothing_and_free_their_slot() {
         mentions(outputs.read::<u32>(1).unwrap_err(), "no output 1");
     });
 }
+
+#[test]
+fn a_lost_device_is_an_error() {
+    for executor in EXECUTORS {
+        let (adapter, device, queue) = lasting_device();
+        let options = Options::default().executor(executor);
+        let engine = &mut Engine::new(&adapter, &device, &queue, options).unwrap();
+        let (mut conveyor, mut deliveries) = Tripler::new(engine, 4).conveyor(3);
+        let mut round_trip = |frame| -> Result<Vec<u32>> {
+            let mut inputs = conveyor.stage(engine.renderer())?;
+            inputs.write(0, &words(frame, 4))?;
+            if frame == 3 {
+                device.destroy();
+            }
+            conveyor.submit(engine.renderer(), inputs, &[])?;
+            deliveries.next().unwrap()?.read(0)
+        };
+        (0..3).for_each(|frame| assert_eq!(round_trip(frame).unwrap(), tripled(frame, 4)));
+        // The slots still hold those results, which must not be delivered again.
+        (3..9)
+            .for_each(|frame| assert_eq!(round_trip(frame).unwrap_err().kind(), ErrorKind::Device));
+    }
+}

@@ -4,7 +4,9 @@ use super::cases::{Clip, PLANES};
 use super::traffic::{Line, Phase, SLOTS, Stopwatch, lock};
 use crate::device::Device;
 use anyhow::{Context, Result};
-use heddle::{Buffer, Conveyor, Counters, Deliveries, Engine, Executor, Graph, Options, PassOf, View};
+use heddle::{
+    Buffer, Conveyor, Counters, Deliveries, Engine, Executor, Graph, Options, PassOf, View,
+};
 use heddle_passes::{Expr, Plane};
 use std::collections::VecDeque;
 use std::sync::Mutex;

@@ -7,7 +7,7 @@ mod port;
 pub use inputs::Inputs;
 pub use outputs::{Deliveries, Outputs};
 
-use crate::gpu::{Command, Layout, Pitch, Place, Transfer};
+use crate::gpu::{Command, Layout, Pitch, Place, Transfer, guarded};
 use crate::{Error, HostObject, Portion, Renderer, Report, Result, error::fault};
 use bevy_ecs::entity::Entity;
 use crossbeam::channel::{Receiver, Sender, unbounded};
@@ -166,13 +166,14 @@ impl Conveyor {
         let last = self.downloads(renderer, &mut lease.slot)?;
 
         let mut slot = take(&mut lease.slot);
-        slot.inputs.iter_mut().for_each(Port::hand_over);
+        guarded(renderer.device(), || slot.inputs.iter_mut().for_each(Port::hand_over))?;
         let (signal, signals) = unbounded();
         let done = signal.clone();
         let submitted =
             renderer.submit_around(self.graph, first, last, move || _ = done.send(Ok(())))?;
         let ports = slot.inputs.iter().chain(&slot.outputs);
-        ports.for_each(|port| port.ask_back(&signal));
+        // A mapping that is refused says so through its signal.
+        let _ = guarded(renderer.device(), || ports.for_each(|port| port.ask_back(&signal)));
         // With the other end gone, nobody wants the outputs.
         let _ = self.flights.send(Flight {
             lease,

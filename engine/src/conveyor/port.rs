@@ -3,7 +3,7 @@
 //! Both executors use wgpu's. Where it can, wgpu maps the GPU's own memory for writing, so an input
 //! crosses the bus as the host writes it and takes little of the one queue's time.
 
-use crate::gpu::{Gpu, GpuBuffer, Layout, Place, Shared, Slice, size_class};
+use crate::gpu::{Gpu, GpuBuffer, Layout, Place, Shared, Slice, guarded, size_class};
 use crate::{Error, Result, error::fault};
 use crossbeam::channel::Sender;
 use std::ops::Range;
@@ -42,7 +42,7 @@ impl Port {
     /// Gives it room for this data. An input is then mapped, and an output is not.
     pub fn fit(&mut self, gpu: &mut Gpu, layout: Layout) -> Result<()> {
         if let View::Read(_) = self.view {
-            self.hand_over();
+            guarded(&gpu.device, || self.hand_over())?;
         }
         self.view = View::None;
         let bytes = layout.staged_bytes();

@@ -70,7 +70,10 @@ impl Outputs {
         // `File::create_new` gives the usual permissions, where a temporary file's are private.
         // Its name is plain to see, since a command that is killed leaves it behind.
         let mut builder = tempfile::Builder::new();
-        let file = builder.prefix("heddle-").suffix(".part").make_in(folder, |path| fs::File::create_new(path))?;
+        let file = builder
+            .prefix("heddle-")
+            .suffix(".part")
+            .make_in(folder, |path| fs::File::create_new(path))?;
         if let Some(existing) = existing {
             file.as_file().set_permissions(existing.permissions())?;
         }
