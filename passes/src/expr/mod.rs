@@ -15,3 +15,7 @@ pub use error::{ExpressionError, ExpressionErrorKind};
 pub use expression::Expression;
 pub use pass::Expr;
 pub use plane::{Boundary, Plane, Sample};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/expressions.md")]
+struct Manual;

@@ -3,7 +3,7 @@
 use super::error::{ExpressionError, ExpressionErrorKind as Kind, Result};
 use super::plane::Layout;
 use super::token::{Property, Source};
-use super::wgsl::{self, Job, Program};
+use super::wgsl::{self, Job, Program, STOPPED_BY_DRIVER};
 use super::{Boundary, Expression, Plane};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::{component::Component, world::World};
@@ -114,9 +114,13 @@ impl Expr {
     pub fn fault(world: &World, event: &Event) -> Option<ExpressionError> {
         let Event::Readback { pass, data, .. } = event else { return None };
         let program = world.get::<LoopReport>(*pass)?.0.get()?;
-        let jump = u32::from_le_bytes(*data.first_chunk()?).checked_sub(1)?;
+        let status = u32::from_le_bytes(*data.first_chunk()?);
+        let jump = (status & !STOPPED_BY_DRIVER).checked_sub(1)?;
         let (expression, span) = program.backward_jumps.get(jump as usize)?;
-        let complaint = format!("reached the limit of {} jumps backwards", Expression::MAX_ROUNDS);
+        let complaint = match status & STOPPED_BY_DRIVER {
+            0 => format!("reached the limit of {} jumps backwards", Expression::MAX_ROUNDS),
+            _ => "reached this driver's own limit on jumps backwards".to_owned(),
+        };
         Some(expression.error(Kind::LoopLimit, span, complaint))
     }
 
@@ -216,7 +220,7 @@ impl Recipe for Expr {
                 !kernel.scatters && (kernel.stage.is_some() || self.job.output.words().is_none());
             let dispatch =
                 if covers { dispatch.overwrite("dst", dst) } else { dispatch.bind("dst", dst) };
-            members.pass(&name, (dispatch.thread_per("dst"), params.clone()));
+            members.pass(&name, (dispatch.group_per_tile("dst", kernel.tile), params.clone()));
         }
         if let Some(status) = status {
             members.pass("loop report", (Readback::new(status), LoopReport(self.program.clone())));

@@ -159,6 +159,11 @@ impl Layout {
         if self.is_integer() { (1 << self.bits) - 1 } else { 1 }
     }
 
+    /// What a `Unorm` channel stores for 1, however many bits are used.
+    pub fn greatest_code(&self) -> Option<u32> {
+        self.is_integer().then(|| (1 << (8 * self.sample.bytes())) - 1)
+    }
+
     pub fn has_samples_of(&self, other: &Layout) -> bool {
         (self.sample, self.bits) == (other.sample, other.bits)
     }

@@ -189,7 +189,7 @@ impl<'a> Lexer<'a> {
 fn keyword(word: &str) -> Option<Op> {
     Some(match word {
         "pi" => Op::Number(std::f32::consts::PI),
-        "N" => Op::Builtin("params.frame"),
+        "N" => Op::Builtin("hide(params.frame)"),
         "X" => Op::Builtin("from_integer(at.x)"),
         "Y" => Op::Builtin("from_integer(at.y)"),
         "width" => Op::Builtin("from_integer(size_of_dst().x)"),

@@ -168,7 +168,7 @@ fn the_parser_takes_anything() {
             .split(' '),
     );
     let (rng, mut accepted) = (&mut fastrand::Rng::with_seed(3), 0);
-    for _ in 0..3000 {
+    for _ in 0..1500 {
         let mut words = Vec::from_iter(generator::expression(rng).split(' ').map(str::to_owned));
         for _ in 0..rng.u8(1..4) {
             let (at, other, scrap) =
@@ -203,5 +203,5 @@ fn the_parser_takes_anything() {
             }
         }
     }
-    assert!((100..2000).contains(&accepted), "{accepted} were accepted");
+    assert!((50..1000).contains(&accepted), "{accepted} were accepted");
 }

@@ -58,13 +58,20 @@ fn a_loop_may_reach_the_limit_but_not_pass_it() {
     let limit = Expression::MAX_ROUNDS as f32;
     on_both(|engine| {
         let rig = Rig::new(engine, text, &[Picture::row(&[0.0; 3])], F32);
+        let is_software =
+            engine.renderer().device().adapter_info().device_type == wgpu::DeviceType::Cpu;
         let mut run = |rounds| rig.try_run(engine, |expr| expr.property(0, "Rounds", rounds));
         let error = run(limit + 1.0).unwrap_err();
         assert_eq!(
             (error.kind(), &text[error.span().unwrap()]),
             (ExpressionErrorKind::LoopLimit, "top#")
         );
-        assert_eq!(run(limit), Ok(vec![4.0, 4.0, limit + 1.0]));
+        assert_eq!(run(60_000.0), Ok(vec![4.0, 4.0, 60_001.0]));
+        match run(limit) {
+            Ok(found) => assert_eq!(found, [4.0, 4.0, limit + 1.0]),
+            // Older lavapipe stops at 65,535, and that too must be reported.
+            Err(error) => assert!(is_software && error.to_string().contains("driver"), "{error}"),
+        }
     });
 }
 
@@ -77,4 +84,20 @@ fn an_endless_loop_in_every_pixel_is_reported() {
             assert_eq!(&text[error.span().unwrap()], "top#");
         }
     });
+}
+
+#[test]
+fn long_loops_in_pixels_that_share_a_word_all_finish() {
+    let x = [Picture::new([131, 2], U8, (0..=255u8).cycle().map(f32::from))];
+    on_both(|engine| {
+        let found = evaluate(engine, "0 #top 1 + dup 32767 < top# 32767 - x +", &x, U8);
+        assert_eq!(found, x[0].values);
+    });
+}
+
+#[test]
+fn a_long_chain_of_constants_and_properties_compiles() {
+    let text = format!("x.Gain{} done# #done N", " 3 max dup min dup *".repeat(40));
+    let text = format!("{text} 1 +{} skip# x 1 end# #skip 0 #end", " dup max 1 swap /".repeat(40));
+    on_both(|engine| assert_eq!(evaluate(engine, &text, &[Picture::row(&[5.0])], U8), [0.0]));
 }

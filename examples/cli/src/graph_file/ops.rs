@@ -1,5 +1,8 @@
 //! The table of passes that need no shader.
 
+#[path = "expr.rs"]
+mod expr;
+
 use super::document::{Item, members_of};
 use super::{Loader, images, primitives};
 use anyhow::Result;
@@ -9,7 +12,8 @@ use heddle::{Clear, CopyPass, Entity};
 pub(super) type Op = fn(&mut Loader, Item, Item, Option<Item>) -> Result<Entity>;
 
 pub(super) fn all() -> Vec<(&'static str, Op)> {
-    [&[("copy", copy as Op), ("clear", clear)][..], &primitives::OPS, &images::OPS].concat()
+    let own = [("copy", copy as Op), ("clear", clear), ("expr", expr::expr)];
+    [&own[..], &primitives::OPS, &images::OPS].concat()
 }
 
 fn copy(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {

@@ -157,3 +157,40 @@ fn an_exposure_is_saved_as_a_float() {
     let saved = npyz::NpyFile::new(&folder.read("e.npy")[..]).unwrap().into_vec::<f32>();
     assert_eq!(saved.unwrap(), [1.5]);
 }
+
+#[test]
+fn an_expression_runs_on_textures() {
+    let params = r#"expression = "x[-2,0] y.Gain * ## buf0 buf0[0,1] +", boundary = "mirror", properties = [{}, { Gain = 2 }]"#;
+    let pass = ("expr", r#"src = ["src", "src"], dst = "dst""#, params);
+    let folder = folder(&[pass], &texture("dst", [4, 2]));
+    for executor in EXECUTORS {
+        assert_gives(&folder, executor, &[12.0, 8.0, 8.0, 12.0, 20.0, 16.0, 16.0, 20.0]);
+    }
+}
+
+#[test]
+fn an_expression_runs_on_buffers_and_its_mistakes_have_a_line() {
+    let graph = |src: &str, params: &str| {
+        format!(
+            "version = 1\n[buffer]\nsrc = {{ {src} }}\ndst = {{ type = \"u16\", bytes = 6 }}\n\
+             [[pass]]\nop = \"expr\"\nbind = {{ src = \"src\", dst = \"dst\" }}\nparams = {{ {params} }}"
+        )
+    };
+    let (bytes, run) = ("type = \"u8\"", "run g.toml --in src=src.bin --out dst=dst.bin");
+    let folder =
+        Folder::with_graph(&graph(bytes, "expression = 'x 8 *', size = [1, 3], bits = 10"));
+    folder.write("src.bin", [1, 100, 200]);
+    folder.succeeds(run);
+    assert_eq!(folder.read("dst.bin"), [8u16, 800, 1023].map(u16::to_le_bytes).concat());
+
+    for (src, params, mention) in [
+        (bytes, "expression = 'x +', size = [1, 3]", "g.toml:8: `+` at column 3"),
+        (bytes, "expression = 'x y +', size = [1, 3]", "g.toml:8: `y` at column 3"),
+        (bytes, "expression = 'x', size = [9, 3]", "g.toml:7: "),
+        (bytes, "expression = 'x'", "needs a `size`"),
+        ("", "expression = 'x', size = [1, 3]", "needs a `type`"),
+    ] {
+        folder.write("g.toml", graph(src, params));
+        folder.fails(run, mention);
+    }
+}

@@ -15,7 +15,7 @@ const EXIT = 0x7f80e817u;
 fn real(a: u32) -> f32 { return bitcast<f32>(a); }
 
 // The driver can't know that this changes nothing, so it can't merge the operations on either side.
-fn hide(a: u32) -> u32 { return a | params.zero; }
+fn hide(a: u32) -> u32 { return a | zero; }
 
 fn seal(a: f32) -> u32 { return hide(bitcast<u32>(a)); }
 

@@ -1,6 +1,6 @@
 //! Writes one dispatch's shader.
 
-use super::{Job, Kernel, Node, Program, library, planes, stage, variable};
+use super::{Job, Kernel, Node, Program, entry, library, planes, stage, variable};
 use crate::expr::plane::Layout;
 use crate::expr::token::Source;
 use heddle::Shader;
@@ -66,15 +66,17 @@ pub(super) fn write(
 
     let dst = if stored.is_some() { job.output.of_stage() } else { job.output };
     let scatters = stored.is_some_and(|stage| nodes[stage].scatters);
+    let entry = entry::write(&dst, scatters, scope.has_loops);
     let text = format!(
         "{}{functions}fn pixel(at: vec2i, index: u32) -> vec4u {{\n{calls}    return vec4u({});\n}}\n\n{}",
         declarations(&scope, &dst, scatters),
         channels.join(", "),
-        planes::entry_point(&dst, scatters),
+        entry.text,
     );
     let text: Arc<str> = library::append_to(text).into();
     let Scope { sources, has_loops, .. } = scope;
-    Kernel { stage: stored, scatters, has_loops, sources, shader: Shader::wgsl(text.clone()), text }
+    let shader = Shader::wgsl(text.clone());
+    Kernel { stage: stored, scatters, has_loops, tile: entry.tile, sources, text, shader }
 }
 
 fn declarations(scope: &Scope, dst: &Layout, scatters: bool) -> String {
@@ -85,7 +87,8 @@ fn declarations(scope: &Scope, dst: &Layout, scatters: bool) -> String {
     let mut text = format!(
         "// Each value is the bits of an f32.\n\n\
          struct Params {{ zero: u32, frame: u32{properties} }}\n\
-         @group(0) @binding(0) var<uniform> params: Params;\n"
+         @group(0) @binding(0) var<uniform> params: Params;\n\
+         var<private> zero: u32;\n"
     );
     if scope.has_loops {
         text += "@group(0) @binding(1) var<storage, read_write> status: atomic<u32>;\n";

@@ -2,6 +2,7 @@
 //!
 //! No text of the user's reaches a shader: names are numbered, and numbers are printed afresh.
 
+mod entry;
 mod kernel;
 mod library;
 mod planes;
@@ -15,6 +16,9 @@ use super::token::{Op, Position, Property, Source};
 use super::{Boundary, Expression};
 use heddle::Shader;
 use std::{collections::BTreeSet, ops::Range, sync::Arc};
+
+/// Says that a loop ended short of the limit, as older lavapipe makes it after 65,535 rounds.
+pub(super) const STOPPED_BY_DRIVER: u32 = 1 << 31;
 
 /// All that the shaders depend on.
 #[derive(Clone, Debug)]
@@ -31,7 +35,7 @@ pub(super) struct Program {
     pub kernels: Vec<Kernel>,
     /// In the order of their slots in the parameters.
     pub properties: Vec<Property>,
-    /// A shader reports one as its index plus 1.
+    /// A shader reports one as its index plus 1, perhaps with [`STOPPED_BY_DRIVER`].
     pub backward_jumps: Vec<(Expression, Range<usize>)>,
 }
 
@@ -41,6 +45,8 @@ pub(super) struct Kernel {
     pub stage: Option<usize>,
     pub scatters: bool,
     pub has_loops: bool,
+    /// The words or texels of `dst` that a workgroup covers.
+    pub tile: [u32; 2],
     pub sources: BTreeSet<Source>,
     pub text: Arc<str>,
     pub shader: Shader,

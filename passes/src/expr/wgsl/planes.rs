@@ -1,4 +1,4 @@
-//! The WGSL that reads and writes planes, and converts their samples.
+//! Declares planes in WGSL, with the functions that reach their pixels.
 
 use crate::expr::Sample;
 use crate::expr::plane::{Form, Layout};
@@ -27,7 +27,7 @@ pub(super) fn input(binding: u32, name: &str, layout: &Layout) -> String {
         }
         Form::Texture { is_uint, .. } => {
             let texel = format!("textureLoad({name}, at, 0)[channel]");
-            let (scalar, value) = match (is_uint, unorm_scale(layout)) {
+            let (scalar, value) = match (is_uint, layout.greatest_code()) {
                 (true, _) => ("u32", format!("from_integer(i32({texel}))")),
                 (_, Some(scale)) => ("f32", format!("seal(round({texel} * {scale}.0))")),
                 (_, None) => ("f32", format!("seal({texel})")),
@@ -80,74 +80,6 @@ pub(super) fn output(binding: u32, layout: &Layout, scatters: bool) -> String {
     text
 }
 
-/// Calls `pixel`, and stores what it returns. In a buffer a thread has a whole word, so that no two
-/// share one.
-pub(super) fn entry_point(layout: &Layout, scatters: bool) -> String {
-    let store_at_own = "scatter(pixel(at, index).x, from_integer(at.x), from_integer(at.y));";
-    let (workgroup, body) = match layout.form {
-        Form::Buffer { size: [width, height] } => {
-            let (lanes, bits) = (4 / layout.sample.bytes(), 8 * layout.sample.bytes());
-            let at = format!("let at = vec2i(vec2u(index % {width}u, index / {width}u));");
-            let store = if scatters {
-                format!("let index = id.x;\n    {at}\n    {store_at_own}")
-            } else {
-                let index = match width * height {
-                    pixels if pixels % lanes == 0 => format!("id.x * {lanes}u + lane"),
-                    pixels => format!("min(id.x * {lanes}u + lane, {}u)", pixels - 1),
-                };
-                format!(
-                    "var word = 0u;
-    for (var lane = 0u; lane < {lanes}u; lane++) {{
-        let index = {index};
-        {at}
-        word |= {} << (lane * {bits}u);
-    }}
-    dst[id.x] = word;",
-                    encoded("pixel(at, index).x", layout)
-                )
-            };
-            let words = layout.words().unwrap_or_default();
-            ("256", format!("if id.x >= {words}u {{ return; }}\n    {store}"))
-        }
-        Form::Texture { is_uint, .. } => {
-            let channel = |name| {
-                let sample = encoded(&format!("value.{name}"), layout);
-                match (is_uint, unorm_scale(layout), layout.sample) {
-                    (true, ..) => sample,
-                    (_, Some(scale), _) => format!("f32({sample}) / {scale}.0"),
-                    // A device may round towards zero, so it gets nothing to round.
-                    (.., Sample::F16) => format!("real(from_half({sample}))"),
-                    _ => format!("real({sample})"),
-                }
-            };
-            let store = if scatters {
-                store_at_own.to_owned()
-            } else {
-                let texel = ["x", "y", "z", "w"].map(channel).join(",\n        ");
-                format!(
-                    "let value = pixel(at, index);\n    textureStore(dst, at, vec4(\n        {texel}));"
-                )
-            };
-            let start = "let at = vec2i(id.xy);\n    let index = 0u;\n    \
-                if any(at >= size_of_dst()) { return; }";
-            ("32, 8", format!("{start}\n    {store}"))
-        }
-    };
-    format!(
-        "@compute @workgroup_size({workgroup})\n\
-         fn main(@builtin(global_invocation_id) id: vec3u) {{\n    _ = params.zero;\n    {body}\n}}\n"
-    )
-}
-
-/// The bits that a value is stored as.
-fn encoded(value: &str, layout: &Layout) -> String {
-    match layout.sample {
-        Sample::U8 | Sample::U16 => format!("to_code({value}, {}.0)", layout.white()),
-        Sample::F16 => format!("to_half({value})"),
-        Sample::F32 => value.to_owned(),
-    }
-}
-
 /// With a fixed length, the engine refuses a buffer that is too short.
 fn array(layout: &Layout) -> String {
     format!("array<u32, {}>", layout.words().unwrap_or_default())
@@ -159,8 +91,4 @@ fn size_function(name: &str, layout: &Layout) -> String {
         Form::Texture { .. } => format!("textureDimensions({name})"),
     };
     format!("fn size_of_{name}() -> vec2i {{ return vec2i({size}); }}\n")
-}
-
-fn unorm_scale(layout: &Layout) -> Option<u32> {
-    layout.is_integer().then(|| (1 << (8 * layout.sample.bytes())) - 1)
 }

@@ -5,11 +5,14 @@
 
 use super::kernel::Scope;
 use super::values::{Body, Name, Value};
-use super::{Node, planes, sorting, variable};
+use super::{Node, STOPPED_BY_DRIVER, planes, sorting, variable};
 use crate::expr::flow::Block;
 use crate::expr::token::{Op, Position, Property, Source};
 use crate::expr::{Boundary, Expression};
 use std::collections::{BTreeSet, HashMap};
+
+/// The first lap takes no jump.
+const LAPS: u32 = Expression::MAX_ROUNDS + 1;
 
 struct Writer<'a, 'b> {
     scope: &'a mut Scope<'b>,
@@ -91,14 +94,15 @@ impl Writer<'_, '_> {
         // for each of them.
         self.body.line("if atomicLoad(&status) != 0u { return 0u; }");
         self.body.line("var jump = 0u;");
-        let rounds = Expression::MAX_ROUNDS + 1;
-        self.body.open(format_args!("for (var lap = 0u; lap < {rounds}u; lap++)"));
+        self.body.line("var lap = 0u;");
+        self.body.open(format_args!("for (; lap < {LAPS}u; lap++)"));
     }
 
     fn close_loop(&mut self, last: usize) {
         self.body.line(format_args!("if next > {last}u {{ break; }}"));
         self.body.close();
-        self.body.line(format_args!("if next <= {last}u {{ atomicMax(&status, jump); }}"));
+        let report = format!("jump | select(0u, {STOPPED_BY_DRIVER:#x}u, lap < {LAPS}u)");
+        self.body.line(format_args!("if next <= {last}u {{ atomicMax(&status, {report}); }}"));
     }
 
     fn block(&mut self, index: usize, block: &Block) {
@@ -231,7 +235,7 @@ impl Writer<'_, '_> {
     fn property(&mut self, property: &Property, field: &str) -> Value {
         let slot = self.scope.program.properties.iter().position(|it| it == property);
         let slot = slot.expect("every property that can be reached has a slot");
-        self.body.define(format_args!("params.properties[{slot}].{field}"))
+        self.body.define(format_args!("hide(params.properties[{slot}].{field})"))
     }
 
     fn index_of_first(&mut self, order: &str, count: usize) -> Value {

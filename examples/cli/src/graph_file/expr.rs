@@ -1,0 +1,80 @@
+//! The op of pixel expressions.
+
+use crate::data::Element;
+use crate::graph_file::document::{Item, members_of};
+use crate::graph_file::element_types::member;
+use crate::graph_file::ops::{Builder, fields};
+use crate::graph_file::{Kind, Loader};
+use anyhow::Result;
+use heddle::{Entity, Texture};
+use heddle_passes::{Boundary, Expr, Expression, Plane, Sample};
+
+pub(super) fn expr(
+    loader: &mut Loader,
+    pass: Item,
+    bind: Item,
+    params: Option<Item>,
+) -> Result<Entity> {
+    let [src, dst] = bind.fields(["src", "dst"])?;
+    let [text, boundary, properties, size, bits] =
+        fields(params, ["expression", "boundary", "properties", "size", "bits"])?;
+    let text = params.unwrap_or(pass).require(text, "expression")?;
+    let parse = |item: Item| item.text()?.parse::<Expression>().map_err(|error| item.error(error));
+    let expressions = one_or_many(text)?.into_iter().map(parse).collect::<Result<Vec<_>>>()?;
+
+    let mut plane_of = |binding| plane(loader, binding, size, bits);
+    let inputs = src.map_or(Ok(Vec::new()), one_or_many)?;
+    let planes = inputs.iter().map(|&input| plane_of(input)).collect::<Result<Vec<_>>>()?;
+    let boundaries = [("clamp", Boundary::Clamp), ("mirror", Boundary::Mirror)];
+    let mut expr = Expr::per_channel(&expressions, planes, plane_of(bind.require(dst, "dst")?)?)
+        .map_err(|error| text.error(error))?
+        .set(boundary, |it| it.choice(&boundaries), Expr::boundary)?;
+    for (input, table) in properties.map_or(Ok(Vec::new()), one_or_many)?.into_iter().enumerate() {
+        if input >= inputs.len() {
+            return Err(table.error("`properties` has more tables than `src` has inputs"));
+        }
+        for property in members_of(Some(table))? {
+            expr = expr.property(input, property.key, property.real()? as f32);
+        }
+    }
+    Ok(loader.engine.spawn(expr))
+}
+
+fn one_or_many(item: Item) -> Result<Vec<Item>> {
+    if item.value.is_array() { item.elements() } else { Ok(vec![item]) }
+}
+
+fn plane(
+    loader: &mut Loader,
+    binding: Item,
+    size: Option<Item>,
+    bits: Option<Item>,
+) -> Result<Plane> {
+    let view = loader.view(binding)?;
+    let name =
+        member(binding, "buffer").or(member(binding, "texture")).unwrap_or(binding).text()?;
+    let resource = &loader.resources[name];
+    let (plane, has_16_bits) =
+        match (&resource.kind, loader.engine.world().get::<Texture>(resource.entity)) {
+            (Kind::Buffer(data), _) => {
+                let lacks = |what| binding.error(format_args!("`{name}` is a buffer, so {what}"));
+                let sample = match data.declared {
+                    Some(Element::Unsigned(1)) => Sample::U8,
+                    Some(Element::Unsigned(2)) => Sample::U16,
+                    Some(Element::Float(2)) => Sample::F16,
+                    Some(Element::Float(4)) => Sample::F32,
+                    _ => return Err(lacks("it needs a `type` of u8, u16, f16 or f32")),
+                };
+                let size = size.ok_or_else(|| lacks("the pass needs a `size` in its `params`"))?;
+                let [width, height, 1] = size.counts()? else {
+                    return Err(size.expected("[width, height]"));
+                };
+                (Plane::buffer(view, sample, [width, height]), sample == Sample::U16)
+            }
+            (Kind::Texture { format, .. }, Some(texture)) => {
+                (Plane::texture(view, texture.format()), format.contains("16u"))
+            }
+            _ => return Err(binding.expected("a buffer or a texture")),
+        };
+    plane.set(bits.filter(|_| has_16_bits), Item::integer, Plane::bits)
+}
