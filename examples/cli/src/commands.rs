@@ -11,7 +11,7 @@ use std::io::{Write, stdout};
 use std::path::Path;
 
 pub fn run(arguments: &RunArguments, read: ReadShader) -> Result<()> {
-    let (mut engine, mut loaded, readers) = open_with_videos(&arguments.graph, read)?;
+    let (mut engine, loaded, readers) = open_with_videos(&arguments.graph, read)?;
     let mut outputs = Outputs::default();
     let max_frames = arguments.frames.unwrap_or(if readers.is_empty() { 1 } else { u64::MAX });
     let (frames, report) = if readers.is_empty() && loaded.video_outputs.is_empty() {
@@ -25,7 +25,7 @@ pub fn run(arguments: &RunArguments, read: ReadShader) -> Result<()> {
             streams: arguments.video.streams,
             max_frames,
         };
-        let (frames, report) = pump.run(&mut engine, &mut loaded, &mut outputs)?;
+        let (frames, report) = pump.run(&mut engine, &loaded, &mut outputs)?;
         (frames, report.map(|report| loaded.account_for(report)).transpose()?.unwrap_or_default())
     };
     save(&mut engine, &loaded, &arguments.graph.outputs, &mut outputs)?;
@@ -142,11 +142,12 @@ fn open_with_videos(
 /// Returns the first frame's report.
 fn run_frames(engine: &mut Engine, loaded: &Loaded, frames: u64) -> Result<Report> {
     let mut first = None;
-    for left in (0..frames).rev() {
+    for number in 0..frames {
+        loaded.prepare(engine, number, &[]);
         let frame = engine.record(loaded.graph, &[])?;
         first.get_or_insert(loaded.account_for(frame.report())?);
         frame.submit()?;
-        if left == 0 {
+        if number + 1 == frames {
             engine.renderer().wait()?;
         }
         loaded.check_events(engine)?;

@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let sinks = vec![Sink { path: path.clone(), header, buffers: results }];
         let (streams, max_frames) = (arguments.video.streams, arguments.frames.unwrap_or(u64::MAX));
         let pump = Pump { graph, feeds, sinks, streams, max_frames };
-        pump.run(&mut engine, &mut passes, &mut outputs)?;
+        pump.run(&mut engine, &passes, &mut outputs)?;
     } else {
         engine.run(graph)?;
         passes.check_events(&mut engine)?;

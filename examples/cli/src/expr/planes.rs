@@ -73,7 +73,7 @@ pub fn build(
 }
 
 impl Filter for Passes {
-    fn prepare(&mut self, engine: &mut Engine, frame: u64, tags: &[Tags]) {
+    fn prepare(&self, engine: &mut Engine, frame: u64, tags: &[Tags]) {
         for (entity, pass) in &self.passes {
             let tagged = self.videos.iter().zip(tags);
             let pass =

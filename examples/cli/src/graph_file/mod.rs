@@ -18,12 +18,12 @@ pub use videos::Videos;
 
 use crate::arguments::NamedFile;
 use crate::data::{BufferData, File, TexelFormat, TextureData};
-use crate::video::{Filter, Sink};
+use crate::video::{Filter, Sink, Tags};
 use anyhow::{Context, Error, Result, bail};
 use document::{Item, members_of, unknown};
 use heddle::bevy_ecs::relationship::RelationshipTarget;
-use heddle::{Engine, Entity, ErrorKind, Graph, Passes, Report, View};
-use heddle_passes::ExpressionError;
+use heddle::{Engine, Entity, ErrorKind, Graph, Once, Passes, Report, View};
+use heddle_passes::{Expr, ExpressionError};
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
@@ -39,6 +39,8 @@ pub struct Loaded {
     /// Where each pass is in the file. One that the file only implies isn't here.
     passes: HashMap<Entity, Position>,
     implied_passes: usize,
+    /// Those that run in every frame.
+    expressions: Vec<Entity>,
 }
 
 struct Resource {
@@ -127,6 +129,8 @@ pub fn load(
     let mut positions = HashMap::new();
     for (number, pass) in (1..).zip(passes) {
         let (entity, position) = loader.pass(number, pass)?;
+        // An expression's members are replaced when it is first inserted under its new name.
+        set_frame(loader.engine, entity, 0);
         // An op may be a group, whose faults name its members.
         let members = loader.engine.world().get::<Passes>(entity);
         positions.extend(members.iter().flat_map(|it| it.iter()).map(|it| (it, position.clone())));
@@ -134,6 +138,9 @@ pub fn load(
     }
 
     let video_outputs = loader.video_outputs()?;
+    let world = loader.engine.world();
+    let recurs = |&pass: &_| world.get::<Expr>(pass).is_some() && world.get::<Once>(pass).is_none();
+    let expressions = positions.keys().copied().filter(recurs).collect();
     let Loader { resources, implied_passes, .. } = loader;
     drop(parsed);
     Ok(Loaded {
@@ -143,8 +150,15 @@ pub fn load(
         document,
         resources,
         passes: positions,
+        expressions,
         implied_passes,
     })
+}
+
+fn set_frame(engine: &mut Engine, pass: Entity, frame: u64) {
+    if let Some(expr) = engine.world().get::<Expr>(pass).cloned() {
+        engine.world().entity_mut(pass).insert(expr.frame(frame));
+    }
 }
 
 fn check_names<'a>(
@@ -173,6 +187,13 @@ fn check_names<'a>(
 }
 
 impl Filter for Loaded {
+    /// Gives expressions their `N`.
+    fn prepare(&self, engine: &mut Engine, frame: u64, _: &[Tags]) {
+        for &entity in &self.expressions {
+            set_frame(engine, entity, frame);
+        }
+    }
+
     fn explain(&self, fault: &heddle::Error) -> Error {
         self.locate(fault)
     }

@@ -29,7 +29,7 @@ pub struct Sink {
 /// What a command adds to the running of its graph.
 pub trait Filter {
     /// Comes before each frame is submitted, with each feed's tags for it.
-    fn prepare(&mut self, _engine: &mut Engine, _frame: u64, _tags: &[Tags]) {}
+    fn prepare(&self, engine: &mut Engine, frame: u64, tags: &[Tags]);
 
     fn explain(&self, fault: &heddle::Error) -> Error {
         fault.clone().into()
@@ -65,7 +65,7 @@ impl Pump {
     pub fn run(
         mut self,
         engine: &mut Engine,
-        filter: &mut impl Filter,
+        filter: &impl Filter,
         outputs: &mut Outputs,
     ) -> Result<(u64, Option<Report>)> {
         let (mut conveyor, deliveries) = Conveyor::new(self.graph);
@@ -104,7 +104,7 @@ impl Pump {
     fn feed(
         &mut self,
         engine: &mut Engine,
-        filter: &mut impl Filter,
+        filter: &impl Filter,
         mut conveyor: Conveyor,
         writer: Sender<Tags>,
     ) -> Result<(u64, Option<Report>, Option<String>)> {

@@ -142,3 +142,28 @@ fn mistakes_with_video_are_named() {
     folder.write("g.toml", "version = 1\n[texture.a]\nformat = \"r8unorm\"\nsize = [3, 2]");
     folder.fails("run g.toml --in a=in.y4m", "its video is 2×2 mono");
 }
+
+#[test]
+fn an_expression_in_a_graph_counts_frames_and_reports_its_loops() {
+    let graph = |expression| {
+        format!(
+            "version = 1\n[buffer]\na = {{ type = \"u8\" }}\nb = {{ type = \"u8\", bytes = 4 }}\n\
+             [[pass]]\nop = \"expr\"\nbind = {{ src = \"a\", dst = \"b\" }}\n\
+             params = {{ expression = \"{expression}\", size = [2, 2] }}"
+        )
+    };
+    let clip = |values: [u8; 3]| y4m("W2 H2 Cmono", &values.map(|value| vec![value; 4]));
+    let folder = Folder::with_graph(&graph("x N +"));
+    folder.write("in.y4m", clip([10, 20, 30]));
+    folder.succeeds(&format!("{RUN} --stats s.json"));
+    assert_eq!(folder.read("out.y4m"), clip([10, 21, 32]));
+    assert!(String::from_utf8(folder.read("s.json")).unwrap().contains("\"plans\": 1,"));
+
+    folder.write("in.bin", [1; 4]);
+    folder.succeeds("run g.toml --in a=in.bin --out b=out.bin --frames 5");
+    assert_eq!(folder.read("out.bin"), [5; 4]);
+
+    folder.write("g.toml", graph("#top x top# 0"));
+    folder.fails("run g.toml --in a=in.bin --out b=out.bin", "g.toml:8");
+    folder.fails(RUN, "`top#` at column 8");
+}
