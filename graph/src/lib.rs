@@ -24,6 +24,7 @@ mod buckets;
 mod budget;
 mod check;
 mod cull;
+mod explain;
 mod frame;
 mod hazards;
 mod ledger;
@@ -35,6 +36,7 @@ mod schedule;
 mod usage;
 
 pub use check::{Violation, check};
+pub use explain::{Dependency, HazardKind, explain};
 pub use frame::{Access, Effect, Frame, Lane, PassId, Resource, ResourceId, Shape};
 pub use plan::{
     ALIGNMENT, Barrier, Block, Claim, Memory, Options, OverBudget, Placement, Plan, Wave,

@@ -117,3 +117,49 @@ fn dropping_the_last_pass_of_any_wave_is_rejected() {
         }
     });
 }
+
+#[test]
+fn the_explanation_has_exactly_the_hazards_of_each_byte() {
+    use HazardKind::*;
+    use std::collections::BTreeSet;
+    for_each_plan(|seed, frame, plan| {
+        let mut live = plan.order.clone();
+        live.sort_unstable();
+        let mut expected = BTreeSet::new();
+        for resource in (0..frame.resources().len() as u32).map(ResourceId) {
+            for byte in 0..8 {
+                let (mut writer, mut readers) = (None, Vec::new());
+                for &pass in &live {
+                    let does = |reads: bool| {
+                        frame.accesses(pass).iter().any(|it| {
+                            it.resource == resource
+                                && it.range.contains(&byte)
+                                && (it.effect == Effect::Read) == reads
+                        })
+                    };
+                    let follows = |kind| move |before| (before, pass, resource, byte, kind);
+                    if does(true) {
+                        expected.extend(writer.map(follows(ReadAfterWrite)));
+                    }
+                    if does(false) {
+                        expected.extend(writer.replace(pass).map(follows(WriteAfterWrite)));
+                        expected.extend(readers.drain(..).map(follows(WriteAfterRead)));
+                    } else if does(true) {
+                        readers.push(pass);
+                    }
+                }
+            }
+        }
+
+        let wave = |pass| plan.waves.iter().position(|wave| plan.passes(wave).contains(&pass));
+        let mut explained = BTreeSet::new();
+        for it in explain(frame, &plan) {
+            assert!(wave(it.before) < wave(it.after), "seed {seed}: {it:?}");
+            for byte in it.range.clone() {
+                let is_new = explained.insert((it.before, it.after, it.resource, byte, it.kind));
+                assert!(is_new, "seed {seed}: {it:?}");
+            }
+        }
+        assert_eq!(explained, expected, "seed {seed}");
+    });
+}

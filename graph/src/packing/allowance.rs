@@ -1,7 +1,7 @@
 //! Counts a search's work against its limit.
 
 use super::Effort;
-use std::time::Instant;
+use web_time::Instant;
 
 const STEPS_BETWEEN_CLOCK_READS: u64 = 20_000;
 
