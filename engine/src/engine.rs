@@ -1,14 +1,16 @@
 //! A world and a renderer in one, for programs that don't need them apart.
 
-use crate::{Event, Frame, HostObject, Options, Portion, Renderer, Report, Result, sync};
-use bevy_ecs::{bundle::Bundle, entity::Entity, world::World};
+use crate::{Counters, Event, Frame, HostObject, Options, Portion, Renderer, Report, Result, sync};
+use bevy_ecs::{bundle::Bundle, change_detection::DetectChangesMut, entity::Entity, world::World};
 
 /// Pairs a `World` with a [`Renderer`], and keeps the two in step.
 pub struct Engine {
     world: World,
     renderer: Renderer,
     /// Those that `run` came across while it looked for faults.
-    events: Vec<Event>,
+    pub(crate) events: Vec<Event>,
+    /// Whether the renderer has been used since the world's [`Counters`] were set.
+    are_counters_stale: bool,
 }
 
 impl Engine {
@@ -16,6 +18,7 @@ impl Engine {
     ///
     /// # Errors
     /// If there is no GPU and no software driver.
+    #[cfg(not(target_family = "wasm"))]
     pub fn headless() -> Result<Self> {
         let (adapter, device, queue) = crate::headless_device()?;
         Engine::new(&adapter, &device, &queue, Options::default())
@@ -32,7 +35,7 @@ impl Engine {
         options: Options,
     ) -> Result<Self> {
         let renderer = Renderer::new(adapter, device, queue, options)?;
-        Ok(Engine { world: World::new(), renderer, events: Vec::new() })
+        Ok(Engine { world: World::new(), renderer, events: Vec::new(), are_counters_stale: true })
     }
 
     /// Spawns an entity.
@@ -40,13 +43,18 @@ impl Engine {
         self.world.spawn(bundle).id()
     }
 
-    /// The world, to query, change and despawn entities in.
+    /// The world, to query, change and despawn entities in. It has the renderer's [`Counters`].
     pub fn world(&mut self) -> &mut World {
+        if std::mem::take(&mut self.are_counters_stale) {
+            let counters = self.renderer.counters();
+            self.world.get_resource_or_init::<Counters>().set_if_neq(counters);
+        }
         &mut self.world
     }
 
     /// The renderer, brought up to date with the world.
     pub fn renderer(&mut self) -> &mut Renderer {
+        self.are_counters_stale = true;
         self.renderer.apply(sync(&mut self.world));
         &mut self.renderer
     }
@@ -55,6 +63,7 @@ impl Engine {
     ///
     /// # Errors
     /// The frame's first fault. The passes that the fault didn't hold back have still run.
+    #[cfg(not(target_family = "wasm"))]
     pub fn run(&mut self, graph: Entity) -> Result<Report> {
         let frame = self.record(graph, &[])?;
         let number = frame.number();
@@ -97,6 +106,7 @@ impl Engine {
     ///
     /// # Errors
     /// If the view is not of a persistent resource, or is not a whole number of elements.
+    #[cfg(not(target_family = "wasm"))]
     pub fn read<T: bytemuck::Pod>(&mut self, source: impl Into<Portion>) -> Result<Vec<T>> {
         let ticket = self.renderer().read(source)?;
         self.renderer.record_transfers()?.submit()?;
@@ -107,6 +117,7 @@ impl Engine {
 
     /// Takes the events that have arrived, without waiting for more.
     pub fn poll(&mut self) -> Vec<Event> {
+        self.are_counters_stale = true;
         let _ = self.renderer.device().poll(wgpu::PollType::Poll);
         self.events.extend(self.renderer.events().try_iter());
         std::mem::take(&mut self.events)

@@ -33,6 +33,7 @@ pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
         | Features::IMMEDIATES
         | Features::PIPELINE_CACHE
         | Features::TIMESTAMP_QUERY
+        | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
         | Features::PASSTHROUGH_SHADERS
         | Features::SHADER_I16
         | Features::SHADER_INT64_ATOMIC_ALL_OPS

@@ -6,11 +6,15 @@
 //!
 //! Start with [`Engine`]. A host with a world or a render thread of its own uses [`sync`] and
 //! [`Renderer`] instead.
+//!
+//! On the web there are no threads, and the functions that wait for the GPU are left out.
 
 // Without the Vulkan executor, nothing reads what is kept for it.
 #![cfg_attr(not(vulkan), allow(dead_code))]
 
 mod builder;
+#[cfg(not(target_family = "wasm"))]
+mod capture;
 mod compile;
 mod components;
 mod engine;
@@ -20,12 +24,15 @@ mod event;
 mod files;
 mod form;
 mod gpu;
+#[cfg(not(target_family = "wasm"))]
 mod headless;
+#[cfg(not(target_family = "wasm"))]
 mod launch;
 mod lower;
 mod options;
 mod outline;
 mod portable;
+mod profile;
 mod renderer;
 mod report;
 #[cfg(all(test, vulkan))]
@@ -35,6 +42,7 @@ mod shader;
 mod store;
 mod stream;
 mod sync;
+mod times;
 #[cfg_attr(not(vulkan), path = "vulkan/absent.rs")]
 mod vulkan;
 #[cfg(feature = "watch")]
@@ -53,17 +61,23 @@ pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Data, Event, Ticket};
 pub use half;
+#[cfg(not(target_family = "wasm"))]
 pub use headless::headless_device;
 pub use heddle_graph::regions::{Config as PoolConfig, Stats as PoolStats};
+#[cfg(not(target_family = "wasm"))]
 pub use launch::{Array, Launch, Launcher, Timings};
 pub use naga::ShaderStage;
 pub use options::{Executor, Options};
 pub use outline::Outline;
 pub use portable::Lent;
+#[cfg(feature = "profiler")]
+pub use profile::Profiler;
+pub use puffin;
 pub use renderer::{Frame, HostObject, Renderer};
 pub use report::{Counters, Report};
 pub use stream::Stream;
 pub use sync::{Changes, sync};
+pub use times::{GpuTimes, GpuTiming};
 #[cfg(feature = "watch")]
 pub use watch::{FileWatcher, ShaderWatcher};
 pub use wgpu;

@@ -1,6 +1,6 @@
 //! How a renderer runs its graphs.
 
-use crate::{PoolConfig, ShaderCache};
+use crate::{GpuTiming, PoolConfig, ShaderCache};
 use std::{fmt, time::Duration};
 
 /// What records a plan.
@@ -44,6 +44,9 @@ pub struct Options {
     pub(crate) reordering: bool,
     pub(crate) replay: bool,
     pub(crate) poison: bool,
+    pub(crate) labels: bool,
+    /// Changed by [`Renderer::set_gpu_timing`](crate::Renderer::set_gpu_timing).
+    pub(crate) gpu_timing: GpuTiming,
     pub(crate) threads: usize,
     pub(crate) frames_in_flight: usize,
     pub(crate) budget: Option<u64>,
@@ -62,7 +65,9 @@ impl Default for Options {
             reordering: true,
             replay: true,
             poison: false,
-            threads: std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)),
+            labels: false,
+            gpu_timing: GpuTiming::Off,
+            threads: 1,
             frames_in_flight: 3,
             budget: None,
             packing_time: None,
@@ -71,6 +76,7 @@ impl Default for Options {
             shader_cache: None,
             max_resource_bytes: 4 << 30,
         }
+        .threads(std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)))
     }
 }
 
@@ -101,14 +107,21 @@ impl Options {
         Options { poison, ..self }
     }
 
-    /// The most threads that record, the caller's included; and as many others that compile shaders.
-    /// 1 turns both off, so that shaders compile within the frame that needs them.
-    /// The default is the number of cores, up to 8.
-    pub fn threads(self, threads: usize) -> Self {
-        Options { threads: threads.max(1), ..self }
+    /// Labels each pass and draw with its `Name`, for a debugger such as RenderDoc, and keeps named
+    /// objects from being reused under another name. Labelled dispatches are not fused. Off by default.
+    pub fn labels(self, labels: bool) -> Self {
+        Options { labels, ..self }
     }
 
-    /// How many frames may be unfinished before recording another waits. The default is 3.
+    /// The most threads that record, the caller's included; and as many others that compile shaders.
+    /// 1 turns both off, so that shaders compile within the frame that needs them.
+    /// The default is the number of cores, up to 8. On the web it is always 1.
+    pub fn threads(self, threads: usize) -> Self {
+        Options { threads: if cfg!(target_family = "wasm") { 1 } else { threads.max(1) }, ..self }
+    }
+
+    /// How many frames may be unfinished before recording another waits. The default is 3. On the web
+    /// nothing waits, since the browser paces frames.
     pub fn frames_in_flight(self, frames: usize) -> Self {
         Options { frames_in_flight: frames.max(1), ..self }
     }

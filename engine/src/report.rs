@@ -2,6 +2,7 @@
 
 use crate::{Error, lower::Lowered};
 use bevy_ecs::entity::{Entity, EntityHashSet};
+use bevy_ecs::resource::Resource;
 use heddle_graph::Plan;
 use std::sync::Arc;
 
@@ -74,7 +75,9 @@ impl Report {
 }
 
 /// Running totals since the renderer was made. In a steady graph only `frames` grows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+///
+/// It is also a resource of an [`Engine`](crate::Engine)'s world, as of the renderer's last use.
+#[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counters {
     /// Frames submitted.

@@ -218,6 +218,12 @@ impl Scene {
         self.get(entity).map_or_else(|| entity.to_string(), Node::to_string)
     }
 
+    /// Like [`label`](Self::label), without quotes.
+    pub fn title(&self, entity: Entity) -> String {
+        let name = self.get(entity).map(Node::name).filter(|name| !name.is_empty());
+        name.map_or_else(|| entity.to_string(), str::to_owned)
+    }
+
     fn advance(&mut self, mut watchers: u64, entity: Entity) {
         while watchers != 0 {
             let log = &mut self.logs[watchers.trailing_zeros() as usize];

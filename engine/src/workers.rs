@@ -35,6 +35,7 @@ impl Workers {
         if threads <= 1 {
             return jobs.into_iter().map(work).collect();
         }
+        puffin::profile_scope!("share out");
         let queue = ArrayQueue::new(count);
         jobs.into_iter().enumerate().for_each(|job| drop(queue.push(job)));
         let (finish, finished) = bounded(count);
@@ -66,10 +67,16 @@ impl Workers {
     }
 
     fn helpers(&mut self, count: usize) -> &[(Sender<Shift>, thread::JoinHandle<()>)] {
-        let spawn = |_| {
+        let spawn = |index: usize| {
             let (sender, shifts) = unbounded::<Shift>();
-            let thread = thread::Builder::new().name("heddle worker".into());
-            Some((sender, thread.spawn(move || shifts.iter().for_each(|shift| shift())).ok()?))
+            let thread = thread::Builder::new().name(format!("heddle worker {}", index + 1));
+            let work = move || {
+                for shift in shifts {
+                    puffin::profile_scope!("shift");
+                    shift();
+                }
+            };
+            Some((sender, thread.spawn(work).ok()?))
         };
         self.helpers.extend((self.helpers.len()..count).map_while(spawn));
         &self.helpers[..count.min(self.helpers.len())]

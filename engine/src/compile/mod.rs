@@ -178,6 +178,7 @@ impl Compiler {
     /// Takes in the jobs that have finished, or if it `waits`, every job.
     pub fn collect(&mut self, scene: &mut Scene, waits: bool) {
         while self.is_busy() {
+            puffin::profile_scope!("collect shaders");
             let finished =
                 if waits { self.finished.1.recv().ok() } else { self.finished.1.try_recv().ok() };
             let Some((address, _job)) = finished else { return };

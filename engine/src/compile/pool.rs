@@ -47,7 +47,9 @@ impl Crew {
         if *hired < wanted {
             let crew = self.clone();
             // The front ends recurse over their input.
-            let thread = thread::Builder::new().name("heddle compiler".into()).stack_size(16 << 20);
+            let thread = thread::Builder::new()
+                .name(format!("heddle compiler {}", *hired + 1))
+                .stack_size(16 << 20);
             handles.extend(thread.spawn(move || crew.work()).inspect(|_| *hired += 1));
         }
         *hired > 0
@@ -56,7 +58,10 @@ impl Crew {
     /// Threads start each other, so that no frame pays for more than the first.
     fn work(self: Arc<Self>) {
         self.hire(self.most);
-        self.tasks.iter().for_each(|task| task());
+        for task in &self.tasks {
+            puffin::profile_scope!("compile job");
+            task();
+        }
     }
 }
 

@@ -113,6 +113,21 @@ impl Form {
         }
     }
 
+    /// An extent as the planner sees it: bytes, or subresources numbered by mip level and then by layer.
+    #[inline]
+    pub fn each_range(&self, extent: &Extent, mut visit: impl FnMut(Range<u64>)) {
+        match (extent, self) {
+            (Extent::Texels { mips, layers }, Form::Texture { shape, .. }) => {
+                let number =
+                    |mip, layer| u64::from(mip) * u64::from(shape.layers()) + u64::from(layer);
+                mips.clone()
+                    .for_each(|mip| visit(number(mip, layers.start)..number(mip, layers.end)));
+            }
+            (Extent::Bytes(range), _) => visit(range.clone()),
+            _ => unreachable!("an extent is of its resource's kind"),
+        }
+    }
+
     pub fn layout(&self, extent: &Extent) -> Layout {
         match (self, extent) {
             (_, Extent::Bytes(range)) => Layout::Bytes(range.end - range.start),

@@ -1,7 +1,8 @@
 //! What the executors record. Commands own what they touch, and equal commands do equal work.
 
 use super::{
-    Bound, Descriptors, GpuBuffer, GpuTexture, Place, RenderCommand, Shared, Slice, Transfer,
+    Bound, Descriptors, GpuBuffer, GpuTexture, Place, RenderCommand, Shared, Slice, StampPage,
+    Transfer,
 };
 use crate::portable::CallbackCommand;
 use heddle_graph::Barrier;
@@ -24,6 +25,12 @@ pub(crate) enum Command {
     Callback(Box<CallbackCommand>),
     /// Copies to the frame's staging memory of this index.
     Download(Box<Place>, usize),
+    /// Notes when all earlier commands have finished, at this index.
+    Stamp(Shared<StampPage>, u32),
+    /// Copies this many of a page's stamps to its buffer.
+    Resolve(Shared<StampPage>, u32),
+    /// A dispatch, a transfer or a download, under a name for debuggers.
+    Labelled(Box<(Box<str>, Command)>),
     /// Holds the place of a pass that has nothing to do for now.
     Nothing,
 }
@@ -39,6 +46,10 @@ pub(crate) enum Workgroups {
 }
 
 impl Command {
+    fn unlabelled(&self) -> &Command {
+        if let Command::Labelled(labelled) = self { &labelled.1 } else { self }
+    }
+
     /// For a command of a raw wave.
     pub fn each_texture(&self, mut visit: impl FnMut(&Shared<GpuTexture>)) {
         let mut visit_place = |place: &Place| {
@@ -46,7 +57,7 @@ impl Command {
                 visit(&texels.texture);
             }
         };
-        match self {
+        match self.unlabelled() {
             Command::Dispatch(descriptors, ..) => {
                 for bound in &descriptors.bound {
                     if let Bound::Place(place) = bound {

@@ -32,7 +32,12 @@ impl Gpu {
             }
             None => Ok((None, self.device.create_buffer(&descriptor))),
         })??;
-        Ok(Shared::new(GpuBuffer { raw, wgpu, _footprint: Some(self.count(size)) }))
+        Ok(Shared::new(GpuBuffer {
+            raw,
+            wgpu,
+            is_named: self.labels,
+            _footprint: Some(self.count(size)),
+        }))
     }
 
     /// A buffer that the host can map: for writing, and already mapped, or else for reading.
@@ -44,7 +49,12 @@ impl Gpu {
         let descriptor =
             wgpu::BufferDescriptor { label: Some("staging"), size, usage, mapped_at_creation };
         let wgpu = guarded(&self.device, || self.device.create_buffer(&descriptor))?;
-        Ok(Shared::new(GpuBuffer { raw: None, wgpu, _footprint: Some(self.count(size)) }))
+        Ok(Shared::new(GpuBuffer {
+            raw: None,
+            wgpu,
+            is_named: false,
+            _footprint: Some(self.count(size)),
+        }))
     }
 
     /// Staging memory for this executor's own commands. Raw memory is always mapped.
@@ -58,7 +68,12 @@ impl Gpu {
             mapped_at_creation: false,
         };
         let (raw, wgpu) = guarded(&self.device, || raw.create_mapped(&descriptor, mode))??;
-        Ok(Shared::new(GpuBuffer { raw: Some(raw), wgpu, _footprint: Some(self.count(size)) }))
+        Ok(Shared::new(GpuBuffer {
+            raw: Some(raw),
+            wgpu,
+            is_named: false,
+            _footprint: Some(self.count(size)),
+        }))
     }
 
     /// Only on the Vulkan executor.
@@ -76,7 +91,15 @@ impl Gpu {
         };
         let raw = self.raw.as_ref().expect("rings are raw");
         let (ring, wgpu) = guarded(&self.device, || raw.create_ring(&descriptor, mode))??;
-        Ok((ring, Shared::new(GpuBuffer { raw: None, wgpu, _footprint: Some(self.count(size)) })))
+        Ok((
+            ring,
+            Shared::new(GpuBuffer {
+                raw: None,
+                wgpu,
+                is_named: false,
+                _footprint: Some(self.count(size)),
+            }),
+        ))
     }
 
     /// Its contents are undefined: clear it before anything reads it. In the tracked lane it is wgpu's
@@ -120,10 +143,20 @@ impl Gpu {
         heap: &GpuBuffer,
         offset: u64,
     ) -> Result<GpuTexture> {
+        self.place_named_texture(shape, heap, offset, "transient")
+    }
+
+    pub fn place_named_texture(
+        &self,
+        shape: TextureShape,
+        heap: &GpuBuffer,
+        offset: u64,
+        label: &str,
+    ) -> Result<GpuTexture> {
         puffin::profile_function!();
         let (context, heap) =
             self.raw.as_ref().zip(heap.raw.as_ref()).expect("placed textures are raw");
-        let descriptor = self.describe(shape, "transient");
+        let descriptor = self.describe(shape, label);
         let (raw, wgpu) =
             guarded(&self.device, || context.create_texture(&descriptor, Some((heap, offset))))??;
         Ok(GpuTexture { raw: Some(raw), wgpu, shape, _footprint: None })

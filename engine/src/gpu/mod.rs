@@ -8,6 +8,7 @@ mod layout;
 mod object;
 mod pool;
 mod render;
+mod stamps;
 mod transfer;
 
 pub(crate) use cache::{Cache, Shared, Sweep};
@@ -19,6 +20,7 @@ pub(crate) use object::{
 };
 pub(crate) use pool::{Pool, size_class};
 pub(crate) use render::{Attachment, Counts, DrawCommand, Geometry, RenderCommand, Targets};
+pub(crate) use stamps::{Queries, STAMP_BYTES, STAMPS_PER_PAGE, StampPage};
 pub(crate) use transfer::{Direction, Pattern, Transfer, TransferEncoder};
 
 use crate::components::TextureShape;
@@ -37,6 +39,7 @@ pub(crate) struct Gpu {
     pub features: Features,
     pub downlevel: wgpu::DownlevelFlags,
     pub max_resource_bytes: u64,
+    pub labels: bool,
     pub counters: Counters,
     /// The bytes of all allocations so far, freed or not.
     pub allocated_bytes: u64,
@@ -67,6 +70,7 @@ impl Gpu {
             features: device.features(),
             downlevel,
             max_resource_bytes: options.max_resource_bytes,
+            labels: options.labels,
             counters: Counters::default(),
             allocated_bytes: 0,
             live_bytes: Arc::default(),
@@ -142,12 +146,16 @@ impl Gpu {
 /// Runs `work`, and returns as an error what wgpu would otherwise have panicked with.
 pub(crate) fn guarded<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Result<T> {
     use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+    // A browser answers too late, and logs only the errors that nothing has asked for.
+    if cfg!(target_family = "wasm") {
+        return Ok(work());
+    }
     let [first, second, third] =
         [Validation, OutOfMemory, Internal].map(|of| device.push_error_scope(of));
     // A tuple drops in order, so the scopes pop in reverse even if `work` panics.
     let scopes = (third, second, first);
     let value = work();
-    // Native devices answer at once. A browser answers later, and logs the error itself.
+    // Native devices answer at once.
     let caught = <[_; 3]>::from(scopes).map(|scope| {
         match std::pin::pin!(scope.pop()).poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(error) => error,

@@ -10,6 +10,8 @@ use std::sync::{Arc, atomic::AtomicU64, atomic::Ordering};
 pub(crate) struct GpuBuffer {
     pub raw: Option<Arc<vulkan::Buffer>>,
     pub wgpu: wgpu::Buffer,
+    /// Whether a debugger knows it by a name that would be wrong for any other use.
+    pub(super) is_named: bool,
     pub(super) _footprint: Option<Footprint>,
 }
 
@@ -28,7 +30,7 @@ pub(crate) struct GpuSampler {
 
 impl GpuBuffer {
     pub fn imported(buffer: &wgpu::Buffer) -> Self {
-        GpuBuffer { raw: None, wgpu: buffer.clone(), _footprint: None }
+        GpuBuffer { raw: None, wgpu: buffer.clone(), is_named: false, _footprint: None }
     }
 }
 

@@ -22,7 +22,9 @@ impl Pool {
     }
 
     pub fn put(&mut self, buffer: Shared<GpuBuffer>) {
-        self.by_size.entry(buffer.wgpu.size()).or_default().push((buffer, false));
+        if !buffer.is_named {
+            self.by_size.entry(buffer.wgpu.size()).or_default().push((buffer, false));
+        }
     }
 
     /// Small buffers are worth more than their memory, so a class of them keeps a few spares.

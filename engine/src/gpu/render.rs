@@ -36,6 +36,7 @@ pub(crate) enum Counts<T> {
 pub(crate) struct RenderCommand {
     pub targets: Targets<Shared<wgpu::TextureView>>,
     pub draws: Vec<DrawCommand>,
+    pub label: Option<Box<str>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -43,6 +44,7 @@ pub(crate) struct DrawCommand {
     pub descriptors: Shared<Descriptors>,
     pub immediates: Box<[u32]>,
     pub geometry: Geometry<Slice>,
+    pub label: Option<Box<str>>,
 }
 
 impl<T> Targets<T> {

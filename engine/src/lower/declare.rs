@@ -2,7 +2,7 @@
 
 use super::{Lowerer, Op, Region, Source, Step};
 use crate::components::Start;
-use crate::form::{Extent, Form};
+use crate::form::Form;
 use crate::{POISON, Result, gpu::size_class, store::Class};
 use heddle_graph::{Access, Frame, Lane, Resource};
 use smallvec::SmallVec;
@@ -30,20 +30,9 @@ impl Lowerer<'_> {
         let mut accesses = Vec::new();
         for step in &self.out.steps {
             step.op.each_access(&self.out.inputs, |region, usage, effect| {
-                let mut add =
-                    |range| accesses.push(Access::new(region.resource, range, usage, effect));
-                match (&region.extent, self.resource(region).form) {
-                    (Extent::Texels { mips, layers }, Form::Texture { shape, .. }) => {
-                        let number = |mip, layer| {
-                            u64::from(mip) * u64::from(shape.layers()) + u64::from(layer)
-                        };
-                        mips.clone().for_each(|mip| {
-                            add(number(mip, layers.start)..number(mip, layers.end))
-                        });
-                    }
-                    (Extent::Bytes(range), _) => add(range.clone()),
-                    _ => unreachable!("an extent is of its resource's kind"),
-                }
+                self.resource(region).form.each_range(&region.extent, |range| {
+                    accesses.push(Access::new(region.resource, range, usage, effect))
+                });
             });
             if let Op::Render(_) = step.op {
                 // Most of a pass's draws share what they use.

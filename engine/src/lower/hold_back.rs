@@ -90,6 +90,7 @@ fn maybe_written(bindings: &[NamedBinding], interface: Option<&Interface>) -> Ve
 }
 
 pub(super) fn faulty_and_dependent(scene: &Scene, lowered: &mut Lowered) {
+    puffin::profile_function!();
     // Holding a group holds passes that a sweep has already gone by, so it starts over.
     while sweep(scene, lowered) || hold_idle_render_passes(lowered) {}
 }

@@ -96,15 +96,15 @@ impl Lowered {
             .collect()
     }
 
-    /// The passes that have steps, all of which the plan leaves out.
-    pub fn culled(&self, plan: &heddle_graph::Plan) -> impl Iterator<Item = Entity> {
+    /// The indices of the passes that have steps, all of which the plan leaves out.
+    pub fn culled(&self, plan: &heddle_graph::Plan) -> impl Iterator<Item = usize> {
         let mut is_culled = vec![false; self.passes.len()];
         self.steps.iter().flat_map(Step::passes).for_each(|pass| is_culled[pass] = true);
         plan.order
             .iter()
             .flat_map(|step| self.steps[step.index()].passes())
             .for_each(|pass| is_culled[pass] = false);
-        self.passes.iter().zip(is_culled).filter(|(_, culled)| *culled).map(|(pass, _)| pass.entity)
+        (0..self.passes.len()).filter(move |&pass| is_culled[pass])
     }
 }
 

@@ -1,75 +1,147 @@
-//! A plan as text.
+//! A frame's plan by name, for people: as text, as a Graphviz graph, or as a page.
 
-use crate::lower::{Launch, Lowered, Op, Step};
-use crate::scene::Scene;
-use heddle_graph::{Lane, Plan, Shape};
-use std::fmt;
+mod describe;
+mod dot;
+mod html;
+mod json;
+mod text;
 
-/// A frame's waves, barriers and memory, by name. Print it; its wording may change.
-#[derive(Clone, Debug, Default)]
-pub struct Outline(Vec<String>);
+pub(crate) use describe::Subject;
+
+use bevy_ecs::entity::Entity;
+use heddle_graph::{Dependency, Effect, Frame, PassId, Plan, Usage};
+use std::{ops::Range, sync::Arc, time::Duration};
+
+/// A frame's waves, barriers and memory, by name, with the [GPU times](crate::GpuTimes) of the newest
+/// finished frame that ran the same passes.
+///
+/// Print it, or ask for a [graph](Self::dot) or a [page](Self::html). The wording of all three may change.
+#[derive(Clone, Debug)]
+pub struct Outline {
+    graph: String,
+    device: String,
+    /// Step *n* is pass *n* of `accesses`.
+    steps: Vec<Step>,
+    resources: Vec<Resource>,
+    accesses: Frame,
+    plan: Arc<Plan>,
+    passes: usize,
+    culled: Vec<Absent>,
+    held_back: Vec<Absent>,
+    /// One for each wave.
+    wave_times: Vec<Option<Duration>>,
+}
+
+/// An entity, as errors and as pictures call it.
+#[derive(Clone, Debug)]
+struct Named {
+    entity: Entity,
+    label: String,
+    title: String,
+}
+
+#[derive(Clone, Debug)]
+struct Step {
+    pass: Named,
+    /// The named groups that its pass is in, outermost first.
+    groups: Vec<String>,
+    kind: Kind,
+    work: String,
+    draws: Vec<String>,
+    uses: Vec<Use>,
+    time: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    Dispatch,
+    Render,
+    Transfer,
+    Host,
+    Idle,
+}
+
+#[derive(Clone, Debug)]
+struct Use {
+    resource: usize,
+    part: String,
+    usage: Usage,
+    effect: Effect,
+}
+
+/// A pass that doesn't run.
+#[derive(Clone, Debug)]
+struct Absent {
+    pass: Named,
+    reason: String,
+}
+
+#[derive(Clone, Debug)]
+struct Resource {
+    name: Named,
+    lifetime: &'static str,
+    bytes: u64,
+    texture: Option<crate::components::TextureShape>,
+}
+
+impl Default for Outline {
+    fn default() -> Self {
+        Outline {
+            graph: String::new(),
+            device: String::new(),
+            steps: Vec::new(),
+            resources: Vec::new(),
+            accesses: Frame::default(),
+            plan: Arc::new(Plan {
+                order: Vec::new(),
+                waves: Vec::new(),
+                memory: Default::default(),
+            }),
+            passes: 0,
+            culled: Vec::new(),
+            held_back: Vec::new(),
+            wave_times: Vec::new(),
+        }
+    }
+}
 
 impl Outline {
-    pub(crate) fn new(scene: &Scene, lowered: &Lowered, plan: &Plan) -> Self {
-        let mut lines = Vec::new();
-        for (index, wave) in plan.waves.iter().enumerate() {
-            lines.extend(wave.barrier.map(|it| format!("barrier: {} -> {}", it.before, it.after)));
-            lines.push(format!(
-                "wave {index} ({})",
-                if wave.lane == Lane::Raw { "raw" } else { "wgpu" }
-            ));
-            let steps = plan.passes(wave).iter().map(|step| &lowered.steps[step.index()]);
-            lines.extend(steps.map(|step| format!("  {}", describe(scene, lowered, step))));
-        }
-        lines.extend(lowered.culled(plan).map(|pass| format!("culled: {}", scene.label(pass))));
+    fn dependencies(&self) -> Vec<Dependency> {
+        heddle_graph::explain(&self.accesses, &self.plan)
+    }
 
-        let placed = plan.memory.placements.iter().zip(&lowered.resources);
-        let mut placed: Vec<_> =
-            placed.filter_map(|(at, resource)| Some((at.as_ref()?, resource))).collect();
-        placed.sort_by_key(|(at, _)| (at.block, *at.waves.start(), at.offset));
-        for tenants in placed.chunk_by(|a, b| a.0.block == b.0.block) {
-            let index = tenants[0].0.block;
-            let block = plan.memory.blocks[index as usize];
-            let kind = match block.shape {
-                Shape::Buffer => "buffer",
-                Shape::Pooled { .. } => "pooled object",
-                Shape::Placed { .. } => "heap",
+    fn step(&self, step: PassId) -> &Step {
+        &self.steps[step.index()]
+    }
+}
+
+impl Resource {
+    /// A range in the planner's numbering, in words. Empty for all of the resource.
+    fn part(&self, range: &Range<u64>) -> String {
+        let Some(shape) = self.texture else {
+            return if *range == (0..self.bytes) {
+                String::new()
+            } else {
+                format!("bytes {range:?}")
             };
-            lines.push(format!("memory block {index}: {kind} of {} bytes", block.bytes));
-            lines.extend(tenants.iter().map(|(at, resource)| {
-                let (name, first, last) =
-                    (scene.label(resource.entity), at.waves.start(), at.waves.end());
-                format!(
-                    "  {name}: bytes {}..{}, waves {first} to {last}",
-                    at.offset,
-                    at.offset + at.bytes
-                )
-            }));
+        };
+        let (mips, layers) = (u64::from(shape.mips), u64::from(shape.layers()));
+        let [first, last] = [range.start, range.end - 1].map(|it| (it / layers, it % layers));
+        match (first, last) {
+            _ if first.0 == last.0 || (first.1, last.1) == (0, layers - 1) => {
+                subresources(first.0..last.0 + 1, mips, first.1..last.1 + 1, layers)
+            }
+            _ => format!("mip {}, layer {} to mip {}, layer {}", first.0, first.1, last.0, last.1),
         }
-        Outline(lines)
     }
 }
 
-fn describe(scene: &Scene, lowered: &Lowered, step: &Step) -> String {
-    let name = |region: &crate::lower::Region| {
-        scene.label(lowered.resources[region.resource.index()].entity)
+fn subresources(mips: Range<u64>, all_mips: u64, layers: Range<u64>, all_layers: u64) -> String {
+    let words = |noun, range: Range<u64>, all| match range.end - range.start {
+        len if len == all => None,
+        1 => Some(format!("{noun} {}", range.start)),
+        _ => Some(format!("{noun}s {range:?}")),
     };
-    let work = match &step.op {
-        Op::Dispatch { launch: Launch::Direct([x, y, z]), .. } => format!("dispatch {x}×{y}×{z}"),
-        Op::Dispatch { launch: Launch::Indirect(_), .. } => "indirect dispatch".to_owned(),
-        Op::Dispatch { launch: Launch::Guard(_), .. } => "check indirect counts".to_owned(),
-        Op::Copy { to, .. } => format!("copy to {}", name(to)),
-        Op::Fill { target, .. } => format!("fill {}", name(target)),
-        Op::Download(source) => format!("read back {}", name(source)),
-        Op::Render(render) => format!("render {} draws", render.draws.len()),
-        Op::Callback { .. } => "call the host".to_owned(),
-        Op::Idle { .. } | Op::Draw(_) | Op::Swap(_) => "nothing to do".to_owned(),
-    };
-    format!("{}: {work}", scene.label(lowered.passes[step.pass as usize].entity))
-}
-
-impl fmt::Display for Outline {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|line| writeln!(f, "{line}"))
-    }
+    let parts = [words("mip", mips, all_mips), words("layer", layers, all_layers)];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

@@ -17,6 +17,8 @@ pub(crate) struct CallbackCommand {
     pub pass: Shared<HostPass>,
     /// In the order declared.
     pub places: Vec<Place>,
+    /// For debuggers.
+    pub label: Option<Box<str>>,
 }
 
 impl CallbackCommand {
@@ -25,8 +27,10 @@ impl CallbackCommand {
         let HostPass { callback, entity, label } = &*self.pass;
         let recorded = guarded(device, || {
             let mut encoder = device.create_command_encoder(&Default::default());
-            (callback.function)(&mut encoder, &Lent { device, command: self })
-                .map(|()| encoder.finish())
+            self.label.iter().for_each(|label| encoder.push_debug_group(label));
+            (callback.function)(&mut encoder, &Lent { device, command: self })?;
+            self.label.iter().for_each(|_| encoder.pop_debug_group());
+            Ok(encoder.finish())
         });
         recorded.flatten().map_err(|error| error.in_pass(*entity, label))
     }

@@ -88,7 +88,23 @@ impl<'a> Recorder<'a> {
             }
             Command::Callback(_) => unreachable!("each has a command buffer of its own"),
             Command::Dispatch(descriptors, immediates, workgroups) => {
-                self.dispatch(descriptors, immediates, workgroups)
+                self.dispatch(descriptors, immediates, workgroups, None)
+            }
+            Command::Labelled(labelled) => match &**labelled {
+                (label, Command::Dispatch(descriptors, immediates, workgroups)) => {
+                    self.dispatch(descriptors, immediates, workgroups, Some(label))
+                }
+                (label, transfer) => {
+                    self.pass = None;
+                    self.encoder.push_debug_group(label);
+                    self.record(transfer, downloads);
+                    self.encoder.pop_debug_group();
+                }
+            },
+            Command::Stamp(page, index) => self.stamp(page, *index),
+            Command::Resolve(page, count) => {
+                self.pass = None;
+                self.encoder.resolve_query_set(queries(page).0, 0..*count, &page.ticks.wgpu, 0);
             }
             Command::Transfer(transfer) => {
                 self.pass = None;
@@ -101,6 +117,21 @@ impl<'a> Recorder<'a> {
                 Transfer::Copy { from, to, pitch: Pitch::Aligned }.encode(&mut self.encoder);
             }
         }
+    }
+
+    fn stamp(&mut self, page: &StampPage, index: u32) {
+        self.pass = None;
+        let (query_set, in_encoders) = queries(page);
+        if in_encoders {
+            return self.encoder.write_timestamp(query_set, index);
+        }
+        let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
+            query_set,
+            beginning_of_pass_write_index: None,
+            end_of_pass_write_index: Some(index),
+        });
+        self.encoder
+            .begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
     }
 
     fn rest(&mut self, textures: &[Shared<GpuTexture>]) {
@@ -122,6 +153,7 @@ impl<'a> Recorder<'a> {
         descriptors: &'a Descriptors,
         immediates: &[u32],
         workgroups: &Workgroups,
+        label: Option<&str>,
     ) {
         let bound = descriptors.tracked.as_ref().expect("a tracked wave has tracked kernels");
         let Handle::Compute(wanted) = &bound.pipeline else {
@@ -137,6 +169,7 @@ impl<'a> Recorder<'a> {
             pass.set_pipeline(wanted);
             (pass, wanted)
         });
+        label.iter().for_each(|label| pass.push_debug_group(label));
         if std::mem::replace(pipeline, wanted) != wanted {
             pass.set_pipeline(pipeline);
         }
@@ -152,6 +185,14 @@ impl<'a> Recorder<'a> {
                 pass.dispatch_workgroups_indirect(&at.buffer.wgpu, at.offset)
             }
         }
+        label.iter().for_each(|_| pass.pop_debug_group());
+    }
+}
+
+fn queries(page: &StampPage) -> (&wgpu::QuerySet, bool) {
+    match &page.queries {
+        Queries::Tracked(set, in_encoders) => (set, *in_encoders),
+        Queries::Raw(_) => unreachable!("each lane has its own pages"),
     }
 }
 

@@ -7,9 +7,10 @@ use crate::gpu::{
 use wgpu::{LoadOp, Operations, StoreOp};
 
 pub(super) fn record(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand) {
-    let mut pass = begin(encoder, &command.targets);
+    let mut pass = begin(encoder, &command.targets, command.label.as_deref());
     let mut last: Option<(&Handle, &Geometry<Slice>)> = None;
-    for DrawCommand { descriptors, immediates, geometry } in &command.draws {
+    for DrawCommand { descriptors, immediates, geometry, label } in &command.draws {
+        label.iter().for_each(|label| pass.push_debug_group(label));
         let bound = descriptors.tracked.as_ref().expect("draws go through wgpu");
         let (last_pipeline, last_geometry) = last.replace((&bound.pipeline, geometry)).unzip();
         if let Handle::Render(pipeline) = &bound.pipeline
@@ -39,6 +40,7 @@ pub(super) fn record(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand
             pass.set_index_buffer(indices.wgpu(), *format);
         }
         draw(&mut pass, geometry);
+        label.iter().for_each(|_| pass.pop_debug_group());
     }
 }
 
@@ -73,7 +75,7 @@ pub(super) fn fill(encoder: &mut wgpu::CommandEncoder, texels: &Texels, word: u3
                 true => (Vec::new(), Some(attachment)),
                 false => (vec![attachment], None),
             };
-            begin(encoder, &Targets { colors, depth });
+            begin(encoder, &Targets { colors, depth }, None);
         }
     }
 }
@@ -83,6 +85,7 @@ pub(super) fn fill(encoder: &mut wgpu::CommandEncoder, texels: &Texels, word: u3
 fn begin<'a>(
     encoder: &'a mut wgpu::CommandEncoder,
     targets: &Targets<Shared<wgpu::TextureView>>,
+    label: Option<&str>,
 ) -> wgpu::RenderPass<'a> {
     fn operations<V>(clear: Option<[u64; 4]>, value: impl Fn([f64; 4]) -> V) -> Operations<V> {
         let load =
@@ -105,6 +108,7 @@ fn begin<'a>(
         stencil_ops: None,
     });
     encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+        label,
         color_attachments: &colors,
         depth_stencil_attachment: depth,
         ..Default::default()

@@ -12,7 +12,7 @@ impl Builder<'_> {
     pub fn command(&mut self, program: &Program, step: PassId) -> Result<Command> {
         let place = |region| program.place(region);
         let transfer = |transfer| Command::Transfer(Box::new(transfer));
-        Ok(match &self.lowered.steps[step.index()].op {
+        let command = match &self.lowered.steps[step.index()].op {
             op if op.does_nothing() => Command::Nothing,
             Op::Idle { .. } => Command::Nothing,
             Op::Draw(_) | Op::Swap(_) => {
@@ -28,6 +28,7 @@ impl Builder<'_> {
                 Command::Callback(Box::new(portable::CallbackCommand {
                     pass: pass.clone(),
                     places,
+                    label: None,
                 }))
             }
             Op::Download(source) => Command::Download(
@@ -53,7 +54,11 @@ impl Builder<'_> {
                 };
                 Command::Dispatch(descriptors, offsets, workgroups)
             }
-        })
+        };
+        if self.store.gpu.labels {
+            return Ok(self.labelled(&self.lowered.steps[step.index()], command));
+        }
+        Ok(command)
     }
 
     fn render(&mut self, program: &Program, render: &Render) -> Result<RenderCommand> {
@@ -79,9 +84,10 @@ impl Builder<'_> {
                 descriptors,
                 immediates: draw.immediates.clone(),
                 geometry: draw.geometry.map(slice),
+                label: None,
             });
         }
-        Ok(RenderCommand { targets, draws })
+        Ok(RenderCommand { targets, draws, label: None })
     }
 
     fn descriptors(

@@ -6,7 +6,7 @@ use crate::form::Form;
 use crate::gpu::Object;
 use crate::lower::{Launch, Lowered, Op, Source, direct_groups};
 use crate::scene::{Scene, Watcher};
-use crate::{Error, Options, Report, Result, store::Store, workers::Workers};
+use crate::{Error, GpuTiming, Options, Report, Result, store::Store, workers::Workers};
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use heddle_graph::{Effect, PassId, Plan};
 use smallvec::SmallVec;
@@ -35,6 +35,8 @@ pub(super) struct Compiled {
     pub program: Program,
     /// The generation of the heaps that the program is in.
     heaps: u64,
+    /// What the program was built to time.
+    timing: GpuTiming,
     pub report: Report,
     /// The guards that survive culling, by verdict index, each with its pass and its label.
     pub guards: Arc<[(usize, Entity, String)]>,
@@ -71,6 +73,7 @@ impl Compiled {
             outdated: Vec::new(),
             program: Program::default(),
             heaps: 0,
+            timing: GpuTiming::Off,
             lowered,
             plan,
         };
@@ -94,9 +97,15 @@ impl Compiled {
         }
         let is_large = super::encode::raw_threads(self.plan.order.len(), shop.workers) > 1;
         let helpers = (is_large && shop.options.replay).then_some(&mut *shop.workers);
-        let mut builder =
-            Builder { lowered: &self.lowered, store: shop.store, caches: shop.caches, helpers };
-        self.program = builder.build(&self.plan, homes, shop.options.budget.is_none())?;
+        let mut builder = Builder {
+            scene: shop.scene,
+            lowered: &self.lowered,
+            store: shop.store,
+            caches: shop.caches,
+            helpers,
+        };
+        self.program = builder.build(&self.plan, homes, shop.options)?;
+        self.timing = shop.options.gpu_timing;
         self.heaps = shop.store.transients.generation;
         self.outdated.clear();
         Ok(())
@@ -145,7 +154,8 @@ direct
 
     /// Returns whether anything changed.
     pub fn patch(&mut self, shop: &mut Workshop) -> Result<bool> {
-        if self.heaps != shop.store.transients.generation {
+        if self.heaps != shop.store.transients.generation || self.timing != shop.options.gpu_timing
+        {
             return self.build(shop).map(|()| true);
         }
         for (resource, steps) in &self.volatile {
@@ -159,6 +169,7 @@ direct
             return Ok(false);
         }
         let mut builder = Builder {
+            scene: shop.scene,
             lowered: &self.lowered,
             store: shop.store,
             caches: shop.caches,

@@ -2,7 +2,7 @@
 
 use super::Renderer;
 use crate::scene::Runs;
-use crate::{Outline, Report, Result, gpu::guarded, store::Staged};
+use crate::{Outline, Report, Result, gpu::guarded, outline::Subject, store::Staged};
 use bevy_ecs::entity::Entity;
 use wgpu::CommandBuffer;
 
@@ -36,10 +36,24 @@ impl Frame<'_> {
 
     /// The plan, by name, for people to read.
     pub fn outline(&self) -> Outline {
-        let compiled = self.renderer.compiled(self.effects.graph);
-        compiled
-            .map(|it| Outline::new(&self.renderer.scene, &it.lowered, &it.plan))
-            .unwrap_or_default()
+        let (renderer, graph) = (&*self.renderer, self.effects.graph);
+        let Some((graph, compiled)) = graph.zip(renderer.compiled(graph)) else {
+            return Outline::default();
+        };
+        let table = compiled.program.timed.as_ref().map(|timed| &timed.table);
+        let subject = Subject {
+            graph,
+            device: format!(
+                "{}, {} executor",
+                renderer.device().adapter_info().name,
+                renderer.executor()
+            ),
+            scene: &renderer.scene,
+            lowered: &compiled.lowered,
+            plan: &compiled.plan,
+            times: renderer.gpu_times(graph).filter(|times| Some(&times.table) == table),
+        };
+        subject.outline()
     }
 
     /// Submits the frame, and doesn't wait for it.
@@ -91,6 +105,7 @@ impl Renderer {
     }
 
     fn commit(&mut self, effects: Effects, submission: Option<wgpu::SubmissionIndex>) {
+        puffin::profile_function!();
         self.store.commit(effects.staged, &self.queue);
         self.store.gpu.counters.frames += 1;
         self.in_flight.extend(submission);

@@ -25,6 +25,7 @@ pub(super) struct GraphState {
     shelved: VecDeque<Compiled>,
     seen_switch_changes: u64,
     fallback: Fallback,
+    pub times: super::timing::Newest,
 }
 
 impl GraphState {
@@ -36,6 +37,7 @@ impl GraphState {
             shelved: VecDeque::new(),
             seen_switch_changes: 0,
             fallback: Fallback::default(),
+            times: Default::default(),
         }
     }
 

@@ -9,9 +9,12 @@ mod frame;
 mod graph_state;
 mod handover;
 mod host;
+mod labels;
 mod outside;
 mod program;
 mod results;
+mod stopwatch;
+mod timing;
 mod upkeep;
 
 pub use frame::Frame;
@@ -21,7 +24,8 @@ use crate::gpu::Gpu;
 use crate::scene::{Scene, Watcher};
 use crate::store::{Staged, Store};
 use crate::{
-    Counters, Event, Executor, Options, Result, error::fault, sync::Definition, workers::Workers,
+    Counters, Event, Executor, GpuTiming, Options, Result, error::fault, sync::Definition,
+    workers::Workers,
 };
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use compiled::{Compiled, Workshop};
@@ -146,6 +150,7 @@ impl Renderer {
         imports: &[(Entity, HostObject)],
         waits: bool,
     ) -> Result<()> {
+        puffin::profile_function!();
         let node = self.scene.watch(graph, Watcher::NOBODY)?;
         if !matches!(node.definition, Definition::Graph(_)) {
             return Err(node.is_not("a graph"));
@@ -188,6 +193,7 @@ impl Renderer {
     ///
     /// # Errors
     /// If the device is lost.
+    #[cfg(not(target_family = "wasm"))]
     pub fn wait(&mut self) -> Result<()> {
         self.in_flight.clear();
         self.wait_for(None)
@@ -224,6 +230,12 @@ impl Renderer {
         &self.queue
     }
 
+    /// Whether the graph's passes named this resource when it was last recorded.
+    pub(crate) fn uses(&self, graph: Entity, resource: Entity) -> bool {
+        let compiled = self.compiled(Some(graph));
+        compiled.is_some_and(|it| it.lowered.resources.iter().any(|it| it.entity == resource))
+    }
+
     fn compiled(&self, graph: Option<Entity>) -> Option<&Compiled> {
         self.graphs.get(&graph?)?.compiled.as_ref()
     }
@@ -232,7 +244,9 @@ impl Renderer {
         self.handed_out = None;
         if self.in_flight.len() >= self.options.frames_in_flight {
             let oldest = self.in_flight.pop_front();
-            self.wait_for(oldest)?;
+            if cfg!(not(target_family = "wasm")) {
+                self.wait_for(oldest)?;
+            }
         }
         Ok(())
     }
@@ -252,8 +266,11 @@ impl Renderer {
             }
             None => Vec::new(),
         };
-        let first = self.store.stage(&mut staged, &mut last)?;
         let runs = compiled.map(|compiled| compiled.program.runs.clone()).unwrap_or_default();
+        if let Some(graph) = graph.filter(|_| self.options.gpu_timing != GpuTiming::Off) {
+            self.stage_times(graph, &mut staged, &mut last)?;
+        }
+        let first = self.store.stage(&mut staged, &mut last)?;
         let (gpu, workers, replay) = (&mut self.store.gpu, &mut self.workers, self.options.replay);
         let encoded = encode::Encoder { gpu, workers, replay, runs: &runs }.encode(
             first,

@@ -4,10 +4,12 @@
 //! again, and nothing depends on knowing what the edit touched.
 
 use super::handover::Handover;
+use super::stopwatch::{Pages, Stopwatch, Timed};
+use crate::components::TextureShape;
 use crate::form::Form;
 use crate::gpu::*;
 use crate::lower::{Lowered, Op, Source};
-use crate::{Result, portable, store::Store, vulkan, workers::Workers};
+use crate::{Options, Result, portable, scene::Scene, store::Store, vulkan, workers::Workers};
 use heddle_graph::{Lane, PassId, Plan};
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -53,11 +55,18 @@ pub(super) struct Caches {
     /// Keyed by addresses and ranges, so that a lookup touches no reference count.
     pub descriptors: Cache<SmallVec<[u64; 10]>, Descriptors>,
     pub targets: Cache<Texels, wgpu::TextureView>,
+    /// Placed textures while labels are on, by heap, offset, shape and name.
+    pub named_textures: Cache<(Shared<GpuBuffer>, u64, TextureShape, String), GpuTexture>,
+    pub stamp_pages: Pages,
 }
 
 impl Caches {
     pub fn len(&self) -> usize {
-        self.runs.len() + self.chunks.len() + self.descriptors.len() + self.targets.len()
+        self.runs.len()
+            + self.chunks.len()
+            + self.descriptors.len()
+            + self.targets.len()
+            + self.named_textures.len()
     }
 
     /// Returns whether a later sweep could evict more.
@@ -66,6 +75,7 @@ impl Caches {
             | self.chunks.sweep(sweep)
             | self.descriptors.sweep(sweep)
             | self.targets.sweep(sweep)
+            | self.named_textures.sweep(sweep)
     }
 
     fn runs(&mut self, chunks: &[Shared<Chunk>], has_textures: bool) -> Arc<[Shared<Run>]> {
@@ -118,9 +128,11 @@ pub(super) struct Program {
     positions: Vec<Option<(u32, u32)>>,
     /// The download steps, in program order, which is that of their staging buffers.
     pub downloads: Vec<PassId>,
+    pub timed: Option<Timed>,
 }
 
 pub(super) struct Builder<'a> {
+    pub scene: &'a Scene,
     pub lowered: &'a Lowered,
     pub store: &'a mut Store,
     pub caches: &'a mut Caches,
@@ -130,14 +142,15 @@ pub(super) struct Builder<'a> {
 
 impl Builder<'_> {
     /// `homes` has those of the imports and the history resources.
-    pub fn build(&mut self, plan: &Plan, homes: Vec<Home>, headroom: bool) -> Result<Program> {
+    pub fn build(&mut self, plan: &Plan, homes: Vec<Home>, options: &Options) -> Result<Program> {
         puffin::profile_function!();
         let steps = &self.lowered.steps;
         let is_download = |step: &PassId| matches!(steps[step.index()].op, Op::Download(_));
         let downloads = (0..steps.len() as u32).map(PassId).filter(is_download).collect();
         let mut program =
             Program { homes, downloads, positions: vec![None; steps.len()], ..Program::default() };
-        self.house(plan, &mut program.homes, headroom)?;
+        self.house(plan, &mut program.homes, options.budget.is_none())?;
+        let mut stopwatch = Stopwatch::new(options.gpu_timing, plan, self)?;
         let mut positions = std::mem::take(&mut program.positions);
         let mut handover = Handover::new(self.lowered, plan, &program.homes);
         let mut draft =
@@ -154,6 +167,9 @@ impl Builder<'_> {
             }
             // A run starts with a full barrier anyway, and a claim is one.
             let has_barrier = self.begin(&mut draft, wave.lane) || is_claimed;
+            if let Some(stopwatch) = &mut stopwatch {
+                stopwatch.begin_wave(wave.lane, has_barrier, &mut draft.open);
+            }
             let all = plan.passes(wave).iter();
             draft.open.extend(match wave.lane {
                 Lane::Raw => wave.barrier.filter(|_| !has_barrier).map(Command::Barrier),
@@ -168,9 +184,18 @@ impl Builder<'_> {
                 if draft.open.len() >= 2 * CHUNK_COMMANDS {
                     self.close(&mut draft);
                 }
+                let stopwatch =
+                    stopwatch.as_mut().filter(|_| !steps[step.index()].op.does_nothing());
+                draft.open.extend(stopwatch.as_ref().and_then(|it| it.separator()));
                 positions[step.index()] =
                     Some((draft.chunks.len() as u32, draft.open.len() as u32));
                 draft.open.push(self.command(&program, step)?);
+                if let Some(stopwatch) = stopwatch {
+                    stopwatch.end_step(self, step, &mut draft.open);
+                }
+            }
+            if let Some(stopwatch) = &mut stopwatch {
+                stopwatch.end_wave(&mut draft.open);
             }
         }
         if draft.lane == Some(Lane::Tracked) && !plan.memory.claims.is_empty() {
@@ -178,6 +203,11 @@ impl Builder<'_> {
             draft.open.extend(handover.rest(plan.waves.len()));
             self.begin(&mut draft, Lane::Raw);
             draft.open.push(Command::Nothing);
+        }
+        program.timed = stopwatch.map(Stopwatch::finish);
+        for resolve in program.timed.iter().flat_map(|timed| timed.resolves(Lane::Raw)) {
+            self.begin(&mut draft, Lane::Raw);
+            draft.open.push(resolve);
         }
         self.close(&mut draft);
         program.runs = self.caches.runs(&draft.chunks, self.lowered.has_textures);
@@ -241,6 +271,7 @@ impl Builder<'_> {
     }
 
     fn house(&mut self, plan: &Plan, homes: &mut [Home], headroom: bool) -> Result<()> {
+        puffin::profile_function!();
         let blocks = self.store.house(&plan.memory.blocks, &self.lowered.classes, headroom)?;
         for ((home, resource), placement) in
             homes.iter_mut().zip(&self.lowered.resources).zip(&plan.memory.placements)
@@ -250,7 +281,11 @@ impl Builder<'_> {
                 (_, Some(at)) => {
                     *home = Some(match (&blocks[at.block as usize], resource.form) {
                         (Object::Buffer(heap), Form::Texture { shape, .. }) => {
-                            (Object::Texture(self.store.placed(heap, at.offset, shape)?), 0)
+                            let texture = match self.store.gpu.labels {
+                                true => self.named_texture(resource.entity, heap, at.offset, shape),
+                                false => self.store.placed(heap, at.offset, shape),
+                            };
+                            (Object::Texture(texture?), 0)
                         }
                         (block, _) => (block.clone(), at.offset),
                     })

@@ -16,6 +16,7 @@ pub(crate) enum Recorder {}
 pub(crate) enum Replay {}
 pub(crate) enum Ring {}
 pub(crate) enum Span {}
+pub(crate) enum Timestamps {}
 
 pub(crate) fn device_handle(_: &wgpu::Device) -> Option<u64> {
     None
@@ -74,6 +75,14 @@ impl Context {
     }
 
     pub fn record_launch(&self, _: &[Transfer], _: Command, _: &[Transfer]) -> Result<Replay> {
+        match *self {}
+    }
+
+    pub fn create_timestamps(&self, _: u32) -> Result<Timestamps> {
+        match *self {}
+    }
+
+    pub fn timestamp_period(&self) -> f32 {
         match *self {}
     }
 

@@ -57,10 +57,12 @@ impl Context {
         let info = vk::BufferCreateInfo::default().size(descriptor.size).usage(usage);
         // SAFETY: the size is not zero and is within the device's limit, which callers check. The
         // memory meets the buffer's requirements. The wrapper has no usage that the buffer lacks,
-        // its callback keeps the buffer alive, and callers write it before its first use.
+        // its callback keeps the buffer alive, and callers write it before its first use. No other
+        // thread has it yet.
         unsafe {
             let handle =
                 self.device.create_buffer(&info, None).map_err(failed("create a buffer"))?;
+            self.name(handle, descriptor.label);
             let memory = self.heap.reserve(
                 self.device.get_buffer_memory_requirements(handle),
                 location,

@@ -36,6 +36,7 @@ impl Context {
         self: &Arc<Self>,
         commands: impl Iterator<Item = &'a Command>,
     ) -> Vec<Work<'a>> {
+        puffin::profile_function!();
         let (mut work, mut wave) = (Vec::new(), Vec::new());
         for command in commands {
             match command {
@@ -46,7 +47,7 @@ impl Context {
                 ) if u64::from(x) * u64::from(y) <= MAX_WORKGROUPS => {
                     wave.push(Member { command, descriptors, offsets, groups });
                 }
-                Command::Barrier(_) | Command::Claim(_) => {
+                Command::Barrier(_) | Command::Claim(_) | Command::Stamp(..) => {
                     self.fuse_wave(std::mem::take(&mut wave), &mut work);
                     work.push(Work::Plain(command));
                 }

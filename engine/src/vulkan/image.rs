@@ -47,8 +47,9 @@ impl Context {
         };
         // SAFETY: the memory meets the image's requirements. The image is made as wgpu would make
         // it from this descriptor, and the wrapper's callback keeps it and its memory alive. A claim
-        // puts a placed one in the state that wgpu is told here.
+        // puts a placed one in the state that wgpu is told here. No other thread has it yet.
         unsafe {
+            self.name(handle, descriptor.label);
             let memory = memory.inspect_err(|_| self.device.destroy_image(handle, None))?;
             let image = Arc::new(Image { handle, format: self.format(descriptor.format), memory });
             (self.device.bind_image_memory(

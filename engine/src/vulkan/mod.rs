@@ -21,11 +21,13 @@ mod fuse;
 mod fuse_spirv;
 mod heap;
 mod image;
+mod labels;
 mod launch;
 mod pipeline;
 mod record;
 mod ring;
 mod sampler;
+mod timestamps;
 
 pub(crate) use buffer::Buffer;
 pub(crate) use descriptors::DescriptorSet;
@@ -36,6 +38,7 @@ pub(crate) use pipeline::Pipeline;
 pub(crate) use record::Recording;
 pub(crate) use ring::{Ring, Span};
 pub(crate) use sampler::Sampler;
+pub(crate) use timestamps::Timestamps;
 
 use crate::{Error, PoolConfig, PoolStats, Result, error::fault};
 use ash::vk;
@@ -45,6 +48,7 @@ use wgpu::hal::api::Vulkan;
 
 pub(crate) struct Context {
     device: ash::Device,
+    labels: Option<ash::ext::debug_utils::Device>,
     queue_family: u32,
     limits: vk::PhysicalDeviceLimits,
     fused_dispatches: AtomicU64,
@@ -83,6 +87,7 @@ impl Context {
         };
         Ok(Arc::new(Context {
             device: hal.raw_device().clone(),
+            labels: labels::load(&hal),
             queue_family: hal.queue_family_index(),
             limits: properties.limits,
             fused_dispatches: AtomicU64::new(0),

@@ -136,6 +136,7 @@ impl Pipeline {
             device.destroy_pipeline_cache(cache.unwrap_or_default(), None);
             device.destroy_shader_module(module, None);
             pipeline.handle = created.map_err(|(_, result)| failure(result))?[0];
+            context.name(pipeline.handle, Some(&interface.entry_name));
             // On this thread, so that the frame that first binds it doesn't have to.
             if !interface.slots.is_empty() {
                 pipeline.refill(&mut super::lock(&pipeline.sets))?;

@@ -84,7 +84,12 @@ impl Context {
                 .map_err(&failure)?;
             device.begin_command_buffer(buffer, &begin).map_err(&failure)?;
         }
-        work(&mut Recorder { device, buffer, pipeline: vk::Pipeline::null() });
+        work(&mut Recorder {
+            device,
+            labels: self.labels.as_ref(),
+            buffer,
+            pipeline: vk::Pipeline::null(),
+        });
         // SAFETY: it was begun above.
         unsafe { device.end_command_buffer(buffer) }.map_err(&failure)?;
         Ok(recording)
@@ -112,6 +117,7 @@ impl Context {
             encoder.as_hal_mut::<Vulkan, _, _>(|hal| {
                 let mut recorder = Recorder {
                     device: &self.device,
+                    labels: self.labels.as_ref(),
                     buffer: hal?.raw_handle(),
                     pipeline: vk::Pipeline::null(),
                 };
@@ -207,6 +213,7 @@ impl Scope {
 /// Holds a command buffer that is being recorded, on this thread alone.
 pub(crate) struct Recorder<'a> {
     device: &'a ash::Device,
+    pub(super) labels: Option<&'a ash::ext::debug_utils::Device>,
     pub(super) buffer: vk::CommandBuffer,
     pipeline: vk::Pipeline,
 }
@@ -236,6 +243,15 @@ impl Recorder<'_> {
             }
             Command::Transfer(transfer) => transfer.encode(self),
             Command::Claim(textures) => self.claim(textures),
+            Command::Labelled(it) => self.labelled(&it.0, |recorder| recorder.command(&it.1)),
+            Command::Stamp(page, index) => {
+                // A frame writes a page's stamps in order.
+                if *index == 0 {
+                    page.raw().reset(self, STAMPS_PER_PAGE);
+                }
+                page.raw().write(self, *index);
+            }
+            Command::Resolve(page, count) => page.raw().resolve(self, *count, &page.ticks),
             Command::Nothing => {}
             Command::NewPass
             | Command::Download(..)

@@ -100,7 +100,7 @@ fn a_graph_that_goes_through_wgpu_follows_textures_in_the_same_heap() {
 
 #[test]
 fn waves_narrow_until_the_least_budget_that_the_error_gives() {
-    for executor in EXECUTORS {
+    for executor in executors() {
         let run = |budget| {
             let engine = &mut engine(Options::default().executor(executor).budget(budget));
             let (graph, cameras) =

@@ -107,7 +107,7 @@ fn files(folder: &Path) -> Vec<std::path::PathBuf> {
 
 #[test]
 fn the_disk_cache_survives_truncated_corrupt_and_foreign_files() {
-    for executor in EXECUTORS {
+    for executor in executors() {
         let folder = tempfile::tempdir().unwrap();
         let start = || start(executor, folder.path(), 64 << 20);
         assert_eq!([start(), start()], [0, 6]);

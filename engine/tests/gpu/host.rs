@@ -204,7 +204,7 @@ fn the_world_and_the_renderer_may_be_on_different_threads() {
 
 #[test]
 fn dropping_everything_with_frames_in_flight_is_clean() {
-    for executor in EXECUTORS {
+    for executor in executors() {
         let mut engine = engine(Options::default().executor(executor));
         let data = engine.spawn(Buffer::of::<u32>(1 << 20));
         let add = engine.increment(data);

@@ -6,7 +6,7 @@ use heddle::*;
 
 fn on_both_launchers(test: impl Fn(&mut Launcher)) {
     let (adapter, device, queue) = featured_device();
-    for executor in EXECUTORS {
+    for executor in executors() {
         eprintln!("executor: {executor}");
         let options = Options::default().executor(executor);
         test(&mut Launcher::new(&adapter, &device, &queue, options).unwrap());

@@ -1,9 +1,11 @@
-//! Tests that need a GPU. Each runs on both executors, and fails if there is no Vulkan device.
+//! Tests that need a GPU. Each runs on both executors, and fails if there is no Vulkan device; or
+//! with `WGPU_BACKEND=gl`, on the portable executor alone.
 
 mod aliasing;
 mod builder;
 mod caching;
 mod callbacks;
+mod capture;
 mod changes;
 mod compiling;
 mod control;
@@ -19,6 +21,7 @@ mod loading;
 mod memory;
 mod once;
 mod order;
+mod outlines;
 mod params;
 mod random;
 mod relative;
@@ -27,5 +30,6 @@ mod specialization;
 mod streams;
 mod support;
 mod textures;
+mod timing;
 #[cfg(feature = "watch")]
 mod watching;

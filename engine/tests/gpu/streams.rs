@@ -61,7 +61,7 @@ fn room_returns_only_when_a_frame_that_carried_the_data_has_finished() {
 
 #[test]
 fn a_mistake_or_a_dropped_renderer_arrives_through_the_ticket() {
-    for executor in EXECUTORS {
+    for executor in executors() {
         let mut engine = engine(Options::default().executor(executor).staging_bytes(1024));
         let (data, graph) = (engine.spawn(Buffer::of::<u32>(1)), engine.spawn(Graph));
         let stream = engine.renderer().stream();

@@ -1,9 +1,46 @@
 use heddle::*;
 use std::sync::{LazyLock, Mutex};
 
-pub const EXECUTORS: [Executor; 2] = [Executor::Vulkan, Executor::Portable];
-
 static ADAPTER: LazyLock<wgpu::Adapter> = LazyLock::new(|| headless_device().unwrap().0);
+
+/// Only if it was asked for, so that a missing Vulkan driver still fails the tests.
+pub fn is_on_gl() -> bool {
+    wgpu::Backends::from_env() == Some(wgpu::Backends::GL)
+}
+
+pub fn executors() -> Vec<Executor> {
+    [has_vulkan().then_some(Executor::Vulkan), Some(Executor::Portable)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// False on GL, once that has been seen to refuse the Vulkan executor.
+pub fn has_vulkan() -> bool {
+    if is_on_gl() {
+        let (adapter, device, queue) = featured_device();
+        let options = Options::default().executor(Executor::Vulkan);
+        let error = Renderer::new(&adapter, &device, &queue, options).err().expect("a refusal");
+        assert_unsupported(&error, "the Vulkan executor can't run on a gl device");
+    }
+    !is_on_gl()
+}
+
+#[track_caller]
+pub fn assert_unsupported(error: &Error, mention: &str) {
+    assert!(
+        error.kind() == ErrorKind::Unsupported && error.to_string().contains(mention),
+        "{error}"
+    );
+}
+
+/// An engine on a device with these features alone, which is never destroyed.
+pub fn engine_with(required_features: wgpu::Features, options: Options) -> Engine {
+    let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+    let (device, queue) = pollster::block_on(ADAPTER.request_device(&descriptor)).unwrap();
+    std::mem::forget((device.clone(), queue.clone()));
+    Engine::new(&ADAPTER, &device, &queue, options).unwrap()
+}
 
 /// An engine on a device with wgpu's default limits and no features, as a host's may have.
 pub fn engine(options: Options) -> Engine {
@@ -65,7 +102,7 @@ pub fn featured_engine(options: Options) -> Engine {
 }
 
 pub fn on_both_featured(test: impl Fn(&mut Engine)) {
-    for executor in EXECUTORS {
+    for executor in executors() {
         eprintln!("executor: {executor}");
         test(&mut featured_engine(Options::default().executor(executor)));
     }
@@ -76,7 +113,7 @@ pub fn on_both(test: impl Fn(&mut Engine)) {
 }
 
 pub fn on_both_with(options: Options, test: impl Fn(&mut Engine)) {
-    for executor in EXECUTORS {
+    for executor in executors() {
         eprintln!("executor: {executor}");
         test(&mut engine(options.clone().executor(executor)));
     }

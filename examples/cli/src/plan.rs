@@ -2,19 +2,65 @@
 
 use crate::arguments::GraphArguments;
 use crate::commands::{open, summary};
-use crate::graph_file::ShaderFile;
+use crate::graph_file::{Loaded, ShaderFile};
+use crate::output::Outputs;
 use anyhow::Result;
+use heddle::{Engine, GpuTiming};
 use std::io::{Write, stdout};
+use std::path::PathBuf;
+
+/// Enough for the commands to have settled into the form that they keep.
+const TIMED_FRAMES: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Write the inspector: one page with the graph, its edges' reasons and its memory
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Write the graph for Graphviz
+    #[arg(long, value_name = "FILE")]
+    dot: Option<PathBuf>,
+    /// Run 8 frames first, and show the last one's GPU times
+    #[arg(long, value_name = "EACH")]
+    time: Option<Timed>,
     #[command(flatten)]
     graph: GraphArguments,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Timed {
+    Waves,
+    Passes,
+}
+
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (mut engine, loaded) = open(&arguments.graph, &ShaderFile::read)?;
+    if let Some(timed) = arguments.time {
+        time(&mut engine, &loaded, timed)?;
+    }
     let frame = engine.record(loaded.graph, &[])?;
-    let report = loaded.account_for(frame.report())?;
-    Ok(write!(stdout(), "{}\n{}", frame.outline(), summary(&report))?)
+    let (report, outline) = (loaded.account_for(frame.report())?, frame.outline());
+    let mut outputs = Outputs::default();
+    if let Some(path) = &arguments.html {
+        outputs.add(path, outline.html().into_bytes())?;
+    }
+    if let Some(path) = &arguments.dot {
+        outputs.add(path, outline.dot().into_bytes())?;
+    }
+    outputs.commit()?;
+    Ok(write!(stdout(), "{outline}\n{}", summary(&report))?)
+}
+
+fn time(engine: &mut Engine, loaded: &Loaded, timed: Timed) -> Result<()> {
+    engine.renderer().set_gpu_timing(match timed {
+        Timed::Waves => GpuTiming::Waves,
+        Timed::Passes => GpuTiming::Passes,
+    });
+    for _ in 0..TIMED_FRAMES {
+        engine.run(loaded.graph).map_err(|fault| loaded.locate(&fault))?;
+    }
+    if !engine.renderer().device().features().contains(wgpu::Features::TIMESTAMP_QUERY) {
+        eprintln!("warning: this device has no timestamps, so nothing has a time");
+    }
+    Ok(())
 }

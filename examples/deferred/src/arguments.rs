@@ -32,6 +32,18 @@ pub struct Arguments {
     /// Print the waves, barriers and memory, and render nothing
     #[arg(long)]
     pub plan: bool,
+    /// Also write the inspector's page, with the last frame's GPU times unless --plan is given
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Also write the frames' CPU and GPU times, for puffin_viewer
+    #[arg(long, value_name = "FILE", conflicts_with = "plan")]
+    pub puffin: Option<PathBuf>,
+    /// Send those times to puffin_viewer as they come, from this port of 127.0.0.1; its own is 8585
+    #[arg(long, value_name = "PORT", conflicts_with = "plan")]
+    pub serve: Option<u16>,
+    /// Label passes and objects with their names, for RenderDoc
+    #[arg(long)]
+    labels: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -42,7 +54,8 @@ enum ExecutorChoice {
 
 impl Arguments {
     pub fn options(&self) -> Options {
-        let options = Options::default().aliasing(!self.no_aliasing).poison(self.poison);
+        let options =
+            Options::default().aliasing(!self.no_aliasing).poison(self.poison).labels(self.labels);
         let options = self.budget.into_iter().fold(options, Options::budget);
         match self.executor {
             Some(ExecutorChoice::Vulkan) => options.executor(Executor::Vulkan),

@@ -5,11 +5,11 @@ mod arguments;
 use anyhow::{Context, Result};
 use arguments::Arguments;
 use clap::Parser;
-use heddle::{Engine, Report};
+use heddle::{Engine, GpuTiming, Outline, Profiler, Report};
 use heddle_deferred::Deferred;
 use image::{ColorType, ImageFormat};
 use std::io::{ErrorKind::BrokenPipe, Write, stdout};
-use std::process::ExitCode;
+use std::{fs, process::ExitCode};
 
 fn main() -> ExitCode {
     match render(&Arguments::parse()) {
@@ -38,13 +38,25 @@ fn render(arguments: &Arguments) -> Result<()> {
         if let Some(fault) = report.faults.first() {
             return Err(fault.clone().into());
         }
-        return Ok(writeln!(stdout(), "{}\n{}", frame.outline(), summary(&report))?);
+        let outline = frame.outline();
+        write_page(arguments, &outline)?;
+        return Ok(writeln!(stdout(), "{outline}\n{}", summary(&report))?);
+    }
+
+    let mut profiler =
+        (arguments.puffin.is_some() || arguments.serve.is_some()).then(Profiler::start);
+    if let Some((profiler, port)) = profiler.as_mut().zip(arguments.serve) {
+        profiler.serve(port)?;
+    }
+    if profiler.is_some() || arguments.html.is_some() {
+        engine.renderer().set_gpu_timing(GpuTiming::Passes);
     }
 
     let mut report = Report::default();
     for index in 0..arguments.frames {
         deferred.set_frame(engine, index);
         report = engine.run(deferred.graph)?;
+        profiler.iter().for_each(Profiler::end_frame);
     }
     let (texels, path) = (engine.read::<u8>(deferred.picture)?, &arguments.output);
     image::save_buffer_with_format(
@@ -56,11 +68,23 @@ fn render(arguments: &Arguments) -> Result<()> {
         ImageFormat::Png,
     )
     .with_context(|| format!("can't write {}", path.display()))?;
+    if arguments.html.is_some() {
+        write_page(arguments, &engine.record(deferred.graph, &[])?.outline())?;
+    }
+    if let Some((profiler, path)) = profiler.zip(arguments.puffin.as_ref()) {
+        let saved = fs::File::create(path).and_then(|file| profiler.save(file));
+        saved.with_context(|| format!("can't write {}", path.display()))?;
+    }
 
     let (drawn, mut out) = (deferred.instances_drawn(engine)?, stdout());
     writeln!(out, "{}, {} executor", adapter.get_info().name, engine.renderer().executor())?;
     writeln!(out, "instances drawn: {drawn} of {}", deferred.instance_count())?;
     Ok(writeln!(out, "{}\nwrote {}", summary(&report), path.display())?)
+}
+
+fn write_page(arguments: &Arguments, outline: &Outline) -> Result<()> {
+    let Some(path) = &arguments.html else { return Ok(()) };
+    fs::write(path, outline.html()).with_context(|| format!("can't write {}", path.display()))
 }
 
 fn summary(report: &Report) -> String {

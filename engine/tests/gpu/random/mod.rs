@@ -8,17 +8,16 @@ mod scenario;
 mod spawn;
 
 use crate::support::*;
-use heddle::{Executor, Options};
+use heddle::{Engine, Executor, GpuTiming, Options};
 
 fn seeds() -> u64 {
     std::env::var("HEDDLE_TEST_SEEDS").map_or(8, |count| count.parse().unwrap())
 }
 
-fn run_seeds(first: u64, options: Options) {
+/// One engine for all of them, so that each graph inherits the last one's caches and memory.
+fn run_seeds(first: u64, engine: &mut Engine) {
     let count = seeds();
     let (mut compared, mut frames) = (0, 0);
-    // One engine for all of them, so that each graph inherits the last one's caches and memory.
-    let engine = &mut engine(options);
     for seed in first..first + count {
         eprintln!("seed {seed}");
         let outcome = scenario::run(engine, seed, 8, 1);
@@ -35,12 +34,14 @@ macro_rules! on_each_executor {
 
             #[test]
             fn vulkan() {
-                run_seeds($first * 1_000_000, $options.executor(Executor::Vulkan));
+                if has_vulkan() {
+                    run_seeds($first * 1_000_000, &mut engine($options.executor(Executor::Vulkan)));
+                }
             }
 
             #[test]
             fn portable() {
-                run_seeds($first * 1_000_000, $options.executor(Executor::Portable));
+                run_seeds($first * 1_000_000, &mut engine($options.executor(Executor::Portable)));
             }
         }
     )*};
@@ -53,12 +54,26 @@ on_each_executor! {
     without_aliasing: 2, Options::default().aliasing(false);
     without_reordering: 3, Options::default().reordering(false);
     without_replay: 4, Options::default().replay(false).threads(4);
+    with_labels: 7, Options::default().labels(true);
     without_threads: 5, Options::default().threads(1).frames_in_flight(1);
+}
+
+#[test]
+fn with_every_pass_timed() {
+    for executor in executors() {
+        let options = Options::default().executor(executor);
+        let engine = &mut engine_with(heddle::wgpu::Features::TIMESTAMP_QUERY, options);
+        engine.renderer().set_gpu_timing(GpuTiming::Passes);
+        run_seeds(8_000_000, engine);
+    }
 }
 
 /// Long graphs, left alone for long enough to be recorded whole and fused.
 #[test]
 fn settled_between_edits() {
+    if !has_vulkan() {
+        return;
+    }
     let engine = &mut crate::fusion::fusing_engine();
     for seed in (0..seeds().div_ceil(4)).map(|index| index * 8 + 7) {
         eprintln!("seed {seed}");

@@ -1,0 +1,72 @@
+//! Reads a resource back by its name, even a transient.
+
+use crate::error::{fault, suggest};
+use crate::{Buffer, Engine, Event, Name, PassOf, Readback, Result, Texture, View};
+use bevy_ecs::{entity::Entity, entity_disabling::Disabled, prelude::*, query::Allow};
+
+type IsResource = (Or<(With<Buffer>, With<Texture>, With<View>)>, Allow<Disabled>);
+
+impl Engine {
+    /// Runs one frame of a graph, and returns what a buffer, texture or view holds after its last
+    /// pass. That may be a transient, even one whose passes are otherwise culled.
+    ///
+    /// `name` is its `Name`, or the id that an [outline](crate::Outline) or an error shows for it. If
+    /// several have the name, it means the one that the graph uses.
+    ///
+    /// # Errors
+    /// If the name doesn't single one out, or a [`Readback`] can't read it; or as for [`run`](Self::run).
+    pub fn capture<T: bytemuck::Pod>(&mut self, graph: Entity, name: &str) -> Result<Vec<T>> {
+        self.renderer().is_ready(graph, &[])?;
+        let source = self.resource_named(graph, name)?;
+        let label = Name::new(format!("capture of {name}"));
+        let readback = self.spawn((label, Readback::new(source), PassOf(graph)));
+        let ran = self.run(graph);
+        self.world().despawn(readback);
+
+        let is_captured =
+            |it: &mut Event| matches!(it, Event::Readback { pass, .. } if *pass == readback);
+        // A graph that repeats has read it once in each round.
+        let captured = self.events.extract_if(.., is_captured).last();
+        match ran.map(|_| captured)? {
+            Some(Event::Readback { data, .. }) => data.elements(),
+            _ => Err(fault!(
+                WrongEntity,
+                "\"{name}\" wasn't read, since the graph is off or has run its once"
+            )),
+        }
+    }
+
+    fn resource_named(&mut self, graph: Entity, name: &str) -> Result<Entity> {
+        let world = self.world();
+        let mut query = world.query_filtered::<(Entity, Option<&Name>), IsResource>();
+        let all: Vec<_> = query.iter(world).collect();
+        let having = |is_it: &dyn Fn(Entity, Option<&Name>) -> bool| -> Vec<Entity> {
+            all.iter().filter(|(entity, its)| is_it(*entity, *its)).map(|it| it.0).collect()
+        };
+        let mut found = having(&|_, its| its.is_some_and(|its| its.as_str() == name));
+        if found.is_empty() {
+            found = having(&|entity, _| entity.to_string() == name);
+        }
+        if found.is_empty() {
+            let names = all.iter().filter_map(|(_, name)| name.map(Name::as_str));
+            let error =
+                fault!(WrongEntity, "the world has no buffer, texture or view named \"{name}\"");
+            return Err(error.help(suggest(name, names)));
+        }
+        if let [only] = found[..] {
+            return Ok(only);
+        }
+
+        // Passes that wait for a shader don't say yet what they use.
+        drop(self.record(graph, &[])?);
+        let renderer = self.renderer();
+        let used: Vec<_> = found.iter().filter(|&&it| renderer.uses(graph, it)).collect();
+        if let [&only] = used[..] {
+            return Ok(only);
+        }
+        found.sort_unstable_by_key(|entity| entity.index());
+        let ids: Vec<_> = found.iter().map(Entity::to_string).collect();
+        let error = fault!(WrongEntity, "{} resources are named \"{name}\"", ids.len());
+        Err(error.help(format!("give the id of one: {}", crate::error::list(ids.iter()))))
+    }
+}

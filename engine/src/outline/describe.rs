@@ -1,0 +1,219 @@
+//! Copies what an outline shows out of a compiled graph.
+
+use super::{Absent, Kind, Named, Outline, Resource, Step, Use, subresources};
+use crate::components::Start;
+use crate::form::{Extent, Form};
+use crate::lower::{self, Launch, Lowered, Op, Region, Source};
+use crate::{GpuTimes, scene::Scene};
+use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
+use heddle_graph::{Access, Effect, Frame, Plan};
+use rustc_hash::FxHashSet;
+use std::sync::Arc;
+
+pub(crate) struct Subject<'a> {
+    pub graph: Entity,
+    pub device: String,
+    pub scene: &'a Scene,
+    pub lowered: &'a Lowered,
+    pub plan: &'a Arc<Plan>,
+    /// Of this very plan.
+    pub times: Option<GpuTimes>,
+}
+
+impl Subject<'_> {
+    pub fn outline(self) -> Outline {
+        let (lowered, plan) = (self.lowered, self.plan);
+        let groups = self.groups();
+        let resources: Vec<_> = lowered.resources.iter().map(|it| self.resource(it)).collect();
+        let mut steps: Vec<_> =
+            lowered.steps.iter().map(|step| self.step(step, &resources, &groups)).collect();
+        let mut wave_times = vec![None; plan.waves.len()];
+        if let Some(times) = &self.times {
+            wave_times = times.waves().to_vec();
+            for (timed, time) in (0..plan.waves.len()).flat_map(|wave| times.steps_of(wave)) {
+                steps[timed.step.index()].time = Some(time);
+            }
+        }
+        Outline {
+            graph: self.scene.get(self.graph).map_or("", |node| node.name()).to_owned(),
+            accesses: self.accesses(),
+            plan: plan.clone(),
+            passes: lowered.passes.len(),
+            culled: self.culled(&resources),
+            held_back: self.held_back(),
+            device: self.device,
+            steps,
+            resources,
+            wave_times,
+        }
+    }
+
+    fn named(&self, entity: Entity) -> Named {
+        Named { entity, label: self.scene.label(entity), title: self.scene.title(entity) }
+    }
+
+    /// The named groups around each pass.
+    fn groups(&self) -> EntityHashMap<Vec<String>> {
+        let (mut around, mut open) = (EntityHashMap::new(), vec![(self.graph, Vec::new())]);
+        while let Some((entity, mut path)) = open.pop() {
+            if around.try_insert(entity, path.clone()).is_ok()
+                && let Some(node) = self.scene.get(entity)
+            {
+                path.extend(
+                    node.name.as_ref().filter(|_| entity != self.graph).map(|it| it.to_string()),
+                );
+                open.extend(node.passes.iter().map(|&member| (member, path.clone())));
+            }
+        }
+        around
+    }
+
+    fn resource(&self, resource: &lower::Resource) -> Resource {
+        let mut name = self.named(resource.entity);
+        let is_own = self.scene.get(resource.entity).is_some_and(|node| {
+            use crate::sync::Definition::{Buffer, Import, Texture};
+            !matches!(node.definition, Buffer(_) | Texture(_) | Import(_))
+        });
+        match resource.source {
+            _ if is_own => name.title += " (internal)",
+            Source::History { previous: true } => name.title += " (previous)",
+            _ => {}
+        }
+        let lifetime = match resource.source {
+            Source::Transient(Start::Zeroed) => "zeroed transient",
+            Source::Transient(_) => "transient",
+            Source::Fixed(_) | Source::Swapped => "persistent",
+            Source::History { .. } => "history",
+            Source::Import => "imported",
+            Source::Empty => "empty",
+        };
+        let texture = match resource.form {
+            Form::Texture { shape, .. } => Some(shape),
+            Form::Buffer { .. } => None,
+        };
+        Resource { name, lifetime, bytes: resource.form.bytes(), texture }
+    }
+
+    fn step(
+        &self,
+        step: &lower::Step,
+        resources: &[Resource],
+        groups: &EntityHashMap<Vec<String>>,
+    ) -> Step {
+        let entity = |pass: usize| self.lowered.passes[pass].entity;
+        let (mut uses, mut seen) = (Vec::new(), FxHashSet::default());
+        step.op.each_access(&self.lowered.inputs, |region, usage, effect| {
+            let resource = region.resource.index();
+            let part = part(&resources[resource], &region.extent);
+            // Most of a render pass's draws share what they use.
+            if seen.insert((resource, part.clone(), usage, effect)) {
+                uses.push(Use { resource, part, usage, effect });
+            }
+        });
+        let (kind, work) = self.work(&step.op);
+        Step {
+            pass: self.named(entity(step.pass as usize)),
+            groups: groups.get(&entity(step.pass as usize)).cloned().unwrap_or_default(),
+            draws: step.passes().skip(1).map(|draw| self.scene.title(entity(draw))).collect(),
+            time: None,
+            kind,
+            work,
+            uses,
+        }
+    }
+
+    fn work(&self, op: &Op) -> (Kind, String) {
+        let name = |region: &Region| {
+            self.scene.label(self.lowered.resources[region.resource.index()].entity)
+        };
+        let (kind, work) = match op {
+            Op::Dispatch { launch: Launch::Direct([x, y, z]), .. } => {
+                (Kind::Dispatch, format!("dispatch {x}×{y}×{z}"))
+            }
+            Op::Dispatch { launch: Launch::Indirect(_), .. } => {
+                (Kind::Dispatch, "indirect dispatch".to_owned())
+            }
+            Op::Dispatch { launch: Launch::Guard(_), .. } => {
+                (Kind::Dispatch, "check indirect counts".to_owned())
+            }
+            Op::Copy { to, .. } => (Kind::Transfer, format!("copy to {}", name(to))),
+            Op::Fill { target, .. } => (Kind::Transfer, format!("fill {}", name(target))),
+            Op::Download(source) => (Kind::Host, format!("read back {}", name(source))),
+            Op::Render(render) => (Kind::Render, format!("render {} draws", render.draws.len())),
+            Op::Callback { .. } => (Kind::Host, "call the host".to_owned()),
+            Op::Idle { .. } | Op::Draw(_) | Op::Swap(_) => (Kind::Idle, "nothing to do".to_owned()),
+        };
+        (if op.does_nothing() { Kind::Idle } else { kind }, work)
+    }
+
+    /// As much of the planner's frame as says what depends on what.
+    fn accesses(&self) -> Frame {
+        let (lowered, mut frame) = (self.lowered, Frame::default());
+        for _ in &lowered.resources {
+            frame.add_resource(heddle_graph::Resource::buffer(0));
+        }
+        for step in &lowered.steps {
+            let mut accesses = FxHashSet::default();
+            step.op.each_access(&lowered.inputs, |region, usage, effect| {
+                lowered.resources[region.resource.index()].form.each_range(
+                    &region.extent,
+                    |range| {
+                        accesses.insert(Access::new(region.resource, range, usage, effect));
+                    },
+                );
+            });
+            frame.add_pass(step.lane, accesses);
+        }
+        frame
+    }
+
+    fn culled(&self, resources: &[Resource]) -> Vec<Absent> {
+        let lowered = self.lowered;
+        let mut written = vec![Vec::new(); lowered.passes.len()];
+        for step in &lowered.steps {
+            step.op.each_access(&lowered.inputs, |region, _, effect| {
+                let resource = &resources[region.resource.index()].name;
+                for pass in step.passes().filter(|_| effect != Effect::Read) {
+                    if resource.entity != lowered.passes[pass].entity
+                        && !written[pass].contains(&&*resource.label)
+                    {
+                        written[pass].push(&*resource.label);
+                    }
+                }
+            });
+        }
+        let absent = |pass: usize| Absent {
+            pass: self.named(lowered.passes[pass].entity),
+            reason: match &written[pass][..] {
+                [] => "it writes nothing".to_owned(),
+                names => format!("what it writes to {} never leaves the frame", names.join(", ")),
+            },
+        };
+        lowered.culled(self.plan).map(absent).collect()
+    }
+
+    fn held_back(&self) -> Vec<Absent> {
+        let mut seen = EntityHashSet::new();
+        let held = self.lowered.passes.iter().filter(|pass| pass.held && seen.insert(pass.entity));
+        let absent = |pass: &lower::Pass| Absent {
+            pass: self.named(pass.entity),
+            reason: match &pass.fault {
+                _ if pass.is_pending() => "its shader is still compiling".to_owned(),
+                Some(fault) => fault.to_string(),
+                None => "it waits for another pass that is held back".to_owned(),
+            },
+        };
+        held.map(absent).collect()
+    }
+}
+
+fn part(resource: &Resource, extent: &Extent) -> String {
+    let wide = |range: &std::ops::Range<u32>| range.start.into()..range.end.into();
+    match (extent, resource.texture) {
+        (Extent::Texels { mips, layers }, Some(shape)) => {
+            subresources(wide(mips), shape.mips.into(), wide(layers), shape.layers().into())
+        }
+        (Extent::Bytes(range), _) => resource.part(range),
+        (Extent::Texels { .. }, None) => unreachable!("an extent is of its resource's kind"),
+    }
+}

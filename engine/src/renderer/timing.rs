@@ -1,0 +1,122 @@
+//! Fetches a timed frame's timestamps, and turns them into times.
+
+use super::Renderer;
+use crate::gpu::{Command, Layout, Place, STAMP_BYTES, STAMPS_PER_PAGE, Slice};
+use crate::store::{Destination, Staged};
+use crate::times::{Stamps, Timetable};
+use crate::{GpuTimes, GpuTiming, Result};
+use bevy_ecs::entity::Entity;
+use heddle_graph::Lane;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// Where a graph's newest times are left, by whichever thread polls the device.
+pub(super) type Newest = Arc<Mutex<Option<GpuTimes>>>;
+
+/// One frame's pages, as they arrive.
+struct Arrivals {
+    frame: u64,
+    graph: String,
+    table: Arc<Timetable>,
+    /// By lane: the nanoseconds in a tick, and each page's ticks.
+    periods: [f32; 2],
+    ticks: [Vec<Option<Vec<u64>>>; 2],
+    newest: Newest,
+}
+
+impl Renderer {
+    /// Starts or stops timing frames on the GPU, which needs the device feature `TIMESTAMP_QUERY`.
+    /// The times go to [`gpu_times`](Self::gpu_times), to [outlines](crate::Frame::outline), and to
+    /// puffin if its scopes are on. A change forgets the times so far, and records each graph anew.
+    pub fn set_gpu_timing(&mut self, timing: GpuTiming) {
+        if std::mem::replace(&mut self.options.gpu_timing, timing) != timing {
+            self.graphs.values_mut().for_each(|state| state.times = Newest::default());
+            self.caches.stamp_pages = Default::default();
+        }
+    }
+
+    /// The times of the graph's newest frame that has finished. They arrive when the device is
+    /// polled, as [events](Self::events) do. There are none without timing, or without timestamps.
+    pub fn gpu_times(&self, graph: Entity) -> Option<GpuTimes> {
+        lock(&self.graphs.get(&graph)?.times).clone()
+    }
+
+    /// Adds the commands that fetch the graph's timestamps, if it has any, to the frame's `last`.
+    pub(super) fn stage_times(
+        &mut self,
+        graph: Entity,
+        staged: &mut Staged,
+        last: &mut Vec<Command>,
+    ) -> Result<()> {
+        let Some(state) = self.graphs.get(&graph) else { return Ok(()) };
+        let Some(timed) = state.compiled.as_ref().and_then(|it| it.program.timed.as_ref()) else {
+            return Ok(());
+        };
+        puffin::profile_function!();
+        if timed.table.waves.is_empty() {
+            // Nothing will arrive to replace the times of the passes that used to run.
+            self.graphs.entry(graph).and_modify(|state| state.times = Newest::default());
+            return Ok(());
+        }
+        let (gpu, lanes) = (&self.store.gpu, [Lane::Raw, Lane::Tracked]);
+        let raw_period = gpu.raw.as_ref().map_or(0.0, |raw| raw.timestamp_period());
+        let arrivals = Arrivals {
+            frame: gpu.counters.frames,
+            graph: self.scene.title(graph),
+            table: timed.table.clone(),
+            periods: [raw_period, self.queue.get_timestamp_period()],
+            ticks: lanes.map(|lane| vec![None; timed.pages(lane).count()]),
+            newest: state.times.clone(),
+        };
+        let arrivals = Arc::new(Mutex::new(arrivals));
+        last.extend(timed.resolves(Lane::Tracked));
+        for lane in lanes {
+            for (index, (page, count)) in timed.pages(lane).enumerate() {
+                let arrivals = arrivals.clone();
+                let to: Destination = Box::new(move |data| {
+                    if let Ok(ticks) = data.and_then(|data| data.elements()) {
+                        lock(&arrivals).take_in(lane, index, ticks);
+                    }
+                });
+                let bytes = u64::from(count) * STAMP_BYTES;
+                let source = Place::Buffer(Slice::new(&page.ticks, 0, bytes));
+                let download = self.store.stage_download(staged, Layout::of(&source), to)?;
+                last.push(Command::Download(Box::new(source), download));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Arrivals {
+    fn take_in(&mut self, lane: Lane, page: usize, ticks: Vec<u64>) {
+        self.ticks[lane as usize][page] = Some(ticks);
+        if self.ticks.iter().flatten().all(Option::is_some) {
+            self.publish();
+        }
+    }
+
+    fn publish(&self) {
+        let times = GpuTimes::new(self.frame, self.table.clone(), |stamps| self.between(stamps));
+        crate::profile::report(&self.graph, &times);
+        let mut newest = lock(&self.newest);
+        if newest.as_ref().is_none_or(|newest| newest.frame() <= self.frame) {
+            *newest = Some(times);
+        }
+    }
+
+    /// A stamp that the driver didn't take is all zeros or all ones, and a clock may wrap or be reset.
+    fn between(&self, Stamps { lane, start, end }: Stamps) -> Option<Duration> {
+        let tick = |stamp: u32| {
+            let page = self.ticks[lane as usize][(stamp / STAMPS_PER_PAGE) as usize].as_ref()?;
+            Some(page[(stamp % STAMPS_PER_PAGE) as usize])
+                .filter(|tick| (1..u64::MAX).contains(tick))
+        };
+        let ticks = tick(end)?.checked_sub(tick(start)?)?;
+        Some(Duration::from_nanos((ticks as f64 * f64::from(self.periods[lane as usize])) as u64))
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
