@@ -67,6 +67,7 @@ impl<T> Ticket<T> {
     ///
     /// # Errors
     /// If the request was a mistake, or the renderer or the device is gone.
+    #[cfg(not(target_family = "wasm"))]
     pub fn wait(self) -> Result<T> {
         self.0.recv().map_err(|_| broken_promise())?
     }

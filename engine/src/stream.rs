@@ -46,6 +46,7 @@ pub(crate) enum Request {
 impl Stream {
     /// Like [`Renderer::write`](crate::Renderer::write), once there is room. The ticket is redeemed
     /// when the GPU has the data.
+    #[cfg(not(target_family = "wasm"))]
     pub fn write<T: bytemuck::NoUninit>(
         &self,
         target: impl Into<Portion>,
@@ -70,6 +71,7 @@ impl Stream {
     }
 
     /// Like [`Renderer::read`](crate::Renderer::read), once there is room.
+    #[cfg(not(target_family = "wasm"))]
     pub fn read(&self, source: impl Into<Portion>) -> Ticket {
         let permit = self.room.take(0);
         self.send(|reply| Request::Read(source.into(), reply, permit))

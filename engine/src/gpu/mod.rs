@@ -3,6 +3,7 @@
 mod cache;
 mod command;
 mod create;
+mod gl;
 mod kernel;
 mod layout;
 mod object;
@@ -13,6 +14,7 @@ mod transfer;
 
 pub(crate) use cache::{Cache, Shared, Sweep};
 pub(crate) use command::{Command, Offsets, Workgroups};
+pub(crate) use gl::CopyTo;
 pub(crate) use kernel::{Bound, Descriptors, Kernel, Variant};
 pub(crate) use layout::{Layout, Pitch, Rows};
 pub(crate) use object::{
@@ -38,6 +40,7 @@ pub(crate) struct Gpu {
     pub limits: wgpu::Limits,
     pub features: Features,
     pub downlevel: wgpu::DownlevelFlags,
+    pub is_gl: bool,
     pub max_resource_bytes: u64,
     pub labels: bool,
     pub counters: Counters,
@@ -69,6 +72,7 @@ impl Gpu {
             limits: device.limits(),
             features: device.features(),
             downlevel,
+            is_gl: adapter.get_info().backend == wgpu::Backend::Gl,
             max_resource_bytes: options.max_resource_bytes,
             labels: options.labels,
             counters: Counters::default(),
@@ -127,6 +131,10 @@ impl Gpu {
             TextureUsages::STORAGE_ATOMIC,
             shape.is_copyable() && self.features.contains(Features::TEXTURE_ATOMIC),
         );
+        if self.is_gl && shape.samples > 1 {
+            // With any other usage, wgpu makes it a texture that GL can't draw into.
+            wanted &= TextureUsages::RENDER_ATTACHMENT;
+        }
         self.format_features(shape.format).allowed_usages & wanted
     }
 

@@ -3,7 +3,7 @@
 use super::{Input, Lowerer, Op, Region, Source};
 use crate::components::{Clear, CopyPass, Readback, Upload};
 use crate::form::{Extent, Form};
-use crate::gpu::{Layout, Object, Pitch};
+use crate::gpu::{CopyTo, Layout, Object, Pitch};
 use crate::{Result, error::fault, scene::Node};
 use heddle_graph::{Effect, Usage};
 
@@ -12,6 +12,8 @@ impl Lowerer<'_> {
         let from = self.transferable(copy.source, Usage::CopySource)?;
         let to = self.transferable(copy.target, Usage::CopyTarget)?;
         self.check_copy(&from, &to)?;
+        let is_to_buffer = matches!(to.extent, Extent::Bytes(_));
+        self.check_copy_source(&from, if is_to_buffer { CopyTo::Buffer } else { CopyTo::Texture })?;
         let pitch = Pitch::Tight;
         match &from.extent {
             extent if extent.is_empty() => {}
@@ -70,9 +72,15 @@ impl Lowerer<'_> {
     pub(super) fn readback(&mut self, readback: &Readback) -> Result<()> {
         let source = self.transferable(readback.0, Usage::CopySource)?;
         self.resource(&source).form.check_readable(self.label(&source))?;
+        self.check_copy_source(&source, CopyTo::Host { first_slice: 0 })?;
         self.store.stageable(&self.resource(&source).form.layout(&source.extent))?;
         self.push(Op::Download(source));
         Ok(())
+    }
+
+    fn check_copy_source(&self, source: &Region, to: CopyTo) -> Result<()> {
+        let name = std::fmt::from_fn(|f| f.write_str(&self.label(source)));
+        self.store.gpu.check_copy_source(name, &self.resource(source).form, to)
     }
 
     fn check_copy(&self, from: &Region, to: &Region) -> Result<()> {

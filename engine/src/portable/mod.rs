@@ -5,6 +5,7 @@ mod callback;
 mod pipeline;
 mod record;
 mod render;
+mod transfer;
 
 pub(crate) use bind::BindGroups;
 pub use callback::Lent;

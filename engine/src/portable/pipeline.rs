@@ -2,7 +2,7 @@
 
 use super::bind;
 use crate::shader::{Code, Interface};
-use crate::{Result, compile::Target, gpu::guarded};
+use crate::{Result, compile::Target, error::fault, gpu::guarded};
 use std::borrow::Cow;
 
 #[derive(Clone, PartialEq)]
@@ -115,6 +115,11 @@ pub(crate) fn cached(
                     unsafe { target.device.create_pipeline_cache(&descriptor) }
                 });
             (create(cache.as_ref()), cache.and_then(|cache| cache.get_data()))
+        })
+        .map_err(|error| match target.info.backend {
+            // Not all of WGSL has a translation to GLSL.
+            wgpu::Backend::Gl => fault!(Unsupported, "GL can't run the shader: {error}"),
+            _ => error,
         })
     })
 }

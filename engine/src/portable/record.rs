@@ -1,6 +1,7 @@
 //! Records commands into wgpu command buffers.
 
-use super::{pipeline::Handle, render};
+use super::render;
+use super::{pipeline::Handle, transfer::LayerByLayer};
 use crate::Result;
 use crate::gpu::*;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ impl Batch {
         &self,
         device: &wgpu::Device,
         downloads: &[Slice],
+        is_gl: bool,
     ) -> Result<Vec<wgpu::CommandBuffer>> {
         puffin::profile_function!();
         let mut commands = self.commands.iter().flat_map(|commands| commands.iter()).peekable();
@@ -38,7 +40,8 @@ impl Batch {
             }
             buffers.push(guarded(device, || {
                 let encoder = device.create_command_encoder(&Default::default());
-                let mut recorder = Recorder { pass: None, encoder, known: Default::default() };
+                let mut recorder =
+                    Recorder { pass: None, encoder, known: Default::default(), is_gl };
                 while let Some(command) = commands.next_if(|it| !matches!(it, Command::Callback(_)))
                 {
                     recorder.record(command, downloads);
@@ -63,6 +66,7 @@ struct Recorder<'a> {
     encoder: wgpu::CommandEncoder,
     /// The textures whose every subresource the encoder knows the state of, by address.
     known: rustc_hash::FxHashSet<u64>,
+    is_gl: bool,
 }
 
 impl<'a> Recorder<'a> {
@@ -106,16 +110,20 @@ impl<'a> Recorder<'a> {
                 self.pass = None;
                 self.encoder.resolve_query_set(queries(page).0, 0..*count, &page.ticks.wgpu, 0);
             }
-            Command::Transfer(transfer) => {
-                self.pass = None;
-                transfer.encode(&mut self.encoder);
-            }
+            Command::Transfer(transfer) => self.transfer(transfer),
             Command::Download(source, index) => {
-                self.pass = None;
                 let to = Place::Buffer(downloads[*index].clone());
                 let from = (**source).clone();
-                Transfer::Copy { from, to, pitch: Pitch::Aligned }.encode(&mut self.encoder);
+                self.transfer(&Transfer::Copy { from, to, pitch: Pitch::Aligned });
             }
+        }
+    }
+
+    fn transfer(&mut self, transfer: &Transfer) {
+        self.pass = None;
+        match self.is_gl {
+            true => transfer.encode(&mut LayerByLayer(&mut self.encoder)),
+            false => transfer.encode(&mut self.encoder),
         }
     }
 
@@ -193,65 +201,5 @@ fn queries(page: &StampPage) -> (&wgpu::QuerySet, bool) {
     match &page.queries {
         Queries::Tracked(set, in_encoders) => (set, *in_encoders),
         Queries::Raw(_) => unreachable!("each lane has its own pages"),
-    }
-}
-
-impl TransferEncoder for wgpu::CommandEncoder {
-    fn copy_buffer(&mut self, from: &Slice, to: &Slice) {
-        let (source, target) = (&from.buffer.wgpu, &to.buffer.wgpu);
-        self.copy_buffer_to_buffer(source, from.offset, target, to.offset, from.padded_bytes());
-    }
-
-    fn copy_texture(&mut self, from: (&GpuTexture, Rows), to: (&GpuTexture, Rows)) {
-        self.copy_texture_to_texture(corner(from.0, from.1), corner(to.0, to.1), from.1.extent);
-    }
-
-    fn copy_rows(
-        &mut self,
-        buffer: &GpuBuffer,
-        texture: &GpuTexture,
-        rows: Rows,
-        direction: Direction,
-    ) {
-        let aligned = rows.row_bytes.is_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
-        let mut copy = |rows: Rows| {
-            let layout = wgpu::TexelCopyBufferLayout {
-                offset: rows.offset,
-                bytes_per_row: aligned.then_some(rows.row_bytes),
-                rows_per_image: Some(rows.extent.height),
-            };
-            let bytes = wgpu::TexelCopyBufferInfo { buffer: &buffer.wgpu, layout };
-            match direction {
-                Direction::ToTexture => {
-                    self.copy_buffer_to_texture(bytes, corner(texture, rows), rows.extent)
-                }
-                Direction::ToBuffer => {
-                    self.copy_texture_to_buffer(corner(texture, rows), bytes, rows.extent)
-                }
-            }
-        };
-        // wgpu takes rows of any other length only one at a time.
-        if aligned { copy(rows) } else { rows.bands(1).for_each(copy) }
-    }
-
-    fn try_fill(&mut self, target: &Place, word: u32) -> bool {
-        match (target, word) {
-            (Place::Buffer(slice), 0) => {
-                self.clear_buffer(&slice.buffer.wgpu, slice.offset, Some(slice.padded_bytes()))
-            }
-            (Place::Texture(texels), _) if !texels.texture.shape.is_copyable() => {
-                render::fill(self, texels, word)
-            }
-            _ => return false,
-        }
-        true
-    }
-}
-
-fn corner(texture: &GpuTexture, rows: Rows) -> wgpu::TexelCopyTextureInfo<'_> {
-    wgpu::TexelCopyTextureInfo {
-        mip_level: rows.mip,
-        origin: rows.origin,
-        ..texture.wgpu.as_image_copy()
     }
 }

@@ -58,9 +58,10 @@ impl<'a> Encoder<'a> {
         let mut tracked = Vec::new().into_iter();
         if !batches.is_empty() {
             let (device, downloads) = (self.gpu.device.clone(), downloads.to_vec());
+            let is_gl = self.gpu.is_gl;
             tracked = self
                 .workers
-                .map(threads, batches, move |batch| batch.record(&device, &downloads))
+                .map(threads, batches, move |batch| batch.record(&device, &downloads, is_gl))
                 .into_iter();
         }
 

@@ -3,7 +3,7 @@
 use super::Renderer;
 use crate::components::{Lifetime, Portion};
 use crate::form::{Extent, Form};
-use crate::gpu::{Layout, Place, Window};
+use crate::gpu::{CopyTo, Layout, Place, Window};
 use crate::scene::{Node, Watcher};
 use crate::stream::Request;
 use crate::{Data, Result, Stream, Ticket, error::fault};
@@ -97,6 +97,10 @@ impl Renderer {
         }
         if extent.is_empty() || portion.window.is_some_and(|window| window.size.contains(&0)) {
             return Ok(None);
+        }
+        if len.is_none() {
+            let first_slice = portion.window.map_or(0, |window| window.origin[2]);
+            self.store.gpu.check_copy_source(node, &form, CopyTo::Host { first_slice })?;
         }
         let mut place = extent.place(&self.store.persistent(node, form, lifetime)?, 0);
         if let Place::Texture(texels) = &mut place {

@@ -3,7 +3,7 @@
 use super::Store;
 use crate::components::Lifetime;
 use crate::form::{Extent, Form};
-use crate::gpu::{Object, Pitch, Transfer};
+use crate::gpu::{CopyTo, Object, Pitch, Transfer};
 use crate::scene::Node;
 use crate::{Event, Result, error::fault, sync::Definition};
 use bevy_ecs::entity::Entity;
@@ -25,6 +25,9 @@ impl Store {
         let stored = self.persistent.get(node.entity);
         if let Some(stored) = stored.filter(|old| (old.form, old.lifetime) == (form, lifetime)) {
             return Ok(stored.latest.clone());
+        }
+        if stored.is_some_and(|old| old.form == form) {
+            self.gpu.check_copy_source(node, &form, CopyTo::Texture)?;
         }
         let latest = self.create(node, form, lifetime)?;
         let spare = (lifetime == Lifetime::History)

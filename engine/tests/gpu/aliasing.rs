@@ -39,6 +39,9 @@ fn is_all(engine: &mut Engine, result: Entity, value: f32) -> bool {
 
 #[test]
 fn textures_of_five_formats_and_a_buffer_need_the_room_of_two() {
+    if !has_vulkan() {
+        return;
+    }
     let options = Options::default().executor(Executor::Vulkan).poison(true);
     let engine = &mut engine(options.budget(3 * IMAGE_BYTES - 1));
     let (graph, result) = camera(engine, SIDE, &[Rgba8Unorm, Rg16Float, Bgra8Unorm, R32Float]);
@@ -58,6 +61,9 @@ fn textures_of_five_formats_and_a_buffer_need_the_room_of_two() {
 
 #[test]
 fn cameras_of_different_sizes_share_the_largest_ones_heap() {
+    if !has_vulkan() {
+        return;
+    }
     let engine = &mut engine(Options::default().executor(Executor::Vulkan));
     let cameras = [200, 700, 1200].map(|side| camera(engine, side, &[Rg16Float, Rgba8Unorm]));
     let run = |engine: &mut Engine, cameras: &[(Entity, Entity)], frames| {

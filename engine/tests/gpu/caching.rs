@@ -22,10 +22,15 @@ fn add_up(engine: &mut Engine, amounts: std::ops::Range<u32>) -> Entity {
     graph
 }
 
+/// Only Vulkan's devices can be told apart when they are of different instances.
+fn two_devices() -> [(wgpu::Adapter, wgpu::Device, wgpu::Queue); 2] {
+    [(); 2].map(|()| if is_on_gl() { plain_device() } else { lasting_device() })
+}
+
 #[test]
 fn renderers_on_many_threads_compile_each_shader_once_for_each_device() {
     let cache = ShaderCache::default();
-    for (adapter, device, queue) in [lasting_device(), lasting_device()] {
+    for (adapter, device, queue) in two_devices() {
         let compiled = |_| {
             let options = Options::default().threads(2).shader_cache(cache.clone());
             let mut engine = Engine::new(&adapter, &device, &queue, options).unwrap();
@@ -44,7 +49,7 @@ fn renderers_on_many_threads_compile_each_shader_once_for_each_device() {
 #[test]
 fn releasing_frees_only_what_nothing_holds_and_a_lost_device_loses_all() {
     let cache = ShaderCache::default();
-    let mut engines = [lasting_device(), lasting_device()].map(|(adapter, device, queue)| {
+    let mut engines = two_devices().map(|(adapter, device, queue)| {
         Engine::new(
             &adapter,
             &device,
@@ -110,6 +115,10 @@ fn the_disk_cache_survives_truncated_corrupt_and_foreign_files() {
     for executor in executors() {
         let folder = tempfile::tempdir().unwrap();
         let start = || start(executor, folder.path(), 64 << 20);
+        if is_on_gl() {
+            // Without `PIPELINE_CACHE` there is nothing to keep.
+            return assert_eq!(([start(), start()], files(folder.path()).len()), ([0, 0], 0));
+        }
         assert_eq!([start(), start()], [0, 6]);
         let files = files(folder.path());
         let whole = fs::read(&files[0]).unwrap();
@@ -130,6 +139,9 @@ fn the_disk_cache_survives_truncated_corrupt_and_foreign_files() {
 
 #[test]
 fn the_disk_cache_keeps_to_its_size_and_leaves_other_files_alone() {
+    if !has_vulkan() {
+        return;
+    }
     let folder = tempfile::tempdir().unwrap();
     let total =
         || files(folder.path()).iter().map(|file| fs::metadata(file).unwrap().len()).sum::<u64>();
@@ -143,6 +155,9 @@ fn the_disk_cache_keeps_to_its_size_and_leaves_other_files_alone() {
 /// Runs itself in other processes.
 #[test]
 fn processes_share_a_disk_cache() {
+    if !has_vulkan() {
+        return;
+    }
     const FOLDER: &str = "HEDDLE_TEST_CACHE";
     if let Some(folder) = std::env::var_os(FOLDER) {
         start(Executor::Vulkan, Path::new(&folder), 64 << 20);
@@ -167,6 +182,9 @@ fn processes_share_a_disk_cache() {
 
 #[test]
 fn both_executors_reload_through_one_cache() {
+    if !has_vulkan() {
+        return;
+    }
     let cache = ShaderCache::default();
     let mut engines = [Executor::Portable, Executor::Vulkan].map(|executor| {
         let mut engine = featured_engine(

@@ -79,6 +79,9 @@ fn each_level_of_change_costs_what_it_should() {
 
 #[test]
 fn with_replay_off_every_frame_is_recorded() {
+    if !has_vulkan() {
+        return;
+    }
     for threads in [1, 4] {
         let engine = &mut engine(
             Options::default().executor(Executor::Vulkan).replay(false).threads(threads),

@@ -84,7 +84,9 @@ fn depth_and_blending_follow_the_order_written() {
         assert_eq!(engine.run(graph).unwrap().waves, 1);
         let expected = [[255, 0, 0, 255], [255, 0, 0, 255], [51, 204, 0, 255], [51, 0, 204, 255]];
         assert_eq!(texels(engine, picture), expected);
-        assert_eq!(engine.read::<f32>(depth).unwrap(), [0.25, 0.75, 0.5, 1.0]);
+        if let Some(depths) = unless_on_gl(engine.read::<f32>(depth), "copy from a depth texture") {
+            assert_eq!(depths, [0.25, 0.75, 0.5, 1.0]);
+        }
     });
 }
 
@@ -233,7 +235,7 @@ fn depth_is_sampled_by_compute_and_copied_for_draws_that_test_against_it() {
             ],
         ));
         for _ in 0..8 {
-            engine.run(graph).unwrap();
+            let Some(_) = unless_on_gl(engine.run(graph), "bind only some layers") else { return };
             assert_eq!(engine.read::<f32>(lit).unwrap(), [0.0, 1.0]);
             assert_eq!(texels(engine, picture), [[0; 4], [204; 4]]);
         }

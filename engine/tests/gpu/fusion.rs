@@ -29,6 +29,9 @@ fn run(engine: &mut Engine, graph: Entity, frames: u32) {
 
 #[test]
 fn each_fused_pass_sees_its_own_buffers_params_and_built_ins() {
+    if !has_vulkan() {
+        return;
+    }
     let engine = &mut fusing_engine();
     let shader = engine.spawn(Shader::wgsl(
         "struct Log { runs: atomic<u32>, seen: array<u32> }
@@ -73,6 +76,9 @@ fn each_fused_pass_sees_its_own_buffers_params_and_built_ins() {
 
 #[test]
 fn fused_waves_keep_their_order_among_other_work_and_through_edits() {
+    if !has_vulkan() {
+        return;
+    }
     let engine = &mut fusing_engine();
     let (graph, shader) = (engine.spawn(Graph), engine.spawn(Shader::wgsl(AFFINE)));
     let plain = engine.spawn(Shader::wgsl(

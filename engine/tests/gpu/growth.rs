@@ -5,6 +5,9 @@ use heddle::*;
 
 #[test]
 fn asking_for_exactly_one_block_in_every_frame_keeps_the_block_count_flat() {
+    if !has_vulkan() {
+        return;
+    }
     const BLOCK: u64 = 2 << 20;
     let pool = PoolConfig { min_block: BLOCK, max_block: BLOCK, ..PoolConfig::default() };
     let engine = &mut engine(Options::default().executor(Executor::Vulkan).pool(pool));
@@ -24,6 +27,9 @@ fn asking_for_exactly_one_block_in_every_frame_keeps_the_block_count_flat() {
 
 #[test]
 fn the_pool_limit_is_an_error_and_is_never_passed() {
+    if !has_vulkan() {
+        return;
+    }
     let pool = PoolConfig { pool_limit: 8 << 20, ..PoolConfig::default() };
     let engine = &mut engine(Options::default().executor(Executor::Vulkan).pool(pool));
     let [fits, too_large] = [3 << 20, 6 << 20].map(|bytes| engine.spawn(Buffer::new(bytes)));

@@ -113,7 +113,7 @@ fn glsl_binds_by_block_and_member_names_and_draws_too() {
 #[cfg(feature = "glslang")]
 #[test]
 fn glslang_has_atomics_subgroups_and_includes() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let text = "#version 450
             #extension GL_KHR_shader_subgroup_arithmetic : require
             #extension GL_GOOGLE_include_directive : require

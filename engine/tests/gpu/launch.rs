@@ -42,6 +42,9 @@ fn elementwise<T: bytemuck::Pod + PartialEq + std::fmt::Debug, const RANK: usize
 
 #[test]
 fn every_element_type_and_rank() {
+    if !has_spirv() {
+        return;
+    }
     use wgpu::Features;
     on_both_launchers(|launcher| {
         macro_rules! each_rank {
@@ -80,6 +83,9 @@ fn outputs_start_at_zero_and_in_outs_as_they_are() {
 
 #[test]
 fn specialization_immediates_and_containers() {
+    if !has_spirv() {
+        return;
+    }
     on_both_launchers(|launcher| {
         for run in [8, 24, 8] {
             let (source, mut result) = (list(48, |i| i), [0; 48]);
@@ -165,6 +171,9 @@ fn memory_is_bounded_over_many_kernels_and_sizes() {
 
 #[test]
 fn mistakes_are_named_and_leave_the_outputs_alone() {
+    if !has_spirv() {
+        return;
+    }
     use ErrorKind::*;
     on_both_launchers(|launcher| {
         let reverse = kernel("mlir/workgroup_reverse.spv");

@@ -158,7 +158,7 @@ fn glslang_finds_an_include_beside_its_includer() {
     folder.write("b.h", "#define OUTER 2\n");
     // SAFETY: it writes one word of a buffer that has one.
     let shader = unsafe { Shader::load_foreign(folder.write("main.comp", main)) }.unwrap();
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let (shader, result) = (engine.spawn(shader.clone()), engine.spawn(Buffer::of::<u32>(1)));
         let graph = engine.spawn((Graph, passes![Dispatch::new(shader).bind("result", result)]));
         engine.run(graph).unwrap();

@@ -13,6 +13,7 @@ mod draws;
 mod faults;
 mod foreign;
 mod fusion;
+mod gl;
 mod growth;
 mod host;
 mod languages;

@@ -26,8 +26,35 @@ pub fn has_vulkan() -> bool {
     !is_on_gl()
 }
 
+/// False on GL, once that has been seen to refuse SPIR-V.
+pub fn has_spirv() -> bool {
+    if is_on_gl() {
+        let engine = &mut featured_engine(Options::default());
+        let pass =
+            Dispatch::new(engine.spawn(crate::foreign::kernel("mlir/workgroup_reverse.spv")));
+        engine.refuses(pass, ErrorKind::Unsupported, &["SPIR-V needs a Vulkan device"]);
+    }
+    !is_on_gl()
+}
+
+pub fn on_both_with_spirv(test: impl Fn(&mut Engine)) {
+    if has_spirv() {
+        on_both_featured(test);
+    }
+}
+
+/// The value; or on GL none, once that has been seen to refuse it with these words.
 #[track_caller]
-pub fn assert_unsupported(error: &Error, mention: &str) {
+pub fn unless_on_gl<T>(outcome: Result<T>, refusal: &str) -> Option<T> {
+    if !is_on_gl() {
+        return Some(outcome.unwrap());
+    }
+    assert_unsupported(&outcome.err().expect("a refusal"), refusal);
+    None
+}
+
+#[track_caller]
+fn assert_unsupported(error: &Error, mention: &str) {
     assert!(
         error.kind() == ErrorKind::Unsupported && error.to_string().contains(mention),
         "{error}"
@@ -53,7 +80,7 @@ pub fn engine(options: Options) -> Engine {
 
 type Opened = (wgpu::Adapter, wgpu::Device, wgpu::Queue);
 
-fn plain_device() -> Opened {
+pub fn plain_device() -> Opened {
     let (device, queue) = pollster::block_on(ADAPTER.request_device(&Default::default())).unwrap();
     (ADAPTER.clone(), device, queue)
 }

@@ -17,7 +17,7 @@ fn texels_survive_every_kind_of_copy_at_odd_sizes() {
             (Texture::new(Rgba16Uint, 5, 3).depth(4).mips(2), 480 + 32),
             (Texture::new(Rgba32Uint, 17, 2).layers(3).mips(2), 1632 + 384),
         ] {
-            let data = ramp(bytes);
+            let (data, is_volume) = (ramp(bytes), texture.format() == Rgba16Uint);
             let [first, second, third] =
                 [(); 3].map(|()| engine.spawn(texture.clone().transient()));
             let (flat, result) = (
@@ -33,7 +33,13 @@ fn texels_survive_every_kind_of_copy_at_odd_sizes() {
             for (from, to) in [(first, second), (second, flat), (flat, third), (third, result)] {
                 engine.spawn((CopyPass::new(from, to), PassOf(graph)));
             }
-            engine.run(graph).unwrap();
+            let ran = engine.run(graph);
+            let ran = if is_volume {
+                unless_on_gl(ran, "copy from a 3D texture")
+            } else {
+                Some(ran.unwrap())
+            };
+            let Some(_) = ran else { continue };
             assert_eq!(
                 (engine.read(flat).unwrap(), engine.read(result).unwrap()),
                 (data.clone(), data)
@@ -98,7 +104,7 @@ fn layers_bind_as_cubes_and_depth_as_volumes() {
         let pass =
             Dispatch::new(shader).bind("sky", sky).bind("nearest", nearest).bind("volume", volume);
         let graph = engine.spawn((Graph, passes![pass.clone().thread_per("volume")]));
-        engine.run(graph).unwrap();
+        let Some(_) = unless_on_gl(engine.run(graph), "bind a 3D storage texture") else { return };
         assert_eq!(engine.words(volume), [40, 41, 50, 51]);
 
         let mipped = engine.spawn(Texture::new(R32Uint, 2, 2).depth(2).mips(2));
@@ -176,7 +182,11 @@ fn a_texture_keeps_its_contents_when_its_lifetime_changes() {
         engine.renderer();
         for redefined in [texture.clone().history(), texture.clone().exported(), texture] {
             engine.insert(entity, redefined);
-            assert_eq!(engine.words(entity), [3, 4]);
+            let Some(words) = unless_on_gl(engine.read::<u32>(entity), "copy from a 3D texture")
+            else {
+                return;
+            };
+            assert_eq!(words, [3, 4]);
         }
         engine.poll();
         let graph = engine.spawn((Graph, passes![Readback::new(View::of(entity).layers(0..0))]));

@@ -7,7 +7,7 @@ fn call(engine: &mut Engine, name: &str, groups: u32) -> Call {
 
 #[test]
 fn atomics_and_subgroups() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let values = list(192, |i| i * i % 1009);
         let call = call(engine, "atomics_subgroups", 3).with(engine, &values).with(engine, &[0; 3]);
         if !has(engine, Features::SUBGROUP) {
@@ -31,7 +31,7 @@ fn shared_memory_of_fixed_and_dynamic_size() {
         ("workgroup_size_shared", 8, |it| it),
         ("workgroup_size_shared", 48, |it| it.workgroup_size([48, 1, 1])),
     ];
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         for (name, run, specialize) in cases {
             let values = list(3 * run, |i| 7 * i + 1);
             let call = call(engine, name, 3).with(engine, &values).with(engine, &vec![0; 3 * run]);
@@ -46,7 +46,7 @@ fn shared_memory_of_fixed_and_dynamic_size() {
 
 #[test]
 fn a_workgroup_size_set_at_launch_also_divides_the_threads() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         for width in [1, 5, 64] {
             let call = call(engine, "workgroup_size_id", 0).with(engine, &[0; 320]);
             let call = call.edit(|it| it.workgroup_size([width as u32, 1, 1]).thread_per("result"));
@@ -57,7 +57,7 @@ fn a_workgroup_size_set_at_launch_also_divides_the_threads() {
 
 #[test]
 fn constants_by_name_and_by_id() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let defaults = call(engine, "constants", 1).with(engine, &[9; 4]).run::<u32>(engine);
         assert_eq!(defaults, [0, -3i32 as u32, 7, 1.5f32.to_bits()]);
         let call = call(engine, "constants", 1).with(engine, &[9; 4]).edit(|it| {
@@ -72,7 +72,7 @@ fn constants_by_name_and_by_id() {
 
 #[test]
 fn push_constants() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let bias = [0.5, 1.5, 2.5, 3.5];
         let params = Params::new().with("scale", 3.0).with("count", 20).with("bias", bias);
         let call = call(engine, "push_constants", 2).with(engine, &list(32, |i| i as f32));
@@ -83,7 +83,7 @@ fn push_constants() {
 
 #[test]
 fn several_sets_with_gaps() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let call = call(engine, "two_sets", 2)
             .with(engine, &list(32, |i| i as f32))
             .uniform(Params::new().with("scale", 2.0).with("bias", 0.5))
@@ -95,7 +95,7 @@ fn several_sets_with_gaps() {
 
 #[test]
 fn an_array_of_descriptors() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let sources =
             [1, 2, 3].map(|by| engine.spawn(Buffer::from_slice(&list(16, |i| i % 7 + by))));
         let call = Call { next: 3, ..call(engine, "descriptor_array", 1) }.with(engine, &[0; 16]);
@@ -110,7 +110,7 @@ fn an_array_of_descriptors() {
 
 #[test]
 fn only_bindings_shown_to_be_read_only_count_as_such() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let call = call(engine, "qualifiers", 1).with(engine, &list(16, |i| i * i));
         let (pass, a) = (call.pass.clone(), call.last);
         let call = call.with(engine, &list(16, |i| i)).with(engine, &[0; 16]);
@@ -135,7 +135,7 @@ fn only_bindings_shown_to_be_read_only_count_as_such() {
 
 #[test]
 fn a_texture_with_a_separate_sampler() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let texels = list(12 * 9, |i| [i as u8, 2 * i as u8, 200, 255 - i as u8]);
         let texture = || Texture::new(TextureFormat::Rgba8Unorm, 12, 9);
         let source = engine.spawn(texture().with_contents(&texels));
@@ -153,7 +153,7 @@ fn a_texture_with_a_separate_sampler() {
 
 #[test]
 fn a_required_subgroup_size_is_honoured_or_refused() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let info = engine.renderer().device().adapter_info();
         let (least, most) = (info.subgroup_min_size, info.subgroup_max_size);
         let mut sized = |size| {

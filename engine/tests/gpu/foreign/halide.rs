@@ -31,21 +31,33 @@ fn matches_the_cpu(
 
 #[test]
 fn scalars_in_a_uniform() {
+    if !has_spirv() {
+        return;
+    }
     matches_the_cpu("scale_bias", [4, 1, 1], &[2.5, -7.0].map(Number::Float), |it| it);
 }
 
 #[test]
 fn narrow_types() {
+    if !has_spirv() {
+        return;
+    }
     matches_the_cpu("narrow", [2, 2, 1], &[-9000, 100].map(Number::Signed), |it| it);
 }
 
 #[test]
 fn shared_memory_of_fixed_size() {
+    if !has_spirv() {
+        return;
+    }
     matches_the_cpu("shared_fixed", [4, 1, 1], &[], |it| it);
 }
 
 #[test]
 fn shared_memory_of_dynamic_size() {
+    if !has_spirv() {
+        return;
+    }
     let scalars = [5, 5, 5, 5, 0].map(Number::Signed);
     matches_the_cpu("shared_dynamic", [4, 1, 1], &scalars, |it| {
         it.shared_length("k1_squares.0", 21)
@@ -54,6 +66,9 @@ fn shared_memory_of_dynamic_size() {
 
 #[test]
 fn a_workgroup_size_set_at_launch() {
+    if !has_spirv() {
+        return;
+    }
     for width in [7, 32] {
         let groups = [64u32.div_ceil(width), 1, 1];
         let sized = |it: Dispatch| it.workgroup_size([width, 1, 1]);
@@ -63,7 +78,7 @@ fn a_workgroup_size_set_at_launch() {
 
 #[test]
 fn a_pipeline_of_two_kernels_through_a_transient() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let blur = Dispatch::new(engine.spawn(kernel("halide/blur.halide")));
         let source = engine.spawn(Buffer::from_slice(&npy::<f32>("halide/blur.source.npy")));
         let rows = engine.spawn(Buffer::of::<f32>(18 * 32).transient());

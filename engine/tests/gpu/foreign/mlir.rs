@@ -34,6 +34,9 @@ fn elementwise<T: Pod + PartialEq + std::fmt::Debug>(
 
 #[test]
 fn every_element_type_and_rank() {
+    if !has_spirv() {
+        return;
+    }
     let nothing = (Features::empty(), "");
     elementwise(&RANKS, "f32", nothing, |it| it as f32);
     elementwise(&RANKS, "i32", nothing, |it| it);
@@ -50,7 +53,7 @@ fn extended_multiplication() {
     type Widen = fn(i32) -> i128;
     let widenings: [(_, Widen); 2] =
         [("signed", i128::from), ("unsigned", |it| it.cast_unsigned().into())];
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         for (name, widen) in widenings {
             let call = Call::new(engine, &format!("mlir/mul_extended_{name}.spv"), [2, 1, 1]);
             let call = call.with(engine, &a).with(engine, &b).with(engine, &[0; 8]);
@@ -65,7 +68,7 @@ fn extended_multiplication() {
 
 #[test]
 fn shared_memory() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let values = list(64, |i| i as f32 / 4.0);
         let call = Call::new(engine, "mlir/workgroup_reverse.spv", [4, 1, 1]);
         let call = call.with(engine, &values).with(engine, &[0f32; 64]);

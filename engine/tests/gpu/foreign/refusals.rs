@@ -2,7 +2,7 @@ use super::*;
 
 #[test]
 fn what_no_device_or_this_device_lacks_is_named() {
-    on_both_featured(|engine| {
+    on_both_with_spirv(|engine| {
         let mut call = |name| Call::new(engine, &format!("glslang/{name}.spv"), [1; 3]);
         let cases = [
             (
@@ -45,6 +45,9 @@ fn what_no_device_or_this_device_lacks_is_named() {
 
 #[test]
 fn a_device_without_features_names_the_one_that_it_lacks() {
+    if !has_spirv() {
+        return;
+    }
     on_both(|engine| {
         for (name, mention) in [
             ("mlir/elementwise_1d_f16.spv", "16"),

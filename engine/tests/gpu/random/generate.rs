@@ -1,6 +1,7 @@
 //! Random resources, and random valid operations on them.
 
 use super::model::*;
+use crate::support::is_on_gl;
 use fastrand::Rng;
 
 pub fn resource(rng: &mut Rng) -> Resource {
@@ -13,7 +14,8 @@ pub fn resource(rng: &mut Rng) -> Resource {
         0 if life != Imported => {
             let (width, height) = rng.choice([(64, 16), (37, 9)]).unwrap();
             let format = rng.choice([Format::Word, Format::Bytes]).unwrap();
-            Shape::Texture { format, width, height, mips: 3, layers: 2 }
+            let (mips, layers) = if is_on_gl() && rng.bool() { (1, 1) } else { (3, 2) };
+            Shape::Texture { format, width, height, mips, layers }
         }
         _ if rng.u8(0..4) == 0 => Shape::Buffer { words: rng.usize(1024..20_000) },
         _ => Shape::Buffer { words: rng.usize(1024..2000) },
@@ -40,12 +42,8 @@ impl Picker<'_> {
                 0..9 => {
                     let source = self.part(true);
                     let size = self.size(&target);
-                    (!overlap(&source, &target)).then_some(Op::Dispatch {
-                        source: Some(source),
-                        target,
-                        salt,
-                        size,
-                    })
+                    (self.can_sample(&source) && !overlap(&source, &target))
+                        .then_some(Op::Dispatch { source: Some(source), target, salt, size })
                 }
                 9..12 if target.subresource.is_none() => {
                     Some(Op::Dispatch { source: None, size: self.size(&target), target, salt })
@@ -108,6 +106,12 @@ impl Picker<'_> {
         }
     }
 
+    /// GL refuses to sample a part of a texture.
+    fn can_sample(&self, part: &Part) -> bool {
+        !is_on_gl()
+            || !matches!(self.resources[part.resource].shape, Shape::Texture { mips: 2.., .. })
+    }
+
     fn copy(&mut self, mut target: Part) -> Option<Op> {
         let mut source = self.part(true);
         let len = source.words.len().min(target.words.len());
@@ -139,8 +143,10 @@ impl Picker<'_> {
             target,
             salt,
         };
-        (paint.target.subresource.is_some() && !overlap(&paint.source, &paint.target))
-            .then_some(Op::Draw(paint))
+        (paint.target.subresource.is_some()
+            && self.can_sample(&paint.source)
+            && !overlap(&paint.source, &paint.target))
+        .then_some(Op::Draw(paint))
     }
 
     /// Only textures, since buffers change their sizes.
