@@ -54,15 +54,15 @@ pub use builder::{Descriptor, ShaderBuilder, ValueType};
 pub use compile::ShaderCache;
 pub use components::{
     After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import,
-    Invalid, Number, Off, Once, Param, Params, PassList, PassOf, Passes, Portion, Readback,
-    RenderPass, Repeat, Sampler, Shader, Swap, Texture, Upload, Vertices, View,
+    Invalid, Loading, Number, Off, Once, Param, Params, PassList, PassOf, Passes, Portion,
+    Readback, RenderPass, Repeat, Sampler, Shader, Swap, Texture, Upload, Vertices, View,
 };
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Data, Event, Ticket};
 pub use half;
 #[cfg(not(target_family = "wasm"))]
-pub use headless::headless_device;
+pub use headless::{headless_device, open_device};
 pub use heddle_graph::regions::{Config as PoolConfig, Stats as PoolStats};
 #[cfg(not(target_family = "wasm"))]
 pub use launch::{Array, Launch, Launcher, Timings};
@@ -76,7 +76,7 @@ pub use puffin;
 pub use renderer::{Frame, HostObject, Renderer};
 pub use report::{Counters, Report};
 pub use stream::Stream;
-pub use sync::{Changes, sync};
+pub use sync::{Changes, sync, sync_all};
 pub use times::{GpuTimes, GpuTiming};
 #[cfg(feature = "watch")]
 pub use watch::{FileWatcher, ShaderWatcher};
