@@ -171,7 +171,11 @@ impl Gpu {
             sample_count: shape.samples,
             dimension: shape.dimension,
             format: shape.format,
-            usage: self.texture_usage(&shape),
+            usage: match self.is_gl && shape.samples > 1 {
+                // With any other usage, wgpu makes it a texture that GL can't draw into.
+                true => wgpu::TextureUsages::RENDER_ATTACHMENT,
+                false => self.texture_usage(&shape),
+            },
             view_formats: &[],
         }
     }

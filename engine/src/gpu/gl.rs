@@ -5,6 +5,7 @@
 use super::Gpu;
 use crate::components::TextureShape;
 use crate::form::Form;
+use crate::shader::{Slot, SlotKind};
 use crate::{Error, Result, error::fault};
 use std::fmt::Display;
 use wgpu::{DownlevelFlags, TextureDimension, TextureViewDimension as ViewDimension};
@@ -46,13 +47,15 @@ impl Gpu {
         &self,
         name: impl Display,
         shape: &TextureShape,
-        (dimension, is_storage): (ViewDimension, bool),
+        slot: &Slot,
         (mips, layers): (usize, usize),
     ) -> Result<()> {
         if !self.is_gl {
             return Ok(());
         }
-        let what = match (dimension, is_storage) {
+        let dimension = slot.view_dimension().unwrap_or_default();
+        let what = match (dimension, matches!(slot.kind, SlotKind::Storage { .. })) {
+            _ if shape.samples > 1 => "bind a multisampled texture".to_owned(),
             (ViewDimension::D2, true) => return Ok(()),
             (ViewDimension::D3, true) if shape.size.depth_or_array_layers > 1 => {
                 "bind a 3D storage texture".to_owned()

@@ -131,10 +131,6 @@ impl Gpu {
             TextureUsages::STORAGE_ATOMIC,
             shape.is_copyable() && self.features.contains(Features::TEXTURE_ATOMIC),
         );
-        if self.is_gl && shape.samples > 1 {
-            // With any other usage, wgpu makes it a texture that GL can't draw into.
-            wanted &= TextureUsages::RENDER_ATTACHMENT;
-        }
         self.format_features(shape.format).allowed_usages & wanted
     }
 

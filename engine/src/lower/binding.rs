@@ -49,12 +49,8 @@ impl Lowerer<'_> {
             }
             (_, Form::Texture { shape, .. }, Extent::Texels { mips, layers }) => {
                 self.check_dimension(slot, &shape, layers.len(), &region)?;
-                let view = (
-                    slot.view_dimension().unwrap_or_default(),
-                    matches!(slot.kind, SlotKind::Storage { .. }),
-                );
                 let name = std::fmt::from_fn(|f| f.write_str(&self.label(&region)));
-                self.store.gpu.check_view(name, &shape, view, (mips.len(), layers.len()))?;
+                self.store.gpu.check_view(name, &shape, slot, (mips.len(), layers.len()))?;
                 self.check_format(slot, &shape, mips.len(), &region)?;
             }
             _ => unreachable!("an extent is of its resource's kind"),

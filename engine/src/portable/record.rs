@@ -89,6 +89,9 @@ impl<'a> Recorder<'a> {
             Command::Render(command) => {
                 self.pass = None;
                 render::record(&mut self.encoder, command);
+                if self.is_gl {
+                    render::fence_storage_reads(&mut self.encoder, command);
+                }
             }
             Command::Callback(_) => unreachable!("each has a command buffer of its own"),
             Command::Dispatch(descriptors, immediates, workgroups) => {

@@ -2,8 +2,10 @@
 
 use super::pipeline::Handle;
 use crate::gpu::{
-    Attachment, Counts, DrawCommand, Geometry, RenderCommand, Shared, Slice, Targets, Texels,
+    Attachment, Bound, Counts, DrawCommand, Geometry, Place, RenderCommand, Shared, Slice, Targets,
+    Texels,
 };
+use heddle_graph::Usage;
 use wgpu::{LoadOp, Operations, StoreOp};
 
 pub(super) fn record(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand) {
@@ -42,6 +44,21 @@ pub(super) fn record(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand
         draw(&mut pass, geometry);
         label.iter().for_each(|_| pass.pop_debug_group());
     }
+}
+
+/// Mesa 22's llvmpipe lets a later write overtake a fragment shader's reads of a storage buffer.
+/// If wgpu takes the buffer to have been written, it puts a barrier before the next use.
+pub(super) fn fence_storage_reads(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand) {
+    let descriptors = command.draws.iter().map(|draw| &draw.descriptors);
+    let bound = descriptors.flat_map(|it| it.kernel.interface.slots.iter().zip(&it.bound));
+    let read = bound.filter_map(|(slot, bound)| match (slot.usage, bound) {
+        (Usage::ShaderRead, Bound::Place(Place::Buffer(slice))) => Some(wgpu::BufferTransition {
+            buffer: &slice.buffer.wgpu,
+            state: wgpu::BufferUses::STORAGE_READ_WRITE,
+        }),
+        _ => None,
+    });
+    encoder.transition_resources(read, std::iter::empty());
 }
 
 fn draw(pass: &mut wgpu::RenderPass, geometry: &Geometry<Slice>) {

@@ -18,8 +18,10 @@ const ADD: &str = "
 
 /// Starts from a depth of 0.25, and adds an eighth in each format in turn. Returns its result too.
 fn camera(engine: &mut Engine, side: u32, formats: &[TextureFormat]) -> (Entity, Entity) {
+    // Through wgpu, Mesa's GL can't draw into floats.
+    let format = if is_on_gl() { Rgba8Unorm } else { R32Float };
     let (add, result) =
-        (engine.spawn(Shader::wgsl(ADD)), engine.spawn(Texture::new(R32Float, side, side)));
+        (engine.spawn(Shader::wgsl(ADD)), engine.spawn(Texture::new(format, side, side)));
     let mut source = engine.spawn(Texture::relative(Depth32Float, result, 1.0).transient());
     let graph = engine.spawn((Graph, passes![RenderPass::new().clear_depth(source, 0.25)]));
     let targets: Vec<_> = formats
@@ -34,7 +36,10 @@ fn camera(engine: &mut Engine, side: u32, formats: &[TextureFormat]) -> (Entity,
 }
 
 fn is_all(engine: &mut Engine, result: Entity, value: f32) -> bool {
-    engine.read::<f32>(result).unwrap().iter().all(|texel| (texel - value).abs() < 0.004)
+    let number = |texel: [u8; 4]| {
+        if is_on_gl() { f32::from(texel[0]) / 255.0 } else { f32::from_le_bytes(texel) }
+    };
+    engine.read(result).unwrap().into_iter().all(|texel| (number(texel) - value).abs() < 0.004)
 }
 
 #[test]
@@ -97,7 +102,8 @@ fn a_graph_that_goes_through_wgpu_follows_textures_in_the_same_heap() {
             (engine.affine(import, 1, 1, scratch), engine.affine(scratch, 1, 1, import));
         let computing = engine.spawn((Graph, passes![there, back]));
         for graph in [drawing, computing].repeat(4) {
-            engine.record(graph, &[(import, (&host).into())]).unwrap().submit().unwrap();
+            let frame = engine.record(graph, &[(import, (&host).into())]).unwrap();
+            assert_eq!(*frame.submit().unwrap().faults, []);
         }
         assert!(is_all(engine, result, 0.5));
         assert_eq!(host_read(engine, &host), [9; 1000]);

@@ -24,7 +24,13 @@ fn add_up(engine: &mut Engine, amounts: std::ops::Range<u32>) -> Entity {
 
 /// Only Vulkan's devices can be told apart when they are of different instances.
 fn two_devices() -> [(wgpu::Adapter, wgpu::Device, wgpu::Queue); 2] {
-    [(); 2].map(|()| if is_on_gl() { plain_device() } else { lasting_device() })
+    if !is_on_gl() {
+        return [lasting_device(), lasting_device()];
+    }
+    let adapter = adapter();
+    [(); 2].map(|()| {
+        open_device(&adapter).map(|(device, queue)| (adapter.clone(), device, queue)).unwrap()
+    })
 }
 
 #[test]

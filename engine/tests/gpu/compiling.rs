@@ -244,6 +244,7 @@ fn a_pipeline_that_wgpu_refuses_is_a_fault_however_many_passes_want_it() {
             .vertices(Vertices::new(corners).attribute("at", wgpu::VertexFormat::Float32x4));
         let graph = engine
             .spawn((Graph, passes![(RenderPass::new().depth(depth), passes![(draw, Repeat(2))])]));
-        assert_eq!(engine.run(graph).unwrap_err().kind(), ErrorKind::Device);
+        let kind = if is_on_gl() { ErrorKind::Unsupported } else { ErrorKind::Device };
+        assert_eq!(engine.run(graph).unwrap_err().kind(), kind);
     });
 }

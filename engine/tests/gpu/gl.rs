@@ -31,6 +31,8 @@ fn views_show_the_right_texels_or_are_refused() {
         let cube = numbered(engine, Texture::new(R32Uint, 1, 1).layers(6), 6);
         let volume = numbered(engine, Texture::new(R32Uint, 1, 1).depth(2), 2);
         let depth = View::of(engine.spawn(Texture::new(Depth32Float, 1, 1)));
+        let clear = engine.spawn((Graph, passes![RenderPass::new().clear_depth(depth, 1.0)]));
+        engine.run(clear).unwrap();
         let (flat, layered) = ("texture_2d<u32>", "texture_2d_array<u32>");
         let (stored, stored_layers) =
             ("texture_storage_2d<r32uint, read>", "texture_storage_2d_array<r32uint, read>");
@@ -38,6 +40,7 @@ fn views_show_the_right_texels_or_are_refused() {
             (flat, "vec2u(), 1", mipped, 3),
             (layered, "vec2u(), 2, 0", array, 3),
             ("texture_3d<u32>", "vec3u(0, 0, 1), 0", volume, 2),
+            ("texture_2d<f32>", "vec2u(), 0", depth, 1),
             (stored, "vec2u()", mipped.mip(1), 3),
             (stored, "vec2u()", array.layer(1), 2),
             (stored, "vec2u()", cube.layer(4), 5),
@@ -51,7 +54,7 @@ fn views_show_the_right_texels_or_are_refused() {
             (stored_layers, "vec2u(), 0", array.layers(1..), 2, "only some layers"),
             (layered, "vec2u(), 0, 0", plain, 1, "takes to be D2"),
             (layered, "vec2u(), 4, 0", cube, 5, "takes to be Cube"),
-            ("texture_depth_2d", "vec2u(), 0", depth, 0, "not supported in GLSL"),
+            ("texture_depth_2d", "vec2u(), 0", depth, 1, "not supported in GLSL"),
         ] {
             let loaded = unless_on_gl(load(engine, ty, at, view), refusal);
             assert!(loaded.is_none_or(|loaded| loaded == texel), "{ty}: {loaded:?}");
@@ -75,5 +78,28 @@ fn cubes_and_volumes_are_copied_or_refused() {
                 assert_eq!(words, [2, 3, 4, 5, 6]);
             }
         }
+    });
+}
+
+#[test]
+fn depth_is_sampled_by_comparison_everywhere() {
+    on_both(|engine| {
+        let shader = engine.spawn(Shader::wgsl(
+            "@group(0) @binding(0) var depth: texture_depth_2d;
+            @group(0) @binding(1) var less: sampler_comparison;
+            @group(0) @binding(2) var<storage, read_write> lit: array<f32, 2>;
+            @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) x: u32) {
+                lit[x] = textureSampleCompareLevel(depth, less, vec2f(0.5), 0.25 + 0.5 * f32(x));
+            }",
+        ));
+        let depth = engine.spawn(Texture::new(Depth32Float, 1, 1).transient());
+        let less = engine.spawn(Sampler::nearest().compare(wgpu::CompareFunction::Less));
+        let lit = engine.spawn(Buffer::of::<f32>(2));
+        let compare =
+            Dispatch::new(shader).bind("depth", depth).bind("less", less).bind("lit", lit);
+        let graph =
+            engine.spawn((Graph, passes![RenderPass::new().clear_depth(depth, 0.5), compare]));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.read::<f32>(lit).unwrap(), [1.0, 0.0]);
     });
 }

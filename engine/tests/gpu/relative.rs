@@ -165,6 +165,10 @@ fn a_dispatch_can_depend_on_the_number_of_mips() {
         let graph = engine.spawn((Graph, passes![count.if_mips(chain, 3..=3), increment]));
         for (mips, width, total) in [(1, 0, 1), (4, 0, 1), (2, 0, 2), (3, 4, 2)] {
             engine.insert(chain, Texture::new(R32Uint, 16, 16).mips(mips));
+            if mips == 3 && is_on_gl() {
+                unless_on_gl(engine.run(graph), "sample only some mip levels");
+                continue;
+            }
             engine.run(graph).unwrap();
             assert_eq!((engine.words(out)[2], engine.words(runs)[0]), (width, total));
         }

@@ -64,9 +64,10 @@ fn assert_unsupported(error: &Error, mention: &str) {
 /// An engine on a device with these features alone, which is never destroyed.
 pub fn engine_with(required_features: wgpu::Features, options: Options) -> Engine {
     let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
-    let (device, queue) = pollster::block_on(ADAPTER.request_device(&descriptor)).unwrap();
+    let adapter = adapter();
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
     std::mem::forget((device.clone(), queue.clone()));
-    Engine::new(&ADAPTER, &device, &queue, options).unwrap()
+    Engine::new(&adapter, &device, &queue, options).unwrap()
 }
 
 /// An engine on a device with wgpu's default limits and no features, as a host's may have.
@@ -80,9 +81,15 @@ pub fn engine(options: Options) -> Engine {
 
 type Opened = (wgpu::Adapter, wgpu::Device, wgpu::Queue);
 
-pub fn plain_device() -> Opened {
-    let (device, queue) = pollster::block_on(ADAPTER.request_device(&Default::default())).unwrap();
-    (ADAPTER.clone(), device, queue)
+/// On GL, the devices of one adapter share a context, and dropping one spoils the others' draws.
+pub fn adapter() -> wgpu::Adapter {
+    if is_on_gl() { headless_device().unwrap().0 } else { ADAPTER.clone() }
+}
+
+fn plain_device() -> Opened {
+    let adapter = adapter();
+    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+    (adapter, device, queue)
 }
 
 /// NVIDIA's driver can deadlock when one thread destroys a device while others use theirs. So on a

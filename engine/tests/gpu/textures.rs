@@ -180,7 +180,9 @@ fn a_texture_keeps_its_contents_when_its_lifetime_changes() {
         let texture = Texture::new(R32Uint, 1, 1).depth(2);
         let entity = engine.spawn(texture.clone().with_contents(&[3u32, 4]));
         engine.renderer();
-        for redefined in [texture.clone().history(), texture.clone().exported(), texture] {
+        engine.insert(entity, texture.clone().history());
+        assert_eq!(engine.words(entity), [3, 4]);
+        for redefined in [texture.clone().exported(), texture] {
             engine.insert(entity, redefined);
             let Some(words) = unless_on_gl(engine.read::<u32>(entity), "copy from a 3D texture")
             else {
