@@ -1,6 +1,6 @@
 //! A world and a renderer in one, for programs that don't need them apart.
 
-use crate::{Counters, Event, Frame, HostObject, Options, Portion, Renderer, Report, Result, sync};
+use crate::{Counters, Event, Frame, HostObject, Options, Portion, Renderer, Result, sync};
 use bevy_ecs::{bundle::Bundle, change_detection::DetectChangesMut, entity::Entity, world::World};
 
 /// Pairs a `World` with a [`Renderer`], and keeps the two in step.
@@ -64,7 +64,7 @@ impl Engine {
     /// # Errors
     /// The frame's first fault. The passes that the fault didn't hold back have still run.
     #[cfg(not(target_family = "wasm"))]
-    pub fn run(&mut self, graph: Entity) -> Result<Report> {
+    pub fn run(&mut self, graph: Entity) -> Result<crate::Report> {
         let frame = self.record(graph, &[])?;
         let number = frame.number();
         let report = frame.submit()?;

@@ -99,4 +99,6 @@ mod manual {
 
     #[doc = include_str!("../../docs/kernels.md")]
     struct Kernels;
+    #[doc = include_str!("../../docs/inspecting.md")]
+    struct Inspecting;
 }

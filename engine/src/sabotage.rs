@@ -16,16 +16,20 @@ pub(crate) fn maybe(mut plan: heddle_graph::Plan) -> heddle_graph::Plan {
 const ROLE: &str = "HEDDLE_TEST_BARRIER";
 
 fn add_twice() {
-    let mut engine = Engine::headless().unwrap();
+    let (adapter, device, queue) = headless_device().unwrap();
+    let mut engine =
+        Engine::new(&adapter, &device, &queue, Options::default().labels(true)).unwrap();
     assert_eq!(engine.renderer().executor(), Executor::Vulkan);
     let add = engine.spawn(Shader::wgsl(
         "@group(0) @binding(0) var<storage, read> src: u32;
         @group(0) @binding(1) var<storage, read_write> dst: u32;
         @compute @workgroup_size(1) fn main() { dst = src + 1u; }",
     ));
-    let [a, b, c] = [(); 3].map(|()| engine.spawn(Buffer::of::<u32>(1)));
-    let pass = |src, dst| Dispatch::new(add).bind("src", src).bind("dst", dst);
-    let graph = engine.spawn((Graph, passes![pass(a, b), pass(b, c)]));
+    let [a, b, c] =
+        ["a", "b", "c"].map(|name| engine.spawn((Name::new(name), Buffer::of::<u32>(1))));
+    let pass =
+        |name, src, dst| (Name::new(name), Dispatch::new(add).bind("src", src).bind("dst", dst));
+    let graph = engine.spawn((Graph, passes![pass("first", a, b), pass("second", b, c)]));
     engine.run(graph).unwrap();
 }
 
@@ -48,4 +52,6 @@ fn a_removed_barrier_fails_the_run() {
     assert!(passed && text.contains("1 passed"), "{text}");
     let (passed, text) = run("removed");
     assert!(!passed && text.contains("SYNC-HAZARD"), "{text}");
+    // The layer hears of names as any debugger does.
+    assert!(text.contains("[b]") && text.contains("first (a → b)"), "{text}");
 }

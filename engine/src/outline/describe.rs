@@ -134,7 +134,7 @@ impl Subject<'_> {
                 (Kind::Dispatch, "indirect dispatch".to_owned())
             }
             Op::Dispatch { launch: Launch::Guard(_), .. } => {
-                (Kind::Dispatch, "check indirect counts".to_owned())
+                (Kind::Check, "check indirect counts".to_owned())
             }
             Op::Copy { to, .. } => (Kind::Transfer, format!("copy to {}", name(to))),
             Op::Fill { target, .. } => (Kind::Transfer, format!("fill {}", name(target))),
@@ -185,7 +185,7 @@ impl Subject<'_> {
         let absent = |pass: usize| Absent {
             pass: self.named(lowered.passes[pass].entity),
             reason: match &written[pass][..] {
-                [] => "it writes nothing".to_owned(),
+                [] => "it has nothing to write".to_owned(),
                 names => format!("what it writes to {} never leaves the frame", names.join(", ")),
             },
         };

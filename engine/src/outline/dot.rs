@@ -82,7 +82,7 @@ fn colour(kind: Kind) -> &'static str {
         Kind::Render => "#ffe0ec",
         Kind::Transfer => "#d7f5e9",
         Kind::Host => "#fff0c9",
-        Kind::Idle => "#eeeeee",
+        Kind::Check | Kind::Idle => "#eeeeee",
     }
 }
 

@@ -83,6 +83,7 @@ fn step(step: &Step) -> Json {
         "groups": Json::from_iter(&step.groups),
         "kind": match step.kind {
             Kind::Dispatch => "dispatch",
+            Kind::Check => "check",
             Kind::Render => "render",
             Kind::Transfer => "transfer",
             Kind::Host => "host",

@@ -55,6 +55,8 @@ struct Step {
 #[derive(Clone, Copy, Debug)]
 enum Kind {
     Dispatch,
+    /// Heddle's own look at the counts of an indirect dispatch or draw.
+    Check,
     Render,
     Transfer,
     Host,

@@ -103,3 +103,25 @@ fn depth_is_sampled_by_comparison_everywhere() {
         assert_eq!(engine.read::<f32>(lit).unwrap(), [1.0, 0.0]);
     });
 }
+
+#[test]
+fn each_face_of_a_cube_is_sampled_everywhere() {
+    on_both(|engine| {
+        let shader = engine.spawn(Shader::wgsl(
+            "@group(0) @binding(0) var sky: texture_cube<f32>;
+            @group(0) @binding(1) var nearest: sampler;
+            @group(0) @binding(2) var<storage, read_write> faces: array<u32, 6>;
+            @compute @workgroup_size(6) fn main(@builtin(local_invocation_index) face: u32) {
+                var direction = vec3f();
+                direction[face / 2u] = 1.0 - 2.0 * f32(face % 2u);
+                faces[face] = u32(round(textureSampleLevel(sky, nearest, direction, 0.0).r * 255.0));
+            }",
+        ));
+        let sky = engine.spawn(Texture::new(R8Unorm, 1, 1).layers(6).with_contents(&[1u8, 2, 3, 4, 5, 6]));
+        let (nearest, faces) = (engine.spawn(Sampler::nearest()), engine.spawn(Buffer::of::<u32>(6)));
+        let sample = Dispatch::new(shader).bind("sky", sky).bind("nearest", nearest).bind("faces", faces);
+        let graph = engine.spawn((Graph, passes![sample]));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.words(faces), [1, 2, 3, 4, 5, 6]);
+    });
+}

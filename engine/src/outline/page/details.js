@@ -1,17 +1,15 @@
 
 // The side panel: what is known of the selection, or of the whole frame.
 
-const FIRST_ROWS = 40;
-
 // Long lists start short, so that selecting stays quick.
-function section(title, things, row) {
+function section(title, things, row, firstRows = 40) {
   if (!things.length) return null;
   const item = (thing) => make("li", "", row(thing));
-  const list = make("ul", "", things.slice(0, FIRST_ROWS).map(item));
-  const more = things.length > FIRST_ROWS && make("button", "more", `Show all ${count(things.length)}`);
+  const list = make("ul", "", things.slice(0, firstRows).map(item));
+  const more = things.length > firstRows && make("button", "more", `Show all ${count(things.length)}`);
   if (more) {
     more.onclick = () => {
-      things.slice(FIRST_ROWS).forEach((thing) => list.append(item(thing)));
+      things.slice(firstRows).forEach((thing) => list.append(item(thing)));
       more.remove();
     };
   }
@@ -36,7 +34,7 @@ function heading(name, subtitle, facts) {
 
 function gpuTime(thing) {
   if (thing.time === null) return totalTime !== null && "not measured";
-  return joined(time(thing.time), totalTime > 0 && `${((100 * thing.time) / totalTime).toFixed(1)}% of the frame`);
+  return joined(time(thing.time), totalTime > 0 && `${Number(((100 * thing.time) / totalTime).toPrecision(2))}% of the frame`);
 }
 
 function edgeLines(other, edge) {
@@ -55,7 +53,7 @@ function describeStep(step) {
     }),
     section("Must follow", step.incoming.toReversed(), (edge) => edgeLines(edge.from, edge)),
     section("Must precede", step.outgoing, (edge) => edgeLines(edge.to, edge)),
-    section("Uses", step.uses, (use) => line(use.resource, joined(use.part, use.verb, use.usage))),
+    section("Uses", step.uses, (use) => line(use.resource, joined(use.part, `${use.verb} (${use.usage})`))),
     section("Draws", step.draws, (name) => name),
   ];
 }
@@ -99,8 +97,8 @@ function describeFrame() {
       Edges: joined(count(edges.length), edges.length > MAX_DRAWN_EDGES && "drawn only for the selected pass"),
     }),
     section("Held back", plan.heldBack, absentLine),
-    section("Culled", plan.culled, absentLine),
-    section("Slowest passes", largest(steps, (step) => step.time).slice(0, 10), stepLine),
+    section("Slowest passes", largest(steps, (step) => step.time).slice(0, 8), stepLine),
+    section("Culled", plan.culled, absentLine, 5),
     section("Resources", largest(resources, (it) => it.bytes), (it) => line(it, joined(it.lifetime, bytes(it.bytes)))),
   ];
 }

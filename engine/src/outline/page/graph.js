@@ -37,10 +37,13 @@ function layOut(width, tilesWideWaves) {
   let y = 0;
   for (const wave of waves) {
     const wanted = new Map(wave.steps.map((step) => [step, wantedX(step)]));
-    const sorted = [...wave.steps].sort((a, b) => (wanted.get(a) ?? width) - (wanted.get(b) ?? width));
-    const isTiled = tilesWideWaves && sorted.length > 3 * columns;
-    const perLine = isTiled ? Math.min(sorted.length, Math.max(1, Math.floor((width - 20) / MIN_TILE))) : columns;
-    const lineHeight = isTiled && sorted.length > perLine ? TILE_LINE_HEIGHT : LINE_HEIGHT;
+    const isTiled = tilesWideWaves && wave.steps.length > 3 * columns;
+    const perLine = isTiled ? Math.min(wave.steps.length, Math.floor((width - 20) / MIN_TILE)) : columns;
+    const wraps = wave.steps.length > perLine;
+    // Where a wave wraps, the order written keeps each chain in the same place from wave to wave.
+    const sorted = wraps ? wave.steps : wave.steps.toSorted((a, b) => (wanted.get(a) ?? width) - (wanted.get(b) ?? width));
+    wave.isCrowded = isTiled && wraps;
+    const lineHeight = wave.isCrowded ? TILE_LINE_HEIGHT : LINE_HEIGHT;
     let next = 0;
     sorted.forEach((step, index) => {
       let column = index % perLine;
@@ -55,6 +58,11 @@ function layOut(width, tilesWideWaves) {
       step.box = isTiled
         ? { x: 12 + column * tile, y: top, width: tile - 4, height: NODE_HEIGHT }
         : { x: left + column * pitch + GUTTER, y: top, width: pitch - GUTTER, height: NODE_HEIGHT };
+    });
+    // A long name may run on over the free columns to its right.
+    sorted.forEach(({ box }, index) => {
+      const neighbour = sorted[index + 1]?.box;
+      box.room = (neighbour?.y === box.y ? neighbour.x - GUTTER : width - 10) - box.x;
     });
     wave.box = { y, height: LINE_HEIGHT + (Math.ceil(sorted.length / perLine) - 1) * lineHeight };
     y += wave.box.height;
@@ -78,9 +86,11 @@ function chooseTracks() {
   for (const step of steps) {
     const origin = (edge) => (skipsRows(edge) ? edge.from.trunk : centre(edge.from));
     const gap = Math.min(9, (step.box.width - 10) / step.incoming.length);
-    [...step.incoming]
-      .sort((a, b) => origin(a) - origin(b))
-      .forEach((edge, index, all) => (edge.port = centre(step) + (index - (all.length - 1) / 2) * gap));
+    const sorted = step.incoming.toSorted((a, b) => origin(a) - origin(b));
+    // An edge from straight above stays straight, if the others fit beside it.
+    const straight = sorted.findIndex((edge) => origin(edge) === centre(step));
+    const fits = straight >= 0 && sorted.length * gap < step.box.width / 2;
+    sorted.forEach((edge, index) => (edge.port = centre(step) + (index - (fits ? straight : (sorted.length - 1) / 2)) * gap));
   }
 }
 
@@ -93,7 +103,7 @@ function route(edge) {
   }
   const [x, y] = [from.trunk, from.box.y + NODE_HEIGHT / 2];
   const turn = Math.sign(port - x) * Math.min(7, Math.abs(port - x) / 2);
-  const level = above + 6 + (((from.box.x - x) / TRACK_GAP) % 3) * 1.5;
+  const level = to.wave.isCrowded ? end - 3 : above + 6 + (((from.box.x - x) / TRACK_GAP) % 3) * 1.5;
   return `M${from.box.x} ${y}Q${x} ${y} ${x} ${y + 7}V${level - 7}Q${x} ${level} ${x + turn} ${level}` +
     `H${port - turn}Q${port} ${level} ${port} ${end}`;
 }
@@ -109,12 +119,17 @@ function drawEdges(layer, some) {
   paths.forEach((d, key) => layer.append(svg("path", { d, class: key })));
 }
 
+const slowest = greatest(steps, (step) => step.time);
+
 function drawNode(step) {
-  const hasRoom = step.box.width > 130;
+  // A pass that is alone has its wave's time, which is at the left already.
+  const showsTime = step.time !== null && !step.isTile && step.wave.steps.length > 1;
   const node = link(step, `node ${step.kind}${step.isTile ? " tile" : ""}`,
-    step.box.width > 36 && make("span", "name", step.name),
-    hasRoom && step.time !== null && make("span", "time", time(step.time)));
+    step.box.width > 36 && make("span", "name", step.shortName),
+    showsTime && make("span", "time", time(step.time)));
   node.title = joined(step.name, step.work, time(step.time));
+  if (step.isTile && step.time) node.style.setProperty("--heat", step.time / slowest);
+  if (!step.isTile) node.style.cssText = `min-width:${step.box.width}px;max-width:${step.box.room}px;`;
   return (step.element = place(node, step.box));
 }
 
@@ -133,8 +148,9 @@ function drawGraph(tilesWideWaves) {
   const height = layOut(width, tilesWideWaves);
   chooseTracks();
   const picture = svg("svg", { width, height });
+  const hasRoom = ({ from, to }) => !from.wave.isCrowded && !to.wave.isCrowded;
   picture.append(svg("g", { id: "edges" }), svg("g", { id: "chosen-edges" }));
-  drawEdges(picture.firstChild, edges.length > MAX_DRAWN_EDGES ? [] : edges);
+  drawEdges(picture.firstChild, edges.length > MAX_DRAWN_EDGES ? [] : edges.filter(hasRoom));
   $("#graph").replaceChildren(make("div", "", picture, steps.map(drawNode)));
   const longest = greatest(waves, (wave) => wave.time);
   $("#waves").replaceChildren(make("div", "", waves.map((wave) => drawWave(wave, longest))));
@@ -143,7 +159,7 @@ function drawGraph(tilesWideWaves) {
 function drawTimeline() {
   const segments = timedWaves.map((wave) => {
     const main = wave.steps.reduce((a, b) => ((b.time ?? 0) > (a.time ?? 0) ? b : a));
-    const name = wave.steps.length === 1 ? main.name : `${wave.name}: ${count(wave.steps.length)} passes`;
+    const name = wave.steps.length === 1 ? main.name : `${main.name} + ${count(wave.steps.length - 1)}`;
     const segment = link(wave.steps.length === 1 ? main : wave, main.kind, wave.time > totalTime / 30 && make("span", "", name));
     segment.style.flexGrow = wave.time;
     segment.title = joined(name, time(wave.time));

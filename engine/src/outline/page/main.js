@@ -76,7 +76,7 @@ function drawHeader() {
   document.title = joined(plan.graph, "Heddle");
   $("h1").textContent = plan.graph || "Frame";
   $("#title p").textContent = plan.device;
-  const saved = Math.round(100 - (100 * plan.packedBytes) / plan.unaliasedBytes);
+  const saved = Math.floor(100 - (100 * plan.packedBytes) / plan.unaliasedBytes);
   const figures = [
     ["passes", count(plan.passes)],
     ["waves", count(waves.length)],
@@ -88,7 +88,7 @@ function drawHeader() {
   ];
   figures.filter(Boolean).forEach(([term, value]) => $("#figures").append(make("div", "", make("dt", "", term), make("dd", "", value))));
 
-  const kinds = ["dispatch", "render", "transfer", "host"].filter((kind) => steps.some((step) => step.kind === kind));
+  const kinds = ["dispatch", "render", "transfer", "host", "check"].filter((kind) => steps.some((step) => step.kind === kind));
   $("#legend").append(
     ...kinds.map((kind) => make("span", `mention ${kind}`, kind)),
     ...HAZARDS.map((hazard) => make("span", `key ${hazard.style}`, hazard.name)),

@@ -19,7 +19,8 @@ waves.forEach((wave, index) => {
 });
 resources.forEach((resource, index) => Object.assign(resource, { type: "resource", index, users: [] }));
 steps.forEach((step, index) => {
-  Object.assign(step, { type: "step", index, incoming: [], outgoing: [] });
+  Object.assign(step, { type: "step", index, shortName: step.name, incoming: [], outgoing: [] });
+  if (step.kind === "check") step.name = `check ${step.name}`;
   step.uses = step.uses.map(([id, verb, usage, part]) => ({ step, resource: resources[id], verb, usage, part }));
   step.uses.forEach((use) => use.resource.users.push(use));
 });
