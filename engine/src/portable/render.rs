@@ -2,14 +2,17 @@
 
 use super::pipeline::Handle;
 use crate::gpu::{
-    Attachment, Counts, DrawCommand, Geometry, RenderCommand, Shared, Slice, Targets, Texels,
+    Attachment, Bound, Counts, DrawCommand, Geometry, Place, RenderCommand, Shared, Slice, Targets,
+    Texels,
 };
+use heddle_graph::Usage;
 use wgpu::{LoadOp, Operations, StoreOp};
 
 pub(super) fn record(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand) {
-    let mut pass = begin(encoder, &command.targets);
+    let mut pass = begin(encoder, &command.targets, command.label.as_deref());
     let mut last: Option<(&Handle, &Geometry<Slice>)> = None;
-    for DrawCommand { descriptors, immediates, geometry } in &command.draws {
+    for DrawCommand { descriptors, immediates, geometry, label } in &command.draws {
+        label.iter().for_each(|label| pass.push_debug_group(label));
         let bound = descriptors.tracked.as_ref().expect("draws go through wgpu");
         let (last_pipeline, last_geometry) = last.replace((&bound.pipeline, geometry)).unzip();
         if let Handle::Render(pipeline) = &bound.pipeline
@@ -39,7 +42,23 @@ pub(super) fn record(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand
             pass.set_index_buffer(indices.wgpu(), *format);
         }
         draw(&mut pass, geometry);
+        label.iter().for_each(|_| pass.pop_debug_group());
     }
+}
+
+/// Mesa 22's llvmpipe lets a later write overtake a fragment shader's reads of a storage buffer.
+/// If wgpu takes the buffer to have been written, it puts a barrier before the next use.
+pub(super) fn fence_storage_reads(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand) {
+    let descriptors = command.draws.iter().map(|draw| &draw.descriptors);
+    let bound = descriptors.flat_map(|it| it.kernel.interface.slots.iter().zip(&it.bound));
+    let read = bound.filter_map(|(slot, bound)| match (slot.usage, bound) {
+        (Usage::ShaderRead, Bound::Place(Place::Buffer(slice))) => Some(wgpu::BufferTransition {
+            buffer: &slice.buffer.wgpu,
+            state: wgpu::BufferUses::STORAGE_READ_WRITE,
+        }),
+        _ => None,
+    });
+    encoder.transition_resources(read, std::iter::empty());
 }
 
 fn draw(pass: &mut wgpu::RenderPass, geometry: &Geometry<Slice>) {
@@ -73,7 +92,7 @@ pub(super) fn fill(encoder: &mut wgpu::CommandEncoder, texels: &Texels, word: u3
                 true => (Vec::new(), Some(attachment)),
                 false => (vec![attachment], None),
             };
-            begin(encoder, &Targets { colors, depth });
+            begin(encoder, &Targets { colors, depth }, None);
         }
     }
 }
@@ -83,6 +102,7 @@ pub(super) fn fill(encoder: &mut wgpu::CommandEncoder, texels: &Texels, word: u3
 fn begin<'a>(
     encoder: &'a mut wgpu::CommandEncoder,
     targets: &Targets<Shared<wgpu::TextureView>>,
+    label: Option<&str>,
 ) -> wgpu::RenderPass<'a> {
     fn operations<V>(clear: Option<[u64; 4]>, value: impl Fn([f64; 4]) -> V) -> Operations<V> {
         let load =
@@ -105,6 +125,7 @@ fn begin<'a>(
         stencil_ops: None,
     });
     encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+        label,
         color_attachments: &colors,
         depth_stencil_attachment: depth,
         ..Default::default()

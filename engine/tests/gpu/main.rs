@@ -1,9 +1,11 @@
-//! Tests that need a GPU. Each runs on both executors, and fails if there is no Vulkan device.
+//! Tests that need a GPU. Each runs on both executors, and fails if there is no Vulkan device; or
+//! with `WGPU_BACKEND=gl`, on the portable executor alone.
 
 mod aliasing;
 mod builder;
 mod caching;
 mod callbacks;
+mod capture;
 mod changes;
 mod compiling;
 mod control;
@@ -11,6 +13,7 @@ mod draws;
 mod faults;
 mod foreign;
 mod fusion;
+mod gl;
 mod growth;
 mod host;
 mod languages;
@@ -19,6 +22,7 @@ mod loading;
 mod memory;
 mod once;
 mod order;
+mod outlines;
 mod params;
 mod random;
 mod relative;
@@ -28,5 +32,6 @@ mod stand_ins;
 mod streams;
 mod support;
 mod textures;
+mod timing;
 #[cfg(feature = "watch")]
 mod watching;

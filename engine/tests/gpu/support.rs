@@ -1,9 +1,74 @@
 use heddle::*;
 use std::sync::{LazyLock, Mutex};
 
-pub const EXECUTORS: [Executor; 2] = [Executor::Vulkan, Executor::Portable];
-
 static ADAPTER: LazyLock<wgpu::Adapter> = LazyLock::new(|| headless_device().unwrap().0);
+
+/// Only if it was asked for, so that a missing Vulkan driver still fails the tests.
+pub fn is_on_gl() -> bool {
+    wgpu::Backends::from_env() == Some(wgpu::Backends::GL)
+}
+
+pub fn executors() -> Vec<Executor> {
+    [has_vulkan().then_some(Executor::Vulkan), Some(Executor::Portable)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// False on GL, once that has been seen to refuse the Vulkan executor.
+pub fn has_vulkan() -> bool {
+    if is_on_gl() {
+        let (adapter, device, queue) = featured_device();
+        let options = Options::default().executor(Executor::Vulkan);
+        let error = Renderer::new(&adapter, &device, &queue, options).err().expect("a refusal");
+        assert_unsupported(&error, "the Vulkan executor can't run on a gl device");
+    }
+    !is_on_gl()
+}
+
+/// False on GL, once that has been seen to refuse SPIR-V.
+pub fn has_spirv() -> bool {
+    if is_on_gl() {
+        let engine = &mut featured_engine(Options::default());
+        let pass =
+            Dispatch::new(engine.spawn(crate::foreign::kernel("mlir/workgroup_reverse.spv")));
+        engine.refuses(pass, ErrorKind::Unsupported, &["SPIR-V needs a Vulkan device"]);
+    }
+    !is_on_gl()
+}
+
+pub fn on_both_with_spirv(test: impl Fn(&mut Engine)) {
+    if has_spirv() {
+        on_both_featured(test);
+    }
+}
+
+/// The value; or on GL none, once that has been seen to refuse it with these words.
+#[track_caller]
+pub fn unless_on_gl<T>(outcome: Result<T>, refusal: &str) -> Option<T> {
+    if !is_on_gl() {
+        return Some(outcome.unwrap());
+    }
+    assert_unsupported(&outcome.err().expect("a refusal"), refusal);
+    None
+}
+
+#[track_caller]
+fn assert_unsupported(error: &Error, mention: &str) {
+    assert!(
+        error.kind() == ErrorKind::Unsupported && error.to_string().contains(mention),
+        "{error}"
+    );
+}
+
+/// An engine on a device with these features alone, which is never destroyed.
+pub fn engine_with(required_features: wgpu::Features, options: Options) -> Engine {
+    let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+    let adapter = adapter();
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    std::mem::forget((device.clone(), queue.clone()));
+    Engine::new(&adapter, &device, &queue, options).unwrap()
+}
 
 /// An engine on a device with wgpu's default limits and no features, as a host's may have.
 pub fn engine(options: Options) -> Engine {
@@ -16,9 +81,15 @@ pub fn engine(options: Options) -> Engine {
 
 type Opened = (wgpu::Adapter, wgpu::Device, wgpu::Queue);
 
+/// On GL, the devices of one adapter share a context, and dropping one spoils the others' draws.
+pub fn adapter() -> wgpu::Adapter {
+    if is_on_gl() { headless_device().unwrap().0 } else { ADAPTER.clone() }
+}
+
 fn plain_device() -> Opened {
-    let (device, queue) = pollster::block_on(ADAPTER.request_device(&Default::default())).unwrap();
-    (ADAPTER.clone(), device, queue)
+    let adapter = adapter();
+    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+    (adapter, device, queue)
 }
 
 /// NVIDIA's driver can deadlock when one thread destroys a device while others use theirs. So on a
@@ -65,7 +136,7 @@ pub fn featured_engine(options: Options) -> Engine {
 }
 
 pub fn on_both_featured(test: impl Fn(&mut Engine)) {
-    for executor in EXECUTORS {
+    for executor in executors() {
         eprintln!("executor: {executor}");
         test(&mut featured_engine(Options::default().executor(executor)));
     }
@@ -76,7 +147,7 @@ pub fn on_both(test: impl Fn(&mut Engine)) {
 }
 
 pub fn on_both_with(options: Options, test: impl Fn(&mut Engine)) {
-    for executor in EXECUTORS {
+    for executor in executors() {
         eprintln!("executor: {executor}");
         test(&mut engine(options.clone().executor(executor)));
     }

@@ -1,0 +1,149 @@
+//! A frame's plan by name, for people: as text, as a Graphviz graph, or as a page.
+
+mod describe;
+mod dot;
+mod html;
+mod json;
+mod text;
+
+pub(crate) use describe::Subject;
+
+use bevy_ecs::entity::Entity;
+use heddle_graph::{Dependency, Effect, Frame, PassId, Plan, Usage};
+use std::{ops::Range, sync::Arc, time::Duration};
+
+/// A frame's waves, barriers and memory, by name, with the [GPU times](crate::GpuTimes) of the newest
+/// finished frame that ran the same passes.
+///
+/// Print it, or ask for a [graph](Self::dot) or a [page](Self::html). The wording of all three may change.
+#[derive(Clone, Debug)]
+pub struct Outline {
+    graph: String,
+    device: String,
+    /// Step *n* is pass *n* of `accesses`.
+    steps: Vec<Step>,
+    resources: Vec<Resource>,
+    accesses: Frame,
+    plan: Arc<Plan>,
+    passes: usize,
+    culled: Vec<Absent>,
+    held_back: Vec<Absent>,
+    /// One for each wave.
+    wave_times: Vec<Option<Duration>>,
+}
+
+/// An entity, as errors and as pictures call it.
+#[derive(Clone, Debug)]
+struct Named {
+    entity: Entity,
+    label: String,
+    title: String,
+}
+
+#[derive(Clone, Debug)]
+struct Step {
+    pass: Named,
+    /// The named groups that its pass is in, outermost first.
+    groups: Vec<String>,
+    kind: Kind,
+    work: String,
+    draws: Vec<String>,
+    uses: Vec<Use>,
+    time: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    Dispatch,
+    /// Heddle's own look at the counts of an indirect dispatch or draw.
+    Check,
+    Render,
+    Transfer,
+    Host,
+    Idle,
+}
+
+#[derive(Clone, Debug)]
+struct Use {
+    resource: usize,
+    part: String,
+    usage: Usage,
+    effect: Effect,
+}
+
+/// A pass that doesn't run.
+#[derive(Clone, Debug)]
+struct Absent {
+    pass: Named,
+    reason: String,
+}
+
+#[derive(Clone, Debug)]
+struct Resource {
+    name: Named,
+    lifetime: &'static str,
+    bytes: u64,
+    texture: Option<crate::components::TextureShape>,
+}
+
+impl Default for Outline {
+    fn default() -> Self {
+        Outline {
+            graph: String::new(),
+            device: String::new(),
+            steps: Vec::new(),
+            resources: Vec::new(),
+            accesses: Frame::default(),
+            plan: Arc::new(Plan {
+                order: Vec::new(),
+                waves: Vec::new(),
+                memory: Default::default(),
+            }),
+            passes: 0,
+            culled: Vec::new(),
+            held_back: Vec::new(),
+            wave_times: Vec::new(),
+        }
+    }
+}
+
+impl Outline {
+    fn dependencies(&self) -> Vec<Dependency> {
+        heddle_graph::explain(&self.accesses, &self.plan)
+    }
+
+    fn step(&self, step: PassId) -> &Step {
+        &self.steps[step.index()]
+    }
+}
+
+impl Resource {
+    /// A range in the planner's numbering, in words. Empty for all of the resource.
+    fn part(&self, range: &Range<u64>) -> String {
+        let Some(shape) = self.texture else {
+            return if *range == (0..self.bytes) {
+                String::new()
+            } else {
+                format!("bytes {range:?}")
+            };
+        };
+        let (mips, layers) = (u64::from(shape.mips), u64::from(shape.layers()));
+        let [first, last] = [range.start, range.end - 1].map(|it| (it / layers, it % layers));
+        match (first, last) {
+            _ if first.0 == last.0 || (first.1, last.1) == (0, layers - 1) => {
+                subresources(first.0..last.0 + 1, mips, first.1..last.1 + 1, layers)
+            }
+            _ => format!("mip {}, layer {} to mip {}, layer {}", first.0, first.1, last.0, last.1),
+        }
+    }
+}
+
+fn subresources(mips: Range<u64>, all_mips: u64, layers: Range<u64>, all_layers: u64) -> String {
+    let words = |noun, range: Range<u64>, all| match range.end - range.start {
+        len if len == all => None,
+        1 => Some(format!("{noun} {}", range.start)),
+        _ => Some(format!("{noun}s {range:?}")),
+    };
+    let parts = [words("mip", mips, all_mips), words("layer", layers, all_layers)];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
