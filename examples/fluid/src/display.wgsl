@@ -44,7 +44,7 @@ fn shade(@builtin(global_invocation_id) id: vec3u) {
     // Thin dye falls away to black, which keeps the filaments apart.
     let colour = dye_between(position);
     let thickness = dot(colour, vec3f(1.0));
-    let shown = colour * lit * thickness / (thickness + 0.9);
+    let shown = colour * lit * thickness / (thickness + 0.45);
     textureStore(light, id.xy, vec4f(shown + vec3f(0.002, 0.003, 0.007), 1.0));
 }
 

@@ -62,7 +62,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Settings { seconds: 1.0 / 60.0, swirl: 5.0, drag: 0.15, fade: 0.45 }
+        Settings { seconds: 1.0 / 60.0, swirl: 5.0, drag: 0.15, fade: 0.25 }
     }
 }
 

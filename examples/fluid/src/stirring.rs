@@ -16,7 +16,8 @@ pub fn jets(time: f32, aspect: f32, speed: f32) -> Splats {
         let inwards = (-position[1]).atan2(-position[0]);
         let heading = inwards + 0.25 + 0.55 * (1.3 * time + 2.0 * phase).sin();
         let velocity = [speed * heading.cos(), speed * heading.sin()];
-        *splat = Splat { position, velocity, colour, radius: if speed > 0.0 { 0.03 } else { 0.0 } };
+        *splat =
+            Splat { position, velocity, colour, radius: if speed > 0.0 { 0.036 } else { 0.0 } };
     }
     splats
 }

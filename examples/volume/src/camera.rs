@@ -60,7 +60,7 @@ impl Camera {
             forward: padded(orbit * Vec3::NEG_Z),
             right: padded(orbit * Vec3::X * half_height * aspect),
             up: padded(orbit * Vec3::Y * half_height),
-            sun: padded(around(0.0) * Vec3::new(-0.3, 0.65, 0.8).normalize()),
+            sun: padded(around(0.0) * Vec3::new(-0.45, 0.65, 0.7).normalize()),
             cuts: [padded(left), padded(right), [0.0, 1.0, 0.0, 0.2]],
         }
     }

@@ -44,7 +44,7 @@ impl Geode {
         let (colour, depth) = if layer < AGATE {
             let (height, shade) = self.crystal(point / radius * 6.0);
             let tip = HOLLOW - 0.17 * height;
-            let purple = Vec3::new(0.42, 0.13, 0.72) * (0.6 + 0.6 * shade);
+            let purple = Vec3::new(0.45, 0.22, 0.70) * (0.6 + 0.6 * shade);
             let milk = smooth((layer + 0.04 * shade - HOLLOW) / (AGATE - HOLLOW + 0.02));
             (purple.lerp(Vec3::new(0.88, 0.82, 0.95), milk), 0.6 * (layer - tip))
         } else {
@@ -53,7 +53,7 @@ impl Geode {
             let depth = outline + rough - radius;
             let along = (layer - AGATE) / (CRUST - AGATE) * BAND_STEPS as f32;
             let band = self.bands[(along as usize).min(BAND_STEPS - 1)];
-            let crust = Vec3::new(0.36, 0.31, 0.27) * (1.0 + 0.18 * grain + 9.0 * rough);
+            let crust = Vec3::new(0.36, 0.33, 0.31) * (1.0 + 0.18 * grain + 9.0 * rough);
             let weathered = smooth((layer - CRUST) * 90.0 + grain).max(smooth(2.0 - 70.0 * depth));
             (band.lerp(crust, weathered), depth)
         };
@@ -95,8 +95,8 @@ fn bands(rng: &mut Rng) -> Vec<Vec3> {
         [0.05, 0.27, 0.62],
         [0.03, 0.52, 0.66],
         [0.30, 0.74, 0.76],
-        [0.93, 0.62, 0.22],
-        [0.72, 0.26, 0.08],
+        [0.85, 0.60, 0.28],
+        [0.60, 0.27, 0.13],
     ]
     .map(Vec3::from);
     let mut bands = Vec::new();

@@ -20,8 +20,8 @@ struct Scene {
 
 const FAR = 1e6;
 const GROUND = -0.9;
-const SUNLIGHT = vec3f(1.5, 1.38, 1.22);
-const SKYLIGHT = vec3f(0.30, 0.35, 0.46);
+const SUNLIGHT = vec3f(1.15, 1.06, 0.94);
+const SKYLIGHT = vec3f(0.19, 0.22, 0.30);
 const LAMPLIGHT = vec3f(1.0, 0.62, 1.0);
 
 struct Hit {
@@ -160,7 +160,7 @@ fn backdrop(ray: vec3f) -> vec3f {
         return dark;
     }
     let lit = SKYLIGHT + SUNLIGHT * sunlit(point) * scene.sun.y;
-    return dark + lit * vec3f(0.05, 0.055, 0.075) * exp(-0.3 * spread) * smoothstep(0.0, 1.4, spread);
+    return dark + lit * vec3f(0.065, 0.07, 0.095) * exp(-0.3 * spread) * smoothstep(0.0, 1.4, spread);
 }
 
 @compute @workgroup_size(8, 8)
