@@ -139,6 +139,6 @@ impl App for Fluid {
         ui.add(Slider::new(&mut self.settings.drag, 0.0..=2.0).text("drag"));
         ui.add(Slider::new(&mut self.settings.fade, 0.0..=2.0).text("fade"));
         self.energy.plot(ui, "Kinetic energy", Color32::from_rgb(255, 160, 60));
-        self.divergence.plot(ui, "Divergence left, per second", Color32::from_rgb(80, 180, 255));
+        self.divergence.plot(ui, "Divergence left", Color32::from_rgb(80, 180, 255));
     }
 }

@@ -52,7 +52,7 @@ fn shade(@builtin(global_invocation_id) id: vec3u) {
 fn show_pressure(@builtin(global_invocation_id) id: vec3u) {
     if any(id.xy >= grid.size) { return; }
     let height = f32(grid.size.y);
-    let value = pressure[id.y * grid.size.x + id.x] / (height * height) * 900.0;
+    let value = pressure[id.y * grid.size.x + id.x] / (height * height) * 300.0;
     let hue = select(vec3f(0.2, 0.6, 1.0), vec3f(1.0, 0.55, 0.15), value > 0.0);
     textureStore(inset, id.xy, vec4f(0.04 + hue * abs(value) / (1.0 + abs(value)), 1.0));
 }

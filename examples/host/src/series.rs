@@ -41,13 +41,12 @@ impl Series {
         use egui_plot::{Line, Plot, PlotPoints};
         let points = self.values.iter().enumerate().map(|(x, &y)| [x as f64, y.into()]);
         let line = Line::new(title, points.collect::<PlotPoints>()).color(colour).fill(0.0_f32);
-        ui.small(title);
+        ui.small(format!("{title}, from 0 to {:.3}", self.percentile(100)));
         Plot::new(title)
             .height(56.0)
             .include_y(0.0)
-            .show_axes([false, true])
+            .show_axes(false)
             .show_grid(false)
-            .y_axis_min_width(30.0)
             .allow_drag(false)
             .allow_zoom(false)
             .allow_scroll(false)

@@ -154,6 +154,6 @@ impl App for Viewer {
         ui.add(Slider::new(&mut self.camera.spin, 0.0..=60.0).text("turns a minute"));
         ui.add(Slider::new(&mut self.camera.opening, 30.0..=180.0).text("cut, degrees"));
         ui.add(Slider::new(&mut self.camera.clarity, 0.0..=0.3).text("clarity"));
-        self.rates.plot(ui, "Upload, MB/s", Color32::from_rgb(190, 130, 255));
+        self.rates.plot(ui, "Upload in MB/s", Color32::from_rgb(190, 130, 255));
     }
 }

@@ -8,7 +8,7 @@ const WIDTH: f32 = 250.0;
 pub fn show<A: App>(ui: &mut Ui, app: &mut A, inset: SizedTexture, figures: &str) {
     let frame = egui::Frame::window(ui.style()).fill(Color32::from_black_alpha(215));
     let window = egui::Window::new(A::TITLE).default_pos([12.0, 12.0]).resizable(false);
-    window.frame(frame).show(ui.ctx(), |ui| {
+    window.default_width(WIDTH).frame(frame).show(ui.ctx(), |ui| {
         ui.set_width(WIDTH);
         app.controls(ui);
         ui.small(A::INSET);
