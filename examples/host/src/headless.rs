@@ -17,6 +17,8 @@ pub struct Headless<A> {
     pub session: Session<A>,
     gpu: Gpu,
     screen: wgpu::Texture,
+    /// Whether the screen has the last frame.
+    is_drawn: bool,
 }
 
 impl<A: App> Headless<A> {
@@ -31,12 +33,12 @@ impl<A: App> Headless<A> {
         spawn: impl FnOnce(&mut Engine, &Stage) -> A,
     ) -> Result<Self> {
         let session = Session::new(gpu, options, spawn)?;
-        Ok(Headless { session, gpu: gpu.clone(), screen: screen(gpu, size) })
+        Ok(Headless { session, gpu: gpu.clone(), screen: screen(gpu, size), is_drawn: false })
     }
 
     /// Replaces the screen with one of another size.
     pub fn resize(&mut self, size: [u32; 2]) {
-        self.screen = screen(&self.gpu, size);
+        (self.screen, self.is_drawn) = (screen(&self.gpu, size), false);
     }
 
     /// Runs a sixtieth of a second.
@@ -44,7 +46,7 @@ impl<A: App> Headless<A> {
     /// # Errors
     /// As for [`Session::frame`].
     pub fn step(&mut self, pointer: Pointer) -> Result<()> {
-        self.frame(FRAME_SECONDS, pointer, false)
+        self.frame(FRAME_SECONDS, pointer, true)
     }
 
     /// Stops time, runs frames until the app has settled, and returns what the screen shows.
@@ -57,13 +59,16 @@ impl<A: App> Headless<A> {
             ensure!(start.elapsed() < MAX_SETTLING, "the picture hasn't settled in ten minutes");
             self.frame(0.0, Pointer::default(), false)?;
         }
-        self.frame(0.0, Pointer::default(), true)?;
+        if !self.is_drawn {
+            self.frame(0.0, Pointer::default(), true)?;
+        }
         self.read_screen()
     }
 
     fn frame(&mut self, seconds: f32, pointer: Pointer, is_shown: bool) -> Result<()> {
         let aspect = self.screen.width() as f32 / self.screen.height() as f32;
         self.session.show(is_shown);
+        self.is_drawn = is_shown;
         self.session.frame(&self.screen, &Tick { seconds, aspect, pointer }, vec![], vec![])?;
         self.session.engine.renderer().wait()?;
         self.session.take_events()
@@ -119,9 +124,10 @@ pub(crate) fn run<A: App>(
     // Shaders compile in the first frame, so it is not timed.
     headless.frame(0.0, Pointer::default(), arguments.paced)?;
     let mut milliseconds = Series::keeping(arguments.frames as usize);
-    for _ in 0..arguments.frames {
+    for frame in 1..=arguments.frames {
         let start = Instant::now();
-        headless.frame(FRAME_SECONDS, Pointer::default(), arguments.paced)?;
+        let is_shown = arguments.paced || frame == arguments.frames;
+        headless.frame(FRAME_SECONDS, Pointer::default(), is_shown)?;
         milliseconds.push(start.elapsed().as_secs_f32() * 1e3);
         if arguments.paced {
             let frame = Duration::from_secs_f32(FRAME_SECONDS);
