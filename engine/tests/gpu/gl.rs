@@ -117,9 +117,12 @@ fn each_face_of_a_cube_is_sampled_everywhere() {
                 faces[face] = u32(round(textureSampleLevel(sky, nearest, direction, 0.0).r * 255.0));
             }",
         ));
-        let sky = engine.spawn(Texture::new(R8Unorm, 1, 1).layers(6).with_contents(&[1u8, 2, 3, 4, 5, 6]));
-        let (nearest, faces) = (engine.spawn(Sampler::nearest()), engine.spawn(Buffer::of::<u32>(6)));
-        let sample = Dispatch::new(shader).bind("sky", sky).bind("nearest", nearest).bind("faces", faces);
+        let sky = engine
+            .spawn(Texture::new(R8Unorm, 1, 1).layers(6).with_contents(&[1u8, 2, 3, 4, 5, 6]));
+        let (nearest, faces) =
+            (engine.spawn(Sampler::nearest()), engine.spawn(Buffer::of::<u32>(6)));
+        let sample =
+            Dispatch::new(shader).bind("sky", sky).bind("nearest", nearest).bind("faces", faces);
         let graph = engine.spawn((Graph, passes![sample]));
         engine.run(graph).unwrap();
         assert_eq!(engine.words(faces), [1, 2, 3, 4, 5, 6]);

@@ -107,7 +107,7 @@ fn an_error_shows_its_place() {
 fn limits_are_reached_and_then_refused() {
     let labels = |count| String::from_iter((0..count).map(|label| format!("#l{label} "))) + "x";
     type Text<'a> = &'a dyn Fn(usize) -> String;
- let cases: [(Text, usize, &str); _] = [
+    let cases: [(Text, usize, &str); _] = [
         (&|count| format!("x{}", " ".repeat(count - 1)), 1 << 20, "bytes"),
         (&|count| format!("x{}", " neg".repeat(count - 1)), 16_384, "tokens"),
         (&|count| format!("{}drop{}", "x ".repeat(count), count - 1), 1024, "on the stack"),
