@@ -9,6 +9,7 @@ mod capture;
 mod changes;
 mod compiling;
 mod control;
+mod conveyor;
 mod draws;
 mod faults;
 mod foreign;

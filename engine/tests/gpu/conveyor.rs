@@ -1,13 +1,9 @@
 //! Frames carried through graphs by a `Conveyor`, on both executors.
 
-#[allow(dead_code, reason = "it is shared with the `gpu` tests")]
-#[path = "gpu/support.rs"]
-mod support;
-
+use crate::support::*;
 use heddle::wgpu::TextureFormat;
 use heddle::*;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use support::*;
 
 /// `target = source * 3 + 1`, through a transient.
 struct Tripler {
@@ -289,7 +285,7 @@ fn mistakes_deliver_nothing_and_free_their_slot() {
 
 #[test]
 fn a_lost_device_is_an_error() {
-    for executor in EXECUTORS {
+    for executor in executors() {
         let (adapter, device, queue) = lasting_device();
         let options = Options::default().executor(executor);
         let engine = &mut Engine::new(&adapter, &device, &queue, options).unwrap();
