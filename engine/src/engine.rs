@@ -118,7 +118,8 @@ impl Engine {
     /// Takes the events that have arrived, without waiting for more.
     pub fn poll(&mut self) -> Vec<Event> {
         self.are_counters_stale = true;
-        let _ = self.renderer.device().poll(wgpu::PollType::Poll);
+        // If the device is lost, the next frame says so.
+        let _ = self.renderer.poll(wgpu::PollType::Poll);
         self.events.extend(self.renderer.events().try_iter());
         std::mem::take(&mut self.events)
     }

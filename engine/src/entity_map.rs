@@ -27,6 +27,14 @@ impl<T> EntityMap<T> {
         self.dense.get_mut(position).filter(|(held, _)| *held == entity).map(|(_, value)| value)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (Entity, &T)> {
+        self.dense.iter().map(|(entity, value)| (*entity, value))
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.dense.iter_mut().map(|(_, value)| value)
+    }
+
     /// The entity that has this one's index, in any generation.
     pub fn occupant(&self, entity: Entity) -> Option<Entity> {
         self.dense.get(self.position(entity)).map(|(held, _)| *held)

@@ -30,8 +30,12 @@ pub enum ErrorKind {
     Limit,
     /// The device or the executor lacks a feature.
     Unsupported,
-    /// There is no device, it is out of memory, or it refused the work.
+    /// There is no device, or it refused the work.
     Device,
+    /// The GPU or its driver ran out of memory. Nothing is lost, and the next frame tries again.
+    OutOfMemory,
+    /// The device is lost for good: see [`Renderer::replace_device`](crate::Renderer::replace_device).
+    DeviceLost,
 }
 
 /// A fault in a graph, a shader or the device.
@@ -103,6 +107,11 @@ impl Error {
 
     pub(crate) fn noting(mut self, note: &str) -> Self {
         self.0.message += &format!("\n  note: {note}");
+        self
+    }
+
+    pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.message = format!("{subject}: {}", self.0.message);
         self
     }
 

@@ -1,8 +1,9 @@
 //! What comes back from the GPU.
 
-use crate::{Error, Result, error::fault};
+use crate::{Error, Result, error::fault, loss::Loss};
 use bevy_ecs::entity::Entity;
-use crossbeam::channel::{Receiver, TryRecvError};
+use crossbeam::channel::{Receiver, Sender, TryRecvError, bounded};
+use std::sync::Arc;
 
 /// News from a renderer. `frame` is the [number](crate::Frame::number) of the frame it came from.
 #[derive(Clone, Debug)]
@@ -51,15 +52,27 @@ impl std::ops::Deref for Data {
 /// It is kept once a frame has carried it out, and the device has been polled since: by a later
 /// submission, or by [`Renderer::wait`](crate::Renderer::wait).
 #[derive(Debug)]
-pub struct Ticket<T = Data>(pub(crate) Receiver<Result<T>>);
+pub struct Ticket<T = Data> {
+    outcome: Receiver<Result<T>>,
+    loss: Arc<Loss>,
+}
 
 impl<T> Ticket<T> {
+    pub(crate) fn new(loss: &Arc<Loss>) -> (Sender<Result<T>>, Self) {
+        let (reply, outcome) = bounded(1);
+        (reply, Ticket { outcome, loss: loss.clone() })
+    }
+
     /// The outcome, if it has arrived.
     pub fn try_take(&self) -> Option<Result<T>> {
-        match self.0.try_recv() {
-            Ok(outcome) => Some(outcome),
-            Err(TryRecvError::Empty) => None,
-            Err(TryRecvError::Disconnected) => Some(Err(broken_promise())),
+        match (self.outcome.try_recv(), self.loss.check()) {
+            (Ok(outcome), _) => Some(outcome),
+            (_, Err(lost)) => Some(Err(lost)),
+            (Err(TryRecvError::Empty), _) => None,
+            (Err(TryRecvError::Disconnected), _) => Some(Err(fault!(
+                Device,
+                "the ticket was already redeemed, or its renderer is gone"
+            ))),
         }
     }
 
@@ -69,10 +82,14 @@ impl<T> Ticket<T> {
     /// If the request was a mistake, or the renderer or the device is gone.
     #[cfg(not(target_family = "wasm"))]
     pub fn wait(self) -> Result<T> {
-        self.0.recv().map_err(|_| broken_promise())?
+        let mut either = crossbeam::channel::Select::new();
+        either.recv(&self.outcome);
+        either.recv(&self.loss.alarm);
+        loop {
+            either.ready();
+            if let Some(outcome) = self.try_take() {
+                return outcome;
+            }
+        }
     }
-}
-
-fn broken_promise() -> Error {
-    fault!(Device, "the ticket was already redeemed, or the renderer or its device is gone")
 }

@@ -29,9 +29,11 @@ mod gpu;
 mod headless;
 #[cfg(not(target_family = "wasm"))]
 mod launch;
+mod loss;
 mod lower;
 mod options;
 mod outline;
+mod pool;
 mod portable;
 mod profile;
 mod renderer;
@@ -51,12 +53,12 @@ mod watch;
 mod workers;
 
 pub use bevy_ecs::{self, entity::Entity, name::Name};
-pub use builder::{Descriptor, ShaderBuilder, ValueType};
+pub use builder::{Binding, ShaderBuilder, ValueType};
 pub use compile::ShaderCache;
 pub use components::{
     After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import,
-    Invalid, Loading, Number, Off, Once, Param, Params, PassList, PassOf, Passes, Portion,
-    Readback, RenderPass, Repeat, Sampler, Shader, Swap, Texture, Upload, Vertices, View,
+    Invalid, Loading, Number, Off, Once, Param, Params, PassOf, Passes, Portion, Readback,
+    RenderPass, Repeat, Sampler, Shader, Swap, Texture, Upload, Vertices, View,
 };
 pub use conveyor::{Conveyor, Deliveries, Inputs, Outputs};
 pub use engine::Engine;
@@ -65,12 +67,12 @@ pub use event::{Data, Event, Ticket};
 pub use half;
 #[cfg(not(target_family = "wasm"))]
 pub use headless::{headless_device, open_device};
-pub use heddle_graph::regions::{Config as PoolConfig, Stats as PoolStats};
 #[cfg(not(target_family = "wasm"))]
 pub use launch::{Array, Launch, Launcher, Timings};
 pub use naga::ShaderStage;
 pub use options::{Executor, Options};
 pub use outline::Outline;
+pub use pool::{PoolConfig, PoolStats};
 pub use portable::Lent;
 #[cfg(feature = "profiler")]
 pub use profile::Profiler;
@@ -78,7 +80,7 @@ pub use puffin;
 pub use renderer::{Frame, HostObject, Renderer};
 pub use report::{Counters, Report};
 pub use stream::Stream;
-pub use sync::{Changes, sync, sync_all};
+pub use sync::{Changes, sync};
 pub use times::{GpuTimes, GpuTiming};
 #[cfg(feature = "watch")]
 pub use watch::{FileWatcher, ShaderWatcher};
@@ -100,7 +102,8 @@ mod manual {
     struct Shaders;
     #[doc = include_str!("../../docs/video.md")]
     struct Video;
-
+    #[doc = include_str!("../../docs/embedding.md")]
+    struct Embedding;
     #[doc = include_str!("../../docs/kernels.md")]
     struct Kernels;
     #[doc = include_str!("../../docs/inspecting.md")]

@@ -74,13 +74,13 @@ impl Report {
     }
 }
 
-/// Running totals since the renderer was made. In a steady graph only `frames` grows.
+/// Running totals since the renderer got its device. In a steady graph only `frames` grows.
 ///
 /// It is also a resource of an [`Engine`](crate::Engine)'s world, as of the renderer's last use.
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counters {
-    /// Frames submitted.
+    /// Frames submitted, on earlier devices too.
     pub frames: u64,
     /// Plans made.
     pub plans: u64,

@@ -127,6 +127,12 @@ impl Scene {
         }
     }
 
+    /// Makes the run-once passes that have run due again. No graph is told.
+    pub fn rearm_all(&mut self) {
+        let spent = self.nodes.values_mut().filter(|node| node.runs == Runs::NoMore);
+        spent.for_each(|node| node.runs = Runs::Once);
+    }
+
     pub fn set_rounds(&mut self, entity: Entity, rounds: u32) {
         let Some(node) = self.get_mut(entity).filter(|node| node.rounds != rounds) else { return };
         node.rounds = rounds;

@@ -1,7 +1,7 @@
 //! Writes and reads from any thread, with a bound on the bytes under way.
 
-use crate::{Data, Portion, Result, Ticket};
-use crossbeam::channel::{Receiver, Sender, bounded, unbounded};
+use crate::{Data, Portion, Result, Ticket, loss::Loss};
+use crossbeam::channel::{Receiver, Sender, unbounded};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 /// What even the smallest request counts as, so that their number is bounded too.
@@ -36,6 +36,7 @@ const MIN_REQUEST_BYTES: u64 = 256;
 pub struct Stream {
     requests: Sender<Request>,
     room: Arc<Room>,
+    loss: Arc<Loss>,
 }
 
 pub(crate) enum Request {
@@ -84,10 +85,12 @@ impl Stream {
     }
 
     fn send<T>(&self, request: impl FnOnce(Sender<Result<T>>) -> Request) -> Ticket<T> {
-        let (reply, ticket) = bounded(1);
-        // With the renderer gone the reply is dropped, which the ticket reports.
-        let _ = self.requests.send(request(reply));
-        Ticket(ticket)
+        let (reply, ticket) = Ticket::new(&self.loss);
+        if self.loss.check().is_ok() {
+            // With the renderer gone the reply is dropped, which the ticket reports.
+            let _ = self.requests.send(request(reply));
+        }
+        ticket
     }
 }
 
@@ -101,9 +104,9 @@ pub(crate) struct Inbox {
 }
 
 impl Inbox {
-    pub fn new(limit: u64) -> Self {
+    pub fn new(limit: u64, loss: Arc<Loss>) -> Self {
         let (sender, requests) = unbounded();
-        let stream = Stream { requests: sender, room: Room::new(limit) };
+        let stream = Stream { requests: sender, room: Room::new(limit), loss };
         Inbox { stream, requests, waiting: None, room_for_reads: Room::new(limit) }
     }
 
@@ -118,12 +121,17 @@ impl Inbox {
     pub fn put_back(&mut self, request: Request) {
         self.waiting = Some(request);
     }
+
+    /// No frame will make room again, so nobody may wait for it.
+    pub fn close(&self) {
+        self.stream.room.state().limit = u64::MAX;
+        self.stream.room.changed.notify_all();
+    }
 }
 
 impl Drop for Inbox {
     fn drop(&mut self) {
-        self.stream.room.state().limit = u64::MAX;
-        self.stream.room.changed.notify_all();
+        self.close();
     }
 }
 

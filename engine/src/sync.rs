@@ -137,15 +137,6 @@ pub fn sync(world: &mut World) -> Changes {
     changes
 }
 
-/// Like [`sync`], but takes everything, for a new renderer that replaces the world's last one, as
-/// after the device was lost. Resources get their first contents again, and run-once passes run again.
-pub fn sync_all(world: &mut World) -> Changes {
-    if let Some(mut tracker) = world.get_resource_mut::<Tracker>() {
-        tracker.queries = None;
-    }
-    sync(world)
-}
-
 fn start_tracking(world: &mut World) -> (Box<Queries>, Dirty) {
     let mut queries = Queries {
         definitions: world.query_filtered(),

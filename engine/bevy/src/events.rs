@@ -25,6 +25,14 @@ pub struct Fault {
     pub error: Error,
 }
 
+/// Triggered when Bevy has replaced a lost device. Graphs go on, and run-once passes run again.
+#[derive(Event, Clone, Debug)]
+#[non_exhaustive]
+pub struct ContentsLost {
+    /// The buffers and textures that start again from their components' contents, or from zero.
+    pub resources: Vec<Entity>,
+}
+
 /// The report of a graph's latest frame that the main world has heard of, if any.
 #[derive(Component, Clone, Debug, Default, Deref)]
 pub struct LastReport(Option<Report>);
@@ -39,6 +47,7 @@ impl LastReport {
 pub(crate) enum News {
     Readback(ReadbackArrived),
     Fault(Error),
+    Lost(ContentsLost),
     Report { graph: Entity, report: Report },
 }
 
@@ -58,6 +67,7 @@ pub(crate) fn deliver(
                 error!("{error}");
                 commands.trigger(Fault { error });
             }
+            News::Lost(lost) => commands.trigger(lost),
             News::Report { graph, report } => {
                 if let Ok(mut last) = reports.get_mut(graph) {
                     last.0 = Some(report);

@@ -12,7 +12,7 @@ mod run_at;
 mod shader;
 
 pub use blit::Blit;
-pub use events::{Fault, LastReport, ReadbackArrived};
+pub use events::{ContentsLost, Fault, LastReport, ReadbackArrived};
 pub use heddle;
 pub use import::BevyImport;
 pub use run_at::{OnCamera, RunAt};
@@ -25,7 +25,7 @@ use bevy::render::{RenderApp, RenderPlugin};
 /// a `Shader` too.
 pub mod prelude {
     pub use crate::{
-        BevyImport, Blit, Fault, HeddlePlugin, LastReport, OnCamera, ReadbackArrived, RunAt,
+        BevyImport, Blit, ContentsLost, Fault, HeddlePlugin, LastReport, OnCamera, ReadbackArrived, RunAt,
         ShaderAsset,
     };
     pub use heddle::{

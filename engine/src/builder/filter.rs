@@ -1,8 +1,8 @@
 //! The ready-made shapes of picture filter. Each plane is a dispatch of its own, so planes may differ
 //! in size and format, and the device needs no feature.
 
-use super::descriptor::Texel;
-use super::{Descriptor, Dialect, ShaderBuilder, glsl, wgsl};
+use super::binding::Texel;
+use super::{Binding, Dialect, ShaderBuilder, glsl, wgsl};
 use crate::error::fault;
 use crate::{Dispatch, Group, Name, Params, PassOf, Result, Shader, Texture, View};
 use bevy_ecs::{entity::Entity, hierarchy::ChildOf, world::World};
@@ -41,7 +41,7 @@ impl ShaderBuilder {
     /// ```
     ///
     /// # Errors
-    /// As for [`build`](Self::build), if the builder has descriptors, or if the pictures have no planes or
+    /// As for [`build`](Self::build), if the builder has bindings, or if the pictures have no planes or
     /// different numbers of them. Nothing is spawned then.
     pub fn filter(
         &self,
@@ -120,8 +120,8 @@ impl ShaderBuilder {
 
     fn check_filter(&self, inputs: &[impl AsRef<[Entity]>], dst: &[Entity]) -> Result<()> {
         let (name, count, planes) = (&self.name, inputs.len(), dst.len());
-        if let Some(descriptor) = self.descriptors().next() {
-            return Err(fault!(Binding, "the filter `{name}` can't bind `{}`", descriptor.name)
+        if let Some(declared) = self.all_bindings().next() {
+            return Err(fault!(Binding, "the filter `{name}` can't bind `{}`", declared.name)
                 .help("use parameters or more inputs, or `build` a shader and dispatch it"));
         }
         if !(1..=MAX_INPUTS).contains(&count) {
@@ -161,9 +161,9 @@ impl ShaderBuilder {
             Texel::Signed => TextureFormat::Rgba32Sint,
             Texel::Unsigned => TextureFormat::Rgba32Uint,
         });
-        let sources = (0..inputs).map(|index| Descriptor::texture(format!("src{index}"), from));
+        let sources = (0..inputs).map(|index| Binding::texture(format!("src{index}"), from));
         ShaderBuilder { sets: Vec::new(), helpers: prelude, body: String::new(), ..self.clone() }
-            .set(sources.chain([Descriptor::storage_texture("dst", to)]))
+            .group(sources.chain([Binding::storage_texture("dst", to)]))
             .helpers(&self.helpers)
             .helpers(pixel)
             .body(main)

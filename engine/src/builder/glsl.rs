@@ -1,11 +1,11 @@
 //! A builder's parts as GLSL, in forms that both naga and glslang take.
 
-use super::descriptor::{Kind, Texel, storage_name};
-use super::{Descriptor, ShaderBuilder, ValueType};
+use super::binding::{Kind, Texel, storage_name};
+use super::{Binding, ShaderBuilder, ValueType};
 use wgpu::TextureFormat;
 
 pub(super) fn source(builder: &ShaderBuilder) -> String {
-    let ShaderBuilder { local_size: [x, y, z], params, helpers, body, .. } = builder;
+    let ShaderBuilder { workgroup_size: [x, y, z], params, helpers, body, .. } = builder;
     let mut text = "#version 450\n".to_owned();
     let extensions = builder.extensions.iter().map(String::as_str);
     text.extend(
@@ -23,7 +23,7 @@ pub(super) fn source(builder: &ShaderBuilder) -> String {
         text.extend(params.iter().map(|(name, value)| format!("    {} {name};\n", of(*value))));
         text += "} params;\n";
     }
-    text.extend(builder.bindings().map(declaration));
+    text.extend(builder.numbered_bindings().map(declaration));
     format!(
         "{text}{helpers}void main() {{
     uvec3 id = gl_GlobalInvocationID, local_id = gl_LocalInvocationID, group_id = gl_WorkGroupID;
@@ -32,8 +32,8 @@ pub(super) fn source(builder: &ShaderBuilder) -> String {
     )
 }
 
-fn declaration((set, binding, descriptor): (usize, usize, &Descriptor)) -> String {
-    let Descriptor { name, kind, len } = descriptor;
+fn declaration((set, binding, declared): (usize, usize, &Binding)) -> String {
+    let Binding { name, kind, len } = declared;
     let variable = len.map_or_else(|| name.clone(), |len| format!("{name}[{len}]"));
     let block = |value, brackets| match len {
         Some(_) => format!("Block_{set}_{binding} {{ {} data{brackets}; }} {variable}", of(value)),

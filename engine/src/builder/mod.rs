@@ -1,14 +1,14 @@
 //! Compute shaders assembled at run time.
 
-mod descriptor;
+mod binding;
 mod filter;
 mod glsl;
 mod wgsl;
 
-pub use descriptor::{Descriptor, ValueType};
+pub use binding::{Binding, ValueType};
 
 use crate::{Result, Shader, ShaderStage, error::fault};
-use descriptor::{Kind, storage_name};
+use binding::{Kind, storage_name};
 use std::{collections::HashSet, sync::Arc};
 
 /// Assembles a compute shader from its parts, and writes the declarations. A compile error lists the
@@ -17,11 +17,11 @@ use std::{collections::HashSet, sync::Arc};
 /// Names must be identifiers, so they may come from anywhere. Helpers and bodies are code.
 ///
 /// ```
-/// use heddle::{Descriptor, ShaderBuilder, ValueType::F32};
+/// use heddle::{Binding, ShaderBuilder, ValueType::F32};
 /// let shader = ShaderBuilder::wgsl("scale")
-///     .local_size([64, 1, 1])
+///     .workgroup_size([64, 1, 1])
 ///     .param("gain", F32)
-///     .set([Descriptor::buffer("src", F32), Descriptor::buffer_mut("dst", F32)])
+///     .group([Binding::buffer("src", F32), Binding::buffer_mut("dst", F32)])
 ///     .body("if id.x < arrayLength(&dst) { dst[id.x] = src[id.x] * params.gain; }")
 ///     .build()?;
 /// # Ok::<(), heddle::Error>(())
@@ -31,11 +31,11 @@ use std::{collections::HashSet, sync::Arc};
 pub struct ShaderBuilder {
     dialect: Dialect,
     name: String,
-    local_size: [u32; 3],
+    workgroup_size: [u32; 3],
     extensions: Vec<String>,
     params: Vec<(String, ValueType)>,
     has_immediates: bool,
-    sets: Vec<Vec<Descriptor>>,
+    sets: Vec<Vec<Binding>>,
     helpers: String,
     body: String,
 }
@@ -52,7 +52,7 @@ impl ShaderBuilder {
         ShaderBuilder {
             dialect: Dialect::Wgsl,
             name: name.into(),
-            local_size: [8, 8, 1],
+            workgroup_size: [8, 8, 1],
             extensions: Vec::new(),
             params: Vec::new(),
             has_immediates: false,
@@ -68,8 +68,8 @@ impl ShaderBuilder {
     }
 
     /// Sets the size of a workgroup, in place of 8 × 8 × 1.
-    pub fn local_size(self, local_size: [u32; 3]) -> Self {
-        ShaderBuilder { local_size, ..self }
+    pub fn workgroup_size(self, workgroup_size: [u32; 3]) -> Self {
+        ShaderBuilder { workgroup_size, ..self }
     }
 
     /// Adds an `enable` to WGSL, or an `#extension` to GLSL.
@@ -79,7 +79,7 @@ impl ShaderBuilder {
     }
 
     /// Adds a field to `params`, which a pass's [`Params`](crate::Params) fill. It is a uniform, bound
-    /// after the descriptors of the first set.
+    /// after the bindings of the first group.
     pub fn param(mut self, name: impl Into<String>, value: ValueType) -> Self {
         self.params.push((name.into(), value));
         self
@@ -90,9 +90,9 @@ impl ShaderBuilder {
         ShaderBuilder { has_immediates: true, ..self }
     }
 
-    /// Adds the next descriptor set. Its bindings are numbered in order.
-    pub fn set(mut self, descriptors: impl IntoIterator<Item = Descriptor>) -> Self {
-        self.sets.push(descriptors.into_iter().collect());
+    /// Adds the next group (in GLSL, set). Its bindings are numbered in order.
+    pub fn group(mut self, bindings: impl IntoIterator<Item = Binding>) -> Self {
+        self.sets.push(bindings.into_iter().collect());
         self
     }
 
@@ -125,13 +125,13 @@ impl ShaderBuilder {
     /// The shader, to be compiled by naga when a pass first needs it.
     ///
     /// # Errors
-    /// As for [`source`](Self::source), and if GLSL has an array of descriptors.
+    /// As for [`source`](Self::source), and if GLSL has an array of bindings.
     pub fn build(&self) -> Result<Shader> {
         let source: Arc<str> = self.source()?.into();
-        let shader = match (self.dialect, self.descriptors().find(|it| it.len.is_some())) {
+        let shader = match (self.dialect, self.all_bindings().find(|it| it.len.is_some())) {
             (Dialect::Wgsl, _) => Shader::wgsl(source.clone()),
             (Dialect::Glsl, None) => Shader::glsl(source.clone(), ShaderStage::Compute),
-            (Dialect::Glsl, Some(Descriptor { name, .. })) => {
+            (Dialect::Glsl, Some(Binding { name, .. })) => {
                 let error = fault!(Unsupported, "`{name}` is an array, which naga's GLSL lacks");
                 return Err(error.help("use WGSL, or `build_glslang` with the `glslang` feature"));
             }
@@ -157,14 +157,14 @@ impl ShaderBuilder {
         Ok(shader.path(&self.name).with_listing(source))
     }
 
-    fn descriptors(&self) -> impl Iterator<Item = &Descriptor> {
+    fn all_bindings(&self) -> impl Iterator<Item = &Binding> {
         self.sets.iter().flatten()
     }
 
     /// Each with its set and its binding.
-    fn bindings(&self) -> impl Iterator<Item = (usize, usize, &Descriptor)> {
-        self.sets.iter().enumerate().flat_map(|(set, descriptors)| {
-            descriptors.iter().enumerate().map(move |(binding, it)| (set, binding, it))
+    fn numbered_bindings(&self) -> impl Iterator<Item = (usize, usize, &Binding)> {
+        self.sets.iter().enumerate().flat_map(|(set, bindings)| {
+            bindings.iter().enumerate().map(move |(binding, it)| (set, binding, it))
         })
     }
 
@@ -176,11 +176,15 @@ impl ShaderBuilder {
         [&self.name].into_iter().chain(&self.extensions).try_for_each(|it| check_identifier(it))?;
         self.check_scope(self.params.iter().map(|(name, _)| name.as_str()))?;
         let generated = ["params", "Params", "main", "id", "local_id", "group_id"];
-        self.check_scope(self.descriptors().map(|it| it.name.as_str()).chain(generated))?;
-        if self.local_size.contains(&0) {
-            return Err(fault!(Size, "the local size {:?} has no threads", self.local_size));
+        self.check_scope(self.all_bindings().map(|it| it.name.as_str()).chain(generated))?;
+        if self.workgroup_size.contains(&0) {
+            return Err(fault!(
+                Size,
+                "the workgroup size {:?} has no threads",
+                self.workgroup_size
+            ));
         }
-        self.descriptors().try_for_each(|Descriptor { name, kind, len }| match (*kind, len) {
+        self.all_bindings().try_for_each(|Binding { name, kind, len }| match (*kind, len) {
             (_, Some(0)) => Err(fault!(Size, "`{name}` is an array of no elements")),
             (Kind::StorageTexture(format), _) if storage_name(format).is_none() => {
                 Err(fault!(Binding, "`{name}` is {format:?}, which shaders can't write"))

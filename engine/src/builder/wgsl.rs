@@ -1,11 +1,11 @@
 //! A builder's parts as WGSL.
 
-use super::descriptor::{Kind, Texel, storage_name};
-use super::{Descriptor, ShaderBuilder, ValueType};
+use super::binding::{Kind, Texel, storage_name};
+use super::{Binding, ShaderBuilder, ValueType};
 
 pub(super) fn source(builder: &ShaderBuilder) -> String {
-    let ShaderBuilder { local_size: [x, y, z], params, helpers, body, .. } = builder;
-    let has_arrays = builder.descriptors().any(|it| it.len.is_some());
+    let ShaderBuilder { workgroup_size: [x, y, z], params, helpers, body, .. } = builder;
+    let has_arrays = builder.all_bindings().any(|it| it.len.is_some());
     let extensions = builder.extensions.iter().map(String::as_str);
     let mut text: String = extensions
         .chain(has_arrays.then_some("wgpu_binding_array"))
@@ -22,7 +22,7 @@ pub(super) fn source(builder: &ShaderBuilder) -> String {
             ),
         };
     }
-    text.extend(builder.bindings().map(declaration));
+    text.extend(builder.numbered_bindings().map(declaration));
     format!(
         "{text}{helpers}@compute @workgroup_size({x}, {y}, {z})
 fn main(
@@ -35,8 +35,8 @@ fn main(
     )
 }
 
-fn declaration((set, binding, descriptor): (usize, usize, &Descriptor)) -> String {
-    let Descriptor { name, kind, len } = descriptor;
+fn declaration((set, binding, declared): (usize, usize, &Binding)) -> String {
+    let Binding { name, kind, len } = declared;
     let (space, mut contents) = match *kind {
         Kind::Uniform(value) => ("<uniform>", of(value).to_owned()),
         Kind::Buffer { element, is_writable } => (

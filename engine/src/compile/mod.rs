@@ -202,11 +202,20 @@ impl Compiler {
             return;
         }
         self.sweeps_put_off = 0;
-        self.refused.drain(..).for_each(|job| job.is_expired.store(true, Relaxed));
+        self.forget_refusals();
         if self.cache.take_growth() {
             let cache = self.cache.clone();
             self.pool.run(move || cache.trim());
         }
+    }
+
+    /// Lets the pipelines that the device refused be tried again.
+    pub fn forget_refusals(&mut self) {
+        self.refused.drain(..).for_each(|job| job.is_expired.store(true, Relaxed));
+    }
+
+    pub fn forget_device(&self) {
+        self.cache.forget(&self.target.device);
     }
 
     fn demand_kernel<W>(
@@ -218,7 +227,8 @@ impl Compiler {
         W: FnOnce(&Target) -> Result<Shared<Kernel>> + Send + 'static,
     {
         let kernel = self.demand(&job, prepare).cloned();
-        if kernel.as_ref().is_err_and(|error| error.kind() == ErrorKind::Device) {
+        let kind = kernel.as_ref().map_err(Error::kind);
+        if let Err(ErrorKind::Device | ErrorKind::OutOfMemory) = kind {
             self.refused.push(job);
         }
         kernel

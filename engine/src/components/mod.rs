@@ -28,7 +28,7 @@ pub use dispatch::Dispatch;
 pub use draw::Draw;
 pub use order::{After, Before, Graph, Group, Once, PassOf, Passes};
 pub use params::{Number, Param, Params};
-pub use pass_list::PassList;
+use pass_list::PassList;
 pub use render_pass::RenderPass;
 pub use sampler::Sampler;
 pub use shader::Shader;

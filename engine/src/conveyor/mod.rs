@@ -7,13 +7,14 @@ mod port;
 pub use inputs::Inputs;
 pub use outputs::{Deliveries, Outputs};
 
-use crate::gpu::{Command, Layout, Pitch, Place, Transfer, guarded};
-use crate::{Error, HostObject, Portion, Renderer, Report, Result, error::fault};
+use crate::gpu::{Command, Gpu, Layout, Pitch, Place, Transfer, guarded};
+use crate::{Error, HostObject, Portion, Renderer, Report, Result, error::fault, loss::Loss};
 use bevy_ecs::entity::Entity;
 use crossbeam::channel::{Receiver, Sender, unbounded};
 use outputs::Flight;
 use port::Port;
 use std::mem::take;
+use std::sync::{Arc, Weak};
 use wgpu::MapMode;
 
 const DEFAULT_SLOTS: usize = 3;
@@ -60,6 +61,14 @@ pub struct Conveyor {
 struct Slot {
     inputs: Vec<Port>,
     outputs: Vec<Port>,
+    /// That of the device which the memory is on.
+    loss: Weak<Loss>,
+}
+
+impl Slot {
+    fn is_on(&self, gpu: &Gpu) -> bool {
+        std::ptr::eq(self.loss.as_ptr(), Arc::as_ptr(&gpu.loss))
+    }
 }
 
 /// The right to a slot, which returns to its conveyor when this is dropped.
@@ -127,13 +136,17 @@ impl Conveyor {
     /// if it would have to wait.
     pub fn stage(&mut self, renderer: &mut Renderer) -> Result<Inputs> {
         puffin::profile_function!();
+        renderer.gpu().loss.check()?;
         if self.is_full() {
             check_can_wait("`is_full`")?;
         }
         // Every slot is made before any is reused, so that memory doesn't grow late in a stream.
         let slot = (self.slots_made >= self.slots).then(|| self.idle.1.recv().ok()).flatten();
         self.slots_made += usize::from(slot.is_none());
-        let mut lease = Lease { slot: slot.unwrap_or_default(), home: self.idle.0.clone() };
+        let gpu = renderer.gpu();
+        let fresh = || Slot { loss: Arc::downgrade(&gpu.loss), ..Slot::default() };
+        let slot = slot.filter(|slot| slot.is_on(gpu)).unwrap_or_else(fresh);
+        let mut lease = Lease { slot, home: self.idle.0.clone() };
         lease.slot.inputs.resize_with(self.inputs.len(), || Port::new(MapMode::Write));
         for (port, &target) in lease.slot.inputs.iter_mut().zip(&self.inputs) {
             let layout = layout_of(renderer.place_to_fill(target)?.as_ref());
@@ -160,6 +173,9 @@ impl Conveyor {
         let Inputs { mut lease, written } = inputs;
         if !lease.home.same_channel(&self.idle.0) {
             return Err(fault!(WrongEntity, "these inputs were staged by another conveyor"));
+        }
+        if !lease.slot.is_on(renderer.gpu()) {
+            return Err(fault!(WrongEntity, "these inputs were staged on another device"));
         }
         renderer.prepare_whole(self.graph, imports)?;
         let first = self.uploads(renderer, &lease.slot, &written)?;

@@ -1,7 +1,7 @@
 //! Frames on their way out.
 
 use super::{Lease, Slot, check_can_wait, no_such, port::Port};
-use crate::{Error, Result, error::fault};
+use crate::{Error, Result, error::fault, gpu::poll};
 use crossbeam::channel::{Receiver, TryRecvError};
 
 /// The end of a [`Conveyor`](super::Conveyor) where results arrive, in the order submitted.
@@ -65,7 +65,7 @@ impl Iterator for Deliveries {
 
 impl Flight {
     fn has_landed(&mut self) -> Result<bool> {
-        self.poll(wgpu::PollType::Poll)?;
+        poll(&self.device, wgpu::PollType::Poll)?;
         loop {
             match self.signals.try_recv() {
                 Ok(signal) => self.failure = self.failure.take().or(signal.err()),
@@ -77,14 +77,9 @@ impl Flight {
     fn wait(&mut self) -> Result<()> {
         puffin::profile_function!();
         let submission_index = Some(self.submission.clone());
-        self.poll(wgpu::PollType::Wait { submission_index, timeout: None })?;
+        poll(&self.device, wgpu::PollType::Wait { submission_index, timeout: None })?;
         // Another thread that polls the device may be the one that calls back.
         self.signals.iter().collect()
-    }
-
-    fn poll(&self, how: wgpu::PollType) -> Result<()> {
-        let polled = self.device.poll(how);
-        polled.map(drop).map_err(|error| fault!(Device, "waiting for the GPU failed: {error}"))
     }
 
     /// For when it has landed.

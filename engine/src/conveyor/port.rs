@@ -3,8 +3,8 @@
 //! Both executors use wgpu's. Where it can, wgpu maps the GPU's own memory for writing, so an input
 //! crosses the bus as the host writes it and takes little of the one queue's time.
 
-use crate::gpu::{Gpu, GpuBuffer, Layout, Place, Shared, Slice, guarded, size_class};
-use crate::{Error, Result, error::fault};
+use crate::Result;
+use crate::gpu::{Gpu, GpuBuffer, Layout, Place, Shared, Slice, guarded, size_class, unmappable};
 use crossbeam::channel::Sender;
 use std::ops::Range;
 use wgpu::{MapMode, WriteOnly};
@@ -111,8 +111,4 @@ impl Port {
         };
         self.buffer.as_ref().map(|buffer| Slice::new(buffer, 0, bytes))
     }
-}
-
-fn unmappable(error: impl std::fmt::Display) -> Error {
-    fault!(Device, "a staging buffer can't be mapped, so the device may be lost: {error}")
 }

@@ -189,7 +189,7 @@ impl Gpu {
             true => (wgpu::FilterMode::Linear, wgpu::MipmapFilterMode::Linear),
             false => (wgpu::FilterMode::Nearest, wgpu::MipmapFilterMode::Nearest),
         };
-        let wgpu = self.device.create_sampler(&wgpu::SamplerDescriptor {
+        let descriptor = wgpu::SamplerDescriptor {
             address_mode_u: sampler.address,
             address_mode_v: sampler.address,
             address_mode_w: sampler.address,
@@ -199,7 +199,8 @@ impl Gpu {
             compare: sampler.compare,
             border_color: bordered.then_some(wgpu::SamplerBorderColor::TransparentBlack),
             ..Default::default()
-        });
+        };
+        let wgpu = guarded(&self.device, || self.device.create_sampler(&descriptor))?;
         let raw = self.raw.as_ref().map(|raw| raw.create_sampler(sampler)).transpose()?;
         Ok(Shared::new(GpuSampler { raw, wgpu, linear: sampler.linear }))
     }

@@ -3,6 +3,7 @@
 mod cache;
 mod command;
 mod create;
+mod failure;
 mod gl;
 mod kernel;
 mod layout;
@@ -14,6 +15,7 @@ mod transfer;
 
 pub(crate) use cache::{Cache, Shared, Sweep};
 pub(crate) use command::{Command, Offsets, Workgroups};
+pub(crate) use failure::{device_lost, guarded, poll, unmappable};
 pub(crate) use gl::CopyTo;
 pub(crate) use kernel::{Bound, Descriptors, Kernel, Variant};
 pub(crate) use layout::{Layout, Pitch, Rows};
@@ -26,16 +28,15 @@ pub(crate) use stamps::{Queries, STAMP_BYTES, STAMPS_PER_PAGE, StampPage};
 pub(crate) use transfer::{Direction, Pattern, Transfer, TransferEncoder};
 
 use crate::components::TextureShape;
-use crate::{Counters, Executor, Options, Result, error::fault, vulkan};
-
+use crate::{Counters, Executor, Options, Result, error::fault, loss::Loss, vulkan};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, PoisonError, atomic::AtomicU64, atomic::Ordering};
-use std::task::{Context, Poll, Waker};
 use wgpu::{BufferUsages, Features, TextureFormat, TextureFormatFeatures, TextureUsages};
 
 pub(crate) struct Gpu {
     pub raw: Option<Arc<vulkan::Context>>,
     pub device: wgpu::Device,
+    pub loss: Arc<Loss>,
     adapter: wgpu::Adapter,
     pub limits: wgpu::Limits,
     pub features: Features,
@@ -68,6 +69,7 @@ impl Gpu {
         Ok(Gpu {
             raw,
             device: device.clone(),
+            loss: Arc::default(),
             adapter: adapter.clone(),
             limits: device.limits(),
             features: device.features(),
@@ -144,32 +146,5 @@ impl Gpu {
         let indirect = self.downlevel.contains(wgpu::DownlevelFlags::INDIRECT_EXECUTION);
         usage.set(BufferUsages::INDIRECT, indirect);
         usage
-    }
-}
-
-/// Runs `work`, and returns as an error what wgpu would otherwise have panicked with.
-pub(crate) fn guarded<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Result<T> {
-    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-    // A browser answers too late, and logs only the errors that nothing has asked for.
-    if cfg!(target_family = "wasm") {
-        return Ok(work());
-    }
-    let [first, second, third] =
-        [Validation, OutOfMemory, Internal].map(|of| device.push_error_scope(of));
-    // A tuple drops in order, so the scopes pop in reverse even if `work` panics.
-    let scopes = (third, second, first);
-    let value = work();
-    // Native devices answer at once.
-    let caught = <[_; 3]>::from(scopes).map(|scope| {
-        match std::pin::pin!(scope.pop()).poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(error) => error,
-            Poll::Pending => None,
-        }
-    });
-    match caught.into_iter().flatten().next() {
-        Some(error) => {
-            Err(fault!(Device, "wgpu refused the work: {}", error.to_string().trim_end()))
-        }
-        None => Ok(value),
     }
 }

@@ -3,7 +3,7 @@
 use super::request::{Argument, Launch};
 use super::{Timings, prepared::Prepared};
 use crate::gpu::*;
-use crate::{Error, Result, error::fault};
+use crate::{Result, error::fault};
 use crossbeam::channel::{Receiver, Sender, bounded};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -36,10 +36,8 @@ impl Prepared {
         let submitted = Instant::now();
 
         let staging = [&self.upload, &self.download];
-        staging.iter().for_each(|staging| staging.request());
-        device
-            .poll(wgpu::PollType::Wait { submission_index: Some(submission), timeout: None })
-            .map_err(|error| fault!(Device, "waiting for the GPU failed: {error}"))?;
+        guarded(&device, || staging.iter().for_each(|staging| staging.request()))?;
+        poll(&device, wgpu::PollType::Wait { submission_index: Some(submission), timeout: None })?;
         staging.iter().try_for_each(|staging| staging.receive())?;
         let wait = submitted.elapsed();
 
@@ -219,8 +217,4 @@ impl Staging {
             None => self.mapped.1.recv().map_err(unmappable)?.map_err(unmappable),
         }
     }
-}
-
-fn unmappable(error: impl std::fmt::Display) -> Error {
-    fault!(Device, "staging memory can't be mapped: {error}")
 }

@@ -10,7 +10,6 @@ impl Renderer {
     /// Takes in what [`sync`](crate::sync) found. Faults show when a graph is next recorded.
     pub fn apply(&mut self, changes: Changes) {
         puffin::profile_function!();
-        self.handed_out = None;
         for (entity, definition) in changes.definitions {
             match definition {
                 Some(definition) => self.define(entity, definition),

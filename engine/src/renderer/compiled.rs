@@ -6,7 +6,7 @@ use crate::form::Form;
 use crate::gpu::Object;
 use crate::lower::{Launch, Lowered, Op, Source, direct_groups};
 use crate::scene::{Scene, Watcher};
-use crate::{Error, GpuTiming, Options, Report, Result, store::Store, workers::Workers};
+use crate::{Error, ErrorKind, GpuTiming, Options, Report, Result, store::Store, workers::Workers};
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use heddle_graph::{Effect, PassId, Plan};
 use smallvec::SmallVec;
@@ -28,6 +28,8 @@ pub(super) struct Compiled {
     pub epoch: u64,
     /// If it may change once another job is done, how many the compiler had done.
     pub awaits: Option<u64>,
+    /// Whether a pass failed for want of memory, which the next frame may find.
+    pub is_starved: bool,
     /// The rounds that it was lowered with, where they aren't 1.
     pub switches: Vec<(Entity, u32)>,
     pub lowered: Lowered,
@@ -58,13 +60,15 @@ impl Compiled {
         watcher: Watcher,
         shop: &mut Workshop,
     ) -> Result<Self> {
+        let report = Report::new(&lowered, &plan, stale);
         let mut compiled = Compiled {
             epoch: shop.scene.epoch(watcher),
             switches: shop.scene.switches(watcher),
             awaits: (lowered.has_old_shaders
                 || lowered.passes.iter().any(|pass| pass.is_pending()))
             .then_some(shop.store.compiler.progress),
-            report: Report::new(&lowered, &plan, stale),
+            is_starved: report.faults.iter().any(|fault| fault.kind() == ErrorKind::OutOfMemory),
+            report,
             once: lowered.finished_once(&plan),
             guards: live_guards(&lowered, &plan, shop.scene),
             written_history: Vec::new(),
@@ -124,15 +128,18 @@ impl Compiled {
     /// Gives a dispatch a new size in place. Returns false if it isn't here, or needs lowering.
     pub fn resize(&mut self, pass: Entity, size: &Size, limit: u32) -> bool {
         let Lowered { steps, passes, .. } = &mut self.lowered;
+        let is_plain = |op: &Op| {
+            let Op::Dispatch { kernel, launch: Launch::Direct(_), .. } = op else { return false };
+            !kernel.interface.is_folded() && !op.does_nothing()
+        };
         let direct = self.direct.get_or_insert_with(|| {
-            let is_plain = |op: &Op| {
-                matches!(op, Op::Dispatch { kernel, launch: Launch::Direct(_), .. } if !kernel.interface.is_folded()) && !op.does_nothing()
-            };
-            let plain = (0..).map(PassId).zip(steps.iter()).filter(|(_, step)| is_plain(&step.op));
             let mut direct = EntityHashMap::<SmallVec<_>>::default();
-plain.for_each(|(id, step)| direct.entry(passes[step.pass as usize].entity).or_default().push(id));
-direct
-});
+            for (id, step) in (0..).map(PassId).zip(&*steps).filter(|(_, step)| is_plain(&step.op))
+            {
+                direct.entry(passes[step.pass as usize].entity).or_default().push(id);
+            }
+            direct
+        });
         let Some(rounds) = direct.get(&pass) else { return false };
         let Op::Dispatch { kernel, .. } = &steps[rounds[0].index()].op else { return false };
         // A dispatch of nothing writes nothing, which matters to culling and to history.

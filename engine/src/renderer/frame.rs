@@ -14,12 +14,8 @@ use wgpu::CommandBuffer;
 pub struct Frame<'a> {
     pub(super) renderer: &'a mut Renderer,
     pub(super) buffers: Vec<CommandBuffer>,
-    pub(super) effects: Effects,
-}
-
-pub(super) struct Effects {
-    pub graph: Option<Entity>,
-    pub staged: Staged,
+    pub(super) graph: Option<Entity>,
+    pub(super) staged: Staged,
 }
 
 impl Frame<'_> {
@@ -30,13 +26,13 @@ impl Frame<'_> {
 
     /// What will run and what is held back.
     pub fn report(&self) -> Report {
-        let compiled = self.renderer.compiled(self.effects.graph);
+        let compiled = self.renderer.compiled(self.graph);
         compiled.map(|compiled| compiled.report.clone()).unwrap_or_default()
     }
 
     /// The plan, by name, for people to read.
     pub fn outline(&self) -> Outline {
-        let (renderer, graph) = (&*self.renderer, self.effects.graph);
+        let (renderer, graph) = (&*self.renderer, self.graph);
         let Some((graph, compiled)) = graph.zip(renderer.compiled(graph)) else {
             return Outline::default();
         };
@@ -76,41 +72,22 @@ impl Frame<'_> {
     ) -> Result<Report> {
         puffin::profile_function!();
         let report = self.report();
-        let Frame { renderer, buffers, effects } = self;
+        let Frame { renderer, buffers, graph, staged } = self;
         let all: Vec<_> = before.into_iter().chain(buffers).chain(after).collect();
-        let submission = guarded(&renderer.store.gpu.device, || renderer.queue.submit(all))
-            .inspect_err(|_| renderer.drop_refused())?;
-        renderer.commit(effects, Some(submission));
+        let submitted = guarded(&renderer.store.gpu.device, || renderer.queue.submit(all));
+        let submission = renderer.heed(submitted).inspect_err(|_| renderer.drop_refused())?;
+        renderer.in_flight.push_back(submission);
+        renderer.commit(graph, staged);
         Ok(report)
-    }
-
-    /// Hands the command buffers to a host that makes its own `Queue::submit` call.
-    ///
-    /// # Safety
-    /// Submit all of them, in order, next to each other in one call; or submit none. Do so before
-    /// any other call to the renderer, and then call [`Renderer::confirm_submitted`] if they were
-    /// accepted. Without that call the frame counts as dropped.
-    pub unsafe fn into_command_buffers(self) -> Vec<CommandBuffer> {
-        self.renderer.handed_out = Some(self.effects);
-        self.buffers
     }
 }
 
 impl Renderer {
-    /// Says that the buffers from [`Frame::into_command_buffers`] have just been submitted.
-    pub fn confirm_submitted(&mut self) {
-        if let Some(effects) = self.handed_out.take() {
-            self.commit(effects, None);
-        }
-    }
-
-    fn commit(&mut self, effects: Effects, submission: Option<wgpu::SubmissionIndex>) {
+    fn commit(&mut self, graph: Option<Entity>, staged: Staged) {
         puffin::profile_function!();
-        self.store.commit(effects.staged, &self.queue);
+        self.store.commit(staged, &self.queue);
         self.store.gpu.counters.frames += 1;
-        self.in_flight.extend(submission);
-        let Some(compiled) =
-            effects.graph.and_then(|graph| self.graphs.get(&graph)?.compiled.as_ref())
+        let Some(compiled) = graph.and_then(|graph| self.graphs.get(&graph)?.compiled.as_ref())
         else {
             return;
         };

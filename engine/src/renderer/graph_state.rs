@@ -5,7 +5,7 @@ use super::fallback::Fallback;
 use crate::components::Size;
 use crate::lower::{Lowered, Lowerer, Salvage};
 use crate::scene::{Scene, Watcher};
-use crate::{Error, Result, error::fault};
+use crate::{Error, ErrorKind, Result, error::fault};
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Frame, OverBudget, Plan};
 use std::{collections::VecDeque, sync::Arc};
@@ -68,6 +68,9 @@ impl GraphState {
         shop.store.compiler.collect(shop.scene, shop.waits);
         let epoch = shop.scene.epoch(self.watcher);
         self.shelved.retain(|compiled| compiled.epoch == epoch);
+        if self.compiled.take_if(|compiled| compiled.is_starved).is_some() {
+            shop.store.compiler.forget_refusals();
+        }
         self.follow_switches(shop.scene);
         // It stays out until it is whole again, so that an error leaves nothing half changed.
         let (compiled, changed) = match self.compiled.take().filter(|it| it.suits(shop.imports)) {
@@ -144,6 +147,10 @@ impl GraphState {
                 break (lowered, frame);
             }
         };
+        let mut faults = lowered.passes.iter().filter_map(|pass| pass.fault.as_ref());
+        if let Some(lost) = faults.find(|fault| fault.kind() == ErrorKind::DeviceLost) {
+            return Err(lost.clone());
+        }
         // Parameters are written in the layout of the version that was lowered last.
         if lowered.has_old_shaders {
             self.shelved.clear();

@@ -6,7 +6,7 @@ use crate::form::Form;
 use crate::gpu::{Cache, GpuBuffer, GpuTexture, Object, Place, Sweep, guarded};
 use crate::lower::Source;
 use crate::scene::Watcher;
-use crate::{Result, error::fault, sync::Definition};
+use crate::{Error, ErrorKind, Result, error::fault, sync::Definition};
 use bevy_ecs::entity::{Entity, EntityHashSet};
 use heddle_graph::{Effect, Lane};
 
@@ -95,7 +95,7 @@ impl Frame<'_> {
 
     fn imports_where(&self, counts: impl Fn(Effect) -> bool) -> EntityHashSet {
         let mut found = EntityHashSet::new();
-        let Some(compiled) = self.renderer.compiled(self.effects.graph) else { return found };
+        let Some(compiled) = self.renderer.compiled(self.graph) else { return found };
         let (plan, lowered) = (&compiled.plan, &compiled.lowered);
         let tracked = plan.waves.iter().filter(|wave| wave.lane == Lane::Tracked);
         let ops =
@@ -119,7 +119,6 @@ impl Renderer {
     /// # Errors
     /// If the entity is not an exported resource, or is empty or too large.
     pub fn export(&mut self, resource: Entity) -> Result<HostObject> {
-        self.handed_out = None;
         let node = self.scene.watch(resource, Watcher::NOBODY)?;
         match Form::declared(node, &self.scene, Watcher::NOBODY, &self.store.gpu)? {
             (form, _) if form.bytes() == 0 => {
@@ -146,7 +145,8 @@ impl Renderer {
                 queue.submit([encoder.finish()]);
             }
         };
-        self.store.transfers.abandon(|place| guarded(device, || probe(place)).is_err());
+        let is_refused = |error: Error| error.kind() == ErrorKind::Device;
+        self.store.transfers.abandon(|it| guarded(device, || probe(it)).is_err_and(is_refused));
     }
 
     pub(super) fn adopt(

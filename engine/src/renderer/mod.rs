@@ -12,6 +12,7 @@ mod host;
 mod labels;
 mod outside;
 mod program;
+mod recovery;
 mod results;
 mod stopwatch;
 mod timing;
@@ -24,8 +25,7 @@ use crate::gpu::Gpu;
 use crate::scene::{Scene, Watcher};
 use crate::store::{Staged, Store};
 use crate::{
-    Counters, Event, Executor, GpuTiming, Options, Result, error::fault, sync::Definition,
-    workers::Workers,
+    Counters, Event, Executor, GpuTiming, Options, Result, sync::Definition, workers::Workers,
 };
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use compiled::{Compiled, Workshop};
@@ -61,7 +61,6 @@ pub struct Renderer {
     upkeep: upkeep::Upkeep,
     workers: Workers,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
-    handed_out: Option<frame::Effects>,
     events: (Sender<Event>, Receiver<Event>),
     inbox: crate::stream::Inbox,
     store: Store,
@@ -79,9 +78,20 @@ impl Renderer {
         queue: &wgpu::Queue,
         options: Options,
     ) -> Result<Self> {
-        let events = unbounded();
+        Renderer::sending_to(unbounded(), adapter, device, queue, options)
+    }
+
+    fn sending_to(
+        events: (Sender<Event>, Receiver<Event>),
+        adapter: &wgpu::Adapter,
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        options: Options,
+    ) -> Result<Self> {
+        let gpu = Gpu::new(adapter, device, &options)?;
         Ok(Renderer {
-            store: Store::new(Gpu::new(adapter, device, &options)?, &options, events.0.clone()),
+            inbox: crate::stream::Inbox::new(options.staging_bytes, gpu.loss.clone()),
+            store: Store::new(gpu, &options, events.0.clone()),
             queue: queue.clone(),
             workers: Workers::new(options.threads),
             scene: Scene::default(),
@@ -91,8 +101,6 @@ impl Renderer {
             imports: Default::default(),
             upkeep: Default::default(),
             in_flight: VecDeque::new(),
-            handed_out: None,
-            inbox: crate::stream::Inbox::new(options.staging_bytes),
             events,
             options,
         })
@@ -127,7 +135,6 @@ impl Renderer {
     /// # Errors
     /// As for [`record`](Self::record).
     pub fn is_ready(&mut self, graph: Entity, imports: &[(Entity, HostObject)]) -> Result<bool> {
-        self.handed_out = None;
         self.refresh(graph, imports, false)?;
         Ok(self.compiled(Some(graph)).is_some_and(|compiled| compiled.report.is_ready()))
     }
@@ -151,6 +158,7 @@ impl Renderer {
         waits: bool,
     ) -> Result<()> {
         puffin::profile_function!();
+        self.store.gpu.loss.check()?;
         let node = self.scene.watch(graph, Watcher::NOBODY)?;
         if !matches!(node.definition, Definition::Graph(_)) {
             return Err(node.is_not("a graph"));
@@ -170,7 +178,7 @@ impl Renderer {
             self.upkeep.unsettle();
         }
         self.leave_old_heaps(generation);
-        changed.map(drop)
+        self.heed(changed.map(drop))
     }
 
     /// Records a frame of only the queued and streamed [writes](Self::write) and [reads](Self::read).
@@ -195,7 +203,9 @@ impl Renderer {
     /// If the device is lost.
     #[cfg(not(target_family = "wasm"))]
     pub fn wait(&mut self) -> Result<()> {
-        self.in_flight.clear();
+        // Only a wait for a certain frame tells whether that reached the device.
+        let newest = self.in_flight.drain(..).next_back();
+        self.wait_for(newest)?;
         self.wait_for(None)
     }
 
@@ -241,7 +251,7 @@ impl Renderer {
     }
 
     fn make_room(&mut self) -> Result<()> {
-        self.handed_out = None;
+        self.store.gpu.loss.check()?;
         if self.in_flight.len() >= self.options.frames_in_flight {
             let oldest = self.in_flight.pop_front();
             if cfg!(not(target_family = "wasm")) {
@@ -253,11 +263,24 @@ impl Renderer {
 
     fn wait_for(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
         puffin::profile_function!();
-        let waited = self.device().poll(wgpu::PollType::Wait { submission_index, timeout: None });
-        waited.map(drop).map_err(|error| fault!(Device, "waiting for the GPU failed: {error}"))
+        self.poll(wgpu::PollType::Wait { submission_index, timeout: None })
+    }
+
+    pub(crate) fn poll(&self, how: wgpu::PollType) -> Result<()> {
+        self.store.gpu.loss.check()?;
+        self.heed(crate::gpu::poll(self.device(), how))
     }
 
     fn encode(&mut self, graph: Option<Entity>) -> Result<Frame<'_>> {
+        let encoded = self.command_buffers(graph);
+        let (buffers, staged) = self.heed(encoded)?;
+        Ok(Frame { renderer: self, buffers, graph, staged })
+    }
+
+    fn command_buffers(
+        &mut self,
+        graph: Option<Entity>,
+    ) -> Result<(Vec<wgpu::CommandBuffer>, Staged)> {
         let compiled = graph.and_then(|graph| self.graphs.get(&graph)?.compiled.as_ref());
         let mut staged = Staged::default();
         let mut last = match compiled {
@@ -286,6 +309,6 @@ impl Renderer {
             buffer.on_submitted_work_done(move || drop(in_use));
         }
         self.tidy();
-        Ok(Frame { buffers, effects: frame::Effects { graph, staged }, renderer: self })
+        Ok((buffers, staged))
     }
 }

@@ -42,12 +42,12 @@ impl Renderer {
     /// If the view is not of a persistent resource.
     pub fn read(&mut self, source: impl Into<Portion>) -> Result<Ticket> {
         self.take_streamed(true);
-        let (reply, ticket) = crossbeam::channel::bounded(1);
+        let (reply, ticket) = Ticket::new(&self.store.gpu.loss);
         match self.outside_place(source.into(), None)? {
             Some(place) => self.store.transfers.read(place, reply, None),
             None => drop(reply.send(Ok(Data::default()))),
         }
-        Ok(Ticket(ticket))
+        Ok(ticket)
     }
 
     /// A handle for other threads to write and read through.
@@ -88,7 +88,7 @@ impl Renderer {
 
     /// Where a portion is, cut to `len` bytes of data if given. Nowhere, if it is empty.
     fn outside_place(&mut self, portion: Portion, len: Option<usize>) -> Result<Option<Place>> {
-        self.handed_out = None;
+        self.store.gpu.loss.check()?;
         let view = self.scene.locate(portion.view, Watcher::NOBODY)?;
         let node = view.node;
         let (form, lifetime) = Form::declared(node, &self.scene, Watcher::NOBODY, &self.store.gpu)?;

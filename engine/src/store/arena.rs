@@ -115,6 +115,12 @@ impl Arena {
         uniforms.layout.is_some()
     }
 
+    pub fn inherit_params(&mut self, old: &Arena) {
+        for (pass, uniforms) in old.passes.iter() {
+            self.passes.get_or_default(pass).params = uniforms.params.clone();
+        }
+    }
+
     /// The pass's shader takes no params now, so new ones can't be written in place.
     pub fn forget_layout(&mut self, pass: Entity) {
         if let Some(uniforms) = self.passes.get_mut(pass) {

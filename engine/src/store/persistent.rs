@@ -55,6 +55,10 @@ impl Store {
         self.persistent.get(entity).is_some()
     }
 
+    pub fn stored(&self) -> impl Iterator<Item = Entity> {
+        self.persistent.iter().map(|(entity, _)| entity)
+    }
+
     pub fn is_swapped(&self, entity: Entity) -> bool {
         self.persistent.get(entity).is_some_and(|stored| stored.is_swapped)
     }

@@ -2,7 +2,7 @@
 //! executor, and pools of buffers that wgpu maps and unmaps on the portable one.
 
 use crate::gpu::*;
-use crate::{Data, Result, error::fault, vulkan};
+use crate::{Data, Result, vulkan};
 use crossbeam::channel::{Receiver, Sender, unbounded};
 use std::sync::Arc;
 use wgpu::MapMode;
@@ -128,7 +128,7 @@ impl Staging {
                     deliver(
                         has_run
                             .then(|| unpack(bytes, &layout))
-                            .ok_or_else(|| fault!(Device, "the device was lost before the read")),
+                            .ok_or_else(|| device_lost("a frame with a read didn't finish")),
                     );
                 }
             });
@@ -195,8 +195,4 @@ fn unpack(staged: &[u8], layout: &Layout) -> Data {
     let mut bytes = Vec::with_capacity(layout.packed_bytes() as usize);
     layout.each_run(|run, _| bytes.extend_from_slice(&staged[run]));
     Data(bytes)
-}
-
-fn unmappable(error: impl std::fmt::Display) -> crate::Error {
-    fault!(Device, "a staging buffer can't be mapped, so the device may be lost: {error}")
 }

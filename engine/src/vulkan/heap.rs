@@ -1,9 +1,9 @@
 //! Device memory, from the region allocator: a pool for each memory type in use.
 
 use super::failed;
-use crate::{Error, Result, error::fault};
+use crate::{Error, PoolStats, Result, error::fault};
 use ash::vk::{self, MemoryPropertyFlags as Flags};
-use heddle_graph::regions::{Config, Pool, Request, ReserveError, Source, Stats};
+use heddle_graph::regions::{Config, Pool, Request, ReserveError, Source};
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
@@ -48,7 +48,7 @@ impl Source for MemoryType {
             vk::MemoryAllocateInfo::default().allocation_size(bytes).memory_type_index(self.index);
         // SAFETY: the type is the device's, and the pool keeps within the size of its heap.
         let memory = unsafe { self.device.allocate_memory(&info, None) }
-            .map_err(failed("allocate memory"))?;
+            .map_err(failed("allocate a block"))?;
         let mut block =
             Block { memory, memory_type: self.index, mapped: None, device: self.device.clone() };
         if self.is_mapped {
@@ -134,7 +134,7 @@ impl Heap {
             Location::Host(_) => pool(Config::default()).reserve(request),
         };
         reserved.map_err(|error| match error {
-            ReserveError::Source { .. } => fault!(Device, "{error}"),
+            ReserveError::Source { bytes, error } => error.about(format_args!("{bytes} bytes")),
             _ => fault!(Limit, "{error}"),
         })
     }
@@ -143,14 +143,8 @@ impl Heap {
         self.pools().for_each(Pool::end_frame);
     }
 
-    pub fn stats(&self) -> Stats {
-        self.pools().map(Pool::stats).fold(Stats::default(), |sum, it| Stats {
-            reserved_bytes: sum.reserved_bytes + it.reserved_bytes,
-            used_bytes: sum.used_bytes + it.used_bytes,
-            blocks: sum.blocks + it.blocks,
-            regions: sum.regions + it.regions,
-            largest_free: sum.largest_free.max(it.largest_free),
-        })
+    pub fn stats(&self) -> PoolStats {
+        self.pools().map(Pool::stats).fold(PoolStats::default(), PoolStats::including)
     }
 
     fn pools(&self) -> impl Iterator<Item = &Pool<MemoryType>> {

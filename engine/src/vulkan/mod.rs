@@ -40,7 +40,7 @@ pub(crate) use ring::{Ring, Span};
 pub(crate) use sampler::Sampler;
 pub(crate) use timestamps::Timestamps;
 
-use crate::{Error, PoolConfig, PoolStats, Result, error::fault};
+use crate::{Error, PoolConfig, PoolStats, Result, error::fault, gpu::device_lost};
 use ash::vk;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -93,7 +93,7 @@ impl Context {
             fused_dispatches: AtomicU64::new(0),
             spirv: pipeline::spirv_options(&hal, device.features()),
             max_subgroups: device::subgroup_control(&hal, device.features()),
-            heap: heap::Heap::new(&hal, pool),
+            heap: heap::Heap::new(&hal, pool.0),
             buffer_memory_type: OnceLock::new(),
             idle_pools: Mutex::default(),
             adapter: adapter.clone(),
@@ -135,5 +135,15 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn failed(doing: &'static str) -> impl Fn(vk::Result) -> Error {
-    move |result| fault!(Device, "Vulkan failed to {doing}: {result}")
+    move |result| match result {
+        vk::Result::ERROR_DEVICE_LOST => device_lost(format_args!("Vulkan failed to {doing}")),
+        vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
+        | vk::Result::ERROR_OUT_OF_HOST_MEMORY
+        | vk::Result::ERROR_OUT_OF_POOL_MEMORY
+        | vk::Result::ERROR_MEMORY_MAP_FAILED
+        | vk::Result::ERROR_TOO_MANY_OBJECTS => {
+            fault!(OutOfMemory, "there is too little memory to {doing}: {result}")
+        }
+        _ => fault!(Device, "Vulkan failed to {doing}: {result}"),
+    }
 }

@@ -1,8 +1,8 @@
 //! Records commands into secondary command buffers, and runs those from a wgpu encoder.
 
 use super::{Context, DescriptorSet, Vulkan, failed, fuse::Work, lock};
+use crate::Result;
 use crate::gpu::*;
-use crate::{Result, error::fault};
 use ash::vk;
 use heddle_graph::{Usage, Usages};
 use std::sync::Arc;
@@ -100,6 +100,9 @@ impl Context {
     pub fn run(&self, work: impl FnOnce(&mut Recorder)) -> Result<wgpu::CommandBuffer> {
         puffin::profile_function!();
         self.run_without_barriers(|recorder| {
+            // Lavapipe 22 skips a barrier that comes first, even while earlier draws are unfinished.
+            // SAFETY: the buffer is being recorded, and every device allows a width of 1.
+            unsafe { self.device.cmd_set_line_width(recorder.buffer, 1.0) };
             recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &[]);
             work(recorder);
             recorder.barrier(Scope::EVERYTHING, Scope::EVERYTHING, &[]);
@@ -125,7 +128,7 @@ impl Context {
                 Some(())
             })
         };
-        recorded.ok_or_else(|| fault!(Device, "the device is lost or out of memory"))?;
+        recorded.ok_or_else(|| device_lost("it gave no command buffer"))?;
         Ok(encoder.finish())
     }
 

@@ -135,3 +135,18 @@ fn waves_narrow_until_the_least_budget_that_the_error_gives() {
         assert_eq!(run(least * 4).unwrap(), 3);
     }
 }
+
+#[test]
+fn memory_that_a_draw_reads_is_reused_only_once_the_draw_has_finished() {
+    on_both_with(Options::default().reordering(false), |engine| {
+        let (graph, result) = camera(engine, 1024, &[Rgba8Unorm]);
+        let scratch = engine.spawn(Buffer::new(16 << 20).transient());
+        let kept = engine.spawn(Buffer::new(4));
+        let keep = CopyPass::new(View::of(scratch).bytes(..4), kept);
+        engine.spawn((Group, passes![Clear::new(scratch), keep], PassOf(graph)));
+        for _ in 0..4 {
+            engine.run(graph).unwrap();
+            assert!(is_all(engine, result, 0.5));
+        }
+    });
+}

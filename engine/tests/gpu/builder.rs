@@ -30,11 +30,11 @@ fn check_sets(engine: &mut Engine, finish: fn(ShaderBuilder) -> ShaderBuilder) {
         ["fn twice(x: u32) -> u32 { return 2 * x; }", "uint twice(uint x) { return 2 * x; }"];
     for (builder, helper) in in_both_languages("scale", [body; 2]).into_iter().zip(helpers) {
         let builder = builder
-            .local_size([2, 1, 1])
+            .workgroup_size([2, 1, 1])
             .param("gain", U32)
             .param("bias", UVec2)
-            .set([Descriptor::buffer("src", U32)])
-            .set([Descriptor::uniform("offset", U32), Descriptor::buffer_mut("dst", U32)])
+            .group([Binding::buffer("src", U32)])
+            .group([Binding::uniform("offset", U32), Binding::buffer_mut("dst", U32)])
             .helpers(helper);
         let shader = engine.spawn(finish(builder).build().unwrap());
         let [src, offset, dst] = [[1u32, 2, 3, 4], [1000; 4], [0; 4]]
@@ -61,10 +61,10 @@ fn a_texture_can_be_sampled() {
     ];
     on_both(|engine| {
         for builder in in_both_languages("sample", bodies) {
-            let builder = builder.local_size([1; 3]).set([
-                Descriptor::texture("src", Rgba8Unorm),
-                Descriptor::sampler("smooth_one"),
-                Descriptor::storage_texture("dst", Rgba8Unorm),
+            let builder = builder.workgroup_size([1; 3]).group([
+                Binding::texture("src", Rgba8Unorm),
+                Binding::sampler("smooth_one"),
+                Binding::storage_texture("dst", Rgba8Unorm),
             ]);
             let [src, dst] = [&[1u32, 77][..], &[0]].map(|it| plane(engine, Rgba8Unorm, 1, it));
             let sampler = engine.spawn(Sampler::linear());
@@ -85,9 +85,9 @@ fn with_arrays() -> [ShaderBuilder; 2] {
     });
     in_both_languages("planes", [&bodies[0], &bodies[1]]).map(|builder| {
         builder
-            .local_size([1; 3])
-            .set([Descriptor::texture("planes", R32Uint).array(2)])
-            .set([Descriptor::buffer_mut("sums", U32).array(2)])
+            .workgroup_size([1; 3])
+            .group([Binding::texture("planes", R32Uint).array(2)])
+            .group([Binding::buffer_mut("sums", U32).array(2)])
     })
 }
 
@@ -105,7 +105,7 @@ fn check_arrays(shader: Shader) {
 
 #[test]
 #[ignore = "needs a driver with binding arrays: run `./dev test --validate`"]
-fn a_descriptor_may_have_an_element_for_each_plane() {
+fn a_binding_may_have_an_element_for_each_plane() {
     let [wgsl, glsl] = with_arrays();
     check_arrays(wgsl.build().unwrap());
     assert_eq!(glsl.build().unwrap_err().kind(), ErrorKind::Unsupported);
@@ -128,14 +128,14 @@ fn names_must_be_free_identifiers() {
                 new(name),
                 new("a").param(name, F32),
                 new("a").enable(name),
-                new("a").set([Descriptor::sampler(name)]),
+                new("a").group([Binding::sampler(name)]),
             ];
             for builder in builders {
                 assert!(builder.build().unwrap_err().to_string().contains("not an identifier"));
             }
         }
-        let twice = new("a").set([Descriptor::sampler("s")]).set([Descriptor::sampler("s")]);
-        for builder in [twice, new("a").set([Descriptor::sampler("params")])] {
+        let twice = new("a").group([Binding::sampler("s")]).group([Binding::sampler("s")]);
+        for builder in [twice, new("a").group([Binding::sampler("params")])] {
             assert!(builder.build().unwrap_err().to_string().contains("already taken"));
         }
     }

@@ -108,3 +108,32 @@ fn a_skipped_callback_hides_no_earlier_write() {
         assert_eq!(engine.words(out), [7]);
     });
 }
+
+#[test]
+fn a_callback_that_panics_cancels_its_frame_and_wedges_no_worker() {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    static PANICS: AtomicBool = AtomicBool::new(false);
+    on_both_with(Options::default().threads(4), |engine| {
+        let (graph, total) = (engine.spawn(Graph), engine.spawn(Buffer::of::<u32>(1)));
+        // Enough of them to be shared among the workers.
+        for _ in 0..500 {
+            let callback = Callback::new(|_, _| {
+                assert!(!PANICS.load(Relaxed), "the user's own mistake");
+                Ok(())
+            });
+            let data = engine.spawn(Buffer::new(4));
+            engine.spawn((callback.overwrites("data", data), PassOf(graph)));
+        }
+        let add = engine.increment(total);
+        engine.spawn((add, PassOf(graph)));
+        for frames in 1..3 {
+            PANICS.store(true, Relaxed);
+            let run = std::panic::AssertUnwindSafe(|| engine.run(graph));
+            let panic = std::panic::catch_unwind(run).unwrap_err();
+            assert_eq!(panic.downcast_ref(), Some(&"the user's own mistake"));
+            PANICS.store(false, Relaxed);
+            engine.run(graph).unwrap();
+            assert_eq!(engine.words(total), [frames]);
+        }
+    });
+}

@@ -301,7 +301,15 @@ fn a_lost_device_is_an_error() {
         };
         (0..3).for_each(|frame| assert_eq!(round_trip(frame).unwrap(), tripled(frame, 4)));
         // The slots still hold those results, which must not be delivered again.
-        (3..9)
-            .for_each(|frame| assert_eq!(round_trip(frame).unwrap_err().kind(), ErrorKind::Device));
+        (3..9).for_each(|frame| {
+            assert_eq!(round_trip(frame).unwrap_err().kind(), ErrorKind::DeviceLost)
+        });
+
+        let (adapter, device, queue) = lasting_device();
+        engine.renderer().replace_device(&adapter, &device, &queue).unwrap();
+        for frame in 0..6 {
+            send(engine, &mut conveyor, &words(frame, 4));
+            assert_eq!(next_words(&mut deliveries), tripled(frame, 4));
+        }
     }
 }

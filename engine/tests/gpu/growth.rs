@@ -9,7 +9,7 @@ fn asking_for_exactly_one_block_in_every_frame_keeps_the_block_count_flat() {
         return;
     }
     const BLOCK: u64 = 2 << 20;
-    let pool = PoolConfig { min_block: BLOCK, max_block: BLOCK, ..PoolConfig::default() };
+    let pool = PoolConfig::default().block_bytes(BLOCK, BLOCK);
     let engine = &mut engine(Options::default().executor(Executor::Vulkan).pool(pool));
     let (graph, pass) = (engine.spawn(Graph), engine.spawn(()));
     let blocks: Vec<_> = (0..120)
@@ -30,7 +30,7 @@ fn the_pool_limit_is_an_error_and_is_never_passed() {
     if !has_vulkan() {
         return;
     }
-    let pool = PoolConfig { pool_limit: 8 << 20, ..PoolConfig::default() };
+    let pool = PoolConfig::default().max_bytes(8 << 20);
     let engine = &mut engine(Options::default().executor(Executor::Vulkan).pool(pool));
     let [fits, too_large] = [3 << 20, 6 << 20].map(|bytes| engine.spawn(Buffer::new(bytes)));
     let graph = engine.spawn((Graph, passes![Clear::new(fits)]));

@@ -129,26 +129,6 @@ fn destroying_an_export_frees_nothing_that_a_frame_uses() {
 }
 
 #[test]
-fn command_buffers_handed_out_count_only_once_confirmed() {
-    on_both(|engine| {
-        let total = engine.spawn(Buffer::from_slice(&[1u32]));
-        let add = engine.increment(total);
-        let graph = engine.spawn((Graph, passes![(add, Once)]));
-        let queue = engine.renderer().queue().clone();
-        let renderer = engine.renderer();
-        // SAFETY: none are submitted.
-        drop(unsafe { renderer.record_when_ready(graph, &[]).unwrap().into_command_buffers() });
-        // SAFETY: all are submitted at once.
-        queue.submit(unsafe {
-            renderer.record_when_ready(graph, &[]).unwrap().into_command_buffers()
-        });
-        renderer.confirm_submitted();
-        assert_eq!(engine.run(graph).unwrap().passes, 0);
-        assert_eq!(engine.words(total), [2]);
-    });
-}
-
-#[test]
 fn imports_that_cannot_work_are_refused_by_name() {
     on_both(|engine| {
         let [first, second] =

@@ -33,23 +33,6 @@ fn an_invalid_shader_gives_its_own_message_to_its_passes() {
     });
 }
 
-#[test]
-fn a_new_renderer_takes_over_a_world() {
-    on_both(|engine| {
-        let data = engine.spawn(Buffer::from_slice(&[4u32]));
-        let (first, second) = (engine.increment(data), engine.increment(data));
-        let graph = engine.spawn((Graph, passes![(first, Once), (second, Repeat(2))]));
-        engine.run(graph).unwrap();
-        engine.run(graph).unwrap();
-
-        let mut other = crate::support::engine(Options::default());
-        let renderer = other.renderer();
-        renderer.apply(sync_all(engine.world()));
-        renderer.record_when_ready(graph, &[]).unwrap().submit().unwrap();
-        assert_eq!(other.words(data), [7]);
-    });
-}
-
 fn target(engine: &mut Engine) -> wgpu::Texture {
     engine.renderer().device().create_texture(&wgpu::TextureDescriptor {
         label: None,

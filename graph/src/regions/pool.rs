@@ -24,7 +24,7 @@ pub enum ReserveError<E> {
     /// A new block would pass [`Config::pool_limit`].
     #[error(
         "a block of {bytes} bytes would take the pool past its limit of {limit}, as it holds \
-         {reserved}\n  help: release regions, or raise `pool_limit`"
+         {reserved}\n  help: release regions, or raise the limit"
     )]
     PoolLimit {
         /// The request's conformed size.
@@ -37,7 +37,7 @@ pub enum ReserveError<E> {
     /// A new block would pass [`Config::max_blocks`].
     #[error(
         "{bytes} bytes need a new block, but the pool has its limit of {limit}\n  \
-         help: release regions, or raise `max_blocks` or the block sizes"
+         help: release regions, or raise the limit or the block sizes"
     )]
     BlockCount {
         /// The request's conformed size.

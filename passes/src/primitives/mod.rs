@@ -21,6 +21,7 @@ pub use sort::Sort;
 /// let nearest_first = Sort::new(Scalar::F32, depths);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Scalar {
     /// `u32`
     U32,

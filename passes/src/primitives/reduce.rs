@@ -10,6 +10,7 @@ const MAX_GROUPS: u32 = 512;
 
 /// How a [`Reduce`] combines elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Reduction {
     /// Integers wrap. The sum of nothing is zero.
     Sum,

@@ -8,9 +8,9 @@ fn check(engine: &mut Engine, scalar: Scalar, words: &[u32], bins: usize, start:
     let mut expected = vec![0; bins];
     for &word in words {
         let value = match scalar {
-            U32 => f64::from(word),
             I32 => f64::from(word as i32),
             F32 => f64::from(f32::from_bits(word)),
+            _ => f64::from(word),
         };
         let bin = ((value - start) / width).floor();
         if (0.0..bins as f64).contains(&bin) {

@@ -8,9 +8,9 @@ const TILE: usize = 3584;
 fn sorted(scalar: Scalar, keys: &[u32]) -> [Vec<u32>; 2] {
     let mut pairs: Vec<_> = keys.iter().copied().zip(0..).collect();
     pairs.sort_by(|&(a, _), &(b, _)| match scalar {
-        U32 => a.cmp(&b),
         I32 => (a as i32).cmp(&(b as i32)),
         F32 => f32::from_bits(a).total_cmp(&f32::from_bits(b)),
+        _ => a.cmp(&b),
     });
     <(Vec<_>, Vec<_>)>::into(pairs.into_iter().unzip())
 }

@@ -5,7 +5,7 @@ use crate::events::{Inbox, News};
 use crate::{OnCamera, ReadbackArrived, RunAt, import::Shared, run_at::Turn};
 use bevy::prelude::*;
 use bevy::render::{Extract, MainWorld};
-use heddle::{Error, Graph, Import, Off};
+use heddle::{Counters, Error, Graph, Import, Off};
 
 type Graphs<'w, 's> = Query<
     'w,
@@ -37,9 +37,8 @@ pub(super) fn exchange(
     mut late_faults: Local<Vec<Error>>,
 ) {
     let host = &mut *host;
-    let sync = if std::mem::take(&mut host.is_new) { heddle::sync_all } else { heddle::sync };
     // Changes are left over only where Bevy has stopped rendering.
-    if let Some(left_over) = host.changes.replace(sync(&mut world)) {
+    if let Some(left_over) = host.changes.replace(heddle::sync(&mut world)) {
         host.renderer.apply(left_over);
     }
 
@@ -62,5 +61,6 @@ pub(super) fn exchange(
         }
     }
     host.cameras.drain(..host.cameras.len().saturating_sub(2 * super::RUNS_IN_FLIGHT));
+    world.get_resource_or_init::<Counters>().set_if_neq(host.renderer.counters());
     world.resource_mut::<Inbox>().0.append(&mut host.news);
 }

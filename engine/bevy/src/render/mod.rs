@@ -6,7 +6,7 @@ mod extract;
 mod points;
 mod run;
 
-use crate::{BevyImport, RunAt, events::News};
+use crate::{BevyImport, ContentsLost, RunAt, events::News};
 use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
 use bevy::render::renderer::{RenderAdapter, RenderDevice, RenderQueue};
@@ -24,8 +24,6 @@ struct Host {
     renderer: Renderer,
     /// As Bevy does, with `synchronous_pipeline_compilation`.
     waits_for_shaders: bool,
-    /// Whether the renderer has yet to hear of the world.
-    is_new: bool,
     changes: Option<Changes>,
     /// In turn.
     graphs: Vec<Scheduled>,
@@ -73,23 +71,31 @@ pub(crate) fn add_to(render_app: &mut SubApp, options: Options, waits_for_shader
 }
 
 fn start(world: &mut World, options: Options, waits_for_shaders: bool) {
-    world.remove_resource::<Host>();
+    let old = world.remove_resource::<Host>();
     let device = world.resource::<RenderDevice>().wgpu_device().clone();
     let (adapter, queue) = (world.resource::<RenderAdapter>(), world.resource::<RenderQueue>());
-    match Renderer::new(adapter, &device, queue, options) {
+    let started = match old {
+        None => Renderer::new(adapter, &device, queue, options).map(|it| (it, None, Vec::new())),
+        Some(Host { mut renderer, changes, mut news, .. }) => {
+            renderer.replace_device(adapter, &device, queue).map(|resources| {
+                news.push(News::Lost(ContentsLost { resources }));
+                (renderer, changes, news)
+            })
+        }
+    };
+    match started {
         Err(error) => error!("Heddle can't run on this device: {error}"),
-        Ok(renderer) => world.insert_resource(Host {
+        Ok((renderer, changes, news)) => world.insert_resource(Host {
             renderer,
             waits_for_shaders,
-            is_new: true,
-            changes: None,
+            changes,
             graphs: Vec::new(),
             imports: Vec::new(),
             assets: default(),
             view_uniform: camera::uniform_buffer(&device),
             cameras: VecDeque::new(),
             faults: default(),
-            news: Vec::new(),
+            news,
         }),
     }
 }

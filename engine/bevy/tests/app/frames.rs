@@ -93,10 +93,15 @@ fn a_broken_emitter_is_reported_once_and_the_others_run() {
 
 #[test]
 fn graphs_start_again_when_bevy_replaces_a_lost_device() {
+    #[derive(Resource)]
+    struct Lost(usize);
     on_both(|app| {
         app.insert_resource(RenderErrorHandler(|_, _, _| RenderErrorPolicy::Recover(default())));
         let (_, readback) = counter(app);
         app.until(|app| app.words(readback).len() > 5);
+        app.add_observer(|lost: On<ContentsLost>, mut commands: Commands| {
+            commands.insert_resource(Lost(lost.resources.len()));
+        });
         let device = app.world().resource::<RenderDevice>().wgpu_device();
         device.destroy();
         // wgpu tells Bevy of the loss when it is next polled.
@@ -104,6 +109,8 @@ fn graphs_start_again_when_bevy_replaces_a_lost_device() {
         app.until(|app| {
             app.words(readback).concat()[1..].windows(3).any(|it| it == [101, 102, 103])
         });
+        assert_eq!(app.world().resource::<Lost>().0, 1);
+        assert!(app.world().resource::<heddle::Counters>().frames > 8);
         // Frames that met the lost device have said so.
         app.heard().faults.clear();
         app.frames(5);

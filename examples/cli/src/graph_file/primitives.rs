@@ -100,9 +100,9 @@ pub(super) fn element(pass: Item, binding: &str) -> Option<Element> {
         _ => OPS.iter().any(|(name, _)| *name == op).then_some(Scalar::U32)?,
     };
     Some(match scalar {
-        Scalar::U32 => Element::Unsigned(4),
         Scalar::I32 => Element::Signed(4),
         Scalar::F32 => Element::Float(4),
+        _ => Element::Unsigned(4),
     })
 }
 

@@ -48,7 +48,7 @@ impl ValueType {
 /// One binding of a [`ShaderBuilder`](crate::ShaderBuilder)'s, which code and passes know by its name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
-pub struct Descriptor {
+pub struct Binding {
     pub(super) name: String,
     pub(super) kind: Kind,
     pub(super) len: Option<u32>,
@@ -63,46 +63,46 @@ pub(super) enum Kind {
     Sampler,
 }
 
-impl Descriptor {
+impl Binding {
     /// A uniform buffer that holds one value.
     pub fn uniform(name: impl Into<String>, value: ValueType) -> Self {
-        Descriptor::new(name, Kind::Uniform(value))
+        Binding::new(name, Kind::Uniform(value))
     }
 
     /// A storage buffer to read, as an array of any length.
     pub fn buffer(name: impl Into<String>, element: ValueType) -> Self {
-        Descriptor::new(name, Kind::Buffer { element, is_writable: false })
+        Binding::new(name, Kind::Buffer { element, is_writable: false })
     }
 
     /// A storage buffer to read and write.
     pub fn buffer_mut(name: impl Into<String>, element: ValueType) -> Self {
-        Descriptor::new(name, Kind::Buffer { element, is_writable: true })
+        Binding::new(name, Kind::Buffer { element, is_writable: true })
     }
 
     /// A 2D texture to load from or sample, of any format with the same kind of numbers as this one.
     pub fn texture(name: impl Into<String>, format: TextureFormat) -> Self {
-        Descriptor::new(name, Kind::Texture(Texel::of(format)))
+        Binding::new(name, Kind::Texture(Texel::of(format)))
     }
 
     /// A 2D texture to write.
     pub fn storage_texture(name: impl Into<String>, format: TextureFormat) -> Self {
-        Descriptor::new(name, Kind::StorageTexture(format))
+        Binding::new(name, Kind::StorageTexture(format))
     }
 
     /// A sampler.
     pub fn sampler(name: impl Into<String>) -> Self {
-        Descriptor::new(name, Kind::Sampler)
+        Binding::new(name, Kind::Sampler)
     }
 
     /// Makes it an array, such as one element a plane, for
     /// [`bind_array`](crate::Dispatch::bind_array). A buffer's contents are then `name[plane].data`.
     /// The device needs wgpu's features for binding arrays, and GLSL needs glslang.
     pub fn array(self, len: u32) -> Self {
-        Descriptor { len: Some(len), ..self }
+        Binding { len: Some(len), ..self }
     }
 
     fn new(name: impl Into<String>, kind: Kind) -> Self {
-        Descriptor { name: name.into(), kind, len: None }
+        Binding { name: name.into(), kind, len: None }
     }
 }
 
