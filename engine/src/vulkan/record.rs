@@ -114,22 +114,23 @@ impl Context {
         &self,
         work: impl FnOnce(&mut Recorder),
     ) -> Result<wgpu::CommandBuffer> {
-        let mut encoder = self.wgpu.create_command_encoder(&Default::default());
-        // SAFETY: the encoder is new, gets no wgpu commands, and is left open for wgpu to end.
-        let recorded = unsafe {
-            encoder.as_hal_mut::<Vulkan, _, _>(|hal| {
-                let mut recorder = Recorder {
-                    device: &self.device,
-                    labels: self.labels.as_ref(),
-                    buffer: hal?.raw_handle(),
-                    pipeline: vk::Pipeline::null(),
-                };
-                work(&mut recorder);
-                Some(())
-            })
-        };
-        recorded.ok_or_else(|| device_lost("it gave no command buffer"))?;
-        Ok(encoder.finish())
+        let finished = guarded(&self.wgpu, || {
+            let mut encoder = self.wgpu.create_command_encoder(&Default::default());
+            // SAFETY: the encoder is new, gets no wgpu commands, and is left open for wgpu to end.
+            let recorded = unsafe {
+                encoder.as_hal_mut::<Vulkan, _, _>(|hal| {
+                    work(&mut Recorder {
+                        device: &self.device,
+                        labels: self.labels.as_ref(),
+                        buffer: hal?.raw_handle(),
+                        pipeline: vk::Pipeline::null(),
+                    });
+                    Some(())
+                })
+            };
+            recorded.map(|()| encoder.finish())
+        });
+        finished?.ok_or_else(|| device_lost("it gave no command buffer"))
     }
 
     fn take_pool(&self) -> Result<CommandPool> {

@@ -106,6 +106,7 @@ impl Host {
             HostObject::Texture(it) => {
                 self.queue.write_texture(it.as_image_copy(), bytes, layout, SIZE)
             }
+            _ => unreachable!("this host has no viewports"),
         }
     }
 
@@ -132,9 +133,7 @@ impl Host {
                 binding: 2 * side + u32::from(view.is_some()),
                 resource: match object {
                     HostObject::Buffer(buffer) => buffer.as_entire_binding(),
-                    HostObject::Texture(_) => {
-                        wgpu::BindingResource::TextureView(view.as_ref().unwrap())
-                    }
+                    _ => wgpu::BindingResource::TextureView(view.as_ref().unwrap()),
                 },
             });
         let entries = &entries.collect::<Vec<_>>();

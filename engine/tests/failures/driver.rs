@@ -1,6 +1,7 @@
-//! A Vulkan device whose calls fail on demand, and which counts the objects that it has made.
+//! A Vulkan device whose calls fail on demand, and which keeps track of the objects that it has made.
 
-use ash::vk;
+use Failure::{DeviceLost, OutOfMemory};
+use ash::vk::{self, Device, Handle};
 use heddle::wgpu::{self, hal::api::Vulkan};
 use std::ffi::{CStr, c_void};
 use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -19,10 +20,19 @@ pub struct State {
     pub planned: Option<(Failure, usize)>,
     /// The call that failed.
     pub failed: Option<&'static str>,
-    /// Devices, and the objects below.
-    pub live_objects: isize,
-    newest_device: vk::Device,
+    pub open_devices: usize,
+    /// The calls that made the objects which were left when their device was destroyed.
+    pub leaked: Vec<&'static str>,
+    objects: Vec<Object>,
+    newest_device: Device,
     is_lost: bool,
+}
+
+struct Object {
+    device: Device,
+    handle: u64,
+    made_by: &'static str,
+    free: fn(Device, u64),
 }
 
 static STATE: LazyLock<Mutex<State>> = LazyLock::new(Mutex::default);
@@ -39,7 +49,7 @@ fn real() -> &'static ash::Device {
 
 fn verdict(call: &'static str, possible: &[Failure]) -> Result<(), vk::Result> {
     let mut state = state();
-    if state.is_lost && possible.contains(&Failure::DeviceLost) {
+    if state.is_lost && possible.contains(&DeviceLost) {
         return Err(vk::Result::ERROR_DEVICE_LOST);
     }
     let Some((failure, calls)) = state.planned.filter(|(it, _)| possible.contains(it)) else {
@@ -50,7 +60,7 @@ fn verdict(call: &'static str, possible: &[Failure]) -> Result<(), vk::Result> {
         return Ok(());
     }
     state.failed = Some(call);
-    if failure == Failure::OutOfMemory {
+    if failure == OutOfMemory {
         return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
     }
     state.is_lost = true;
@@ -60,75 +70,105 @@ fn verdict(call: &'static str, possible: &[Failure]) -> Result<(), vk::Result> {
     Err(vk::Result::ERROR_DEVICE_LOST)
 }
 
+type Host<'a> = *const vk::AllocationCallbacks<'a>;
+
+/// Defines `hook`, from the calls that make an object with those that free it, and from others that fail.
 macro_rules! hooks {
     (
-        fallible { $($table:ident $call:ident $name:literal [$($failure:ident)*] $made:literal ($($argument:ident: $type:ty),*);)* }
-        destroying { $($destroy:ident $destroy_name:literal ($($object:ty)?);)* }
+        making { $($make:ident $make_name:literal($($argument:ident: $type:ty),*) $object:ty, $free:ident $free_name:literal;)* }
+        others { $($table:ident $call:ident $name:literal $possible:tt ($($other:ident: $other_type:ty),*);)* }
     ) => {
         fn hook(name: &CStr) -> Option<*const c_void> {
-            $(unsafe extern "system" fn $call($($argument: $type),*) -> vk::Result {
-                if let Err(failure) = verdict($name, &[$(Failure::$failure),*]) {
+            $(unsafe extern "system" fn $make(device: Device, $($argument: $type,)* host: Host, made: *mut $object) -> vk::Result {
+                if let Err(failure) = verdict($make_name, &[OutOfMemory]) {
                     return failure;
                 }
+                // SAFETY: the arguments are passed on as they came, and the driver fills `made`.
+                let handle = unsafe {
+                    (real().fp_v1_0().$make)(device, $($argument,)* host, made).result().unwrap();
+                    (*made).as_raw()
+                };
+                // SAFETY: it is called only for an object that is left when its device is destroyed.
+                let free = |device, handle| unsafe { (real().fp_v1_0().$free)(device, <$object>::from_raw(handle), std::ptr::null()) };
+                state().objects.push(Object { device, handle, made_by: $make_name, free });
+                vk::Result::SUCCESS
+            })*
+            $(unsafe extern "system" fn $call($($other: $other_type),*) -> vk::Result {
                 // SAFETY: the arguments are passed on as they came.
-                let result = unsafe { (real().$table().$call)($($argument),*) };
-                state().live_objects += if result == vk::Result::SUCCESS { $made } else { 0 };
-                result
+                verdict($name, &$possible).err().unwrap_or_else(|| unsafe { (real().$table().$call)($($other),*) })
             })*
-            $(unsafe extern "system" fn $destroy(device: vk::Device, $(object: $object,)? host: Host) {
-                let was_made = true $(&& object != <$object>::null())?;
-                state().live_objects -= isize::from(was_made);
-                // SAFETY: as above.
-                unsafe { (real().fp_v1_0().$destroy)(device, $(object as $object,)? host) }
+            let name = name.to_str().ok()?;
+            $(if name == $free_name {
+                unsafe extern "system" fn free(device: Device, object: $object, host: Host) {
+                    state().objects.retain(|it| (it.device, it.handle) != (device, object.as_raw()));
+                    // SAFETY: the arguments are passed on as they came.
+                    unsafe { (real().fp_v1_0().$free)(device, object, host) }
+                }
+                return Some(free as _);
             })*
-            match name.to_str().ok()? {
+            match name {
+                $($make_name => Some($make as _),)*
                 $($name => Some($call as _),)*
-                $($destroy_name => Some($destroy as _),)*
+                "vkDestroyDevice" => Some(destroy_device as _),
                 _ => None,
             }
         }
     };
 }
 
-type Host<'a> = *const vk::AllocationCallbacks<'a>;
-type Device = vk::Device;
-
 hooks! {
-    fallible {
-        fp_v1_0 allocate_memory "vkAllocateMemory" [OutOfMemory] 1 (a: Device, b: *const vk::MemoryAllocateInfo, c: Host, d: *mut vk::DeviceMemory);
-        fp_v1_0 map_memory "vkMapMemory" [OutOfMemory] 0 (a: Device, b: vk::DeviceMemory, c: u64, d: u64, e: vk::MemoryMapFlags, f: *mut *mut c_void);
-        fp_v1_0 create_buffer "vkCreateBuffer" [OutOfMemory] 1 (a: Device, b: *const vk::BufferCreateInfo, c: Host, d: *mut vk::Buffer);
-        fp_v1_0 create_image "vkCreateImage" [OutOfMemory] 1 (a: Device, b: *const vk::ImageCreateInfo, c: Host, d: *mut vk::Image);
-        fp_v1_0 create_image_view "vkCreateImageView" [OutOfMemory] 1 (a: Device, b: *const vk::ImageViewCreateInfo, c: Host, d: *mut vk::ImageView);
-        fp_v1_0 create_sampler "vkCreateSampler" [OutOfMemory] 1 (a: Device, b: *const vk::SamplerCreateInfo, c: Host, d: *mut vk::Sampler);
-        fp_v1_0 create_shader_module "vkCreateShaderModule" [OutOfMemory] 1 (a: Device, b: *const vk::ShaderModuleCreateInfo, c: Host, d: *mut vk::ShaderModule);
-        fp_v1_0 create_descriptor_set_layout "vkCreateDescriptorSetLayout" [OutOfMemory] 1 (a: Device, b: *const vk::DescriptorSetLayoutCreateInfo, c: Host, d: *mut vk::DescriptorSetLayout);
-        fp_v1_0 create_pipeline_layout "vkCreatePipelineLayout" [OutOfMemory] 1 (a: Device, b: *const vk::PipelineLayoutCreateInfo, c: Host, d: *mut vk::PipelineLayout);
-        fp_v1_0 create_compute_pipelines "vkCreateComputePipelines" [OutOfMemory] 1 (a: Device, b: vk::PipelineCache, c: u32, d: *const vk::ComputePipelineCreateInfo, e: Host, f: *mut vk::Pipeline);
-        fp_v1_0 create_graphics_pipelines "vkCreateGraphicsPipelines" [OutOfMemory] 1 (a: Device, b: vk::PipelineCache, c: u32, d: *const vk::GraphicsPipelineCreateInfo, e: Host, f: *mut vk::Pipeline);
-        fp_v1_0 create_descriptor_pool "vkCreateDescriptorPool" [OutOfMemory] 1 (a: Device, b: *const vk::DescriptorPoolCreateInfo, c: Host, d: *mut vk::DescriptorPool);
-        fp_v1_0 allocate_descriptor_sets "vkAllocateDescriptorSets" [OutOfMemory] 0 (a: Device, b: *const vk::DescriptorSetAllocateInfo, c: *mut vk::DescriptorSet);
-        fp_v1_0 create_command_pool "vkCreateCommandPool" [OutOfMemory] 1 (a: Device, b: *const vk::CommandPoolCreateInfo, c: Host, d: *mut vk::CommandPool);
-        fp_v1_0 allocate_command_buffers "vkAllocateCommandBuffers" [OutOfMemory] 0 (a: Device, b: *const vk::CommandBufferAllocateInfo, c: *mut vk::CommandBuffer);
-        fp_v1_0 queue_submit "vkQueueSubmit" [OutOfMemory DeviceLost] 0 (a: vk::Queue, b: u32, c: *const vk::SubmitInfo, d: vk::Fence);
-        fp_v1_0 queue_wait_idle "vkQueueWaitIdle" [DeviceLost] 0 (a: vk::Queue);
-        fp_v1_2 wait_semaphores "vkWaitSemaphores" [DeviceLost] 0 (a: Device, b: *const vk::SemaphoreWaitInfo, c: u64);
-        fp_v1_2 get_semaphore_counter_value "vkGetSemaphoreCounterValue" [DeviceLost] 0 (a: Device, b: vk::Semaphore, c: *mut u64);
+    making {
+        allocate_memory "vkAllocateMemory"(info: *const vk::MemoryAllocateInfo) vk::DeviceMemory,
+            free_memory "vkFreeMemory";
+        create_buffer "vkCreateBuffer"(info: *const vk::BufferCreateInfo) vk::Buffer,
+            destroy_buffer "vkDestroyBuffer";
+        create_image "vkCreateImage"(info: *const vk::ImageCreateInfo) vk::Image,
+            destroy_image "vkDestroyImage";
+        create_image_view "vkCreateImageView"(info: *const vk::ImageViewCreateInfo) vk::ImageView,
+            destroy_image_view "vkDestroyImageView";
+        create_sampler "vkCreateSampler"(info: *const vk::SamplerCreateInfo) vk::Sampler,
+            destroy_sampler "vkDestroySampler";
+        create_shader_module "vkCreateShaderModule"(info: *const vk::ShaderModuleCreateInfo) vk::ShaderModule,
+            destroy_shader_module "vkDestroyShaderModule";
+        create_descriptor_set_layout "vkCreateDescriptorSetLayout"(info: *const vk::DescriptorSetLayoutCreateInfo) vk::DescriptorSetLayout,
+            destroy_descriptor_set_layout "vkDestroyDescriptorSetLayout";
+        create_pipeline_layout "vkCreatePipelineLayout"(info: *const vk::PipelineLayoutCreateInfo) vk::PipelineLayout,
+            destroy_pipeline_layout "vkDestroyPipelineLayout";
+        create_descriptor_pool "vkCreateDescriptorPool"(info: *const vk::DescriptorPoolCreateInfo) vk::DescriptorPool,
+            destroy_descriptor_pool "vkDestroyDescriptorPool";
+        create_command_pool "vkCreateCommandPool"(info: *const vk::CommandPoolCreateInfo) vk::CommandPool,
+            destroy_command_pool "vkDestroyCommandPool";
+        create_compute_pipelines "vkCreateComputePipelines"(cache: vk::PipelineCache, count: u32, info: *const vk::ComputePipelineCreateInfo) vk::Pipeline,
+            destroy_pipeline "vkDestroyPipeline";
+        create_graphics_pipelines "vkCreateGraphicsPipelines"(cache: vk::PipelineCache, count: u32, info: *const vk::GraphicsPipelineCreateInfo) vk::Pipeline,
+            destroy_pipeline "vkDestroyPipeline";
     }
-    destroying {
-        free_memory "vkFreeMemory" (vk::DeviceMemory);
-        destroy_buffer "vkDestroyBuffer" (vk::Buffer);
-        destroy_image "vkDestroyImage" (vk::Image);
-        destroy_image_view "vkDestroyImageView" (vk::ImageView);
-        destroy_sampler "vkDestroySampler" (vk::Sampler);
-        destroy_shader_module "vkDestroyShaderModule" (vk::ShaderModule);
-        destroy_descriptor_set_layout "vkDestroyDescriptorSetLayout" (vk::DescriptorSetLayout);
-        destroy_pipeline_layout "vkDestroyPipelineLayout" (vk::PipelineLayout);
-        destroy_pipeline "vkDestroyPipeline" (vk::Pipeline);
-        destroy_descriptor_pool "vkDestroyDescriptorPool" (vk::DescriptorPool);
-        destroy_command_pool "vkDestroyCommandPool" (vk::CommandPool);
-        destroy_device "vkDestroyDevice" ();
+    others {
+        fp_v1_0 map_memory "vkMapMemory" [OutOfMemory]
+            (device: Device, memory: vk::DeviceMemory, offset: u64, size: u64, flags: vk::MemoryMapFlags, mapped: *mut *mut c_void);
+        fp_v1_0 allocate_descriptor_sets "vkAllocateDescriptorSets" [OutOfMemory]
+            (device: Device, info: *const vk::DescriptorSetAllocateInfo, sets: *mut vk::DescriptorSet);
+        fp_v1_0 allocate_command_buffers "vkAllocateCommandBuffers" [OutOfMemory]
+            (device: Device, info: *const vk::CommandBufferAllocateInfo, buffers: *mut vk::CommandBuffer);
+        fp_v1_0 queue_submit "vkQueueSubmit" [OutOfMemory, DeviceLost]
+            (queue: vk::Queue, count: u32, info: *const vk::SubmitInfo, fence: vk::Fence);
+        fp_v1_0 queue_wait_idle "vkQueueWaitIdle" [DeviceLost] (queue: vk::Queue);
+        fp_v1_2 wait_semaphores "vkWaitSemaphores" [DeviceLost]
+            (device: Device, info: *const vk::SemaphoreWaitInfo, timeout: u64);
+        fp_v1_2 get_semaphore_counter_value "vkGetSemaphoreCounterValue" [DeviceLost]
+            (device: Device, semaphore: vk::Semaphore, value: *mut u64);
     }
+}
+
+unsafe extern "system" fn destroy_device(device: Device, host: Host) {
+    let state = &mut *state();
+    state.open_devices -= 1;
+    for object in state.objects.extract_if(.., |object| object.device == device) {
+        state.leaked.push(object.made_by);
+        (object.free)(device, object.handle);
+    }
+    // SAFETY: the arguments are passed on as they came.
+    unsafe { (real().fp_v1_0().destroy_device)(device, host) }
 }
 
 /// Opens a sound device, which the next planned failure is for.
@@ -156,7 +196,7 @@ pub fn open(adapter: &wgpu::Adapter) -> (wgpu::Device, wgpu::Queue) {
             instance.create_device(hal.raw_physical_device(), &info, None).unwrap().handle();
         let mut state = state();
         (state.newest_device, state.is_lost) = (handle, false);
-        state.live_objects += 1;
+        state.open_devices += 1;
         drop(state);
 
         let hooked = |name: &CStr| hook(name).unwrap_or_else(|| from_loader(name));

@@ -11,8 +11,14 @@ use program::Program;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// The driver's state is global, so whoever has the adapter has it alone.
-static ADAPTER: LazyLock<Mutex<wgpu::Adapter>> =
-    LazyLock::new(|| Mutex::new(headless_device().unwrap().0));
+static ADAPTER: LazyLock<Mutex<wgpu::Adapter>> = LazyLock::new(|| {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.backends = wgpu::Backends::VULKAN;
+    // wgpu leaks what it makes for this check if it fails half-way. Heddle has a check of its own.
+    descriptor.flags.remove(wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL);
+    let adapter = wgpu::Instance::new(descriptor).request_adapter(&Default::default());
+    Mutex::new(pollster::block_on(adapter).unwrap())
+});
 
 /// Gives `trial` a new device for each call that can fail, and returns the names of those calls.
 fn at_each_call(
@@ -28,13 +34,25 @@ fn at_each_call(
             // With one thread, the calls come in the same order each time.
             trial(&adapter, device, queue, Options::default().executor(executor).threads(1));
             let mut state = state();
-            let (leaked, call) = (std::mem::take(&mut state.live_objects), state.failed.take());
-            assert_eq!(leaked, 0, "{executor}, call {calls}: {call:?}");
+            let (mut leaked, call) = (std::mem::take(&mut state.leaked), state.failed.take());
+            leaked.retain(|&made_by| !wgpu_leaks(made_by, call));
+            assert_eq!((state.open_devices, leaked), (0, vec![]), "{executor}, {calls}: {call:?}");
             let Some(call) = call else { break };
             failed.push(call);
         }
     }
     failed
+}
+
+/// wgpu 30 forgets a pipeline's modules, or a texture's image, if it fails half-way through making it.
+fn wgpu_leaks(made_by: &str, failed: Option<&str>) -> bool {
+    match failed.unwrap_or_default() {
+        "vkCreateShaderModule" | "vkCreateComputePipelines" | "vkCreateGraphicsPipelines" => {
+            made_by == "vkCreateShaderModule"
+        }
+        "vkCreateImageView" => made_by == "vkCreateImage",
+        _ => false,
+    }
 }
 
 fn play(adapter: &wgpu::Adapter, device: wgpu::Device, queue: wgpu::Queue, options: Options) {

@@ -39,7 +39,7 @@ impl Program {
         let graph = engine.spawn((
             Graph,
             passes![
-                (CopyPass::new(first, seed), Once),
+                (CopyPass::new(first, View::of(seed).bytes(..4)), Once),
                 (
                     kernel("scale").bind("src", seed).bind("dst", scaled),
                     Params::new().with("gain", 3u32)
