@@ -146,6 +146,7 @@ fn start_tracking(world: &mut World) -> (Box<Queries>, Dirty) {
         last_sync: world.change_tick(),
     };
     let redefined = queries.definitions.iter(world).map(|(entity, _)| entity).collect();
+    // A `sync` that panicked leaves its tracker and this observer behind.
     if !world.contains_resource::<Tracker>() {
         world.add_observer(|named: On<Insert<Name>>, mut tracker: ResMut<Tracker>| {
             tracker.dirty.annotated.push(named.entity);

@@ -25,8 +25,8 @@ use bevy::render::{RenderApp, RenderPlugin};
 /// a `Shader` too.
 pub mod prelude {
     pub use crate::{
-        BevyImport, Blit, ContentsLost, Fault, HeddlePlugin, LastReport, OnCamera, ReadbackArrived, RunAt,
-        ShaderAsset,
+        BevyImport, Blit, ContentsLost, Fault, HeddlePlugin, LastReport, OnCamera, ReadbackArrived,
+        RunAt, ShaderAsset,
     };
     pub use heddle::{
         self, After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Off,

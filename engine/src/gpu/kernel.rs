@@ -74,10 +74,12 @@ impl Kernel {
 }
 
 fn check_constant_indices(interface: &Interface) -> Result<()> {
-    match interface.indexed_array() {
-  Some(name) => Err(fault!(Unsupported, "`{name}` is indexed at run time, and wgpu can't keep such an index within an array of bindings").help("index it with constants, or declare the shader `unchecked`")),
-  None => Ok(()),
- }
+    let Some(name) = interface.indexed_array() else { return Ok(()) };
+    let error = fault!(
+        Unsupported,
+        "`{name}` is indexed at run time, and wgpu can't keep such an index within an array of bindings"
+    );
+    Err(error.help("index it with constants, or declare the shader `unchecked`"))
 }
 
 fn check_for_wgpu(target: &Target, interface: &Interface) -> Result<()> {

@@ -85,7 +85,8 @@ impl Lowerer<'_> {
             else {
                 continue;
             };
-            let writes_it = |input: &Input| matches!(input, Input::Region(other, Usage::ShaderWrite, _) if other.resource == from.resource);
+            let writes_it =
+                |input: &Input| input.written().is_some_and(|it| it.resource == from.resource);
             if !usage.is_exclusive() && inputs.iter().any(writes_it) {
                 self.permit(from, Usage::CopySource, Effect::Read, false)?;
                 let to = self.scratch(node.entity, range.end - range.start);

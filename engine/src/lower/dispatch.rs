@@ -94,7 +94,10 @@ impl Lowerer<'_> {
         launch: Launch,
     ) -> Result<()> {
         let unfiltered = self.unfiltered(&entry.interface, &inputs)?;
-        let needs_wgpu = |input: &Input| matches!(input, Input::Region(region, usage, _) if self.needs_wgpu(region, *usage));
+        let needs_wgpu = |input: &Input| match input {
+            Input::Region(region, usage, _) => self.needs_wgpu(region, *usage),
+            Input::Fixed(_) => false,
+        };
         let formats = self.other_formats(&entry.interface, &inputs);
         let variant = if self.store.gpu.raw.is_none() || inputs.iter().any(needs_wgpu) {
             self.separate_reads(node, &mut inputs)?;

@@ -115,7 +115,7 @@ impl Lowerer<'_> {
         interface: &Interface,
         inputs: &[Input],
     ) -> Result<()> {
-        let writes_it = |input: &Input| matches!(input, Input::Region(written, Usage::ShaderWrite, _) if written.overlaps(region));
+        let writes_it = |input: &Input| input.written().is_some_and(|it| it.overlaps(region));
         let Some(index) = inputs.iter().position(writes_it) else { return Ok(()) };
         let error = fault!(
             Conflict,

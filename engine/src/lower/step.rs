@@ -52,6 +52,13 @@ pub(crate) enum Input {
 }
 
 impl Input {
+    pub fn written(&self) -> Option<&Region> {
+        match self {
+            Input::Region(region, Usage::ShaderWrite, _) => Some(region),
+            _ => None,
+        }
+    }
+
     pub fn region(&self) -> Option<&Region> {
         match self {
             Input::Region(region, ..) => Some(region),
