@@ -54,7 +54,7 @@ pub fn demo(picture: Option<&Path>, gpu: &GpuArguments) -> Result<()> {
         ($name:literal) => {
             File {
                 path: $name.into(),
-                bytes: include_bytes!(concat!("../../../assets/demo/", $name)).into(),
+                bytes: include_bytes!(concat!("../demo/", $name)).into(),
             }
         };
     }

@@ -71,7 +71,7 @@ def heddle(expressions, planes, source, target, mirrors, folder):
     return [np.fromfile(folder / f"out{n}.bin", dtype).reshape(height, width) for n in range(len(expressions))]
 
 
-photo = np.asarray(PIL.Image.open(pathlib.Path(__file__).parents[3] / "assets/demo/rocket.jpg"))
+photo = np.asarray(PIL.Image.open(pathlib.Path(__file__).parents[3] / "examples/cli/demo/rocket.jpg"))
 differences = []
 for setting in SETTINGS:
     dtype, bits, _ = SAMPLES[setting[0]]
