@@ -5,7 +5,7 @@ use crate::scene::{MAX_DEPTH, Node, Runs};
 use crate::{Result, error::fault, sync::Definition};
 
 /// The most passes and groups in one frame, with each repetition counted.
-const MAX_PASSES: usize = 2_000_000;
+const MAX_PASSES: u64 = 2_000_000;
 
 impl<'a> Lowerer<'a> {
     /// `within` is the render pass that the node is in.
@@ -20,7 +20,16 @@ impl<'a> Lowerer<'a> {
             return Ok(());
         }
         let first = self.out.passes.len();
-        for _ in 0..node.rounds {
+        let listed = |this: &Self| (this.out.passes.len() + this.out.groups.len()) as u64;
+        let before = listed(self);
+        self.flatten_round(node, depth, within, nodes)?;
+        // Every round is like the first, so too many are refused before they are written out.
+        if before + (listed(self) - before) * u64::from(node.rounds) > MAX_PASSES {
+            let error =
+                fault!(Limit, "at {node}, the graph has more than {MAX_PASSES} passes and groups");
+            return Err(error.help("each round of a `Repeat` counts"));
+        }
+        for _ in 1..node.rounds {
             self.flatten_round(node, depth, within, nodes)?;
         }
         if node.runs == Runs::Once {
@@ -44,11 +53,6 @@ impl<'a> Lowerer<'a> {
         nodes: &mut Vec<&'a Node>,
     ) -> Result<()> {
         let first = self.out.passes.len();
-        if first + self.out.groups.len() >= MAX_PASSES {
-            let error =
-                fault!(Limit, "at {node}, the graph has more than {MAX_PASSES} passes and groups");
-            return Err(error.help("each round of a `Repeat` counts"));
-        }
         let is_group = matches!(
             (&node.definition, depth),
             (Definition::Graph(_), 0) | (Definition::Group(_), _)
@@ -64,7 +68,7 @@ impl<'a> Lowerer<'a> {
             return Ok(());
         }
         if depth > MAX_DEPTH {
-            return Err(fault!(Limit, "{node} is inside more than {MAX_DEPTH} groups"));
+            return Err(fault!(Limit, "at {node}, groups nest more than {MAX_DEPTH} deep"));
         }
         let within = if is_render_pass { Some(first as u32) } else { within };
         for &member in &node.passes {

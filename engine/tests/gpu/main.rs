@@ -19,6 +19,7 @@ mod growth;
 mod host;
 mod languages;
 mod launch;
+mod limits;
 mod loading;
 mod memory;
 mod once;

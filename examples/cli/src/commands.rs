@@ -1,11 +1,12 @@
 //! What each command does.
 
-use crate::arguments::{GpuArguments, GraphArguments, NamedFile, RunArguments};
-use crate::data::File;
+use crate::arguments::{GraphArguments, NamedFile, RunArguments};
+use crate::data::{File, Limit};
+use crate::gpu::{DeviceArguments, EngineArguments};
 use crate::graph_file::{Document, Loaded, ReadShader, ShaderFile, Videos, load};
-use crate::output::Outputs;
+use crate::output::{self, Outputs};
 use crate::video::{self, Feed, Filter, Input, Pump, Reader};
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use heddle::{Engine, Executor, Report};
 use std::io::{Write, stdout};
 use std::path::Path;
@@ -22,7 +23,7 @@ pub fn run(arguments: &RunArguments, read: ReadShader) -> Result<()> {
             graph: loaded.graph,
             feeds: feeds.map(|(reader, &buffer)| Feed { reader, buffers: vec![buffer] }).collect(),
             sinks: loaded.video_outputs.clone(),
-            streams: arguments.video.streams,
+            slots: arguments.video.slots,
             max_frames,
         };
         let (frames, report) = pump.run(&mut engine, &loaded, &mut outputs)?;
@@ -46,28 +47,22 @@ pub fn run(arguments: &RunArguments, read: ReadShader) -> Result<()> {
         });
         outputs.add(path, format!("{stats:#}\n").into_bytes())?;
     }
+    if arguments.graph.outputs.is_empty() && arguments.stats.is_none() {
+        output::warn("nothing is saved; name a result with --out NAME=FILE");
+    }
     outputs.commit()
 }
 
-pub fn demo(picture: Option<&Path>, gpu: &GpuArguments) -> Result<()> {
+pub fn demo(picture: Option<&Path>, gpu: &EngineArguments) -> Result<()> {
     macro_rules! embedded {
         ($name:literal) => {
-            File {
-                path: $name.into(),
-                bytes: include_bytes!(concat!("../demo/", $name)).into(),
-            }
+            File { path: $name.into(), bytes: include_bytes!(concat!("../demo/", $name)).into() }
         };
     }
-    let shaders = [embedded!("highlights.wgsl")];
-    let shader = |path: &Path| {
-        shaders
-            .iter()
-            .find(|file| file.path == path)
-            .cloned()
-            .ok_or_else(|| anyhow!("no such asset"))
-            .and_then(|file| Ok(ShaderFile::wgsl(file.into_text()?)))
-    };
-    let photo = picture.map_or_else(|| Ok(embedded!("rocket.jpg")), File::read)?;
+    // The graph has only this one.
+    let shader = |_: &Path| Ok(ShaderFile::wgsl(embedded!("highlights.wgsl").into_text()?));
+    let photo =
+        picture.map_or_else(|| Ok(embedded!("rocket.jpg")), |it| File::read(it, Limit::Data))?;
     let outputs = [NamedFile { name: "result".into(), path: "heddle-demo.png".into() }];
 
     let mut engine = gpu.engine()?;
@@ -93,7 +88,7 @@ pub fn demo(picture: Option<&Path>, gpu: &GpuArguments) -> Result<()> {
     )?)
 }
 
-pub fn devices(gpu: &GpuArguments) -> Result<()> {
+pub fn devices(gpu: &DeviceArguments) -> Result<()> {
     for adapter in gpu.adapters()? {
         let (info, best) = (adapter.get_info(), Executor::best_for(&adapter));
         let executor = match gpu.executor().unwrap_or(best) {
@@ -121,7 +116,7 @@ fn open_with_videos(
     arguments: &GraphArguments,
     read: ReadShader,
 ) -> Result<(Engine, Loaded, Vec<Reader>)> {
-    let document = Document::new(File::read(&arguments.path)?)?;
+    let document = Document::new(File::read(&arguments.path, Limit::Source)?)?;
     let inputs = Input::open_all(arguments.inputs.iter().map(|input| &*input.path))?;
     let (mut files, mut readers) = (Vec::new(), Vec::new());
     let mut videos = Videos { inputs: Vec::new(), matrix: arguments.matrix };
@@ -165,7 +160,7 @@ fn save(
     for NamedFile { name, path } in files.iter().filter(|file| !video::is_named(&file.path)) {
         let bytes = loaded
             .encode(engine, name, path)
-            .with_context(|| format!("can't save \"{name}\" as {}", path.display()))?;
+            .with_context(|| format!("can't save `{name}` as {}", path.display()))?;
         outputs.add(path, bytes)?;
     }
     Ok(())

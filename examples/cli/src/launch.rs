@@ -1,10 +1,10 @@
 //! `heddle launch`: runs one kernel on files.
 
-use crate::arguments::GpuArguments;
-use crate::data::{BufferData, File};
+use crate::data::{BufferData, File, Limit};
+use crate::gpu::GpuArguments;
 use crate::output::Outputs;
 use anyhow::{Context, Result, ensure};
-use heddle::{Launch, Launcher, Number, Params, Shader, Timings};
+use heddle::{Launch, Number, Params, Shader, Timings};
 use std::io::{Write, stdout};
 use std::{path::PathBuf, str::FromStr, time::Duration};
 
@@ -49,10 +49,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ensure!(*index < count, "there is no argument {index} to save: {count} were given, from 0");
         BufferData::check_output(path).with_context(|| format!("can't save {name}"))?;
     }
-    let shader = shader(File::read(&arguments.kernel)?);
+    let shader = shader(File::read(&arguments.kernel, Limit::Source)?);
     let arrays = arguments.files.iter().map(|path| {
         let mut data = BufferData::default();
-        let bytes = data.load(File::read(path)?);
+        let bytes = data.load(File::read(path, Limit::Data)?);
         Ok((bytes.with_context(|| format!("can't load {}", path.display()))?, data))
     });
     let mut arrays: Vec<_> = arrays.collect::<Result<_>>()?;
@@ -62,8 +62,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let is_saved = arguments.outputs.iter().any(|(saved, _)| *saved == index);
         launch = if is_saved { launch.in_out(bytes) } else { launch.input(bytes) };
     }
-    let (adapter, device, queue) = arguments.gpu.device()?;
-    let mut launcher = Launcher::new(&adapter, &device, &queue, arguments.gpu.options()?)?;
+    let mut launcher = arguments.gpu.launcher()?;
     let Timings { shader, submit, wait, .. } = launcher.launch(&shader, launch)?;
 
     let mut outputs = Outputs::default();

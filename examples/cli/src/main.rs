@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod data;
 mod expr;
+mod gpu;
 mod graph_file;
 mod launch;
 mod output;

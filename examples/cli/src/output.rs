@@ -98,6 +98,11 @@ pub fn unwritable(path: &Path) -> String {
     }
 }
 
+/// Unlike `eprintln!`, it doesn't panic if nothing is listening.
+pub fn warn(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "warning: {message}");
+}
+
 pub fn is_closed_pipe(error: &Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == BrokenPipe)
 }

@@ -1,5 +1,6 @@
 //! `heddle pack`: gives offsets to the rows of a CSV file.
 
+use crate::data::{File, Limit};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder, Trim, Writer};
 use heddle_graph::packing::{Effort, Item, lower_bound, pack};
@@ -12,7 +13,7 @@ const TOTAL_LIMIT: u128 = 1 << 63;
 
 pub fn run(path: &Path, time: Option<Duration>) -> Result<()> {
     let start = Instant::now();
-    let text = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = File::read(path, Limit::Source)?.bytes;
     let table = Table::parse(&text).with_context(|| path.display().to_string())?;
     let least = lower_bound(&table.items);
     // Writing the rows will take about as long as reading them did.
@@ -91,14 +92,16 @@ struct Columns {
 impl Columns {
     fn find(header: &ByteRecord) -> Result<Self> {
         let optional = |name: &str| {
-            let mut found = (0..header.len()).filter(|&column| &header[column] == name.as_bytes());
+            let mut found =
+                (0..header.len()).filter(|&it| header[it].eq_ignore_ascii_case(name.as_bytes()));
             let first = found.next();
             ensure!(found.next().is_none(), "there are two `{name}` columns");
             Ok(first)
         };
         let required = |name| {
             optional(name)?.ok_or_else(|| {
-                anyhow!("there is no `{name}` column; the header needs id,lower,upper,size")
+                let needs = "id,lower,upper,size, in UTF-8 and with commas between";
+                anyhow!("there is no `{name}` column; the first line must name {needs}")
             })
         };
         required("id")?;

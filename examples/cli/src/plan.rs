@@ -3,7 +3,7 @@
 use crate::arguments::GraphArguments;
 use crate::commands::{open, summary};
 use crate::graph_file::{Loaded, ShaderFile};
-use crate::output::Outputs;
+use crate::output::{self, Outputs};
 use anyhow::Result;
 use heddle::{Engine, GpuTiming};
 use std::io::{Write, stdout};
@@ -60,7 +60,7 @@ fn time(engine: &mut Engine, loaded: &Loaded, timed: Timed) -> Result<()> {
         engine.run(loaded.graph).map_err(|fault| loaded.locate(&fault))?;
     }
     if !engine.renderer().device().features().contains(wgpu::Features::TIMESTAMP_QUERY) {
-        eprintln!("warning: this device has no timestamps, so nothing has a time");
+        output::warn("this device has no timestamps, so nothing has a time");
     }
     Ok(())
 }

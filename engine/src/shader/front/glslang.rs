@@ -1,7 +1,7 @@
 //! GLSL to SPIR-V, through glslang.
 
 use super::{compile_error, without_mark};
-use crate::{Result, components::Source, error::fault};
+use crate::{Error, Result, components::Source, error::fault};
 use glslang::error::GlslangError::{self, LinkError, ParseError, PreprocessError};
 use glslang::include::{IncludeHandler, IncludeResult, IncludeType};
 use glslang::{
@@ -10,6 +10,8 @@ use glslang::{
 
 /// Deeper than this, includes are taken to form a cycle.
 const MAX_INCLUDE_DEPTH: usize = 64;
+/// A file counts each time, since files that each include the next twice would never end.
+const MAX_INCLUDES: usize = 65_536;
 
 pub(super) fn compile(source: &Source, text: &str, path: &str) -> Result<Vec<u32>> {
     let modules = source.modules.values().flat_map(|it| [&*it.text, &it.path]);
@@ -24,7 +26,7 @@ pub(super) fn compile(source: &Source, text: &str, path: &str) -> Result<Vec<u32
     let options = CompilerOptions { target, ..Default::default() };
     let defines: Vec<_> =
         source.defines.iter().map(|(name, value)| (&**name, Some(&**value))).collect();
-    let (text, mut includes) = (text.into(), Includes(source));
+    let (text, mut includes) = (text.into(), Includes { source, count: 0, excess: None });
     let mut run = || {
         let input = ShaderInput::new(
             &text,
@@ -33,9 +35,14 @@ pub(super) fn compile(source: &Source, text: &str, path: &str) -> Result<Vec<u32
             Some(&defines),
             Some(&mut includes),
         )?;
-        glslang::Shader::new(compiler, input).parse()?.compile()
+        let mut shader = glslang::Shader::new(compiler, input);
+        // Files written for glslc take this for granted.
+        shader.preamble("#extension GL_GOOGLE_include_directive : enable\n");
+        shader.parse()?.compile()
     };
-    run().map_err(|error: GlslangError| match error {
+    let compiled = run();
+    includes.excess.map_or(Ok(()), Err)?;
+    compiled.map_err(|error: GlslangError| match error {
         // glslang numbers the main source, and names only those that it includes.
         PreprocessError(it) | ParseError(it) | LinkError(it) => compile_error(
             it.log.replace("ERROR: 0:", &format!("ERROR: {path}:")).replace("ERROR: ", ""),
@@ -44,7 +51,12 @@ pub(super) fn compile(source: &Source, text: &str, path: &str) -> Result<Vec<u32
     })
 }
 
-struct Includes<'a>(&'a Source);
+struct Includes<'a> {
+    source: &'a Source,
+    count: usize,
+    /// glslang would say only that a file is missing.
+    excess: Option<Error>,
+}
 
 impl IncludeHandler for Includes<'_> {
     fn include(
@@ -54,8 +66,17 @@ impl IncludeHandler for Includes<'_> {
         includer: &str,
         depth: usize,
     ) -> Option<IncludeResult> {
-        let beside = self.0.modules.get(&Source::include_key(includer, name));
-        let module = beside.or(self.0.modules.get(name)).filter(|_| depth <= MAX_INCLUDE_DEPTH)?;
+        self.count += 1;
+        if self.excess.is_none() && (depth > MAX_INCLUDE_DEPTH || self.count > MAX_INCLUDES) {
+            let error = fault!(
+                Limit,
+                "at \"{name}\", includes are over the limit of {MAX_INCLUDE_DEPTH} deep and {MAX_INCLUDES} in all"
+            );
+            self.excess = Some(error.help("give each included file an `#ifndef` guard"));
+        }
+        let modules = &self.source.modules;
+        let beside = modules.get(&Source::include_key(includer, name));
+        let module = beside.or(modules.get(name)).filter(|_| self.excess.is_none())?;
         Some(IncludeResult {
             name: module.path.clone(),
             data: without_mark(&module.text).to_owned(),

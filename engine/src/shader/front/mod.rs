@@ -66,15 +66,14 @@ fn translate(target: &Target, source: &Source, path: &str) -> Result<Program> {
                 (without_mark(text), source.defines.clone().into_iter().collect());
             let module = naga::front::glsl::Frontend::default()
                 .parse(&naga::front::glsl::Options { stage, defines }, text);
-            plain(
-                name_blocks(
-                    module.map_err(|error| {
-                        compile_error(error.emit_to_string_with_path(text, path))
-                    })?,
-                ),
-                text,
-                None,
-            )
+            let module = module.map_err(|error| {
+                let error = compile_error(error.emit_to_string_with_path(text, path));
+                match text.contains("#include") {
+                    true => error.help("`#include` needs the `glslang` feature"),
+                    false => error,
+                }
+            })?;
+            plain(name_blocks(module), text, None)
         }
         #[cfg(feature = "glslang")]
         Language::Glslang(text) => {

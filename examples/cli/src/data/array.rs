@@ -55,6 +55,13 @@ impl Element {
         }
     }
 
+    pub fn check_holds(self, value: f64) -> Result<()> {
+        let (least, most) = self.bounds();
+        let fits = self.is_float() || value.fract() == 0.0 && (least..=most).contains(&value);
+        ensure!(fits, "it has the value {value}, which {self} can't hold");
+        Ok(())
+    }
+
     pub fn decode(self, bytes: &[u8]) -> f64 {
         let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         let spare = 64 - 8 * self.width();
@@ -73,7 +80,7 @@ impl Element {
             Element::Float(2) => half::f16::from_f64(value).to_bits().into(),
             Element::Float(4) => (value as f32).to_bits().into(),
             Element::Float(_) => value.to_bits(),
-            _ => (value.round().clamp(self.bounds().0, self.bounds().1) as i64).cast_unsigned(),
+            _ => value.round().clamp(self.bounds().0, self.bounds().1) as i128 as u64,
         };
         out.extend_from_slice(&bits.to_le_bytes()[..self.width()]);
     }
@@ -152,11 +159,14 @@ impl Array {
         if element == self.element {
             return Ok(self);
         }
-        let (mut bytes, (least, most)) = (Vec::new(), element.bounds());
+        // An `f64` would round these, and the ones that fit have the same bytes.
+        if [element, self.element].iter().all(|it| it.width() == 8 && !it.is_float()) {
+            self.values().try_for_each(|value| element.check_holds(value))?;
+            return Ok(Array { element, ..self });
+        }
+        let mut bytes = Vec::new();
         for value in self.values() {
-            let fits =
-                element.is_float() || value.fract() == 0.0 && (least..=most).contains(&value);
-            ensure!(fits, "it has the value {value}, which {element} can't hold");
+            element.check_holds(value)?;
             element.encode(value, &mut bytes);
         }
         Ok(Array { element, bytes, ..self })

@@ -1,7 +1,7 @@
 //! Buffers as `.bin` and `.npy` files.
 
 use super::array::{Array, Element};
-use super::{File, extension};
+use super::{File, extension, is_picture};
 use anyhow::{Result, bail, ensure};
 use std::path::Path;
 
@@ -17,12 +17,11 @@ pub struct BufferData {
 
 impl BufferData {
     pub fn load(&mut self, file: File) -> Result<Vec<u8>> {
-        if extension(&file.path) != "npy" {
-            ensure!(
-                image::ImageFormat::from_path(&file.path).is_err(),
-                "a picture needs a texture, and this is a buffer"
-            );
-            return Ok(file.bytes);
+        match extension(&file.path).as_str() {
+            "npy" => {}
+            other @ ("npz" | "csv") => bail!(".{other} files are not read; save one array as .npy"),
+            _ if is_picture(&file.path) => bail!("a picture needs a texture, and this is a buffer"),
+            _ => return Ok(file.bytes),
         }
         let array = Array::from_npy(&file.bytes)?;
         // NumPy's default types are 64 bits wide, and as raw bytes they would be nonsense.
@@ -33,10 +32,19 @@ impl BufferData {
         Ok(array.bytes)
     }
 
+    /// The loaded array's type, if shaders may well take its bytes for other numbers.
+    pub fn doubtful_element(&self) -> Option<Element> {
+        let &(element, _) = self.loaded.as_ref().filter(|_| self.declared.is_none())?;
+        // Small integers and halves are often packed into words on purpose.
+        let is_doubtful = self.bound.map_or(element.width() == 8, |bound| {
+            bound != element && (bound.is_float() || element.is_float() && element.width() > 2)
+        });
+        is_doubtful.then_some(element)
+    }
+
     pub fn check_output(path: &Path) -> Result<()> {
-        if image::ImageFormat::from_path(path).is_ok() {
-            bail!("a buffer saves as .bin or .npy");
-        }
+        let is_misnamed = is_picture(path) || ["npz", "csv"].contains(&extension(path).as_str());
+        ensure!(!is_misnamed, "a buffer saves as .bin or .npy");
         Ok(())
     }
 

@@ -1,17 +1,21 @@
 //! Pictures. Values are scaled between ranges, but no transfer curve is applied either way.
 
 use super::{Element, File, TexelFormat, TextureData};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgba32FImage};
 use std::{io::Cursor, path::Path};
+
+const MAX_PIXELS: u64 = 16_384 * 16_384;
 
 fn open(file: &File) -> Result<DynamicImage> {
     let reader = ImageReader::new(Cursor::new(&file.bytes)).with_guessed_format()?;
     let mut decoder =
         reader.into_decoder().context("it is not a readable PNG, JPEG, HDR or EXR picture")?;
-    image::Limits::default()
-        .reserve(decoder.total_bytes())
-        .context("it is over 512 MiB when decoded")?;
+    let (width, height) = decoder.dimensions();
+    ensure!(
+        u64::from(width) * u64::from(height) <= MAX_PIXELS,
+        "it is {width}×{height}, which is over the limit of {MAX_PIXELS} pixels"
+    );
     let orientation = decoder.orientation()?;
     let mut picture = DynamicImage::from_decoder(decoder)?;
     picture.apply_orientation(orientation);
@@ -40,9 +44,13 @@ pub fn decode(file: &File, format: TexelFormat) -> Result<TextureData> {
         if format.channels == 1 && color.has_color() {
             texel[0] = 0.2126 * texel[0] + 0.7152 * texel[1] + 0.0722 * texel[2];
         }
-        texel[..format.channels]
-            .iter()
-            .for_each(|value| format.element.encode(value * scale, &mut bytes));
+        for (channel, value) in texel[..format.channels].iter().enumerate() {
+            // An alpha that the picture lacks may be clamped, as it says nothing.
+            if format.is_integer() && (channel < 3 || color.has_alpha()) {
+                format.element.check_holds((value * scale).round())?;
+            }
+            format.element.encode(value * scale, &mut bytes);
+        }
     }
     Ok(TextureData { format, size, bytes })
 }

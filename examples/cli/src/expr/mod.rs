@@ -6,7 +6,7 @@ mod planes;
 
 pub use options::Arguments;
 
-use crate::data::{TextureData, extension};
+use crate::data::{TextureData, extension, is_picture};
 use crate::output::Outputs;
 use crate::video::{self, Feed, Filter, Format, Header, Input, Pump, Sink};
 use anyhow::{Context, Result, bail, ensure};
@@ -22,7 +22,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let inputs = Input::open_all(arguments.inputs.iter().map(|path| &**path))?;
     let clips = inputs.into_iter().map(Clip::new).collect::<Result<Vec<_>>>()?;
     let first = &clips[0].shape;
-    let shape = Shape { depth: arguments.format.unwrap_or(first.depth), ..first.clone() };
+    let shape = Shape { depth: arguments.depth.unwrap_or(first.depth), ..first.clone() };
     let build = |buffers: &[_]| planes::build(arguments, &expressions, &clips, &shape, buffers);
 
     // Mistakes show, and shaders print, with no GPU.
@@ -58,8 +58,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             }
         }
         let sinks = vec![Sink { path: path.clone(), header, buffers: results }];
-        let (streams, max_frames) = (arguments.video.streams, arguments.frames.unwrap_or(u64::MAX));
-        let pump = Pump { graph, feeds, sinks, streams, max_frames };
+        let (slots, max_frames) = (arguments.video.slots, arguments.frames.unwrap_or(u64::MAX));
+        let pump = Pump { graph, feeds, sinks, slots, max_frames };
         pump.run(&mut engine, &passes, &mut outputs)?;
     } else {
         engine.run(graph)?;
@@ -83,9 +83,11 @@ fn output_header(clips: &[Clip], shape: &Shape, path: &Path) -> Result<Option<He
         })?;
         return Ok(None);
     };
-    let is_picture = image::ImageFormat::from_path(path).is_ok() || extension(path) == "npy";
-    ensure!(!is_picture, "{first} is video, so {output} must be Y4M");
-    ensure!(shape.depth.is_integer(), "Y4M can't hold floats; give --format u8 to u16");
+    ensure!(
+        !is_picture(path) && extension(path) != "npy",
+        "{first} is video, so {output} must be Y4M"
+    );
+    ensure!(shape.depth.is_integer(), "Y4M can't hold floats; give --type u8 to u16");
     let format = Format { bits: shape.depth.bits, ..reader.header.format };
     reader.header.clone().with_format(format).map(Some)
 }

@@ -1,7 +1,7 @@
 //! The arguments of `heddle expr`.
 
-use crate::arguments::GpuArguments;
-use crate::video::StreamArguments;
+use crate::gpu::EngineArguments;
+use crate::video::VideoArguments;
 use heddle_passes::{Boundary, Sample};
 use std::path::PathBuf;
 
@@ -17,14 +17,14 @@ pub struct Arguments {
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
     /// A picture or Y4M video, like the first input; - is standard output
-    #[arg(short, long, required_unless_present = "print_shader")]
+    #[arg(short, long = "out", value_name = "OUTPUT", required_unless_present = "print_shader")]
     pub output: Option<PathBuf>,
     /// The expression for the next plane; the last repeats, and "" copies the first input
     #[arg(long = "plane", value_name = "EXPR", allow_hyphen_values = true)]
     pub planes: Vec<String>,
     /// The output's samples: u8 to u16, f16 or f32 [default: the first input's]
-    #[arg(long, value_parser = depth)]
-    pub format: Option<Depth>,
+    #[arg(long = "type", value_name = "TYPE", value_parser = depth)]
+    pub depth: Option<Depth>,
     /// What neighbours beyond an edge read
     #[arg(long, default_value = "clamp")]
     pub boundary: BoundaryChoice,
@@ -38,9 +38,9 @@ pub struct Arguments {
     #[arg(long)]
     pub print_shader: bool,
     #[command(flatten)]
-    pub video: StreamArguments,
+    pub video: VideoArguments,
     #[command(flatten)]
-    pub gpu: GpuArguments,
+    pub gpu: EngineArguments,
 }
 
 /// A sample's type, and how many of its bits are used.

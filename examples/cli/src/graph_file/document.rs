@@ -41,6 +41,15 @@ pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a s
     }
 }
 
+/// Like [`unknown`], for the format's own words, which the user can't see in the file.
+fn not_among(what: &str, name: &str, known: &[&str]) -> String {
+    if known.is_empty() {
+        return format!("unknown {what} `{name}`; none is taken here");
+    }
+    let suggestion = unknown(what, name, known.iter().copied());
+    format!("{suggestion}\n  help: the choices are {}", known.join(", "))
+}
+
 /// A value, and the key that it is under.
 #[derive(Clone, Copy)]
 pub struct Item<'a> {
@@ -77,12 +86,22 @@ impl<'a> Item<'a> {
         Ok(members)
     }
 
+    /// None too if this is no table.
+    pub fn member(self, key: &str) -> Option<Item<'a>> {
+        self.members().ok()?.into_iter().find(|member| member.key == key)
+    }
+
+    /// The name in a binding, whether or not that is a table.
+    pub fn resource_name(self) -> Result<&'a str> {
+        self.member("buffer").or(self.member("texture")).unwrap_or(self).text()
+    }
+
     /// The members with these keys. Any other is an error.
     pub fn fields<const N: usize>(self, keys: [&str; N]) -> Result<[Option<Item<'a>>; N]> {
         let mut fields = [None; N];
         for member in self.members()? {
             let index = keys.iter().position(|&key| key == member.key);
-            fields[index.ok_or_else(|| member.error(unknown("key", member.key, keys)))?] =
+            fields[index.ok_or_else(|| member.error(not_among("key", member.key, &keys)))?] =
                 Some(member);
         }
         Ok(fields)
@@ -106,9 +125,10 @@ impl<'a> Item<'a> {
 
     /// A string that is the name of one of these.
     pub fn choice<T: Copy>(self, choices: &[(impl AsRef<str>, T)]) -> Result<T> {
-        let (text, names) = (self.text()?, choices.iter().map(|(name, _)| name.as_ref()));
-        let index = names.clone().position(|name| name == text);
-        Ok(choices[index.ok_or_else(|| self.error(unknown(self.key, text, names)))?].1)
+        let text = self.text()?;
+        let names: Vec<_> = choices.iter().map(|(name, _)| name.as_ref()).collect();
+        let index = names.iter().position(|&name| name == text);
+        Ok(choices[index.ok_or_else(|| self.error(not_among(self.key, text, &names)))?].1)
     }
 
     pub fn integer<T: TryFrom<i64>>(self) -> Result<T> {

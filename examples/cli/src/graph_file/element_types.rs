@@ -17,12 +17,9 @@ pub(super) fn of_buffers<'a>(
         shaders.iter().filter_map(|(name, (_, source))| Some((*name, parse(source)?))).collect();
     let (mut elements, mut copies) = (HashMap::new(), Vec::new());
     for &pass in passes {
-        let bindings =
-            member(pass, "bind").and_then(|bind| bind.members().ok()).unwrap_or_default();
-        let bound = bindings
-            .iter()
-            .filter_map(|&it| Some((it.key, member(it, "buffer").unwrap_or(it).text().ok()?)));
-        match member(pass, "shader").and_then(|shader| modules.get(shader.text().ok()?)) {
+        let bindings = pass.member("bind").and_then(|bind| bind.members().ok()).unwrap_or_default();
+        let bound = bindings.iter().filter_map(|&it| Some((it.key, it.resource_name().ok()?)));
+        match pass.member("shader").and_then(|shader| modules.get(shader.text().ok()?)) {
             Some(module) => elements.extend(bound.filter_map(|(variable, buffer)| {
                 let (_, global) = module
                     .global_variables
@@ -30,8 +27,7 @@ pub(super) fn of_buffers<'a>(
                     .find(|(_, it)| it.name.as_deref() == Some(variable))?;
                 Some((buffer, element_of(module, global.ty)?))
             })),
-            None if member(pass, "shader").is_some() => {}
-
+            None if pass.member("shader").is_some() => {}
             None => {
                 let mut untyped = Vec::new();
                 for (key, buffer) in bound {
@@ -51,10 +47,6 @@ pub(super) fn of_buffers<'a>(
         }
     }
     elements
-}
-
-pub(super) fn member<'a>(table: Item<'a>, key: &str) -> Option<Item<'a>> {
-    table.members().ok()?.into_iter().find(|member| member.key == key)
 }
 
 /// The one type of all the numbers in a type, if they have one.

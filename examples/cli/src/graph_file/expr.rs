@@ -1,10 +1,9 @@
 //! The op of pixel expressions.
 
+use super::document::{Item, members_of};
+use super::ops::{Builder, fields};
+use super::{Kind, Loader};
 use crate::data::Element;
-use crate::graph_file::document::{Item, members_of};
-use crate::graph_file::element_types::member;
-use crate::graph_file::ops::{Builder, fields};
-use crate::graph_file::{Kind, Loader};
 use anyhow::Result;
 use heddle::{Entity, Texture};
 use heddle_passes::{Boundary, Expr, Expression, Plane, Sample};
@@ -51,8 +50,7 @@ fn plane(
     bits: Option<Item>,
 ) -> Result<Plane> {
     let view = loader.view(binding)?;
-    let name =
-        member(binding, "buffer").or(member(binding, "texture")).unwrap_or(binding).text()?;
+    let name = binding.resource_name()?;
     let resource = &loader.resources[name];
     let (plane, has_16_bits) =
         match (&resource.kind, loader.engine.world().get::<Texture>(resource.entity)) {

@@ -2,6 +2,7 @@
 
 mod document;
 mod element_types;
+mod expr;
 mod images;
 mod ops;
 mod passes;
@@ -86,19 +87,9 @@ pub fn load(
     let parsed = document.parse()?;
     let root = Item::root(&document, &parsed);
     // A newer file's unknown keys are explained by its version, so that is checked first.
-    let version = root.members()?.into_iter().find(|member| member.key == "version");
-    match version {
-        Some(version) if version.integer::<i64>()? == VERSION => {}
-        Some(version) => {
-            return Err(version.error(format_args!("this heddle reads only version {VERSION}")));
-        }
-        None => {}
-    }
+    check_version(root)?;
     let [_, shaders, buffers, textures, samplers, passes] =
         root.fields(["version", "shader", "buffer", "texture", "sampler", "pass"])?;
-    version.ok_or_else(|| {
-        root.error(format_args!("a graph file starts with `version = {VERSION}`"))
-    })?;
     let (buffers, textures) = (members_of(buffers)?, members_of(textures)?);
     let passes = passes.map_or(Ok(Vec::new()), Item::elements)?;
 
@@ -124,7 +115,7 @@ pub fn load(
     buffers
         .into_iter()
         .try_for_each(|buffer| loader.buffer(buffer, bound_as.get(buffer.key).copied()))?;
-    loader.textures(textures)?;
+    loader.textures(&textures)?;
     let video_inputs = loader.video_inputs()?;
     let mut positions = HashMap::new();
     for (number, pass) in (1..).zip(passes) {
@@ -153,6 +144,19 @@ pub fn load(
         expressions,
         implied_passes,
     })
+}
+
+fn check_version(root: Item) -> Result<()> {
+    let lacking = || root.error(format_args!("a graph file starts with `version = {VERSION}`"));
+    let version = root.member("version").ok_or_else(lacking)?;
+    match version.integer()? {
+        VERSION => Ok(()),
+        ..VERSION => Err(version.expected("1 or more")),
+        newer => Err(version.error(format_args!(
+            "version {newer} needs a newer heddle; this one, {}, reads only version {VERSION}",
+            env!("CARGO_PKG_VERSION")
+        ))),
+    }
 }
 
 fn set_frame(engine: &mut Engine, pass: Entity, frame: u64) {

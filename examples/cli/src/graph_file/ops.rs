@@ -1,10 +1,7 @@
 //! The table of passes that need no shader.
 
-#[path = "expr.rs"]
-mod expr;
-
 use super::document::{Item, members_of};
-use super::{Loader, images, primitives};
+use super::{Loader, expr, images, primitives};
 use anyhow::Result;
 use heddle::{Clear, CopyPass, Entity};
 

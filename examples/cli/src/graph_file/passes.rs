@@ -174,12 +174,11 @@ fn flatten(item: Item, numbers: &mut Vec<Number>) -> Result<()> {
         &DeValue::Boolean(flag) => Number::Unsigned(flag.into()),
         DeValue::Float(_) => Number::Float(item.real()? as f32),
         DeValue::Integer(_) => {
-            let whole = item
-                .integer()
-                .map(Number::Unsigned)
-                .or_else(|_| item.integer().map(Number::Signed));
-            // One this large can still suit a float.
-            whole.unwrap_or(Number::Float(item.real()? as f32))
+            let whole: i64 = item.integer()?;
+            let (unsigned, signed) = (whole.try_into(), whole.try_into());
+            // One that fits neither can still suit a float.
+            let number = unsigned.map(Number::Unsigned).or(signed.map(Number::Signed));
+            number.unwrap_or(Number::Float(whole as f32))
         }
         _ => return Err(item.expected("a number, or an array of numbers")),
     };

@@ -2,7 +2,6 @@
 
 use super::Loader;
 use super::document::{Item, flag};
-use super::element_types::member;
 use super::ops::{Builder, Op, fields};
 use crate::data::Element;
 use anyhow::Result;
@@ -89,13 +88,13 @@ fn scalar(ty: Option<Item>) -> Result<Scalar> {
 
 /// The type of number that an op reads or writes through a binding, if it minds.
 pub(super) fn element(pass: Item, binding: &str) -> Option<Element> {
-    let op = member(pass, "op")?.text().ok()?;
+    let op = pass.member("op")?.text().ok()?;
     let scalar = match (op, binding) {
         ("reduce" | "scan", "src" | "dst") | ("sort", "keys") | ("histogram", "src") => {
-            scalar(member(pass, "params").and_then(|params| member(params, "type"))).ok()?
+            scalar(pass.member("params").and_then(|params| params.member("type"))).ok()?
         }
         ("auto_exposure", "dst") | ("tone_map", "exposure") => Scalar::F32,
-        ("compact", "dst") if member(member(pass, "bind")?, "src").is_none() => Scalar::U32,
+        ("compact", "dst") if pass.member("bind")?.member("src").is_none() => Scalar::U32,
         ("compact", "src" | "dst") | ("sort", "values") => return None,
         _ => OPS.iter().any(|(name, _)| *name == op).then_some(Scalar::U32)?,
     };
@@ -119,8 +118,8 @@ fn check_covers(loader: &mut Loader, follower: Option<Item>, leader: Option<Item
 }
 
 fn bytes_of(loader: &mut Loader, binding: Item) -> Option<u64> {
-    let number = |key| member(binding, key)?.integer::<u64>().ok();
-    let name = member(binding, "buffer").unwrap_or(binding).text().ok()?;
+    let number = |key| binding.member(key)?.integer::<u64>().ok();
+    let name = binding.resource_name().ok()?;
     let whole = loader.engine.world().get::<Buffer>(loader.resources.get(name)?.entity)?.bytes();
     number("bytes").or(whole.checked_sub(number("offset").unwrap_or(0)))
 }

@@ -3,6 +3,7 @@
 use super::document::{Item, flag};
 use super::{Kind, Loader, Resource};
 use crate::data::{BufferData, Element};
+use crate::output;
 use anyhow::{Context, Result};
 use heddle::bevy_ecs::bundle::Bundle;
 use heddle::{Buffer, Clear, Name, PassOf, Sampler, wgpu::AddressMode};
@@ -43,43 +44,34 @@ impl Loader<'_> {
         data.bound = bound_as;
         self.check_outputs(item, BufferData::check_output)?;
 
-        let video = self.videos.format_of(item.key);
-        let buffer = match (self.inputs.remove(item.key), bytes) {
-            _ if let Some(format) = video => {
-                let (name, given) = (item.key, format.frame_bytes());
-                if let Some(bytes) = bytes
-                    && bytes.integer::<u64>()? != given
-                {
-                    let declared = bytes.integer::<u64>()?;
-                    return Err(bytes.error(format_args!(
-                        "`{name}` has {declared} bytes, and a frame of {format} has {given}"
+        let name = item.key;
+        let declared = bytes.map(Item::integer::<u64>).transpose()?;
+        let (buffer, source) = match (self.videos.format_of(name), self.inputs.remove(name)) {
+            (Some(format), _) => {
+                (Buffer::new(format.frame_bytes()), format!("a frame of {format}"))
+            }
+            (None, Some(file)) => {
+                let path = file.path.display().to_string();
+                let contents =
+                    data.load(file).with_context(|| format!("can't load `{name}` from {path}"))?;
+                if let Some(element) = data.doubtful_element() {
+                    output::warn(item.error(format_args!(
+                        "`{name}` gets the {element} values of {path} unconverted; give it the `type` that its passes expect"
                     )));
                 }
-                Buffer::new(given)
+                (Buffer::from_slice(&contents), path)
             }
             (None, None) => {
-                return Err(
-                    item.error(format_args!("`{0}` needs `bytes`, or --in {0}=FILE", item.key))
-                );
-            }
-            (None, Some(bytes)) => Buffer::new(bytes.integer()?),
-            (Some(file), _) => {
-                let path = file.path.display().to_string();
-                let contents = data
-                    .load(file)
-                    .with_context(|| format!("can't load `{}` from {path}", item.key))?;
-                if let Some(bytes) = bytes
-                    && bytes.integer::<usize>()? != contents.len()
-                {
-                    let (name, declared, given) =
-                        (item.key, bytes.integer::<usize>()?, contents.len());
-                    return Err(bytes.error(format_args!(
-                        "`{name}` has {declared} bytes, and {path} gives {given}"
-                    )));
-                }
-                Buffer::from_slice(&contents)
+                let lacking =
+                    || item.error(format_args!("`{name}` needs `bytes`, or --in {name}=FILE"));
+                (Buffer::new(declared.ok_or_else(lacking)?), String::new())
             }
         };
+        if let Some((bytes, declared)) = bytes.zip(declared).filter(|it| it.1 != buffer.bytes()) {
+            let given = buffer.bytes();
+            return Err(bytes
+                .error(format_args!("`{name}` has {declared} bytes, and {source} gives {given}")));
+        }
         self.add(item, living!(buffer, lifetime), Kind::Buffer(data), lifetime)
     }
 

@@ -6,28 +6,30 @@ use super::{Kind, Loader, Resource};
 use crate::data::{TexelFormat, TextureData};
 use anyhow::{Context, Result};
 use heddle::{Texture, wgpu::TextureFormat};
+use std::collections::HashMap;
 
 impl Loader<'_> {
-    pub(super) fn textures(&mut self, mut waiting: Vec<Item>) -> Result<()> {
-        let names: Vec<_> = waiting.iter().map(|item| item.key).collect();
-        while let Some(&first) = waiting.first() {
-            let mut later = Vec::new();
-            for &item in &waiting {
-                match base_of(item) {
-                    Some(base) if !names.contains(&base.text()?) => {
-                        return Err(base.error(unknown("texture", base.text()?, names)));
+    pub(super) fn textures(&mut self, all: &[Item]) -> Result<()> {
+        let mut waiting: HashMap<_, _> = all.iter().map(|&item| (item.key, item)).collect();
+        for first in all {
+            // The size of each rests on the next.
+            let mut chain = Vec::from_iter(waiting.remove(first.key));
+            while let Some(base) = chain.last().and_then(|it| it.member("size")?.member("of")) {
+                let name = base.text()?;
+                match waiting.remove(name) {
+                    Some(item) => chain.push(item),
+                    None if self.resources.contains_key(name) => break,
+                    None if chain.iter().any(|item| item.key == name) => {
+                        let circle = format!("the size of `{name}` rests on a circle of sizes");
+                        return Err(base.error(circle));
                     }
-                    Some(base) if !self.resources.contains_key(base.text()?) => later.push(item),
-                    _ => self.texture(item)?,
+                    None => {
+                        let names = all.iter().map(|item| item.key);
+                        return Err(base.error(unknown("texture", name, names)));
+                    }
                 }
             }
-            if later.len() == waiting.len() {
-                return Err(first.error(format_args!(
-                    "the size of `{}` rests on a circle of sizes",
-                    first.key
-                )));
-            }
-            waiting = later;
+            chain.into_iter().rev().try_for_each(|item| self.texture(item))?;
         }
         Ok(())
     }
@@ -121,12 +123,6 @@ impl Loader<'_> {
         let scaled = |side: u32| ((f64::from(side) * factor + 1e-6) as u32).max(side.min(1));
         Ok([scaled(size[0]), scaled(size[1]), 1])
     }
-}
-
-/// The `of` of a relative size.
-fn base_of(texture: Item) -> Option<Item> {
-    let size = texture.members().ok()?.into_iter().find(|member| member.key == "size")?;
-    size.members().ok()?.into_iter().find(|member| member.key == "of")
 }
 
 fn parse_format(item: Item) -> Result<TextureFormat> {

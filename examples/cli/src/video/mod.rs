@@ -14,10 +14,10 @@ pub use reader::{Input, Reader};
 use std::path::Path;
 
 #[derive(clap::Args)]
-pub struct StreamArguments {
+pub struct VideoArguments {
     /// How many frames of video may be under way at once
     #[arg(long, default_value_t = 4, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
-    pub streams: u8,
+    pub slots: u8,
 }
 
 pub fn is_standard_stream(path: &Path) -> bool {

@@ -8,7 +8,7 @@ use crate::output::{self, Outputs, is_closed_pipe};
 use anyhow::{Context, Error, Result, ensure};
 use heddle::{Conveyor, Deliveries, Engine, Entity, Event, Inputs, Readback, Report};
 use heddle_passes::{Expr, ExpressionError};
-use std::io::{Write, stderr};
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
@@ -56,7 +56,7 @@ pub struct Pump {
     /// The first sets the length. Others that end sooner keep their last frame.
     pub feeds: Vec<Feed>,
     pub sinks: Vec<Sink>,
-    pub streams: u8,
+    pub slots: u8,
     pub max_frames: u64,
 }
 
@@ -69,7 +69,7 @@ impl Pump {
         outputs: &mut Outputs,
     ) -> Result<(u64, Option<Report>)> {
         let (mut conveyor, deliveries) = Conveyor::new(self.graph);
-        conveyor = conveyor.slots(self.streams.into());
+        conveyor = conveyor.slots(self.slots.into());
         let inputs = self.feeds.iter().flat_map(|feed| feed.buffers.clone());
         conveyor = inputs.fold(conveyor, Conveyor::input);
         let sinks = std::mem::take(&mut self.sinks);
@@ -94,8 +94,7 @@ impl Pump {
         engine.renderer().wait()?;
         filter.check_events(engine)?;
         if let Some(name) = truncated {
-            let warning = format!("{name} ends within a frame; whole frames kept: {frames}");
-            let _ = writeln!(stderr(), "warning: {warning}");
+            output::warn(format!("{name} ends within a frame; whole frames kept: {frames}"));
         }
         Ok((frames, report))
     }

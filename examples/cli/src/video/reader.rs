@@ -3,7 +3,7 @@
 
 use super::header::{Header, MAGIC, Tags};
 use super::is_standard_stream;
-use crate::data::{File, extension};
+use crate::data::{File, Limit, extension};
 use anyhow::{Context, Result, bail, ensure};
 use heddle::wgpu::WriteOnly;
 use std::io::{BufRead, BufReader, Cursor, ErrorKind, Read, stdin};
@@ -44,12 +44,13 @@ impl Input {
             let mut bytes = Vec::new();
             source.by_ref().take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
             ensure!(!is_standard_stream(path) || !bytes.is_empty(), "it is empty");
-            if extension(path) == "y4m" || bytes == MAGIC.as_bytes() && extension(path) != "bin" {
-                let source = Box::new(Cursor::new(bytes).chain(source));
-                return Reader::new(path, source).map(Input::Video);
+            let is_video =
+                extension(path) == "y4m" || bytes == MAGIC.as_bytes() && extension(path) != "bin";
+            let source = Cursor::new(bytes).chain(source);
+            match is_video {
+                true => Reader::new(path, Box::new(source)).map(Input::Video),
+                false => File::read_from(path, source, Limit::Data).map(Input::File),
             }
-            source.read_to_end(&mut bytes)?;
-            Ok(Input::File(File { path: path.to_owned(), bytes }))
         };
         open().with_context(|| unreadable(path))
     }

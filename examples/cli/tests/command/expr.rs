@@ -64,7 +64,7 @@ fn planes_have_their_own_expressions_and_the_depth_changes() {
     let expected = map(&frames, |_, at, x| [5, x, 255 - x][usize::from(at >= 15) + at / 21]);
     assert_eq!(folder.read("b.y4m"), y4m("W5 H3 C420jpeg XYSCSS=420JPEG Ip", &bytes(&expected)));
 
-    folder.succeeds("expr 'x 4 *' a.y4m --plane height --format u10 -o a.y4m");
+    folder.succeeds("expr 'x 4 *' a.y4m --plane height --type u10 -o a.y4m");
     let expected = map(&frames, |_, at, x| if at < 15 { x * 4 } else { 2 });
     assert_eq!(folder.read("a.y4m"), y4m("W5 H3 C420p10 Ip", &expected));
 }
@@ -74,7 +74,7 @@ fn shorter_inputs_and_pictures_repeat() {
     let folder = with_clip(grey([[1, 2], [3, 4], [5, 6], [7, 8], [9, 10], [11, 12]]));
     folder.write("short", y4m("W2 H1 Cmono10", &[vec![10u16, 10], vec![20, 20]]));
     GrayImage::from_raw(2, 1, vec![100, 200]).unwrap().save(folder.path("still.png")).unwrap();
-    folder.succeeds("expr 'x y + z +' a.y4m still.png short -o b.y4m --frames 5 --streams 2");
+    folder.succeeds("expr 'x y + z +' a.y4m still.png short -o b.y4m --frames 5 --slots 2");
     let expected = [[111, 212], [123, 224], [125, 226], [127, 228], [129, 230]];
     assert_eq!(folder.read("b.y4m"), grey(expected));
     folder.succeeds("expr y short a.y4m -o b.y4m");
@@ -130,13 +130,13 @@ fn pictures_keep_their_type_and_their_alpha() {
 
     rgba(|x| x).save(folder.path("a.png")).unwrap();
     ImageBuffer::from_pixel(3, 2, Luma([10u8])).save(folder.path("mask.png")).unwrap();
-    folder.succeeds("expr 'x y + 0.5 +' a.png mask.png --format f32 -o b.npy");
+    folder.succeeds("expr 'x y + 0.5 +' a.png mask.png --type f32 -o b.npy");
     let (shape, values) = read_npy::<f32>(&folder, "b.npy");
     assert_eq!((shape, &values[4..7]), (vec![2, 3, 4], &[11.5, 10.5, 19.5][..]));
     assert!((values[7] - 77.0 / 255.0).abs() < 1e-6);
 
     folder.write("a.npy", npy("<f8", false, "(1, 2)", bytemuck::cast_slice(&[0.5f64, 300.0])));
-    let output = folder.command("expr 'x 3 *' a.npy --format u8 -o -").output().unwrap();
+    let output = folder.command("expr 'x 3 *' a.npy --type u8 -o -").output().unwrap();
     assert_eq!(image::load_from_memory(&output.stdout).unwrap().as_bytes(), [2, 255]);
 }
 
@@ -215,8 +215,8 @@ fn mistakes_are_named_and_leave_the_output_alone() {
     fails("'x y +' a.y4m", "`y` at column 3");
     fails("x a.y4m --plane +", "plane 1: `+` at column 1");
     fails("x a.y4m --plane x", "2 expressions are given");
-    fails("'' a.y4m --format u16", "empty expression");
-    fails("x a.y4m --format f32", "can't hold floats");
+    fails("'' a.y4m --type u16", "empty expression");
+    fails("x a.y4m --type f32", "can't hold floats");
     fails("x a.y4m --prop z.A=1", "src2");
     fails("x a.y4m --device 'no such card'", "there is no device");
     fails("x - -", "only one input");
@@ -246,7 +246,7 @@ fn mistakes_are_named_and_leave_the_output_alone() {
     fails("x a.png", "a.png is a picture");
     fails("x a.png a.y4m", "a.y4m is video");
     folder.fails("expr x a.y4m -o b.png", "must be Y4M");
-    for usage in ["x a.y4m", "x a.y4m -o b.y4m --format u7", "x a.y4m -o b.y4m --prop A"] {
+    for usage in ["x a.y4m", "x a.y4m -o b.y4m --type u7", "x a.y4m -o b.y4m --prop A"] {
         assert_eq!(folder.heddle(&format!("expr {usage}")).status, Some(2), "{usage}");
     }
 }

@@ -1,7 +1,7 @@
 use crate::*;
 use image::{DynamicImage, ImageBuffer, Luma, Rgb, Rgba};
 
-fn texture(format: &str) -> Folder {
+pub fn texture(format: &str) -> Folder {
     Folder::with_graph(&format!("version = 1\n[texture.t]\nformat = \"{format}\""))
 }
 

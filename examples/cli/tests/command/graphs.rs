@@ -62,6 +62,20 @@ fn a_graph_runs_and_reports_its_figures() {
 }
 
 #[test]
+fn the_manuals_first_graph_runs_as_written() {
+    let manual = include_str!("../../../../docs/command.md");
+    let first = |language| manual.split("```").find_map(|it| it.strip_prefix(language)).unwrap();
+    let folder = Folder::with_graph("");
+    folder.write("soft.toml", first("toml"));
+    folder.write("darken.wgsl", first("wgsl"));
+    let plain = |colour| image::RgbaImage::from_pixel(11, 5, image::Rgba(colour));
+    plain([250, 100, 0, 255]).save(folder.path("cat.png")).unwrap();
+    folder.succeeds(first("sh\nheddle"));
+    assert_eq!(image::open(folder.path("soft.png")).unwrap(), plain([150, 60, 0, 255]).into());
+    assert!(folder.heddle("run soft.toml --in photo=cat.png").stderr.contains("nothing is saved"));
+}
+
+#[test]
 fn persistent_buffers_add_up_over_frames_and_zeroed_ones_do_not() {
     for (from, to, gain) in [
         ("zeroed = true", "persistent = true", 12),
@@ -141,7 +155,7 @@ fn mistakes_give_the_line_and_the_nearest_match() {
         ("bytes = 4096", "bytes = 17179869184", "\"scratch\" needs 17179869184 bytes"),
         ("[256]", "[256", "g.toml:1"),
         ("threads = [256]", "", "g.toml:10: a shader's pass needs one of `threads`"),
-        ("version = 1", "version = 2\nnovelty = 1", "g.toml:1: this heddle reads only version 1"),
+        ("version = 1", "version = 2\nnovelty = 1", "g.toml:1: version 2 needs a newer heddle"),
         ("version = 1", "", "starts with `version = 1`"),
         ("step.wgsl", "gone.wgsl", "g.toml:3: can't read gone.wgsl"),
         (

@@ -6,9 +6,12 @@ mod files;
 mod graphs;
 mod images;
 mod launch;
+mod limits;
 mod pack;
 mod primitives;
+mod samples;
 mod shaders;
+mod version_1;
 mod video;
 mod watch;
 

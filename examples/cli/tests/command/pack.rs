@@ -70,7 +70,7 @@ fn bad_input_gives_the_line_and_the_cause() {
     ] {
         fails(&format!("{HEADER}{rows}"), mention);
     }
-    folder_with("").fails("pack absent.csv", "cannot read absent.csv");
+    folder_with("").fails("pack absent.csv", "can't read absent.csv");
 }
 
 #[test]

@@ -68,6 +68,37 @@ fn glsl_takes_macros_of_each_type() {
     gives(&folder, &[3]);
 }
 
+/// As an editor on Windows saves it.
+fn write_windows_text(folder: &Folder, name: &str, text: &str) {
+    fs::create_dir_all(folder.path(name).parent().unwrap()).unwrap();
+    folder.write(name, format!("\u{feff}{}", text.replace('\n', "\r\n")));
+}
+
+#[test]
+fn glsl_may_come_from_windows() {
+    let folder = graph("path = 'mes créations/a b.comp'", 1, "bind.result = 'result'\ngroups = 1");
+    let text = "#version 450\n// Größe\n#define SUM 40 + \\\n 2\nlayout(local_size_x = 1) in;
+        layout(binding = 0) buffer Result { uint result; };\nvoid main() { result = SUM; }";
+    write_windows_text(&folder, "mes créations/a b.comp", text);
+    gives(&folder, &[42]);
+    write_windows_text(&folder, "mes créations/a b.comp", &text.replace("= SUM", "= SUN"));
+    folder.fails(RUN, "mes créations/a b.comp:7:");
+}
+
+#[test]
+fn includes_need_glslang_and_may_come_from_windows() {
+    let folder = graph("path = 'mes créations/a.comp'", 1, "bind.result = 'result'\ngroups = 1");
+    let text = "#version 450\n#include \"en tête/é.h\"\nlayout(local_size_x = 1) in;
+        layout(binding = 0) buffer Result { uint result; };\nvoid main() { result = SUM; }";
+    write_windows_text(&folder, "mes créations/a.comp", text);
+    write_windows_text(&folder, "mes créations/en tête/é.h", "#include \"last.h\" // Größe\n");
+    write_windows_text(&folder, "mes créations/en tête/last.h", "#define SUM 40 + \\\n 2");
+    match cfg!(feature = "glslang") {
+        true => gives(&folder, &[42]),
+        false => folder.fails(RUN, "`#include` needs the `glslang` feature"),
+    }
+}
+
 #[test]
 fn foreign_kernels_take_arguments() {
     let mlir = "arguments = [{ buffer = 'a', bytes = 96 }, { buffer = 'a', offset = 256 }, 'result']\ngroups = 3";

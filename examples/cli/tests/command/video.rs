@@ -48,7 +48,7 @@ fn buffers_take_whole_frames_and_keep_every_tag() {
             [10, 1, 1].map(Some)
         );
     }
-    folder.succeeds("run g.toml --in a=in.y4m --out b=last.bin --frames 3 --streams 1");
+    folder.succeeds("run g.toml --in a=in.y4m --out b=last.bin --frames 3 --slots 1");
     assert_eq!(folder.read("last.bin"), bytes(&noise(3, 27, 256))[2]);
     assert!(folder.succeeds("plan g.toml --in a=in.y4m --out b=out.y4m").contains("1 passes"));
 }
@@ -132,7 +132,7 @@ fn mistakes_with_video_are_named() {
     folder.fails(RUN, "whose frames have its 8 bytes");
     folder.fails(&format!("{RUN} --in a=in.y4m"), "names `a` twice");
     folder.fails("run g.toml --in a=- --watch", "can't read `-` again");
-    folder.fails("run g.toml --in b=in.y4m --in a=in.y4m", "a frame of 2×2 mono has 4");
+    folder.fails("run g.toml --in b=in.y4m --in a=in.y4m", "a frame of 2×2 mono gives 4");
     // The copy is between buffers of two sizes.
     folder.fails("run g.toml --in a=in.y4m --out a=-", "g.toml:");
 
