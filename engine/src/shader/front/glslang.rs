@@ -26,7 +26,8 @@ pub(super) fn compile(source: &Source, text: &str, path: &str) -> Result<Vec<u32
     let options = CompilerOptions { target, ..Default::default() };
     let defines: Vec<_> =
         source.defines.iter().map(|(name, value)| (&**name, Some(&**value))).collect();
-    let (text, mut includes) = (text.into(), Includes { source, count: 0, excess: None });
+    let (text, mut includes) =
+        (with_includes_on(text).into(), Includes { source, count: 0, excess: None });
     let mut run = || {
         let input = ShaderInput::new(
             &text,
@@ -35,10 +36,7 @@ pub(super) fn compile(source: &Source, text: &str, path: &str) -> Result<Vec<u32
             Some(&defines),
             Some(&mut includes),
         )?;
-        let mut shader = glslang::Shader::new(compiler, input);
-        // Files written for glslc take this for granted.
-        shader.preamble("#extension GL_GOOGLE_include_directive : enable\n");
-        shader.parse()?.compile()
+        glslang::Shader::new(compiler, input).parse()?.compile()
     };
     let compiled = run();
     includes.excess.map_or(Ok(()), Err)?;
@@ -49,6 +47,17 @@ pub(super) fn compile(source: &Source, text: &str, path: &str) -> Result<Vec<u32
         ),
         other => compile_error(format!("{path}: {other}")),
     })
+}
+
+/// Files written for glslc take this extension for granted. `#line` also undoes the shift that
+/// glslang's line for each define would give to errors.
+fn with_includes_on(text: &str) -> String {
+    let mut lines: Vec<_> = text.split('\n').map(String::from).collect();
+    if let Some(at) = lines.iter().position(|line| line.trim_start().starts_with("#version")) {
+        let added = format!("#extension GL_GOOGLE_include_directive : enable\n#line {}", at + 2);
+        lines.insert(at + 1, added);
+    }
+    lines.join("\n")
 }
 
 struct Includes<'a> {

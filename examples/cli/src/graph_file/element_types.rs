@@ -8,6 +8,7 @@ use heddle::wgpu::naga::{self, ScalarKind, TypeInner};
 use std::collections::{BTreeMap, HashMap};
 
 pub(super) fn of_buffers<'a>(
+    buffers: &[Item<'a>],
     passes: &[Item<'a>],
     shaders: &BTreeMap<&str, (Entity, String)>,
 ) -> HashMap<&'a str, Element> {
@@ -40,6 +41,8 @@ pub(super) fn of_buffers<'a>(
             }
         }
     }
+    elements
+        .extend(buffers.iter().filter_map(|it| Some((it.key, named(it.member("type")?).ok()?))));
     // Types travel along copies, in either direction.
     for buffers in copies.iter().chain(copies.iter().rev()) {
         if let Some(element) = buffers.iter().find_map(|buffer| elements.get(buffer).copied()) {
@@ -47,6 +50,11 @@ pub(super) fn of_buffers<'a>(
         }
     }
     elements
+}
+
+/// From a buffer's `type`.
+pub(super) fn named(item: Item) -> anyhow::Result<Element> {
+    item.choice(&Element::ALL.map(|element| (element.to_string(), element)))
 }
 
 /// The one type of all the numbers in a type, if they have one.

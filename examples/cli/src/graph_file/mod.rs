@@ -111,7 +111,7 @@ pub fn load(
         .into_iter()
         .try_for_each(|shader| loader.shader(shader, &document.path, read))?;
     members_of(samplers)?.into_iter().try_for_each(|sampler| loader.sampler(sampler))?;
-    let bound_as = element_types::of_buffers(&passes, &loader.shaders);
+    let bound_as = element_types::of_buffers(&buffers, &passes, &loader.shaders);
     buffers
         .into_iter()
         .try_for_each(|buffer| loader.buffer(buffer, bound_as.get(buffer.key).copied()))?;

@@ -1,7 +1,7 @@
 //! Buffers and samplers, and what all resources have in common.
 
 use super::document::{Item, flag};
-use super::{Kind, Loader, Resource};
+use super::{Kind, Loader, Resource, element_types};
 use crate::data::{BufferData, Element};
 use crate::output;
 use anyhow::{Context, Result};
@@ -38,9 +38,7 @@ impl Loader<'_> {
             item.fields(["bytes", "type", "persistent", "zeroed", "history"])?;
         let lifetime = self.lifetime(item, [persistent, zeroed, history])?;
         let mut data = BufferData::default();
-        data.declared = element
-            .map(|it| it.choice(&Element::ALL.map(|element| (element.to_string(), element))))
-            .transpose()?;
+        data.declared = element.map(element_types::named).transpose()?;
         data.bound = bound_as;
         self.check_outputs(item, BufferData::check_output)?;
 

@@ -76,7 +76,11 @@ fn write_windows_text(folder: &Folder, name: &str, text: &str) {
 
 #[test]
 fn glsl_may_come_from_windows() {
-    let folder = graph("path = 'mes créations/a b.comp'", 1, "bind.result = 'result'\ngroups = 1");
+    let folder = graph(
+        "path = 'mes créations/a b.comp', defines = { A = 1, B = 2 }",
+        1,
+        "bind.result = 'result'\ngroups = 1",
+    );
     let text = "#version 450\n// Größe\n#define SUM 40 + \\\n 2\nlayout(local_size_x = 1) in;
         layout(binding = 0) buffer Result { uint result; };\nvoid main() { result = SUM; }";
     write_windows_text(&folder, "mes créations/a b.comp", text);
