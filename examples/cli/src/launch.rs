@@ -1,6 +1,6 @@
 //! `heddle launch`: runs one kernel on files.
 
-use crate::data::{BufferData, File, Limit};
+use crate::data::{BufferData, File, Limit, extension};
 use crate::gpu::GpuArguments;
 use crate::output::Outputs;
 use anyhow::{Context, Result, ensure};
@@ -49,6 +49,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ensure!(*index < count, "there is no argument {index} to save: {count} were given, from 0");
         BufferData::check_output(path).with_context(|| format!("can't save {name}"))?;
     }
+    ensure!(
+        !["wgsl", "wesl", "comp", "glsl", "toml"].contains(&extension(&arguments.kernel).as_str()),
+        "{} is not a compiled kernel; shaders' sources go in a graph file, for `heddle run`",
+        arguments.kernel.display()
+    );
     let shader = shader(File::read(&arguments.kernel, Limit::Source)?);
     let arrays = arguments.files.iter().map(|path| {
         let mut data = BufferData::default();

@@ -2,6 +2,7 @@
 
 use super::array::{Array, Element};
 use super::{File, extension, picture};
+use crate::output::warn;
 use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
 
@@ -148,6 +149,12 @@ impl TextureData {
 
         let mut bytes = Vec::new();
         if format.normalized && array.element.is_float() {
+            let is_held = |value: f64| format.element.check_holds((value * format.one()).round());
+            if let Some(value) = array.values().find(|&value| is_held(value).is_err()) {
+                warn(format!(
+                    "an array's {value} is clamped, since 1 is white in a normalized format"
+                ));
+            }
             array
                 .values()
                 .for_each(|value| format.element.encode(value * format.one(), &mut bytes));

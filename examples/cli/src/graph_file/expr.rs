@@ -36,7 +36,7 @@ pub(super) fn expr(
             expr = expr.property(input, property.key, property.real()? as f32);
         }
     }
-    Ok(loader.engine.spawn(expr))
+    Ok(loader.spawn_pass(expr))
 }
 
 fn one_or_many(item: Item) -> Result<Vec<Item>> {

@@ -37,7 +37,7 @@ fn gaussian_blur(
         (views(loader, bind, ["src", "dst"])?, fields(params, ["sigma", "radius"])?);
     let [across, down] = per_axis(params.unwrap_or(pass).require(sigma, "sigma")?, float)?;
     let blur = GaussianBlur::new(src, dst, across).vertical(down);
-    Ok(loader.engine.spawn(blur.set(radius, Item::integer, GaussianBlur::radius)?))
+    Ok(loader.spawn_pass(blur.set(radius, Item::integer, GaussianBlur::radius)?))
 }
 
 fn box_blur(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -45,7 +45,7 @@ fn box_blur(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) -
         (views(loader, bind, ["src", "dst"])?, fields(params, ["radius"])?);
     let [across, down] =
         per_axis(params.unwrap_or(pass).require(radius, "radius")?, Item::integer)?;
-    Ok(loader.engine.spawn(BoxBlur::new(src, dst, across).vertical(down)))
+    Ok(loader.spawn_pass(BoxBlur::new(src, dst, across).vertical(down)))
 }
 
 fn scale(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -53,7 +53,7 @@ fn scale(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resu
     let ([src, dst], [filter]) =
         (views(loader, bind, ["src", "dst"])?, fields(params, ["filter"])?);
     let filters = [("nearest", Nearest), ("bilinear", Bilinear), ("lanczos", Lanczos)];
-    Ok(loader.engine.spawn(Scale::new(src, dst).set(
+    Ok(loader.spawn_pass(Scale::new(src, dst).set(
         filter,
         |it| it.choice(&filters),
         Scale::filter,
@@ -66,7 +66,7 @@ fn flip(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) -> Re
     let flips: [(_, Between<_>); _] =
         [("horizontal", Flip::horizontal), ("vertical", Flip::vertical), ("both", Flip::both)];
     let flip = params.unwrap_or(pass).require(direction, "direction")?.choice(&flips)?;
-    Ok(loader.engine.spawn(flip(src, dst)))
+    Ok(loader.spawn_pass(flip(src, dst)))
 }
 
 fn transpose(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -79,7 +79,7 @@ fn transpose(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> 
         ("counterclockwise", Transpose::counterclockwise),
     ];
     let turn = direction.map_or(Ok(turns[0].1), |it| it.choice(&turns))?;
-    Ok(loader.engine.spawn(turn(src, dst)))
+    Ok(loader.spawn_pass(turn(src, dst)))
 }
 
 fn blend(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -101,7 +101,7 @@ fn blend(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resu
         float,
         Blend::opacity,
     )?;
-    Ok(loader.engine.spawn(blend))
+    Ok(loader.spawn_pass(blend))
 }
 
 fn overlay(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -110,7 +110,7 @@ fn overlay(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Re
     let overlay = Overlay::new(top, bottom, dst)
         .set(at, |it| pair(it, Item::integer), |overlay, [x, y]| overlay.at(x, y))?
         .set(opacity, float, Overlay::opacity)?;
-    Ok(loader.engine.spawn(overlay.premultiplied(flag(premultiplied)?)))
+    Ok(loader.spawn_pass(overlay.premultiplied(flag(premultiplied)?)))
 }
 
 fn chromatic_aberration(
@@ -122,17 +122,17 @@ fn chromatic_aberration(
     let ([src, dst], [amount]) =
         (views(loader, bind, ["src", "dst"])?, fields(params, ["amount"])?);
     let [across, down] = per_axis(params.unwrap_or(pass).require(amount, "amount")?, float)?;
-    Ok(loader.engine.spawn(ChromaticAberration::new(src, dst, across).vertical(down)))
+    Ok(loader.spawn_pass(ChromaticAberration::new(src, dst, across).vertical(down)))
 }
 
 fn yuv_to_rgb(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
     let (src, dst) = yuv_and_rgb(loader, bind, params, ["src", "dst"])?;
-    Ok(loader.engine.spawn(YuvToRgb::new(src, dst)))
+    Ok(loader.spawn_pass(YuvToRgb::new(src, dst)))
 }
 
 fn rgb_to_yuv(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
     let (dst, src) = yuv_and_rgb(loader, bind, params, ["dst", "src"])?;
-    Ok(loader.engine.spawn(RgbToYuv::new(src, dst)))
+    Ok(loader.spawn_pass(RgbToYuv::new(src, dst)))
 }
 
 /// The keys are those of a packed YUV picture, and of the RGB one.
@@ -164,7 +164,7 @@ fn yuv_and_rgb(
 
 fn mip_chain(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
     let ([dst], []) = (views(loader, bind, ["dst"])?, fields(params, [])?);
-    Ok(loader.engine.spawn(MipChain::new(dst)))
+    Ok(loader.spawn_pass(MipChain::new(dst)))
 }
 
 fn depth_pyramid(
@@ -176,7 +176,7 @@ fn depth_pyramid(
     let ([src, dst], [with]) = (views(loader, bind, ["src", "dst"])?, fields(params, ["with"])?);
     let bounds: [(_, Between<_>); _] = [("min", DepthPyramid::min), ("max", DepthPyramid::max)];
     let pyramid = params.unwrap_or(pass).require(with, "with")?.choice(&bounds)?;
-    Ok(loader.engine.spawn(pyramid(src, dst)))
+    Ok(loader.spawn_pass(pyramid(src, dst)))
 }
 
 fn bloom(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -188,7 +188,7 @@ fn bloom(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resu
         .set(threshold, float, Bloom::threshold)?
         .set(spread, float, Bloom::spread)?
         .set(levels, Item::integer, Bloom::levels)?;
-    Ok(loader.engine.spawn(bloom.additive(flag(additive)?)))
+    Ok(loader.spawn_pass(bloom.additive(flag(additive)?)))
 }
 
 fn auto_exposure(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -200,7 +200,7 @@ fn auto_exposure(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>)
         .set(ignore, |it| pair(it, float), |meter, [dark, bright]| meter.ignore(dark, bright))?
         .set(limits, |it| pair(it, float), |meter, [least, most]| meter.limits(least, most))?
         .set(adaptation, float, AutoExposure::adaptation)?;
-    Ok(loader.engine.spawn(meter))
+    Ok(loader.spawn_pass(meter))
 }
 
 fn tone_map(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -216,7 +216,7 @@ fn tone_map(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> R
         .set(exposure, float, ToneMap::exposure)?
         .set(vignette, float, ToneMap::vignette)?
         .set(srgb, |it| flag(Some(it)), ToneMap::srgb)?;
-    Ok(loader.engine.spawn(map.dither(flag(dither)?)))
+    Ok(loader.spawn_pass(map.dither(flag(dither)?)))
 }
 
 /// Exactly these bindings.

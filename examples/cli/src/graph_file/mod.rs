@@ -73,6 +73,8 @@ struct Loader<'a> {
     shaders: BTreeMap<&'a str, (Entity, String)>,
     resources: BTreeMap<String, Resource>,
     implied_passes: usize,
+    /// Of the pass that is being loaded.
+    pass_name: String,
 }
 
 /// `read` fetches a shader's file.
@@ -91,6 +93,9 @@ pub fn load(
     let [_, shaders, buffers, textures, samplers, passes] =
         root.fields(["version", "shader", "buffer", "texture", "sampler", "pass"])?;
     let (buffers, textures) = (members_of(buffers)?, members_of(textures)?);
+    if let Some(table) = passes.filter(|it| it.value.is_table()) {
+        return Err(table.error("passes are a list, so each starts with `[[pass]]`"));
+    }
     let passes = passes.map_or(Ok(Vec::new()), Item::elements)?;
 
     let graph = engine.spawn(Graph);
@@ -106,6 +111,7 @@ pub fn load(
         shaders: shaders_by_name,
         resources,
         implied_passes: 0,
+        pass_name: String::new(),
     };
     members_of(shaders)?
         .into_iter()
@@ -120,8 +126,6 @@ pub fn load(
     let mut positions = HashMap::new();
     for (number, pass) in (1..).zip(passes) {
         let (entity, position) = loader.pass(number, pass)?;
-        // An expression's members are replaced when it is first inserted under its new name.
-        set_frame(loader.engine, entity, 0);
         // An op may be a group, whose faults name its members.
         let members = loader.engine.world().get::<Passes>(entity);
         positions.extend(members.iter().flat_map(|it| it.iter()).map(|it| (it, position.clone())));
@@ -159,12 +163,6 @@ fn check_version(root: Item) -> Result<()> {
     }
 }
 
-fn set_frame(engine: &mut Engine, pass: Entity, frame: u64) {
-    if let Some(expr) = engine.world().get::<Expr>(pass).cloned() {
-        engine.world().entity_mut(pass).insert(expr.frame(frame));
-    }
-}
-
 fn check_names<'a>(
     inputs: Vec<(&'a str, File)>,
     videos: &Videos<'a>,
@@ -194,7 +192,9 @@ impl Filter for Loaded {
     /// Gives expressions their `N`.
     fn prepare(&self, engine: &mut Engine, frame: u64, _: &[Tags]) {
         for &entity in &self.expressions {
-            set_frame(engine, entity, frame);
+            if let Some(expr) = engine.world().get::<Expr>(entity).cloned() {
+                engine.world().entity_mut(entity).insert(expr.frame(frame));
+            }
         }
     }
 

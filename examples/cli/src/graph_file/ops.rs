@@ -18,14 +18,14 @@ fn copy(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resul
     let [src, dst] = bind.fields(["src", "dst"])?;
     let view = |field, key| loader.view(bind.require(field, key)?);
     let copy = CopyPass::new(view(src, "src")?, view(dst, "dst")?);
-    Ok(loader.engine.spawn(copy))
+    Ok(loader.spawn_pass(copy))
 }
 
 fn clear(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
     refuse("clear", members_of(params)?)?;
     let [dst] = bind.fields(["dst"])?;
     let clear = Clear::new(loader.view(bind.require(dst, "dst")?)?);
-    Ok(loader.engine.spawn(clear))
+    Ok(loader.spawn_pass(clear))
 }
 
 pub(super) fn refuse<'a>(op: &str, extras: impl IntoIterator<Item = Item<'a>>) -> Result<()> {

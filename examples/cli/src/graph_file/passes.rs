@@ -4,6 +4,7 @@ use super::document::{Item, flag, members_of, unknown};
 use super::specialization::specialized;
 use super::{Kind, Loader, Position, ops};
 use anyhow::Result;
+use heddle::bevy_ecs::bundle::Bundle;
 use heddle::{Dispatch, Entity, Name, Number, Once, Params, PassOf, View};
 use toml::de::DeValue;
 
@@ -41,12 +42,14 @@ impl Loader<'_> {
             "indirect",
             "indirect_threads",
         ])?;
+        let unnamed = || Ok(format!("{} #{number}", op.or(shader).map_or(Ok(""), Item::text)?));
+        self.pass_name = name.map_or_else(unnamed, |name| name.text().map(str::to_owned))?;
         let special = [constants, workgroup_size, shared, subgroup_size];
         let entity = match (op, shader) {
             (None, Some(shader)) => {
                 let dispatch = self.dispatch(shader, entry, bind, arguments)?;
                 let dispatch = self.sized(specialized(dispatch, special)?, item, sizes)?;
-                self.engine.spawn((dispatch, parameters(params)?))
+                self.spawn_pass((dispatch, parameters(params)?))
             }
             (Some(op), None) => {
                 let spawn = op.choice(&ops::all())?;
@@ -58,16 +61,17 @@ impl Loader<'_> {
             }
             _ => return Err(item.error("a pass needs either `shader` or `op`")),
         };
-        let unnamed = || Ok(format!("{} #{number}", op.or(shader).map_or(Ok(""), Item::text)?));
-        let name = name.map_or_else(unnamed, |name| name.text().map(str::to_owned))?;
-        let mut pass = self.engine.world().entity_mut(entity);
-        pass.insert((Name::new(name), PassOf(self.graph)));
         if flag(once)? {
-            pass.insert(Once);
+            self.engine.world().entity_mut(entity).insert(Once);
         }
         let bindings =
             members_of(bind)?.iter().map(|binding| (binding.key.to_owned(), binding.at)).collect();
         Ok((entity, Position { pass: item.at, params: params.map(|params| params.at), bindings }))
+    }
+
+    /// An op's members take their names from the one that it is spawned with.
+    pub(super) fn spawn_pass(&mut self, pass: impl Bundle) -> Entity {
+        self.engine.spawn((pass, Name::new(self.pass_name.clone()), PassOf(self.graph)))
     }
 
     fn dispatch(

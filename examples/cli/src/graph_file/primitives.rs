@@ -24,7 +24,7 @@ fn reduce(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Res
     let reduce = Reduce::new(scalar(ty)?, view(src, "src")?, view(dst, "dst")?)
         .set(with, |it| it.choice(&reductions), Reduce::with)?
         .set(count, |it| loader.view(it), Reduce::count)?;
-    Ok(loader.engine.spawn(reduce))
+    Ok(loader.spawn_pass(reduce))
 }
 
 fn scan(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -36,7 +36,7 @@ fn scan(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resul
     let scan = new(scalar(ty)?, view(src, "src")?, view(dst, "dst")?);
     let scan = scan.set(count, |it| loader.view(it), Scan::count)?;
     check_covers(loader, dst, src)?;
-    Ok(loader.engine.spawn(scan))
+    Ok(loader.spawn_pass(scan))
 }
 
 fn sort(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -46,7 +46,7 @@ fn sort(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resul
         .set(values, |it| loader.view(it), Sort::values)?
         .set(count, |it| loader.view(it), Sort::count)?;
     check_covers(loader, values, keys)?;
-    Ok(loader.engine.spawn(sort))
+    Ok(loader.spawn_pass(sort))
 }
 
 fn compact(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -68,7 +68,7 @@ fn compact(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) ->
         compact = compact.arguments(view(arguments, "arguments")?, threads);
     }
     check_covers(loader, flags, src)?;
-    Ok(loader.engine.spawn(compact))
+    Ok(loader.spawn_pass(compact))
 }
 
 fn histogram(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -78,7 +78,7 @@ fn histogram(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> 
     let histogram = Histogram::new(scalar(ty)?, view(src, "src")?, view(dst, "dst")?)
         .bins(start.map_or(Ok(0.0), Item::real)?, width.map_or(Ok(1.0), Item::real)?)
         .set(count, |it| loader.view(it), Histogram::count)?;
-    Ok(loader.engine.spawn(histogram))
+    Ok(loader.spawn_pass(histogram))
 }
 
 fn scalar(ty: Option<Item>) -> Result<Scalar> {

@@ -156,6 +156,7 @@ fn mistakes_give_the_line_and_the_nearest_match() {
         ("[256]", "[256", "g.toml:1"),
         ("threads = [256]", "", "g.toml:10: a shader's pass needs one of `threads`"),
         ("version = 1", "version = 2\nnovelty = 1", "g.toml:1: version 2 needs a newer heddle"),
+        (GRAPH, "version = 1\n[pass]", "g.toml:2: passes are a list"),
         ("version = 1", "", "starts with `version = 1`"),
         ("step.wgsl", "gone.wgsl", "g.toml:3: can't read gone.wgsl"),
         (

@@ -135,7 +135,7 @@ fn mistakes_give_their_line() {
         ),
         (("gaussian_blur", PLAIN, ""), "g.toml:5: `params` needs `sigma`"),
         (("gaussian_blur", PLAIN, "sigma = [1, 2, 3]"), "g.toml:5: `sigma` must be two numbers"),
-        (("gaussian_blur", PLAIN, "sigma = -1"), "g.toml:5: pass"),
+        (("gaussian_blur", PLAIN, "sigma = -1"), "g.toml:5: pass \"gaussian_blur #1"),
         (("gaussian_blur", r#"src = "exposure", dst = "dst""#, "sigma = 1"), "g.toml:4: pass"),
         (("scale", PLAIN, r#"filter = "lancos""#), "did you mean `lanczos`?"),
         (("blend", r#"top = "src", dst = "dst""#, ""), "g.toml:4: `bind` needs `bottom`"),

@@ -33,6 +33,8 @@ fn sizes_in_headers_are_checked_before_any_memory_is_taken() {
     folder.fails("run g.toml --in t=wide.hdr", "16385×16384, which is over the limit of 268435456");
     folder.write("wide.npy", npy("<f4", false, "(1000000, 1000000)", &[]));
     folder.fails("run g.toml --in t=wide.npy", "its shape needs 4000000000000 bytes");
+    folder.write("wide.npy", npy("<f4", true, "(9999999999, 9999999999, 9)", &[]));
+    folder.fails("run g.toml --in t=wide.npy", "it is cut short");
 }
 
 #[test]

@@ -40,9 +40,9 @@ fn columns_are_found_by_name() {
 fn ordinary_files_are_read() {
     assert_eq!(
         packed(
-            "\u{feff}id, lower ,upper,size\r\n\"a, \"\"b\"\"\", 0 ,1,\t5\r\n\r\n  \r\nc,0,1,0\r\nd,1,1,9"
+            "\u{feff}ID, Lower ,upper,size\r\n\"a, \"\"b\"\"\", 0 ,1,\t5\r\n\r\n  \r\nc,0,1,0\r\nd,1,1,9"
         ),
-        "id,lower,upper,size,offset\n\"a, \"\"b\"\"\",0,1,5,0\nc,0,1,0,0\nd,1,1,9,0\n"
+        "ID,Lower,upper,size,offset\n\"a, \"\"b\"\"\",0,1,5,0\nc,0,1,0,0\nd,1,1,9,0\n"
     );
     assert_eq!(packed(HEADER), "id,lower,upper,size,offset\n");
 }
@@ -58,6 +58,7 @@ fn a_search_ends_even_if_the_lower_bound_is_out_of_reach() {
 fn bad_input_gives_the_line_and_the_cause() {
     let fails = |table: &str, mention| folder_with(table).fails("pack t.csv", mention);
     fails("", "line 1: expected the header");
+    fails("id;lower;upper;size\n", "with commas between");
     fails("id,lower,size\n", "line 1: there is no `upper` column");
     fails("id,lower,upper,size,size\n", "line 1: there are two `size` columns");
     fails("id,lower,upper,size,alignment\na,0,1,1,0\n", "line 2: `alignment` must be at least 1");

@@ -39,7 +39,7 @@ fn every_kind_of_png_gives_its_colours() {
 }
 
 #[test]
-fn sixteen_bits_are_kept_or_else_missed_aloud() {
+fn sixteen_bits_are_kept_or_refused() {
     for (sample, texels) in [
         ("grey-16.png", grey([0u16, 1, 258, 65_535].map(|it| (it, 65_535)))),
         ("grey-alpha-16.png", grey([(0, 1), (2, 3), (258, 513), (65_535, 9)])),
@@ -111,6 +111,12 @@ fn an_array_that_a_pass_may_misread_gets_a_warning() {
 }
 
 #[test]
+fn floats_beyond_white_get_a_warning() {
+    let Outcome { status, stderr, .. } = load(&texture("rgba8unorm"), "counting-fortran.npy");
+    assert!(status == Some(0) && stderr.contains("an array's 2 is clamped"), "{stderr}");
+}
+
+#[test]
 fn files_of_other_kinds_are_refused_by_name() {
     let folder = Folder::with_graph("version = 1\nbuffer.t.bytes = 4");
     for name in ["a.npz", "a.csv"] {
@@ -118,6 +124,7 @@ fn files_of_other_kinds_are_refused_by_name() {
         folder.fails(&format!("run g.toml --in t={name}"), "save one array as .npy");
         folder.fails(&format!("run g.toml --out t={name}"), "saves as .bin or .npy");
     }
+    folder.fails("launch a.wgsl --groups 1", "a.wgsl is not a compiled kernel");
     let utf_16: Vec<u16> = "\u{feff}version = 1".encode_utf16().collect();
     folder.write("g.toml", cast_slice(&utf_16));
     folder.fails("run g.toml", "g.toml is not UTF-8 text");
