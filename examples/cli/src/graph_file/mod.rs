@@ -2,6 +2,7 @@
 
 mod document;
 mod element_types;
+mod expr;
 mod images;
 mod ops;
 mod passes;
@@ -72,6 +73,8 @@ struct Loader<'a> {
     shaders: BTreeMap<&'a str, (Entity, String)>,
     resources: BTreeMap<String, Resource>,
     implied_passes: usize,
+    /// Of the pass that is being loaded.
+    pass_name: String,
 }
 
 /// `read` fetches a shader's file.
@@ -86,20 +89,13 @@ pub fn load(
     let parsed = document.parse()?;
     let root = Item::root(&document, &parsed);
     // A newer file's unknown keys are explained by its version, so that is checked first.
-    let version = root.members()?.into_iter().find(|member| member.key == "version");
-    match version {
-        Some(version) if version.integer::<i64>()? == VERSION => {}
-        Some(version) => {
-            return Err(version.error(format_args!("this heddle reads only version {VERSION}")));
-        }
-        None => {}
-    }
+    check_version(root)?;
     let [_, shaders, buffers, textures, samplers, passes] =
         root.fields(["version", "shader", "buffer", "texture", "sampler", "pass"])?;
-    version.ok_or_else(|| {
-        root.error(format_args!("a graph file starts with `version = {VERSION}`"))
-    })?;
     let (buffers, textures) = (members_of(buffers)?, members_of(textures)?);
+    if let Some(table) = passes.filter(|it| it.value.is_table()) {
+        return Err(table.error("passes are a list, so each starts with `[[pass]]`"));
+    }
     let passes = passes.map_or(Ok(Vec::new()), Item::elements)?;
 
     let graph = engine.spawn(Graph);
@@ -115,22 +111,21 @@ pub fn load(
         shaders: shaders_by_name,
         resources,
         implied_passes: 0,
+        pass_name: String::new(),
     };
     members_of(shaders)?
         .into_iter()
         .try_for_each(|shader| loader.shader(shader, &document.path, read))?;
     members_of(samplers)?.into_iter().try_for_each(|sampler| loader.sampler(sampler))?;
-    let bound_as = element_types::of_buffers(&passes, &loader.shaders);
+    let bound_as = element_types::of_buffers(&buffers, &passes, &loader.shaders);
     buffers
         .into_iter()
         .try_for_each(|buffer| loader.buffer(buffer, bound_as.get(buffer.key).copied()))?;
-    loader.textures(textures)?;
+    loader.textures(&textures)?;
     let video_inputs = loader.video_inputs()?;
     let mut positions = HashMap::new();
     for (number, pass) in (1..).zip(passes) {
         let (entity, position) = loader.pass(number, pass)?;
-        // An expression's members are replaced when it is first inserted under its new name.
-        set_frame(loader.engine, entity, 0);
         // An op may be a group, whose faults name its members.
         let members = loader.engine.world().get::<Passes>(entity);
         positions.extend(members.iter().flat_map(|it| it.iter()).map(|it| (it, position.clone())));
@@ -155,9 +150,16 @@ pub fn load(
     })
 }
 
-fn set_frame(engine: &mut Engine, pass: Entity, frame: u64) {
-    if let Some(expr) = engine.world().get::<Expr>(pass).cloned() {
-        engine.world().entity_mut(pass).insert(expr.frame(frame));
+fn check_version(root: Item) -> Result<()> {
+    let lacking = || root.error(format_args!("a graph file starts with `version = {VERSION}`"));
+    let version = root.member("version").ok_or_else(lacking)?;
+    match version.integer()? {
+        VERSION => Ok(()),
+        ..VERSION => Err(version.expected("1 or more")),
+        newer => Err(version.error(format_args!(
+            "version {newer} needs a newer heddle; this one, {}, reads only version {VERSION}",
+            env!("CARGO_PKG_VERSION")
+        ))),
     }
 }
 
@@ -190,7 +192,9 @@ impl Filter for Loaded {
     /// Gives expressions their `N`.
     fn prepare(&self, engine: &mut Engine, frame: u64, _: &[Tags]) {
         for &entity in &self.expressions {
-            set_frame(engine, entity, frame);
+            if let Some(expr) = engine.world().get::<Expr>(entity).cloned() {
+                engine.world().entity_mut(entity).insert(expr.frame(frame));
+            }
         }
     }
 

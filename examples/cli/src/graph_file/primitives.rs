@@ -2,7 +2,6 @@
 
 use super::Loader;
 use super::document::{Item, flag};
-use super::element_types::member;
 use super::ops::{Builder, Op, fields};
 use crate::data::Element;
 use anyhow::Result;
@@ -25,7 +24,7 @@ fn reduce(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Res
     let reduce = Reduce::new(scalar(ty)?, view(src, "src")?, view(dst, "dst")?)
         .set(with, |it| it.choice(&reductions), Reduce::with)?
         .set(count, |it| loader.view(it), Reduce::count)?;
-    Ok(loader.engine.spawn(reduce))
+    Ok(loader.spawn_pass(reduce))
 }
 
 fn scan(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -37,7 +36,7 @@ fn scan(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resul
     let scan = new(scalar(ty)?, view(src, "src")?, view(dst, "dst")?);
     let scan = scan.set(count, |it| loader.view(it), Scan::count)?;
     check_covers(loader, dst, src)?;
-    Ok(loader.engine.spawn(scan))
+    Ok(loader.spawn_pass(scan))
 }
 
 fn sort(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -47,7 +46,7 @@ fn sort(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resul
         .set(values, |it| loader.view(it), Sort::values)?
         .set(count, |it| loader.view(it), Sort::count)?;
     check_covers(loader, values, keys)?;
-    Ok(loader.engine.spawn(sort))
+    Ok(loader.spawn_pass(sort))
 }
 
 fn compact(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -69,7 +68,7 @@ fn compact(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) ->
         compact = compact.arguments(view(arguments, "arguments")?, threads);
     }
     check_covers(loader, flags, src)?;
-    Ok(loader.engine.spawn(compact))
+    Ok(loader.spawn_pass(compact))
 }
 
 fn histogram(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -79,7 +78,7 @@ fn histogram(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> 
     let histogram = Histogram::new(scalar(ty)?, view(src, "src")?, view(dst, "dst")?)
         .bins(start.map_or(Ok(0.0), Item::real)?, width.map_or(Ok(1.0), Item::real)?)
         .set(count, |it| loader.view(it), Histogram::count)?;
-    Ok(loader.engine.spawn(histogram))
+    Ok(loader.spawn_pass(histogram))
 }
 
 fn scalar(ty: Option<Item>) -> Result<Scalar> {
@@ -89,13 +88,13 @@ fn scalar(ty: Option<Item>) -> Result<Scalar> {
 
 /// The type of number that an op reads or writes through a binding, if it minds.
 pub(super) fn element(pass: Item, binding: &str) -> Option<Element> {
-    let op = member(pass, "op")?.text().ok()?;
+    let op = pass.member("op")?.text().ok()?;
     let scalar = match (op, binding) {
         ("reduce" | "scan", "src" | "dst") | ("sort", "keys") | ("histogram", "src") => {
-            scalar(member(pass, "params").and_then(|params| member(params, "type"))).ok()?
+            scalar(pass.member("params").and_then(|params| params.member("type"))).ok()?
         }
         ("auto_exposure", "dst") | ("tone_map", "exposure") => Scalar::F32,
-        ("compact", "dst") if member(member(pass, "bind")?, "src").is_none() => Scalar::U32,
+        ("compact", "dst") if pass.member("bind")?.member("src").is_none() => Scalar::U32,
         ("compact", "src" | "dst") | ("sort", "values") => return None,
         _ => OPS.iter().any(|(name, _)| *name == op).then_some(Scalar::U32)?,
     };
@@ -119,8 +118,8 @@ fn check_covers(loader: &mut Loader, follower: Option<Item>, leader: Option<Item
 }
 
 fn bytes_of(loader: &mut Loader, binding: Item) -> Option<u64> {
-    let number = |key| member(binding, key)?.integer::<u64>().ok();
-    let name = member(binding, "buffer").unwrap_or(binding).text().ok()?;
+    let number = |key| binding.member(key)?.integer::<u64>().ok();
+    let name = binding.resource_name().ok()?;
     let whole = loader.engine.world().get::<Buffer>(loader.resources.get(name)?.entity)?.bytes();
     number("bytes").or(whole.checked_sub(number("offset").unwrap_or(0)))
 }
