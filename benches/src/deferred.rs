@@ -79,7 +79,7 @@ impl Renderer {
     }
 
     fn plan(&mut self) -> heddle::Result<Report> {
-        Ok(self.engine.record(self.deferred.graph, &[])?.report())
+        Ok(self.engine.record_when_ready(self.deferred.graph, &[])?.report())
     }
 }
 
@@ -87,7 +87,7 @@ impl Contender for Renderer {
     fn frame(&mut self) -> Result<()> {
         self.deferred.set_frame(&mut self.engine, self.frames);
         self.frames += 1;
-        let report = self.engine.record(self.deferred.graph, &[])?.submit()?;
+        let report = self.engine.record_when_ready(self.deferred.graph, &[])?.submit()?;
         report.faults.first().map_or(Ok(()), |fault| Err(fault.clone().into()))
     }
 

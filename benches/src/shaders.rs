@@ -61,7 +61,9 @@ pub fn start(device: &Device, arguments: &[String]) -> Result<()> {
     let [folder, threads, seed] = arguments else {
         anyhow::bail!("expected a folder, threads and a seed")
     };
-    let (cache, seed) = (ShaderCache::default().on_disk(folder, 1 << 30)?, seed.parse()?);
+    // SAFETY: the folder is a temporary one of the benchmark's own.
+    let cache = unsafe { ShaderCache::default().on_disk(folder, 1 << 30)? };
+    let seed = seed.parse()?;
     let engine =
         &mut device.engine(Options::default().threads(threads.parse()?).shader_cache(cache))?;
     let started = Instant::now();

@@ -1,13 +1,13 @@
 //! Reads a resource back by its name, even a transient.
 
 use crate::error::{fault, suggest};
-use crate::{Buffer, Engine, Event, Name, PassOf, Readback, Result, Texture, View};
+use crate::{Buffer, Engine, Event, HostObject, Name, PassOf, Readback, Result, Texture, View};
 use bevy_ecs::{entity::Entity, entity_disabling::Disabled, prelude::*, query::Allow};
 
 type IsResource = (Or<(With<Buffer>, With<Texture>, With<View>)>, Allow<Disabled>);
 
 impl Engine {
-    /// Runs one frame of a graph, and returns what a buffer, texture or view holds after its last
+    /// Runs one frame of a graph with these imports, and returns what a buffer, texture or view holds after its last
     /// pass. That may be a transient, even one whose passes are otherwise culled.
     ///
     /// `name` is its `Name`, or the id that an [outline](crate::Outline) or an error shows for it. If
@@ -15,12 +15,17 @@ impl Engine {
     ///
     /// # Errors
     /// If the name doesn't single one out, or a [`Readback`] can't read it; or as for [`run`](Self::run).
-    pub fn capture<T: bytemuck::Pod>(&mut self, graph: Entity, name: &str) -> Result<Vec<T>> {
-        self.renderer().is_ready(graph, &[])?;
-        let source = self.resource_named(graph, name)?;
+    pub fn capture<T: bytemuck::Pod>(
+        &mut self,
+        graph: Entity,
+        imports: &[(Entity, HostObject)],
+        name: &str,
+    ) -> Result<Vec<T>> {
+        self.renderer().is_ready(graph, imports)?;
+        let source = self.resource_named(graph, imports, name)?;
         let label = Name::new(format!("capture of {name}"));
         let readback = self.spawn((label, Readback::new(source), PassOf(graph)));
-        let ran = self.run(graph);
+        let ran = self.run_with(graph, imports);
         self.world().despawn(readback);
 
         let is_captured =
@@ -36,7 +41,12 @@ impl Engine {
         }
     }
 
-    fn resource_named(&mut self, graph: Entity, name: &str) -> Result<Entity> {
+    fn resource_named(
+        &mut self,
+        graph: Entity,
+        imports: &[(Entity, HostObject)],
+        name: &str,
+    ) -> Result<Entity> {
         let world = self.world();
         let mut query = world.query_filtered::<(Entity, Option<&Name>), IsResource>();
         let all: Vec<_> = query.iter(world).collect();
@@ -58,7 +68,7 @@ impl Engine {
         }
 
         // Passes that wait for a shader don't say yet what they use.
-        drop(self.record(graph, &[])?);
+        drop(self.record_when_ready(graph, imports)?);
         let renderer = self.renderer();
         let used: Vec<_> = found.iter().filter(|&&it| renderer.uses(graph, it)).collect();
         if let [&only] = used[..] {

@@ -65,7 +65,16 @@ impl Engine {
     /// The frame's first fault. The passes that the fault didn't hold back have still run.
     #[cfg(not(target_family = "wasm"))]
     pub fn run(&mut self, graph: Entity) -> Result<crate::Report> {
-        let frame = self.record(graph, &[])?;
+        self.run_with(graph, &[])
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn run_with(
+        &mut self,
+        graph: Entity,
+        imports: &[(Entity, HostObject)],
+    ) -> Result<crate::Report> {
+        let frame = self.record_when_ready(graph, imports)?;
         let number = frame.number();
         let report = frame.submit()?;
         self.renderer.wait()?;
@@ -86,7 +95,11 @@ impl Engine {
     ///
     /// # Errors
     /// As for [`Renderer::record`].
-    pub fn record(&mut self, graph: Entity, imports: &[(Entity, HostObject)]) -> Result<Frame<'_>> {
+    pub fn record_when_ready(
+        &mut self,
+        graph: Entity,
+        imports: &[(Entity, HostObject)],
+    ) -> Result<Frame<'_>> {
         self.renderer().record_when_ready(graph, imports)
     }
 

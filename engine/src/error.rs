@@ -36,6 +36,8 @@ pub enum ErrorKind {
     OutOfMemory,
     /// The device is lost for good: see [`Renderer::replace_device`](crate::Renderer::replace_device).
     DeviceLost,
+    /// The host's own code failed. Heddle itself never gives this.
+    Other,
 }
 
 /// A fault in a graph, a shader or the device.
@@ -62,13 +64,15 @@ macro_rules! fault {
 pub(crate) use fault;
 
 impl Error {
+    /// A fault of your own, for a [`Callback`](crate::Callback) to return or an
+    /// [`Invalid`](crate::Invalid) to hold.
     #[cold]
-    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Error(Box::new(Details {
             kind,
             pass: None,
             binding: None,
-            message,
+            message: message.into(),
             help: None,
             needed_budget: None,
             is_pending: false,

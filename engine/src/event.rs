@@ -2,7 +2,7 @@
 
 use crate::{Error, Result, error::fault, loss::Loss};
 use bevy_ecs::entity::Entity;
-use crossbeam::channel::{Receiver, Sender, TryRecvError, bounded};
+use crossbeam::channel::{Receiver, Sender, TryRecvError, bounded, unbounded};
 use std::sync::Arc;
 
 /// News from a renderer. `frame` is the [number](crate::Frame::number) of the frame it came from.
@@ -21,6 +21,29 @@ pub enum Event {
     Exported { resource: Entity },
 }
 
+/// Where a renderer's events arrive. Clones, on any thread, take from the same queue.
+#[derive(Clone, Debug)]
+pub struct Events(Receiver<Event>);
+
+impl Events {
+    pub(crate) fn channel() -> (Sender<Event>, Self) {
+        let (sender, receiver) = unbounded();
+        (sender, Events(receiver))
+    }
+
+    /// Takes those that have arrived, without waiting for more.
+    pub fn try_iter(&self) -> impl Iterator<Item = Event> {
+        self.0.try_iter()
+    }
+
+    /// Blocks for the next, so another thread must be submitting frames or polling the device. It
+    /// gives none once the time is up, or the renderer is gone.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn wait(&self, timeout: std::time::Duration) -> Option<Event> {
+        self.0.recv_timeout(timeout).ok()
+    }
+}
+
 /// Bytes read from the GPU. A texture's are tightly packed rows, by layer, then by mip level.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Data(pub(crate) Vec<u8>);
@@ -31,12 +54,17 @@ impl Data {
     /// # Errors
     /// If they are not a whole number of elements.
     pub fn elements<T: bytemuck::Pod>(&self) -> Result<Vec<T>> {
-        let (len, size) = (self.0.len(), size_of::<T>());
-        if size == 0 || !len.is_multiple_of(size) {
-            return Err(fault!(Size, "{len} bytes are not a whole number of {size}-byte elements"));
-        }
+        element_count::<T>(self.0.len())?;
         Ok(bytemuck::pod_collect_to_vec(&self.0))
     }
+}
+
+pub(crate) fn element_count<T>(bytes: usize) -> Result<usize> {
+    let size = size_of::<T>();
+    if size == 0 || !bytes.is_multiple_of(size) {
+        return Err(fault!(Size, "{bytes} bytes are not a whole number of {size}-byte elements"));
+    }
+    Ok(bytes / size)
 }
 
 impl std::ops::Deref for Data {

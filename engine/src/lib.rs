@@ -29,6 +29,7 @@ mod gpu;
 mod headless;
 #[cfg(not(target_family = "wasm"))]
 mod launch;
+mod lock;
 mod loss;
 mod lower;
 mod options;
@@ -58,18 +59,16 @@ pub use compile::ShaderCache;
 pub use components::{
     After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import,
     Invalid, Loading, Number, Off, Once, Param, Params, PassOf, Passes, Portion, Readback,
-    RenderPass, Repeat, Sampler, Shader, Swap, Texture, Upload, Vertices, View,
+    RenderPass, Repeat, Sampler, Shader, ShaderStage, Swap, Texture, Upload, Vertices, View,
 };
 pub use conveyor::{Conveyor, Deliveries, Inputs, Outputs};
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
-pub use event::{Data, Event, Ticket};
-pub use half;
+pub use event::{Data, Event, Events, Ticket};
 #[cfg(not(target_family = "wasm"))]
 pub use headless::{headless_device, open_device};
 #[cfg(not(target_family = "wasm"))]
-pub use launch::{Array, Launch, Launcher, Timings};
-pub use naga::ShaderStage;
+pub use launch::{Array, Launch, LaunchTimes, Launcher};
 pub use options::{Executor, Options};
 pub use outline::Outline;
 pub use pool::{PoolConfig, PoolStats};
@@ -83,7 +82,11 @@ pub use stream::Stream;
 pub use sync::{Changes, sync};
 pub use times::{GpuTimes, GpuTiming};
 #[cfg(feature = "watch")]
-pub use watch::{FileWatcher, ShaderWatcher};
+pub use watch::ShaderWatcher;
+// For the `heddle` command.
+#[cfg(feature = "watch")]
+#[doc(hidden)]
+pub use watch::FileWatcher;
 pub use wgpu;
 
 /// The word that [`Options::poison`] fills transients with: NaN as an `f32`, and as two `f16`.
@@ -98,6 +101,9 @@ mod manual {
     struct Guide;
     #[doc = include_str!("../../docs/drawing.md")]
     struct Drawing;
+    #[doc = include_str!("../../docs/memory.md")]
+    struct Memory;
+    #[cfg(feature = "watch")]
     #[doc = include_str!("../../docs/shaders.md")]
     struct Shaders;
     #[doc = include_str!("../../docs/video.md")]

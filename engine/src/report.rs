@@ -10,9 +10,9 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
-    /// The faults of single passes, in program order.
+    /// The faults of single passes, in program order, and then those of reloads that failed.
     pub faults: Arc<[Error]>,
-    /// The passes whose shaders are still compiling.
+    /// The passes that need a shader that is compiling, or something that is [`Loading`](crate::Loading).
     pub waiting: Arc<[Entity]>,
     /// The passes that don't run because of either, those passes included.
     pub held_back: Arc<[Entity]>,
@@ -34,7 +34,7 @@ pub struct Report {
 }
 
 impl Report {
-    /// Whether no pass is waiting for a shader.
+    /// Whether no pass is [`waiting`](Self::waiting).
     pub fn is_ready(&self) -> bool {
         self.waiting.is_empty()
     }

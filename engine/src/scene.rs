@@ -108,6 +108,7 @@ impl Scene {
         watchers.store(watchers.load(Relaxed) | watcher.0, Relaxed);
         node.ok_or_else(|| {
             fault!(WrongEntity, "entity {entity} was despawned, or has none of Heddle's components")
+                .help("a renderer knows only what `sync` and `apply` have brought it")
         })
     }
 
@@ -249,6 +250,14 @@ impl Node {
         match &self.definition {
             Definition::Invalid(invalid) => invalid.0.clone(),
             Definition::Loading(_) => fault!(WrongEntity, "{self} is still loading").awaited(),
+            Definition::Ambiguous([first, second]) => {
+                fault!(WrongEntity, "{self} has two roles: it is both {first} and {second}")
+                    .help("give each an entity of its own, as `passes![first, second]` does")
+            }
+            Definition::Bare => {
+                fault!(WrongEntity, "{self} has no component that makes it {wanted}")
+                    .help("if it holds other passes, add `Group`")
+            }
             other => fault!(WrongEntity, "{self} is {}, not {wanted}", other.noun()),
         }
     }

@@ -25,8 +25,8 @@ macro_rules! definitions {
         /// The component that says what an entity is.
         pub(crate) enum Definition {
             $($($component($component),)*)*
-            /// It has two of them.
-            Ambiguous,
+            /// It has two of them, with these nouns.
+            Ambiguous([&'static str; 2]),
             /// It has none, but is in a graph or group, so an error will need its name.
             Bare,
         }
@@ -35,8 +35,8 @@ macro_rules! definitions {
             pub fn noun(&self) -> &'static str {
                 match self {
                     $($(Definition::$component(_) => $noun,)*)*
-                    Definition::Ambiguous => "an entity with two roles, which needs splitting",
-                    Definition::Bare => "an entity with none of Heddle's components",
+                    Definition::Ambiguous(_) => "an entity with two roles",
+                    Definition::Bare => "an entity with no role",
                 }
             }
         }
@@ -51,7 +51,7 @@ macro_rules! definitions {
                 $(if let Some(component) = $field {
                     found = Some(match found {
                         None => Definition::$component(component.clone()),
-                        Some(_) => Definition::Ambiguous,
+                        Some(first) => Definition::Ambiguous([Definition::noun(&first), $noun]),
                     });
                 })*
             })*

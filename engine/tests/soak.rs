@@ -123,7 +123,7 @@ impl Soak {
     }
 
     fn frame(&mut self) {
-        let frame = self.engine.record(self.graph, &[]).unwrap();
+        let frame = self.engine.record_when_ready(self.graph, &[]).unwrap();
         for emitter in &mut self.emitters {
             let step = emitter.gain.wrapping_add(self.version);
             emitter.model.iter_mut().for_each(|it| *it = it.wrapping_mul(3).wrapping_add(step));

@@ -8,6 +8,7 @@ mod expr;
 mod images;
 mod members;
 mod primitives;
+mod settings;
 
 pub use expr::*;
 pub use images::*;

@@ -1,7 +1,7 @@
 //! Keeps a group's passes and resources in step with the component that describes it.
 
 use bevy_ecs::{hierarchy::ChildOf, lifecycle::HookContext, prelude::*, world::DeferredWorld};
-use heddle::{Group, PassOf, Shader};
+use heddle::{Group, Once, PassOf, Shader};
 use std::any::{Any, TypeId};
 
 /// A component that stands for a group. Give it the hooks [`rebuild`] and [`dismiss`].
@@ -9,9 +9,18 @@ pub(crate) trait Recipe: Component + Clone {
     fn describe(&self, members: &mut Members);
 }
 
-/// What a recipe has spawned, in order.
-#[derive(Component, Default)]
-struct Roster(Vec<(TypeId, Name, Entity)>);
+/// What the recipe that was inserted last has spawned, in order.
+#[derive(Component)]
+struct Roster {
+    recipe: TypeId,
+    members: Vec<Member>,
+}
+
+struct Member {
+    kind: TypeId,
+    name: Name,
+    entity: Entity,
+}
 
 /// Adds to a group. Up to the first difference in name or type from the last description, members
 /// keep their entities.
@@ -19,8 +28,8 @@ pub(crate) struct Members<'a> {
     world: &'a mut World,
     group: Entity,
     label: String,
-    old: std::iter::Peekable<std::vec::IntoIter<(TypeId, Name, Entity)>>,
-    new: Roster,
+    old: std::iter::Peekable<std::vec::IntoIter<Member>>,
+    new: Vec<Member>,
     /// Whether all so far has matched the last description.
     is_same: bool,
 }
@@ -42,19 +51,20 @@ impl Members<'_> {
 
     fn add<B: Bundle>(&mut self, name: &str, bundle: B) -> (Entity, bool) {
         let (kind, name) = (TypeId::of::<B>(), Name::new(format!("{}: {name}", self.label)));
-        let is_it = |old: &(TypeId, Name, Entity)| {
+        // Over the old one, another shader would be a reload, and the old would run until it was ready.
+        let shader = (&bundle as &dyn Any).downcast_ref::<Shader>();
+        let is_it = |old: &Member| {
             self.is_same
-                && (old.0, &old.1) == (kind, &name)
-// Over the old one, another shader would be a reload, and the old would run until it was ready.
-&& self.world.get::<Shader>(old.2) == (&bundle as &dyn Any).downcast_ref()
-                && self.world.entities().contains(old.2)
+                && (old.kind, &old.name) == (kind, &name)
+                && self.world.get::<Shader>(old.entity) == shader
+                && self.world.entities().contains(old.entity)
         };
-        let known = self.old.next_if(is_it).map(|(.., entity)| entity);
+        let known = self.old.next_if(is_it).map(|old| old.entity);
         self.is_same = known.is_some();
         let entity =
             known.unwrap_or_else(|| self.world.spawn((name.clone(), ChildOf(self.group))).id());
         self.world.entity_mut(entity).insert(bundle);
-        self.new.0.push((kind, name, entity));
+        self.new.push(Member { kind, name, entity });
         (entity, known.is_none())
     }
 }
@@ -66,23 +76,29 @@ pub(crate) fn rebuild<R: Recipe>(mut world: DeferredWorld, context: HookContext)
         let Some(recipe) = world.get::<R>(group).cloned() else { return };
         let mut entity = world.entity_mut(group);
         entity.insert_if_new(Group);
-        let old = entity.take::<Roster>().unwrap_or_default().0.into_iter().peekable();
+        if entity.contains::<Once>() {
+            entity.insert(Once);
+        }
+        let old = entity.take::<Roster>().map_or_else(Vec::new, |roster| roster.members);
+        let old = old.into_iter().peekable();
         let type_name = std::any::type_name::<R>().rsplit("::").next().unwrap_or_default();
         let label = entity.get::<Name>().map_or(type_name, Name::as_str).to_owned();
-        let mut members =
-            Members { world, group, label, old, new: Roster::default(), is_same: true };
+        let mut members = Members { world, group, label, old, new: Vec::new(), is_same: true };
         recipe.describe(&mut members);
         let Members { old, new, .. } = members;
-        old.for_each(|(.., unwanted)| _ = world.try_despawn(unwanted));
-        world.entity_mut(group).insert(new);
+        old.for_each(|unwanted| _ = world.try_despawn(unwanted.entity));
+        world.entity_mut(group).insert(Roster { recipe: TypeId::of::<R>(), members: new });
     });
 }
 
 /// The hook for when a recipe is removed.
-pub(crate) fn dismiss(mut world: DeferredWorld, context: HookContext) {
-    let members =
-        world.get_mut::<Roster>(context.entity).map(|mut roster| std::mem::take(&mut roster.0));
-    for (.., member) in members.into_iter().flatten() {
-        world.commands().entity(member).try_despawn();
+pub(crate) fn dismiss<R: Recipe>(mut world: DeferredWorld, context: HookContext) {
+    let roster = world.get_mut::<Roster>(context.entity);
+    let Some(mut roster) = roster.filter(|roster| roster.recipe == TypeId::of::<R>()) else {
+        return;
+    };
+    for member in std::mem::take(&mut roster.members) {
+        world.commands().entity(member.entity).try_despawn();
     }
+    world.commands().entity(context.entity).try_remove::<(Group, Roster)>();
 }

@@ -59,7 +59,7 @@ impl Contender for WithHeddle {
             self.c += 1;
             query.iter_mut(self.engine.world()).for_each(|mut params| params.set("c", self.c));
         }
-        let report = self.engine.record(self.graph, &[])?.submit()?;
+        let report = self.engine.record_when_ready(self.graph, &[])?.submit()?;
         ensure!(report.faults.is_empty() && report.culled == 0, "{report:?}");
         Ok(())
     }

@@ -59,7 +59,7 @@ impl Contender for WithHeddle {
         }
         let new = self.spawn_chain();
         self.chains.push(new);
-        let report = self.engine.record(self.graph, &[])?.submit()?;
+        let report = self.engine.record_when_ready(self.graph, &[])?.submit()?;
         ensure!(report.faults.is_empty() && report.culled == 0, "{report:?}");
         Ok(())
     }

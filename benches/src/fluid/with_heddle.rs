@@ -32,7 +32,7 @@ impl Fluid for WithHeddle {
         if let Some(settings) = settings {
             self.solver.set(&mut self.engine, settings)?;
         }
-        let report = self.engine.record(self.graph, &[])?.submit()?;
+        let report = self.engine.record_when_ready(self.graph, &[])?.submit()?;
         report.faults.first().map_or(Ok(()), |fault| Err(fault.clone().into()))
     }
 

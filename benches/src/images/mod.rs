@@ -97,7 +97,7 @@ impl Rounds {
 impl Contender for Rounds {
     fn frame(&mut self) -> Result<()> {
         for _ in 0..self.submissions {
-            let report = self.engine.record(self.graph, &[])?.submit()?;
+            let report = self.engine.record_when_ready(self.graph, &[])?.submit()?;
             report.faults.first().map_or(Ok(()), |fault| Err(fault.clone()))?;
         }
         Ok(())

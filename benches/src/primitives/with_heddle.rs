@@ -58,7 +58,7 @@ fn copy(engine: &mut Engine, src: Entity, dst: Entity) -> Dispatch {
 }
 
 fn batch(engine: &mut Engine, graph: Entity) -> Result<f64> {
-    let frame = engine.record(graph, &[])?;
+    let frame = engine.record_when_ready(graph, &[])?;
     let start = Instant::now();
     let report = frame.submit()?;
     engine.renderer().wait()?;

@@ -17,7 +17,8 @@ pub struct ReadbackArrived {
     pub data: Data,
 }
 
-/// A fault, triggered and logged when it first shows. [`LastReport`] has it for as long as it lasts.
+/// A fault, triggered and logged when it first shows. [`LastReport`] lists those that hold
+/// passes back, for as long as they last.
 #[derive(Event, Clone, Debug)]
 #[non_exhaustive]
 pub struct Fault {
@@ -33,7 +34,8 @@ pub struct ContentsLost {
     pub resources: Vec<Entity>,
 }
 
-/// The report of a graph's latest frame that the main world has heard of, if any.
+/// The report of a graph's latest frame that the main world has heard of. There is none before
+/// the first, or if the whole frame failed.
 #[derive(Component, Clone, Debug, Default, Deref)]
 pub struct LastReport(Option<Report>);
 
@@ -48,7 +50,7 @@ pub(crate) enum News {
     Readback(ReadbackArrived),
     Fault(Error),
     Lost(ContentsLost),
-    Report { graph: Entity, report: Report },
+    Report { graph: Entity, report: Option<Report> },
 }
 
 /// Filled during extraction, where observers should not run.
@@ -70,7 +72,7 @@ pub(crate) fn deliver(
             News::Lost(lost) => commands.trigger(lost),
             News::Report { graph, report } => {
                 if let Ok(mut last) = reports.get_mut(graph) {
-                    last.0 = Some(report);
+                    last.0 = report;
                 }
             }
         }

@@ -136,7 +136,7 @@ pub(crate) fn follow_assets(
         {
             entity
                 .try_remove::<Loading>()
-                .try_insert(Invalid::new(ErrorKind::Import, error.to_string()));
+                .try_insert(Invalid::new(heddle::Error::new(ErrorKind::Import, error.to_string())));
         }
     }
 }

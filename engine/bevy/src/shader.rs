@@ -74,7 +74,7 @@ pub(crate) fn follow_assets(
             Ok(new) => _ = entity.try_remove::<(Behind, Loading, Invalid)>().try_insert(new),
             Err(Hitch::Failed(why)) => {
                 entity.try_remove::<(Behind, Loading, heddle::Shader)>();
-                entity.try_insert(Invalid::new(ErrorKind::Shader, why));
+                entity.try_insert(Invalid::new(heddle::Error::new(ErrorKind::Shader, why)));
             }
         }
     }

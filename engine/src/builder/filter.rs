@@ -11,7 +11,6 @@ use wgpu::TextureFormat;
 /// As many sampled textures as every device allows.
 const MAX_INPUTS: usize = 16;
 /// The renderer reports views of views that go deeper.
-const MAX_VIEW_DEPTH: usize = 64;
 
 impl ShaderBuilder {
     /// Spawns a filter from the planes of one picture to those of another, and returns its [`Group`],
@@ -163,7 +162,7 @@ impl ShaderBuilder {
         });
         let sources = (0..inputs).map(|index| Binding::texture(format!("src{index}"), from));
         ShaderBuilder { sets: Vec::new(), helpers: prelude, body: String::new(), ..self.clone() }
-            .group(sources.chain([Binding::storage_texture("dst", to)]))
+            .bind_group(sources.chain([Binding::storage_texture("dst", to)]))
             .helpers(&self.helpers)
             .helpers(pixel)
             .body(main)
@@ -186,7 +185,7 @@ fn dispatch(
 
 fn texel_of(world: &World, plane: Entity) -> Texel {
     std::iter::successors(Some(plane), |&entity| Some(world.get::<View>(entity)?.entity))
-        .take(MAX_VIEW_DEPTH + 1)
+        .take(crate::scene::MAX_DEPTH + 1)
         .find_map(|entity| world.get::<Texture>(entity))
         .map_or(Texel::Float, |texture| Texel::of(texture.format()))
 }

@@ -21,7 +21,7 @@ use std::{collections::HashSet, sync::Arc};
 /// let shader = ShaderBuilder::wgsl("scale")
 ///     .workgroup_size([64, 1, 1])
 ///     .param("gain", F32)
-///     .group([Binding::buffer("src", F32), Binding::buffer_mut("dst", F32)])
+///     .bind_group([Binding::buffer("src", F32), Binding::buffer_mut("dst", F32)])
 ///     .body("if id.x < arrayLength(&dst) { dst[id.x] = src[id.x] * params.gain; }")
 ///     .build()?;
 /// # Ok::<(), heddle::Error>(())
@@ -91,7 +91,7 @@ impl ShaderBuilder {
     }
 
     /// Adds the next group (in GLSL, set). Its bindings are numbered in order.
-    pub fn group(mut self, bindings: impl IntoIterator<Item = Binding>) -> Self {
+    pub fn bind_group(mut self, bindings: impl IntoIterator<Item = Binding>) -> Self {
         self.sets.push(bindings.into_iter().collect());
         self
     }

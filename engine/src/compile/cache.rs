@@ -1,8 +1,8 @@
 //! Compiled shaders by content, for each device.
 
-use super::job::{Job, Loaded, lock};
+use super::job::{Job, Loaded};
 use super::{ModuleJob, Target, disk::Disk};
-use crate::{Shader, vulkan};
+use crate::{Shader, lock::lock, vulkan};
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -18,7 +18,8 @@ use std::{fmt, io};
 ///
 /// ```
 /// # let folder = std::env::temp_dir().join("heddle-example-cache");
-/// let cache = heddle::ShaderCache::default().on_disk(&folder, 256 << 20)?;
+/// // SAFETY: only this program writes there.
+/// let cache = unsafe { heddle::ShaderCache::default().on_disk(&folder, 256 << 20)? };
 /// let options = heddle::Options::default().shader_cache(cache);
 /// # std::fs::remove_dir(folder)?;
 /// # Ok::<(), std::io::Error>(())
@@ -70,12 +71,15 @@ impl ShaderCache {
     /// Also keeps the driver's compiled pipelines in a folder, up to this many bytes. Processes may
     /// share it. The portable executor needs the device feature `PIPELINE_CACHE` for it.
     ///
-    /// A file that is damaged or is for another driver is ignored. One that was forged on purpose
-    /// would reach the driver, so the folder must be as trusted as the program itself.
+    /// A file that is damaged or is for another driver is ignored.
+    ///
+    /// # Safety
+    /// A file that was forged on purpose would reach the driver, so the folder must be as trusted as
+    /// the program itself.
     ///
     /// # Errors
     /// If the folder can't be created.
-    pub fn on_disk(self, folder: impl Into<PathBuf>, max_bytes: u64) -> io::Result<Self> {
+    pub unsafe fn on_disk(self, folder: impl Into<PathBuf>, max_bytes: u64) -> io::Result<Self> {
         Ok(ShaderCache { disk: Some(Arc::new(Disk::new(folder.into(), max_bytes)?)), ..self })
     }
 

@@ -2,13 +2,14 @@
 
 use super::Target;
 use crate::gpu::{Kernel, Shared, Variant};
+use crate::lock::lock;
 use crate::portable::RenderState;
 use crate::shader::{EntryKey, Interface, Link, Module};
 use crate::{Error, Result, Shader, error::fault};
 use rustc_hash::FxHashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 /// An entry point with more pipelines than this loses those that nothing uses.
 const MAX_VARIANTS: usize = 32;
@@ -224,9 +225,4 @@ fn is_in_use(job: &KernelJob) -> bool {
     Arc::strong_count(job) > 1
         || !job.was_delivered()
         || job.value().is_some_and(|kernel| !kernel.is_only_owner())
-}
-
-/// No code that can panic runs under these locks.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

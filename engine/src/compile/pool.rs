@@ -1,6 +1,6 @@
 //! The threads that compile. They are apart from those that record, which a frame waits for.
 
-use super::job::lock;
+use crate::lock::lock;
 use crossbeam::channel::{Receiver, Sender, unbounded};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};

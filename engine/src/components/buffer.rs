@@ -5,13 +5,13 @@ use std::sync::Arc;
 /// A GPU buffer. It keeps its contents between frames and starts at zero, unless told otherwise.
 ///
 /// Inserting a `Buffer` of another size over a persistent one that the renderer has seen resizes
-/// it, and keeps its contents in whole 4-byte words.
+/// it, and keeps its contents in whole 4-byte words. One that has contents of its own writes those.
 ///
 /// ```
 /// # use heddle::Buffer;
 /// let weights = Buffer::from_slice(&[0.25f32, 0.5, 0.25]);
 /// let scratch = Buffer::of::<[f32; 4]>(1000).transient();
-/// let counter = Buffer::of::<u32>(1).zeroed();
+/// let counter = Buffer::of::<u32>(1).transient_zeroed();
 /// ```
 #[derive(Component, Clone, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]

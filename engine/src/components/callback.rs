@@ -23,7 +23,7 @@ type Function = dyn Fn(&mut wgpu::CommandEncoder, &Lent) -> Result<()> + Send + 
 ///     encoder.clear_buffer(counts.buffer(), counts.offset(), Some(counts.size()));
 ///     Ok(())
 /// })
-/// .overwrites("counts", counts);
+/// .overwrite("counts", counts);
 /// ```
 #[derive(Component, Clone)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
@@ -42,17 +42,17 @@ impl Callback {
     }
 
     /// Declares a resource that it only reads.
-    pub fn reads(self, name: impl Into<Cow<'static, str>>, view: impl Into<View>) -> Self {
+    pub fn read(self, name: impl Into<Cow<'static, str>>, view: impl Into<View>) -> Self {
         self.with(name.into(), view.into(), Effect::Read)
     }
 
     /// Declares a resource that it may read, and may change any part of.
-    pub fn writes(self, name: impl Into<Cow<'static, str>>, view: impl Into<View>) -> Self {
+    pub fn write(self, name: impl Into<Cow<'static, str>>, view: impl Into<View>) -> Self {
         self.with(name.into(), view.into(), Effect::Write)
     }
 
     /// Declares a resource that it replaces all of, without reading it.
-    pub fn overwrites(self, name: impl Into<Cow<'static, str>>, view: impl Into<View>) -> Self {
+    pub fn overwrite(self, name: impl Into<Cow<'static, str>>, view: impl Into<View>) -> Self {
         self.with(name.into(), view.into(), Effect::Overwrite)
     }
 

@@ -31,7 +31,7 @@ pub use params::{Number, Param, Params};
 use pass_list::PassList;
 pub use render_pass::RenderPass;
 pub use sampler::Sampler;
-pub use shader::Shader;
+pub use shader::{Shader, ShaderStage};
 pub use stand_in::{Invalid, Loading};
 pub use texture::Texture;
 pub use transfer::{Clear, CopyPass, Readback, Upload};
@@ -91,12 +91,12 @@ macro_rules! lifetime_methods {
         }
 
         /// Makes it a transient that starts each frame at zero.
-        pub fn zeroed(self) -> Self {
+        pub fn transient_zeroed(self) -> Self {
             Self { lifetime: Lifetime::Transient(Start::Zeroed), ..self }
         }
 
         /// Makes it a transient that may be read before it is written, giving unspecified bytes.
-        pub fn uninitialized(self) -> Self {
+        pub fn transient_uninitialized(self) -> Self {
             Self { lifetime: Lifetime::Transient(Start::Uninitialized), ..self }
         }
 

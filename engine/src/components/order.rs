@@ -14,8 +14,10 @@ pub struct Graph;
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
 pub struct Group;
 
-/// Makes a pass or group run in one submitted frame only. It waits while it is held back, or has
-/// nothing to work on. Inserting it again, or the pass's own component, runs it again.
+/// Makes a pass, group or graph run in one submitted frame only. It waits while it is held back, or
+/// has nothing to work on. Inserting it again, or the entity's own component, runs it again; new
+/// `Params` or members don't. It stays on the entity: a [`Readback`](crate::Readback) tells when the
+/// work is done.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::sync::rearmed, on_remove = crate::sync::rearmed)]
 pub struct Once;

@@ -136,7 +136,7 @@ impl Default for Params {
     }
 }
 
-/// A number, or an array, slice or pair of such: what [`Params`] can hold.
+/// A number, or an array, slice or pair of such: what [`Params`] can hold. It is sealed.
 pub trait Param {
     #[doc(hidden)]
     fn each(&self, visit: &mut impl FnMut(NumberType, u32));

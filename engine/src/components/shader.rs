@@ -1,5 +1,4 @@
 use bevy_ecs::component::Component;
-use naga::ShaderStage;
 use std::{collections::BTreeMap, sync::Arc};
 
 /// A shader's source. Entities with equal shaders share their pipelines.
@@ -22,6 +21,18 @@ use std::{collections::BTreeMap, sync::Arc};
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
 #[must_use]
 pub struct Shader(pub(crate) Arc<Source>);
+
+/// What a [GLSL shader](Shader::glsl) is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ShaderStage {
+    /// A draw's vertices.
+    Vertex,
+    /// A draw's fragments.
+    Fragment,
+    /// A dispatch.
+    Compute,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Source {
@@ -54,7 +65,7 @@ pub(crate) struct SourceModule {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Language {
     Wgsl(Arc<str>),
-    Glsl(Arc<str>, ShaderStage),
+    Glsl(Arc<str>, naga::ShaderStage),
     #[cfg(feature = "glslang")]
     Glslang(Arc<str>),
     Spirv(Arc<[u8]>),
@@ -71,6 +82,11 @@ impl Shader {
     /// GLSL for one stage, through naga, which has no `#include`, atomics or subgroups. The
     /// `glslang` feature adds `Shader::glslang`, which has.
     pub fn glsl(source: impl Into<Arc<str>>, stage: ShaderStage) -> Self {
+        let stage = match stage {
+            ShaderStage::Vertex => naga::ShaderStage::Vertex,
+            ShaderStage::Fragment => naga::ShaderStage::Fragment,
+            ShaderStage::Compute => naga::ShaderStage::Compute,
+        };
         Shader::new(Language::Glsl(source.into(), stage))
     }
 

@@ -12,8 +12,8 @@ pub struct Invalid(pub(crate) Error);
 
 impl Invalid {
     /// One with this fault.
-    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Invalid(Error::new(kind, message.into()))
+    pub fn new(error: Error) -> Self {
+        Invalid(error)
     }
 }
 

@@ -160,7 +160,7 @@ impl Conveyor {
     /// [`Renderer::record_when_ready`], it waits for shaders and takes the graph's imports.
     ///
     /// # Errors
-    /// The first fault, if any pass is held back, since the outputs would be wrong. Also if an output
+    /// If any pass is held back or waiting, since the outputs would be wrong. Also if an output
     /// can't be read, or an input's size has changed since it was staged. Then nothing runs, nothing
     /// is delivered, and the slot is free again.
     pub fn submit(

@@ -103,11 +103,8 @@ impl Outputs {
     /// # Errors
     /// If there is no such output, or it is not a whole number of elements.
     pub fn read<T: bytemuck::Pod>(&self, output: usize) -> Result<Vec<T>> {
-        let (len, size) = (self.runs(output)?.map(<[u8]>::len).sum::<usize>(), size_of::<T>());
-        if size == 0 || !len.is_multiple_of(size) {
-            return Err(fault!(Size, "{len} bytes are not a whole number of {size}-byte elements"));
-        }
-        let mut elements = vec![T::zeroed(); len / size];
+        let len = crate::event::element_count::<T>(self.runs(output)?.map(<[u8]>::len).sum())?;
+        let mut elements = vec![T::zeroed(); len];
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut elements);
         self.runs(output)?.fold(0, |start, run| {
             bytes[start..][..run.len()].copy_from_slice(run);

@@ -8,7 +8,7 @@ use std::ops::{Deref, DerefMut, Index, IndexMut};
 /// slice of them all.
 ///
 /// ```
-/// use heddle::{Array, half::f16};
+/// use {half::f16, heddle::Array};
 ///
 /// let mut table = Array::new([2, 3], vec![1i8, 2, 3, 4, 5, 6])?;
 /// table[[1, 0]] *= -1;

@@ -49,7 +49,7 @@ pub struct Launcher {
 /// Where a launch's time went. Compiling, and copying to and from the arrays, are in none of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Timings {
+pub struct LaunchTimes {
     /// The kernel alone, by the GPU's clock, if it has one. The portable executor needs the device
     /// feature `TIMESTAMP_QUERY` for it.
     pub shader: Option<Duration>,
@@ -91,7 +91,7 @@ impl Launcher {
     /// # Errors
     /// If the shader is at fault, the launch doesn't suit it, or the device fails. The outputs are
     /// then as they were.
-    pub fn launch(&mut self, shader: &Shader, mut launch: Launch) -> Result<Timings> {
+    pub fn launch(&mut self, shader: &Shader, mut launch: Launch) -> Result<LaunchTimes> {
         puffin::profile_function!();
         launch.check(&self.gpu)?;
         let mut prepared = match self.prepared.iter().rposition(|it| it.suits(shader, &launch)) {

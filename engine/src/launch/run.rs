@@ -1,7 +1,7 @@
 //! Runs a prepared launch: one command buffer, one submission and one wait.
 
 use super::request::{Argument, Launch};
-use super::{Timings, prepared::Prepared};
+use super::{LaunchTimes, prepared::Prepared};
 use crate::gpu::*;
 use crate::{Result, error::fault};
 use crossbeam::channel::{Receiver, Sender, bounded};
@@ -18,7 +18,7 @@ impl Prepared {
         gpu: &mut Gpu,
         queue: &wgpu::Queue,
         launch: &mut Launch,
-    ) -> Result<Timings> {
+    ) -> Result<LaunchTimes> {
         if let Some(map) = &self.params {
             map.write(&launch.params, bytemuck::cast_slice_mut(&mut self.words))?;
         }
@@ -42,7 +42,7 @@ impl Prepared {
         let wait = submitted.elapsed();
 
         let shader = self.fetch(queue, launch)?;
-        Ok(Timings { shader, submit: submitted - start, wait })
+        Ok(LaunchTimes { shader, submit: submitted - start, wait })
     }
 
     /// The params' words, as a uniform and as immediates. At least one is empty.

@@ -3,7 +3,7 @@
 use super::render_pass::Canvas;
 use super::{Input, Inputs, Lowerer, Region};
 use crate::components::{DrawSettings, Vertices, View};
-use crate::error::{fault, suggest};
+use crate::error::{fault, list};
 use crate::form::{Extent, Form};
 use crate::gpu::{Counts, Geometry};
 use crate::portable::VertexLayout;
@@ -166,7 +166,11 @@ fn check_supplied(wanted: &[Varying], buffers: &[Vertices]) -> Result<()> {
             0 => {
                 let error =
                     fault!(Binding, "the vertex shader takes it, and no buffer of vertices has it");
-                return Err(error.at_binding(name).help(suggest(name, names)));
+                let help = format!(
+                    "attributes go by the shader's names, and the draw has {}",
+                    list(names)
+                );
+                return Err(error.at_binding(name).help(help));
             }
             _ => return Err(fault!(Binding, "two attributes have this name").at_binding(name)),
         }

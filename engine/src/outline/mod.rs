@@ -86,8 +86,8 @@ struct Resource {
     texture: Option<crate::components::TextureShape>,
 }
 
-impl Default for Outline {
-    fn default() -> Self {
+impl Outline {
+    pub(crate) fn empty() -> Self {
         Outline {
             graph: String::new(),
             device: String::new(),

@@ -50,7 +50,8 @@ impl Lent<'_> {
         self.device
     }
 
-    /// The declared bytes of a buffer, rounded up to whole words.
+    /// The declared bytes of a buffer, rounded up to whole words. Bind the slice, since its buffer
+    /// may be larger.
     pub fn buffer(&self, name: &str) -> Result<wgpu::BufferSlice<'_>> {
         match self.place(name)? {
             Place::Buffer(slice) => Ok(slice.wgpu()),

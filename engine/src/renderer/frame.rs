@@ -34,7 +34,7 @@ impl Frame<'_> {
     pub fn outline(&self) -> Outline {
         let (renderer, graph) = (&*self.renderer, self.graph);
         let Some((graph, compiled)) = graph.zip(renderer.compiled(graph)) else {
-            return Outline::default();
+            return Outline::empty();
         };
         let table = compiled.program.timed.as_ref().map(|timed| &timed.table);
         let subject = Subject {
@@ -52,7 +52,7 @@ impl Frame<'_> {
         subject.outline()
     }
 
-    /// Submits the frame, and doesn't wait for it.
+    /// Submits the frame, and doesn't wait for it. Look at the report: a faulty pass is no error here.
     ///
     /// # Errors
     /// If wgpu refuses the submission, the frame counts as dropped.

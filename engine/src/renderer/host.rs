@@ -20,11 +20,12 @@ pub enum HostObject {
     Texture(wgpu::Texture),
     /// A texture of which a camera has a part, as in a split screen. Draws that would cover it go to
     /// this rectangle instead. All else, a render pass's clear included, sees the whole texture.
+    #[non_exhaustive]
     Viewport {
         /// The whole.
         texture: wgpu::Texture,
         /// The part's top left texel.
-        corner: [u32; 2],
+        origin: [u32; 2],
         /// The part's width and height.
         size: [u32; 2],
     },
@@ -43,6 +44,11 @@ impl From<&wgpu::Texture> for HostObject {
 }
 
 impl HostObject {
+    /// A [`Viewport`](Self::Viewport) of a texture, by its top left texel and its size.
+    pub fn viewport(texture: &wgpu::Texture, origin: [u32; 2], size: [u32; 2]) -> Self {
+        HostObject::Viewport { texture: texture.clone(), origin, size }
+    }
+
     fn of(object: &Object) -> Self {
         match object {
             Object::Buffer(buffer) => HostObject::from(&buffer.wgpu),
@@ -91,6 +97,20 @@ impl Frame<'_> {
     /// Those of them that it may write.
     pub fn imports_written(&self) -> EntityHashSet {
         self.imports_where(|effect| effect != Effect::Read)
+    }
+
+    /// The object of an export that the graph uses, as this frame will leave it. Unlike
+    /// [`Renderer::export`] before recording, it has followed the sizes of this frame's imports.
+    ///
+    /// # Errors
+    /// If the entity is not such an export.
+    pub fn export(&self, resource: Entity) -> Result<HostObject> {
+        let renderer = &*self.renderer;
+        let is_used = self.graph.is_some_and(|graph| renderer.uses(graph, resource));
+        renderer.store.export(resource).filter(|_| is_used).map(HostObject::of).ok_or_else(|| {
+            let label = renderer.scene.label(resource);
+            fault!(WrongEntity, "{label} is not an export that this frame's graph uses")
+        })
     }
 
     fn imports_where(&self, counts: impl Fn(Effect) -> bool) -> EntityHashSet {
@@ -165,7 +185,7 @@ impl Renderer {
                     Object::Buffer(self.imports.buffers.get_or(it.clone(), GpuBuffer::imported))
                 }
                 HostObject::Texture(it) => self.imports.texture(it, None),
-                &HostObject::Viewport { ref texture, corner: [x, y], size: [across, down] } => {
+                &HostObject::Viewport { ref texture, origin: [x, y], size: [across, down] } => {
                     let (width, height) = (texture.width(), texture.height());
                     let fits = |start: u32, len: u32, side: u32| {
                         len > 0 && start.saturating_add(len) <= side

@@ -3,6 +3,7 @@
 mod apply;
 mod commands;
 mod compiled;
+mod conveying;
 mod encode;
 mod fallback;
 mod frame;
@@ -25,11 +26,12 @@ use crate::gpu::Gpu;
 use crate::scene::{Scene, Watcher};
 use crate::store::{Staged, Store};
 use crate::{
-    Counters, Event, Executor, GpuTiming, Options, Result, sync::Definition, workers::Workers,
+    Counters, Event, Events, Executor, GpuTiming, Options, Result, sync::Definition,
+    workers::Workers,
 };
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use compiled::{Compiled, Workshop};
-use crossbeam::channel::{Receiver, Sender, unbounded};
+use crossbeam::channel::Sender;
 use graph_state::GraphState;
 use std::{collections::VecDeque, sync::atomic::Ordering::Relaxed};
 
@@ -61,7 +63,7 @@ pub struct Renderer {
     upkeep: upkeep::Upkeep,
     workers: Workers,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
-    events: (Sender<Event>, Receiver<Event>),
+    events: (Sender<Event>, Events),
     inbox: crate::stream::Inbox,
     store: Store,
     queue: wgpu::Queue,
@@ -78,11 +80,11 @@ impl Renderer {
         queue: &wgpu::Queue,
         options: Options,
     ) -> Result<Self> {
-        Renderer::sending_to(unbounded(), adapter, device, queue, options)
+        Renderer::sending_to(Events::channel(), adapter, device, queue, options)
     }
 
     fn sending_to(
-        events: (Sender<Event>, Receiver<Event>),
+        events: (Sender<Event>, Events),
         adapter: &wgpu::Adapter,
         device: &wgpu::Device,
         queue: &wgpu::Queue,
@@ -193,7 +195,7 @@ impl Renderer {
 
     /// Where readbacks and late faults arrive, for any thread to take. They are sent when the
     /// device is polled, which every submission does, and they pile up until taken.
-    pub fn events(&self) -> &Receiver<Event> {
+    pub fn events(&self) -> &Events {
         &self.events.1
     }
 

@@ -3,18 +3,10 @@
 use super::Renderer;
 use crate::components::{Lifetime, Portion};
 use crate::form::{Extent, Form};
-use crate::gpu::{Command, CopyTo, Gpu, Layout, Object, Place, Window};
+use crate::gpu::{CopyTo, Layout, Place, Window};
 use crate::scene::{Node, Watcher};
 use crate::stream::Request;
-use crate::{Data, HostObject, Report, Result, Stream, Ticket, error::fault};
-use bevy_ecs::entity::Entity;
-
-/// A frame that a conveyor has submitted.
-pub(crate) struct Submitted {
-    pub frame: u64,
-    pub index: wgpu::SubmissionIndex,
-    pub report: Report,
-}
+use crate::{Data, Result, Stream, Ticket, error::fault};
 
 impl Renderer {
     /// Queues a write to the start of a persistent buffer view, or of tightly packed rows to all of
@@ -36,7 +28,8 @@ impl Renderer {
     }
 
     /// Asks for what a persistent view holds after all frames and writes so far, without waiting.
-    /// The copy happens before the passes of the next submitted frame.
+    /// The copy happens before the passes of the next submitted frame, which may be one of
+    /// [`record_transfers`](Self::record_transfers).
     ///
     /// # Errors
     /// If the view is not of a persistent resource.
@@ -87,7 +80,11 @@ impl Renderer {
     }
 
     /// Where a portion is, cut to `len` bytes of data if given. Nowhere, if it is empty.
-    fn outside_place(&mut self, portion: Portion, len: Option<usize>) -> Result<Option<Place>> {
+    pub(super) fn outside_place(
+        &mut self,
+        portion: Portion,
+        len: Option<usize>,
+    ) -> Result<Option<Place>> {
         self.store.gpu.loss.check()?;
         let view = self.scene.locate(portion.view, Watcher::NOBODY)?;
         let node = view.node;
@@ -116,74 +113,6 @@ impl Renderer {
         }
         self.store.stageable(&Layout::of(&place))?;
         Ok(Some(place))
-    }
-}
-
-/// The steps of a [`Conveyor`](crate::Conveyor)'s frame.
-impl Renderer {
-    pub(crate) fn gpu(&mut self) -> &mut Gpu {
-        &mut self.store.gpu
-    }
-
-    /// Brings a graph up to date for a frame in which no pass may be held back.
-    pub(crate) fn prepare_whole(
-        &mut self,
-        graph: Entity,
-        imports: &[(Entity, HostObject)],
-    ) -> Result<()> {
-        self.make_room()?;
-        self.refresh(graph, imports, true)?;
-        let report = self.compiled(Some(graph)).map(|compiled| &compiled.report);
-        let fault = report.filter(|it| !it.held_back.is_empty()).and_then(|it| it.faults.first());
-        fault.cloned().map_or(Ok(()), Err)
-    }
-
-    /// Where a write of all of a portion goes.
-    pub(crate) fn place_to_fill(&mut self, target: Portion) -> Result<Option<Place>> {
-        let Some(place) = self.outside_place(target, None)? else { return Ok(None) };
-        self.outside_place(target, Some(Layout::of(&place).packed_bytes() as usize))
-    }
-
-    /// Where a portion will be once the prepared frame's history has advanced and its swaps are made.
-    pub(crate) fn place_after_frame(
-        &mut self,
-        graph: Entity,
-        source: Portion,
-    ) -> Result<Option<Place>> {
-        let Some(mut place) = self.outside_place(source, None)? else { return Ok(None) };
-        let resource = self.scene.locate(source.view, Watcher::NOBODY)?.node.entity;
-        if let Some(compiled) = self.compiled(Some(graph)) {
-            let moved = compiled.lowered.moves.iter().find(|&&(to, _)| to == resource);
-            let owner = moved.map_or(resource, |&(_, from)| from);
-            let object = self.store.copy_of(owner, compiled.written_history.contains(&owner));
-            match (&mut place, object.clone()) {
-                (Place::Buffer(slice), Object::Buffer(buffer)) => slice.buffer = buffer,
-                (Place::Texture(texels), Object::Texture(texture)) => texels.texture = texture,
-                _ => unreachable!("only resources of one form are swapped"),
-            }
-        }
-        Ok(Some(place))
-    }
-
-    /// Submits the prepared frame with commands around its passes.
-    pub(crate) fn submit_around(
-        &mut self,
-        graph: Entity,
-        first: Vec<Command>,
-        mut last: Vec<Command>,
-        done: impl FnOnce() + Send + 'static,
-    ) -> Result<Submitted> {
-        // Even an empty frame needs a command buffer, to call `done`.
-        last.push(Command::Nothing);
-        self.store.transfers.carried = [first, last];
-        let submitted = self.encode(Some(graph)).and_then(|frame| {
-            frame.buffers.last().expect("`last` is in one").on_submitted_work_done(done);
-            Ok((frame.number(), frame.submit()?))
-        });
-        self.store.transfers.carried = Default::default();
-        let (frame, report) = submitted?;
-        let index = self.in_flight.back().expect("it was just submitted").clone();
-        Ok(Submitted { frame, index, report })
     }
 }
 

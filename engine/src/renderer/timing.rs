@@ -2,12 +2,13 @@
 
 use super::Renderer;
 use crate::gpu::{Command, Layout, Place, STAMP_BYTES, STAMPS_PER_PAGE, Slice};
+use crate::lock::lock;
 use crate::store::{Destination, Staged};
 use crate::times::{Stamps, Timetable};
 use crate::{GpuTimes, GpuTiming, Result};
 use bevy_ecs::entity::Entity;
 use heddle_graph::Lane;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// Where a graph's newest times are left, by whichever thread polls the device.
@@ -115,8 +116,4 @@ impl Arrivals {
         let ticks = tick(end)?.checked_sub(tick(start)?)?;
         Some(Duration::from_nanos((ticks as f64 * f64::from(self.periods[lane as usize])) as u64))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

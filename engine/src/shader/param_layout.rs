@@ -84,9 +84,10 @@ impl ParamLayout {
             let field = self.field(name)?;
             let (given, wanted) = (types.len(), field.scalars.len());
             if given != wanted {
+                let numbers = if wanted == 1 { "number" } else { "numbers" };
                 return Err(fault!(
                     Params,
-                    "`{name}` takes {wanted} numbers, and was given {given}"
+                    "`{name}` takes {wanted} {numbers}, and was given {given}"
                 ));
             }
             words.extend(

@@ -90,6 +90,11 @@ impl Store {
         }
     }
 
+    pub fn export(&self, resource: Entity) -> Option<&Object> {
+        let stored = self.persistent.get(resource).filter(|it| it.lifetime == Lifetime::Exported);
+        stored.map(|it| &it.latest)
+    }
+
     /// The exported resource that this wgpu object is, if any.
     pub fn export_matching(&self, is_it: impl Fn(&Object) -> bool) -> Option<Entity> {
         self.exports

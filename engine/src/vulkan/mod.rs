@@ -40,10 +40,11 @@ pub(crate) use ring::{Ring, Span};
 pub(crate) use sampler::Sampler;
 pub(crate) use timestamps::Timestamps;
 
+use crate::lock::lock;
 use crate::{Error, PoolConfig, PoolStats, Result, error::fault, gpu::device_lost};
 use ash::vk;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use wgpu::hal::api::Vulkan;
 
 pub(crate) struct Context {
@@ -127,11 +128,6 @@ impl Drop for Context {
             unsafe { self.device.destroy_command_pool(pool.handle, None) };
         }
     }
-}
-
-/// No code that can panic runs under these locks with their contents half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn failed(doing: &'static str) -> impl Fn(vk::Result) -> Error {

@@ -45,7 +45,22 @@ impl Pipeline {
         width: u32,
         saved: Option<&[u8]>,
     ) -> Result<(Arc<Self>, Option<Vec<u8>>)> {
-        let entry = std::ffi::CString::new(&*interface.entry_name).unwrap_or_default();
+        let mut pipeline = Pipeline::laid_out(context, interface, dynamic, width)?;
+        let data = pipeline.compile(code, interface, saved)?;
+        // On this thread, so that the frame that first binds it doesn't have to.
+        if !interface.slots.is_empty() {
+            pipeline.refill(&mut super::lock(&pipeline.sets))?;
+        }
+        Ok((Arc::new(pipeline), data))
+    }
+
+    /// One with layouts, and no code yet.
+    fn laid_out(
+        context: &Arc<Context>,
+        interface: &Interface,
+        dynamic: u64,
+        width: u32,
+    ) -> Result<Self> {
         let slots = interface.slots.iter().enumerate();
         let descriptors: Vec<_> = slots
             .clone()
@@ -69,12 +84,6 @@ impl Pipeline {
                 ..Default::default()
             })
             .collect();
-        let flags = match context.wgpu.features().contains(Features::SUBGROUP) {
-            true if interface.subgroup_size.is_none() => {
-                vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE
-            }
-            _ => vk::PipelineShaderStageCreateFlags::empty(),
-        };
 
         // Filled in step by step, so that dropping it cleans up after a failure.
         let mut pipeline = Pipeline {
@@ -89,9 +98,7 @@ impl Pipeline {
             context: context.clone(),
         };
         let (device, failure) = (&context.device, failed("create a pipeline"));
-        // SAFETY: naga validated the module and wrote the SPIR-V, or else the caller of the shader's
-        // constructor vouches for it. Its needs were checked against the device's features and limits,
-        // and the layout has its bindings. Saved data is the driver's own, as its checksum shows.
+        // SAFETY: the bindings and immediates were checked against the device's limits.
         unsafe {
             let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             pipeline.set_layout =
@@ -107,6 +114,30 @@ impl Pipeline {
                 .set_layouts(&set_layouts)
                 .push_constant_ranges(range.as_slice());
             pipeline.layout = device.create_pipeline_layout(&info, None).map_err(&failure)?;
+        }
+        Ok(pipeline)
+    }
+
+    /// Returns the driver's data to save, if it was given any to start from.
+    fn compile(
+        &mut self,
+        code: &[u32],
+        interface: &Interface,
+        saved: Option<&[u8]>,
+    ) -> Result<Option<Vec<u8>>> {
+        let context = &self.context;
+        let entry = std::ffi::CString::new(&*interface.entry_name).unwrap_or_default();
+        let flags = match context.wgpu.features().contains(Features::SUBGROUP) {
+            true if interface.subgroup_size.is_none() => {
+                vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE
+            }
+            _ => vk::PipelineShaderStageCreateFlags::empty(),
+        };
+        let (device, failure) = (&context.device, failed("create a pipeline"));
+        // SAFETY: naga validated the module and wrote the SPIR-V, or else the caller of the shader's
+        // constructor vouches for it. Its needs were checked against the device's features and limits,
+        // and the layout has its bindings. Saved data is the driver's own, as its checksum shows.
+        unsafe {
             let info = vk::ShaderModuleCreateInfo::default().code(code);
             let module = device.create_shader_module(&info, None).map_err(&failure)?;
             let mut stage = vk::PipelineShaderStageCreateInfo::default()
@@ -129,19 +160,14 @@ impl Pipeline {
                     )
                     .ok()
             });
-            let info =
-                vk::ComputePipelineCreateInfo::default().stage(stage).layout(pipeline.layout);
+            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
             let created = device.create_compute_pipelines(cache.unwrap_or_default(), &[info], None);
             let data = cache.and_then(|cache| device.get_pipeline_cache_data(cache).ok());
             device.destroy_pipeline_cache(cache.unwrap_or_default(), None);
             device.destroy_shader_module(module, None);
-            pipeline.handle = created.map_err(|(_, result)| failure(result))?[0];
-            context.name(pipeline.handle, Some(&interface.entry_name));
-            // On this thread, so that the frame that first binds it doesn't have to.
-            if !interface.slots.is_empty() {
-                pipeline.refill(&mut super::lock(&pipeline.sets))?;
-            }
-            Ok((Arc::new(pipeline), data))
+            self.handle = created.map_err(|(_, result)| failure(result))?[0];
+            context.name(self.handle, Some(&interface.entry_name));
+            Ok(data)
         }
     }
 }

@@ -104,8 +104,8 @@ fn declare(engine: &mut Engine, resource: usize) -> Entity {
         (..IMPORTS, _) => engine.spawn(Import),
         (..SHARED, false) => engine.spawn(buffer.exported()),
         (..SHARED, true) => engine.spawn(texture.exported()),
-        (_, false) => engine.spawn(buffer.zeroed()),
-        (_, true) => engine.spawn(texture.zeroed()),
+        (_, false) => engine.spawn(buffer.transient_zeroed()),
+        (_, true) => engine.spawn(texture.transient_zeroed()),
     }
 }
 
@@ -150,7 +150,11 @@ fn mix(host: &Host, engine: &mut Engine, seed: u64) {
             snapshots.push((frame, from, snapshot, expected.swap_remove(0)));
         }
         let imports: Vec<_> = resources.iter().copied().zip(objects[..IMPORTS].to_vec()).collect();
-        let report = engine.record(graph, &imports).unwrap().submit_between(before, after).unwrap();
+        let report = engine
+            .record_when_ready(graph, &imports)
+            .unwrap()
+            .submit_between(before, after)
+            .unwrap();
         assert!(report.faults.is_empty(), "{}", report.faults[0]);
     }
     for (frame, resource, snapshot, expected) in snapshots {

@@ -102,7 +102,7 @@ fn a_graph_that_goes_through_wgpu_follows_textures_in_the_same_heap() {
             (engine.affine(import, 1, 1, scratch), engine.affine(scratch, 1, 1, import));
         let computing = engine.spawn((Graph, passes![there, back]));
         for graph in [drawing, computing].repeat(4) {
-            let frame = engine.record(graph, &[(import, (&host).into())]).unwrap();
+            let frame = engine.record_when_ready(graph, &[(import, (&host).into())]).unwrap();
             assert_eq!(*frame.submit().unwrap().faults, []);
         }
         assert!(is_all(engine, result, 0.5));

@@ -33,8 +33,8 @@ fn check_sets(engine: &mut Engine, finish: fn(ShaderBuilder) -> ShaderBuilder) {
             .workgroup_size([2, 1, 1])
             .param("gain", U32)
             .param("bias", UVec2)
-            .group([Binding::buffer("src", U32)])
-            .group([Binding::uniform("offset", U32), Binding::buffer_mut("dst", U32)])
+            .bind_group([Binding::buffer("src", U32)])
+            .bind_group([Binding::uniform("offset", U32), Binding::buffer_mut("dst", U32)])
             .helpers(helper);
         let shader = engine.spawn(finish(builder).build().unwrap());
         let [src, offset, dst] = [[1u32, 2, 3, 4], [1000; 4], [0; 4]]
@@ -61,7 +61,7 @@ fn a_texture_can_be_sampled() {
     ];
     on_both(|engine| {
         for builder in in_both_languages("sample", bodies) {
-            let builder = builder.workgroup_size([1; 3]).group([
+            let builder = builder.workgroup_size([1; 3]).bind_group([
                 Binding::texture("src", Rgba8Unorm),
                 Binding::sampler("smooth_one"),
                 Binding::storage_texture("dst", Rgba8Unorm),
@@ -86,8 +86,8 @@ fn with_arrays() -> [ShaderBuilder; 2] {
     in_both_languages("planes", [&bodies[0], &bodies[1]]).map(|builder| {
         builder
             .workgroup_size([1; 3])
-            .group([Binding::texture("planes", R32Uint).array(2)])
-            .group([Binding::buffer_mut("sums", U32).array(2)])
+            .bind_group([Binding::texture("planes", R32Uint).array(2)])
+            .bind_group([Binding::buffer_mut("sums", U32).array(2)])
     })
 }
 
@@ -128,14 +128,15 @@ fn names_must_be_free_identifiers() {
                 new(name),
                 new("a").param(name, F32),
                 new("a").enable(name),
-                new("a").group([Binding::sampler(name)]),
+                new("a").bind_group([Binding::sampler(name)]),
             ];
             for builder in builders {
                 assert!(builder.build().unwrap_err().to_string().contains("not an identifier"));
             }
         }
-        let twice = new("a").group([Binding::sampler("s")]).group([Binding::sampler("s")]);
-        for builder in [twice, new("a").group([Binding::sampler("params")])] {
+        let twice =
+            new("a").bind_group([Binding::sampler("s")]).bind_group([Binding::sampler("s")]);
+        for builder in [twice, new("a").bind_group([Binding::sampler("params")])] {
             assert!(builder.build().unwrap_err().to_string().contains("already taken"));
         }
     }

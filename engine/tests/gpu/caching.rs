@@ -106,7 +106,8 @@ fn what_nothing_holds_is_kept_only_up_to_the_capacity() {
 
 /// Returns how many pipelines came from the disk.
 fn start(executor: Executor, folder: &Path, max_bytes: u64) -> u64 {
-    let cache = ShaderCache::default().on_disk(folder, max_bytes).unwrap();
+    // SAFETY: the folder is the test's own, and its files are only ever damaged.
+    let cache = unsafe { ShaderCache::default().on_disk(folder, max_bytes) }.unwrap();
     let engine = &mut featured_engine(Options::default().executor(executor).shader_cache(cache));
     add_up(engine, 1..7);
     engine.counters().pipelines_from_disk

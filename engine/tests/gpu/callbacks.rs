@@ -25,10 +25,8 @@ fn a_callback_runs_at_its_place_on_transients() {
         let [first, second] = [(); 2].map(|()| engine.spawn(Buffer::of::<u32>(128).transient()));
         let (low, high) = (View::of(first).bytes(..256), View::of(second).bytes(256..));
         let (before, after) = (engine.affine(data, 2, 0, low), engine.affine(high, 1, 1, data));
-        let graph = engine.spawn((
-            Graph,
-            passes![before, copy().reads("from", low).overwrites("to", high), after],
-        ));
+        let graph = engine
+            .spawn((Graph, passes![before, copy().read("from", low).overwrite("to", high), after]));
         (0..8).for_each(|_| drop(engine.run(graph).unwrap()));
         assert_eq!(engine.words(data), [511; 64]);
     });
@@ -63,7 +61,7 @@ fn a_callback_may_draw_into_a_transient_and_discard_another() {
         let depth =
             engine.spawn(Texture::relative(TextureFormat::Depth32Float, color, 1.0).transient());
         let result = engine.spawn(Buffer::of::<u32>(16));
-        let paint = paint.overwrites("color", color).writes("depth", depth);
+        let paint = paint.overwrite("color", color).write("depth", depth);
         let graph = engine
             .spawn((Graph, passes![paint, Swap::new(color, other), CopyPass::new(other, result)]));
         for _ in 0..3 {
@@ -82,15 +80,15 @@ fn a_callback_that_fails_is_named_and_the_next_frame_runs() {
         let graph = engine.spawn(Graph);
         let pass = engine.spawn((Name::new("host"), PassOf(graph)));
         let faults = [
-            (copy().reads("form", long).writes("to", short), "did you mean `form`"),
-            (copy().reads("from", long).writes("to", short), "wgpu refused"),
+            (copy().read("form", long).write("to", short), "did you mean `form`"),
+            (copy().read("from", long).write("to", short), "wgpu refused"),
         ];
         for (callback, mention) in faults {
             engine.insert(pass, callback);
             let error = engine.run(graph).unwrap_err();
             assert!(error.pass() == Some(pass) && error.to_string().contains(mention), "{error}");
         }
-        engine.insert(pass, copy().reads("from", short).writes("to", long));
+        engine.insert(pass, copy().read("from", short).write("to", long));
         engine.run(graph).unwrap();
         assert_eq!(engine.words(long), [2u32, 2, 4, 4]);
     });
@@ -102,7 +100,7 @@ fn a_skipped_callback_hides_no_earlier_write() {
         let [empty, out] = [0, 1].map(|len| engine.spawn(Buffer::of::<u32>(len)));
         let graph = engine.spawn((
             Graph,
-            passes![Upload::new(out, &[7u32]), copy().reads("from", empty).overwrites("to", out)],
+            passes![Upload::new(out, &[7u32]), copy().read("from", empty).overwrite("to", out)],
         ));
         engine.run(graph).unwrap();
         assert_eq!(engine.words(out), [7]);
@@ -122,7 +120,7 @@ fn a_callback_that_panics_cancels_its_frame_and_wedges_no_worker() {
                 Ok(())
             });
             let data = engine.spawn(Buffer::new(4));
-            engine.spawn((callback.overwrites("data", data), PassOf(graph)));
+            engine.spawn((callback.overwrite("data", data), PassOf(graph)));
         }
         let add = engine.increment(total);
         engine.spawn((add, PassOf(graph)));

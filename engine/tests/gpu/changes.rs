@@ -101,7 +101,7 @@ fn respawning_passes_and_buffers_allocates_nothing_once_warm() {
         let mut warm = 0;
         for frame in 0..60 {
             let len = 1100 + frame * 7;
-            let buffers = [Buffer::of::<u32>(len).zeroed(), Buffer::of::<u32>(len)]
+            let buffers = [Buffer::of::<u32>(len).transient_zeroed(), Buffer::of::<u32>(len)]
                 .map(|it| engine.spawn(it));
             let (add, save) = (
                 engine.increment(buffers[1]),

@@ -77,7 +77,7 @@ fn a_reloaded_shader_misses_no_frame_and_changes_for_all_of_its_passes_at_once()
             ))
         };
         let (shader, data) =
-            (engine.spawn(source(1)), engine.spawn(Buffer::of::<u32>(128).zeroed()));
+            (engine.spawn(source(1)), engine.spawn(Buffer::of::<u32>(128).transient_zeroed()));
         let pass = |entry, start| {
             Dispatch::new(shader).entry(entry).bind("data", View::of(data).bytes(start..start + 4))
         };
@@ -200,7 +200,7 @@ fn one_faulty_pass_neither_blocks_a_reload_nor_spoils_the_fallback() {
             [(adding(1), 1, 1), (Shader::wgsl("fn"), 2, 2), (adding(10), 12, 1)]
         {
             engine.insert(shader, version);
-            let report = engine.record(graph, &[]).unwrap().submit().unwrap();
+            let report = engine.record_when_ready(graph, &[]).unwrap().submit().unwrap();
             assert_eq!((engine.words(data)[0], report.faults.len()), (total, faults));
         }
     });

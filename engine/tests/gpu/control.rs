@@ -36,7 +36,7 @@ fn swapped_persistent_contents_are_seen_by_later_frames_other_graphs_and_the_hos
         engine.insert(solver, Repeat(3));
         let mut settled = 0;
         for frame in 1..=8 {
-            drop(engine.record(graph, &[]).unwrap());
+            drop(engine.record_when_ready(graph, &[]).unwrap());
             engine.run(graph).unwrap();
             engine.run(viewer).unwrap();
             let expected = (1u32 << (3 * frame)) - 1;
@@ -77,7 +77,7 @@ fn a_group_that_is_held_back_swaps_nothing_and_reports_once() {
         let solver = round(engine, graph, current, next);
         engine.insert(solver, Repeat(3));
         engine.spawn((Dispatch::new(graph), PassOf(solver)));
-        let report = engine.record(graph, &[]).unwrap().submit().unwrap();
+        let report = engine.record_when_ready(graph, &[]).unwrap().submit().unwrap();
         assert_eq!((report.faults.len(), report.held_back.len()), (1, 3));
         assert_eq!([current, next].map(|it| engine.words(it)[0]), [5, 6]);
     });
@@ -89,7 +89,7 @@ fn going_back_to_any_setting_of_the_switches_redoes_nothing() {
         let data = engine.spawn(Buffer::of::<u32>(1));
         let graph = engine.spawn((Graph, passes![Clear::new(data)]));
         let groups = [1, 2, 4, 8].map(|bit| {
-            let between = engine.spawn(Buffer::of::<u32>(bit as usize * 1000).zeroed());
+            let between = engine.spawn(Buffer::of::<u32>(bit as usize * 1000).transient_zeroed());
             let first = View::of(between).bytes(..4);
             let (add, back) = (engine.affine(data, 1, bit, first), CopyPass::new(first, data));
             engine.spawn((Group, passes![add, back], PassOf(graph)))
@@ -157,9 +157,13 @@ fn a_run_once_pass_waits_while_it_is_off_and_then_runs_every_round() {
 fn bad_swaps_and_endless_repeats_are_refused() {
     on_both(|engine| {
         let buffer = Buffer::of::<u32>(4);
-        let [plain, longer, transient, exported] =
-            [buffer.clone(), Buffer::of::<u32>(5), buffer.clone().zeroed(), buffer.exported()]
-                .map(|it| engine.spawn(it));
+        let [plain, longer, transient, exported] = [
+            buffer.clone(),
+            Buffer::of::<u32>(5),
+            buffer.clone().transient_zeroed(),
+            buffer.exported(),
+        ]
+        .map(|it| engine.spawn(it));
         engine.refuses(Swap::new(plain, longer), ErrorKind::Size, &["differ in size"]);
         engine.refuses(Swap::new(plain, transient), ErrorKind::WrongEntity, &["both persistent"]);
         engine.refuses(Swap::new(exported, exported), ErrorKind::WrongEntity, &["both persistent"]);

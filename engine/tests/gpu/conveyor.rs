@@ -284,6 +284,23 @@ fn mistakes_deliver_nothing_and_free_their_slot() {
 }
 
 #[test]
+fn nothing_is_delivered_while_a_pass_waits_for_something_to_load() {
+    on_both(|engine| {
+        let tripler = Tripler::new(engine, 4);
+        let late = engine.spawn((Name::new("late"), Loading, PassOf(tripler.graph)));
+        let (mut conveyor, mut deliveries) = tripler.conveyor(2);
+        let inputs = conveyor.stage(engine.renderer()).unwrap();
+        let error = conveyor.submit(engine.renderer(), inputs, &[]).unwrap_err();
+        assert_eq!(error.pass(), Some(late));
+        assert!(error.to_string().contains("still loading"), "{error}");
+
+        engine.world().despawn(late);
+        send(engine, &mut conveyor, &words(1, 4));
+        assert_eq!(next_words(&mut deliveries), tripled(1, 4));
+    });
+}
+
+#[test]
 fn a_lost_device_is_an_error() {
     for executor in executors() {
         let (adapter, device, queue) = lasting_device();

@@ -188,7 +188,7 @@ fn samples_resolve_to_their_average() {
         let picture = rgba(engine, 3);
         let [samples, depth] =
             [TextureFormat::Rgba8Unorm, TextureFormat::Depth24Plus].map(|format| {
-                engine.spawn(Texture::relative(format, picture, 1.0).samples(4).zeroed())
+                engine.spawn(Texture::relative(format, picture, 1.0).samples(4).transient_zeroed())
             });
         let pass = RenderPass::new().color(samples).resolve(samples, picture).depth(depth);
         let draw = Draw::new(half).depth_test(CompareFunction::Greater);
@@ -251,7 +251,8 @@ fn a_draw_sees_what_an_earlier_one_in_its_pass_stored() {
              @fragment fn add() -> @location(0) u32 { atomicAdd(&count, 1u); return 7u; }
              @fragment fn show() -> @location(0) u32 { return total; }",
         ));
-        let (target, counter) = (row(engine), engine.spawn(Buffer::of::<u32>(1).zeroed()));
+        let (target, counter) =
+            (row(engine), engine.spawn(Buffer::of::<u32>(1).transient_zeroed()));
         let draw =
             flat(engine).fragment_shader(count).bind("count", counter).bind("total", counter);
         let add = (draw.clone().fragment_entry("add").viewport([0, 0], [5, 1]), look(RED, 0.0));
@@ -275,7 +276,7 @@ fn a_broken_emitter_loses_only_its_own_draw() {
         let pass = engine.spawn((RenderPass::new().clear_color(target, [9.0; 4]), PassOf(graph)));
         let draws = [points(engine, bad), Draw::new(typo), points(engine, good).range(0..2)];
         let draws = draws.map(|draw| engine.spawn((draw, PassOf(pass))));
-        let report = engine.record(graph, &[]).unwrap().submit().unwrap();
+        let report = engine.record_when_ready(graph, &[]).unwrap().submit().unwrap();
         assert_eq!((report.faults.len(), &report.held_back[1..]), (2, &draws[..2]));
         assert_eq!(engine.words(target), [201, 202, 9, 9, 9, 9, 9, 9]);
     });

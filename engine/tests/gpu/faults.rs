@@ -92,12 +92,12 @@ fn bad_transfers_and_entities_are_refused() {
             &["\"small\" to \"large\"", "4 bytes", "8"],
         );
         engine.refuses(Upload::new(small, &[0u32; 2]), Size, &["8 bytes", "\"small\" has 4"]);
-        engine.refuses((), WrongEntity, &["none of Heddle's components"]);
+        engine.refuses((), WrongEntity, &["no component that makes it a pass", "add `Group`"]);
         engine.refuses(Buffer::new(4), WrongEntity, &["a buffer, not a pass"]);
         engine.refuses(
             (Clear::new(small), CopyPass::new(small, small)),
             WrongEntity,
-            &["two roles"],
+            &["two roles", "both a copy pass and a clear pass"],
         );
         let filled = engine.spawn(Buffer::from_slice(&[1u32]).transient());
         engine.refuses(Clear::new(filled), WrongEntity, &["can't start with contents"]);
@@ -146,7 +146,7 @@ fn bad_shaders_give_the_file_and_line_or_the_limit() {
 fn one_broken_emitter_stops_only_itself() {
     on_both(|engine| {
         let camera = engine.spawn(Buffer::of::<u32>(1).transient());
-        let count = engine.spawn(Buffer::of::<u32>(1).zeroed());
+        let count = engine.spawn(Buffer::of::<u32>(1).transient_zeroed());
         let total = engine.spawn(Buffer::of::<u32>(1));
         let graph = engine.spawn((Graph, passes![Upload::new(camera, &[5u32])]));
         let shaders = [AFFINE, "typo"].map(|source| engine.spawn(Shader::wgsl(source)));
@@ -167,7 +167,7 @@ fn one_broken_emitter_stops_only_itself() {
             .collect();
         engine.spawn((CopyPass::new(count, total), PassOf(graph)));
 
-        let report = engine.record(graph, &[]).unwrap().submit().unwrap();
+        let report = engine.record_when_ready(graph, &[]).unwrap().submit().unwrap();
         assert_eq!(
             report.faults.iter().map(|fault| fault.pass()).collect::<Vec<_>>(),
             [Some(emitters[0].0)]

@@ -50,7 +50,7 @@ fn a_buffer_that_the_gpu_wrote_grows_and_every_graph_sees_the_new_one() {
         });
         let run = |engine: &mut Engine| {
             for graph in graphs.repeat(4) {
-                engine.record(graph, &[]).unwrap().submit().unwrap();
+                engine.record_when_ready(graph, &[]).unwrap().submit().unwrap();
             }
         };
         run(engine);
@@ -84,12 +84,12 @@ fn frames_in_flight_outlive_a_despawned_resource_and_later_ones_report_it() {
         let add = engine.increment(data);
         let graph = engine
             .spawn((Graph, passes![(add, Repeat(20)), Readback::new(View::of(data).bytes(..4))]));
-        (0..3).for_each(|_| drop(engine.record(graph, &[]).unwrap().submit().unwrap()));
+        (0..3).for_each(|_| drop(engine.record_when_ready(graph, &[]).unwrap().submit().unwrap()));
         engine.world().despawn(data);
         // It may take over the other's memory.
         let heir = engine.spawn(Buffer::from_slice(&[0u32; 200_000]));
         engine.write(heir, &[1u32]).unwrap();
-        let report = engine.record(graph, &[]).unwrap().submit().unwrap();
+        let report = engine.record_when_ready(graph, &[]).unwrap().submit().unwrap();
         assert!(report.faults.len() == 2 && report.faults[0].to_string().contains("despawned"));
         let words: Vec<_> = engine.readbacks().into_iter().map(|(.., words)| words[0]).collect();
         assert_eq!(words, [25, 45, 65]);
@@ -129,8 +129,10 @@ fn the_host_learns_what_an_overflowing_append_needs_then_grows_it_and_runs_again
                  if slot < arrayLength(&items) { items[slot] = id.x; }
              }",
         ));
-        let (count, items) =
-            (engine.spawn(Buffer::of::<u32>(1).zeroed()), engine.spawn(Buffer::of::<u32>(16)));
+        let (count, items) = (
+            engine.spawn(Buffer::of::<u32>(1).transient_zeroed()),
+            engine.spawn(Buffer::of::<u32>(16)),
+        );
         let append = Dispatch::new(append).bind("count", count).bind("items", items).threads(300);
         let graph = engine.spawn(Graph);
         let job = engine.spawn((Group, Once, passes![append, Readback::new(count)], PassOf(graph)));

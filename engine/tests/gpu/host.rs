@@ -11,7 +11,7 @@ fn describe(size: u64, usage: wgpu::BufferUsages) -> wgpu::BufferDescriptor<'sta
 fn a_partial_write_to_an_import_survives_and_keeps_the_rest() {
     on_both(|engine| {
         let import = engine.spawn(Import);
-        let scratch = engine.spawn(Buffer::of::<u32>(64).zeroed());
+        let scratch = engine.spawn(Buffer::of::<u32>(64).transient_zeroed());
         let (add, export) = (
             engine.increment(scratch),
             engine.affine(scratch, 5, 0, View::of(import).bytes(256..512)),
@@ -21,8 +21,11 @@ fn a_partial_write_to_an_import_survives_and_keeps_the_rest() {
         let prefilled = host_buffer(engine, &[9; 192]);
         let fresh = engine.renderer().device().create_buffer(&describe(768, prefilled.usage()));
         for (buffer, rest) in [(&fresh, 0), (&prefilled, 9)] {
-            let report =
-                engine.record(graph, &[(import, buffer.into())]).unwrap().submit().unwrap();
+            let report = engine
+                .record_when_ready(graph, &[(import, buffer.into())])
+                .unwrap()
+                .submit()
+                .unwrap();
             assert!(report.faults.is_empty());
             assert_eq!(host_read(engine, buffer), [[rest; 64], [5; 64], [rest; 64]].concat());
         }
@@ -44,12 +47,12 @@ fn a_dropped_frame_changes_nothing() {
         let ticket = engine.renderer().read(written).unwrap();
 
         for _ in 0..3 {
-            drop(engine.record(graph, &[]).unwrap());
+            drop(engine.record_when_ready(graph, &[]).unwrap());
         }
         assert!(engine.readbacks().is_empty() && ticket.try_take().is_none());
 
         assert_eq!(engine.run(graph).unwrap().passes, 4);
-        drop(engine.record(graph, &[]).unwrap());
+        drop(engine.record_when_ready(graph, &[]).unwrap());
         assert_eq!(engine.run(graph).unwrap().passes, 1);
         assert_eq!(engine.readbacks(), [(0, readback, vec![2])]);
         assert_eq!(ticket.try_take().unwrap().unwrap().elements::<u32>().unwrap(), [1]);
@@ -69,7 +72,8 @@ fn a_submission_that_wgpu_refuses_counts_as_dropped() {
         let bad = encoder.finish();
         doomed.destroy();
 
-        let error = engine.record(graph, &[]).unwrap().submit_between([], [bad]).unwrap_err();
+        let error =
+            engine.record_when_ready(graph, &[]).unwrap().submit_between([], [bad]).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Device);
         engine.run(graph).unwrap();
         assert_eq!(engine.words(total), [11]);
@@ -92,7 +96,7 @@ fn the_host_works_on_an_export_before_and_after_the_frame() {
             encoder.copy_buffer_to_buffer(from, 0, to, 0, bytes);
             [encoder.finish()]
         };
-        let frame = engine.record(graph, &[]).unwrap();
+        let frame = engine.record_when_ready(graph, &[]).unwrap();
         frame.submit_between(copy(&input, &export, 4), copy(&export, &output, 8)).unwrap();
         assert_eq!(host_read(engine, &output), [41, 2]);
 
@@ -104,6 +108,36 @@ fn the_host_works_on_an_export_before_and_after_the_frame() {
         );
         let Ok(HostObject::Buffer(grown)) = engine.renderer().export(shared) else { panic!() };
         assert_eq!(host_read(engine, &grown), [42, 3, 1]);
+    });
+}
+
+#[test]
+fn a_frame_gives_the_export_that_follows_its_import() {
+    on_both(|engine| {
+        let screen = engine.spawn(Import);
+        let shared = engine.spawn(Buffer::relative::<u8>(screen, 1.0).exported());
+        let unused = engine.spawn(Buffer::new(4).exported());
+        engine.renderer().export(unused).unwrap();
+        let graph = engine.spawn((Graph, passes![CopyPass::new(screen, shared)]));
+        for words in [&[1, 2][..], &[3, 4, 5]] {
+            let imports = [(screen, HostObject::from(&host_buffer(engine, words)))];
+            let frame = engine.record_when_ready(graph, &imports).unwrap();
+            let Ok(HostObject::Buffer(export)) = frame.export(shared) else { panic!() };
+            assert_eq!(frame.export(unused).unwrap_err().kind(), ErrorKind::WrongEntity);
+            frame.submit().unwrap();
+            assert_eq!(host_read(engine, &export), words);
+        }
+    });
+}
+
+#[test]
+fn a_graph_with_imports_is_captured() {
+    on_both(|engine| {
+        let source = engine.spawn(Import);
+        let copy = engine.spawn((Name::new("copy"), Buffer::new(8).transient()));
+        let graph = engine.spawn((Graph, passes![CopyPass::new(source, copy)]));
+        let imports = [(source, HostObject::from(&host_buffer(engine, &[6, 7])))];
+        assert_eq!(engine.capture::<u32>(graph, &imports, "copy").unwrap(), [6, 7]);
     });
 }
 
@@ -138,13 +172,18 @@ fn imports_that_cannot_work_are_refused_by_name() {
         let graph = engine.spawn((Graph, passes![Clear::new(first)]));
         let unwritable =
             engine.renderer().device().create_buffer(&describe(4, wgpu::BufferUsages::COPY_SRC));
-        let report =
-            engine.record(graph, &[(first, (&unwritable).into())]).unwrap().submit().unwrap();
+        let report = engine
+            .record_when_ready(graph, &[(first, (&unwritable).into())])
+            .unwrap()
+            .submit()
+            .unwrap();
         assert!(report.faults[0].to_string().contains("without the usage COPY_DST"));
 
         let buffer = HostObject::from(&host_buffer(engine, &[1]));
-        let error =
-            engine.record(graph, &[(first, buffer.clone()), (second, buffer)]).err().unwrap();
+        let error = engine
+            .record_when_ready(graph, &[(first, buffer.clone()), (second, buffer)])
+            .err()
+            .unwrap();
         assert!(error.to_string().contains("same object as \"first\""), "{error}");
     });
 }
@@ -190,7 +229,7 @@ fn dropping_everything_with_frames_in_flight_is_clean() {
         let add = engine.increment(data);
         let graph = engine.spawn((Graph, passes![add, Readback::new(View::of(data).bytes(..4))]));
         let events = engine.renderer().events().clone();
-        (0..3).for_each(|_| drop(engine.record(graph, &[]).unwrap().submit().unwrap()));
+        (0..3).for_each(|_| drop(engine.record_when_ready(graph, &[]).unwrap().submit().unwrap()));
         let device = engine.renderer().device().clone();
         drop(engine);
         // A GPU's device outlives the test, so it has to be polled. Any other is destroyed here.

@@ -123,7 +123,7 @@ fn repeated_launches_make_nothing_new() {
                 let (src, mut dst) = (list(len, |i| i as u32 ^ round), vec![0; len]);
                 let timings =
                     launcher.launch(&Shader::wgsl(AFFINE), affine(&src, round, 3, &mut dst));
-                let Timings { shader, submit, wait, .. } = timings.unwrap();
+                let LaunchTimes { shader, submit, wait, .. } = timings.unwrap();
                 assert_eq!(dst, list(len, |i| (i as u32 ^ round) * round + 3));
                 assert!(!submit.is_zero() && !wait.is_zero() && shader.unwrap() <= submit + wait);
             }

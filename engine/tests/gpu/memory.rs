@@ -81,7 +81,8 @@ fn one_dispatch_reads_a_transient_and_writes_another() {
 #[test]
 fn a_zeroed_transient_reads_zero_in_dirty_memory() {
     in_one_buffer(|engine| {
-        let (dirty, clean) = (scratch(engine), engine.spawn(Buffer::of::<u32>(LEN).zeroed()));
+        let (dirty, clean) =
+            (scratch(engine), engine.spawn(Buffer::of::<u32>(LEN).transient_zeroed()));
         let [first, second] = [(); 2].map(|()| engine.spawn(Buffer::of::<u32>(LEN)));
         let look = engine.affine(clean, 1, 1, second);
         let graph = engine.spawn((
@@ -99,8 +100,8 @@ fn a_zeroed_transient_reads_zero_in_dirty_memory() {
 fn poison_shows_in_the_bytes_that_nothing_wrote() {
     on_both_with(Options::default().poison(true), |engine| {
         let buffer = engine.spawn(Buffer::of::<u32>(300_000).transient());
-        let texture =
-            engine.spawn(Texture::new(wgpu::TextureFormat::R32Uint, 700, 500).uninitialized());
+        let texture = engine
+            .spawn(Texture::new(wgpu::TextureFormat::R32Uint, 700, 500).transient_uninitialized());
         let graph = engine.spawn((
             Graph,
             passes![Upload::new(buffer, &[1u32]), Readback::new(buffer), Readback::new(texture)],
@@ -120,7 +121,8 @@ fn an_overrun_never_reaches_the_next_transient() {
             "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
             @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) { data[id.x] = 666u; }",
         ));
-        let [before, small, after] = [(); 3].map(|()| engine.spawn(Buffer::of::<u32>(64).zeroed()));
+        let [before, small, after] =
+            [(); 3].map(|()| engine.spawn(Buffer::of::<u32>(64).transient_zeroed()));
         let [out, kept] = [(); 2].map(|()| engine.spawn(Buffer::of::<u32>(64)));
         let graph = engine.spawn(Graph);
         for (neighbour, first) in [(before, true), (after, false)] {
@@ -145,8 +147,8 @@ fn an_overrun_never_reaches_the_next_transient() {
 #[test]
 fn a_budget_that_cannot_be_met_names_what_is_live() {
     in_one_buffer(|engine| {
-        let [a, b] =
-            ["a", "b"].map(|name| engine.spawn((Buffer::of::<u32>(LEN).zeroed(), Name::new(name))));
+        let [a, b] = ["a", "b"]
+            .map(|name| engine.spawn((Buffer::of::<u32>(LEN).transient_zeroed(), Name::new(name))));
         let graph = engine.spawn((Graph, passes![CopyPass::new(a, b), Readback::new(b)]));
         let error = engine.run(graph).unwrap_err().to_string();
         for mention in ["need 32768 bytes", "budget of 16384", "\"a\": 16384", "\"b\": 16384"] {
@@ -165,7 +167,9 @@ fn memory_stays_bounded_through_many_sizes_and_falls_afterwards() {
         for width in 1000..1150 {
             engine.insert(
                 picture,
-                Texture::new(wgpu::TextureFormat::Rgba32Float, width, 512).mips(10).zeroed(),
+                Texture::new(wgpu::TextureFormat::Rgba32Float, width, 512)
+                    .mips(10)
+                    .transient_zeroed(),
             );
             engine.insert(data, Buffer::new(u64::from(width) * 8192));
             engine.run(graph).unwrap();

@@ -59,7 +59,7 @@ fn frames_in_flight_never_mix() {
         engine.spawn((Readback::new(canvas), PassOf(graph)));
         for frame in 0..20 {
             engine.insert(paint, Params::new().with("shade", frame % 2));
-            engine.record(graph, &[]).unwrap().submit().unwrap();
+            engine.record_when_ready(graph, &[]).unwrap().submit().unwrap();
         }
         let copies = engine.readbacks();
         assert!(copies.iter().map(|copy| copy.0).eq(0..20));

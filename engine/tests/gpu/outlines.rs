@@ -22,7 +22,7 @@ fn edges_name_their_hazard_their_resource_and_its_part() {
                 (Name::new("faulty"), Clear::new(buffer.bytes(0..99))),
             ],
         ));
-        let dot = engine.record(graph, &[]).unwrap().outline().dot();
+        let dot = engine.record_when_ready(graph, &[]).unwrap().outline().dot();
         let edges: Vec<_> =
             dot.lines().filter(|line| line.contains(" -> ")).map(str::trim).collect();
         assert_eq!(

@@ -18,8 +18,8 @@ const MEASURE: &str = "
 
 /// Draws into `screen`, and reads it back.
 fn view_of(engine: &mut Engine, screen: Entity) -> Entity {
-    let half =
-        engine.spawn(Texture::relative(R32Uint, screen, 0.5).mips(Texture::ALL_MIPS).zeroed());
+    let half = engine
+        .spawn(Texture::relative(R32Uint, screen, 0.5).mips(Texture::ALL_MIPS).transient_zeroed());
     let depth = engine.spawn(Texture::relative(Depth32Float, screen, 1.0).transient());
     let pixels = engine.spawn(Buffer::relative::<u32>(half, 2.0));
     let draw =
@@ -68,7 +68,10 @@ fn a_window_passes_through_thousands_of_sizes_in_bounded_memory() {
         for step in 0..2000 {
             let (width, height) = (100 + step % 97, 20 + step % 41);
             let imports = [(screen, window(engine, width, height))];
-            assert_eq!(*engine.record(graph, &imports).unwrap().submit().unwrap().faults, []);
+            assert_eq!(
+                *engine.record_when_ready(graph, &imports).unwrap().submit().unwrap().faults,
+                []
+            );
             assert!(engine.readbacks()[0].2 == measured(width, height), "{width}×{height}");
             let counters = engine.counters();
             most = [most[0].max(counters.gpu_bytes), most[1].max(counters.cached_objects)];

@@ -28,7 +28,8 @@ fn passes_wait_for_what_is_loading_and_run_once_it_is_there() {
 #[test]
 fn an_invalid_shader_gives_its_own_message_to_its_passes() {
     on_both(|engine| {
-        let shader = engine.spawn(Invalid::new(ErrorKind::Shader, "the file is missing"));
+        let shader =
+            engine.spawn(Invalid::new(Error::new(ErrorKind::Shader, "the file is missing")));
         engine.refuses(Dispatch::new(shader), ErrorKind::Shader, &["the file is missing"]);
     });
 }
@@ -60,16 +61,16 @@ fn draws_keep_to_the_viewport_of_an_import_without_planning_again() {
         let graph = engine.spawn((Graph, passes![draw, Readback::new(screen)]));
         let part = |x, width| {
             let texture = texture.clone();
-            [(screen, HostObject::Viewport { texture, corner: [x, 0], size: [width, 1] })]
+            [(screen, HostObject::viewport(&texture, [x, 0], [width, 1]))]
         };
         for (x, width, expected) in [(0, 1, [7, 0, 0, 0]), (1, 2, [0, 7, 7, 0]), (0, 4, [7; 4])] {
-            engine.record(graph, &part(x, width)).unwrap().submit().unwrap();
+            engine.record_when_ready(graph, &part(x, width)).unwrap().submit().unwrap();
             assert_eq!(engine.readbacks()[0].2, expected);
         }
         assert_eq!(engine.counters().plans, 1);
         for (x, width) in [(3, 2), (0, 0), (u32::MAX, 2)] {
             assert_eq!(
-                engine.record(graph, &part(x, width)).err().unwrap().kind(),
+                engine.record_when_ready(graph, &part(x, width)).err().unwrap().kind(),
                 ErrorKind::Size
             );
         }
@@ -91,7 +92,7 @@ fn a_frame_says_which_imports_it_really_uses() {
                 Dispatch::new(loading).bind("data", held)
             ],
         ));
-        let frame = engine.record(graph, &imports).unwrap();
+        let frame = engine.record_when_ready(graph, &imports).unwrap();
         assert_eq!(frame.imports_used(), [read, written].into_iter().collect());
         assert_eq!(frame.imports_written(), [written].into_iter().collect());
     });

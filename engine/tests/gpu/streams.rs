@@ -32,7 +32,7 @@ fn several_threads_stream_far_more_than_fits_while_frames_run() {
         };
         let (loaders, mut most) = ([0, 1, 2, 3].map(load), 0);
         while !loaders.iter().all(|loader| loader.is_finished()) {
-            engine.record(graph, &[]).unwrap().submit().unwrap();
+            engine.record_when_ready(graph, &[]).unwrap().submit().unwrap();
             most = most.max(engine.counters().gpu_bytes);
         }
         loaders.into_iter().for_each(|loader| loader.join().unwrap());
@@ -48,7 +48,7 @@ fn room_returns_only_when_a_frame_that_carried_the_data_has_finished() {
         let (data, graph) = (engine.spawn(Buffer::of::<u32>(1024)), engine.spawn(Graph));
         let stream = engine.renderer().stream();
         let larger_than_the_limit = stream.try_write(data, &[7u32; 1024]).unwrap();
-        drop(engine.record(graph, &[]).unwrap());
+        drop(engine.record_when_ready(graph, &[]).unwrap());
         engine.renderer().wait().unwrap();
         assert!(stream.try_write(data, &[8u32]).is_none() && stream.try_read(data).is_none());
         assert!(larger_than_the_limit.try_take().is_none());

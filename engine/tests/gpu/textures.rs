@@ -167,7 +167,7 @@ fn the_host_draws_into_an_export_and_gets_an_import_back() {
                 })],
                 ..Default::default()
             }));
-            let frame = engine.record(graph, &[(screen, (&target).into())]).unwrap();
+            let frame = engine.record_when_ready(graph, &[(screen, (&target).into())]).unwrap();
             frame.submit_between([encoder.finish()], []).unwrap();
             assert_eq!(engine.readbacks()[0].2, [texel; 16]);
         }

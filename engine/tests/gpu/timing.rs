@@ -20,7 +20,7 @@ struct Mixed {
 fn mixed(engine: &mut Engine) -> Mixed {
     let [data, other] = [(); 2].map(|()| engine.spawn(Buffer::of::<u32>(4096)));
     let empty = engine.spawn(Buffer::of::<u32>(0));
-    let unread = engine.spawn(Buffer::of::<u32>(4).zeroed());
+    let unread = engine.spawn(Buffer::of::<u32>(4).transient_zeroed());
     let graph = engine.spawn(Graph);
     let [first, beside, second, skipped, culled, off] = [data, other, data, empty, unread, data]
         .map(|buffer| {
@@ -120,7 +120,7 @@ fn more_waves_than_one_set_of_queries_holds_are_timed_with_frames_in_flight() {
         let step = engine.increment(data);
         let step = engine.spawn((step, Repeat(4100), PassOf(graph)));
         engine.renderer().set_gpu_timing(GpuTiming::Waves);
-        engine.record(graph, &[]).unwrap().submit().unwrap();
+        engine.record_when_ready(graph, &[]).unwrap().submit().unwrap();
         let times = timed_frame(engine, graph);
         assert_eq!(times.waves().iter().flatten().count(), 4101);
         assert_eq!(times.total(), Some(times.pass(pass).unwrap() + times.pass(step).unwrap()));
@@ -134,7 +134,7 @@ fn a_dropped_frame_leaves_no_times_and_turning_timing_off_leaves_no_work() {
         let it = mixed(engine);
         engine.world().despawn(it.readback);
         engine.renderer().set_gpu_timing(GpuTiming::Passes);
-        drop(engine.record(it.graph, &[]).unwrap());
+        drop(engine.record_when_ready(it.graph, &[]).unwrap());
         engine.renderer().wait().unwrap();
         assert!(engine.renderer().gpu_times(it.graph).is_none());
         timed_frame(engine, it.graph);
@@ -176,8 +176,9 @@ fn an_outline_has_times_only_from_the_same_passes() {
         engine.insert(it.second, Name::new("second"));
         engine.renderer().set_gpu_timing(GpuTiming::Passes);
         let time = timed_frame(engine, it.graph).pass(it.second).unwrap();
-        let outline =
-            |engine: &mut Engine| engine.record(it.graph, &[]).unwrap().outline().to_string();
+        let outline = |engine: &mut Engine| {
+            engine.record_when_ready(it.graph, &[]).unwrap().outline().to_string()
+        };
         assert!(outline(engine).contains(&format!("\"second\": dispatch 64×1×1, {time:.1?}\n")));
         engine.world().despawn(it.first);
         assert!(outline(engine).contains("\"second\": dispatch 64×1×1\n"));
@@ -190,7 +191,7 @@ fn the_world_has_the_counters() {
         assert_eq!(engine.world().resource::<Counters>().frames, 0);
         let it = mixed(engine);
         engine.run(it.graph).unwrap();
-        engine.record(it.graph, &[]).unwrap().submit().unwrap();
+        engine.record_when_ready(it.graph, &[]).unwrap().submit().unwrap();
         let counters = *engine.world().resource::<Counters>();
         assert_eq!((counters.frames, counters.plans), (2, 1));
         assert!(counters.gpu_bytes >= 2 * 4096 * 4 && counters.cached_objects > 0);

@@ -205,3 +205,20 @@ fn a_despawned_entity_is_forgotten_and_another_path_replaces_the_first() {
     assert_eq!(output_of(&mut watched.engine, watched.shader), Ok(3));
     assert!(!watched.watcher.is_watching(gone) && watched.watcher.is_watching(watched.shader));
 }
+
+#[test]
+fn foreign_kernels_reload_too() {
+    let kernels = concat!(env!("CARGO_MANIFEST_DIR"), "/../assets/kernels/glslang");
+    let mut watched = Watched::new(Folder::new(), "kernel.spv");
+    let path = watched.folder.path("kernel.spv");
+    // SAFETY: the shader is never run.
+    unsafe { watched.watcher.watch_foreign(watched.shader, &path) };
+    for name in ["constants", "two_sets"] {
+        fs::copy(format!("{kernels}/{name}.spv"), &path).unwrap();
+        // SAFETY: as above.
+        let expected = unsafe { Shader::load_foreign(&path) }.unwrap();
+        while watched.engine.world().get(watched.shader) != Some(&expected) {
+            watched.next_outcomes();
+        }
+    }
+}

@@ -139,7 +139,7 @@ fn run_frames(engine: &mut Engine, loaded: &Loaded, frames: u64) -> Result<Repor
     let mut first = None;
     for number in 0..frames {
         loaded.prepare(engine, number, &[]);
-        let frame = engine.record(loaded.graph, &[])?;
+        let frame = engine.record_when_ready(loaded.graph, &[])?;
         first.get_or_insert(loaded.account_for(frame.report())?);
         frame.submit()?;
         if number + 1 == frames {

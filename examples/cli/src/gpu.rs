@@ -113,7 +113,8 @@ impl GpuArguments {
         let options =
             self.device.executor().into_iter().fold(Options::default(), Options::executor);
         let Some(folder) = &self.cache else { return Ok(options) };
-        let cache = ShaderCache::default().on_disk(folder, MAX_CACHE_BYTES);
+        // SAFETY: the user names the folder, and the manual says to trust it as they do a program.
+        let cache = unsafe { ShaderCache::default().on_disk(folder, MAX_CACHE_BYTES) };
         let unusable = || format!("can't keep a cache in {}", folder.display());
         Ok(options.shader_cache(cache.with_context(unusable)?))
     }

@@ -4,7 +4,7 @@ use crate::data::{BufferData, File, Limit, extension};
 use crate::gpu::GpuArguments;
 use crate::output::Outputs;
 use anyhow::{Context, Result, ensure};
-use heddle::{Launch, Number, Params, Shader, Timings};
+use heddle::{Launch, LaunchTimes, Number, Params, Shader};
 use std::io::{Write, stdout};
 use std::{path::PathBuf, str::FromStr, time::Duration};
 
@@ -68,7 +68,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         launch = if is_saved { launch.in_out(bytes) } else { launch.input(bytes) };
     }
     let mut launcher = arguments.gpu.launcher()?;
-    let Timings { shader, submit, wait, .. } = launcher.launch(&shader, launch)?;
+    let LaunchTimes { shader, submit, wait, .. } = launcher.launch(&shader, launch)?;
 
     let mut outputs = Outputs::default();
     for (index, path) in &arguments.outputs {

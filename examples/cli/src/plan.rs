@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if let Some(timed) = arguments.time {
         time(&mut engine, &loaded, timed)?;
     }
-    let frame = engine.record(loaded.graph, &[])?;
+    let frame = engine.record_when_ready(loaded.graph, &[])?;
     let (report, outline) = (loaded.account_for(frame.report())?, frame.outline());
     let mut outputs = Outputs::default();
     if let Some(path) = &arguments.html {

@@ -33,7 +33,7 @@ fn render(arguments: &Arguments) -> Result<()> {
     let (width, height) = arguments.size;
     let deferred = Deferred::spawn(engine, width, height);
     if arguments.plan {
-        let frame = engine.record(deferred.graph, &[])?;
+        let frame = engine.record_when_ready(deferred.graph, &[])?;
         let report = frame.report();
         if let Some(fault) = report.faults.first() {
             return Err(fault.clone().into());
@@ -69,7 +69,7 @@ fn render(arguments: &Arguments) -> Result<()> {
     )
     .with_context(|| format!("can't write {}", path.display()))?;
     if arguments.html.is_some() {
-        write_page(arguments, &engine.record(deferred.graph, &[])?.outline())?;
+        write_page(arguments, &engine.record_when_ready(deferred.graph, &[])?.outline())?;
     }
     if let Some((profiler, path)) = profiler.zip(arguments.puffin.as_ref()) {
         let saved = fs::File::create(path).and_then(|file| profiler.save(file));

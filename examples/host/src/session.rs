@@ -65,7 +65,8 @@ impl<A: App> Session<A> {
         self.app.update(&mut self.engine, tick)?;
         let own = self.app.host_buffer();
         let imports = [(self.screen, screen.into()), (own.import, (&own.buffer).into())];
-        let report = self.engine.record(self.graph, &imports)?.submit_between(before, after)?;
+        let report =
+            self.engine.record_when_ready(self.graph, &imports)?.submit_between(before, after)?;
         report.faults.first().map_or(Ok(()), |fault| Err(fault.clone().into()))
     }
 

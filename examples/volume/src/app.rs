@@ -45,8 +45,8 @@ impl Viewer {
         let scene_buffer = HostBuffer::of::<Scene>(engine, "scene");
         let (side, voxels) = data.overview();
         let overview = Texture::new(Rgba8Unorm, side, side).depth(side).with_contents(&voxels);
-        let needs =
-            engine.spawn((Name::new("needs"), Buffer::of::<u32>(data.brick_count()).zeroed()));
+        let needs = engine
+            .spawn((Name::new("needs"), Buffer::of::<u32>(data.brick_count()).transient_zeroed()));
         let inset = Texture::new(Rgba8Unorm, 256, 256).exported();
         engine.world().entity_mut(stage.inset).insert(inset);
 

@@ -27,7 +27,7 @@ const ALPHA: usize = 3;
 /// # Ok::<(), heddle_passes::ExpressionError>(())
 /// ```
 #[derive(Component, Clone, Debug)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Expr {
     inputs: Arc<[View]>,
@@ -106,14 +106,13 @@ impl Expr {
         self.program().kernels.iter().map(|kernel| &*kernel.text)
     }
 
-    /// The error in an event, if it says that a loop reached [`Expression::MAX_ROUNDS`]. That frame's
+    /// The error in a pass's readback, if it says that a loop reached [`Expression::MAX_ROUNDS`]. That frame's
     /// output is then unspecified.
     ///
-    /// An `Expr` that can jump backwards sends an [`Event::Readback`] in every frame. Show each event to
-    /// this function while the pass is still in `world`.
-    pub fn fault(world: &World, event: &Event) -> Option<ExpressionError> {
-        let Event::Readback { pass, data, .. } = event else { return None };
-        let program = world.get::<LoopReport>(*pass)?.0.get()?;
+    /// An `Expr` that can jump backwards sends a [readback](heddle::Event::Readback) in every frame. Show
+    /// each to this function while the pass is still in `world`.
+    pub fn fault(world: &World, pass: Entity, data: &[u8]) -> Option<ExpressionError> {
+        let program = world.get::<LoopReport>(pass)?.0.get()?;
         let status = u32::from_le_bytes(*data.first_chunk()?);
         let jump = (status & !STOPPED_BY_DRIVER).checked_sub(1)?;
         let (expression, span) = program.backward_jumps.get(jump as usize)?;
@@ -145,12 +144,18 @@ impl Expr {
         let entity = match self.job.output.of_stage().words() {
             Some(words) => {
                 let buffer = Buffer::of::<f32>(words as usize);
-                members.own(name, if has_gaps { buffer.zeroed() } else { buffer.transient() })
+                members.own(
+                    name,
+                    if has_gaps { buffer.transient_zeroed() } else { buffer.transient() },
+                )
             }
             None => {
                 let base = members.own("output", self.dst);
                 let texture = Texture::relative(TextureFormat::R32Float, base, 1.0);
-                members.own(name, if has_gaps { texture.zeroed() } else { texture.transient() })
+                members.own(
+                    name,
+                    if has_gaps { texture.transient_zeroed() } else { texture.transient() },
+                )
             }
         };
         entity.into()
@@ -197,7 +202,7 @@ impl Recipe for Expr {
         }
         let (program, params) = (self.program(), self.params());
         let status = (!program.backward_jumps.is_empty())
-            .then(|| members.own("status", Buffer::of::<u32>(1).zeroed()));
+            .then(|| members.own("status", Buffer::of::<u32>(1).transient_zeroed()));
         let mut stages = HashMap::new();
         for kernel in &program.kernels {
             let name = kernel.stage.map_or("result".to_owned(), |stage| format!("stage {stage}"));

@@ -1,7 +1,8 @@
 //! Blend modes.
 
-use super::{each_texel::each_texel, settings::require_within};
+use super::each_texel::each_texel;
 use crate::members::{Members, Recipe, dismiss, rebuild};
+use crate::settings::require_within;
 use bevy_ecs::component::Component;
 use heddle::{Params, View};
 
@@ -16,7 +17,7 @@ use heddle::{Params, View};
 /// let pass = Blend::new(grime, wall, dirty_wall).mode(BlendMode::Multiply).opacity(0.5);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Blend {
     top: View,

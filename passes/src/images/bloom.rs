@@ -1,7 +1,7 @@
 //! The glow around bright things.
 
-use super::settings::{require_not_negative, require_within};
 use crate::members::{Members, Recipe, dismiss, rebuild};
+use crate::settings::{require_not_negative, require_within};
 use bevy_ecs::{component::Component, entity::Entity};
 use heddle::{Dispatch, Params, Sampler, Texture, View, wgpu::TextureFormat::Rgba16Float};
 
@@ -19,7 +19,7 @@ const MOST_LEVELS: u32 = 16;
 /// let neon = Bloom::new(light, glowing).threshold(1.0).intensity(2.0).additive(true);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Bloom {
     src: View,

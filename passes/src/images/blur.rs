@@ -1,7 +1,7 @@
 //! Separable blurs.
 
-use super::settings::require_within;
 use crate::members::{Members, Recipe, dismiss, rebuild};
+use crate::settings::require_within;
 use bevy_ecs::component::Component;
 use heddle::{Dispatch, Params, Texture, View, wgpu::TextureFormat::Rgba32Float};
 
@@ -21,7 +21,7 @@ const NARROW_TILE: [u32; 2] = [96, 8];
 /// let streaks = GaussianBlur::new(photo, blurred, 20.0).vertical(0.0);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct GaussianBlur {
     src: View,
@@ -38,7 +38,7 @@ pub struct GaussianBlur {
 /// let pass = BoxBlur::new(photo, blurred, 3);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct BoxBlur {
     src: View,

@@ -1,7 +1,8 @@
 //! A lens's colour fringes.
 
-use super::{each_texel::each_texel, settings::require_within};
+use super::each_texel::each_texel;
 use crate::members::{Members, Recipe, dismiss, rebuild};
+use crate::settings::require_within;
 use bevy_ecs::component::Component;
 use heddle::{Params, Sampler, View};
 
@@ -16,7 +17,7 @@ use heddle::{Params, Sampler, View};
 /// let pass = ChromaticAberration::new(scene, fringed, 0.004);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct ChromaticAberration {
     src: View,

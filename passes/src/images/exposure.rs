@@ -1,7 +1,7 @@
 //! Metering.
 
-use super::settings::{require, require_not_negative, require_within};
 use crate::members::{Members, Recipe, dismiss, rebuild};
+use crate::settings::{require, require_not_negative, require_within};
 use bevy_ecs::component::Component;
 use heddle::{Buffer, Dispatch, Params, View};
 
@@ -23,7 +23,7 @@ const TILE: [u32; 2] = [64, 64];
 /// let pass = AutoExposure::new(light, exposure).adaptation(1.0 - (-seconds / 0.5).exp());
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct AutoExposure {
     src: View,
@@ -84,8 +84,10 @@ impl AutoExposure {
 impl Recipe for AutoExposure {
     fn describe(&self, members: &mut Members) {
         self.check(members);
-        let dispatch = Dispatch::new(members.own("shader", shader!("exposure")))
-            .bind("histogram", members.own("histogram", Buffer::of::<u32>(BINS).zeroed()));
+        let dispatch = Dispatch::new(members.own("shader", shader!("exposure"))).bind(
+            "histogram",
+            members.own("histogram", Buffer::of::<u32>(BINS).transient_zeroed()),
+        );
         let count = dispatch.clone().entry("count").bind("src", self.src);
         members.pass("count", count.group_per_tile("src", TILE));
         let params = Params::new()

@@ -27,7 +27,7 @@ const LEVELS: [(&str, &str); 4] =
 /// let one_face = MipChain::new(heddle::View::of(sky).layer(3));
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct MipChain(View);
 
@@ -45,7 +45,7 @@ pub struct MipChain(View);
 /// let farthest = DepthPyramid::max(depth, pyramid);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct DepthPyramid {
     depth: View,

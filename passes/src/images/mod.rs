@@ -34,7 +34,6 @@ mod mips;
 mod orient;
 mod overlay;
 mod scale;
-mod settings;
 mod tone_map;
 mod yuv;
 

@@ -13,7 +13,7 @@ use heddle::{Params, View};
 /// let pass = Flip::horizontal(camera, mirror);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Flip(Orientation);
 
@@ -25,7 +25,7 @@ pub struct Flip(Orientation);
 /// let pass = Transpose::clockwise(landscape, portrait);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Transpose(Orientation);
 

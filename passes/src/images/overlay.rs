@@ -1,7 +1,8 @@
 //! Compositing by alpha.
 
-use super::{each_texel::each_texel, settings::require_within};
+use super::each_texel::each_texel;
 use crate::members::{Members, Recipe, dismiss, rebuild};
+use crate::settings::require_within;
 use bevy_ecs::component::Component;
 use heddle::{Params, View};
 
@@ -13,7 +14,7 @@ use heddle::{Params, View};
 /// let pass = Overlay::new(logo, video, branded).at(16, -4).opacity(0.8);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Overlay {
     top: View,

@@ -16,7 +16,7 @@ use heddle::{Dispatch, Params, Texture, View, wgpu::TextureFormat::Rgba32Float};
 /// let pass = Scale::new(photo, thumbnail).filter(ScaleFilter::Lanczos);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Scale {
     src: View,

@@ -1,8 +1,8 @@
 //! From light to a display's values.
 
 use super::each_texel::each_texel;
-use super::settings::{require_not_negative, require_within};
 use crate::members::{Members, Recipe, dismiss, rebuild};
+use crate::settings::{require_not_negative, require_within};
 use bevy_ecs::component::Component;
 use heddle::{Buffer, Params, View};
 
@@ -14,7 +14,7 @@ use heddle::{Buffer, Params, View};
 /// let pass = ToneMap::new(light, picture).curve(ToneCurve::Hable).exposure_from(measured);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct ToneMap {
     src: View,

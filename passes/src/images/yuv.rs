@@ -1,7 +1,8 @@
 //! Conversions between RGB and a video's YUV.
 
-use super::{each_texel::each_texel, settings::require_within};
+use super::each_texel::each_texel;
 use crate::members::{Members, Recipe, dismiss, rebuild};
+use crate::settings::require_within;
 use bevy_ecs::component::Component;
 use heddle::{Params, Sampler, View};
 
@@ -57,7 +58,7 @@ pub enum YuvMatrix {
 /// let pass = YuvToRgb::new(Yuv::semi_planar(y, uv), rgb);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct YuvToRgb {
     src: Yuv,
@@ -72,7 +73,7 @@ pub struct YuvToRgb {
 /// let pass = RgbToYuv::new(rgb, Yuv::planar(y, u, v));
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct RgbToYuv {
     src: View,

@@ -1,6 +1,7 @@
 use super::Scalar;
 use super::kernel::{Count, THREADS, count_method, first_word, looking_back, shader};
 use crate::members::{Members, Recipe, dismiss, rebuild};
+use crate::settings::require;
 use bevy_ecs::component::Component;
 use heddle::{Buffer, Clear, CopyPass, Dispatch, ErrorKind, Invalid, Params, View};
 
@@ -28,7 +29,7 @@ const TILE: u32 = THREADS * 15;
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Compact {
     src: Option<View>,
@@ -74,11 +75,9 @@ impl Compact {
 
 impl Recipe for Compact {
     fn describe(&self, members: &mut Members) {
-        if let Some((_, 0)) = self.arguments {
-            let message = "`threads_per_group` is 0, and must be the size of a workgroup";
-            members.pass("settings", Invalid::new(ErrorKind::Params, message));
-            return;
-        }
+        require(members, !matches!(self.arguments, Some((_, 0))), || {
+            "`threads_per_group` is 0, and must be the size of a workgroup".to_owned()
+        });
         let count = Count::fetch(members, self.count);
         let source = concat!(include_str!("compact.wgsl"), include_str!("look_back.wgsl"));
         let shader = shader(source, Scalar::U32, count)

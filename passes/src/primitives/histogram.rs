@@ -1,6 +1,7 @@
 use super::Scalar;
 use super::kernel::{Count, count_method, shader};
 use crate::members::{Members, Recipe, dismiss, rebuild};
+use crate::settings::refuse;
 use bevy_ecs::component::Component;
 use heddle::{Clear, Dispatch, ErrorKind, Invalid, Params, View};
 
@@ -24,7 +25,7 @@ const GROUPS: u32 = 1024;
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Histogram {
     scalar: Scalar,
@@ -72,15 +73,11 @@ impl Histogram {
 
 impl Recipe for Histogram {
     fn describe(&self, members: &mut Members) {
-        let [start, width] = match self.encoded_bins() {
-            Ok(bins) => bins,
-            Err(rule) => {
-                let Histogram { start, width, .. } = self;
-                let message = format!("its bins start at {start} and are {width} wide, but {rule}");
-                members.pass("settings", Invalid::new(ErrorKind::Params, message));
-                return;
-            }
-        };
+        let [start, width] = self.encoded_bins().unwrap_or_else(|rule| {
+            let Histogram { start, width, .. } = self;
+            refuse(members, format!("its bins start at {start} and are {width} wide, but {rule}"));
+            [0; 2]
+        });
         let count = Count::fetch(members, self.count);
         let shader = shader(include_str!("histogram.wgsl"), self.scalar, count);
         let shader = members.own("histogram.wgsl", shader);

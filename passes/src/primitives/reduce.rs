@@ -28,14 +28,14 @@ pub enum Reduction {
 /// let mut engine = Engine::headless()?;
 /// let heights = engine.spawn(Buffer::from_slice(&[1.5f32, -2.0, 4.0]));
 /// let highest = engine.spawn(Buffer::of::<f32>(1));
-/// let reduce = Reduce::new(Scalar::F32, heights, highest).with(Reduction::Max);
+/// let reduce = Reduce::new(Scalar::F32, heights, highest).reduction(Reduction::Max);
 /// let graph = engine.spawn((Graph, passes![reduce]));
 /// engine.run(graph)?;
 /// assert_eq!(engine.read::<f32>(highest)?, [4.0]);
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Reduce {
     scalar: Scalar,
@@ -52,7 +52,7 @@ impl Reduce {
     }
 
     /// Combines the elements this way.
-    pub fn with(self, reduction: Reduction) -> Self {
+    pub fn reduction(self, reduction: Reduction) -> Self {
         Reduce { reduction, ..self }
     }
 

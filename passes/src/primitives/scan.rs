@@ -23,7 +23,7 @@ const TILE: u32 = THREADS * 15 * 2;
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Scan {
     scalar: Scalar,

@@ -26,7 +26,7 @@ const MAX_SPANS: u32 = 512;
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss)]
+#[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Sort {
     scalar: Scalar,

@@ -153,7 +153,11 @@ impl Rig {
     ) -> Result<Vec<f32>, ExpressionError> {
         engine.world().entity_mut(self.pass).insert(alter(self.expr.clone()));
         engine.run(self.graph).unwrap();
-        match engine.poll().iter().find_map(|event| Expr::fault(engine.world(), event)) {
+        let fault = engine.poll().into_iter().find_map(|event| match event {
+            Event::Readback { pass, data, .. } => Expr::fault(engine.world(), pass, &data),
+            _ => None,
+        });
+        match fault {
             Some(fault) => Err(fault),
             None => Ok(decode(&engine.read(self.dst.0).unwrap(), self.dst.1)),
         }

@@ -46,12 +46,12 @@ fn passes_follow_an_import_that_changes_its_size_and_levels() {
         for (size, levels) in [([21, 9], 2), ([21, 9], 5), ([70, 33], 7)] {
             let expected = engine.apply(&picture, size, Scale::new).halved();
             let imports = [(screen, host_texture(engine, size, levels))];
-            let report = engine.record(graph, &imports).unwrap().submit().unwrap();
+            let report = engine.record_when_ready(graph, &imports).unwrap().submit().unwrap();
             assert!(report.faults.is_empty(), "{}", report.faults[0]);
             engine.renderer().wait().unwrap();
             // Another test's thread may be the one that delivers it.
-            let event = engine.renderer().events().recv_timeout(Duration::from_secs(60));
-            let Ok(Event::Readback { data, .. }) = event else { panic!("{event:?}") };
+            let event = engine.renderer().events().wait(Duration::from_secs(60));
+            let Some(Event::Readback { data, .. }) = event else { panic!("{event:?}") };
             decode(&data.elements().unwrap(), Rgba32Float, expected.size)
                 .assert_near(&expected, CLOSE);
         }

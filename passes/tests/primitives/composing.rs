@@ -70,3 +70,57 @@ fn an_import_is_reduced_at_whatever_size_it_has() {
         }
     });
 }
+
+#[test]
+fn a_primitive_that_runs_once_runs_again_when_it_is_inserted_again() {
+    on_both(|engine| {
+        let [src, sum] =
+            [[2u32, 3].as_slice(), &[0]].map(|it| engine.spawn(Buffer::from_slice(it)));
+        let graph = engine.spawn(Graph);
+        let pass = engine.spawn((Reduce::new(U32, src, sum), Once, PassOf(graph)));
+        let sum_after = |engine: &mut Engine, first: u32| {
+            engine.write(src, &[first]).unwrap();
+            engine.run(graph).unwrap();
+            engine.read::<u32>(sum).unwrap()[0]
+        };
+        assert_eq!([2, 20].map(|first| sum_after(engine, first)), [5, 5]);
+        engine.world().entity_mut(pass).insert(Reduce::new(U32, src, sum));
+        assert_eq!([30, 40].map(|first| sum_after(engine, first)), [33, 33]);
+    });
+}
+
+#[test]
+fn one_entity_changes_from_one_kind_of_pass_to_another() {
+    on_both(|engine| {
+        let [src, dst] = [[2u32, 3], [0, 0]].map(|it| engine.spawn(Buffer::from_slice(&it)));
+        let graph = engine.spawn(Graph);
+        let pass = engine.spawn((Reduce::new(U32, src, dst), PassOf(graph)));
+        engine.world().entity_mut(pass).insert(Scan::inclusive(U32, src, dst)).remove::<Reduce>();
+        engine.run(graph).unwrap();
+        assert_eq!(engine.read::<u32>(dst).unwrap(), [2, 5]);
+
+        engine.world().entity_mut(pass).remove::<Scan>().insert(CopyPass::new(src, dst));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.read::<u32>(dst).unwrap(), [2, 3]);
+    });
+}
+
+#[test]
+fn bad_settings_are_the_only_fault_of_a_pass_and_its_readers() {
+    on_both(|engine| {
+        let src = engine.spawn(Buffer::of::<u32>(4));
+        let [bins, kept] = [(); 2].map(|()| engine.spawn(Buffer::of::<u32>(4).transient()));
+        let graph = engine.spawn((
+            Graph,
+            passes![
+                Histogram::new(U32, src, bins).bins(0.0, 0.0),
+                Compact::indices(src, kept).arguments(src, 0),
+                Readback::new(bins),
+                Readback::new(kept),
+            ],
+        ));
+        let report = engine.record_when_ready(graph, &[]).unwrap().submit().unwrap();
+        let kinds: Vec<_> = report.faults.iter().map(Error::kind).collect();
+        assert_eq!(kinds, [ErrorKind::Params; 2], "{:?}", report.faults);
+    });
+}

@@ -6,7 +6,7 @@ const TILE: usize = 4096;
 
 fn reduce(engine: &mut Engine, scalar: Scalar, with: Reduction, words: &[u32]) -> u32 {
     let [_, dst] = run(engine, [words, &[UNTOUCHED; 2]], |[src, dst]| {
-        Reduce::new(scalar, src, dst).with(with)
+        Reduce::new(scalar, src, dst).reduction(with)
     });
     assert_eq!(dst[1], UNTOUCHED);
     dst[0]

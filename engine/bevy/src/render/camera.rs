@@ -43,11 +43,11 @@ impl Camera {
         let lend = |texture: &wgpu::Texture| match viewport.as_ref().filter(|_| point.is_in_scene())
         {
             None => HostObject::from(texture),
-            Some(viewport) => HostObject::Viewport {
-                texture: texture.clone(),
-                corner: viewport.physical_position.into(),
-                size: viewport.physical_size.into(),
-            },
+            Some(viewport) => HostObject::viewport(
+                texture,
+                viewport.physical_position.into(),
+                viewport.physical_size.into(),
+            ),
         };
         let samples = target.sampled_main_texture().zip(target.sampled_main_texture_view());
         let samples = samples.filter(|_| point.is_in_scene());

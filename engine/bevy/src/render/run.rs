@@ -27,7 +27,7 @@ pub(super) fn run_due(world: &mut World, point: RunAt, camera: Option<&Camera>) 
                 .as_ref()
                 .map_or_else(|error| [error.clone()].into(), |it| it.faults.clone());
             host.tell_new_faults((graph, camera_entity), faults);
-            host.news.extend(outcome.map(|report| News::Report { graph, report }));
+            host.news.push(News::Report { graph, report: outcome.ok() });
         }
     });
 }

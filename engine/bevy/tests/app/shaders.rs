@@ -16,7 +16,7 @@ import bevy_render::maths::PI_2;
 }";
 
 fn reader(app: &mut App, shader: ShaderAsset) -> Entity {
-    let (shader, data) = (app.spawn(shader), app.spawn(Buffer::of::<u32>(3).zeroed()));
+    let (shader, data) = (app.spawn(shader), app.spawn(Buffer::of::<u32>(3).transient_zeroed()));
     let graph = app.spawn(RunAt::BeforeCameras);
     let group =
         app.spawn((Group, PassOf(graph), passes![Dispatch::new(shader).bind("data", data)]));

@@ -50,33 +50,12 @@ impl Binary {
         let used = reachable(&module, function);
         let (variables, shared_bytes) = describe(&module, entry, &used)
             .map_err(|why| fault!(Shader, "the SPIR-V can't be reflected: {why}"))?;
-        let descriptors = variables.iter().filter_map(|variable| {
-            let Variable::Descriptor { desc_bind, desc_ty, ty, nbind, .. } = variable else {
-                return None;
-            };
-            let id = desc_bind.bind();
-            let at = |which| number(&module, id, which).unwrap_or(0);
-            let at = ResourceBinding {
-                group: at(Decoration::DescriptorSet),
-                binding: at(Decoration::Binding),
-            };
-            let held = definition(
-                &module,
-                constants::pointee(&module, definition(&module, id)?.result_type?)?,
-            )?;
-            let len =
-                matches!(held.class.opcode, Op::TypeArray | Op::TypeRuntimeArray).then_some(*nbind);
-            Some((id, variable_name(&module, id, ty), at, len, desc_ty, ty))
-        });
-        let mut descriptors: Vec<_> = descriptors.collect();
-        descriptors.sort_by_key(|&(id, _, at, ..)| (at, id));
-
-        let declared = Declared::new(
-            descriptors.iter().map(|(_, name, at, len, ..)| (name.clone(), *at, *len)).collect(),
-        );
+        let descriptors = descriptors(&module, &variables);
+        let declared =
+            Declared::new(descriptors.iter().map(|it| (it.name.clone(), it.at, it.len)).collect());
         let (mut interface, mut slots) = (Interface::new(entry, declared, workgroup), Vec::new());
-        for (id, name, at, len, descriptor, ty) in
-            descriptors.into_iter().filter(|(id, ..)| used.contains(id))
+        for Descriptor { id, name, at, len, kind, ty } in
+            descriptors.into_iter().filter(|it| used.contains(&it.id))
         {
             let label = if name.is_empty() {
                 format!("binding {} of set {}", at.binding, at.group)
@@ -89,7 +68,7 @@ impl Binary {
                     "an array of bindings with no fixed length, which Heddle can't bind",
                 ));
             }
-            let (kind, usage) = types::slot_kind(&name, descriptor, ty, image_scalar(&module, id))
+            let (kind, usage) = types::slot_kind(&name, kind, ty, image_scalar(&module, id))
                 .map_err(unsupported)?;
             let effect = if usage == Usage::ShaderWrite { Effect::Write } else { Effect::Read };
             // Two variables may be views of one buffer, as different types.
@@ -203,4 +182,37 @@ fn image_scalar(module: &Module, variable: Word) -> Option<naga::Scalar> {
         ty = definition(module, ty.operands.first()?.id_ref_any()?)?;
     }
     constants::scalar(module, ty.operands.first()?.id_ref_any()?)
+}
+
+struct Descriptor<'a> {
+    id: u32,
+    name: String,
+    at: ResourceBinding,
+    /// Of an array of bindings.
+    len: Option<u32>,
+    kind: &'a spirq::ty::DescriptorType,
+    ty: &'a spirq::ty::Type,
+}
+
+/// By set and binding.
+fn descriptors<'a>(module: &Module, variables: &'a [Variable]) -> Vec<Descriptor<'a>> {
+    let descriptors = variables.iter().filter_map(|variable| {
+        let Variable::Descriptor { desc_bind, desc_ty, ty, nbind, .. } = variable else {
+            return None;
+        };
+        let id = desc_bind.bind();
+        let at = |which| number(module, id, which).unwrap_or(0);
+        let at = ResourceBinding {
+            group: at(Decoration::DescriptorSet),
+            binding: at(Decoration::Binding),
+        };
+        let held =
+            definition(module, constants::pointee(module, definition(module, id)?.result_type?)?)?;
+        let len =
+            matches!(held.class.opcode, Op::TypeArray | Op::TypeRuntimeArray).then_some(*nbind);
+        Some(Descriptor { id, name: variable_name(module, id, ty), at, len, kind: desc_ty, ty })
+    });
+    let mut descriptors: Vec<_> = descriptors.collect();
+    descriptors.sort_by_key(|it| (it.at, it.id));
+    descriptors
 }

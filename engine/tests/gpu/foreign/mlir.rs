@@ -1,5 +1,5 @@
 use super::*;
-use heddle::half::f16;
+use half::f16;
 use wgpu::Features;
 
 const RANKS: [(&str, usize, [u32; 3]); 3] =

@@ -86,7 +86,7 @@ fn every_truncation_is_called_one() {
             let shader = engine.spawn(unsafe { constructor(&whole[..len]) }.path(name));
             engine.spawn((Dispatch::new(shader), PassOf(graph)));
         }
-        let faults = engine.record(graph, &[]).unwrap().report().faults;
+        let faults = engine.record_when_ready(graph, &[]).unwrap().report().faults;
         assert_eq!(faults.len(), whole.len());
         for (len, fault) in faults.iter().enumerate() {
             let text = fault.to_string();

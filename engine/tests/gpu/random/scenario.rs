@@ -66,8 +66,10 @@ impl Scenario<'_> {
                     Life::History => {
                         self.engine.insert(entity, $component.with_contents(&contents).history())
                     }
-                    Life::Zeroed => self.engine.insert(entity, $component.zeroed()),
-                    Life::Uninitialized => self.engine.insert(entity, $component.uninitialized()),
+                    Life::Zeroed => self.engine.insert(entity, $component.transient_zeroed()),
+                    Life::Uninitialized => {
+                        self.engine.insert(entity, $component.transient_uninitialized())
+                    }
                     Life::Imported => {
                         self.engine.insert(entity, Import);
                         self.imports.push((entity, (&host_buffer(self.engine, &contents)).into()));
@@ -180,8 +182,10 @@ impl Scenario<'_> {
             (Life::Persistent | Life::Zeroed, Shape::Buffer { words }) if self.rng.bool() => {
                 let words = words + self.rng.usize(1..500);
                 let buffer = Buffer::of::<u32>(words);
-                self.engine
-                    .insert(entity, if life == Life::Zeroed { buffer.zeroed() } else { buffer });
+                self.engine.insert(
+                    entity,
+                    if life == Life::Zeroed { buffer.transient_zeroed() } else { buffer },
+                );
                 resource.shape = Shape::Buffer { words };
                 resource.words.resize(words, Some(0));
             }
@@ -195,7 +199,7 @@ impl Scenario<'_> {
     }
 
     fn frame(&mut self) {
-        let frame = match self.engine.record(self.graph, &self.imports) {
+        let frame = match self.engine.record_when_ready(self.graph, &self.imports) {
             // It must leave everything as it was, like a frame that is dropped.
             Err(error) if error.needed_budget().is_some() => return,
             frame => frame.unwrap(),

@@ -77,7 +77,7 @@ impl Names<'_> {
                 });
                 engine.insert(
                     pass,
-                    copy.reads("from", self.view(source)).overwrites("to", self.view(target)),
+                    copy.read("from", self.view(source)).overwrite("to", self.view(target)),
                 );
             }
             Op::Copy { source, target, .. } => {

@@ -24,7 +24,7 @@ macro_rules! living {
     ($resource:expr, $lifetime:expr) => {
         match $lifetime {
             Lifetime::Transient => $resource.transient(),
-            Lifetime::Zeroed => $resource.zeroed(),
+            Lifetime::Zeroed => $resource.transient_zeroed(),
             Lifetime::Persistent | Lifetime::Cleared => $resource,
             Lifetime::History => $resource.history(),
         }

@@ -41,12 +41,11 @@ pub trait Filter {
 
     /// Fails if a frame that has finished did.
     fn check_events(&self, engine: &mut Engine) -> Result<()> {
-        engine.poll().iter().try_for_each(|event| {
-            match (event, Expr::fault(engine.world(), event)) {
-                (Event::Fault { error, .. }, _) => Err(self.explain(error)),
-                (Event::Readback { pass, .. }, Some(fault)) => Err(self.explain_loop(*pass, fault)),
-                _ => Ok(()),
-            }
+        engine.poll().into_iter().try_for_each(|event| match event {
+            Event::Fault { error, .. } => Err(self.explain(&error)),
+            Event::Readback { pass, data, .. } => Expr::fault(engine.world(), pass, &data)
+                .map_or(Ok(()), |fault| Err(self.explain_loop(pass, fault))),
+            _ => Ok(()),
         })
     }
 }
