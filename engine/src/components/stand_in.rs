@@ -1,6 +1,6 @@
 //! What an entity is while it can't be what it is meant to be.
 
-use crate::{Error, ErrorKind};
+use crate::Error;
 use bevy_ecs::component::Component;
 
 /// A pass that is always at fault, or a shader or resource whose passes are. Code that spawns for

@@ -1,7 +1,7 @@
 //! Frames on their way out.
 
 use super::{Lease, Slot, check_can_wait, no_such, port::Port};
-use crate::{Error, Result, error::fault, gpu::poll};
+use crate::{Error, Result, gpu::poll};
 use crossbeam::channel::{Receiver, TryRecvError};
 
 /// The end of a [`Conveyor`](super::Conveyor) where results arrive, in the order submitted.

@@ -27,7 +27,7 @@ fn transients_are_read_even_if_culled_or_overlaid_and_the_graph_is_left_as_it_wa
         let captured = ["doubled", "tripled", "unread"]
             .map(|name| engine.capture::<u32>(graph, &[], name).unwrap());
         assert_eq!(captured, [[2; 2], [6; 2], [14; 2]]);
-        assert_eq!(engine.capture::<u32>(graph, &output.to_string()).unwrap(), [30; 2]);
+        assert_eq!(engine.capture::<u32>(graph, &[], &output.to_string()).unwrap(), [30; 2]);
         assert_eq!(engine.record_when_ready(graph, &[]).unwrap().outline().to_string(), before);
         assert!(engine.poll().is_empty());
     });

@@ -7,7 +7,7 @@ use super::wgsl::{self, Job, Program, STOPPED_BY_DRIVER};
 use super::{Boundary, Expression, Plane};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::{component::Component, world::World};
-use heddle::{Buffer, Dispatch, Event, Params, Readback, Texture, View, wgpu::TextureFormat};
+use heddle::{Buffer, Dispatch, Entity, Params, Readback, Texture, View, wgpu::TextureFormat};
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 

@@ -3,7 +3,7 @@ use super::kernel::{Count, THREADS, count_method, first_word, looking_back, shad
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require;
 use bevy_ecs::component::Component;
-use heddle::{Buffer, Clear, CopyPass, Dispatch, ErrorKind, Invalid, Params, View};
+use heddle::{Buffer, Clear, CopyPass, Dispatch, Params, View};
 
 /// As in `compact.wgsl`.
 const TILE: u32 = THREADS * 15;

@@ -3,7 +3,7 @@ use super::kernel::{Count, count_method, shader};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::refuse;
 use bevy_ecs::component::Component;
-use heddle::{Clear, Dispatch, ErrorKind, Invalid, Params, View};
+use heddle::{Clear, Dispatch, Params, View};
 
 /// Enough to fill a large GPU. Each adds its own counts to the result, so more would cost time.
 const GROUPS: u32 = 1024;

@@ -61,7 +61,7 @@ fn an_import_is_reduced_at_whatever_size_it_has() {
             let buffer =
                 wgpu::util::DeviceExt::create_buffer_init(engine.renderer().device(), &descriptor);
             let report = engine
-                .record(graph, &[(src, HostObject::from(&buffer))])
+                .record_when_ready(graph, &[(src, HostObject::from(&buffer))])
                 .unwrap()
                 .submit()
                 .unwrap();

@@ -22,7 +22,7 @@ fn reduce(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Res
     let view = |field, key| loader.view(bind.require(field, key)?);
     let reductions = [("sum", Reduction::Sum), ("min", Reduction::Min), ("max", Reduction::Max)];
     let reduce = Reduce::new(scalar(ty)?, view(src, "src")?, view(dst, "dst")?)
-        .set(with, |it| it.choice(&reductions), Reduce::with)?
+        .set(with, |it| it.choice(&reductions), Reduce::reduction)?
         .set(count, |it| loader.view(it), Reduce::count)?;
     Ok(loader.spawn_pass(reduce))
 }
