@@ -83,7 +83,7 @@ fn blocks_double_the_pool_and_shrink_to_its_limit() {
     assert_eq!(sizes, [1000, 1000, 2000, 4000, 8000, 8000, 2500]);
     let error = pool.reserve(shared(1)).unwrap_err();
     assert_eq!(error, ReserveError::PoolLimit { bytes: 1, reserved: 26_500, limit: 26_500 });
-    assert!(error.to_string().contains("pool_limit"));
+    assert!(error.to_string().contains("`max_bytes`"));
 }
 
 #[test]

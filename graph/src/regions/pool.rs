@@ -24,7 +24,7 @@ pub enum ReserveError<E> {
     /// A new block would pass [`Config::pool_limit`].
     #[error(
         "a block of {bytes} bytes would take the pool past its limit of {limit}, as it holds \
-         {reserved}\n  help: release regions, or raise the limit"
+         {reserved}\n  help: despawn resources, or raise the pool's `max_bytes`"
     )]
     PoolLimit {
         /// The request's conformed size.
@@ -36,8 +36,8 @@ pub enum ReserveError<E> {
     },
     /// A new block would pass [`Config::max_blocks`].
     #[error(
-        "{bytes} bytes need a new block, but the pool has its limit of {limit}\n  \
-         help: release regions, or raise the limit or the block sizes"
+        "{bytes} bytes need a new block, but the pool has its limit of {limit} blocks\n  \
+         help: despawn resources, or raise the pool's `max_blocks` or `block_bytes`"
     )]
     BlockCount {
         /// The request's conformed size.
