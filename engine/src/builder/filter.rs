@@ -10,8 +10,6 @@ use wgpu::TextureFormat;
 
 /// As many sampled textures as every device allows.
 const MAX_INPUTS: usize = 16;
-/// The renderer reports views of views that go deeper.
-
 impl ShaderBuilder {
     /// Spawns a filter from the planes of one picture to those of another, and returns its [`Group`],
     /// to put in a graph with [`PassOf`]. Despawning that despawns all that was made for it.
