@@ -83,7 +83,7 @@ fn prepare(mut commands: Commands, device: Res<RenderDevice>, settings: Res<Sett
                     let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
                         buffer,
                         offset,
-                        size: wgpu::BufferSize::new(slice.size().into()),
+                        size: wgpu::BufferSize::new(slice.size()),
                     });
                     wgpu::BindGroupEntry { binding, resource }
                 };
