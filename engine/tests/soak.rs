@@ -160,32 +160,42 @@ impl Soak {
 }
 
 #[test]
-fn results_stay_right_and_memory_stays_flat() {
+fn results_stay_right_and_memory_stays_flat_on_the_best_executor() {
+    soak(Executor::best_for);
+}
+
+#[test]
+fn results_stay_right_and_memory_stays_flat_on_the_portable_executor() {
+    soak(|_| Executor::Portable);
+}
+
+fn soak(executor: fn(&wgpu::Adapter) -> Executor) {
+    // Host memory is counted for the whole process.
+    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = TURN.lock();
     let frames =
         std::env::var("HEDDLE_SOAK_FRAMES").map_or(DEFAULT_FRAMES, |it| it.parse().unwrap());
     let (adapter, device, queue) = headless_device().unwrap();
-    for executor in [Executor::best_for(&adapter), Executor::Portable] {
-        // A cache of the default size would take 30,000 frames to fill.
-        let options = Options::default().shader_cache(ShaderCache::with_capacity(4));
-        let mut engine =
-            Engine::new(&adapter, &device, &queue, options.executor(executor)).unwrap();
-        let mut soak = Soak {
-            graph: engine.spawn(Graph),
-            shader: engine.spawn(shader(0)),
-            engine,
-            random: fastrand::Rng::with_seed(8),
-            version: 0,
-            emitters: Vec::new(),
-            expected: VecDeque::new(),
-        };
-        (0..MAX_EMITTERS).for_each(|_| soak.spawn());
-        let [first, second] = [(); 2].map(|()| soak.run(frames / 2));
-        soak.engine.renderer().wait().unwrap();
-        soak.check_arrivals();
-        assert!(soak.expected.is_empty());
+    let executor = executor(&adapter);
+    // A cache of the default size would take 30,000 frames to fill.
+    let options = Options::default().shader_cache(ShaderCache::with_capacity(4));
+    let mut engine = Engine::new(&adapter, &device, &queue, options.executor(executor)).unwrap();
+    let mut soak = Soak {
+        graph: engine.spawn(Graph),
+        shader: engine.spawn(shader(0)),
+        engine,
+        random: fastrand::Rng::with_seed(8),
+        version: 0,
+        emitters: Vec::new(),
+        expected: VecDeque::new(),
+    };
+    (0..MAX_EMITTERS).for_each(|_| soak.spawn());
+    let [first, second] = [(); 2].map(|()| soak.run(frames / 2));
+    soak.engine.renderer().wait().unwrap();
+    soak.check_arrivals();
+    assert!(soak.expected.is_empty());
 
-        let name = adapter.get_info().name;
-        println!("{name}, {executor}: host and GPU peaks of {first:?} and then {second:?} bytes");
-        assert!((0..2).all(|kind| second[kind] <= first[kind] + first[kind] / 4));
-    }
+    let name = adapter.get_info().name;
+    println!("{name}, {executor}: host and GPU peaks of {first:?} and then {second:?} bytes");
+    assert!((0..2).all(|kind| second[kind] <= first[kind] + first[kind] / 4));
 }
