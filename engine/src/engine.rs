@@ -3,7 +3,8 @@
 use crate::{Counters, Event, Frame, HostObject, Options, Portion, Renderer, Result, sync};
 use bevy_ecs::{bundle::Bundle, change_detection::DetectChangesMut, entity::Entity, world::World};
 
-/// Pairs a `World` with a [`Renderer`], and keeps the two in step.
+/// Pairs a `World` with a [`Renderer`], and keeps the two in step. It calls
+/// [`World::clear_trackers`] once a frame, as a Bevy app does.
 pub struct Engine {
     world: World,
     renderer: Renderer,
@@ -11,6 +12,8 @@ pub struct Engine {
     pub(crate) events: Vec<Event>,
     /// Whether the renderer has been used since the world's [`Counters`] were set.
     are_counters_stale: bool,
+    /// How many frames had been submitted when the world's trackers were last cleared.
+    tracked_frames: u64,
 }
 
 impl Engine {
@@ -35,7 +38,8 @@ impl Engine {
         options: Options,
     ) -> Result<Self> {
         let renderer = Renderer::new(adapter, device, queue, options)?;
-        Ok(Engine { world: World::new(), renderer, events: Vec::new(), are_counters_stale: true })
+        let (world, events) = (World::new(), Vec::new());
+        Ok(Engine { world, renderer, events, are_counters_stale: true, tracked_frames: 0 })
     }
 
     /// Spawns an entity.
@@ -56,6 +60,11 @@ impl Engine {
     pub fn renderer(&mut self) -> &mut Renderer {
         self.are_counters_stale = true;
         self.renderer.apply(sync(&mut self.world));
+        // A world logs every component that it loses, and keeps the log until this is called.
+        let frames = self.renderer.frames();
+        if std::mem::replace(&mut self.tracked_frames, frames) != frames {
+            self.world.clear_trackers();
+        }
         &mut self.renderer
     }
 

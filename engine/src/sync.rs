@@ -125,6 +125,9 @@ struct Queries {
 
 /// Takes the changes to Heddle's components since the last call; the first call takes them all.
 /// The cost follows what changed, not the size of the world. A world feeds one renderer.
+///
+/// A world logs the components that it loses, until [`World::clear_trackers`] is called. A Bevy app
+/// and an [`Engine`](crate::Engine) do that each frame, and the owner of any other world should too.
 pub fn sync(world: &mut World) -> Changes {
     puffin::profile_function!();
     let taken = world.get_resource_mut::<Tracker>().and_then(|mut tracker| {

@@ -21,7 +21,7 @@ pub struct Frame<'a> {
 impl Frame<'_> {
     /// The number that this frame's events carry. It counts submitted frames, from 0.
     pub fn number(&self) -> u64 {
-        self.renderer.store.gpu.counters.frames
+        self.renderer.frames()
     }
 
     /// What will run and what is held back.

@@ -49,6 +49,7 @@ use std::{collections::VecDeque, sync::atomic::Ordering::Relaxed};
 /// # let target = device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: false });
 ///
 /// renderer.apply(sync(&mut world));
+/// world.clear_trackers();
 /// let frame = renderer.record(graph, &[(screen, HostObject::from(&target))])?;
 /// assert!(frame.submit()?.faults.is_empty());
 /// # Ok::<(), Error>(())
@@ -240,6 +241,11 @@ impl Renderer {
     /// The device's queue.
     pub fn queue(&self) -> &wgpu::Queue {
         &self.queue
+    }
+
+    /// How many frames have been submitted.
+    pub(crate) fn frames(&self) -> u64 {
+        self.store.gpu.counters.frames
     }
 
     /// Whether the graph's passes named this resource when it was last recorded.
