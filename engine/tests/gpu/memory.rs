@@ -186,3 +186,20 @@ fn memory_stays_bounded_through_many_sizes_and_falls_afterwards() {
         assert!(engine.counters().gpu_bytes < 2 << 20, "{:?}", engine.counters());
     });
 }
+
+#[test]
+fn the_world_forgets_entities_that_went_frames_ago() {
+    on_both(|engine| {
+        let graph = engine.spawn(Graph);
+        let mut logged_after = |frames| {
+            for _ in 0..frames {
+                let passing = scratch(engine);
+                engine.world().despawn(passing);
+                engine.run(graph).unwrap();
+            }
+            engine.world().removed_components().iter().map(|(_, log)| log.len()).sum::<usize>()
+        };
+        let early = logged_after(5);
+        assert_eq!(logged_after(50), early);
+    });
+}
