@@ -19,7 +19,11 @@ const MAX_JOBS_IN_FLIGHT: u64 = 20_000;
 /// Counts the jobs made so far, which is fine enough to order uses by.
 pub(super) static CLOCK: AtomicU64 = AtomicU64::new(0);
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct JobId(u64);
+
 pub(crate) struct Job<T> {
+    pub(super) id: JobId,
     result: OnceLock<Result<T>>,
     pub(super) last_used: AtomicU64,
     /// Until a pass has come back for its result, it mustn't be evicted, or the pass may never get one.
@@ -30,9 +34,11 @@ pub(crate) struct Job<T> {
 
 impl<T> Default for Job<T> {
     fn default() -> Self {
+        let now = CLOCK.fetch_add(1, Relaxed);
         Job {
+            id: JobId(now),
             result: OnceLock::new(),
-            last_used: AtomicU64::new(CLOCK.fetch_add(1, Relaxed)),
+            last_used: AtomicU64::new(now),
             is_delivered: AtomicBool::new(false),
             is_expired: AtomicBool::new(false),
         }

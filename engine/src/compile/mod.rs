@@ -12,7 +12,7 @@ mod pool;
 mod target;
 
 pub use cache::ShaderCache;
-pub(crate) use job::{Entry, Linked, ModuleJob};
+pub(crate) use job::{Entry, JobId, Linked, ModuleJob};
 pub(crate) use target::{SpirvSupport, Target};
 
 use crate::gpu::{Gpu, Kernel, Shared, Variant};
@@ -42,18 +42,15 @@ pub(crate) struct Compiler {
     cache: ShaderCache,
     entities: EntityHashMap<Versions>,
     guards: [Option<ModuleJob>; 2],
-    /// By each unfinished job's address, the entity that it reloads, if it does.
-    awaited: FxHashMap<usize, Option<Entity>>,
+    /// For each unfinished job, the entity that it reloads, if it does.
+    awaited: FxHashMap<JobId, Option<Entity>>,
     /// How many jobs have finished. A graph that waits for any looks again when this changes.
     pub progress: u64,
     /// The pipelines that the device refused. It may do better next time.
     refused: Vec<KernelJob>,
     sweeps_put_off: u32,
-    finished: (Sender<Finished>, Receiver<Finished>),
+    finished: (Sender<JobId>, Receiver<JobId>),
 }
-
-/// A job, kept alive so that its address stays its own.
-type Finished = (usize, Arc<dyn Send + Sync>);
 
 impl Compiler {
     pub fn new(gpu: &Gpu, options: &Options) -> Self {
@@ -155,7 +152,7 @@ impl Compiler {
             }
         };
         let _ = self.demand(&warming, warm);
-        self.awaited.insert(Arc::as_ptr(&warming).addr(), Some(node.entity));
+        self.awaited.insert(warming.id, Some(node.entity));
         self.cache.note_growth();
         self.entities.insert(node.entity, Versions { current: old, next: Some((new, warming)) });
         true
@@ -175,18 +172,21 @@ impl Compiler {
         !self.awaited.is_empty()
     }
 
+    pub fn awaits(&self, job: JobId) -> bool {
+        self.awaited.contains_key(&job)
+    }
+
     /// Takes in the jobs that have finished, or if it `waits`, every job.
     pub fn collect(&mut self, scene: &mut Scene, waits: bool) {
         while self.is_busy() {
             puffin::profile_scope!("collect shaders");
             let finished =
                 if waits { self.finished.1.recv().ok() } else { self.finished.1.try_recv().ok() };
-            let Some((address, _job)) = finished else { return };
+            let Some(job) = finished else { return };
             self.progress += 1;
-            if let Some(entity) = self.awaited.remove(&address).flatten()
+            if let Some(entity) = self.awaited.remove(&job).flatten()
                 && let Some(versions) = self.entities.get_mut(&entity)
-                && let Some((next, _)) =
-                    versions.next.take_if(|(_, warming)| Arc::as_ptr(warming).addr() == address)
+                && let Some((next, _)) = versions.next.take_if(|(_, warming)| warming.id == job)
             {
                 versions.current = next;
                 scene.touch(entity);
@@ -251,17 +251,16 @@ impl Compiler {
             let _ = job.run(|| prepare()(&self.target));
             return job.result().expect("it has just run");
         }
-        let address = Arc::as_ptr(job).addr();
-        self.awaited.entry(address).or_insert_with(|| {
+        self.awaited.entry(job.id).or_insert_with(|| {
             let (job, work, target, finished) =
                 (job.clone(), prepare(), self.target.clone(), self.finished.0.clone());
             // If another renderer has started it, this waits for that one's result.
             self.pool.run(move || {
                 let _ = job.run(|| work(&target));
-                let _ = finished.send((address, job));
+                let _ = finished.send(job.id);
             });
             None
         });
-        Err(Error::pending())
+        Err(Error::pending_on(job.id))
     }
 }

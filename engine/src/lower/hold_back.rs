@@ -74,7 +74,9 @@ impl Lowerer<'_> {
                     .map(|region| Input::Region(region, Usage::ShaderRead, Effect::Read)),
             );
         }
+        let first = self.out.inputs.len();
         self.idle(inputs);
+        self.out.passes[self.pass as usize].stand_in = first..self.out.inputs.len();
     }
 }
 

@@ -52,7 +52,7 @@ pub(crate) struct Lowered {
     /// What each of the planner's classes of pooled resources is.
     pub classes: Vec<Class>,
     pub has_textures: bool,
-    /// The resources that callbacks get.
+    /// The resources that need objects to themselves, such as those that callbacks get.
     lent: EntityHashSet,
     has_swaps: bool,
     /// The shaders of the passes that weren't carried over.
@@ -114,6 +114,10 @@ pub(crate) struct Pass {
     scope: Range<usize>,
     grouped: bool,
     steps: Range<usize>,
+    /// That of a dispatch.
+    shader: Option<Entity>,
+    /// Among the inputs, what it may have been going to write, if it is at fault.
+    stand_in: Range<usize>,
     pub fault: Option<Error>,
     pub held: bool,
     /// The index of the render pass that it is in.
@@ -135,6 +139,8 @@ impl Pass {
             scope: index..index + 1,
             grouped: false,
             steps: 0..0,
+            shader: None,
+            stand_in: 0..0,
             fault: None,
             held: false,
             within,
@@ -224,8 +230,22 @@ impl<'a> Lowerer<'a> {
     fn pass(&mut self, index: u32, node: &'a Node, salvage: &mut Salvage) {
         self.pass = index;
         let first_step = self.out.steps.len();
-        let lowered = match &node.definition {
-            _ if self.out.passes[index as usize].within.is_some() => self.member(node),
+        let fault = self.keep_waiting(node.entity, salvage).or_else(|| {
+            let error = self.steps_of(node, salvage).err()?;
+            self.out.steps.truncate(first_step);
+            self.stand_in_for(node);
+            Some(self.excuse(&node.definition, error).in_pass(node.entity, node))
+        });
+        let pass = &mut self.out.passes[index as usize];
+        (pass.steps, pass.fault) = (first_step..self.out.steps.len(), fault);
+        if let Definition::Dispatch(dispatch) = &node.definition {
+            pass.shader = Some(dispatch.shader);
+        }
+    }
+
+    fn steps_of(&mut self, node: &'a Node, salvage: &mut Salvage) -> Result<()> {
+        match &node.definition {
+            _ if self.out.passes[self.pass as usize].within.is_some() => self.member(node),
             // Steps don't say what their conditions rest on, so these are not carried over.
             Definition::Dispatch(it) if it.if_mips.is_some() => self.dispatch(node, it),
             _ if self.carry_over(node.entity, salvage) => Ok(()),
@@ -245,15 +265,7 @@ impl<'a> Lowerer<'a> {
             Definition::Upload(upload) => self.upload(node, upload),
             Definition::Readback(readback) => self.readback(readback),
             _ => Err(node.is_not("a pass")),
-        };
-        if lowered.is_err() {
-            self.out.steps.truncate(first_step);
-            self.stand_in_for(node);
         }
-        let lowered = lowered.map_err(|error| self.excuse(&node.definition, error));
-        let pass = &mut self.out.passes[index as usize];
-        pass.steps = first_step..self.out.steps.len();
-        pass.fault = lowered.err().map(|error| error.in_pass(node.entity, node));
     }
 
     /// Lowers what is in a render pass.

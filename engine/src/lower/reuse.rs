@@ -1,15 +1,20 @@
 //! Carries plain dispatches over from a graph's last lowering, where nothing that they name has
-//! changed. An edit to a large graph then checks only the passes that it affects.
+//! changed. An edit to a large graph, or a shader that becomes ready, then checks only the passes
+//! that it affects.
 
-use super::{Input, Launch, Lowered, Lowerer, Op, Region, Source};
+use super::{Input, Launch, Lowered, Lowerer, Op, Pass, Region, Source};
+use crate::Error;
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
 use heddle_graph::ResourceId;
+use std::ops::Range;
 
 #[derive(Default)]
 pub(crate) struct Salvage {
     old: Lowered,
     /// The step of each pass that can be carried over.
     steps: EntityHashMap<usize>,
+    /// The index of each pass that would only wait again, if its job is still unfinished.
+    waiting: EntityHashMap<usize>,
     /// By old id.
     new_ids: Vec<Option<ResourceId>>,
 }
@@ -27,42 +32,70 @@ impl Salvage {
         {
             return Salvage::default();
         }
-        let changed: EntityHashSet = changed.iter().copied().collect();
-        let mut unexplained = changed.clone();
-        let mut has_changed = |entity: &Entity| {
-            let has_changed = changed.contains(entity);
-            if has_changed {
-                unexplained.remove(entity);
-            }
-            has_changed
-        };
-        let is_usable: Vec<_> = old
-            .resources
-            .iter()
+        let mut changes = Changes::new(changed);
+        let is_usable: Vec<_> = (old.resources.iter())
             .map(|it| {
-                !has_changed(&it.entity) && !it.is_relative && !matches!(it.source, Source::Import)
+                !changes.include(it.entity)
+                    && !it.is_relative
+                    && !matches!(it.source, Source::Import)
             })
             .collect();
-        let is_plain: Vec<_> =
-            old.passes.iter().map(|it| !has_changed(&it.entity) && it.steps.len() == 1).collect();
-        old.groups.iter().for_each(|group| _ = has_changed(group));
-        // Steps don't say which shaders, views and samplers they came from.
-        if !unexplained.is_empty() || old.passes.iter().any(|pass| pass.held) {
-            return Salvage::default();
-        }
+        let is_plain: Vec<_> = (old.passes.iter())
+            .map(|it| !changes.include(it.entity) && it.steps.len() == 1)
+            .collect();
+        old.groups.iter().for_each(|&group| _ = changes.include(group));
+        old.shaders.keys().for_each(|&shader| _ = changes.include(shader));
 
         let mut steps = EntityHashMap::with_capacity(old.steps.len());
         for (index, step) in old.steps.iter().enumerate() {
-            let mut is_reusable = is_plain[step.pass as usize]
-                && matches!(step.op, Op::Dispatch { launch: Launch::Direct(_), .. });
+            let Op::Dispatch { launch: Launch::Direct(_), .. } = step.op else { continue };
+            let pass = &old.passes[step.pass as usize];
+            let mut is_reusable = !pass.shader.is_some_and(|shader| changes.include(shader))
+                && is_plain[step.pass as usize];
             step.op.each_access(&old.inputs, |region, _, _| {
                 is_reusable &= is_usable[region.resource.index()]
             });
             if is_reusable {
-                steps.insert(old.passes[step.pass as usize].entity, index);
+                steps.insert(pass.entity, index);
             }
         }
-        Salvage { new_ids: vec![None; old.resources.len()], old, steps }
+        // Steps don't say which views and samplers they came from.
+        if !changes.unexplained.is_empty() {
+            return Salvage::default();
+        }
+
+        // A stand-in doesn't name all that its pass does, so any change may matter to it.
+        let would_wait = |(_, pass): &(usize, &Pass)| {
+            let mut written = old.inputs[pass.stand_in.clone()].iter().filter_map(Input::region);
+            pass.is_pending()
+                && pass.shader.is_some()
+                && !pass.is_once
+                && written.all(|region| is_usable[region.resource.index()])
+        };
+        let passes = old.passes.iter().enumerate().take_while(|_| changed.is_empty());
+        let waiting = passes.filter(would_wait).map(|(index, pass)| (pass.entity, index)).collect();
+        Salvage { new_ids: vec![None; old.resources.len()], old, steps, waiting }
+    }
+}
+
+struct Changes {
+    all: EntityHashSet,
+    /// Those that haven't been asked about.
+    unexplained: EntityHashSet,
+}
+
+impl Changes {
+    fn new(changed: &[Entity]) -> Self {
+        let all: EntityHashSet = changed.iter().copied().collect();
+        Changes { unexplained: all.clone(), all }
+    }
+
+    fn include(&mut self, entity: Entity) -> bool {
+        let has_changed = self.all.contains(&entity);
+        if has_changed {
+            self.unexplained.remove(&entity);
+        }
+        has_changed
     }
 }
 
@@ -73,7 +106,24 @@ impl Lowerer<'_> {
         let step = &mut salvage.old.steps[index];
         let (lane, op) = (step.lane, std::mem::replace(&mut step.op, Op::Idle { inputs: 0..0 }));
         let Op::Dispatch { kernel, inputs, immediates, launch } = op else { return false };
+        let inputs = self.carry_inputs(inputs, salvage);
+        self.push_in(lane, Op::Dispatch { kernel, inputs, immediates, launch });
+        true
+    }
 
+    /// If the pass still waits for the job that it waited for, stands in for it and says so.
+    pub(super) fn keep_waiting(&mut self, pass: Entity, salvage: &mut Salvage) -> Option<Error> {
+        let old = &mut salvage.old.passes[*salvage.waiting.get(&pass)?];
+        let is_unfinished =
+            |it: &mut Error| it.awaited_job().is_some_and(|job| self.store.compiler.awaits(job));
+        let (pending, stand_in) = (old.fault.take_if(is_unfinished)?, old.stand_in.clone());
+        let inputs = self.carry_inputs(stand_in, salvage);
+        self.out.passes[self.pass as usize].stand_in = inputs.clone();
+        self.push(Op::Idle { inputs });
+        Some(pending)
+    }
+
+    fn carry_inputs(&mut self, inputs: Range<usize>, salvage: &mut Salvage) -> Range<usize> {
         let first = self.out.inputs.len();
         for input in &salvage.old.inputs[inputs] {
             let input = match input {
@@ -90,10 +140,6 @@ impl Lowerer<'_> {
             };
             self.out.inputs.push(input);
         }
-        self.push_in(
-            lane,
-            Op::Dispatch { kernel, inputs: first..self.out.inputs.len(), immediates, launch },
-        );
-        true
+        first..self.out.inputs.len()
     }
 }

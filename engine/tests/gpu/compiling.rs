@@ -106,6 +106,67 @@ fn a_reloaded_shader_misses_no_frame_and_changes_for_all_of_its_passes_at_once()
 }
 
 #[test]
+fn each_of_many_passes_follows_its_own_shader_while_others_reload_or_are_at_fault() {
+    threaded(|engine| {
+        let mut amounts = [1, 2, 3, 4, 5, 6];
+        let shaders = amounts.map(|amount| engine.spawn(adding(amount)));
+        let unbound = Dispatch::new(engine.spawn(adding(7)));
+        let graph = engine.spawn((Graph, passes![unbound]));
+        for &shader in shaders.iter().chain(&shaders) {
+            let data = engine.spawn(Buffer::of::<u32>(1).transient_zeroed());
+            engine.spawn((Dispatch::new(shader).bind("data", data), PassOf(graph)));
+            engine.spawn((Readback::new(data), PassOf(graph)));
+        }
+        engine.run(graph).unwrap_err();
+        engine.readbacks();
+        let mut random = fastrand::Rng::with_seed(4);
+        for round in 1..8 {
+            let before = amounts;
+            for index in random.choose_multiple(0..shaders.len(), 2) {
+                amounts[index] = 10 * round + index as u32;
+                engine.insert(shaders[index], adding(amounts[index]));
+            }
+            loop {
+                assert_eq!(go_on(engine, graph).faults.len(), 1);
+                let found: Vec<_> = engine.readbacks().iter().map(|it| it.2[0]).collect();
+                assert_eq!(found[..6], found[6..]);
+                assert!((0..6).all(|at| [before[at], amounts[at]].contains(&found[at])));
+                if found[..6] == amounts {
+                    break;
+                }
+            }
+        }
+    });
+}
+
+#[test]
+fn what_needs_a_waiting_pass_stays_held_back_while_other_shaders_become_ready() {
+    threaded(|engine| {
+        let graph = engine.spawn(Graph);
+        let pairs: Vec<_> = (1..=24)
+            .map(|amount| {
+                let shader = engine.spawn(adding(amount));
+                let data = engine.spawn(Buffer::of::<u32>(1).transient_zeroed());
+                [
+                    engine.spawn((Dispatch::new(shader).bind("data", data), PassOf(graph))),
+                    engine.spawn((Readback::new(data), PassOf(graph))),
+                ]
+            })
+            .collect();
+        loop {
+            let report = go_on(engine, graph);
+            let ready = (1..).zip(&pairs).filter(|(_, [pass, _])| !report.waiting.contains(pass));
+            let expected: Vec<u32> = ready.map(|(amount, _)| amount).collect();
+            let found: Vec<_> = engine.readbacks().iter().map(|it| it.2[0]).collect();
+            assert_eq!((&found, report.faults.len()), (&expected, 0));
+            if report.is_ready() {
+                break assert_eq!(found.len(), 24);
+            }
+        }
+    });
+}
+
+#[test]
 fn a_bad_reload_keeps_the_old_shader_running_and_shows_the_error() {
     for threads in [1, 3] {
         on_both_with(Options::default().threads(threads), |engine| {
