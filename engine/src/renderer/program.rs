@@ -8,7 +8,7 @@ use super::stopwatch::{Pages, Stopwatch, Timed};
 use crate::components::TextureShape;
 use crate::form::Form;
 use crate::gpu::*;
-use crate::lower::{Lowered, Op, Source};
+use crate::lower::{Lowered, Op, Source, Step};
 use crate::{Options, Result, portable, scene::Scene, store::Store, vulkan, workers::Workers};
 use heddle_graph::{Lane, PassId, Plan};
 use smallvec::SmallVec;
@@ -18,6 +18,9 @@ use std::sync::{Arc, OnceLock};
 /// A chunk ends at the first wave boundary after this many commands, or at twice as many. Small
 /// chunks spread over threads, and limit what an edit records again.
 const CHUNK_COMMANDS: usize = 28;
+/// A raw chunk also ends before it has more pipelines than this. Binding one costs the driver several
+/// times what a dispatch does, and a shader that becomes ready has its whole chunk recorded again.
+const CHUNK_PIPELINES: usize = 14;
 
 pub(super) struct Chunk {
     lane: Lane,
@@ -110,9 +113,12 @@ fn unclaimed_textures(chunks: &[Shared<Chunk>]) -> Vec<Shared<GpuTexture>> {
 }
 
 /// The chunks so far, and the commands of the next.
+#[derive(Default)]
 struct Draft {
     chunks: Vec<Shared<Chunk>>,
     open: Vec<Command>,
+    /// The addresses of the raw kernels in `open`.
+    kernels: SmallVec<[u64; CHUNK_PIPELINES]>,
     lane: Option<Lane>,
 }
 
@@ -153,8 +159,7 @@ impl Builder<'_> {
         let mut stopwatch = Stopwatch::new(options.gpu_timing, plan, self)?;
         let mut positions = std::mem::take(&mut program.positions);
         let mut handover = Handover::new(self.lowered, plan, &program.homes);
-        let mut draft =
-            Draft { chunks: Vec::new(), open: Vec::with_capacity(2 * CHUNK_COMMANDS), lane: None };
+        let mut draft = Draft { open: Vec::with_capacity(2 * CHUNK_COMMANDS), ..Draft::default() };
         for (index, wave) in plan.waves.iter().enumerate() {
             let claim = handover.claim(index);
             let is_claimed = claim.is_some();
@@ -181,9 +186,7 @@ impl Builder<'_> {
             for &step in
                 all.clone().filter(|step| !is_dispatch(step)).chain(all.filter(is_dispatch))
             {
-                if draft.open.len() >= 2 * CHUNK_COMMANDS {
-                    self.close(&mut draft);
-                }
+                self.make_room(&mut draft, &steps[step.index()]);
                 let stopwatch =
                     stopwatch.as_mut().filter(|_| !steps[step.index()].op.does_nothing());
                 draft.open.extend(stopwatch.as_ref().and_then(|it| it.separator()));
@@ -222,7 +225,22 @@ impl Builder<'_> {
         draft.lane.replace(lane) != Some(lane)
     }
 
+    fn make_room(&mut self, draft: &mut Draft, step: &Step) {
+        if draft.open.len() >= 2 * CHUNK_COMMANDS {
+            self.close(draft);
+        }
+        if let (Op::Dispatch { kernel, .. }, Lane::Raw) = (&step.op, step.lane)
+            && !draft.kernels.contains(&kernel.address())
+        {
+            if draft.kernels.len() == CHUNK_PIPELINES {
+                self.close(draft);
+            }
+            draft.kernels.push(kernel.address());
+        }
+    }
+
     fn close(&mut self, draft: &mut Draft) {
+        draft.kernels.clear();
         if let Some(lane) = draft.lane.filter(|_| !draft.open.is_empty()) {
             draft.chunks.push(self.chunk(lane, draft.open.drain(..).collect()));
         }

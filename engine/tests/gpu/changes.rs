@@ -42,6 +42,29 @@ fn cost(engine: &mut Engine, graph: Entity) -> [u64; 4] {
 }
 
 #[test]
+fn a_wave_of_many_shaders_is_recorded_in_parts_and_a_reload_records_only_one() {
+    on_both(|engine| {
+        let adding = |amount| Shader::wgsl(INCREMENT.replace("+= 1u", &format!("+= {amount}u")));
+        let graph = engine.spawn(Graph);
+        let effects: Vec<_> = (0..30u32)
+            .map(|amount| {
+                let (shader, data) =
+                    (engine.spawn(adding(amount)), engine.spawn(Buffer::of::<u32>(1)));
+                engine.spawn((Dispatch::new(shader).bind("data", data), PassOf(graph)));
+                (shader, data)
+            })
+            .collect();
+        let one_recording = u64::from(engine.renderer().executor() == Executor::Vulkan);
+        assert_eq!(cost(engine, graph)[2..], [30, 3 * one_recording]);
+        engine.insert(effects[20].0, adding(100));
+        assert_eq!(cost(engine, graph)[2..], [1, one_recording]);
+        for (amount, (_, data)) in (0..).zip(effects) {
+            assert_eq!(engine.words(data), [if amount == 20 { 120 } else { 2 * amount }]);
+        }
+    });
+}
+
+#[test]
 fn each_level_of_change_costs_what_it_should() {
     on_both(|engine| {
         let Chain { graph, upload, input, output, last_link, last } = chain(engine);
