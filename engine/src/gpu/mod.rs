@@ -42,6 +42,8 @@ pub(crate) struct Gpu {
     pub features: Features,
     pub downlevel: wgpu::DownlevelFlags,
     pub is_gl: bool,
+    /// Lavapipe 22 reads an indirect draw's indices from their buffer's start, whatever was bound.
+    pub ignores_index_offset: bool,
     pub max_resource_bytes: u64,
     pub labels: bool,
     pub counters: Counters,
@@ -66,6 +68,7 @@ impl Gpu {
             Executor::Vulkan => Some(vulkan::Context::new(adapter, device, options.pool)?),
             Executor::Portable => None,
         };
+        let info = adapter.get_info();
         Ok(Gpu {
             raw,
             device: device.clone(),
@@ -74,7 +77,10 @@ impl Gpu {
             limits: device.limits(),
             features: device.features(),
             downlevel,
-            is_gl: adapter.get_info().backend == wgpu::Backend::Gl,
+            is_gl: info.backend == wgpu::Backend::Gl,
+            ignores_index_offset: info.backend == wgpu::Backend::Vulkan
+                && info.device_type == wgpu::DeviceType::Cpu
+                && info.driver_info.starts_with("Mesa 22."),
             max_resource_bytes: options.max_resource_bytes,
             labels: options.labels,
             counters: Counters::default(),

@@ -40,11 +40,13 @@ impl Lowerer<'_> {
     /// Must come before any pass is lowered, since it decides which of them go through wgpu.
     pub(super) fn find_lent(&mut self, nodes: &[&Node]) {
         for node in nodes {
-            let Definition::Callback(callback) = &node.definition else { continue };
-            let located = callback
-                .uses
-                .iter()
-                .flat_map(|&(_, view, _)| self.scene.locate(view, self.watcher));
+            let (uses, indices) = match &node.definition {
+                Definition::Callback(callback) => (&callback.uses[..], None),
+                Definition::Draw(draw) => (&[][..], self.indices_that_must_start_a_buffer(&draw.0)),
+                _ => continue,
+            };
+            let views = uses.iter().map(|&(_, view, _)| view).chain(indices);
+            let located = views.flat_map(|view| self.scene.locate(view, self.watcher));
             self.out.lent.extend(located.map(|it| it.node.entity));
         }
         // After a swap, the callback gets the other one's object.

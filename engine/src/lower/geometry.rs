@@ -50,6 +50,17 @@ impl Lowerer<'_> {
         }
         if let Some((view, format)) = draw.indices {
             let (region, len) = self.elements(view, Usage::Index, format.byte_size() as u64)?;
+            if self.indices_that_must_start_a_buffer(draw).is_some()
+                && !matches!(region.extent, Extent::Bytes(Range { start: 0, .. }))
+            {
+                let error = fault!(
+                    Unsupported,
+                    "on lavapipe 22, an indirect draw's indices must start their buffer"
+                );
+                return Err(
+                    error.help("bind all of it and set each draw's first index, or update Mesa")
+                );
+            }
             reach.items = Some(len);
             indices = Some((self.add_geometry(link, inputs, region, Usage::Index)?, format));
         }
@@ -92,6 +103,11 @@ impl Lowerer<'_> {
             }
         };
         Ok(counts.map(|counts| Geometry { vertices, indices, counts, viewport }))
+    }
+
+    pub(super) fn indices_that_must_start_a_buffer(&self, draw: &DrawSettings) -> Option<View> {
+        let is_affected = self.store.gpu.ignores_index_offset && draw.indirect.is_some();
+        draw.indices.filter(|_| is_affected).map(|(view, _)| view)
     }
 
     /// A buffer, and how many whole elements of this size it holds.

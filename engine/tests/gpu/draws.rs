@@ -137,6 +137,26 @@ fn compute_writes_vertices_indices_and_arguments_in_the_same_frame() {
 }
 
 #[test]
+fn an_indirect_draw_never_takes_indices_from_before_its_view() {
+    on_both(|engine| {
+        let (target, vertices) = (row(engine), row_of_points(engine));
+        let indices = engine.spawn(Buffer::from_slice(&[0u32, 1, 6, 3]));
+        let arguments = engine.spawn(Buffer::from_slice(&[2u32, 1, 0, 0, 0]));
+        let draw =
+            points(engine, vertices).indices(View::of(indices).bytes(8..16)).indirect(arguments);
+        let graph =
+            engine.spawn((Graph, passes![(RenderPass::new().color(target), passes![draw])]));
+        let driver = engine.renderer().device().adapter_info().driver_info;
+        if driver.starts_with("Mesa 22.") && !is_on_gl() {
+            assert_eq!(engine.run(graph).unwrap_err().kind(), ErrorKind::Unsupported);
+        } else {
+            engine.run(graph).unwrap();
+            assert_eq!(engine.words(target), [0, 0, 0, 104, 0, 0, 107, 0]);
+        }
+    });
+}
+
+#[test]
 fn indirect_arguments_past_the_end_draw_nothing_and_are_reported() {
     on_both(|engine| {
         let (target, vertices) = (row(engine), row_of_points(engine));
