@@ -111,53 +111,50 @@ fn make_first(work: Work) {
     }
 }
 
-fn halves_evenly_twice(work: Work) -> bool {
-    return all(work.src_size == 2u * work.dst_size) && all(work.dst_size % 2u == vec2u(0));
+// One of a thread's four texels. Together, the threads of a subgroup read and write whole cache lines.
+fn own_texel(index: u32, work: Work) -> vec2u {
+    let across = TILE.x / 4u;
+    return work.group * TILE + vec2u(work.thread % across + index * across, work.thread / across);
 }
 
-// Scattered stores cost more than reading `src` again through a sampler, but less than by loads.
-fn second_stores_first(work: Work) -> bool {
-    return !SAMPLES && work.levels > 1u && halves_evenly_twice(work);
+fn halve_own(index: u32, work: Work) -> vec4f {
+    return halve_even_source(min(own_texel(index, work), work.dst_size - 1u), work.src_size);
 }
 
-fn store_first(texel: vec2u, colour: vec4f, work: Work) {
-    if all(texel < work.dst_size) {
-        textureStore(dst, texel, colour);
+fn halve_all_own(work: Work) -> array<vec4f, 4> {
+    return array(halve_own(0u, work), halve_own(1u, work), halve_own(2u, work), halve_own(3u, work));
+}
+
+fn store_own(index: u32, colour: vec4f, work: Work) {
+    if all(own_texel(index, work) < work.dst_size) {
+        textureStore(dst, own_texel(index, work), colour);
     }
 }
 
-// A thread has four texels. Together, the threads of a subgroup read and write whole cache lines.
+fn store_all_own(colours: array<vec4f, 4>, work: Work) {
+    store_own(0u, colours[0], work);
+    store_own(1u, colours[1], work);
+    store_own(2u, colours[2], work);
+    store_own(3u, colours[3], work);
+}
+
 fn make_large_first(work: Work) {
-    if second_stores_first(work) {
+    if all(work.src_size == 2u * work.dst_size) {
+        store_all_own(halve_all_own(work), work);
         return;
     }
-    let first = work.group * TILE + vec2u(work.thread % 8u, work.thread / 8u);
-    let next = vec2u(8, 0);
-    let last = work.dst_size - 1u;
-    if any(work.src_size != 2u * work.dst_size) {
-        for (var index = 0u; index < 4u; index++) {
-            let texel = first + index * next;
-            store_first(texel, reduce_source(min(texel, last), work.src_size, work.dst_size), work);
-        }
-        return;
+    for (var index = 0u; index < 4u; index++) {
+        let texel = min(own_texel(index, work), work.dst_size - 1u);
+        store_own(index, reduce_source(texel, work.src_size, work.dst_size), work);
     }
-    let colours = array(
-        halve_even_source(min(first, last), work.src_size),
-        halve_even_source(min(first + next, last), work.src_size),
-        halve_even_source(min(first + 2u * next, last), work.src_size),
-        halve_even_source(min(first + 3u * next, last), work.src_size));
-    store_first(first, colours[0], work);
-    store_first(first + next, colours[1], work);
-    store_first(first + 2u * next, colours[2], work);
-    store_first(first + 3u * next, colours[3], work);
 }
 
-fn quarter_even_source(texel: vec2u, work: Work) -> vec4f {
+fn quarter_even_source(texel: vec2u, stores_first: bool, work: Work) -> vec4f {
     let at = array(2u * texel, 2u * texel + vec2u(1, 0), 2u * texel + vec2u(0, 1), 2u * texel + 1u);
     let colours = array(
         halve_even_source(at[0], work.src_size), halve_even_source(at[1], work.src_size),
         halve_even_source(at[2], work.src_size), halve_even_source(at[3], work.src_size));
-    if second_stores_first(work) && all(at[0] / TILE == work.group) {
+    if stores_first {
         textureStore(dst, at[0], colours[0]);
         textureStore(dst, at[1], colours[1]);
         textureStore(dst, at[2], colours[2]);
@@ -166,10 +163,29 @@ fn quarter_even_source(texel: vec2u, work: Work) -> vec4f {
     return reduce_two(reduce_two(colours[0], colours[1]), reduce_two(colours[2], colours[3]));
 }
 
-fn quarter_source(texel: vec2u, work: Work) -> vec4f {
-    if halves_evenly_twice(work) {
-        return quarter_even_source(texel, work);
+// A thread starts its fetches for both levels before it stores, so that it waits for memory only once.
+// Scattered stores cost more than reading `src` again through a sampler, but less than by loads.
+fn make_two_evenly(work: Work) {
+    let part = part_of(1u, work);
+    let own = vec2u(work.thread % (TILE.x / 2u), work.thread / (TILE.x / 2u));
+    let is_inside = all(own < part.size);
+    var first: array<vec4f, 4>;
+    if SAMPLES { first = halve_all_own(work); }
+    let second = quarter_even_source(part.corner + min(own, part.size - 1u), is_inside && !SAMPLES, work);
+    if SAMPLES { store_all_own(first, work); }
+    if is_inside { keep(1u, own, second, work); }
+    if all(part.size <= TILE / 2u) {
+        return;
     }
+    for (var index = work.thread; index < part.size.x * part.size.y; index += THREADS) {
+        let within = place(index, part);
+        if any(within >= TILE / 2u) {
+            keep(1u, within, quarter_even_source(part.corner + within, false, work), work);
+        }
+    }
+}
+
+fn quarter_source(texel: vec2u, work: Work) -> vec4f {
     let x = taps_under(texel.x, work.dst_size.x);
     let y = taps_under(texel.y, work.dst_size.y);
     let is_odd = work.dst_size % 2u == vec2u(1);
@@ -185,7 +201,12 @@ fn quarter_source(texel: vec2u, work: Work) -> vec4f {
     return reduced;
 }
 
-fn make_large_second(work: Work) {
+fn make_large_two(work: Work) {
+    if all(work.src_size == 2u * work.dst_size) && all(work.dst_size % 2u == vec2u(0)) {
+        make_two_evenly(work);
+        return;
+    }
+    make_large_first(work);
     let part = part_of(1u, work);
     for (var index = work.thread; index < part.size.x * part.size.y; index += THREADS) {
         let within = place(index, part);
@@ -209,8 +230,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     @if(THREE) { levels = 3u; }
     @if(FOUR) { levels = 4u; }
     let work = Work(group.xy, thread, levels, textureDimensions(src), textureDimensions(dst));
-    @if(LARGE && TWO) { make_large_second(work); }
-    @if(LARGE) { make_large_first(work); }
+    @if(LARGE && TWO) { make_large_two(work); }
+    @if(LARGE && !TWO) { make_large_first(work); }
     @if(!LARGE) { make_first(work); }
     @if(!LARGE && TWO) { make(1u, work); }
     @if(THREE) { make(2u, work); }
