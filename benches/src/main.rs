@@ -63,7 +63,7 @@ struct Arguments {
     /// Timed frames for each contender
     #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     frames: u32,
-    /// Run only the shape or the primitive with this name, such as 4x16 or "sort keys"
+    /// Run only the shape, primitive or image pass with this name, such as 4x16 or "sort keys"
     #[arg(long)]
     shape: Option<String>,
     /// Pack the id,lower,upper,size CSV files in this folder [default: generated problems]
@@ -119,7 +119,7 @@ fn main() -> Result<()> {
         launch::run(&mut bench, &device)?;
     }
     if wanted(Suite::Images) {
-        images::run(&mut bench, &device)?;
+        images::run(&mut bench, &device, arguments.shape.as_deref())?;
     }
     if wanted(Suite::Primitives) {
         primitives::run(&mut bench, &device, arguments.shape.as_deref())?;

@@ -15,7 +15,7 @@ use half::f16;
 use heddle::{CopyPass, Engine, Entity, Graph, Options, PassOf, Texture, View};
 use wgpu::TextureFormat::Rgba16Float;
 
-pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
+pub fn run(bench: &mut Bench, device: &Device, only: Option<&str>) -> Result<()> {
     let is_software = device.adapter.get_info().device_type == wgpu::DeviceType::Cpu;
     let (rounds, submissions) = if is_software { (2, 1) } else { (32, 4) };
     let texel = |index| noise(index % WIDTH, index / WIDTH).map(f16::from_f32);
@@ -23,7 +23,10 @@ pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
     let picture = Texture::new(Rgba16Float, WIDTH as u32, HEIGHT as u32).with_contents(&texels);
 
     let mut copy_us = f64::INFINITY;
-    for case in cases::all() {
+    let is_wanted = |case: &Case| {
+        only.is_none_or(|name| name == case.name || matches!(case.goal, Goal::Baseline))
+    };
+    for case in cases::all().into_iter().filter(is_wanted) {
         let Case { name, pictures_moved, goal, .. } = case;
         let contender = Rounds::new(device, case, &picture, rounds, submissions)?;
         let title = format!("{name}, 4K, {submissions} × {rounds} times");
