@@ -42,7 +42,7 @@ pub(crate) struct Gpu {
     pub features: Features,
     pub downlevel: wgpu::DownlevelFlags,
     pub is_gl: bool,
-    /// Lavapipe 22 reads an indirect draw's indices from their buffer's start, whatever was bound.
+    /// GL and lavapipe 22 read an indirect draw's indices from their buffer's start, whatever was bound.
     pub ignores_index_offset: bool,
     pub max_resource_bytes: u64,
     pub labels: bool,
@@ -69,6 +69,9 @@ impl Gpu {
             Executor::Portable => None,
         };
         let info = adapter.get_info();
+        let is_gl = info.backend == wgpu::Backend::Gl;
+        let is_lavapipe_22 =
+            info.device_type == wgpu::DeviceType::Cpu && info.driver_info.starts_with("Mesa 22.");
         Ok(Gpu {
             raw,
             device: device.clone(),
@@ -77,10 +80,8 @@ impl Gpu {
             limits: device.limits(),
             features: device.features(),
             downlevel,
-            is_gl: info.backend == wgpu::Backend::Gl,
-            ignores_index_offset: info.backend == wgpu::Backend::Vulkan
-                && info.device_type == wgpu::DeviceType::Cpu
-                && info.driver_info.starts_with("Mesa 22."),
+            is_gl,
+            ignores_index_offset: is_gl || is_lavapipe_22,
             max_resource_bytes: options.max_resource_bytes,
             labels: options.labels,
             counters: Counters::default(),

@@ -55,11 +55,9 @@ impl Lowerer<'_> {
             {
                 let error = fault!(
                     Unsupported,
-                    "on lavapipe 22, an indirect draw's indices must start their buffer"
+                    "on GL and lavapipe 22, an indirect draw's indices must start their buffer"
                 );
-                return Err(
-                    error.help("bind all of it and set each draw's first index, or update Mesa")
-                );
+                return Err(error.help("bind all of it and set each draw's first index"));
             }
             reach.items = Some(len);
             indices = Some((self.add_geometry(link, inputs, region, Usage::Index)?, format));

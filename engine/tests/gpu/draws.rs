@@ -147,12 +147,32 @@ fn an_indirect_draw_never_takes_indices_from_before_its_view() {
         let graph =
             engine.spawn((Graph, passes![(RenderPass::new().color(target), passes![draw])]));
         let driver = engine.renderer().device().adapter_info().driver_info;
-        if driver.starts_with("Mesa 22.") && !is_on_gl() {
+        if is_on_gl() || driver.starts_with("Mesa 22.") {
             assert_eq!(engine.run(graph).unwrap_err().kind(), ErrorKind::Unsupported);
         } else {
             engine.run(graph).unwrap();
             assert_eq!(engine.words(target), [0, 0, 0, 104, 0, 0, 107, 0]);
         }
+    });
+}
+
+#[test]
+fn indirect_draws_each_take_their_own_transient_indices() {
+    on_both(|engine| {
+        let (target, vertices) = (row(engine), row_of_points(engine));
+        let arguments = engine.spawn(Buffer::from_slice(&[2u32, 1, 0, 0, 0]));
+        let graph = engine.spawn(Graph);
+        // Both are alive at once, so only one could start a buffer that they shared.
+        let [first, second] = [[0u32, 1], [6, 3]].map(|values| {
+            let seed = engine.spawn(Buffer::from_slice(&values));
+            let indices = engine.spawn(Buffer::of::<u32>(2).transient());
+            let copy = engine.affine(seed, 1, 0, indices);
+            engine.spawn((copy, PassOf(graph)));
+            points(engine, vertices).indices(indices).indirect(arguments)
+        });
+        engine.spawn((RenderPass::new().color(target), passes![first, second], PassOf(graph)));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.words(target), [101, 102, 0, 104, 0, 0, 107, 0]);
     });
 }
 
