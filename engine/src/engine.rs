@@ -133,7 +133,6 @@ impl Engine {
         let ticket = self.renderer().read(source)?;
         self.renderer.record_transfers()?.submit()?;
         self.renderer.wait()?;
-        // Another thread that polls the device may be the one that delivers it.
         ticket.wait()?.elements()
     }
 

@@ -209,7 +209,10 @@ impl Renderer {
         // Only a wait for a certain frame tells whether that reached the device.
         let newest = self.in_flight.drain(..).next_back();
         self.wait_for(newest)?;
-        self.wait_for(None)
+        self.wait_for(None)?;
+        // Another thread that polls the device may have taken the callbacks, and still be running them.
+        std::mem::take(&mut self.store.undelivered).wait();
+        Ok(())
     }
 
     /// The executor in use.

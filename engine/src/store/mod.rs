@@ -27,6 +27,8 @@ const PATTERN_BYTES: u64 = 1 << 20;
 pub(crate) struct Store {
     pub transfers: transfers::Transfers,
     staging: staging::Staging,
+    /// Each callback that delivers a submitted frame's results holds a clone until it has.
+    pub undelivered: crossbeam::sync::WaitGroup,
     pub arena: arena::Arena,
     persistent: EntityMap<persistent::Storage>,
     exports: EntityHashSet,
@@ -50,6 +52,7 @@ impl Store {
         Store {
             transfers: Default::default(),
             staging: Default::default(),
+            undelivered: Default::default(),
             arena: arena::Arena::default(),
             persistent: EntityMap::default(),
             exports: EntityHashSet::default(),

@@ -4,6 +4,7 @@
 use crate::gpu::*;
 use crate::{Data, Result, vulkan};
 use crossbeam::channel::{Receiver, Sender, unbounded};
+use crossbeam::sync::WaitGroup;
 use std::sync::Arc;
 use wgpu::MapMode;
 
@@ -114,7 +115,7 @@ impl Staging {
     }
 
     /// The staged frame has just been submitted.
-    pub fn commit(&self, staged: Staged, queue: &wgpu::Queue) {
+    pub fn commit(&self, staged: Staged, queue: &wgpu::Queue, undelivered: &WaitGroup) {
         for buffer in staged.pooled_uploads {
             let give_back = self.give_back.clone();
             buffer.wgpu.clone().map_async(MapMode::Write, .., move |mapped| {
@@ -122,6 +123,7 @@ impl Staging {
             });
         }
         if !staged.download_spans.is_empty() {
+            let undelivered = undelivered.clone();
             return vulkan::Span::when_done(staged.download_spans, queue, move |spans| {
                 let has_run = spans[spans.len() - 1] == [0; 4];
                 for (bytes, (layout, deliver)) in spans.iter().zip(staged.deliveries) {
@@ -131,12 +133,13 @@ impl Staging {
                             .ok_or_else(|| device_lost("a frame with a read didn't finish")),
                     );
                 }
+                drop(undelivered);
             });
         }
         for (Slice { buffer, .. }, (layout, deliver)) in
             staged.downloads.into_iter().zip(staged.deliveries)
         {
-            let give_back = self.give_back.clone();
+            let (give_back, undelivered) = (self.give_back.clone(), undelivered.clone());
             buffer.wgpu.clone().map_async(MapMode::Read, .., move |mapped| {
                 deliver(mapped.map_err(unmappable).and_then(|()| {
                     let data =
@@ -145,6 +148,7 @@ impl Staging {
                     let _ = give_back.send((MapMode::Read, buffer));
                     Ok(data)
                 }));
+                drop(undelivered);
             });
         }
     }

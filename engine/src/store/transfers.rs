@@ -149,7 +149,7 @@ impl Store {
     pub fn commit(&mut self, staged: Staged, queue: &wgpu::Queue) {
         self.fresh_uploads.clear();
         self.arena.pages.iter_mut().for_each(|page| page.dirty = None);
-        self.staging.commit(staged, queue);
+        self.staging.commit(staged, queue, &self.undelivered);
         let streamed: Vec<_> = (self.transfers.queue.drain(..))
             .filter_map(|queued| match queued {
                 Queued::Write(.., Some((reply, permit))) => Some((Some(reply), permit)),
@@ -158,11 +158,13 @@ impl Store {
             })
             .collect();
         if !streamed.is_empty() {
+            let undelivered = self.undelivered.clone();
             queue.on_submitted_work_done(move || {
                 for (reply, permit) in streamed {
                     drop(permit);
                     reply.iter().for_each(|reply| drop(reply.send(Ok(()))));
                 }
+                drop(undelivered);
             });
         }
     }

@@ -255,3 +255,26 @@ fn queued_work_on_a_destroyed_export_spoils_one_frame_only() {
         assert!(ticket.try_take().unwrap().is_err());
     });
 }
+
+#[test]
+fn waiting_covers_the_events_that_another_thread_is_sending() {
+    on_both(|engine| {
+        // Large, so that sending it takes the other thread a while.
+        let buffer = engine.spawn(Buffer::of::<u32>(1 << 20));
+        let graph = engine.spawn((Graph, passes![Readback::new(buffer)]));
+        let device = engine.renderer().device().clone();
+        let (running, ended) = std::sync::mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            let _running = running;
+            scope.spawn(move || {
+                while ended.try_recv() == Err(std::sync::mpsc::TryRecvError::Empty) {
+                    device.poll(wgpu::PollType::Poll).unwrap();
+                }
+            });
+            for frame in 0..30 {
+                engine.run(graph).unwrap();
+                assert_eq!(engine.poll().len(), 1, "frame {frame}");
+            }
+        });
+    });
+}
