@@ -85,10 +85,38 @@ impl Resource {
 pub enum Effect {
     /// Leaves them as they are.
     Read,
-    /// May read them and may change any part, so earlier writes still matter.
+    /// May change any part without reading it, so earlier writes still matter.
     Write,
+    /// May read them and may change any part.
+    Update,
     /// Replaces all of them without reading, so earlier writes no longer matter.
     Overwrite,
+}
+
+impl Effect {
+    /// The effect of code that may do these two things.
+    pub fn of(reads: bool, writes: bool) -> Self {
+        match (reads, writes) {
+            (_, false) => Effect::Read,
+            (false, true) => Effect::Write,
+            (true, true) => Effect::Update,
+        }
+    }
+
+    /// Whether the pass's result may depend on the old contents.
+    pub fn reads(self) -> bool {
+        matches!(self, Effect::Read | Effect::Update)
+    }
+
+    /// Whether the contents may change.
+    pub fn writes(self) -> bool {
+        self != Effect::Read
+    }
+
+    /// The effect of doing both.
+    pub fn and(self, other: Effect) -> Self {
+        Effect::of(self.reads() || other.reads(), self.writes() || other.writes())
+    }
 }
 
 /// One pass's use of one range of a resource.

@@ -42,7 +42,7 @@ pub(crate) fn find(frame: &Frame, is_live: impl Fn(PassId) -> bool) -> Dependenc
             continue;
         }
         // Whatever reads goes first, so that it sees the state from before this pass's writes.
-        for effect in [Effect::Read, Effect::Write, Effect::Overwrite] {
+        for effect in [Effect::Read, Effect::Update, Effect::Write, Effect::Overwrite] {
             for access in frame.accesses(pass).iter().filter(|access| access.effect == effect) {
                 let ranges = &mut resources[access.resource.index()];
                 if effect == Effect::Read {

@@ -72,7 +72,7 @@ fn step(step: &Step) -> Json {
     let uses = step.uses.iter().map(|it| {
         let verb = match it.effect {
             Effect::Read => "reads",
-            Effect::Write => "writes",
+            Effect::Write | Effect::Update => "writes",
             Effect::Overwrite => "replaces",
         };
         array![it.resource, verb, it.usage.to_string(), &it.part]
