@@ -25,15 +25,22 @@ impl Engine {
         let source = self.resource_named(graph, imports, name)?;
         let label = Name::new(format!("capture of {name}"));
         let readback = self.spawn((label, Readback::new(source), PassOf(graph)));
+        let frame = self.renderer().frames();
         let ran = self.run_with(graph, imports);
         self.world().despawn(readback);
 
         let is_captured =
-            |it: &mut Event| matches!(it, Event::Readback { pass, .. } if *pass == readback);
+            |it: &Event| matches!(it, Event::Readback { pass, .. } if *pass == readback);
         // A graph that repeats has read it once in each round.
-        let captured = self.events.extract_if(.., is_captured).last();
-        match ran.map(|_| captured)? {
+        let events = self.renderer().events();
+        let captured = std::iter::from_fn(|| events.take_since(frame, is_captured)).last();
+        let is_held_back = ran?.held_back.contains(&readback);
+        match captured {
             Some(Event::Readback { data, .. }) => data.elements(),
+            _ if is_held_back => Err(fault!(
+                WrongEntity,
+                "\"{name}\" wasn't read, since a pass that writes it is held back"
+            )),
             _ => Err(fault!(
                 WrongEntity,
                 "\"{name}\" wasn't read, since the graph is off or has run its once"

@@ -8,8 +8,6 @@ use bevy_ecs::{bundle::Bundle, change_detection::DetectChangesMut, entity::Entit
 pub struct Engine {
     world: World,
     renderer: Renderer,
-    /// Those that `run` came across while it looked for faults.
-    pub(crate) events: Vec<Event>,
     /// Whether the renderer has been used since the world's [`Counters`] were set.
     are_counters_stale: bool,
     /// How many frames had been submitted when the world's trackers were last cleared.
@@ -38,8 +36,7 @@ impl Engine {
         options: Options,
     ) -> Result<Self> {
         let renderer = Renderer::new(adapter, device, queue, options)?;
-        let (world, events) = (World::new(), Vec::new());
-        Ok(Engine { world, renderer, events, are_counters_stale: true, tracked_frames: 0 })
+        Ok(Engine { world: World::new(), renderer, are_counters_stale: true, tracked_frames: 0 })
     }
 
     /// Spawns an entity.
@@ -88,16 +85,14 @@ impl Engine {
         let report = frame.submit()?;
         self.renderer.wait()?;
 
-        let mut fault = report.faults.first().cloned();
-        for event in self.renderer.events().try_iter() {
-            match event {
-                Event::Fault { frame, error } if frame == number && fault.is_none() => {
-                    fault = Some(error)
-                }
-                other => self.events.push(other),
-            }
+        if let Some(fault) = report.faults.first() {
+            return Err(fault.clone());
         }
-        fault.map_or(Ok(report), Err)
+        let is_its_fault = |it: &_| matches!(*it, Event::Fault { frame, .. } if frame == number);
+        match self.renderer.events().take_since(number, is_its_fault) {
+            Some(Event::Fault { error, .. }) => Err(error),
+            _ => Ok(report),
+        }
     }
 
     /// Waits for shaders, and records a frame, to submit without waiting for the GPU.
@@ -141,7 +136,6 @@ impl Engine {
         self.are_counters_stale = true;
         // If the device is lost, the next frame says so.
         let _ = self.renderer.poll(wgpu::PollType::Poll);
-        self.events.extend(self.renderer.events().try_iter());
-        std::mem::take(&mut self.events)
+        self.renderer.events().try_iter().collect()
     }
 }

@@ -187,13 +187,17 @@ pub(crate) fn list<T: fmt::Display>(names: impl IntoIterator<Item = T>) -> Strin
     if names.is_empty() { "none".to_owned() } else { names.join(", ") }
 }
 
-/// Help for a name that isn't among these.
+/// Help for a name that isn't among these. It offers one only if a slip of the fingers explains it.
 pub(crate) fn suggest(
     wrong: &str,
     names: impl Iterator<Item: AsRef<str> + fmt::Display> + Clone,
 ) -> String {
-    match names.clone().min_by_key(|name| strsim::damerau_levenshtein(wrong, name.as_ref())) {
-        Some(nearest) => format!("did you mean `{nearest}`? It has {}", list(names)),
-        None => "it has none".to_owned(),
+    let wrong = wrong.to_lowercase();
+    let slips = |name: &str| strsim::damerau_levenshtein(&wrong, &name.to_lowercase());
+    match names.clone().min_by_key(|name| slips(name.as_ref())) {
+        Some(nearest) if 3 * slips(nearest.as_ref()) <= wrong.len().max(nearest.as_ref().len()) => {
+            format!("did you mean `{nearest}`? It has {}", list(names))
+        }
+        _ => format!("it has {}", list(names)),
     }
 }

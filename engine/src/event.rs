@@ -2,7 +2,7 @@
 
 use crate::{Error, Result, error::fault, loss::Loss};
 use bevy_ecs::entity::Entity;
-use crossbeam::channel::{Receiver, Sender, TryRecvError, bounded, unbounded};
+use crossbeam::channel::{Receiver, Sender, TryRecvError, bounded};
 use std::sync::Arc;
 
 /// News from a renderer. `frame` is the [number](crate::Frame::number) of the frame it came from.
@@ -10,7 +10,8 @@ use std::sync::Arc;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's text covers its fields")]
 pub enum Event {
-    /// The bytes that a [`Readback`](crate::Readback) pass read.
+    /// The bytes that a [`Readback`](crate::Readback) pass read, or that a [`Check`](crate::Check)
+    /// refused.
     #[non_exhaustive]
     Readback { frame: u64, pass: Entity, data: Data },
     /// A fault that showed only while the frame ran.
@@ -19,29 +20,6 @@ pub enum Event {
     /// An exported resource has a new object: ask [`Renderer::export`](crate::Renderer::export).
     #[non_exhaustive]
     Exported { resource: Entity },
-}
-
-/// Where a renderer's events arrive. Clones, on any thread, take from the same queue.
-#[derive(Clone, Debug)]
-pub struct Events(Receiver<Event>);
-
-impl Events {
-    pub(crate) fn channel() -> (Sender<Event>, Self) {
-        let (sender, receiver) = unbounded();
-        (sender, Events(receiver))
-    }
-
-    /// Takes those that have arrived, without waiting for more.
-    pub fn try_iter(&self) -> impl Iterator<Item = Event> {
-        self.0.try_iter()
-    }
-
-    /// Blocks for the next, so another thread must be submitting frames or polling the device. It
-    /// gives none once the time is up, or the renderer is gone.
-    #[cfg(not(target_family = "wasm"))]
-    pub fn wait(&self, timeout: std::time::Duration) -> Option<Event> {
-        self.0.recv_timeout(timeout).ok()
-    }
 }
 
 /// Bytes read from the GPU. A texture's are tightly packed rows, by layer, then by mip level.

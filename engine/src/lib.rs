@@ -18,10 +18,12 @@ mod capture;
 mod compile;
 mod components;
 mod conveyor;
+mod despawned;
 mod engine;
 mod entity_map;
 mod error;
 mod event;
+mod event_queue;
 mod files;
 mod form;
 mod gpu;
@@ -57,14 +59,16 @@ pub use bevy_ecs::{self, entity::Entity, name::Name};
 pub use builder::{Binding, ShaderBuilder, ValueType};
 pub use compile::ShaderCache;
 pub use components::{
-    After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import,
-    Invalid, Loading, Number, Off, Once, Param, Params, PassOf, Passes, Portion, Readback,
-    RenderPass, Repeat, Sampler, Shader, ShaderStage, Swap, Texture, Upload, Vertices, View,
+    After, Before, Buffer, Callback, Check, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import,
+    Invalid, Loading, Number, Off, Once, Optional, Param, Params, PassOf, Passes, Portion,
+    Readback, RenderPass, Repeat, Sampler, Shader, ShaderStage, Swap, Texture, Upload, Vertices,
+    View, ViewInfo,
 };
 pub use conveyor::{Conveyor, Deliveries, Inputs, Outputs};
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
-pub use event::{Data, Event, Events, Ticket};
+pub use event::{Data, Event, Ticket};
+pub use event_queue::Events;
 #[cfg(not(target_family = "wasm"))]
 pub use headless::{headless_device, open_device};
 #[cfg(not(target_family = "wasm"))]

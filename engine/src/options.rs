@@ -52,6 +52,7 @@ pub struct Options {
     pub(crate) budget: Option<u64>,
     pub(crate) packing_time: Option<Duration>,
     pub(crate) staging_bytes: u64,
+    pub(crate) event_backlog: u64,
     pub(crate) pool: PoolConfig,
     pub(crate) shader_cache: Option<ShaderCache>,
     pub(crate) max_resource_bytes: u64,
@@ -72,6 +73,7 @@ impl Default for Options {
             budget: None,
             packing_time: None,
             staging_bytes: 64 << 20,
+            event_backlog: 256 << 20,
             pool: PoolConfig::default(),
             shader_cache: None,
             max_resource_bytes: 4 << 30,
@@ -142,6 +144,13 @@ impl Options {
     /// 64 MiB.
     pub fn staging_bytes(self, bytes: u64) -> Self {
         Options { staging_bytes: bytes, ..self }
+    }
+
+    /// How many bytes of [events](crate::Events) may wait to be taken. The default is 256 MiB, and each
+    /// event counts as 256 bytes and its data. Once more than that has waited for several frames,
+    /// recording a graph is an error until they are taken.
+    pub fn event_backlog(self, bytes: u64) -> Self {
+        Options { event_backlog: bytes, ..self }
     }
 
     /// The limits and block sizes of the Vulkan executor's device memory. The portable executor's

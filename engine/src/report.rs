@@ -14,7 +14,8 @@ pub struct Report {
     pub faults: Arc<[Error]>,
     /// The passes that need a shader that is compiling, or something that is [`Loading`](crate::Loading).
     pub waiting: Arc<[Entity]>,
-    /// The passes that don't run because of either, those passes included.
+    /// The passes that don't run: those that wait or are at fault, and those that rest on a pass that
+    /// doesn't run.
     pub held_back: Arc<[Entity]>,
     /// The graph's passes and draws, whether they run or not, once for each round. Run-once passes
     /// count until they have run.

@@ -1,6 +1,7 @@
 //! The renderer's copy of the world, which remembers who has looked at what.
 
 use crate::components::{Part, View};
+use crate::despawned::DespawnedNames;
 use crate::entity_map::EntityMap;
 use crate::form::Form;
 use crate::{Error, Result, error::fault, sync::Definition};
@@ -23,6 +24,7 @@ pub(crate) struct Node {
     pub runs: Runs,
     /// How many times it runs in a frame.
     pub rounds: u32,
+    pub is_optional: bool,
     /// Whether another's size has ever rested on its own.
     is_base: AtomicBool,
     /// The bits of the [`Watcher`]s that have looked at it since it last changed.
@@ -59,6 +61,7 @@ pub(crate) struct Scene {
     pub switch_changes: u64,
     /// What each import was when it was last supplied.
     supplied: EntityHashMap<Form>,
+    pub despawned: DespawnedNames,
 }
 
 #[derive(Default)]
@@ -79,6 +82,7 @@ impl Default for Scene {
             switches: BTreeMap::new(),
             switch_changes: 0,
             supplied: EntityHashMap::default(),
+            despawned: DespawnedNames::default(),
         }
     }
 }
@@ -107,6 +111,9 @@ impl Scene {
         let watchers = node.map_or(&self.waiting, |node| &node.watchers);
         watchers.store(watchers.load(Relaxed) | watcher.0, Relaxed);
         node.ok_or_else(|| {
+            if let Some(name) = self.despawned.get(entity) {
+                return fault!(WrongEntity, "\"{name}\" was despawned, or has lost its component");
+            }
             fault!(WrongEntity, "entity {entity} was despawned, or has none of Heddle's components")
                 .help("a renderer knows only what `sync` and `apply` have brought it")
         })
@@ -201,6 +208,7 @@ impl Scene {
                 passes,
                 runs: Runs::Always,
                 rounds: 1,
+                is_optional: false,
                 is_base,
                 watchers,
             },

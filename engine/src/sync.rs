@@ -18,6 +18,9 @@ pub struct Changes {
     pub(crate) orders: Vec<(Entity, Vec<Entity>)>,
     pub(crate) once: Vec<(Entity, bool)>,
     pub(crate) rounds: Vec<(Entity, u32)>,
+    pub(crate) optional: Vec<(Entity, bool)>,
+    /// The names of the resources and shaders that are gone.
+    pub(crate) despawned: Vec<(Entity, Name)>,
 }
 
 macro_rules! definitions {
@@ -30,6 +33,12 @@ macro_rules! definitions {
             /// It has none, but is in a graph or group, so an error will need its name.
             Bare,
         }
+
+        $($(impl From<$component> for Definition {
+            fn from(component: $component) -> Self {
+                Definition::$component(component)
+            }
+        })*)*
 
         impl Definition {
             pub fn noun(&self) -> &'static str {
@@ -82,6 +91,7 @@ definitions! {
         clear: Clear "a clear pass",
         upload: Upload "an upload pass",
         readback: Readback "a readback pass",
+        check: Check "a check",
         render_pass: RenderPass "a render pass",
         graph: Graph "a graph",
         group: Group "a group",
@@ -97,13 +107,23 @@ struct Dirty {
     switched: Vec<Entity>,
 }
 
+/// What the world no longer shows, and the next [`sync`] needs. Unlike [`Dirty`], it is kept before the
+/// first one too.
+#[derive(Resource, Default)]
+struct Past {
+    /// The buffers and textures that were replaced before any `sync` saw them, oldest first.
+    superseded: Vec<(Entity, Definition)>,
+    despawned: Vec<(Entity, Name)>,
+}
+
 type Annotations = (
     Option<&'static Name>,
     Option<&'static Params>,
     Option<&'static Passes>,
     Option<&'static Repeat>,
-    Has<Off>,
+    (Has<Off>, Has<Disabled>),
     Has<Once>,
+    Has<Optional>,
 );
 /// Naming `Disabled` stops it from hiding entities.
 type Tracked<T> = QueryState<(Entity, Ref<'static, T>, Has<Disabled>)>;
@@ -135,7 +155,13 @@ pub fn sync(world: &mut World) -> Changes {
     });
     let (mut queries, dirty) = taken.unwrap_or_else(|| start_tracking(world));
     let since = std::mem::replace(&mut queries.last_sync, world.increment_change_tick());
-    let changes = world.last_change_tick_scope(since, |world| queries.collect(world, dirty));
+    let mut changes = world.last_change_tick_scope(since, |world| queries.collect(world, dirty));
+    if let Some(mut past) = world.get_resource_mut::<Past>() {
+        let Past { superseded, despawned } = std::mem::take(&mut *past);
+        let survivors = superseded.into_iter().filter(|it| queries.is_defined(world, it.0));
+        changes.definitions.splice(..0, survivors.map(|(entity, old)| (entity, Some(old))));
+        changes.despawned = despawned;
+    }
     world.resource_mut::<Tracker>().queries = Some(queries);
     changes
 }
@@ -149,10 +175,16 @@ fn start_tracking(world: &mut World) -> (Box<Queries>, Dirty) {
         last_sync: world.change_tick(),
     };
     let redefined = queries.definitions.iter(world).map(|(entity, _)| entity).collect();
-    // A `sync` that panicked leaves its tracker and this observer behind.
+    // A `sync` that panicked leaves its tracker and these observers behind.
     if !world.contains_resource::<Tracker>() {
         world.add_observer(|named: On<Insert<Name>>, mut tracker: ResMut<Tracker>| {
             tracker.dirty.annotated.push(named.entity);
+        });
+        world.add_observer(|disabled: On<Add<Disabled>>, mut tracker: ResMut<Tracker>| {
+            tracker.dirty.switched.push(disabled.entity);
+        });
+        world.add_observer(|enabled: On<Remove<Disabled>>, mut tracker: ResMut<Tracker>| {
+            tracker.dirty.switched.push(enabled.entity);
         });
     }
     world.insert_resource(Tracker { dirty: Dirty::default(), queries: None });
@@ -160,6 +192,10 @@ fn start_tracking(world: &mut World) -> (Box<Queries>, Dirty) {
 }
 
 impl Queries {
+    fn is_defined(&mut self, world: &World, entity: Entity) -> bool {
+        self.definitions.get(world, entity).is_ok()
+    }
+
     fn collect(&mut self, world: &World, mut dirty: Dirty) -> Changes {
         let mut changes = Changes::default();
         each_changed(&mut self.params, world, &mut changes.params, |entity, params| {
@@ -178,63 +214,63 @@ impl Queries {
         let redefined = distinct(dirty.redefined);
         changes.definitions.reserve(redefined.len());
         changes.params.reserve(redefined.len());
+        let annotated = distinct(dirty.annotated);
         // Returns whether the entity is to run once.
-        let annotate = |changes: &mut Changes, entity, has_passes: bool| {
-            let Ok((name, params, passes, repeat, off, once)) = annotations.get(entity) else {
+        let annotate = |changes: &mut Changes, entity| {
+            let Ok((name, params, passes, repeat, off, once, optional)) = annotations.get(entity)
+            else {
                 return false;
             };
-            if repeat.is_some() || off {
+            if rounds(repeat, off) != 1 {
                 changes.rounds.push((entity, rounds(repeat, off)));
             }
             changes.names.extend(name.map(|name| (entity, name.clone())));
             changes.params.push((entity, params.cloned()));
-            if has_passes {
+            // Only an entity in this list can have lost a component.
+            let may_have_lost = annotated.binary_search(&entity).is_ok();
+            if passes.is_some() || may_have_lost {
                 changes.orders.push((entity, passes.map_or_else(Vec::new, Passes::to_vec)));
+            }
+            if optional || may_have_lost {
+                changes.optional.push((entity, optional));
             }
             once
         };
-        let has_passes = |(_, pass): QueryItem<Defining>| {
-            pass.is_some_and(|(.., render_pass, graph, group)| {
-                render_pass.is_some() || graph.is_some() || group.is_some()
-            })
-        };
         for &entity in &redefined {
-            let found = definitions.get(entity).ok().map(|(_, found)| found);
-            let definition = found
-                .and_then(define)
+            let definition = (definitions.get(entity).ok())
+                .and_then(|(_, found)| define(found))
                 .or_else(|| world.get::<PassOf>(entity).map(|_| Definition::Bare));
-            if definition.is_some() && annotate(&mut changes, entity, found.is_some_and(has_passes))
-            {
+            if definition.is_some() && annotate(&mut changes, entity) {
                 dirty.rearmed.push(entity);
             }
             changes.definitions.push((entity, definition));
         }
-        for entity in distinct(dirty.annotated) {
-            if let (Err(_), Ok((_, found))) =
-                (redefined.binary_search(&entity), definitions.get(entity))
-            {
-                annotate(&mut changes, entity, has_passes(found));
+        for &entity in &annotated {
+            if redefined.binary_search(&entity).is_err() && definitions.contains(entity) {
+                annotate(&mut changes, entity);
             }
         }
         let members = changes.orders.iter().flat_map(|(_, members)| members.iter().copied());
         for bare in members.filter(|&member| !definitions.contains(member)).collect::<Vec<_>>() {
             changes.definitions.push((bare, Some(Definition::Bare)));
-            annotate(&mut changes, bare, false);
+            annotate(&mut changes, bare);
         }
         for entity in dirty.switched {
             changes.rounds.extend(
-                annotations.get(entity).map(|(.., repeat, off, _)| (entity, rounds(repeat, off))),
+                annotations
+                    .get(entity)
+                    .map(|(.., repeat, off, _, _)| (entity, rounds(repeat, off))),
             );
         }
         for entity in dirty.rearmed {
-            changes.once.extend(annotations.get(entity).map(|(.., once)| (entity, once)));
+            changes.once.extend(annotations.get(entity).map(|(.., once, _)| (entity, once)));
         }
         changes
     }
 }
 
-fn rounds(repeat: Option<&Repeat>, off: bool) -> u32 {
-    if off { 0 } else { repeat.map_or(1, |repeat| repeat.0) }
+fn rounds(repeat: Option<&Repeat>, (off, disabled): (bool, bool)) -> u32 {
+    if off || disabled { 0 } else { repeat.map_or(1, |repeat| repeat.0) }
 }
 
 fn distinct(mut entities: Vec<Entity>) -> Vec<Entity> {
@@ -273,6 +309,38 @@ fn report(mut world: DeferredWorld, entity: Entity, list: fn(&mut Dirty) -> &mut
 
 pub(crate) fn redefined(world: DeferredWorld, context: HookContext) {
     report(world, context.entity, |dirty| &mut dirty.redefined);
+}
+
+/// For removing what passes refer to, whose name their errors will need.
+pub(crate) fn retired(mut world: DeferredWorld, context: HookContext) {
+    if let Some(name) = world.get::<Name>(context.entity).cloned() {
+        world.commands().queue(move |world: &mut World| {
+            world.get_resource_or_init::<Past>().despawned.push((context.entity, name));
+        });
+    }
+    redefined(world, context);
+}
+
+/// For replacing a buffer or a texture. If no `sync` has seen the old one, the next one passes it on
+/// first, so that its contents reach the new one as they otherwise would.
+pub(crate) fn superseded<C>(mut world: DeferredWorld, context: HookContext)
+where
+    C: Component + Clone + Into<Definition>,
+{
+    let entity = context.entity;
+    let queries = world.get_resource::<Tracker>().and_then(|tracker| tracker.queries.as_ref());
+    let is_unseen = |old: &Ref<C>| {
+        let now = world.read_change_tick();
+        queries.is_none_or(|queries| old.last_changed().is_newer_than(queries.last_sync, now))
+    };
+    let Some(old) = world.entity(entity).get_ref::<C>().filter(is_unseen) else { return };
+    let old = C::clone(&old).into();
+    world.commands().queue(move |world: &mut World| {
+        // The hook is also called for a removal.
+        if world.get::<C>(entity).is_some() {
+            world.get_resource_or_init::<Past>().superseded.push((entity, old));
+        }
+    });
 }
 
 pub(crate) fn annotated(world: DeferredWorld, context: HookContext) {

@@ -121,7 +121,7 @@ impl ModuleJob {
                 .kernels
                 .in_use()
                 .into_iter()
-                .filter(|it| has_same_slots || it.formats.is_empty())
+                .filter(|it| has_same_slots || it.formats.is_empty() && it.empty == 0)
             {
                 // A renderer with the other executor may share the cache.
                 if variant.lane == heddle_graph::Lane::Raw && target.raw.is_none() {
@@ -169,7 +169,8 @@ type Links = Vec<(Option<Weak<Entry>>, Arc<Linked>)>;
 /// The two stages of a draw, with the pipelines made from them so far.
 pub(crate) struct Linked {
     pub link: Link,
-    pub(super) kernels: Kernels<RenderState>,
+    /// By state, and by the slots that are [empty](Variant::empty).
+    pub(super) kernels: Kernels<(RenderState, u64)>,
 }
 
 impl Entry {

@@ -16,7 +16,6 @@ pub(crate) use job::{Entry, JobId, Linked, ModuleJob};
 pub(crate) use target::{SpirvSupport, Target};
 
 use crate::gpu::{Gpu, Kernel, Shared, Variant};
-use crate::lower::Guard;
 use crate::portable::RenderState;
 use crate::scene::{Node, Scene};
 use crate::shader::{EntryKey, Module};
@@ -41,7 +40,8 @@ pub(crate) struct Compiler {
     pub target: Arc<Target>,
     cache: ShaderCache,
     entities: EntityHashMap<Versions>,
-    guards: [Option<ModuleJob>; 2],
+    /// The engine's own shaders, by source.
+    built_in: Vec<(&'static str, ModuleJob)>,
     /// For each unfinished job, the entity that it reloads, if it does.
     awaited: FxHashMap<JobId, Option<Entity>>,
     /// How many jobs have finished. A graph that waits for any looks again when this changes.
@@ -60,7 +60,7 @@ impl Compiler {
             target: Arc::new(Target::new(gpu, cache.disk())),
             cache,
             entities: EntityHashMap::default(),
-            guards: [None, None],
+            built_in: Vec::new(),
             awaited: FxHashMap::default(),
             progress: 0,
             refused: Vec::new(),
@@ -81,11 +81,14 @@ impl Compiler {
         Ok(versions.current.clone())
     }
 
-    /// The kernel that checks indirect counts.
-    pub fn guard(&mut self, guard: Guard) -> ModuleJob {
-        self.guards[guard as usize]
-            .get_or_insert_with(|| self.cache.hold(&self.target, &Shader::wgsl(guard.source())))
-            .clone()
+    /// One of the engine's own shaders.
+    pub fn built_in(&mut self, source: &'static str) -> ModuleJob {
+        if let Some((_, module)) = self.built_in.iter().find(|(known, _)| *known == source) {
+            return module.clone();
+        }
+        let module = self.cache.hold(&self.target, &Shader::wgsl(source));
+        self.built_in.push((source, module.clone()));
+        module
     }
 
     /// Errors call the source by the name of `asker`.
@@ -115,21 +118,33 @@ impl Compiler {
     }
 
     pub fn kernel(&mut self, entry: &Entry, variant: Variant) -> Result<Shared<Kernel>> {
+        let is_urgent = variant.empty != 0
+            && self.kernel(entry, Variant { empty: 0, ..variant.clone() }).is_ok();
         let job = entry.kernels.job(&variant);
         let compile = || {
             let (interface, variant) = (entry.interface.clone(), variant.clone());
             move |target: &Target| Kernel::new(target, &interface, &variant).map(Shared::new)
         };
-        self.demand_kernel(job, compile)
+        self.demand_kernel(job, is_urgent, compile)
     }
 
-    pub fn render_kernel(&mut self, linked: &Linked, state: RenderState) -> Result<Shared<Kernel>> {
-        let job = linked.kernels.job(&state);
+    /// `empty` is as in a [`Variant`].
+    pub fn render_kernel(
+        &mut self,
+        linked: &Linked,
+        state: RenderState,
+        empty: u64,
+    ) -> Result<Shared<Kernel>> {
+        let is_urgent = empty != 0 && self.render_kernel(linked, state.clone(), 0).is_ok();
+        let key = (state, empty);
+        let job = linked.kernels.job(&key);
         let compile = || {
-            let (interface, state) = (linked.link.interface.clone(), state.clone());
-            move |target: &Target| Kernel::for_draws(target, &interface, &state).map(Shared::new)
+            let (interface, (state, empty)) = (linked.link.interface.clone(), key.clone());
+            move |target: &Target| {
+                Kernel::for_draws(target, &interface, &state, empty).map(Shared::new)
+            }
         };
-        self.demand_kernel(job, compile)
+        self.demand_kernel(job, is_urgent, compile)
     }
 
     /// The entity has a new shader. Returns whether its passes can go on with the old one for now.
@@ -218,14 +233,20 @@ impl Compiler {
         self.cache.forget(&self.target.device);
     }
 
+    /// An urgent one is compiled on this thread. That is for a pass whose usual pipeline is ready and
+    /// whose list has just become empty, since a slow frame is better than one that lacks the pass.
     fn demand_kernel<W>(
         &mut self,
         job: KernelJob,
-        prepare: impl FnOnce() -> W,
+        is_urgent: bool,
+        prepare: impl Fn() -> W,
     ) -> Result<Shared<Kernel>>
     where
         W: FnOnce(&Target) -> Result<Shared<Kernel>> + Send + 'static,
     {
+        if is_urgent {
+            let _ = job.run(|| prepare()(&self.target));
+        }
         let kernel = self.demand(&job, prepare).cloned();
         let kind = kernel.as_ref().map_err(Error::kind);
         if let Err(ErrorKind::Device | ErrorKind::OutOfMemory) = kind {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 /// A GPU buffer. It keeps its contents between frames and starts at zero, unless told otherwise.
 ///
-/// Inserting a `Buffer` of another size over a persistent one that the renderer has seen resizes
-/// it, and keeps its contents in whole 4-byte words. One that has contents of its own writes those.
+/// Inserting a `Buffer` of another size over a persistent one resizes it, and keeps its contents
+/// in whole 4-byte words. One that has contents of its own writes those.
 ///
 /// ```
 /// # use heddle::Buffer;
@@ -14,7 +14,8 @@ use std::sync::Arc;
 /// let counter = Buffer::of::<u32>(1).transient_zeroed();
 /// ```
 #[derive(Component, Clone, Debug, PartialEq)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(map_entities, on_discard = crate::sync::superseded::<Self>)]
 #[must_use]
 pub struct Buffer {
     pub(crate) bytes: u64,
@@ -45,10 +46,7 @@ impl Buffer {
     /// A buffer whose size follows that of a resource, an import or a view entity, rounded up to whole
     /// elements: `scale` times a buffer's bytes, or `scale` elements for each texel of a texture's layer.
     pub fn relative<T>(base: Entity, scale: f64) -> Self {
-        Buffer {
-            relative: Some(Box::new(Relative { base, scale, height_base: None })),
-            ..Buffer::of::<T>(0)
-        }
+        Buffer { relative: Some(Box::new(Relative::new(base, scale))), ..Buffer::of::<T>(0) }
     }
 
     /// A buffer that starts with these elements.

@@ -27,6 +27,7 @@ type Function = dyn Fn(&mut wgpu::CommandEncoder, &Lent) -> Result<()> + Send + 
 /// ```
 #[derive(Component, Clone)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(map_entities)]
 #[must_use]
 pub struct Callback {
     pub(crate) function: Arc<Function>,
@@ -48,7 +49,7 @@ impl Callback {
 
     /// Declares a resource that it may read, and may change any part of.
     pub fn write(self, name: impl Into<Cow<'static, str>>, view: impl Into<View>) -> Self {
-        self.with(name.into(), view.into(), Effect::Write)
+        self.with(name.into(), view.into(), Effect::Update)
     }
 
     /// Declares a resource that it replaces all of, without reading it.

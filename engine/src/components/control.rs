@@ -10,10 +10,25 @@ use bevy_ecs::{component::Component, entity::Entity};
 #[component(immutable, on_insert = crate::sync::switched, on_remove = crate::sync::switched)]
 pub struct Repeat(pub u32);
 
-/// Leaves a pass or group out, as if it were not written, until this is removed.
+/// Leaves a pass or group out, as if it were not written, until this is removed. Bevy's `Disabled`
+/// does the same.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::sync::switched, on_remove = crate::sync::switched)]
 pub struct Off;
+
+/// Marks a pass or group that the frame can do without, such as one emitter among many.
+///
+/// While any part of it waits or is at fault, all of it is left out, and the passes that read its
+/// results run all the same. Without this, they would be held back too. Draws never need it.
+///
+/// ```
+/// # use heddle::*;
+/// # let [sparks, particles] = [Entity::PLACEHOLDER; 2];
+/// let emitter = (Optional, Dispatch::new(sparks).bind("particles", particles).threads(100));
+/// ```
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[component(immutable, on_insert = crate::sync::annotated, on_remove = crate::sync::annotated)]
+pub struct Optional;
 
 /// A pass that exchanges the contents of two buffers or textures, at no cost on the GPU.
 ///
@@ -28,6 +43,7 @@ pub struct Off;
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(map_entities)]
 pub struct Swap(pub(crate) [Entity; 2]);
 
 impl Swap {

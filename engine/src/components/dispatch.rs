@@ -1,15 +1,19 @@
-use super::{Specialization, View};
+use super::{Specialization, View, ViewInfo, adapt::Adapter};
+use crate::Result;
 use crate::shader::{argument_name, element_name};
 use bevy_ecs::{component::Component, entity::Entity};
 use std::{borrow::Cow, ops::RangeInclusive, sync::Arc};
 
-/// A pass that runs a compute shader. It runs one workgroup, unless given a size.
+/// A pass that runs a compute shader. Without a size it runs one workgroup, which is an error if the
+/// shader uses its global position and one workgroup may not cover what it binds.
 ///
 /// Bindings go by the shader's variable names. One uniform may be left unbound, and then takes
 /// its fields from the entity's [`Params`](crate::Params); if the shader has immediates, they take
 /// them instead. A storage texture takes the format of what is bound to it, if that has the same kind
-/// of numbers. A pass that binds something empty
-/// doesn't run.
+/// of numbers.
+///
+/// An empty buffer is an array whose `arrayLength` is 0. A pass that binds an empty texture, or an
+/// empty buffer to a variable of a fixed size, is skipped.
 ///
 /// ```
 /// # use heddle::{Dispatch, Entity, Params};
@@ -21,6 +25,7 @@ use std::{borrow::Cow, ops::RangeInclusive, sync::Arc};
 /// ```
 #[derive(Component, Clone, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(map_entities)]
 #[must_use]
 pub struct Dispatch {
     pub(crate) shader: Entity,
@@ -28,7 +33,15 @@ pub struct Dispatch {
     pub(crate) bindings: Vec<NamedBinding>,
     pub(crate) special: Option<Arc<Specialization>>,
     pub(crate) size: Size,
-    pub(crate) if_mips: Option<Box<(View, RangeInclusive<u32>)>>,
+    pub(crate) late: Option<Box<Late>>,
+}
+
+/// What a dispatch leaves to be decided when its graph runs.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Late {
+    pub if_mips: Option<(View, RangeInclusive<u32>)>,
+    pub adapters: Vec<Adapter>,
+    pub layers_of: Option<Cow<'static, str>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +53,7 @@ pub(crate) struct NamedBinding {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Size {
+    Unspecified,
     Groups([u32; 3]),
     Threads([u32; 3]),
     ThreadPer(Cow<'static, str>),
@@ -56,8 +70,8 @@ impl Dispatch {
             entry: None,
             bindings: Vec::new(),
             special: None,
-            size: Size::Groups([1; 3]),
-            if_mips: None,
+            size: Size::Unspecified,
+            late: None,
         }
     }
 
@@ -74,6 +88,9 @@ impl Dispatch {
 
     /// Like [`bind`](Self::bind), and declares that the pass replaces all of it without reading
     /// it, so that earlier writes may be culled.
+    ///
+    /// A write-only 2D storage texture can then be given a texture that can only be drawn into, such as
+    /// an sRGB one or a swapchain's. The shader writes a transient, which is drawn into that texture.
     pub fn overwrite(self, name: impl Into<Cow<'static, str>>, to: impl Into<View>) -> Self {
         self.with(NamedBinding { name: name.into(), view: to.into(), overwrites: true })
     }
@@ -158,8 +175,39 @@ impl Dispatch {
 
     /// Runs only while a texture has a number of mip levels in this range. Otherwise its bindings
     /// are not looked at, so they may name levels that don't exist. An empty texture has none.
-    pub fn if_mips(self, texture: impl Into<View>, levels: RangeInclusive<u32>) -> Self {
-        Dispatch { if_mips: Some(Box::new((texture.into(), levels))), ..self }
+    pub fn if_mips(mut self, texture: impl Into<View>, levels: RangeInclusive<u32>) -> Self {
+        self.late.get_or_insert_default().if_mips = Some((texture.into(), levels));
+        self
+    }
+
+    /// Runs once for each layer of the texture bound to this variable. Each time, every variable that
+    /// takes a single 2D layer and is bound to several gets the next of them.
+    pub fn for_each_layer(mut self, binding: impl Into<Cow<'static, str>>) -> Self {
+        self.late.get_or_insert_default().layers_of = Some(binding.into());
+        self
+    }
+
+    /// Lets a function change or refuse the dispatch, once it is known what these views are. It is
+    /// called again whenever they change, and its error is the pass's fault.
+    ///
+    /// ```
+    /// # use heddle::*;
+    /// # let [shader, keys, screen] = [Entity::PLACEHOLDER; 3];
+    /// let pass = Dispatch::new(shader).adapt([keys, screen], |pass, views| {
+    ///     if views[0].element_bytes > 4 {
+    ///         return Err(Error::new(ErrorKind::Binding, format!("{} is too wide", views[0].label)));
+    ///     }
+    ///     Ok(pass.constant("is_srgb", views[1].format.is_some_and(|it| it.is_srgb())))
+    /// });
+    /// ```
+    pub fn adapt(
+        mut self,
+        views: impl IntoIterator<Item: Into<View>>,
+        function: fn(Dispatch, &[ViewInfo]) -> Result<Dispatch>,
+    ) -> Self {
+        let views = views.into_iter().map(Into::into).collect();
+        self.late.get_or_insert_default().adapters.push(Adapter { views, function });
+        self
     }
 
     fn with(mut self, binding: NamedBinding) -> Self {

@@ -8,7 +8,7 @@ use wgpu::{BlendState, CompareFunction, DepthBiasState, IndexFormat, PrimitiveSt
 ///
 /// By default it draws triangles from all of its indices, or else from all of its vertices, or
 /// else one triangle; once for each instance in its instance buffers, or else once. Against a depth
-/// target, the lesser depth passes and is written. A draw that binds something empty is skipped.
+/// target, the lesser depth passes and is written. A draw with no vertices or instances is skipped.
 ///
 /// ```
 /// # use heddle::{*, wgpu::VertexFormat::Float32x3};
@@ -20,6 +20,7 @@ use wgpu::{BlendState, CompareFunction, DepthBiasState, IndexFormat, PrimitiveSt
 /// ```
 #[derive(Component, Clone, Debug)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(map_entities)]
 #[must_use]
 pub struct Draw(pub(crate) Box<DrawSettings>);
 

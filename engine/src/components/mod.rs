@@ -3,8 +3,10 @@
 //! All but [`Params`] and [`Passes`] are immutable: to change one, insert a new one. Their hooks
 //! feed the dirty list that [`sync`](crate::sync) drains, so an unchanged world costs nothing.
 
+mod adapt;
 mod buffer;
 mod callback;
+mod cloning;
 mod control;
 mod dispatch;
 mod draw;
@@ -21,9 +23,10 @@ mod transfer;
 mod vertices;
 mod view;
 
+pub use adapt::ViewInfo;
 pub use buffer::Buffer;
 pub use callback::Callback;
-pub use control::{Off, Repeat, Swap};
+pub use control::{Off, Optional, Repeat, Swap};
 pub use dispatch::Dispatch;
 pub use draw::Draw;
 pub use order::{After, Before, Graph, Group, Once, PassOf, Passes};
@@ -34,11 +37,11 @@ pub use sampler::Sampler;
 pub use shader::{Shader, ShaderStage};
 pub use stand_in::{Invalid, Loading};
 pub use texture::Texture;
-pub use transfer::{Clear, CopyPass, Readback, Upload};
+pub use transfer::{Check, Clear, CopyPass, Readback, Upload};
 pub use vertices::Vertices;
 pub use view::{Portion, View};
 
-pub(crate) use dispatch::{NamedBinding, Size};
+pub(crate) use dispatch::{Late, NamedBinding, Size};
 pub(crate) use draw::DrawSettings;
 pub(crate) use params::{NumberType, ParamShape};
 
@@ -52,7 +55,7 @@ use bevy_ecs::{component::Component, entity::Entity};
 /// Stands for a buffer or texture of the host's, which is supplied anew with each frame as a
 /// [`HostObject`](crate::HostObject).
 #[derive(Component, Clone, Copy, Debug, Default)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
 pub struct Import;
 
 /// A size that follows another resource's.
@@ -62,6 +65,14 @@ pub(crate) struct Relative {
     pub scale: f64,
     /// What a texture's height follows, if not `base`.
     pub height_base: Option<Entity>,
+    /// Whether a texture's sides round up. A buffer's length always does.
+    pub rounds_up: bool,
+}
+
+impl Relative {
+    pub fn new(base: Entity, scale: f64) -> Self {
+        Relative { base, scale, height_base: None, rounds_up: false }
+    }
 }
 
 /// How long a resource's contents last.
@@ -76,7 +87,8 @@ pub(crate) enum Lifetime {
 /// What a transient holds when a frame starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Start {
-    MustBeWritten,
+    /// Nothing yet. It is zeroed only where a pass would read what no pass has written.
+    Unwritten,
     Zeroed,
     Uninitialized,
 }
@@ -84,10 +96,11 @@ pub(crate) enum Start {
 /// The builder methods that buffers and textures share.
 macro_rules! lifetime_methods {
     () => {
-        /// Makes it live only within a frame and share memory with other transients.
-        /// Its first use in each frame must be able to write it.
+        /// Makes it live only within a frame and share memory with other transients. Its first use
+        /// in each frame must be able to write it. If that use also reads it, as a counter's does, it
+        /// starts at zero.
         pub fn transient(self) -> Self {
-            Self { lifetime: Lifetime::Transient(Start::MustBeWritten), ..self }
+            Self { lifetime: Lifetime::Transient(Start::Unwritten), ..self }
         }
 
         /// Makes it a transient that starts each frame at zero.

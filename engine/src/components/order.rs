@@ -6,12 +6,13 @@ use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 /// The root of a program: an entity whose [`Passes`] a renderer can run.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(clone_behavior = Custom(super::cloning::with_passes::<Self>))]
 pub struct Graph;
 
-/// A pass made of [`Passes`]. A fault in one of them holds back the group and no more, unless
-/// other passes need the transients that it starts.
+/// A pass made of [`Passes`]. If one of them is held back, so is the rest of the group.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(clone_behavior = Custom(super::cloning::with_passes::<Self>))]
 pub struct Group;
 
 /// Makes a pass, group or graph run in one submitted frame only. It waits while it is held back, or
@@ -25,9 +26,11 @@ pub struct Once;
 /// Puts a pass at the end of a graph, group or render pass. `ChildOf` stays free for ownership.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 #[relationship(relationship_target = Passes)]
+#[component(on_insert = super::cloning::join_graph)]
 pub struct PassOf(pub Entity);
 
-/// The passes of a graph, group or render pass, in program order. They are despawned with it.
+/// The passes of a graph, group or render pass, in program order. They are despawned and cloned
+/// with it.
 #[derive(Component, Debug, Default)]
 #[relationship_target(relationship = PassOf, linked_spawn)]
 #[component(summary_tick, on_remove = crate::sync::annotated)]

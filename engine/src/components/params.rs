@@ -7,7 +7,8 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 ///
 /// Change them in place as often as you like: that plans and records nothing. Every field needs
 /// a value, except those whose names start with `_`. A vector, matrix, array or nested struct
-/// takes its numbers in order, with no padding. An integer suits any field that can hold it.
+/// takes its numbers in order, with no padding. An integer suits any field that can hold it
+/// exactly. A float is rounded once, to its field's type, and is an error if it is too large for that.
 ///
 /// ```
 /// let mut params = heddle::Params::new().with("gain", 2.0).with("tint", [1.0, 0.9, 0.8]);
@@ -40,14 +41,19 @@ impl Words {
     }
 }
 
-/// Each name, and the types of its numbers. Programs use few shapes, so each is kept for good.
+/// Each name, and the type of each of its words. Programs use few shapes, so each is kept for good.
 /// That leaves [`Params`] small and plain, and several times quicker to change and to copy.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ParamShape(pub Vec<(String, Vec<NumberType>)>);
 
+/// What one word of [`Params`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NumberType {
     Float,
+    /// The low half of an `f64`.
+    Double,
+    /// The high half of the `f64` that the word before starts.
+    HighHalf,
     Signed,
     Unsigned,
 }
@@ -154,10 +160,16 @@ macro_rules! scalar_params {
 
 scalar_params! {
     f32: Float f32::to_bits;
-    f64: Float |value| (value as f32).to_bits();
     i32: Signed i32::cast_unsigned;
     u32: Unsigned u32::from;
     bool: Unsigned u32::from;
+}
+
+impl Param for f64 {
+    fn each(&self, visit: &mut impl FnMut(NumberType, u32)) {
+        visit(NumberType::Double, self.to_bits() as u32);
+        visit(NumberType::HighHalf, (self.to_bits() >> 32) as u32);
+    }
 }
 
 impl<T: Param> Param for &[T] {
@@ -184,6 +196,7 @@ impl Param for Number {
     fn each(&self, visit: &mut impl FnMut(NumberType, u32)) {
         match *self {
             Number::Float(value) => value.each(visit),
+            Number::Double(value) => value.each(visit),
             Number::Signed(value) => value.each(visit),
             Number::Unsigned(value) => value.each(visit),
         }
@@ -196,6 +209,8 @@ impl Param for Number {
 pub enum Number {
     /// An `f32`.
     Float(f32),
+    /// An `f64`.
+    Double(f64),
     /// An `i32`.
     Signed(i32),
     /// A `u32`.

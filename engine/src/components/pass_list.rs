@@ -18,6 +18,10 @@ struct Links {
 }
 
 impl PassList {
+    pub(super) fn contains(&self, pass: Entity) -> bool {
+        self.links.contains_key(&pass)
+    }
+
     pub(super) fn move_before(&mut self, pass: Entity, anchor: Entity) {
         if self.links.contains_key(&anchor) && self.remove(pass) {
             self.link_after(pass, self.links[&anchor].previous);

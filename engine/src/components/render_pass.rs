@@ -17,6 +17,7 @@ use bevy_ecs::component::Component;
 /// ```
 #[derive(Component, Clone, Debug, Default)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(map_entities, clone_behavior = Custom(super::cloning::with_passes::<Self>))]
 #[must_use]
 pub struct RenderPass {
     pub(crate) colors: Vec<(View, Option<[f64; 4]>)>,
@@ -30,7 +31,8 @@ impl RenderPass {
         RenderPass::default()
     }
 
-    /// Adds the colour target of the next `@location`, to draw over what it holds.
+    /// Adds the colour target of the next `@location`, to draw over what it holds. A transient
+    /// that nothing has written holds zeros.
     pub fn color(mut self, target: impl Into<View>) -> Self {
         self.colors.push((target.into(), None));
         self
@@ -48,7 +50,8 @@ impl RenderPass {
         self
     }
 
-    /// Sets the depth target, to test against what it holds.
+    /// Sets the depth target, to test against what it holds. A test against a transient that nothing
+    /// has written is an error.
     pub fn depth(self, target: impl Into<View>) -> Self {
         RenderPass { depth: Some(Box::new((target.into(), None))), ..self }
     }

@@ -18,7 +18,7 @@ use std::{collections::BTreeMap, sync::Arc};
 ///     .define("TWICE", true);
 /// ```
 #[derive(Component, Clone, Debug, PartialEq, Eq, Hash)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
 #[must_use]
 pub struct Shader(pub(crate) Arc<Source>);
 

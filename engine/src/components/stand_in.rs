@@ -20,5 +20,5 @@ impl Invalid {
 /// Stands for a shader, a resource or a pass that is still being loaded. The passes that need it
 /// wait, as for a shader that is compiling. Remove it when you insert the real component.
 #[derive(Component, Clone, Copy, Debug, Default)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
 pub struct Loading;

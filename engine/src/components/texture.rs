@@ -11,7 +11,8 @@ use wgpu::{Extent3d, TextureDimension, TextureFormat};
 /// let sky = Texture::new(TextureFormat::Rgba8Unorm, 256, 256).layers(6);
 /// ```
 #[derive(Component, Clone, Debug, PartialEq)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(map_entities, on_discard = crate::sync::superseded::<Self>)]
 #[must_use]
 pub struct Texture {
     pub(crate) shape: TextureShape,
@@ -37,15 +38,29 @@ impl Texture {
     /// rounded down, and at least 1 unless that one is empty. When it gets a new size, other than
     /// an empty one, it starts again at zero.
     pub fn relative(format: TextureFormat, base: Entity, scale: f64) -> Self {
-        let relative = Relative { base, scale, height_base: None };
+        let relative = Relative::new(base, scale);
         Texture { relative: Some(Box::new(relative)), ..Texture::new(format, 0, 0) }
     }
 
     /// Like [`relative`](Self::relative), with the width of one texture and the height of another,
     /// as a separable filter needs between its two passes.
     pub fn spanning(format: TextureFormat, width_of: Entity, height_of: Entity) -> Self {
-        let relative = Relative { base: width_of, scale: 1.0, height_base: Some(height_of) };
+        let relative = Relative { height_base: Some(height_of), ..Relative::new(width_of, 1.0) };
         Texture { relative: Some(Box::new(relative)), ..Texture::new(format, 0, 0) }
+    }
+
+    /// Rounds a [relative](Self::relative) size up, so that a texel for each tile covers the picture.
+    ///
+    /// ```
+    /// # use heddle::{wgpu::TextureFormat::R32Uint, *};
+    /// # let (mut world, screen) = (bevy_ecs::world::World::new(), Entity::PLACEHOLDER);
+    /// // At 1920×1080, that is 120×68 tiles, and a buffer with a list for each.
+    /// let tiles = world.spawn(Texture::relative(R32Uint, screen, 1.0 / 16.0).round_up()).id();
+    /// let lights = Buffer::relative::<[u32; 64]>(tiles, 1.0);
+    /// ```
+    pub fn round_up(mut self) -> Self {
+        self.relative.iter_mut().for_each(|relative| relative.rounds_up = true);
+        self
     }
 
     /// Makes it an array. A shader can bind six square layers as a cube.

@@ -1,8 +1,9 @@
 //! The passes that move bytes without a shader.
 
 use super::View;
+use crate::{Data, Result};
 use bevy_ecs::component::Component;
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 /// A pass that copies between two views of the same size.
 ///
@@ -10,6 +11,7 @@ use std::sync::Arc;
 /// rows. Overlapping ranges of one buffer are copied as if through a temporary.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(map_entities)]
 pub struct CopyPass {
     pub(crate) source: View,
     pub(crate) target: View,
@@ -25,6 +27,7 @@ impl CopyPass {
 /// A pass that sets a view to zero.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(map_entities)]
 pub struct Clear(pub(crate) View);
 
 impl Clear {
@@ -40,6 +43,7 @@ impl Clear {
 /// and records nothing.
 #[derive(Component, Clone, Debug)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(map_entities)]
 pub struct Upload {
     pub(crate) target: View,
     pub(crate) data: Arc<[u8]>,
@@ -57,11 +61,53 @@ impl Upload {
 /// Each frame's bytes arrive as an [`Event::Readback`](crate::Event::Readback).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(map_entities)]
 pub struct Readback(pub(crate) View);
 
 impl Readback {
     /// Reads `source`, which may be transient.
     pub fn new(source: impl Into<View>) -> Self {
         Readback(source.into())
+    }
+}
+
+/// A pass that shows what a view holds to a function on the host, so that a shader can report a fault.
+///
+/// The function is called once the frame has run, on whichever thread polls the device. If it returns
+/// an error, that arrives as an [`Event::Fault`](crate::Event::Fault), which makes
+/// [`Engine::run`](crate::Engine::run) fail, and the bytes follow as an
+/// [`Event::Readback`](crate::Event::Readback). Otherwise there is no event.
+///
+/// ```
+/// # use heddle::*;
+/// # let overflow = Entity::PLACEHOLDER;
+/// let pass = Check::new(overflow, |data| match data.elements::<u32>()?[0] {
+///     0 => Ok(()),
+///     lost => Err(Error::new(ErrorKind::Limit, format!("{lost} items didn't fit"))),
+/// });
+/// ```
+#[derive(Component, Clone)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(map_entities)]
+pub struct Check {
+    pub(crate) source: View,
+    pub(crate) function: Arc<CheckFunction>,
+}
+
+type CheckFunction = dyn Fn(&Data) -> Result<()> + Send + Sync;
+
+impl Check {
+    /// Checks `source`, which may be transient.
+    pub fn new(
+        source: impl Into<View>,
+        check: impl Fn(&Data) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Check { source: source.into(), function: Arc::new(check) }
+    }
+}
+
+impl fmt::Debug for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Check").field("source", &self.source).finish_non_exhaustive()
     }
 }

@@ -15,7 +15,8 @@ use std::ops::{Bound, Range, RangeBounds};
 /// let last_frame = View::of(colour).previous();
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(map_entities)]
 #[must_use]
 pub struct View {
     pub(crate) entity: Entity,

@@ -4,6 +4,8 @@ use super::{Extent, Form};
 use crate::components::{Buffer, Lifetime, Relative, Texture, TextureShape, View};
 use crate::scene::{MAX_DEPTH, Node, Scene, Watcher};
 use crate::{Result, error::fault, gpu::Gpu, sync::Definition};
+use bevy_ecs::entity::EntityHashMap;
+use std::cell::RefCell;
 use wgpu::{TextureDimension, TextureFormatFeatureFlags, TextureUsages};
 
 impl Form {
@@ -23,7 +25,7 @@ impl Form {
             let error = fault!(WrongEntity, "{node} is transient, so it can't start with contents");
             return Err(error.help("make it persistent, or fill it with an upload pass"));
         }
-        let form = Sizer { scene, watcher, gpu }.form(node, 0)?;
+        let form = Sizer { scene, watcher, gpu, known: Default::default() }.form(node, 0)?;
         match form {
             Form::Buffer { bytes, .. } if bytes > gpu.max_buffer_bytes() => {
                 let limit = gpu.max_buffer_bytes();
@@ -47,10 +49,13 @@ impl Form {
     }
 }
 
+/// Follows relative sizes down to what they rest on.
 struct Sizer<'a> {
     scene: &'a Scene,
     watcher: Watcher,
     gpu: &'a Gpu,
+    /// The bases met so far. A size can rest on two others, so a base may be met 2⁶⁴ times.
+    known: RefCell<EntityHashMap<Form>>,
 }
 
 impl Sizer<'_> {
@@ -98,7 +103,15 @@ impl Sizer<'_> {
                 relative.scale
             ));
         }
-        self.form(base, depth + 1)
+        if let Some(&form) = self.known.borrow().get(&base.entity) {
+            return Ok(form);
+        }
+        let form = self.form(base, depth + 1)?;
+        // Most sizes rest on one that is given outright, and need no memory.
+        if depth > 0 {
+            self.known.borrow_mut().insert(base.entity, form);
+        }
+        Ok(form)
     }
 
     fn buffer(&self, buffer: &Buffer, depth: usize) -> Result<Form> {
@@ -130,7 +143,12 @@ impl Sizer<'_> {
             let base = size_of(relative.base)?;
             let height = relative.height_base.map_or(Ok(base), size_of)?.height;
             let scaled = |side: u32| {
-                ((f64::from(side) * relative.scale + ROUNDING_SLACK) as u32).max(side.min(1))
+                let exact = f64::from(side) * relative.scale;
+                let rounded = match relative.rounds_up {
+                    true => (exact - ROUNDING_SLACK).ceil(),
+                    false => exact + ROUNDING_SLACK,
+                };
+                (rounded as u32).max(side.min(1))
             };
             (shape.size.width, shape.size.height) = (scaled(base.width), scaled(height));
         }

@@ -17,6 +17,8 @@ pub(crate) struct Variant {
     pub unfiltered: u64,
     /// The storage slots that are bound to another format than the shader's.
     pub formats: Vec<(usize, wgpu::TextureFormat)>,
+    /// A bit for each slot whose array is empty, and is measured by the shader.
+    pub empty: u64,
 }
 
 pub(crate) struct Kernel {
@@ -39,6 +41,7 @@ impl Kernel {
             [] => interface.clone(),
             formats => Arc::new(interface.with_formats(target, formats)?),
         };
+        let interface = with_empty(target, interface, variant.empty)?;
         let key = (interface.fingerprint, variant);
         let Some(raw) = target.raw.as_ref().filter(|_| variant.lane == Lane::Raw) else {
             check_for_wgpu(target, &interface)?;
@@ -58,9 +61,11 @@ impl Kernel {
         target: &Target,
         interface: &Arc<Interface>,
         state: &portable::RenderState,
+        empty: u64,
     ) -> Result<Self> {
         puffin::profile_function!();
         check_constant_indices(interface)?;
+        let interface = &with_empty(target, interface.clone(), empty)?;
         let create = |cache: Option<&_>| {
             portable::Pipeline::for_draws(&target.device, interface, state, cache)
         };
@@ -71,6 +76,10 @@ impl Kernel {
             dynamic: 0,
         })
     }
+}
+
+fn with_empty(target: &Target, interface: Arc<Interface>, slots: u64) -> Result<Arc<Interface>> {
+    if slots == 0 { Ok(interface) } else { interface.with_empty(target, slots).map(Arc::new) }
 }
 
 fn check_constant_indices(interface: &Interface) -> Result<()> {

@@ -60,8 +60,8 @@ impl Prepared {
         }
 
         let lane = if gpu.raw.is_some() { Lane::Raw } else { Lane::Tracked };
-        let kernel =
-            compiler.kernel(&entry, Variant { lane, unfiltered: 0, formats: Vec::new() })?;
+        let kernel = compiler
+            .kernel(&entry, Variant { lane, unfiltered: 0, formats: Vec::new(), empty: 0 })?;
         let total = |travels: fn(&&Signature) -> bool| {
             all.iter().filter(travels).map(|it| it.bytes.next_multiple_of(4)).sum()
         };

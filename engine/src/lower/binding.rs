@@ -1,18 +1,25 @@
 //! Checks that what is bound to a shader variable suits it.
 
-use super::{Input, Lowerer, Region};
-use crate::components::{TextureShape, View};
+use super::{Input, Lowerer, Region, Source};
+use crate::components::{NamedBinding, TextureShape, View};
 use crate::form::{Extent, Form};
 use crate::gpu::Bound;
 use crate::shader::{BufferSlot, Interface, Slot, SlotKind};
-use crate::{Result, error::fault, sync::Definition};
+use crate::{Error, ErrorKind, Result, error::fault, sync::Definition};
 use heddle_graph::{Effect, Usage};
 use std::ops::Range;
 use wgpu::TextureFormatFeatureFlags as Flags;
 use wgpu::{StorageTextureAccess, TextureDimension, TextureSampleType, TextureViewDimension};
 
 impl Lowerer<'_> {
-    pub(super) fn input(&mut self, slot: &Slot, view: View, overwrites: bool) -> Result<Input> {
+    /// `layer` is the round of a dispatch that runs for each layer.
+    pub(super) fn input(
+        &mut self,
+        slot: &Slot,
+        binding: &NamedBinding,
+        layer: Option<u32>,
+    ) -> Result<Input> {
+        let NamedBinding { view, overwrites, .. } = *binding;
         if overwrites && slot.effect == Effect::Read {
             return Err(fault!(
                 Binding,
@@ -22,7 +29,20 @@ impl Lowerer<'_> {
         if let SlotKind::Sampler { comparison } = slot.kind {
             return self.sampler(view, comparison);
         }
-        let region = self.region(view)?;
+        let mut region = self.region(view)?;
+        if let (Some(layer), Extent::Texels { layers, .. }) = (layer, &mut region.extent)
+            && slot.view_dimension() == Some(TextureViewDimension::D2)
+            && layers.len() > 1
+        {
+            if layer as usize >= layers.len() {
+                let (count, name) = (layers.len(), self.label(&region));
+                return Err(fault!(
+                    Size,
+                    "the pass runs for more layers than the {count} of {name}"
+                ));
+            }
+            *layers = layers.start + layer..layers.start + layer + 1;
+        }
         match (&slot.kind, self.resource(&region).form, &region.extent) {
             (SlotKind::Buffer(_), Form::Texture { .. }, _) => {
                 return Err(fault!(
@@ -38,17 +58,27 @@ impl Lowerer<'_> {
                     self.label(&region)
                 ));
             }
-            (_, _, extent) if extent.is_empty() => {}
+            // Nothing is bound in the end, so its usages don't matter.
+            (_, _, extent) if extent.is_empty() => {
+                self.check_effect(&region, slot.effect)?;
+                return Ok(Input::Region(region, slot.usage, slot.effect));
+            }
             (
                 SlotKind::Buffer(buffer),
                 Form::Buffer { element_bytes, .. },
                 Extent::Bytes(range),
             ) => {
                 self.check_stride(buffer, element_bytes, &region)?;
-                self.check_range(buffer, slot.usage, range, &region)?;
+                if !slot.sees_an_empty_list(range.end - range.start) {
+                    self.check_range(buffer, slot.usage, range, &region)?;
+                }
             }
             (_, Form::Texture { shape, .. }, Extent::Texels { mips, layers }) => {
                 self.check_dimension(slot, &shape, layers.len(), &region)?;
+                if self.needs_blit(slot, &region) {
+                    self.check_blit(&shape, mips.len(), overwrites, &region)?;
+                    return Ok(Input::Region(region, slot.usage, Effect::Overwrite));
+                }
                 let name = std::fmt::from_fn(|f| f.write_str(&self.label(&region)));
                 self.store.gpu.check_view(name, &shape, slot, (mips.len(), layers.len()))?;
                 self.check_format(slot, &shape, mips.len(), &region)?;
@@ -123,21 +153,21 @@ impl Lowerer<'_> {
                 continue;
             };
             let Form::Texture { shape, .. } = self.resource(region).form else { continue };
-            let is_depth_slot = matches!(
-                interface.slots[texture].kind,
-                SlotKind::Sampled { sample_type: TextureSampleType::Depth, .. }
-            );
             let filters =
                 self.store.gpu.format_features(shape.format).flags.contains(Flags::FILTERABLE);
-            if is_depth_slot || filters && shape.format.has_color_aspect() {
+            let compares = interface.slots[sampler].kind == SlotKind::Sampler { comparison: true };
+            if compares || filters && shape.format.has_color_aspect() {
                 continue;
             }
             if bound.linear {
                 let (name, format) = (self.label(region), shape.format);
                 let error = fault!(Binding, "{name} is {format:?}, which this device can't filter");
-                return Err(error
-                    .at_binding(&interface.slots[sampler].name)
-                    .help("use a nearest sampler"));
+                return Err(error.at_binding(&interface.slots[sampler].name).help(
+                    match format.has_depth_aspect() {
+                        true => "use a nearest sampler, or one that compares",
+                        false => "use a nearest sampler",
+                    },
+                ));
             }
             mask |= 1 << texture | 1 << sampler;
         }
@@ -253,6 +283,34 @@ impl Lowerer<'_> {
         Err(fault!(Binding, "the shader wants a {wanted:?} texture, and gets {given}"))
     }
 
+    fn check_blit(
+        &self,
+        shape: &TextureShape,
+        mips: usize,
+        overwrites: bool,
+        region: &Region,
+    ) -> Result<()> {
+        if mips != 1 {
+            return Err(self.not_one_level(mips, region));
+        }
+        if !overwrites {
+            let (name, format) = (self.label(region), shape.format);
+            let message = format!(
+                "{name} is {format:?} and lacks the usage STORAGE_BINDING, so it can only be drawn into"
+            );
+            let is_import = matches!(self.resource(region).source, Source::Import);
+            let error =
+                Error::new(if is_import { ErrorKind::Import } else { ErrorKind::Binding }, message);
+            return Err(error.help("if the pass writes every texel, bind it with `overwrite`, and Heddle draws the result"));
+        }
+        self.permit(region, Usage::Attachment, Effect::Overwrite, false)
+    }
+
+    fn not_one_level(&self, mips: usize, region: &Region) -> Error {
+        fault!(Binding, "a storage texture is one mip level, and {} has {mips}", self.label(region))
+            .help("bind a view of one level")
+    }
+
     fn check_format(
         &self,
         slot: &Slot,
@@ -267,14 +325,7 @@ impl Lowerer<'_> {
             {
                 Err(fault!(Binding, "the shader wants {format:?}, and {} is {given:?}", name()))
             }
-            SlotKind::Storage { .. } if mips != 1 => {
-                let error = fault!(
-                    Binding,
-                    "a storage texture is one mip level, and {} has {mips}",
-                    name()
-                );
-                Err(error.help("bind a view of one level"))
-            }
+            SlotKind::Storage { .. } if mips != 1 => Err(self.not_one_level(mips, region)),
             SlotKind::Storage { access, .. } => {
                 let needed = match access {
                     StorageTextureAccess::WriteOnly => Flags::STORAGE_WRITE_ONLY,

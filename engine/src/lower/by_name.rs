@@ -5,7 +5,7 @@ use crate::components::NamedBinding;
 use crate::error::{fault, suggest};
 use crate::form::Extent;
 use crate::gpu::{Bound, Pitch, Place};
-use crate::shader::{BufferSlot, Interface, Slot, SlotKind};
+use crate::shader::{BufferSlot, Interface, ParamLayout, Slot, SlotKind};
 use crate::{Result, scene::Node};
 use heddle_graph::{Effect, Usage};
 
@@ -15,6 +15,7 @@ impl Lowerer<'_> {
         node: &Node,
         bindings: &[NamedBinding],
         interface: &Interface,
+        layer: Option<u32>,
     ) -> Result<Inputs> {
         let (mut inputs, mut takes_params, mut used) = (Inputs::new(), None::<&Slot>, 0);
         for slot in &interface.slots {
@@ -22,13 +23,14 @@ impl Lowerer<'_> {
             used += usize::from(binding.is_some());
             if binding.is_none() {
                 check_names(bindings, interface)?;
+                takes_params =
+                    takes_params.or_else(|| self.uniform_for_params(node, bindings, interface));
             }
             let input = match (binding, &slot.kind, takes_params) {
-                (Some(binding), ..) => self.input(slot, binding.view, binding.overwrites),
-                (None, SlotKind::Buffer(BufferSlot { params: Some(layout), .. }), None)
-                    if interface.immediates.is_none() && slot.element.is_none() =>
+                (Some(binding), ..) => self.input(slot, binding, layer),
+                (None, SlotKind::Buffer(BufferSlot { params: Some(layout), .. }), Some(taken))
+                    if std::ptr::eq(slot, taken) =>
                 {
-                    takes_params = Some(slot);
                     let uniform = self.store.params(node.entity, layout);
                     uniform.map(|slice| Input::Fixed(Bound::Place(Place::Buffer(slice))))
                 }
@@ -65,6 +67,29 @@ impl Lowerer<'_> {
             }
         }
         Ok(inputs)
+    }
+
+    /// The unbound uniform that takes the pass's parameters. If there are several, which is a fault,
+    /// it is the one that they suit best, so that the fault is laid on the others.
+    fn uniform_for_params<'i>(
+        &self,
+        node: &Node,
+        bindings: &[NamedBinding],
+        interface: &'i Interface,
+    ) -> Option<&'i Slot> {
+        let is_unbound = |slot: &Slot| !bindings.iter().any(|it| slot.is_called(&it.name));
+        let candidates = interface.slots.iter().filter_map(|slot| match &slot.kind {
+            SlotKind::Buffer(BufferSlot { params: Some(layout), .. })
+                if interface.immediates.is_none() && slot.element.is_none() && is_unbound(slot) =>
+            {
+                Some((slot, layout))
+            }
+            _ => None,
+        });
+        let suits = |layout: &ParamLayout| {
+            self.store.arena.params(node.entity).map_or(0, |it| layout.fields_among(it.shape))
+        };
+        candidates.min_by(|a, b| suits(b.1).cmp(&suits(a.1))).map(|(slot, _)| slot)
     }
 
     /// The pass's parameters, if its shader takes them as immediates.

@@ -24,7 +24,7 @@ impl Lowerer<'_> {
             ));
         }
         if inputs.iter().any(Input::is_empty) {
-            self.idle(inputs);
+            self.skip(inputs);
             return Ok(());
         }
         let pass = Shared::new(HostPass {

@@ -1,11 +1,9 @@
-//! Describes the steps that will run to the planner, after adding the fills that start transients.
+//! Describes the steps that will run to the planner.
 
-use super::{Lowerer, Op, Region, Source, Step};
-use crate::components::Start;
+use super::{Lowerer, Op, Source};
 use crate::form::Form;
-use crate::{POISON, Result, gpu::size_class, store::Class};
+use crate::{Result, gpu::size_class, store::Class};
 use heddle_graph::{Access, Frame, Lane, Resource};
-use smallvec::SmallVec;
 
 impl Lowerer<'_> {
     pub(super) fn declare(&mut self, poison: bool) -> Result<Frame> {
@@ -18,12 +16,7 @@ impl Lowerer<'_> {
         if self.out.passes.iter().any(|pass| pass.within.is_some()) {
             super::gather::draws(&mut self.out);
         }
-        let is_zeroed = |resource: &super::Resource| {
-            matches!(resource.source, Source::Transient(Start::Zeroed))
-        };
-        if poison || self.out.resources.iter().any(is_zeroed) {
-            self.add_fills(poison)?;
-        }
+        self.add_fills(poison)?;
 
         let mut frame = Frame::with_capacity(self.out.steps.len(), self.out.resources.len());
         self.declare_resources(&mut frame);
@@ -82,29 +75,5 @@ impl Lowerer<'_> {
                 _ => Resource::buffer(0),
             });
         }
-    }
-
-    fn add_fills(&mut self, poison: bool) -> Result<()> {
-        let mut started = vec![false; self.out.resources.len()];
-        for step in std::mem::take(&mut self.out.steps) {
-            let mut fills = SmallVec::<[_; 4]>::new();
-            step.op.each_access(&self.out.inputs, |region, _, _| {
-                let word = match self.resource(region).source {
-                    Source::Transient(Start::Zeroed) => 0,
-                    Source::Transient(_) if poison => POISON,
-                    _ => return,
-                };
-                if !std::mem::replace(&mut started[region.resource.index()], true) {
-                    let extent = self.resource(region).form.whole();
-                    fills.push((Region { resource: region.resource, extent }, word));
-                }
-            });
-            for (target, word) in fills {
-                let op = Op::Fill { target, pattern: self.store.pattern(word)? };
-                self.out.steps.push(Step { pass: step.pass, lane: self.lane_of(&op), op });
-            }
-            self.out.steps.push(step);
-        }
-        Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use super::{Input, Inputs, Launch, Lowerer, Op};
 use crate::Result;
 use crate::compile::Entry;
-use crate::components::{Dispatch, Size, View};
+use crate::components::{Dispatch, Size};
 use crate::error::fault;
 use crate::form::{Extent, Form};
 use crate::gpu::{Bound, Place, Variant};
@@ -36,62 +36,145 @@ impl Dispatch {
 
 impl Lowerer<'_> {
     pub(super) fn dispatch(&mut self, node: &Node, dispatch: &Dispatch) -> Result<()> {
-        if let Some((texture, levels)) = dispatch.if_mips.as_deref()
-            && !levels.contains(&self.mips_of(*texture)?)
-        {
+        self.out.passes[self.pass as usize].names_all_it_rests_on = dispatch.late.is_none();
+        if !self.has_its_mips(dispatch)? {
             self.idle(Inputs::new());
             return Ok(());
         }
+        let dispatch = self.adapted(dispatch)?;
+        match self.layers_of(&dispatch)? {
+            Some(layers) => {
+                (0..layers.max(1)).try_for_each(|it| self.dispatch_once(node, &dispatch, Some(it)))
+            }
+            None => self.dispatch_once(node, &dispatch, None),
+        }
+    }
+
+    fn dispatch_once(
+        &mut self,
+        node: &Node,
+        dispatch: &Dispatch,
+        layer: Option<u32>,
+    ) -> Result<()> {
         let entry = self.entry(dispatch.shader, &dispatch.entry_key(false))?;
         let interface = &entry.interface;
-        let mut inputs = self.bind_all(node, &dispatch.bindings, interface)?;
+        let mut inputs = self.bind_all(node, &dispatch.bindings, interface, layer)?;
         self.check_aliases(&interface.slots, &inputs)?;
 
-        let sized = match &dispatch.size {
-            _ if inputs.iter().any(Input::is_empty) => None,
-            Size::IndirectGroups(counts) => self.guard(node, *counts, None, interface, &inputs)?,
-            Size::IndirectThreads(count) => {
-                self.guard(node, *count, Some(interface.workgroup[0]), interface, &inputs)?
-            }
-            Size::ThreadPer(name) => {
-                let threads = self
-                    .items_of(name, interface, &inputs)
-                    .map_err(|error| error.at_binding(name))?;
-                Some(self.direct(node, &Size::Threads(threads), interface)?)
-            }
-            Size::GroupPerTile(name, [width, height]) => {
-                if *width == 0 || *height == 0 {
-                    return Err(fault!(Size, "its tiles are {width}×{height}, and cover nothing"));
-                }
-                let [x, y, z] = self
-                    .items_of(name, interface, &inputs)
-                    .map_err(|error| error.at_binding(name))?;
-                let groups = [x.div_ceil(*width), y.div_ceil(*height), z];
-                Some(self.direct(node, &Size::Groups(groups), interface)?)
-            }
-            size => Some(self.direct(node, size, interface)?),
+        let has_empty = inputs.iter().any(Input::is_empty);
+        let has_output = |input: &Input| input.written().is_some() && !input.is_empty();
+        let sized = match has_empty && !inputs.iter().any(has_output) {
+            true => None,
+            false => self.size(node, &dispatch.size, interface, &inputs)?,
         };
-        if !matches!(&sized, Some((Launch::Direct(groups), _)) if !groups.contains(&0)) {
+        let is_drawn = (interface.slots.iter().zip(&inputs))
+            .any(|(slot, input)| input.region().is_some_and(|it| self.needs_blit(slot, it)));
+        // A dispatch of nothing is otherwise lowered in full, so that its pipeline is ready for later.
+        let has_work = |it: &(Launch, _)| !matches!(it.0, Launch::Direct(it) if it.contains(&0));
+        let Some((launch, grid)) = sized.filter(|it| has_work(it) || !has_empty && !is_drawn)
+        else {
+            self.idle(inputs);
+            return Ok(());
+        };
+        let Some(empty) = self.replace_empty_lists(node, interface, &mut inputs)? else {
+            self.skip(inputs);
+            return Ok(());
+        };
+        let blits = self.redirect_stores(node, interface, &mut inputs);
+        if !matches!(launch, Launch::Direct(groups) if !groups.contains(&0)) {
+            if is_drawn {
+                let error = fault!(
+                    Unsupported,
+                    "a target can only be drawn into, so its size can't be indirect"
+                );
+                return Err(error.help("write a texture of another format, and draw that"));
+            }
             inputs.iter_mut().for_each(Input::may_not_happen);
         }
-        match sized {
-            None => self.idle(inputs),
-            Some((launch, None)) => self.launch(node, &entry, inputs, launch)?,
-            Some((launch, Some(grid))) => {
+        let entry = match grid {
+            Some(grid) => {
                 inputs.push(grid);
-                let folded = self.entry(dispatch.shader, &dispatch.entry_key(true))?;
-                self.launch(node, &folded, inputs, launch)?;
+                self.entry(dispatch.shader, &dispatch.entry_key(true))?
             }
+            None => entry.clone(),
+        };
+        // All pipelines are asked for before any is needed, so that they compile side by side.
+        let launched = self.launch(node, &entry, inputs, launch, empty);
+        blits.into_iter().map(|blit| self.blit(node, blit)).fold(launched, Result::and)
+    }
+
+    /// The launch, and its grid if it has to be folded. Gives nothing if its counts are empty.
+    fn size(
+        &mut self,
+        node: &Node,
+        size: &Size,
+        interface: &Interface,
+        inputs: &[Input],
+    ) -> Result<Option<(Launch, Option<Input>)>> {
+        let items_of =
+            |name| self.items_of(name, interface, inputs).map_err(|it| it.at_binding(name));
+        let size = match size {
+            Size::IndirectGroups(counts) => {
+                return self.guard(node, *counts, None, interface, inputs);
+            }
+            Size::IndirectThreads(count) => {
+                return self.guard(node, *count, Some(interface.workgroup[0]), interface, inputs);
+            }
+            Size::Unspecified => {
+                self.check_one_group_is_enough(interface, inputs)?;
+                Size::Groups([1; 3])
+            }
+            Size::ThreadPer(name) => Size::Threads(items_of(name)?),
+            Size::GroupPerTile(_, [width @ 0, height] | [width, height @ 0]) => {
+                return Err(fault!(Size, "its tiles are {width}×{height}, and cover nothing"));
+            }
+            Size::GroupPerTile(name, [width, height]) => {
+                let [x, y, z] = items_of(name)?;
+                Size::Groups([x.div_ceil(*width), y.div_ceil(*height), z])
+            }
+            Size::Groups(_) | Size::Threads(_) => size.clone(),
+        };
+        self.direct(node, &size, interface).map(Some)
+    }
+
+    /// A shader that uses its global position is meant for a grid. One workgroup will do only if it has
+    /// a thread for each item of every binding, and the job is evidently as large as one of those.
+    fn check_one_group_is_enough(&self, interface: &Interface, inputs: &[Input]) -> Result<()> {
+        if !interface.has_global_position {
+            return Ok(());
+        }
+        let (threads, mut bounds_the_job) = (interface.workgroup, false);
+        let help = "give it one, such as `thread_per`, `threads` or `groups([1, 1, 1])`";
+        // A sampler covers a texture of any size.
+        let is_sampled = |index| interface.samplings.iter().any(|&(texture, _)| texture == index);
+        for (_, slot) in interface.slots.iter().enumerate().filter(|it| !is_sampled(it.0)) {
+            let Ok(items) = self.items_of(&slot.name, interface, inputs) else { continue };
+            if (0..3).any(|axis| items[axis] > threads[axis]) {
+                let [items, threads] =
+                    [items, threads].map(|it| it.iter().map(|&n| u64::from(n)).product::<u64>());
+                let error = fault!(
+                    Size,
+                    "the dispatch has no size, and one workgroup of {threads} threads doesn't cover these {items} items"
+                );
+                return Err(error.at_binding(&slot.name).help(help));
+            }
+            bounds_the_job |= slot.is_measured || items == threads;
+        }
+        if !bounds_the_job {
+            let error = fault!(Size, "it has no size, and its shader uses its global position");
+            return Err(error.help(help));
         }
         Ok(())
     }
 
+    /// `empty` is as in a [`Variant`].
     pub(super) fn launch(
         &mut self,
         node: &Node,
         entry: &Entry,
         mut inputs: Inputs,
         launch: Launch,
+        empty: u64,
     ) -> Result<()> {
         let unfiltered = self.unfiltered(&entry.interface, &inputs)?;
         let needs_wgpu = |input: &Input| match input {
@@ -101,9 +184,9 @@ impl Lowerer<'_> {
         let formats = self.other_formats(&entry.interface, &inputs);
         let variant = if self.store.gpu.raw.is_none() || inputs.iter().any(needs_wgpu) {
             self.separate_reads(node, &mut inputs)?;
-            Variant { lane: Lane::Tracked, unfiltered, formats }
+            Variant { lane: Lane::Tracked, unfiltered, formats, empty }
         } else {
-            Variant { lane: Lane::Raw, unfiltered: 0, formats }
+            Variant { lane: Lane::Raw, unfiltered: 0, formats, empty }
         };
         let (lane, immediates) = (variant.lane, self.immediates(node, &entry.interface)?);
         let kernel = self.store.compiler.kernel(entry, variant)?;
@@ -135,16 +218,6 @@ impl Lowerer<'_> {
         Ok((Launch::Direct(physical_grid(total, limit)), Some(grid)))
     }
 
-    fn mips_of(&mut self, texture: View) -> Result<u32> {
-        let region = self.region(texture)?;
-        match &region.extent {
-            Extent::Texels { mips, .. } => Ok(mips.len() as u32),
-            Extent::Bytes(_) => {
-                Err(fault!(Size, "{} is a buffer, so it has no mips", self.label(&region)))
-            }
-        }
-    }
-
     /// How many texels or array elements a binding has.
     fn items_of(&self, name: &str, interface: &Interface, inputs: &[Input]) -> Result<[u32; 3]> {
         let bound = interface.slots.iter().zip(inputs).find(|(slot, _)| slot.is_called(name));
@@ -152,6 +225,7 @@ impl Lowerer<'_> {
             || fault!(Binding, "threads are counted by it, but it is no texture or array in use");
         let Some((slot, Input::Region(region, ..))) = bound else { return Err(uncountable()) };
         match (&slot.kind, self.resource(region).form, &region.extent) {
+            (_, _, extent) if extent.is_empty() => Ok([0; 3]),
             (_, Form::Texture { shape, .. }, Extent::Texels { mips, layers }) => {
                 let size = shape.extent(mips.start, layers.len() as u32);
                 Ok([size.width, size.height, size.depth_or_array_layers])

@@ -19,7 +19,7 @@ impl Lowerer<'_> {
         let linked = self.link(draw)?;
         let link = &linked.link;
         let interface = &link.interface;
-        let mut inputs = self.bind_all(node, &draw.bindings, interface)?;
+        let mut inputs = self.bind_all(node, &draw.bindings, interface, None)?;
         self.check_aliases(&interface.slots, &inputs)?;
         self.check_feedback(link, &inputs, canvas)?;
         let mut state = RenderState {
@@ -42,6 +42,10 @@ impl Lowerer<'_> {
             samples: canvas.samples,
             unfiltered: self.unfiltered(interface, &inputs)?,
         };
+        let Some(empty) = self.replace_empty_lists(node, interface, &mut inputs)? else {
+            self.skip(inputs);
+            return Ok(());
+        };
         let bindings = inputs.len();
         let Some(geometry) =
             self.geometry(node, draw, link, canvas, &mut inputs, &mut state.buffers)?
@@ -52,7 +56,7 @@ impl Lowerer<'_> {
         };
         self.separate_reads(node, &mut inputs)?;
         let immediates = self.immediates(node, interface)?;
-        let kernel = self.store.compiler.render_kernel(&linked, state)?;
+        let kernel = self.store.compiler.render_kernel(&linked, state, empty)?;
         let call =
             DrawCall { pass: self.pass, kernel, inputs: self.keep(inputs), immediates, geometry };
         self.push(Op::Draw(Box::new(call)));

@@ -32,6 +32,16 @@ impl<'a> Lowerer<'a> {
         for _ in 1..node.rounds {
             self.flatten_round(node, depth, within, nodes)?;
         }
+        if node.is_optional {
+            // Nothing waits for it, so half of it must not run. Its draws are still left out singly.
+            let scope = first..self.out.passes.len();
+            for pass in self.out.passes[first..].iter_mut().filter(|pass| !pass.is_optional) {
+                if pass.within == within {
+                    (pass.scope, pass.grouped) = (scope.clone(), true);
+                }
+                pass.is_optional = true;
+            }
+        }
         if node.runs == Runs::Once {
             // What runs once is held back whole, or its other parts would run again and again.
             let scope = first..self.out.passes.len();

@@ -14,20 +14,8 @@ pub(crate) const VERDICTS_PER_PAGE: usize = 256;
 
 const MAX_INDIRECT_DRAWS: u64 = 1 << 20;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Guard {
-    Dispatch,
-    Draws,
-}
-
-impl Guard {
-    pub fn source(self) -> &'static str {
-        match self {
-            Guard::Dispatch => include_str!("guard.wgsl"),
-            Guard::Draws => include_str!("draw_guard.wgsl"),
-        }
-    }
-}
+const DISPATCH_GUARD: &str = include_str!("guard.wgsl");
+const DRAW_GUARD: &str = include_str!("draw_guard.wgsl");
 
 /// The fault in a verdict, if there is one.
 pub(crate) fn over_limit(verdict: &[u8], limit: u32) -> Option<Error> {
@@ -60,7 +48,7 @@ impl Lowerer<'_> {
         let counts = Region { extent: Extent::Bytes(range.start..range.start + needed), ..counts };
         self.check_not_writable(&counts, "indirect counts", interface, inputs)?;
         let request = [0, threads_per_group.unwrap_or(0), self.store.gpu.max_groups(), 0];
-        let checked = self.launch_guard(node, Guard::Dispatch, request, counts, 32)?;
+        let checked = self.launch_guard(node, DISPATCH_GUARD, request, counts, 32)?;
         let field = |range| Region { resource: checked.resource, extent: Extent::Bytes(range) };
         let grid =
             threads_per_group.map(|_| Input::Region(field(0..16), Usage::Uniform, Effect::Read));
@@ -105,7 +93,7 @@ impl Lowerer<'_> {
             reach.items.unwrap_or(u32::MAX),
             reach.instances.unwrap_or(u32::MAX),
         ];
-        Ok(Some((self.launch_guard(node, Guard::Draws, request, arguments, bytes)?, draws as u32)))
+        Ok(Some((self.launch_guard(node, DRAW_GUARD, request, arguments, bytes)?, draws as u32)))
     }
 
     pub(super) fn check_not_writable(
@@ -151,7 +139,7 @@ impl Lowerer<'_> {
     fn launch_guard(
         &mut self,
         node: &Node,
-        guard: Guard,
+        guard: &'static str,
         mut request: [u32; 4],
         mut counts: Region,
         checked_bytes: u64,
@@ -175,7 +163,7 @@ impl Lowerer<'_> {
             // Hidden from the planner, so that a guard is culled along with what it guards.
             Input::Fixed(Bound::Place(Place::Buffer(verdict))),
         ];
-        let module = self.store.compiler.guard(guard);
+        let module = self.store.compiler.built_in(guard);
         let key = EntryKey {
             stage: naga::ShaderStage::Compute,
             name: None,
@@ -183,7 +171,7 @@ impl Lowerer<'_> {
             folded: false,
         };
         let entry = self.store.compiler.entry(node, &module, &key)?;
-        self.launch(node, &entry, inputs, Launch::Guard(index))?;
+        self.launch(node, &entry, inputs, Launch::Guard(index), 0)?;
         Ok(checked)
     }
 }

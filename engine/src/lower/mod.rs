@@ -3,36 +3,47 @@
 //! Every rule that wgpu or Vulkan has for a command is checked here, since nothing checks a raw
 //! command later.
 
+mod adapt;
 mod binding;
+mod blit;
 mod by_name;
 mod callback;
+mod contents;
+mod coverage;
 mod declare;
 mod dispatch;
 mod draw;
+mod empty;
 mod flatten;
 mod gather;
 mod geometry;
 mod guard;
 mod hold_back;
-mod owed;
+mod once_order;
+mod pass;
 mod render_pass;
 mod resources;
 mod reuse;
 mod shaders;
+mod stand_in;
 mod step;
 mod swap;
 mod transfer;
+mod zeroing;
 
 pub(crate) use dispatch::direct_groups;
-pub(crate) use guard::{Guard, VERDICT_BYTES, VERDICTS_PER_PAGE, over_limit};
+pub(crate) use guard::{VERDICT_BYTES, VERDICTS_PER_PAGE, over_limit};
+pub(crate) use pass::Pass;
 pub(crate) use reuse::Salvage;
 pub(crate) use shaders::{Versions, shaders_of};
 pub(crate) use step::{DrawCall, Input, Launch, Op, Region, Render, Resource, Source, Step};
 
+use stand_in::Writes;
+
 use crate::form::Form;
 use crate::gpu::Object;
 use crate::scene::{Node, Scene, Watcher};
-use crate::{Error, Result, error::fault, store::Class, store::Store, sync::Definition};
+use crate::{Result, error::fault, store::Class, store::Store, sync::Definition};
 use crate::{compile::Entry, shader::EntryKey};
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
 use heddle_graph::{Lane, ResourceId, Usage};
@@ -63,6 +74,8 @@ pub(crate) struct Lowered {
     pub moves: Vec<(Entity, Entity)>,
     /// Every import that a pass names, supplied or not, and the form that it had.
     pub imports: Vec<(Entity, Option<Form>)>,
+    /// The history resources that must not advance, since a pass that writes them doesn't run.
+    pub unfinished_history: Vec<Entity>,
     /// The run-once passes and groups, each with the passes in it.
     once: Vec<(Entity, Range<usize>)>,
 }
@@ -108,49 +121,6 @@ impl Lowered {
     }
 }
 
-pub(crate) struct Pass {
-    pub entity: Entity,
-    /// The passes that a fault in this one holds back: those of its group, or itself alone.
-    scope: Range<usize>,
-    grouped: bool,
-    steps: Range<usize>,
-    /// That of a dispatch.
-    shader: Option<Entity>,
-    /// Among the inputs, what it may have been going to write, if it is at fault.
-    stand_in: Range<usize>,
-    pub fault: Option<Error>,
-    pub held: bool,
-    /// The index of the render pass that it is in.
-    within: Option<u32>,
-    is_done_by_renaming: bool,
-    is_once: bool,
-    /// Whether it is held back so as not to overtake a run-once pass.
-    is_blocked: bool,
-}
-
-impl Pass {
-    pub fn is_pending(&self) -> bool {
-        self.fault.as_ref().is_some_and(Error::is_pending)
-    }
-
-    fn new(entity: Entity, index: usize, within: Option<u32>) -> Self {
-        Pass {
-            entity,
-            scope: index..index + 1,
-            grouped: false,
-            steps: 0..0,
-            shader: None,
-            stand_in: 0..0,
-            fault: None,
-            held: false,
-            within,
-            is_done_by_renaming: false,
-            is_once: false,
-            is_blocked: false,
-        }
-    }
-}
-
 pub(crate) struct Lowerer<'a> {
     scene: &'a Scene,
     store: &'a mut Store,
@@ -165,6 +135,8 @@ pub(crate) struct Lowerer<'a> {
     /// The index of the pass being lowered.
     pass: u32,
     guards: usize,
+    /// The bindings that the text of each shader that hasn't been compiled shows to be read-only.
+    read_only: EntityHashMap<Arc<[String]>>,
     /// That of the last render pass, unless it is at fault.
     canvas: Option<render_pass::Canvas>,
 }
@@ -189,6 +161,7 @@ impl<'a> Lowerer<'a> {
             ids,
             pass: 0,
             guards: 0,
+            read_only: EntityHashMap::default(),
             canvas: None,
         }
     }
@@ -222,7 +195,7 @@ impl<'a> Lowerer<'a> {
         }
 
         (0..).zip(nodes).for_each(|(index, node)| self.pass(index, node, &mut salvage));
-        hold_back::faulty_and_dependent(self.scene, &mut self.out);
+        hold_back::decide(self.scene, &mut self.out);
         let frame = self.declare(poison)?;
         Ok((self.out, frame))
     }
@@ -244,10 +217,25 @@ impl<'a> Lowerer<'a> {
     }
 
     fn steps_of(&mut self, node: &'a Node, salvage: &mut Salvage) -> Result<()> {
+        let is_leaf = !matches!(
+            node.definition,
+            Definition::RenderPass(_)
+                | Definition::Graph(_)
+                | Definition::Bare
+                | Definition::Loading(_)
+                | Definition::Invalid(_)
+                | Definition::Ambiguous(_)
+        );
         match &node.definition {
+            definition if is_leaf && !node.passes.is_empty() => {
+                let error = fault!(
+                    WrongEntity,
+                    "it is {}, so the passes under it would never run",
+                    definition.noun()
+                );
+                Err(error.help("put it and them in a `Group`"))
+            }
             _ if self.out.passes[self.pass as usize].within.is_some() => self.member(node),
-            // Steps don't say what their conditions rest on, so these are not carried over.
-            Definition::Dispatch(it) if it.if_mips.is_some() => self.dispatch(node, it),
             _ if self.carry_over(node.entity, salvage) => Ok(()),
             Definition::Dispatch(dispatch) => self.dispatch(node, dispatch),
             Definition::RenderPass(pass) => {
@@ -263,7 +251,8 @@ impl<'a> Lowerer<'a> {
             Definition::CopyPass(copy) => self.copy(node, copy),
             Definition::Clear(clear) => self.clear(clear),
             Definition::Upload(upload) => self.upload(node, upload),
-            Definition::Readback(readback) => self.readback(readback),
+            Definition::Readback(readback) => self.readback(readback.0),
+            Definition::Check(check) => self.readback(check.source),
             _ => Err(node.is_not("a pass")),
         }
     }
@@ -274,6 +263,11 @@ impl<'a> Lowerer<'a> {
             return Err(node.is_not("a draw").help("only draws can be in a render pass"));
         };
         let within = self.out.passes[self.pass as usize].within;
+        if let Some(render_pass) =
+            within.filter(|_| draw.0.depth_test != wgpu::CompareFunction::Always)
+        {
+            self.out.passes[render_pass as usize].tests_depth = true;
+        }
         let is_sound = |render_pass: u32| self.out.passes[render_pass as usize].fault.is_none();
         let is_sound = within.is_some_and(is_sound);
         let Some(canvas) = self.canvas.take_if(|_| is_sound) else {
@@ -294,7 +288,13 @@ impl<'a> Lowerer<'a> {
         self.out.steps.push(Step { pass: self.pass, lane, op });
     }
 
-    /// Adds a step that does nothing, but counts as having written what it would have.
+    /// Adds an idle step to a pass that has work to do, and can't do it since something is empty.
+    fn skip(&mut self, inputs: Inputs) {
+        self.out.passes[self.pass as usize].is_skipped = true;
+        self.idle(inputs);
+    }
+
+    /// Adds a step that does nothing, with the accesses that the pass would have had.
     fn idle(&mut self, mut inputs: Inputs) {
         inputs.iter_mut().for_each(Input::may_not_happen);
         let inputs = self.keep(inputs);

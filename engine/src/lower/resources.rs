@@ -2,7 +2,7 @@
 
 use super::{Lowerer, Region, Resource, Source};
 use crate::components::{Lifetime, Start, View};
-use crate::form::{Extent, Form};
+use crate::form::Form;
 use crate::gpu::Object;
 use crate::scene::Node;
 use crate::{Result, error::fault, sync::Definition};
@@ -102,10 +102,13 @@ impl Lowerer<'_> {
 
     pub(super) fn private_buffer(&mut self, pass: Entity, bytes: u64, source: Source) -> Region {
         let form = Form::Buffer { bytes, element_bytes: 1, usage: self.store.gpu.buffer_usage() };
-        Region {
-            resource: self.add(Resource { entity: pass, form, source, is_relative: false }),
-            extent: Extent::Bytes(0..bytes),
-        }
+        self.private(pass, form, source)
+    }
+
+    /// All of a new resource that only this pass uses.
+    pub(super) fn private(&mut self, pass: Entity, form: Form, source: Source) -> Region {
+        let resource = self.add(Resource { entity: pass, form, source, is_relative: false });
+        Region { resource, extent: form.whole() }
     }
 
     pub(super) fn resource(&self, region: &Region) -> &Resource {

@@ -41,7 +41,9 @@ impl Salvage {
             })
             .collect();
         let is_plain: Vec<_> = (old.passes.iter())
-            .map(|it| !changes.include(it.entity) && it.steps.len() == 1)
+            .map(|it| {
+                !changes.include(it.entity) && it.steps.len() == 1 && it.names_all_it_rests_on
+            })
             .collect();
         old.groups.iter().for_each(|&group| _ = changes.include(group));
         old.shaders.keys().for_each(|&shader| _ = changes.include(shader));
@@ -70,6 +72,7 @@ impl Salvage {
             pass.is_pending()
                 && pass.shader.is_some()
                 && !pass.is_once
+                && pass.names_all_it_rests_on
                 && written.all(|region| is_usable[region.resource.index()])
         };
         let passes = old.passes.iter().enumerate().take_while(|_| changed.is_empty());
@@ -117,6 +120,7 @@ impl Lowerer<'_> {
         let is_unfinished =
             |it: &mut Error| it.awaited_job().is_some_and(|job| self.store.compiler.awaits(job));
         let (pending, stand_in) = (old.fault.take_if(is_unfinished)?, old.stand_in.clone());
+        self.out.passes[self.pass as usize].writes = old.writes;
         let inputs = self.carry_inputs(stand_in, salvage);
         self.out.passes[self.pass as usize].stand_in = inputs.clone();
         self.push(Op::Idle { inputs });

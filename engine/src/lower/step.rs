@@ -102,7 +102,7 @@ pub(crate) enum Op {
         pattern: Pattern,
     },
     Download(Region),
-    /// It has no draws until they are gathered.
+    /// A render pass has no draws until they are gathered. A blit has its one from the start.
     Render(Box<Render>),
     Draw(Box<DrawCall>),
     Callback {
@@ -134,7 +134,8 @@ pub(crate) struct DrawCall {
 impl Targets<Region> {
     pub fn each_access(&self, mut visit: impl FnMut(&Region, Effect)) {
         for attachment in self.attachments() {
-            let effect = if attachment.clear.is_some() { Effect::Overwrite } else { Effect::Write };
+            let effect =
+                if attachment.clear.is_some() { Effect::Overwrite } else { Effect::Update };
             visit(&attachment.target, effect);
             attachment.resolve.iter().for_each(|to| visit(to, Effect::Overwrite));
         }
@@ -223,6 +224,7 @@ impl Op {
                         .chain(&mut attachment.resolve)
                         .for_each(&mut visit);
                 }
+                return render.draws.first().map_or(0..0, |blit| blit.inputs.clone());
             }
             Op::Copy { from, to, .. } => [from, to].into_iter().for_each(visit),
             Op::Fill { target: region, .. } | Op::Download(region) => visit(region),

@@ -1,7 +1,7 @@
 //! Lowers copies, clears, uploads and readbacks.
 
 use super::{Input, Lowerer, Op, Region, Source};
-use crate::components::{Clear, CopyPass, Readback, Upload};
+use crate::components::{Clear, CopyPass, Upload, View};
 use crate::form::{Extent, Form};
 use crate::gpu::{CopyTo, Layout, Object, Pitch};
 use crate::{Result, error::fault, scene::Node};
@@ -69,8 +69,8 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    pub(super) fn readback(&mut self, readback: &Readback) -> Result<()> {
-        let source = self.transferable(readback.0, Usage::CopySource)?;
+    pub(super) fn readback(&mut self, view: View) -> Result<()> {
+        let source = self.transferable(view, Usage::CopySource)?;
         self.resource(&source).form.check_readable(self.label(&source))?;
         self.check_copy_source(&source, CopyTo::Host { first_slice: 0 })?;
         self.store.stageable(&self.resource(&source).form.layout(&source.extent))?;

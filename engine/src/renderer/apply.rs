@@ -26,6 +26,12 @@ impl Renderer {
             let runs = if once { Runs::Once } else { Runs::Always };
             self.edit(entity, |node| std::mem::replace(&mut node.runs, runs) != runs);
         }
+        for (entity, optional) in changes.optional {
+            self.edit(entity, |node| {
+                std::mem::replace(&mut node.is_optional, optional) != optional
+            });
+        }
+        self.scene.despawned.extend(changes.despawned);
         for (entity, rounds) in changes.rounds {
             self.scene.set_rounds(entity, rounds);
         }
@@ -63,6 +69,10 @@ impl Renderer {
                 if old.target == new.target && self.store.replace_upload(entity, &new.data) =>
             {
                 true
+            }
+            // Its function is looked up in each frame.
+            (Definition::Check(old), Definition::Check(new)) if old.source == new.source => {
+                self.scene.get(entity).is_some_and(|node| node.runs == Runs::Always)
             }
             (Definition::Shader(_), Definition::Shader(new)) => {
                 self.scene.get(entity).is_some_and(|node| self.store.compiler.reload(node, new))
@@ -122,13 +132,15 @@ fn changes_nothing(old: &Definition, new: &Definition) -> bool {
         (Definition::CopyPass(old), Definition::CopyPass(new)) => old == new,
         (Definition::Clear(old), Definition::Clear(new)) => old == new,
         (Definition::Swap(old), Definition::Swap(new)) => old == new,
+        (Definition::Readback(old), Definition::Readback(new)) => old == new,
         _ => false,
     }
 }
 
 fn differs_in_size_at_most(old: &Dispatch, new: &Dispatch) -> bool {
-    (old.shader, &old.entry, &old.bindings, &old.special, &old.if_mips)
-        == (new.shader, &new.entry, &new.bindings, &new.special, &new.if_mips)
+    // An adapter may set the size itself.
+    (old.shader, &old.entry, &old.bindings, &old.special, &old.late, &new.late)
+        == (new.shader, &new.entry, &new.bindings, &new.special, &None, &None)
 }
 
 /// Whether a resource redefined in this way takes over the old one's contents.

@@ -121,6 +121,12 @@ impl Compiled {
         }
     }
 
+    /// Whether a frame makes what it writes to a history resource the newest.
+    pub fn advances(&self, history: Entity) -> bool {
+        self.written_history.binary_search(&history).is_ok()
+            && !self.lowered.unfinished_history.contains(&history)
+    }
+
     pub fn names(&self, pass: Entity) -> bool {
         self.lowered.passes.iter().any(|it| it.entity == pass)
     }

@@ -26,11 +26,12 @@ impl Renderer {
         self.make_room()?;
         self.refresh(graph, imports, true)?;
         let report = self.compiled(Some(graph)).map(|compiled| &compiled.report);
-        let Some(report) = report.filter(|it| !it.held_back.is_empty()) else { return Ok(()) };
-        if let Some(fault) = report.faults.first() {
+        if let Some(fault) =
+            report.filter(|it| !it.held_back.is_empty()).and_then(|it| it.faults.first())
+        {
             return Err(fault.clone());
         }
-        let pass = report.waiting.first().unwrap_or(&report.held_back[0]);
+        let Some(pass) = report.and_then(|it| it.waiting.first()) else { return Ok(()) };
         let error = fault!(WrongEntity, "it needs something that is still loading");
         Err(error.in_pass(*pass, self.scene.watch(*pass, Watcher::NOBODY)?))
     }
@@ -52,7 +53,7 @@ impl Renderer {
         if let Some(compiled) = self.compiled(Some(graph)) {
             let moved = compiled.lowered.moves.iter().find(|&&(to, _)| to == resource);
             let owner = moved.map_or(resource, |&(_, from)| from);
-            let object = self.store.copy_of(owner, compiled.written_history.contains(&owner));
+            let object = self.store.copy_of(owner, compiled.advances(owner));
             match (&mut place, object.clone()) {
                 (Place::Buffer(slice), Object::Buffer(buffer)) => slice.buffer = buffer,
                 (Place::Texture(texels), Object::Texture(texture)) => texels.texture = texture,

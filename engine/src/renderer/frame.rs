@@ -91,7 +91,7 @@ impl Renderer {
         else {
             return;
         };
-        for &resource in &compiled.written_history {
+        for &resource in compiled.written_history.iter().filter(|&&it| compiled.advances(it)) {
             self.store.advance_history(resource);
         }
         // Plans made before a resource's first swap hold on to one of its objects.

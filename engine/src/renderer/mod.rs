@@ -22,16 +22,15 @@ mod upkeep;
 pub use frame::Frame;
 pub use host::HostObject;
 
+use crate::event_queue::EventSender;
 use crate::gpu::Gpu;
 use crate::scene::{Scene, Watcher};
 use crate::store::{Staged, Store};
 use crate::{
-    Counters, Event, Events, Executor, GpuTiming, Options, Result, sync::Definition,
-    workers::Workers,
+    Counters, Events, Executor, GpuTiming, Options, Result, sync::Definition, workers::Workers,
 };
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use compiled::{Compiled, Workshop};
-use crossbeam::channel::Sender;
 use graph_state::GraphState;
 use std::{collections::VecDeque, sync::atomic::Ordering::Relaxed};
 
@@ -64,7 +63,8 @@ pub struct Renderer {
     upkeep: upkeep::Upkeep,
     workers: Workers,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
-    events: (Sender<Event>, Events),
+    events: EventSender,
+    exported: crossbeam::channel::Receiver<crate::Event>,
     inbox: crate::stream::Inbox,
     store: Store,
     queue: wgpu::Queue,
@@ -81,20 +81,22 @@ impl Renderer {
         queue: &wgpu::Queue,
         options: Options,
     ) -> Result<Self> {
-        Renderer::sending_to(Events::channel(), adapter, device, queue, options)
+        Renderer::sending_to(EventSender::new(), adapter, device, queue, options)
     }
 
     fn sending_to(
-        events: (Sender<Event>, Events),
+        events: EventSender,
         adapter: &wgpu::Adapter,
         device: &wgpu::Device,
         queue: &wgpu::Queue,
         options: Options,
     ) -> Result<Self> {
         let gpu = Gpu::new(adapter, device, &options)?;
+        let (on_export, exported) = crossbeam::channel::unbounded();
         Ok(Renderer {
+            exported,
             inbox: crate::stream::Inbox::new(options.staging_bytes, gpu.loss.clone()),
-            store: Store::new(gpu, &options, events.0.clone()),
+            store: Store::new(gpu, &options, on_export),
             queue: queue.clone(),
             workers: Workers::new(options.threads),
             scene: Scene::default(),
@@ -112,10 +114,11 @@ impl Renderer {
     /// Records a frame of a graph, with an object for each [`Import`](crate::Import) that it uses.
     /// If [`Options::frames_in_flight`] are unfinished, it first waits for the oldest.
     ///
-    /// It never waits for a shader. Passes that need one are held back, and the frame's report lists them.
+    /// It doesn't wait for shaders. Passes that need one are held back, and the frame's report lists them.
     ///
     /// # Errors
-    /// Only for what stops the whole frame. A fault in a pass is in the frame's report instead.
+    /// Only for what stops the whole frame, such as a [backlog of events](Options::event_backlog).
+    /// A fault in a pass is in the frame's report instead.
     pub fn record(&mut self, graph: Entity, imports: &[(Entity, HostObject)]) -> Result<Frame<'_>> {
         self.record_frame(graph, imports, false)
     }
@@ -162,6 +165,9 @@ impl Renderer {
     ) -> Result<()> {
         puffin::profile_function!();
         self.store.gpu.loss.check()?;
+        // A host with several graphs may take events only once in all of their frames.
+        let patience = (self.options.frames_in_flight + self.graphs.len()) as u64;
+        self.events.begin_frame(self.frames(), self.options.event_backlog, patience)?;
         let node = self.scene.watch(graph, Watcher::NOBODY)?;
         if !matches!(node.definition, Definition::Graph(_)) {
             return Err(node.is_not("a graph"));
@@ -195,9 +201,11 @@ impl Renderer {
     }
 
     /// Where readbacks and late faults arrive, for any thread to take. They are sent when the
-    /// device is polled, which every submission does, and they pile up until taken.
+    /// device is polled, which every submission does, and are kept until taken, up to
+    /// [`Options::event_backlog`].
     pub fn events(&self) -> &Events {
-        &self.events.1
+        self.exported.try_iter().for_each(|event| self.events.send(event));
+        self.events.receiver()
     }
 
     /// Blocks until every submitted frame has finished and its events are sent.
@@ -296,7 +304,7 @@ impl Renderer {
         let mut staged = Staged::default();
         let mut last = match compiled {
             Some(compiled) => {
-                results::stage(compiled, &mut self.store, &mut staged, &self.events.0)?
+                results::stage(compiled, &self.scene, &mut self.store, &mut staged, &self.events)?
             }
             None => Vec::new(),
         };

@@ -4,26 +4,35 @@ use super::Compiled;
 use crate::gpu::{Command, Layout, Place, Slice};
 use crate::lower::{Op, VERDICT_BYTES, VERDICTS_PER_PAGE, over_limit};
 use crate::store::{Destination, Staged, Store};
-use crate::{Event, Result};
-use crossbeam::channel::Sender;
+use crate::{Event, Result, event_queue::EventSender, scene::Scene, sync::Definition};
 
 /// Stages a graph's readbacks, and returns the commands that fetch its guards' verdicts.
 pub(super) fn stage(
     compiled: &Compiled,
+    scene: &Scene,
     store: &mut Store,
     staged: &mut Staged,
-    events: &Sender<Event>,
+    events: &EventSender,
 ) -> Result<Vec<Command>> {
     let (lowered, frame, limit) =
         (&compiled.lowered, store.gpu.counters.frames, store.gpu.max_groups());
     for step in compiled.program.downloads.iter().map(|step| &lowered.steps[step.index()]) {
         let Op::Download(source) = &step.op else { continue };
         let (pass, events) = (lowered.passes[step.pass as usize].entity, events.clone());
+        let check = scene.get(pass).and_then(|node| match &node.definition {
+            Definition::Check(check) => Some((check.function.clone(), node.to_string())),
+            _ => None,
+        });
         let to: Destination = Box::new(move |data| {
-            let _ = events.send(data.map_or_else(
-                |error| Event::Fault { frame, error },
-                |data| Event::Readback { frame, pass, data },
-            ));
+            let data = match data {
+                Ok(data) => data,
+                Err(error) => return events.send(Event::Fault { frame, error }),
+            };
+            if let Some((check, label)) = check {
+                let Err(error) = check(&data) else { return };
+                events.send(Event::Fault { frame, error: error.in_pass(pass, label) });
+            }
+            events.send(Event::Readback { frame, pass, data });
         });
         store.stage_download(
             staged,
@@ -43,7 +52,7 @@ pub(super) fn stage(
             let Ok(data) = data else { return };
             for (index, pass, label) in &guards[members] {
                 if let Some(error) = over_limit(&data[offset(*index)..], limit) {
-                    let _ = events.send(Event::Fault { frame, error: error.in_pass(*pass, label) });
+                    events.send(Event::Fault { frame, error: error.in_pass(*pass, label) });
                 }
             }
         });

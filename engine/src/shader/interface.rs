@@ -3,7 +3,7 @@
 use super::{ParamLayout, Parsed, limits::MAX_BINDINGS, spirv::Specialized};
 use crate::{Result, error::fault};
 use heddle_graph::{Effect, Usage};
-use naga::{ResourceBinding, StorageAccess};
+use naga::{ResourceBinding, StorageAccess, valid::GlobalUse};
 use std::sync::Arc;
 use wgpu::{StorageTextureAccess, TextureFormat, TextureSampleType, TextureViewDimension};
 
@@ -14,6 +14,8 @@ pub(crate) struct Interface {
     pub workgroup: [u32; 3],
     pub shared_bytes: u64,
     pub subgroup_size: Option<u32>,
+    /// Whether it uses a built-in that differs between workgroups.
+    pub has_global_position: bool,
     /// The bindings that the entry point uses, in order of declaration. Each element of an array of
     /// bindings is one.
     pub slots: Vec<Slot>,
@@ -58,6 +60,8 @@ pub(crate) struct Slot {
     pub kind: SlotKind,
     pub usage: Usage,
     pub effect: Effect,
+    /// Whether the shader asks for its length or size.
+    pub is_measured: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -142,6 +146,7 @@ impl Interface {
             workgroup,
             shared_bytes: 0,
             subgroup_size: None,
+            has_global_position: false,
             slots: Vec::new(),
             immediates: None,
             declared,
@@ -236,6 +241,11 @@ impl Slot {
             SlotKind::Buffer(_) | SlotKind::Sampler { .. } => None,
         }
     }
+}
+
+pub(super) fn effect_of(uses: GlobalUse) -> Effect {
+    let has = |which| uses.intersects(which | GlobalUse::ATOMIC);
+    Effect::of(has(GlobalUse::READ), has(GlobalUse::WRITE))
 }
 
 pub(super) fn texture_access(access: StorageAccess) -> StorageTextureAccess {

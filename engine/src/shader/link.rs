@@ -2,7 +2,7 @@
 
 use super::{Code, Interface, Parsed, fingerprint, limits};
 use crate::{Result, compile::Target, error::fault};
-use heddle_graph::{Effect, Usage};
+use heddle_graph::Usage;
 use naga::{Binding, Handle, ScalarKind, Type, TypeInner};
 use std::sync::Arc;
 use wgpu::{DownlevelFlags, Features};
@@ -74,9 +74,8 @@ fn join(both: &mut Interface, fragment: &Interface) -> Result<()> {
             }
             Some(known) => {
                 known.stages |= slot.stages;
-                if slot.effect != Effect::Read {
-                    known.effect = slot.effect;
-                }
+                known.effect = known.effect.and(slot.effect);
+                known.is_measured |= slot.is_measured;
             }
             None => {
                 let first = index - slot.element.map_or(0, |(index, _)| index as usize);

@@ -1,5 +1,7 @@
 //! From a shader's source to the interfaces of its entry points. Nothing here touches the device.
 
+mod declarations;
+mod empty;
 mod fold;
 mod front;
 mod halide;
@@ -12,9 +14,10 @@ mod reflect;
 mod specialize;
 mod spirv;
 
+pub(crate) use declarations::read_only_bindings;
 pub(crate) use fold::{MAX_GROUPS_PER_AXIS, physical_grid};
 pub(crate) use interface::{
-    BufferSlot, Code, Interface, Slot, SlotKind, argument_name, element_name,
+    Array, BufferSlot, Code, Interface, Slot, SlotKind, argument_name, element_name,
 };
 pub(crate) use link::{Link, Varying};
 pub(crate) use loops::all_loops_end;
@@ -171,5 +174,27 @@ impl Interface {
             }
         }
         Ok(adapted)
+    }
+
+    /// The same, with 0 for the length of the array in each slot whose bit is set.
+    pub fn with_empty(&self, target: &Target, slots: u64) -> Result<Interface> {
+        let is_empty = |slot: usize| slots >> slot & 1 == 1;
+        let code = match &self.code {
+            Code::Naga { stages, checked } => {
+                let empty = (0..self.slots.len()).filter(|&slot| is_empty(slot));
+                let empty: Vec<_> = empty.map(|slot| self.slots[slot].at).collect();
+                let rewrite = |stage: &Arc<Parsed>| {
+                    let parsed = front::validate(target, empty::rewrite(&stage.module, &empty));
+                    parsed.map(Arc::new).map_err(|error| {
+                        let why = front::explain(error.as_inner());
+                        fault!(Shader, "it can't be given an empty array: {why}")
+                    })
+                };
+                let stages = stages.iter().map(rewrite).collect::<Result<_>>()?;
+                Code::Naga { stages, checked: *checked }
+            }
+            Code::Spirv(code) => Code::Spirv(Arc::new(code.with_empty(is_empty))),
+        };
+        Ok(Interface { code, fingerprint: fingerprint((self.fingerprint, slots)), ..self.clone() })
     }
 }

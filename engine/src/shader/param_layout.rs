@@ -3,6 +3,7 @@
 use crate::components::{NumberType, ParamShape};
 use crate::error::{fault, list, suggest};
 use crate::{Params, Result};
+use half::f16;
 use naga::{Scalar, ScalarKind, TypeInner};
 
 #[derive(PartialEq)]
@@ -25,10 +26,11 @@ impl Field {
     }
 }
 
-/// Where each word of params of one shape goes in one layout.
+/// Where each number of params of one shape goes in one layout.
 pub(crate) struct ParamMap {
     pub shape: &'static ParamShape,
-    words: Vec<(u32, NumberType, Scalar)>,
+    /// Each with its offset, its own type and its field's.
+    numbers: Vec<(u32, NumberType, Scalar)>,
     /// Whether some field gets no value, and must be zeroed.
     has_gaps: bool,
 }
@@ -77,12 +79,17 @@ impl ParamLayout {
         Ok(())
     }
 
+    /// How many of the names in these params are fields of the uniform.
+    pub fn fields_among(&self, shape: &ParamShape) -> usize {
+        shape.0.iter().filter(|(name, _)| self.fields.iter().any(|it| it.name == *name)).count()
+    }
+
     /// Matches names and counts once, for all params of a shape.
     pub fn map(&self, shape: &'static ParamShape) -> Result<ParamMap> {
-        let mut words = Vec::new();
+        let mut numbers = Vec::new();
         for (name, types) in &shape.0 {
             let field = self.field(name)?;
-            let (given, wanted) = (types.len(), field.scalars.len());
+            let (given, wanted) = (numbers_of(types).count(), field.scalars.len());
             if given != wanted {
                 let numbers = if wanted == 1 { "number" } else { "numbers" };
                 return Err(fault!(
@@ -90,24 +97,25 @@ impl ParamLayout {
                     "`{name}` takes {wanted} {numbers}, and was given {given}"
                 ));
             }
-            words.extend(
-                field
-                    .scalars
-                    .iter()
-                    .zip(types)
-                    .map(|(&(offset, scalar), &from)| (offset, from, scalar)),
-            );
+            let pairs = field.scalars.iter().zip(numbers_of(types));
+            numbers.extend(pairs.map(|(&(offset, scalar), from)| (offset, from, scalar)));
         }
         let is_unset = |field: &&Field| {
             field.is_required() && shape.0.iter().all(|(name, _)| *name != field.name)
         };
         let unset: Vec<_> = self.fields.iter().filter(is_unset).map(|field| &field.name).collect();
         if !unset.is_empty() {
-            let error =
-                fault!(Params, "the uniform `{}` has no value for {}", self.variable, list(unset));
+            let (variable, unset) = (&self.variable, list(unset));
+            let error = match shape.0[..] {
+                [] => fault!(
+                    Params,
+                    "nothing is bound to the uniform `{variable}`, and the pass has no value for {unset}"
+                ),
+                _ => fault!(Params, "the uniform `{variable}` has no value for {unset}"),
+            };
             return Err(error.help("give the pass params with these names, or bind a buffer to it"));
         }
-        Ok(ParamMap { shape, words, has_gaps: shape.0.len() < self.fields.len() })
+        Ok(ParamMap { shape, numbers, has_gaps: shape.0.len() < self.fields.len() })
     }
 
     fn field(&self, name: &str) -> Result<&Field> {
@@ -123,34 +131,54 @@ impl ParamMap {
         if self.has_gaps {
             bytes.fill(0);
         }
-        for (index, (&word, &(offset, from, to))) in
-            params.words().iter().zip(&self.words).enumerate()
-        {
-            let target = &mut bytes[offset as usize..];
-            match (from, to) {
+        let mut words = params.words().iter().copied();
+        for (index, &(offset, from, to)) in self.numbers.iter().enumerate() {
+            let (word, target) = (words.next().unwrap_or(0), &mut bytes[offset as usize..]);
+            let value = match (from, to) {
                 (NumberType::Float, Scalar::F32)
                 | (NumberType::Signed, Scalar::I32)
                 | (NumberType::Unsigned, Scalar::U32) => {
                     target[..4].copy_from_slice(&word.to_le_bytes());
+                    continue;
                 }
-                _ => convert(word, from, to, target).ok_or_else(|| self.misfit(index, word))?,
-            }
+                (NumberType::Float, _) => Value::Real(f32::from_bits(word).into()),
+                (NumberType::Signed, _) => Value::Integer(word.cast_signed().into()),
+                (NumberType::Unsigned, _) => Value::Integer(word.into()),
+                (NumberType::Double | NumberType::HighHalf, _) => {
+                    let high = u64::from(words.next().unwrap_or(0));
+                    Value::Real(f64::from_bits(high << 32 | u64::from(word)))
+                }
+            };
+            let encoded = value.encoded_as(to).ok_or_else(|| self.misfit(index, value))?;
+            let width = usize::from(to.width);
+            target[..width].copy_from_slice(&encoded.to_le_bytes()[..width]);
         }
         Ok(())
     }
 
-    fn misfit(&self, index: usize, word: u32) -> crate::Error {
-        let mut names =
-            self.shape.0.iter().flat_map(|(name, types)| types.iter().map(move |_| name.as_str()));
-        let (name, (_, from, to)) = (names.nth(index).unwrap_or(""), self.words[index]);
-        let letter = if to.kind == ScalarKind::Sint { 'i' } else { 'u' };
-        let value = match from {
-            NumberType::Float => format!("the float {:?}", f32::from_bits(word)),
-            NumberType::Signed => word.cast_signed().to_string(),
-            NumberType::Unsigned => word.to_string(),
+    fn misfit(&self, index: usize, value: Value) -> crate::Error {
+        let fields = self.shape.0.iter();
+        let mut names = fields.flat_map(|(name, types)| numbers_of(types).map(|_| name.as_str()));
+        let (name, (_, from, to)) = (names.nth(index).unwrap_or(""), self.numbers[index]);
+        let letter = match to.kind {
+            ScalarKind::Float => 'f',
+            ScalarKind::Sint => 'i',
+            _ => 'u',
+        };
+        let value = match value {
+            Value::Real(real) if from == NumberType::Float => {
+                format!("the float {:?}", real as f32)
+            }
+            Value::Real(real) => format!("the float {real:?}"),
+            Value::Integer(integer) => integer.to_string(),
         };
         fault!(Params, "`{name}` is of type {letter}{}, which can't hold {value}", to.width * 8)
     }
+}
+
+/// The type of the first word of each number.
+fn numbers_of(words: &[NumberType]) -> impl Iterator<Item = NumberType> {
+    words.iter().copied().filter(|&word| word != NumberType::HighHalf)
 }
 
 fn flatten(
@@ -181,23 +209,38 @@ fn flatten(
     }
 }
 
-fn convert(word: u32, from: NumberType, scalar: Scalar, target: &mut [u8]) -> Option<()> {
-    let (integer, real) = match from {
-        NumberType::Float => (None, f64::from(f32::from_bits(word))),
-        NumberType::Signed => (Some(i64::from(word.cast_signed())), word.cast_signed().into()),
-        NumberType::Unsigned => (Some(i64::from(word)), word.into()),
-    };
-    let bits = u32::from(scalar.width) * 8;
-    let encoded = match (scalar.kind, bits) {
-        (ScalarKind::Float, 16) => half::f16::from_f64(real).to_bits().into(),
-        (ScalarKind::Float, 32) => (real as f32).to_bits().into(),
-        (ScalarKind::Float, _) => real.to_bits(),
-        (ScalarKind::Sint, _) => {
-            integer.filter(|value| matches!(value >> (bits - 1), 0 | -1))? as u64
+/// A number on its way to a field of another type.
+#[derive(Clone, Copy)]
+enum Value {
+    Integer(i64),
+    Real(f64),
+}
+
+impl Value {
+    /// Its bits in that type, unless it doesn't fit.
+    fn encoded_as(self, scalar: Scalar) -> Option<u64> {
+        let bits = u32::from(scalar.width) * 8;
+        let rounded = |real: f64| match bits {
+            16 => (f16::from_f64(real).to_f64(), f16::from_f64(real).to_bits().into()),
+            32 => ((real as f32).into(), (real as f32).to_bits().into()),
+            _ => (real, real.to_bits()),
+        };
+        match (self, scalar.kind) {
+            (Value::Real(real), ScalarKind::Float) => {
+                let (held, encoded) = rounded(real);
+                (held.is_finite() == real.is_finite()).then_some(encoded)
+            }
+            (Value::Real(_), _) => None,
+            (Value::Integer(integer), ScalarKind::Float) => {
+                let (held, encoded) = rounded(integer as f64);
+                (held == integer as f64).then_some(encoded)
+            }
+            (Value::Integer(integer), ScalarKind::Sint) => {
+                matches!(integer >> (bits - 1), 0 | -1).then_some(integer as u64)
+            }
+            (Value::Integer(integer), _) => {
+                (integer >= 0 && integer.leading_zeros() >= 64 - bits).then_some(integer as u64)
+            }
         }
-        _ => integer.filter(|&value| value >= 0 && value.leading_zeros() >= 64 - bits)? as u64,
-    };
-    let width = usize::from(scalar.width);
-    target[..width].copy_from_slice(&encoded.to_le_bytes()[..width]);
-    Some(())
+    }
 }

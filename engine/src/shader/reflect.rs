@@ -1,13 +1,13 @@
 //! Specializes and reflects an entry point of naga's IR.
 
 use super::front::{NagaProgram, explain, validate};
-use super::interface::{Array, Code, Declared, texture_access};
+use super::interface::{Array, Code, Declared, effect_of, texture_access};
 use super::specialize::{Constant, Knobs};
 use super::{BufferSlot, Interface, ParamLayout, Parsed, Slot, SlotKind};
 use crate::compile::Target;
 use crate::components::Specialization;
 use crate::{Result, error::fault};
-use heddle_graph::{Effect, Usage};
+use heddle_graph::Usage;
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::valid::GlobalUse;
 use naga::{
@@ -56,6 +56,7 @@ impl NagaProgram {
             module.entry_points[0].workgroup_size,
         );
         let (uses, mut handles) = (info.get_entry_point(0), Vec::new());
+        interface.has_global_position = has_global_position(&module, uses);
         for (handle, global) in
             module.global_variables.iter().filter(|(handle, _)| !uses[*handle].is_empty())
         {
@@ -251,16 +252,31 @@ fn slot(
         }
         _ => return Err(unsupported("an acceleration structure")),
     };
-    let effect = if uses.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC) {
-        Effect::Write
-    } else {
-        Effect::Read
-    };
+    let (effect, is_measured) = (effect_of(uses), uses.contains(GlobalUse::QUERY));
     let (at, stages) = (
         global.binding.unwrap_or(naga::ResourceBinding { group: 0, binding: 0 }),
         wgpu_naga_bridge::map_naga_stage(stage),
     );
-    Ok((Slot { name, alias: String::new(), element: None, stages, at, kind, usage, effect }, len))
+    let (alias, element) = (String::new(), None);
+    Ok((Slot { name, alias, element, stages, at, kind, usage, effect, is_measured }, len))
+}
+
+/// Whether the module's only entry point uses a built-in that differs between workgroups.
+fn has_global_position(module: &naga::Module, uses: &naga::valid::FunctionInfo) -> bool {
+    use naga::{Binding::BuiltIn, BuiltIn::GlobalInvocationId, BuiltIn::WorkGroupId};
+    let is_global = |it: &Option<_>| matches!(it, Some(BuiltIn(GlobalInvocationId | WorkGroupId)));
+    let function = &module.entry_points[0].function;
+    function.expressions.iter().any(|(handle, expression)| {
+        let &Expression::FunctionArgument(index) = expression else { return false };
+        let argument = &function.arguments[index as usize];
+        uses[handle].ref_count > 0
+            && match &module.types[argument.ty].inner {
+                TypeInner::Struct { members, .. } => {
+                    members.iter().any(|it| is_global(&it.binding))
+                }
+                _ => is_global(&argument.binding),
+            }
+    })
 }
 
 fn buffer_slot(

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use heddle::{
-    Buffer, Clear, CopyPass, Dispatch, Engine, Entity, Graph, Group, Name, PassOf, Shader,
+    Buffer, Clear, CopyPass, Dispatch, Engine, Entity, Graph, Group, Name, Optional, PassOf, Shader,
 };
 use heddle::{ErrorKind, Texture, Upload, View, passes};
 use heddle::{ErrorKind::*, wgpu::TextureFormat};
@@ -143,7 +143,7 @@ fn bad_shaders_give_the_file_and_line_or_the_limit() {
 }
 
 #[test]
-fn one_broken_emitter_stops_only_itself() {
+fn one_broken_optional_emitter_stops_only_itself() {
     on_both(|engine| {
         let camera = engine.spawn(Buffer::of::<u32>(1).transient());
         let count = engine.spawn(Buffer::of::<u32>(1).transient_zeroed());
@@ -156,7 +156,7 @@ fn one_broken_emitter_stops_only_itself() {
                     (engine.spawn(Buffer::new(4).transient()), engine.spawn(Buffer::new(4)));
                 let (tally, (_, params)) =
                     (engine.increment(count), engine.affine(camera, 1, index, scratch));
-                let group = engine.spawn((Group, PassOf(graph), passes![tally]));
+                let group = engine.spawn((Group, Optional, PassOf(graph), passes![tally]));
                 let emit = Dispatch::new(shaders[usize::from(index == 0)])
                     .bind("src", camera)
                     .bind("dst", scratch);

@@ -185,7 +185,8 @@ fn a_dispatch_of_nothing_neither_covers_a_write_nor_advances_history() {
         for skipped in [
             dispatch.clone().threads(0),
             dispatch.clone().indirect(zero),
-            dispatch.clone().bind("src", empty),
+            dispatch.clone().indirect(empty),
+            dispatch.clone().bind("src", empty).thread_per("src"),
         ] {
             for (dispatch, expected) in [(dispatch.clone().threads(1), 1), (skipped, 5)] {
                 engine.insert(pass, dispatch);

@@ -9,6 +9,7 @@ mod load;
 mod mend;
 mod reflect;
 mod types;
+mod uses;
 
 use super::halide;
 use rspirv::binary::Assemble;

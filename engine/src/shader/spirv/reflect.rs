@@ -1,15 +1,15 @@
 //! Specializes and reflects an entry point of a foreign module.
 
 use super::{
-    Binary, Specialized, constants, definition, describe::describe, ids, name, number, types,
+    Binary, Specialized, constants, definition, describe::describe, ids, name, number, types, uses,
 };
 use crate::compile::Target;
 use crate::components::Specialization;
-use crate::shader::interface::{Code, Declared};
+use crate::shader::interface::{Code, Declared, effect_of};
 use crate::shader::{Interface, Slot};
 use crate::{Result, error::fault};
 use heddle_graph::{Effect, Usage};
-use naga::ResourceBinding;
+use naga::{ResourceBinding, valid::GlobalUse};
 use rspirv::dr::{Module, Operand};
 use rustc_hash::FxHashSet;
 use spirq::{ty::Type, var::Variable};
@@ -54,6 +54,8 @@ impl Binary {
         let declared =
             Declared::new(descriptors.iter().map(|it| (it.name.clone(), it.at, it.len)).collect());
         let (mut interface, mut slots) = (Interface::new(entry, declared, workgroup), Vec::new());
+        interface.has_global_position = uses::has_global_position(&module, &used);
+        let uses = uses::of_variables(&module, function, &used);
         for Descriptor { id, name, at, len, kind, ty } in
             descriptors.into_iter().filter(|it| used.contains(&it.id))
         {
@@ -70,7 +72,9 @@ impl Binary {
             }
             let (kind, usage) = types::slot_kind(&name, kind, ty, image_scalar(&module, id))
                 .map_err(unsupported)?;
-            let effect = if usage == Usage::ShaderWrite { Effect::Write } else { Effect::Read };
+            let uses = uses.get(&id).copied().unwrap_or(GlobalUse::empty());
+            let effect = if usage == Usage::ShaderWrite { effect_of(uses) } else { Effect::Read };
+            let is_measured = uses.contains(GlobalUse::QUERY);
             // Two variables may be views of one buffer, as different types.
             let first = interface
                 .slots
@@ -90,13 +94,18 @@ impl Binary {
                         kind,
                         usage,
                         effect,
+                        is_measured,
                     },
                     len,
                 )?;
-            } else if effect == Effect::Write {
-                interface.slots[first..]
-                    .iter_mut()
-                    .for_each(|slot| (slot.usage, slot.effect) = (usage, effect));
+            } else {
+                for slot in &mut interface.slots[first..] {
+                    slot.effect = slot.effect.and(effect);
+                    slot.is_measured |= is_measured;
+                    if usage == Usage::ShaderWrite {
+                        slot.usage = usage;
+                    }
+                }
             }
         }
         interface.shared_bytes = shared_bytes;

@@ -1,0 +1,37 @@
+//! Lets a dispatch follow what is known only when its graph runs: sizes, formats and element types.
+
+use super::{Dispatch, View};
+use crate::Result;
+
+/// What a view turns out to be, for [`Dispatch::adapt`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ViewInfo {
+    /// What errors call its resource: the name in quotes, or else the id.
+    pub label: String,
+    /// Its size in bytes. A texture's texels count as tightly packed.
+    pub bytes: u64,
+    /// The size of a texel, or of a buffer's element. It is 1 for a buffer that declares no type,
+    /// as an import doesn't.
+    pub element_bytes: u64,
+    /// A texture's format. A buffer has none.
+    pub format: Option<wgpu::TextureFormat>,
+    /// The size of its first mip level, with the view's layers. A buffer's is zero.
+    pub size: wgpu::Extent3d,
+    /// How many mip levels it has. A buffer has none.
+    pub mips: u32,
+}
+
+/// A function that changes or refuses a dispatch, and the views that it looks at.
+#[derive(Clone, Debug)]
+pub(crate) struct Adapter {
+    pub views: Vec<View>,
+    pub function: fn(Dispatch, &[ViewInfo]) -> Result<Dispatch>,
+}
+
+impl PartialEq for Adapter {
+    /// One function may have two addresses, which costs only a needless check of the pass.
+    fn eq(&self, other: &Self) -> bool {
+        self.views == other.views && std::ptr::fn_addr_eq(self.function, other.function)
+    }
+}

@@ -1,0 +1,71 @@
+//! Settles what a dispatch has left to be decided until its views are known.
+
+use super::Lowerer;
+use crate::components::{Dispatch, View, ViewInfo};
+use crate::form::{Extent, Form};
+use crate::{Result, error::fault};
+use std::borrow::Cow;
+
+impl Lowerer<'_> {
+    /// The dispatch as its adapters leave it.
+    pub(super) fn adapted<'d>(&mut self, dispatch: &'d Dispatch) -> Result<Cow<'d, Dispatch>> {
+        let mut adapted = Cow::Borrowed(dispatch);
+        for adapter in dispatch.late.iter().flat_map(|late| &late.adapters) {
+            let views: Result<Vec<_>> = adapter.views.iter().map(|&it| self.info(it)).collect();
+            adapted = Cow::Owned((adapter.function)(adapted.into_owned(), &views?)?);
+        }
+        Ok(adapted)
+    }
+
+    /// Whether the dispatch's condition on mip levels, if it has one, is met.
+    pub(super) fn has_its_mips(&mut self, dispatch: &Dispatch) -> Result<bool> {
+        let Some((texture, levels)) = dispatch.late.as_ref().and_then(|it| it.if_mips.as_ref())
+        else {
+            return Ok(true);
+        };
+        match self.info(*texture)? {
+            ViewInfo { format: None, label, .. } => {
+                Err(fault!(Size, "{label} is a buffer, so it has no mips"))
+            }
+            ViewInfo { mips, .. } => Ok(levels.contains(&mips)),
+        }
+    }
+
+    /// How many layers the dispatch runs for, if it runs for each.
+    pub(super) fn layers_of(&mut self, dispatch: &Dispatch) -> Result<Option<u32>> {
+        let Some(name) = dispatch.late.as_ref().and_then(|it| it.layers_of.as_ref()) else {
+            return Ok(None);
+        };
+        let binding = dispatch.bindings.iter().find(|binding| binding.name == *name);
+        match binding.map(|it| self.region(it.view)).transpose()?.map(|region| region.extent) {
+            Some(Extent::Texels { layers, .. }) => Ok(Some(layers.len() as u32)),
+            _ => Err(fault!(Binding, "layers are counted by it, but no texture is bound to it")
+                .at_binding(name)),
+        }
+    }
+
+    fn info(&mut self, view: View) -> Result<ViewInfo> {
+        let region = self.region(view)?;
+        let form = self.resource(&region).form;
+        let (label, bytes) = (self.label(&region), form.layout(&region.extent).packed_bytes());
+        let nothing = wgpu::Extent3d { width: 0, height: 0, depth_or_array_layers: 0 };
+        Ok(match (form, region.extent) {
+            (Form::Texture { shape, .. }, Extent::Texels { mips, layers }) => ViewInfo {
+                label,
+                bytes,
+                element_bytes: shape.texel_bytes().into(),
+                format: Some(shape.format),
+                size: if mips.is_empty() {
+                    nothing
+                } else {
+                    shape.extent(mips.start, layers.len() as u32)
+                },
+                mips: mips.len() as u32,
+            },
+            (Form::Buffer { element_bytes, .. }, _) => {
+                ViewInfo { label, bytes, element_bytes, format: None, size: nothing, mips: 0 }
+            }
+            _ => unreachable!("an extent is of its resource's kind"),
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! What each part of each resource holds as a frame goes on, given which passes run.
+
+use super::coverage::Coverage;
+use super::{Region, Resource, Source};
+use crate::components::Start;
+use heddle_graph::ResourceId;
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// What a part of a resource holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Holds {
+    /// Nothing, since it is a transient that no pass has written.
+    Nothing,
+    /// Nothing, since the passes that would have written it were left out.
+    NothingYet,
+    /// Something that no pass has just made: an earlier frame's contents, zeros, or what a swap brought.
+    Old,
+    /// The same, where a pass that was left out would have put its result.
+    Stale,
+    /// The result of a pass of this frame, or what the host supplied.
+    Result,
+    /// It lacks the result of a pass that is held back.
+    Missing,
+}
+
+/// The contents of a graph's resources at some point in its frame. It can go back to an earlier point.
+pub(super) struct Contents<'a> {
+    resources: &'a [Resource],
+    parts: Vec<Coverage<Holds>>,
+    /// What each change replaced.
+    history: Vec<(ResourceId, Range<u64>, Holds)>,
+}
+
+impl<'a> Contents<'a> {
+    pub fn at_start(resources: &'a [Resource]) -> Self {
+        let start = |resource: &Resource| {
+            let holds = match resource.source {
+                Source::Transient(Start::Unwritten) => Holds::Nothing,
+                Source::Import => Holds::Result,
+                _ => Holds::Old,
+            };
+            Coverage::new(&resource.form, holds)
+        };
+        Contents { resources, parts: resources.iter().map(start).collect(), history: Vec::new() }
+    }
+
+    /// A point to [go back](Self::go_back_to) to.
+    pub fn now(&self) -> usize {
+        self.history.len()
+    }
+
+    pub fn go_back_to(&mut self, point: usize) {
+        for (resource, range, held) in self.history.drain(point..).rev() {
+            self.parts[resource.index()].set(range, held);
+        }
+    }
+
+    pub fn whole(&self, resource: ResourceId) -> Region {
+        Region { resource, extent: self.resources[resource.index()].form.whole() }
+    }
+
+    /// Whether any part of the region holds this.
+    pub fn has(&self, region: &Region, holds: Holds) -> bool {
+        self.any(region, |it| it == holds)
+    }
+
+    /// Whether no pass has written any part of a transient.
+    pub fn is_unwritten(&self, resource: ResourceId) -> bool {
+        !self.any(&self.whole(resource), |it| !matches!(it, Holds::Nothing | Holds::NothingYet))
+    }
+
+    /// Whether passes that were left out are all that would have put a result in these regions.
+    pub fn lack_a_result(&self, regions: &[Region]) -> bool {
+        let is_left_out = |it| matches!(it, Holds::Stale | Holds::NothingYet);
+        regions.iter().any(|region| self.any(region, is_left_out))
+            && !regions.iter().any(|region| self.has(region, Holds::Result))
+    }
+
+    /// Replaces what each part of the region holds.
+    pub fn change(&mut self, region: &Region, change: impl Fn(Holds) -> Holds) {
+        let (index, resource) = (region.resource.index(), region.resource);
+        self.resources[index].form.each_span(&region.extent, |span| {
+            let pieces = self.parts[index].pieces(&span).filter(|&(_, old)| change(old) != old);
+            for (range, old) in pieces.collect::<SmallVec<[_; 2]>>() {
+                self.parts[index].set(range.clone(), change(old));
+                self.history.push((resource, range, old));
+            }
+        });
+    }
+
+    fn any(&self, region: &Region, is_it: impl Fn(Holds) -> bool) -> bool {
+        let index = region.resource.index();
+        self.parts[index].any(&self.resources[index].form, &region.extent, is_it)
+    }
+}

@@ -1,0 +1,98 @@
+//! Adds the fills that start transients: zeros wherever a pass would otherwise read what other
+//! transients left in their memory, and poison if that is asked for.
+
+use super::coverage::Coverage;
+use super::{Lowerer, Op, Region, Resource, Source, Step};
+use crate::components::Start;
+use crate::{POISON, Result};
+use heddle_graph::Effect;
+
+/// What the steps so far have done to each resource.
+struct Progress<'a> {
+    resources: &'a [Resource],
+    poison: bool,
+    is_started: Vec<bool>,
+    is_written: Vec<Coverage<bool>>,
+}
+
+impl Lowerer<'_> {
+    /// Swaps must have been carried out, so that each resource stands for one piece of memory.
+    pub(super) fn add_fills(&mut self, poison: bool) -> Result<()> {
+        let resources = &self.out.resources;
+        let mut progress = Progress {
+            resources,
+            poison,
+            is_started: vec![false; resources.len()],
+            is_written: resources.iter().map(|it| Coverage::new(&it.form, false)).collect(),
+        };
+        // Each with the index of the step that it goes before.
+        let mut fills = Vec::new();
+        for (index, step) in self.out.steps.iter_mut().enumerate() {
+            progress.clear_unwritten_targets(&mut step.op);
+            let does_nothing = step.op.does_nothing();
+            step.op.each_access(&self.out.inputs, |region, _, effect| {
+                if !does_nothing {
+                    progress
+                        .access(region, effect, |target, word| fills.push((index, target, word)));
+                }
+            });
+        }
+        if fills.is_empty() {
+            return Ok(());
+        }
+
+        let mut fills = fills.into_iter().peekable();
+        for (index, step) in std::mem::take(&mut self.out.steps).into_iter().enumerate() {
+            while let Some((_, target, word)) = fills.next_if(|fill| fill.0 == index) {
+                let op = Op::Fill { target, pattern: self.store.pattern(word)? };
+                self.out.steps.push(Step { pass: step.pass, lane: self.lane_of(&op), op });
+            }
+            self.out.steps.push(step);
+        }
+        Ok(())
+    }
+}
+
+impl Progress<'_> {
+    /// A render pass can zero its own targets, for less than a fill costs.
+    fn clear_unwritten_targets(&self, op: &mut Op) {
+        let Op::Render(render) = op else { return };
+        for attachment in render.targets.attachments_mut() {
+            let Region { resource, extent } = &attachment.target;
+            let (Resource { source, form, .. }, is_written) =
+                (&self.resources[resource.index()], &self.is_written[resource.index()]);
+            if matches!(source, Source::Transient(Start::Unwritten))
+                && !is_written.any(form, extent, |it| it)
+            {
+                attachment.clear.get_or_insert([0f64.to_bits(); 4]);
+            }
+        }
+    }
+
+    /// Calls `fill` with each region that must be filled before this access, and the word for it.
+    fn access(&mut self, region: &Region, effect: Effect, mut fill: impl FnMut(Region, u32)) {
+        let (resource, index) = (region.resource, region.resource.index());
+        let Resource { source: Source::Transient(start), form, .. } = &self.resources[index] else {
+            return;
+        };
+        let is_first = !std::mem::replace(&mut self.is_started[index], true);
+        if is_first && (*start == Start::Zeroed || self.poison) {
+            let word = if *start == Start::Zeroed { 0 } else { POISON };
+            fill(Region { resource, extent: form.whole() }, word);
+        }
+        // To only read bytes that nothing wrote is likely a mistake, which poison is there to show.
+        if self.poison && effect == Effect::Read {
+            return;
+        }
+        let is_written = &mut self.is_written[index];
+        if *start != Start::Unwritten || !is_written.any(form, &region.extent, |it| !it) {
+            return;
+        }
+        form.each_span(&region.extent, |span| {
+            for (gap, _) in is_written.pieces(&span).filter(|it| effect.reads() && !it.1) {
+                form.each_extent(gap, |extent| fill(Region { resource, extent }, 0));
+            }
+            is_written.set(span, true);
+        });
+    }
+}
