@@ -4,7 +4,7 @@ use crate::support::*;
 use heddle::{
     Buffer, Clear, CopyPass, Dispatch, Engine, Entity, Graph, Group, Name, Optional, PassOf, Shader,
 };
-use heddle::{ErrorKind, Texture, Upload, View, passes};
+use heddle::{ErrorKind, RenderPass, Sampler, Texture, Upload, View, passes};
 use heddle::{ErrorKind::*, wgpu::TextureFormat};
 
 fn named(engine: &mut Engine, name: &'static str, buffer: Buffer) -> Entity {
@@ -192,5 +192,45 @@ fn a_fault_never_lets_half_made_data_reach_a_persistent_resource() {
             .spawn((Graph, passes![Clear::new(scratch), broken, CopyPass::new(scratch, saved)]));
         assert_eq!(engine.run(graph).unwrap_err().kind(), ErrorKind::Shader);
         assert_eq!(engine.words(saved), [77]);
+    });
+}
+
+#[test]
+fn only_a_name_that_is_alike_is_suggested() {
+    on_both(|engine| {
+        let (data, graph) = (engine.spawn(Buffer::new(4)), engine.spawn(Graph));
+        let (add, pass) = (engine.increment(data), engine.spawn(PassOf(graph)));
+        for (name, help) in [("Dtaa", "help: did you mean `data`?"), ("out", "help: it has `data`")]
+        {
+            engine.insert(pass, add.clone().bind(name, data));
+            let error = engine.run(graph).unwrap_err().to_string();
+            assert!(error.contains(help), "{error}");
+        }
+    });
+}
+
+#[test]
+fn a_depth_texture_takes_no_linear_sampler() {
+    on_both(|engine| {
+        let shader = engine.spawn(Shader::wgsl(
+            "@group(0) @binding(0) var depth: texture_depth_2d;
+            @group(0) @binding(1) var taps: sampler;
+            @group(0) @binding(2) var<storage, read_write> out: f32;
+            @compute @workgroup_size(1) fn main() { out = textureSampleLevel(depth, taps, vec2f(0.5), 0); }",
+        ));
+        let depth = engine.spawn(Texture::new(TextureFormat::Depth32Float, 4, 4));
+        let out = engine.spawn(Buffer::new(4));
+        let [nearest, linear] = [Sampler::nearest(), Sampler::linear()].map(|sampler| {
+            Dispatch::new(shader)
+                .bind("depth", depth)
+                .bind("taps", engine.spawn(sampler))
+                .bind("out", out)
+        });
+        engine.refuses(linear, Binding, &["binding `taps`", "use a nearest sampler"]);
+        let graph =
+            engine.spawn((Graph, passes![RenderPass::new().clear_depth(depth, 0.25), nearest]));
+        if unless_on_gl(engine.run(graph), "GL").is_some() {
+            assert_eq!(engine.read::<f32>(out).unwrap(), [0.25]);
+        }
     });
 }

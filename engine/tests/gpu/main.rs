@@ -1,6 +1,7 @@
 //! Tests that need a GPU. Each runs on both executors, and fails if there is no Vulkan device; or
 //! with `WGPU_BACKEND=gl`, on the portable executor alone.
 
+mod adapting;
 mod aliasing;
 mod builder;
 mod caching;
@@ -11,14 +12,18 @@ mod compiling;
 mod control;
 mod conveyor;
 mod draws;
+mod empty;
+mod events;
 mod faults;
 mod foreign;
 mod fusion;
 mod gl;
 mod growth;
+mod holding_back;
 mod host;
 mod languages;
 mod launch;
+mod leftovers;
 mod limits;
 mod loading;
 mod memory;
@@ -37,3 +42,4 @@ mod textures;
 mod timing;
 #[cfg(feature = "watch")]
 mod watching;
+mod world;

@@ -108,3 +108,58 @@ fn a_change_is_seen_even_if_the_pass_then_moves_to_another_table() {
         assert_eq!(engine.read::<f32>(out).unwrap()[0], 9.0);
     });
 }
+
+#[test]
+fn floats_are_rounded_once_and_never_overflow() {
+    on_both_featured(|engine| {
+        let shader = engine.spawn(Shader::wgsl(
+            "enable f16;
+            struct Numbers { wide: f64, single: f32, narrow: f16 }
+            @group(0) @binding(0) var<uniform> given: Numbers;
+            @group(0) @binding(1) var<storage, read_write> out: Numbers;
+            @compute @workgroup_size(1) fn main() { out = given; }",
+        ));
+        let out = engine.spawn(Buffer::new(16));
+        let copy = Dispatch::new(shader).bind("out", out);
+        let valid = Params::new().with("wide", 0.1).with("single", 0.1).with("narrow", 65504.0);
+        let wanted = wgpu::Features::SHADER_F16 | wgpu::Features::SHADER_F64;
+        if !engine.renderer().device().features().contains(wanted) {
+            return engine.refuses((copy, valid), ErrorKind::Shader, &["doesn't compile"]);
+        }
+        let graph = engine.spawn((Graph, passes![(copy.clone(), valid.clone())]));
+        engine.run(graph).unwrap();
+        let words = engine.words(out);
+        assert_eq!(u64::from(words[1]) << 32 | u64::from(words[0]), 0.1f64.to_bits());
+        assert_eq!((words[2], words[3] as u16), (0.1f32.to_bits(), 0x7BFF));
+
+        for (params, mention) in [
+            (valid.clone().with("narrow", 70_000.0), "`narrow` is of type f16, which can't hold"),
+            (valid.clone().with("narrow", 70_000f32), "the float 70000.0"),
+            (valid.clone().with("narrow", 2049), "can't hold 2049"),
+            (valid.clone().with("single", 1e39), "`single` is of type f32"),
+        ] {
+            engine.refuses((copy.clone(), params), ErrorKind::Params, &[mention]);
+        }
+    });
+}
+
+#[test]
+fn a_forgotten_binding_is_not_blamed_on_the_params() {
+    on_both(|engine| {
+        let shader = engine.spawn(Shader::wgsl(
+            "struct Camera { zoom: f32 } struct Object { size: f32 }
+            @group(0) @binding(0) var<uniform> camera: Camera;
+            @group(0) @binding(1) var<uniform> object: Object;
+            @group(0) @binding(2) var<storage, read_write> out: f32;
+            @compute @workgroup_size(1) fn main() { out = camera.zoom * object.size; }",
+        ));
+        let [out, buffer] = [(); 2].map(|()| engine.spawn(Buffer::new(16)));
+        let pass = Dispatch::new(shader).bind("out", out);
+        for (field, forgotten) in [("size", "`camera`"), ("zoom", "`object`")] {
+            let pass = (pass.clone(), Params::new().with(field, 1.0));
+            engine.refuses(pass, ErrorKind::Binding, &[&format!("{forgotten}: nothing is bound")]);
+        }
+        let mentions = ["nothing is bound to the uniform `camera`"];
+        engine.refuses(pass.bind("object", buffer), ErrorKind::Params, &mentions);
+    });
+}

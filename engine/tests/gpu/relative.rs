@@ -179,3 +179,27 @@ fn a_dispatch_can_depend_on_the_number_of_mips() {
         engine.refuses(of_a_buffer, ErrorKind::Size, &["no mips"]);
     });
 }
+
+#[test]
+fn a_size_can_round_up_to_cover_its_base_with_tiles() {
+    on_both(|engine| {
+        let screen = engine.spawn(Texture::new(wgpu::TextureFormat::R8Unorm, 1920, 1080));
+        let tiles = Texture::relative(wgpu::TextureFormat::R32Uint, screen, 1.0 / 16.0);
+        let [down, up] = [tiles.clone(), tiles.round_up()].map(|it| engine.spawn(it));
+        let lists = engine.spawn(Buffer::relative::<u32>(up, 1.0));
+        assert_eq!([down, up, lists].map(|it| engine.words(it).len()), [8040, 8160, 8160]);
+    });
+}
+
+#[test]
+fn sizes_that_each_rest_on_two_others_are_worked_out_once() {
+    on_both(|engine| {
+        let format = wgpu::TextureFormat::R32Uint;
+        let first = [(3, 1), (1, 2)].map(|(x, y)| engine.spawn(Texture::new(format, x, y)));
+        // There are 2⁶⁰ paths from the last to the first.
+        let last = (0..60).fold(first, |[wide, tall], _| {
+            [(); 2].map(|()| engine.spawn(Texture::spanning(format, wide, tall)))
+        });
+        assert_eq!(engine.words(last[0]).len(), 6);
+    });
+}

@@ -204,3 +204,33 @@ fn a_dispatch_of_nothing_neither_covers_a_write_nor_advances_history() {
         }
     });
 }
+
+#[test]
+fn a_dispatch_with_no_size_never_does_part_of_a_job() {
+    on_both(|engine| {
+        let shader = engine.spawn(Shader::wgsl(INCREMENT));
+        let data = engine.spawn(Buffer::of::<u32>(64));
+        let add = Dispatch::new(shader).bind("data", data);
+        let graph = engine.spawn((Graph, passes![add.clone()]));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.words(data), [1; 64]);
+        engine.insert(data, Buffer::of::<u32>(1024));
+        assert_eq!(engine.run(graph).unwrap_err().kind(), ErrorKind::Size);
+        engine.refuses(
+            add,
+            ErrorKind::Size,
+            &["has no size", "64 threads", "1024 items", "`thread_per`"],
+        );
+
+        for built_in in ["global_invocation_id", "workgroup_id"] {
+            let shader = engine.spawn(Shader::wgsl(format!(
+                "@group(0) @binding(0) var<storage, read_write> hits: atomic<u32>;
+                @compute @workgroup_size(64) fn main(@builtin({built_in}) id: vec3u) {{
+                    if id.x < 1000 {{ atomicAdd(&hits, 1u); }}
+                }}"
+            )));
+            let count = Dispatch::new(shader).bind("hits", data);
+            engine.refuses(count, ErrorKind::Size, &["uses its global position"]);
+        }
+    });
+}
