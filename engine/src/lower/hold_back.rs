@@ -288,7 +288,7 @@ impl<'a> Sweep<'a> {
         let absent: Vec<_> = draws.clone().filter(is_out).map(|it| &lowered.passes[it]).collect();
         let is_idle = absent.len() == draws.len();
         for draw in absent {
-            if is_idle {
+            if is_idle && self.decided.fates[index] <= Fate::LeftOut {
                 self.protect_inputs(draw);
             }
             // Its share of what all of the draws store is as dispensable as its share of the picture.

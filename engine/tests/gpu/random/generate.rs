@@ -4,11 +4,12 @@ use super::model::*;
 use crate::support::is_on_gl;
 use fastrand::Rng;
 
-pub fn resource(rng: &mut Rng) -> Resource {
+pub fn resource(rng: &mut Rng, has_gaps: bool) -> Resource {
     use Life::*;
     let life = rng
         .choice([Persistent, Persistent, Imported, History, Zeroed, Zeroed, Zeroed, Uninitialized])
         .unwrap();
+    let life = if has_gaps && life == Zeroed && rng.bool() { Plain } else { life };
     let shape = match rng.u8(0..2) {
         // Few shapes, so that textures get pooled and swapped.
         0 if life != Imported => {
@@ -20,7 +21,7 @@ pub fn resource(rng: &mut Rng) -> Resource {
         _ if rng.u8(0..4) == 0 => Shape::Buffer { words: rng.usize(1024..20_000) },
         _ => Shape::Buffer { words: rng.usize(1024..2000) },
     };
-    let is_transient = matches!(life, Zeroed | Uninitialized);
+    let is_transient = matches!(life, Plain | Zeroed | Uninitialized);
     let words: Vec<_> = (0..shape.words()).map(|_| (!is_transient).then(|| rng.u32(..))).collect();
     Resource { shape, life, previous: words.clone(), words }
 }
@@ -30,6 +31,8 @@ pub struct Picker<'a> {
     pub rng: &'a mut Rng,
     pub resources: &'a [Resource],
     pub around: usize,
+    /// Whether lists may be empty, and draws may be loading.
+    pub has_gaps: bool,
 }
 
 impl Picker<'_> {
@@ -40,7 +43,7 @@ impl Picker<'_> {
                 20..29 => self.draw(target, salt),
                 29..32 => self.swap(target.resource),
                 0..9 => {
-                    let source = self.part(true);
+                    let source = self.list();
                     let size = self.size(&target);
                     (self.can_sample(&source) && !overlap(&source, &target))
                         .then_some(Op::Dispatch { source: Some(source), target, salt, size })
@@ -106,6 +109,15 @@ impl Picker<'_> {
         }
     }
 
+    /// What a shader reads from.
+    fn list(&mut self) -> Part {
+        let mut part = self.part(true);
+        if self.has_gaps && part.subresource.is_none() && self.rng.u8(0..4) == 0 {
+            part.words.end = part.words.start;
+        }
+        part
+    }
+
     /// GL refuses to sample a part of a texture.
     fn can_sample(&self, part: &Part) -> bool {
         !is_on_gl()
@@ -133,12 +145,14 @@ impl Picker<'_> {
     }
 
     fn draw(&mut self, target: Part, salt: u32) -> Option<Op> {
-        let (source, switch) = (self.part(true), self.part(true));
+        let (source, switch) = (self.list(), self.part(true));
         let paint = Paint {
-            as_points: source.subresource.is_none() && self.rng.bool(),
+            as_points: source.subresource.is_none() && !source.words.is_empty() && self.rng.bool(),
             clears: self.rng.bool(),
             only_if_odd: (switch.subresource.is_none() && self.rng.bool()).then_some(switch),
             has_hidden_draw: self.rng.bool(),
+            draws_nothing: false,
+            has_loading_draw: self.has_gaps && self.rng.bool(),
             source,
             target,
             salt,
@@ -161,6 +175,5 @@ impl Picker<'_> {
 
 fn overlap(a: &Part, b: &Part) -> bool {
     (a.resource, a.previous) == (b.resource, b.previous)
-        && a.words.start < b.words.end
-        && b.words.start < a.words.end
+        && a.words.start.max(b.words.start) < a.words.end.min(b.words.end)
 }

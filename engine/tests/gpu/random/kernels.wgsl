@@ -12,7 +12,8 @@ fn mirrored(index: u32, len: u32) -> u32 {
 }
 
 fn from_buffer(index: u32) -> u32 {
-    return src[mirrored(index, arrayLength(&src))] * 1664525u + salt + index;
+    let len = arrayLength(&src);
+    return select(src[mirrored(index, len)], 7u, len == 0u) * 1664525u + salt + index;
 }
 
 fn from_texture(index: u32) -> u32 {

@@ -3,24 +3,28 @@
 //! `HEDDLE_TEST_SEEDS` sets how many graphs each test runs; a real GPU has time for thousands.
 
 mod generate;
+mod holding;
 mod model;
 mod scenario;
 mod spawn;
 
 use crate::support::*;
 use heddle::{Engine, Executor, GpuTiming, Options};
+use scenario::Recipe;
+
+const WHOLE: Recipe = Recipe { rounds: 8, frames_between_edits: 1, has_gaps: false };
 
 fn seeds() -> u64 {
     std::env::var("HEDDLE_TEST_SEEDS").map_or(8, |count| count.parse().unwrap())
 }
 
 /// One engine for all of them, so that each graph inherits the last one's caches and memory.
-fn run_seeds(first: u64, engine: &mut Engine) {
+fn run_seeds(first: u64, engine: &mut Engine, recipe: Recipe) {
     let count = seeds();
     let (mut compared, mut frames) = (0, 0);
     for seed in first..first + count {
         eprintln!("seed {seed}");
-        let outcome = scenario::run(engine, seed, 8, 1);
+        let outcome = scenario::run(engine, seed, recipe);
         (compared, frames) = (compared + outcome.0, frames + outcome.1);
     }
     assert!(compared > count as usize * 2000, "only {compared} words had a known value");
@@ -28,34 +32,35 @@ fn run_seeds(first: u64, engine: &mut Engine) {
 }
 
 macro_rules! on_each_executor {
-    ($($name:ident: $first:literal, $options:expr;)*) => {$(
+    ($($name:ident: $first:literal, $options:expr, $recipe:expr;)*) => {$(
         mod $name {
             use super::*;
 
             #[test]
             fn vulkan() {
                 if has_vulkan() {
-                    run_seeds($first * 1_000_000, &mut engine($options.executor(Executor::Vulkan)));
+                    run_seeds($first * 1_000_000, &mut engine($options.executor(Executor::Vulkan)), $recipe);
                 }
             }
 
             #[test]
             fn portable() {
-                run_seeds($first * 1_000_000, &mut engine($options.executor(Executor::Portable)));
+                run_seeds($first * 1_000_000, &mut engine($options.executor(Executor::Portable)), $recipe);
             }
         }
     )*};
 }
 
 on_each_executor! {
-    by_default: 0, Options::default().threads(4);
-    with_poison: 1, Options::default().poison(true);
-    within_a_budget: 6, Options::default().budget(120_000);
-    without_aliasing: 2, Options::default().aliasing(false);
-    without_reordering: 3, Options::default().reordering(false);
-    without_replay: 4, Options::default().replay(false).threads(4);
-    with_labels: 7, Options::default().labels(true);
-    without_threads: 5, Options::default().threads(1).frames_in_flight(1);
+    by_default: 0, Options::default().threads(4), WHOLE;
+    with_poison: 1, Options::default().poison(true), WHOLE;
+    within_a_budget: 6, Options::default().budget(120_000), WHOLE;
+    without_aliasing: 2, Options::default().aliasing(false), WHOLE;
+    without_reordering: 3, Options::default().reordering(false), WHOLE;
+    without_replay: 4, Options::default().replay(false).threads(4), WHOLE;
+    with_labels: 7, Options::default().labels(true), WHOLE;
+    without_threads: 5, Options::default().threads(1).frames_in_flight(1), WHOLE;
+    with_gaps: 9, Options::default(), Recipe { rounds: 16, has_gaps: true, ..WHOLE };
 }
 
 #[test]
@@ -64,7 +69,7 @@ fn with_every_pass_timed() {
         let options = Options::default().executor(executor);
         let engine = &mut engine_with(heddle::wgpu::Features::TIMESTAMP_QUERY, options);
         engine.renderer().set_gpu_timing(GpuTiming::Passes);
-        run_seeds(8_000_000, engine);
+        run_seeds(8_000_000, engine, WHOLE);
     }
 }
 
@@ -77,7 +82,8 @@ fn settled_between_edits() {
     let engine = &mut crate::fusion::fusing_engine();
     for seed in (0..seeds().div_ceil(4)).map(|index| index * 8 + 7) {
         eprintln!("seed {seed}");
-        assert!(scenario::run(engine, seed, 2, 16).0 > 2000);
+        let recipe = Recipe { rounds: 2, frames_between_edits: 16, ..WHOLE };
+        assert!(scenario::run(engine, seed, recipe).0 > 2000);
     }
     assert_eq!(engine.counters().fused_dispatches > 0, crate::fusion::can_fuse(engine));
 }

@@ -10,6 +10,8 @@ pub enum Life {
     Persistent,
     Imported,
     History,
+    /// A transient that is zero wherever it is read before it is written.
+    Plain,
     Zeroed,
     Uninitialized,
 }
@@ -91,6 +93,10 @@ pub struct Paint {
     pub only_if_odd: Option<Part>,
     /// A second draw follows, which a depth test hides.
     pub has_hidden_draw: bool,
+    /// Another draw follows, whose shader never loads.
+    pub has_loading_draw: bool,
+    /// In this frame, its draws are left out.
+    pub draws_nothing: bool,
 }
 
 impl Shape {
@@ -115,9 +121,38 @@ impl Shape {
 }
 
 impl Op {
-    pub fn target(&self) -> Option<&Part> {
+    /// What it only reads.
+    pub fn inputs(&self) -> Vec<&Part> {
         match self {
-            Op::Dispatch { size: Size::Threads(0), .. } | Op::Readback(_) | Op::Swap(..) => None,
+            Op::Dispatch { source, size: Size::Indirect { from, .. }, .. } => {
+                source.iter().chain([from]).collect()
+            }
+            Op::Dispatch { source, .. } => source.iter().collect(),
+            Op::Draw(paint) if paint.draws_nothing => paint.only_if_odd.iter().collect(),
+            Op::Draw(paint) => paint.only_if_odd.iter().chain([&paint.source]).collect(),
+            Op::Copy { source, .. } | Op::Readback(source) => vec![source],
+            Op::Swap(..) | Op::Clear(_) | Op::Upload(..) => Vec::new(),
+        }
+    }
+
+    /// What it both reads and writes.
+    pub fn updated(&self) -> Option<&Part> {
+        match self {
+            Op::Dispatch { source: None, target, .. }
+            | Op::Draw(Paint { clears: false, target, .. }) => Some(target),
+            _ => None,
+        }
+    }
+
+    pub fn target(&self) -> Option<&Part> {
+        self.declared_target()
+            .filter(|_| !matches!(self, Op::Dispatch { size: Size::Threads(0), .. }))
+    }
+
+    /// What it would write, if it had any threads.
+    pub fn declared_target(&self) -> Option<&Part> {
+        match self {
+            Op::Readback(_) | Op::Swap(..) => None,
             Op::Draw(Paint { target, .. })
             | Op::Dispatch { target, .. }
             | Op::Copy { target, .. }
@@ -127,9 +162,10 @@ impl Op {
     }
 }
 
-/// Runs a frame, and returns what each readback saw.
+/// Runs a frame, and returns what each readback saw. History doesn't advance where it `is_unfinished`.
 pub fn run_frame<'a>(
     resources: &mut [Resource],
+    is_unfinished: &[bool],
     ops: impl Iterator<Item = &'a Op> + Clone,
 ) -> Vec<Vec<Word>> {
     for (index, resource) in resources.iter_mut().enumerate() {
@@ -137,7 +173,7 @@ pub fn run_frame<'a>(
             || ops.clone().filter_map(Op::target).any(|target| target.resource == index);
         match resource.life {
             Life::Zeroed => resource.words.fill(Some(0)),
-            Life::Uninitialized => resource.words.fill(None),
+            Life::Uninitialized | Life::Plain => resource.words.fill(None),
             Life::History if is_written() => {
                 std::mem::swap(&mut resource.words, &mut resource.previous)
             }
@@ -147,7 +183,19 @@ pub fn run_frame<'a>(
     let is_written =
         |part: &Part| ops.clone().filter_map(Op::target).any(|it| it.resource == part.resource);
     let mut readbacks = Vec::new();
+    let unwritten = |it: &Resource| vec![it.life == Life::Plain; it.words.len()];
+    let mut is_unwritten: Vec<_> = resources.iter().map(unwritten).collect();
     for op in ops.clone() {
+        let reads = op.inputs().into_iter().chain(op.updated()).map(|part| (part, Some(0)));
+        let does_nothing = matches!(op, Op::Dispatch { size: Size::Threads(0), .. });
+        for (part, first) in reads.chain(op.target().map(|it| (it, None))).filter(|_| !does_nothing)
+        {
+            for index in part.words.clone() {
+                if std::mem::take(&mut is_unwritten[part.resource][index]) {
+                    resources[part.resource].words[index] = first;
+                }
+            }
+        }
         let read = |part: &Part| {
             let resource = &resources[part.resource];
             let copy = if part.previous && is_written(part) {
@@ -169,6 +217,7 @@ pub fn run_frame<'a>(
             }
             Op::Draw(paint) => draw(paint, read),
             &Op::Swap(first, second) => {
+                is_unwritten.swap(first, second);
                 let [first, second] = resources.get_disjoint_mut([first, second]).unwrap();
                 std::mem::swap(&mut first.words, &mut second.words);
                 continue;
@@ -184,6 +233,12 @@ pub fn run_frame<'a>(
         let Some(target) = op.target() else { continue };
         resources[target.resource].words[target.words.clone()].copy_from_slice(&written);
     }
+    for (index, resource) in resources.iter_mut().enumerate() {
+        let is_written = ops.clone().filter_map(Op::target).any(|it| it.resource == index);
+        if resource.life == Life::History && is_written && is_unfinished[index] {
+            std::mem::swap(&mut resource.words, &mut resource.previous);
+        }
+    }
     readbacks
 }
 
@@ -196,7 +251,8 @@ fn dispatch(
     let Some(threads) = threads else { return vec![None; target.len()] };
     for (index, word) in target.iter_mut().enumerate().take(threads.next_multiple_of(64) as usize) {
         *word = match &source {
-            Some(source) => source[source.len() - 1 - index % source.len()]
+            Some(source) => (index.checked_rem(source.len()))
+                .map_or(Some(7), |it| source[source.len() - 1 - it])
                 .map(|it| it.wrapping_mul(1_664_525).wrapping_add(salt).wrapping_add(index as u32)),
             None => word.map(|it| it.wrapping_mul(3).wrapping_add(salt)),
         };
@@ -208,6 +264,7 @@ fn draw(paint: &Paint, read: impl Fn(&Part) -> Vec<Word>) -> Vec<Word> {
     let (source, len) = (read(&paint.source), paint.target.words.len());
     let mut target = if paint.clears { vec![Some(0); len] } else { read(&paint.target) };
     match paint.only_if_odd.as_ref().map_or(Some(1), |from| read(from)[0].map(|word| word % 2)) {
+        _ if paint.draws_nothing => {}
         None => target.fill(None),
         Some(0) => {}
         _ if paint.as_points => {

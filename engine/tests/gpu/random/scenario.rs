@@ -1,12 +1,13 @@
 //! Keeps a world and the model in step through random edits, and compares them.
 
 use super::generate::{self, Picker};
+use super::holding::{self, Round, Stop};
 use super::model::{self, Format, Life, Op, Paint, Resource, Shape, Size, Word};
 use super::spawn::{self, Names};
 use crate::support::*;
 use fastrand::Rng;
 use heddle::{bevy_ecs::hierarchy::ChildOf, *};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// An operation is a group, since some take several passes.
 struct Spawned {
@@ -14,11 +15,24 @@ struct Spawned {
     group: Entity,
     pass: Entity,
     rounds: usize,
+    /// A pass in its group whose shader is loading.
+    waits_for: Option<Entity>,
+    is_optional: bool,
+}
+
+/// What kind of graphs to make, and how long to run each.
+#[derive(Clone, Copy)]
+pub struct Recipe {
+    pub rounds: u32,
+    pub frames_between_edits: u32,
+    /// Whether passes may wait, lists may be empty, and transients may be read before they are written.
+    pub has_gaps: bool,
 }
 
 struct Scenario<'a> {
     engine: &'a mut Engine,
     rng: Rng,
+    has_gaps: bool,
     /// It owns every other entity.
     graph: Entity,
     shaders: [[Entity; 2]; 2],
@@ -30,13 +44,24 @@ struct Scenario<'a> {
 }
 
 /// Returns how many words had a specified value to compare, and how many frames ran.
-pub fn run(engine: &mut Engine, seed: u64, rounds: u32, frames_between_edits: u32) -> (usize, u64) {
+pub fn run(engine: &mut Engine, seed: u64, recipe: Recipe) -> (usize, u64) {
+    let Recipe { rounds, frames_between_edits, has_gaps } = recipe;
     let (graph, frames_before) = (engine.spawn(Graph), engine.counters().frames);
     let shaders = spawn::shaders(engine, graph);
     let (resources, entities, imports, ops, expected) = Default::default();
     let rng = Rng::with_seed(seed);
-    let mut scenario =
-        Scenario { engine, rng, graph, shaders, resources, entities, imports, ops, expected };
+    let mut scenario = Scenario {
+        engine,
+        rng,
+        has_gaps,
+        graph,
+        shaders,
+        resources,
+        entities,
+        imports,
+        ops,
+        expected,
+    };
 
     // Some are long enough to be recorded on several threads.
     let len = if seed % 8 == 7 { 700 } else { scenario.rng.usize(5..70) };
@@ -54,7 +79,7 @@ pub fn run(engine: &mut Engine, seed: u64, rounds: u32, frames_between_edits: u3
 
 impl Scenario<'_> {
     fn add_resource(&mut self) {
-        let resource = generate::resource(&mut self.rng);
+        let resource = generate::resource(&mut self.rng, self.has_gaps);
         let contents: Vec<u32> = resource.words.iter().flatten().copied().collect();
         let entity = self.engine.spawn(ChildOf(self.graph));
         macro_rules! insert {
@@ -66,6 +91,7 @@ impl Scenario<'_> {
                     Life::History => {
                         self.engine.insert(entity, $component.with_contents(&contents).history())
                     }
+                    Life::Plain => self.engine.insert(entity, $component.transient()),
                     Life::Zeroed => self.engine.insert(entity, $component.transient_zeroed()),
                     Life::Uninitialized => {
                         self.engine.insert(entity, $component.transient_uninitialized())
@@ -93,7 +119,12 @@ impl Scenario<'_> {
     }
 
     fn picker(&mut self, position: usize) -> Picker<'_> {
-        Picker { rng: &mut self.rng, resources: &self.resources, around: position / 3 }
+        Picker {
+            rng: &mut self.rng,
+            resources: &self.resources,
+            around: position / 3,
+            has_gaps: self.has_gaps,
+        }
     }
 
     fn names(&self) -> Names<'_> {
@@ -109,12 +140,18 @@ impl Scenario<'_> {
         let names =
             Names { shaders: self.shaders, resources: &self.resources, entities: &self.entities };
         let pass = names.spawn(self.engine, &op, group);
-        self.ops.insert(position, Spawned { op, group, pass, rounds: 1 });
+        let is_optional = self.has_gaps && self.rng.bool();
+        if is_optional {
+            self.engine.insert(group, Optional);
+        }
+        self.ops
+            .insert(position, Spawned { op, group, pass, rounds: 1, waits_for: None, is_optional });
     }
 
     fn edit(&mut self) {
         let position = self.rng.usize(0..self.ops.len());
-        match self.rng.u8(0..13) {
+        match self.rng.u8(0..if self.has_gaps { 26 } else { 13 }) {
+            13.. => self.toggle_waiting(position),
             10..13 => self.switch(position % 3),
             0 => self.add_op(position),
             1 if self.ops.len() > 1 => {
@@ -127,6 +164,19 @@ impl Scenario<'_> {
             }
             3 => self.edit_resource(position),
             _ => self.edit_values(position),
+        }
+    }
+
+    fn toggle_waiting(&mut self, position: usize) {
+        let spawned = &mut self.ops[position];
+        match spawned.waits_for.take() {
+            Some(pass) => assert!(self.engine.world().despawn(pass)),
+            None => {
+                let pass = self.engine.spawn(PassOf(spawned.group));
+                let shader = self.engine.spawn((Loading, ChildOf(pass)));
+                self.engine.insert(pass, Dispatch::new(shader));
+                spawned.waits_for = Some(pass);
+            }
         }
     }
 
@@ -208,13 +258,39 @@ impl Scenario<'_> {
             return;
         }
         let number = frame.number();
-        assert_eq!(*frame.submit().unwrap().faults, []);
-        let running =
-            self.ops.iter().flat_map(|spawned| std::iter::repeat_n(spawned, spawned.rounds));
-        let seen =
-            model::run_frame(&mut self.resources, running.clone().map(|spawned| &spawned.op));
-        let readbacks = running.filter(|spawned| matches!(spawned.op, Op::Readback(_)));
-        self.expected.extend(readbacks.map(|spawned| (number, spawned.pass)).zip(seen));
+        let report = frame.submit().unwrap();
+        let all: Vec<_> =
+            self.ops.iter().flat_map(|it| std::iter::repeat_n(it, it.rounds)).collect();
+        let rounds: Vec<_> = (all.iter())
+            .map(|it| Round {
+                op: &it.op,
+                waits: it.waits_for.is_some(),
+                is_optional: it.is_optional,
+            })
+            .collect();
+        let verdict = holding::decide(&self.resources, &rounds);
+        let stopped = all.iter().zip(&verdict.stops).filter(|it| it.1.is_some());
+        let stopped: HashSet<_> = stopped.map(|(spawned, _)| spawned.pass).collect();
+        for Spawned { op, pass, .. } in &self.ops {
+            assert_eq!(report.held_back.contains(pass), stopped.contains(pass), "{op:?}");
+        }
+        let is_expected = |it: &Error| self.has_gaps && it.kind() == ErrorKind::Uninitialized;
+        assert!(report.faults.iter().all(is_expected), "{:?}", report.faults);
+
+        let running = all.iter().zip(&verdict.stops).filter_map(|(spawned, stop)| {
+            match (&spawned.op, stop) {
+                (op, None) => Some((spawned.pass, op.clone())),
+                (Op::Draw(paint), Some(Stop::DrawsNothing)) => {
+                    Some((spawned.pass, Op::Draw(Paint { draws_nothing: true, ..paint.clone() })))
+                }
+                _ => None,
+            }
+        });
+        let running: Vec<_> = running.collect();
+        let ops = running.iter().map(|(_, op)| op);
+        let seen = model::run_frame(&mut self.resources, &verdict.is_unfinished, ops);
+        let readbacks = running.iter().filter(|(_, op)| matches!(op, Op::Readback(_)));
+        self.expected.extend(readbacks.map(|&(pass, _)| (number, pass)).zip(seen));
     }
 
     fn compare(&mut self) -> usize {

@@ -140,6 +140,10 @@ impl Names<'_> {
             let behind = draw.bind("layout_of", canvas(engine, 0.5));
             engine.spawn((behind, Params::new().with("salt", !*salt), PassOf(pass)));
         }
+        if paint.has_loading_draw {
+            let loading = engine.spawn((Loading, ChildOf(pass)));
+            engine.spawn((Draw::new(loading), PassOf(pass)));
+        }
         engine.insert(pass, targets);
         first
     }
