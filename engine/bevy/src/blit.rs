@@ -4,12 +4,14 @@ use bevy::ecs::{lifecycle::HookContext, world::DeferredWorld};
 use bevy::prelude::*;
 use heddle::{Draw, PassOf, RenderPass, View};
 
-/// A pass that draws one texture over another, such as a camera's sRGB colour, which no compute shader
-/// can write. It converts between float and normalized formats, and takes the nearest texel.
+/// A pass that draws one texture over another, such as a camera's colour.
+/// It converts between float and normalized formats, and takes the nearest texel.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = expand, on_discard = collapse)]
 pub struct Blit {
+    #[entities]
     src: View,
+    #[entities]
     dst: View,
 }
 
@@ -23,6 +25,8 @@ impl Blit {
 fn expand(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     world.commands().queue(move |world: &mut World| {
         let Some(&Blit { src, dst }) = world.get(entity) else { return };
+        // A clone comes with a copy of the draw.
+        world.entity_mut(entity).despawn_related::<heddle::Passes>();
         let name = world.get::<Name>(entity).cloned().unwrap_or(Name::new("Blit"));
         let draw = world.spawn((name, PassOf(entity))).id();
         let shader =

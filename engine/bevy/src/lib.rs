@@ -30,8 +30,8 @@ pub mod prelude {
     };
     pub use heddle::{
         self, After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Off,
-        Once, Params, PassOf, Readback, RenderPass, Repeat, Sampler, Swap, Texture, Upload,
-        Vertices, View, passes, wgpu,
+        Once, Optional, Params, PassOf, Readback, RenderPass, Repeat, Sampler, Swap, Texture,
+        Upload, Vertices, View, passes, wgpu,
     };
 }
 

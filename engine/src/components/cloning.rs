@@ -73,7 +73,7 @@ holds_entities! {
     Clear: |it| [[&mut it.0]];
     Upload: |it| [[&mut it.target]];
     Readback: |it| [[&mut it.0]];
-    Check: |it| [[&mut it.source]];
+    Check: |it| [[&mut it.source], it.condition.iter_mut().flat_map(|it| &mut it.0)];
     Swap: |it| [&mut it.0];
     Callback: |it| [it.uses.iter_mut().map(|(_, view, _)| view)];
     NamedBinding: |it| [[&mut it.view]];

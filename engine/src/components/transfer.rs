@@ -1,6 +1,6 @@
 //! The passes that move bytes without a shader.
 
-use super::View;
+use super::{View, ViewInfo};
 use crate::{Data, Result};
 use bevy_ecs::component::Component;
 use std::{fmt, sync::Arc};
@@ -92,7 +92,10 @@ impl Readback {
 pub struct Check {
     pub(crate) source: View,
     pub(crate) function: Arc<CheckFunction>,
+    pub(crate) condition: Option<Box<(Vec<View>, Condition)>>,
 }
+
+type Condition = fn(&[ViewInfo]) -> bool;
 
 type CheckFunction = dyn Fn(&Data) -> Result<()> + Send + Sync;
 
@@ -102,7 +105,27 @@ impl Check {
         source: impl Into<View>,
         check: impl Fn(&Data) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        Check { source: source.into(), function: Arc::new(check) }
+        Check { source: source.into(), function: Arc::new(check), condition: None }
+    }
+
+    /// Checks only while a function of these views says so. Otherwise the pass reads nothing, and
+    /// costs nothing.
+    pub fn only_if(
+        self,
+        views: impl IntoIterator<Item: Into<View>>,
+        is_needed: fn(&[ViewInfo]) -> bool,
+    ) -> Self {
+        let views = views.into_iter().map(Into::into).collect();
+        Check { condition: Some(Box::new((views, is_needed))), ..self }
+    }
+
+    /// Whether the two differ in their functions at most, which lowering doesn't look at.
+    pub(crate) fn reads_as(&self, other: &Check) -> bool {
+        self.source == other.source
+            && match (self.condition.as_deref(), other.condition.as_deref()) {
+                (Some(a), Some(b)) => a.0 == b.0 && std::ptr::fn_addr_eq(a.1, b.1),
+                (a, b) => a.is_none() && b.is_none(),
+            }
     }
 }
 

@@ -1,7 +1,7 @@
-//! Settles what a dispatch has left to be decided until its views are known.
+//! Settles what a pass has left to be decided until its views are known.
 
 use super::Lowerer;
-use crate::components::{Dispatch, View, ViewInfo};
+use crate::components::{Check, Dispatch, View, ViewInfo};
 use crate::form::{Extent, Form};
 use crate::{Result, error::fault};
 use std::borrow::Cow;
@@ -11,8 +11,8 @@ impl Lowerer<'_> {
     pub(super) fn adapted<'d>(&mut self, dispatch: &'d Dispatch) -> Result<Cow<'d, Dispatch>> {
         let mut adapted = Cow::Borrowed(dispatch);
         for adapter in dispatch.late.iter().flat_map(|late| &late.adapters) {
-            let views: Result<Vec<_>> = adapter.views.iter().map(|&it| self.info(it)).collect();
-            adapted = Cow::Owned((adapter.function)(adapted.into_owned(), &views?)?);
+            let views = self.infos(&adapter.views)?;
+            adapted = Cow::Owned((adapter.function)(adapted.into_owned(), &views)?);
         }
         Ok(adapted)
     }
@@ -42,6 +42,19 @@ impl Lowerer<'_> {
             _ => Err(fault!(Binding, "layers are counted by it, but no texture is bound to it")
                 .at_binding(name)),
         }
+    }
+
+    pub(super) fn check(&mut self, check: &Check) -> Result<()> {
+        if let Some((views, is_needed)) = check.condition.as_deref()
+            && !is_needed(&self.infos(views)?)
+        {
+            return Ok(());
+        }
+        self.readback(check.source)
+    }
+
+    fn infos(&mut self, views: &[View]) -> Result<Vec<ViewInfo>> {
+        views.iter().map(|&view| self.info(view)).collect()
     }
 
     fn info(&mut self, view: View) -> Result<ViewInfo> {

@@ -252,7 +252,7 @@ impl<'a> Lowerer<'a> {
             Definition::Clear(clear) => self.clear(clear),
             Definition::Upload(upload) => self.upload(node, upload),
             Definition::Readback(readback) => self.readback(readback.0),
-            Definition::Check(check) => self.readback(check.source),
+            Definition::Check(check) => self.check(check),
             _ => Err(node.is_not("a pass")),
         }
     }

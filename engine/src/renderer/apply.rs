@@ -71,7 +71,7 @@ impl Renderer {
                 true
             }
             // Its function is looked up in each frame.
-            (Definition::Check(old), Definition::Check(new)) if old.source == new.source => {
+            (Definition::Check(old), Definition::Check(new)) if old.reads_as(new) => {
                 self.scene.get(entity).is_some_and(|node| node.runs == Runs::Always)
             }
             (Definition::Shader(_), Definition::Shader(new)) => {

@@ -59,3 +59,15 @@ fn a_check_sends_nothing_until_it_fails() {
         engine.run(graph).unwrap();
     });
 }
+
+#[test]
+fn a_check_with_a_condition_follows_its_views() {
+    on_both(|engine| {
+        let [status, list] = [(); 2].map(|()| engine.spawn(Buffer::of::<u32>(1)));
+        let check = Check::new(status, |_| Err(Error::new(ErrorKind::Limit, "it is too long")));
+        let graph = engine.spawn((Graph, passes![check.only_if([list], |it| it[0].bytes > 4)]));
+        assert_eq!(engine.run(graph).unwrap().waves, 0);
+        engine.insert(list, Buffer::of::<u32>(2));
+        assert_eq!(engine.run(graph).unwrap_err().kind(), ErrorKind::Limit);
+    });
+}
