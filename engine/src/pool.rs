@@ -2,8 +2,8 @@
 
 use heddle_graph::regions::{Config, Stats};
 
-/// The limits and block sizes for [`Options::pool`](crate::Options::pool). Each kind of device memory
-/// has its own pool.
+/// The limits and block sizes for [`Options::pool`](crate::Options::pool). Each type of device memory
+/// has its own pool, and a second type is used only once the first is full.
 ///
 /// ```
 /// let modest = heddle::PoolConfig::default().max_bytes(512 << 20).block_bytes(1 << 20, 64 << 20);

@@ -87,7 +87,7 @@ impl Context {
         }
     }
 
-    /// The memory type of every buffer on the device, since all have the same usage.
+    /// The memory type that buffers on the device get while it has room. All have the same usage.
     pub(super) fn buffer_memory_type(&self) -> Option<u32> {
         *self.buffer_memory_type.get_or_init(|| {
             let info = vk::BufferCreateInfo::default().size(4).usage(ON_DEVICE);
@@ -96,7 +96,7 @@ impl Context {
                 let handle = self.device.create_buffer(&info, None).ok()?;
                 let needs = self.device.get_buffer_memory_requirements(handle);
                 self.device.destroy_buffer(handle, None);
-                self.heap.memory_type(needs.memory_type_bits, Location::Device)
+                self.heap.memory_types(needs.memory_type_bits, Location::Device).first().copied()
             }
         })
     }

@@ -8,7 +8,6 @@ use super::{Context, DescriptorSet, Pipeline, fuse_spirv};
 use crate::gpu::{Bound, Command, Descriptors, Kernel, Place, Workgroups};
 use crate::shader::{Code, Interface, SlotKind};
 use ash::vk;
-use heddle_graph::Usage;
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 use wgpu::Features;
 
@@ -103,30 +102,7 @@ impl Context {
         {
             return None;
         }
-        let (limits, all) = (&self.limits, interface.slots.len() as u32);
-        let uniforms =
-            interface.slots.iter().filter(|slot| slot.usage == Usage::Uniform).count() as u32;
-        let room = [
-            (
-                limits
-                    .max_per_stage_descriptor_uniform_buffers
-                    .min(limits.max_descriptor_set_uniform_buffers),
-                uniforms,
-            ),
-            (
-                limits
-                    .max_per_stage_descriptor_storage_buffers
-                    .min(limits.max_descriptor_set_storage_buffers),
-                all - uniforms,
-            ),
-            // The least that any device allows in one set.
-            (limits.max_per_stage_resources.min(1024), all),
-        ];
-        let width = room
-            .iter()
-            .filter_map(|(limit, each)| limit.checked_div(*each))
-            .min()?
-            .min(MAX_MEMBERS);
+        let width = self.max_copies(&interface.slots)?.min(MAX_MEMBERS);
         if (width as usize) < MIN_MEMBERS {
             return None;
         }

@@ -1,9 +1,10 @@
 //! Device memory, from the region allocator: a pool for each memory type in use.
 
 use super::failed;
-use crate::{Error, PoolStats, Result, error::fault};
+use crate::{Error, ErrorKind, PoolStats, Result, error::fault};
 use ash::vk::{self, MemoryPropertyFlags as Flags};
 use heddle_graph::regions::{Config, Pool, Request, ReserveError, Source};
+use smallvec::SmallVec;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
@@ -35,6 +36,7 @@ impl Drop for Block {
 
 struct MemoryType {
     index: u32,
+    heap_bytes: u64,
     is_mapped: bool,
     device: ash::Device,
 }
@@ -44,9 +46,16 @@ impl Source for MemoryType {
     type Error = Error;
 
     fn allocate(&self, bytes: u64) -> Result<Block> {
+        if bytes > self.heap_bytes {
+            return Err(fault!(
+                OutOfMemory,
+                "a block can't be larger than its heap of {} bytes",
+                self.heap_bytes
+            ));
+        }
         let info =
             vk::MemoryAllocateInfo::default().allocation_size(bytes).memory_type_index(self.index);
-        // SAFETY: the type is the device's, and the pool keeps within the size of its heap.
+        // SAFETY: the type is the device's, and the block is no larger than its heap.
         let memory = unsafe { self.device.allocate_memory(&info, None) }
             .map_err(failed("allocate a block"))?;
         let mut block =
@@ -87,45 +96,60 @@ impl Heap {
         Heap { device: hal.raw_device().clone(), properties, config, pools: Default::default() }
     }
 
-    /// The best of the types whose bits are set. Drivers list the quickest first.
-    pub fn memory_type(&self, bits: u32, location: Location) -> Option<u32> {
+    /// The types whose bits are set and that suit the location, best first.
+    pub fn memory_types(&self, bits: u32, location: Location) -> SmallVec<[u32; 8]> {
         let coherent = Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
-        let (preferred, needed) = match location {
-            Location::Device => (Flags::DEVICE_LOCAL, Flags::empty()),
-            Location::Host(wgpu::MapMode::Write) => (coherent, coherent),
-            Location::Host(wgpu::MapMode::Read) => (coherent | Flags::HOST_CACHED, coherent),
-        };
         let ordinary = Flags::DEVICE_LOCAL | coherent | Flags::HOST_CACHED;
-        let first_with = |wanted| {
-            let types = (0..).zip(self.properties.memory_types_as_slice());
-            let mut usable = types.filter(|(index, it)| {
-                bits >> index & 1 == 1 && ordinary.contains(it.property_flags)
-            });
-            usable.find(|(_, it)| it.property_flags.contains(wanted)).map(|(index, _)| index)
-        };
-        first_with(preferred).or_else(|| first_with(needed))
+        let needed = if location == Location::Device { Flags::empty() } else { coherent };
+        let flags = |index: u32| self.properties.memory_types[index as usize].property_flags;
+        let mut types: SmallVec<_> = (0..self.properties.memory_type_count)
+            .filter(|&index| bits >> index & 1 == 1)
+            .filter(|&index| ordinary.contains(flags(index)) && flags(index).contains(needed))
+            .collect();
+        // Staging stays out of the device's memory if it can, since the part that the host can map may
+        // be a mere 256 MiB. The sort is stable, and drivers list the quickest first.
+        types.sort_by_key(|&index| {
+            let is_slow_to_read = location == Location::Host(wgpu::MapMode::Read)
+                && !flags(index).contains(Flags::HOST_CACHED);
+            let is_local = flags(index).contains(Flags::DEVICE_LOCAL);
+            (is_slow_to_read, is_local != (location == Location::Device))
+        });
+        types
     }
 
+    /// Takes memory of the best type that has room. A configured limit is an error, and no reason to
+    /// try another type.
     pub fn reserve(
         &self,
         needs: vk::MemoryRequirements,
         location: Location,
         dedicated: bool,
     ) -> Result<Region> {
-        let index = self.memory_type(needs.memory_type_bits, location);
-        let index =
-            index.ok_or_else(|| fault!(Device, "the GPU has no suitable kind of memory"))?;
-        let heap = self.properties.memory_heaps
-            [self.properties.memory_types[index as usize].heap_index as usize];
-        let pool = |config: Config| {
+        let request = Request { bytes: needs.size, alignment: needs.alignment, dedicated };
+        let mut first_refusal = None;
+        for index in self.memory_types(needs.memory_type_bits, location) {
+            match self.reserve_of_type(index, request, location) {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                    first_refusal.get_or_insert(error);
+                }
+                outcome => return outcome,
+            }
+        }
+        Err(first_refusal
+            .unwrap_or_else(|| fault!(Device, "the GPU has no suitable kind of memory")))
+    }
+
+    fn reserve_of_type(&self, index: u32, request: Request, location: Location) -> Result<Region> {
+        let heap = self.properties.memory_types[index as usize].heap_index;
+        let pool = |config| {
             let source = MemoryType {
                 index,
+                heap_bytes: self.properties.memory_heaps[heap as usize].size,
                 is_mapped: location != Location::Device,
                 device: self.device.clone(),
             };
-            Pool::new(source, Config { pool_limit: config.pool_limit.min(heap.size), ..config })
+            Pool::new(source, config)
         };
-        let request = Request { bytes: needs.size, alignment: needs.alignment, dedicated };
         let reserved = match location {
             Location::Device => {
                 self.pools[index as usize].get_or_init(|| pool(self.config)).reserve(request)

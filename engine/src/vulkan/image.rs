@@ -31,11 +31,13 @@ impl Context {
         place: Option<(&Buffer, u64)>,
     ) -> Result<(Arc<Image>, wgpu::Texture)> {
         let (handle, needs) = self.unbound_image(descriptor)?;
-        let memory = match place {
+        // A buffer that overflowed into the host's memory may be of a type that images can't have.
+        let suits =
+            |heap: &Buffer| needs.memory_type_bits >> heap.memory.block().memory_type & 1 == 1;
+        let memory = match place.filter(|(heap, _)| suits(heap)) {
             None => self.heap.reserve(needs, Location::Device, false),
             Some((heap, offset)) => (heap.memory.crop(offset..offset + needs.size))
                 .filter(|it| it.offset().is_multiple_of(needs.alignment))
-                .filter(|it| needs.memory_type_bits >> it.block().memory_type & 1 == 1)
                 .ok_or_else(|| {
                     fault!(Device, "the driver's needs for a texture changed since it was planned")
                 }),
@@ -146,7 +148,7 @@ impl Drop for Image {
 
 impl crate::gpu::GpuTexture {
     pub(super) fn image(&self) -> &Image {
-        self.raw.as_ref().expect("imports stay out of raw runs")
+        self.raw.as_ref().expect("wgpu's own textures stay out of raw runs")
     }
 
     pub(super) fn resting_layout(&self) -> vk::ImageLayout {

@@ -23,6 +23,7 @@ mod heap;
 mod image;
 mod labels;
 mod launch;
+mod limits;
 mod pipeline;
 mod record;
 mod ring;

@@ -34,6 +34,7 @@ impl Pipeline {
         saved: Option<&[u8]>,
     ) -> Result<(Arc<Self>, Option<Vec<u8>>)> {
         context.check_subgroup_size(interface)?;
+        context.check_descriptors(&interface.slots)?;
         Pipeline::from_spirv(context, &compile(context, interface)?, interface, dynamic, 1, saved)
     }
 

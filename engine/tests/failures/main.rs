@@ -1,8 +1,11 @@
 //! Running out of memory and losing the device, at each call in turn that a program makes of its driver.
+//! `other_gpus` runs programs on mocks of devices with small heaps and low limits.
 
 #![cfg(vulkan)]
 
 mod driver;
+mod mock;
+mod other_gpus;
 mod program;
 
 use driver::{Failure, state};
