@@ -31,6 +31,7 @@ pub fn open_device(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu::Queue
     let useful = Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
         | Features::TEXTURE_FORMAT_16BIT_NORM
         | Features::TEXTURE_ATOMIC
+        | Features::BGRA8UNORM_STORAGE
         | Features::FLOAT32_FILTERABLE
         | Features::ADDRESS_MODE_CLAMP_TO_BORDER
         | Features::FLOAT32_BLENDABLE

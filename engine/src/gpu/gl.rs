@@ -42,6 +42,18 @@ impl Gpu {
         Err(refusal(name, what))
     }
 
+    /// wgpu never turns on GL's restart index, and the indices that a draw will find aren't known here.
+    pub fn check_indexed(&self, topology: wgpu::PrimitiveTopology) -> Result<()> {
+        if !self.is_gl || !topology.is_strip() {
+            return Ok(());
+        }
+        let error = fault!(
+            Unsupported,
+            "GL can't draw an indexed {topology:?}, as it never restarts a strip"
+        );
+        Err(error.help("draw a list, or a strip without indices"))
+    }
+
     /// For a view of this many mip levels and layers.
     pub fn check_view(
         &self,

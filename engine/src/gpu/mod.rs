@@ -20,7 +20,8 @@ pub(crate) use gl::CopyTo;
 pub(crate) use kernel::{Bound, Descriptors, Kernel, Variant};
 pub(crate) use layout::{Layout, Pitch, Rows};
 pub(crate) use object::{
-    GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels, Window, resting_state,
+    GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels, TexelsView, Window,
+    resting_state,
 };
 pub(crate) use pool::{Pool, size_class};
 pub(crate) use render::{Attachment, Counts, DrawCommand, Geometry, RenderCommand, Targets};
@@ -31,6 +32,7 @@ use crate::components::TextureShape;
 use crate::{Counters, Executor, Options, Result, error::fault, loss::Loss, vulkan};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, PoisonError, atomic::AtomicU64, atomic::Ordering};
+use wgpu::TextureFormatFeatureFlags as Flags;
 use wgpu::{BufferUsages, Features, TextureFormat, TextureFormatFeatures, TextureUsages};
 
 pub(crate) struct Gpu {
@@ -44,6 +46,8 @@ pub(crate) struct Gpu {
     pub is_gl: bool,
     /// GL and lavapipe 22 read an indirect draw's indices from their buffer's start, whatever was bound.
     pub ignores_index_offset: bool,
+    /// Lavapipe 22 resolves into a texture's first layer and mip level, whatever view was attached.
+    pub ignores_resolve_view: bool,
     pub max_resource_bytes: u64,
     pub labels: bool,
     pub counters: Counters,
@@ -82,6 +86,7 @@ impl Gpu {
             downlevel,
             is_gl,
             ignores_index_offset: is_gl || is_lavapipe_22,
+            ignores_resolve_view: is_lavapipe_22 && !is_gl,
             max_resource_bytes: options.max_resource_bytes,
             labels: options.labels,
             counters: Counters::default(),
@@ -124,7 +129,16 @@ impl Gpu {
             let mut features = self.adapter.get_texture_format_features(format);
             let unfilterable = wgpu::TextureSampleType::Float { filterable: false };
             if format.sample_type(None, Some(self.features)) == Some(unfilterable) {
-                features.flags.remove(wgpu::TextureFormatFeatureFlags::FILTERABLE);
+                features.flags.remove(Flags::FILTERABLE);
+            }
+            // SPIR-V has no name for this format. Whatever the adapter says, a shader can only write
+            // it, and only with the feature.
+            if format == TextureFormat::Bgra8Unorm {
+                features.flags.remove(Flags::STORAGE_READ_ONLY | Flags::STORAGE_READ_WRITE);
+                if !self.features.contains(Features::BGRA8UNORM_STORAGE) {
+                    features.flags.remove(Flags::STORAGE_WRITE_ONLY);
+                    features.allowed_usages.remove(TextureUsages::STORAGE_BINDING);
+                }
             }
             features
         })

@@ -145,11 +145,11 @@ impl Texels {
     }
 
     /// A view for a shader that wants this dimension, or else one to draw into.
-    pub fn view(&self, dimension: Option<wgpu::TextureViewDimension>) -> wgpu::TextureView {
+    pub fn view(&self, dimension: Option<wgpu::TextureViewDimension>) -> TexelsView {
         let shape = &self.texture.shape;
         let samples_depth = dimension.is_some() && shape.format.has_depth_aspect();
         let is_flat = shape.dimension == wgpu::TextureDimension::D2 && self.layers.len() == 1;
-        self.texture.wgpu.create_view(&wgpu::TextureViewDescriptor {
+        let wgpu = self.texture.wgpu.create_view(&wgpu::TextureViewDescriptor {
             dimension: dimension.or(is_flat.then_some(wgpu::TextureViewDimension::D2)),
             aspect: if samples_depth {
                 wgpu::TextureAspect::DepthOnly
@@ -161,8 +161,16 @@ impl Texels {
             base_array_layer: self.layers.start,
             array_layer_count: Some(self.layers.len() as u32),
             ..Default::default()
-        })
+        });
+        TexelsView { wgpu, mip: self.mips.start, layer: self.layers.start }
     }
+}
+
+/// A view of a texture, with the mip level and the layer that it starts at.
+pub(crate) struct TexelsView {
+    pub wgpu: wgpu::TextureView,
+    pub mip: u32,
+    pub layer: u32,
 }
 
 /// The state that wgpu believes a texture to be in while raw commands have it. For colour that

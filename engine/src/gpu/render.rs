@@ -1,6 +1,6 @@
 //! The parts of a render pass. `T` is however the stage at hand names a buffer or a texture.
 
-use super::{Descriptors, Shared, Slice};
+use super::{Descriptors, Shared, Slice, TexelsView};
 use std::ops::Range;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -34,7 +34,7 @@ pub(crate) enum Counts<T> {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct RenderCommand {
-    pub targets: Targets<Shared<wgpu::TextureView>>,
+    pub targets: Targets<Shared<TexelsView>>,
     pub draws: Vec<DrawCommand>,
     pub label: Option<Box<str>>,
 }

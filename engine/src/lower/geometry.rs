@@ -49,6 +49,7 @@ impl Lowerer<'_> {
             vertices.push(self.add_geometry(link, inputs, region, Usage::Vertex)?);
         }
         if let Some((view, format)) = draw.indices {
+            self.store.gpu.check_indexed(draw.primitive.topology)?;
             let (region, len) = self.elements(view, Usage::Index, format.byte_size() as u64)?;
             if self.indices_that_must_start_a_buffer(draw).is_some()
                 && !matches!(region.extent, Extent::Bytes(Range { start: 0, .. }))

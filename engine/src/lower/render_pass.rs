@@ -6,7 +6,7 @@ use crate::form::{Extent, Form};
 use crate::gpu::{Attachment, Targets};
 use crate::{Result, error::fault};
 use heddle_graph::{Effect, Usage};
-use wgpu::{TextureDimension, TextureFormat, TextureFormatFeatureFlags};
+use wgpu::{TextureDimension, TextureFormat, TextureFormatFeatureFlags, TextureUsages};
 
 /// What the draws of the render pass being lowered go into.
 pub(super) struct Canvas {
@@ -149,6 +149,7 @@ impl Lowerer<'_> {
                 {
                     return Err(fault!(Unsupported, "this device can't resolve {format:?}"));
                 }
+                self.check_resolve_view(to)?;
             }
             for region in [target].into_iter().chain(resolve) {
                 if seen.iter().any(|other| other.overlaps(region)) {
@@ -158,6 +159,25 @@ impl Lowerer<'_> {
             }
         }
         self.check_color_limits(targets)
+    }
+
+    /// Where the driver ignores a resolve's view, the result is copied into place.
+    fn check_resolve_view(&self, target: &Region) -> Result<()> {
+        match (self.resource(target).form, &target.extent) {
+            (Form::Texture { usage, .. }, Extent::Texels { mips, layers })
+                if self.store.gpu.ignores_resolve_view
+                    && (mips.start, layers.start) != (0, 0)
+                    && !usage.contains(TextureUsages::COPY_DST) =>
+            {
+                let error = fault!(
+                    Unsupported,
+                    "lavapipe 22 can resolve only into the first layer and mip level of {}",
+                    self.label(target)
+                );
+                Err(error.help("create it with the usage COPY_DST, so the result can be copied in"))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn check_color_limits(&self, targets: &Targets<Region>) -> Result<()> {

@@ -112,7 +112,7 @@ impl Pipeline {
                     {
                         layered.push(texture.clone());
                     }
-                    views.push(texels.view(slot.view_dimension()));
+                    views.push(texels.view(slot.view_dimension()).wgpu);
                     views.len() - 1
                 }
                 Bound::Sampler(sampler) => {

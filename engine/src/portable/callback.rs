@@ -68,7 +68,7 @@ impl Lent<'_> {
 
     /// A view of the declared mips and layers of a texture.
     pub fn view(&self, name: &str) -> Result<wgpu::TextureView> {
-        Ok(self.texels(name)?.view(None))
+        Ok(self.texels(name)?.view(None).wgpu)
     }
 
     fn texels(&self, name: &str) -> Result<&crate::gpu::Texels> {

@@ -1,6 +1,6 @@
 //! wgpu's pipelines, from reflection.
 
-use super::bind;
+use super::{bind, gl_layout};
 use crate::shader::{Code, Interface};
 use crate::{Result, compile::Target, error::fault, gpu::guarded};
 use std::borrow::Cow;
@@ -42,17 +42,17 @@ impl Pipeline {
         interface: &Interface,
         unfiltered: u64,
         cache: Option<&wgpu::PipelineCache>,
-    ) -> Self {
+    ) -> Result<Self> {
         let (layouts, layout) = bind::layouts(device, interface, unfiltered);
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(&interface.entry_name),
             layout: Some(&layout),
-            module: &modules(device, interface)[0],
+            module: &modules(device, interface)?[0],
             entry_point: Some(&interface.entry_name),
             compilation_options: Default::default(),
             cache,
         });
-        Pipeline { pipeline: Handle::Compute(pipeline), layouts }
+        Ok(Pipeline { pipeline: Handle::Compute(pipeline), layouts })
     }
 
     pub fn for_draws(
@@ -60,7 +60,7 @@ impl Pipeline {
         interface: &Interface,
         state: &RenderState,
         cache: Option<&wgpu::PipelineCache>,
-    ) -> Self {
+    ) -> Result<Self> {
         let (layouts, layout) = bind::layouts(device, interface, state.unfiltered);
         let buffers = state.buffers.iter().map(|it| {
             Some(wgpu::VertexBufferLayout {
@@ -69,7 +69,7 @@ impl Pipeline {
                 attributes: &it.attributes,
             })
         });
-        let modules = modules(device, interface);
+        let modules = modules(device, interface)?;
         let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some(&interface.entry_name),
             layout: Some(&layout),
@@ -91,7 +91,7 @@ impl Pipeline {
             multiview_mask: None,
             cache,
         });
-        Pipeline { pipeline: Handle::Render(pipeline), layouts }
+        Ok(Pipeline { pipeline: Handle::Render(pipeline), layouts })
     }
 }
 
@@ -99,7 +99,7 @@ impl Pipeline {
 pub(crate) fn cached(
     target: &Target,
     key: impl std::hash::Hash,
-    create: impl FnOnce(Option<&wgpu::PipelineCache>) -> Pipeline,
+    create: impl FnOnce(Option<&wgpu::PipelineCache>) -> Result<Pipeline>,
 ) -> Result<Pipeline> {
     target.create_pipeline(key, |saved| {
         guarded(&target.device, || {
@@ -114,18 +114,18 @@ pub(crate) fn cached(
                     // SAFETY: the data came from `get_data` for this key, as its checksum shows.
                     unsafe { target.device.create_pipeline_cache(&descriptor) }
                 });
-            (create(cache.as_ref()), cache.and_then(|cache| cache.get_data()))
+            Ok((create(cache.as_ref())?, cache.and_then(|cache| cache.get_data())))
         })
         .map_err(|error| match target.info.backend {
             // Not all of WGSL has a translation to GLSL.
             wgpu::Backend::Gl => fault!(Unsupported, "GL can't run the shader: {error}"),
             _ => error,
-        })
+        })?
     })
 }
 
 /// One for each stage, with its bindings where the pipeline's layout has them.
-fn modules(device: &wgpu::Device, interface: &Interface) -> Vec<wgpu::ShaderModule> {
+fn modules(device: &wgpu::Device, interface: &Interface) -> Result<Vec<wgpu::ShaderModule>> {
     let label = Some(&*interface.entry_name);
     let (stages, checked) = match &interface.code {
         Code::Naga { stages, checked } => (stages, *checked),
@@ -142,11 +142,14 @@ fn modules(device: &wgpu::Device, interface: &Interface) -> Vec<wgpu::ShaderModu
             };
             // SAFETY: the caller of the shader's constructor vouches for it. Its capabilities were
             // checked against the device, and the layout is made from its reflection.
-            return vec![unsafe { device.create_shader_module_passthrough(descriptor) }];
+            return Ok(vec![unsafe { device.create_shader_module_passthrough(descriptor) }]);
         }
     };
     let create = |stage: &std::sync::Arc<crate::shader::Parsed>| {
-        let mut module = stage.module.clone();
+        let mut module = match device.adapter_info().backend {
+            wgpu::Backend::Gl => gl_layout::rewrite(stage)?,
+            _ => stage.module.clone(),
+        };
         for (_, global) in module.global_variables.iter_mut() {
             let slot = interface.slots.iter().position(|slot| global.binding == Some(slot.at));
             global.binding = slot.map(|slot| interface.position(slot)).or(global.binding);
@@ -162,7 +165,7 @@ fn modules(device: &wgpu::Device, interface: &Interface) -> Vec<wgpu::ShaderModu
         checks.force_loop_bounding &= !crate::shader::all_loops_end(&stage.module);
         // SAFETY: only `Shader::unchecked` clears the flag, and its caller vouches for the shader.
         // Otherwise all checks stay, but for bounds on loops that are proven to end.
-        unsafe { device.create_shader_module_trusted(descriptor, checks) }
+        Ok(unsafe { device.create_shader_module_trusted(descriptor, checks) })
     };
     stages.iter().map(create).collect()
 }

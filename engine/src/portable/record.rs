@@ -14,6 +14,19 @@ pub(crate) struct Batch {
     pub handed_over: Vec<Shared<GpuTexture>>,
 }
 
+/// The driver's faults that recording works round. [`Gpu`] describes them.
+#[derive(Clone, Copy)]
+pub(crate) struct Workarounds {
+    is_gl: bool,
+    ignores_resolve_view: bool,
+}
+
+impl Workarounds {
+    pub fn of(gpu: &Gpu) -> Self {
+        Workarounds { is_gl: gpu.is_gl, ignores_resolve_view: gpu.ignores_resolve_view }
+    }
+}
+
 impl Batch {
     pub fn len(&self) -> usize {
         self.commands.iter().map(|commands| commands.len()).sum()
@@ -27,7 +40,7 @@ impl Batch {
         &self,
         device: &wgpu::Device,
         downloads: &[Slice],
-        is_gl: bool,
+        workarounds: Workarounds,
     ) -> Result<Vec<wgpu::CommandBuffer>> {
         puffin::profile_function!();
         let mut commands = self.commands.iter().flat_map(|commands| commands.iter()).peekable();
@@ -40,8 +53,13 @@ impl Batch {
             }
             buffers.push(guarded(device, || {
                 let encoder = device.create_command_encoder(&Default::default());
-                let mut recorder =
-                    Recorder { pass: None, encoder, known: Default::default(), is_gl };
+                let mut recorder = Recorder {
+                    pass: None,
+                    encoder,
+                    known: Default::default(),
+                    device,
+                    workarounds,
+                };
                 while let Some(command) = commands.next_if(|it| !matches!(it, Command::Callback(_)))
                 {
                     recorder.record(command, downloads);
@@ -66,7 +84,8 @@ struct Recorder<'a> {
     encoder: wgpu::CommandEncoder,
     /// The textures whose every subresource the encoder knows the state of, by address.
     known: rustc_hash::FxHashSet<u64>,
-    is_gl: bool,
+    device: &'a wgpu::Device,
+    workarounds: Workarounds,
 }
 
 impl<'a> Recorder<'a> {
@@ -88,8 +107,12 @@ impl<'a> Recorder<'a> {
             Command::NewPass => self.pass = None,
             Command::Render(command) => {
                 self.pass = None;
-                render::record(&mut self.encoder, command);
-                if self.is_gl {
+                if self.workarounds.ignores_resolve_view {
+                    render::record_with_copied_resolves(self.device, &mut self.encoder, command);
+                } else {
+                    render::record(&mut self.encoder, command);
+                }
+                if self.workarounds.is_gl {
                     render::fence_storage_reads(&mut self.encoder, command);
                 }
             }
@@ -124,7 +147,7 @@ impl<'a> Recorder<'a> {
 
     fn transfer(&mut self, transfer: &Transfer) {
         self.pass = None;
-        match self.is_gl {
+        match self.workarounds.is_gl {
             true => transfer.encode(&mut LayerByLayer(&mut self.encoder)),
             false => transfer.encode(&mut self.encoder),
         }

@@ -3,13 +3,57 @@
 use super::pipeline::Handle;
 use crate::gpu::{
     Attachment, Bound, Counts, DrawCommand, Geometry, Place, RenderCommand, Shared, Slice, Targets,
-    Texels,
+    Texels, TexelsView,
 };
 use heddle_graph::Usage;
 use wgpu::{LoadOp, Operations, StoreOp};
 
 pub(super) fn record(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand) {
-    let mut pass = begin(encoder, &command.targets, command.label.as_deref());
+    record_into(encoder, command, &command.targets);
+}
+
+/// For a driver that resolves only into a texture's first layer and mip level. Any other resolve goes
+/// into a texture of its own, and is copied from there.
+pub(super) fn record_with_copied_resolves(
+    device: &wgpu::Device,
+    encoder: &mut wgpu::CommandEncoder,
+    command: &RenderCommand,
+) {
+    let (mut targets, mut copies) = (command.targets.clone(), Vec::new());
+    let resolves = targets.colors.iter_mut().filter_map(|color| color.resolve.as_mut());
+    for resolve in resolves.filter(|view| (view.mip, view.layer) != (0, 0)) {
+        let target = resolve.wgpu.texture();
+        let size = target.size().mip_level_size(resolve.mip, target.dimension());
+        let scratch = device.create_texture(&wgpu::TextureDescriptor {
+            label: Some("resolve"),
+            size: wgpu::Extent3d { depth_or_array_layers: 1, ..size },
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: target.dimension(),
+            format: target.format(),
+            usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC,
+            view_formats: &[],
+        });
+        let view = TexelsView { wgpu: scratch.create_view(&Default::default()), mip: 0, layer: 0 };
+        copies.push((scratch, std::mem::replace(resolve, Shared::new(view))));
+    }
+    record_into(encoder, command, &targets);
+    for (scratch, view) in copies {
+        let target = wgpu::TexelCopyTextureInfo {
+            mip_level: view.mip,
+            origin: wgpu::Origin3d { x: 0, y: 0, z: view.layer },
+            ..view.wgpu.texture().as_image_copy()
+        };
+        encoder.copy_texture_to_texture(scratch.as_image_copy(), target, scratch.size());
+    }
+}
+
+fn record_into(
+    encoder: &mut wgpu::CommandEncoder,
+    command: &RenderCommand,
+    targets: &Targets<Shared<TexelsView>>,
+) {
+    let mut pass = begin(encoder, targets, command.label.as_deref());
     let mut last: Option<(&Handle, &Geometry<Slice>)> = None;
     for DrawCommand { descriptors, immediates, geometry, label } in &command.draws {
         label.iter().for_each(|label| pass.push_debug_group(label));
@@ -101,7 +145,7 @@ pub(super) fn fill(encoder: &mut wgpu::CommandEncoder, texels: &Texels, word: u3
 // attached read-only, since wgpu stores it even then, with no barrier for that.
 fn begin<'a>(
     encoder: &'a mut wgpu::CommandEncoder,
-    targets: &Targets<Shared<wgpu::TextureView>>,
+    targets: &Targets<Shared<TexelsView>>,
     label: Option<&str>,
 ) -> wgpu::RenderPass<'a> {
     fn operations<V>(clear: Option<[u64; 4]>, value: impl Fn([f64; 4]) -> V) -> Operations<V> {
@@ -112,15 +156,15 @@ fn begin<'a>(
     let colors: Vec<_> = (targets.colors.iter())
         .map(|color| {
             Some(wgpu::RenderPassColorAttachment {
-                view: &color.target,
+                view: &color.target.wgpu,
                 depth_slice: None,
-                resolve_target: color.resolve.as_deref(),
+                resolve_target: color.resolve.as_ref().map(|view| &view.wgpu),
                 ops: operations(color.clear, |[r, g, b, a]| wgpu::Color { r, g, b, a }),
             })
         })
         .collect();
     let depth = targets.depth.as_ref().map(|depth| wgpu::RenderPassDepthStencilAttachment {
-        view: &depth.target,
+        view: &depth.target.wgpu,
         depth_ops: Some(operations(depth.clear, |[depth, ..]| depth as f32)),
         stencil_ops: None,
     });

@@ -6,8 +6,9 @@
 
 use super::program::{Chunk, Run};
 use crate::gpu::{Command, Gpu, Place, Shared, Slice, Transfer};
+use crate::portable::{Batch, Workarounds};
 use crate::vulkan::{Context, Recording};
-use crate::{Result, portable::Batch, workers::Workers};
+use crate::{Result, workers::Workers};
 use heddle_graph::{Barrier, Lane, Usage};
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
@@ -58,10 +59,10 @@ impl<'a> Encoder<'a> {
         let mut tracked = Vec::new().into_iter();
         if !batches.is_empty() {
             let (device, downloads) = (self.gpu.device.clone(), downloads.to_vec());
-            let is_gl = self.gpu.is_gl;
+            let workarounds = Workarounds::of(self.gpu);
             tracked = self
                 .workers
-                .map(threads, batches, move |batch| batch.record(&device, &downloads, is_gl))
+                .map(threads, batches, move |batch| batch.record(&device, &downloads, workarounds))
                 .into_iter();
         }
 

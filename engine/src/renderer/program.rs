@@ -57,7 +57,7 @@ pub(super) struct Caches {
     chunks: Cache<(Lane, Arc<[Command]>), Chunk>,
     /// Keyed by addresses and ranges, so that a lookup touches no reference count.
     pub descriptors: Cache<SmallVec<[u64; 10]>, Descriptors>,
-    pub targets: Cache<Texels, wgpu::TextureView>,
+    pub targets: Cache<Texels, TexelsView>,
     /// Placed textures while labels are on, by heap, offset, shape and name.
     pub named_textures: Cache<(Shared<GpuBuffer>, u64, TextureShape, String), GpuTexture>,
     pub stamp_pages: Pages,

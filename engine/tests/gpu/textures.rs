@@ -196,3 +196,80 @@ fn a_texture_keeps_its_contents_when_its_lifetime_changes() {
         assert_eq!(engine.readbacks()[0].2, []);
     });
 }
+
+#[test]
+fn a_resolve_lands_in_its_layer_and_mip_level() {
+    on_both(|engine| {
+        // Two layers of two texels, and then two layers of one.
+        let contents = [1u8, 2, 3, 4, 5, 6];
+        for (mip, layer, texels) in [(0, 0, 0..2), (0, 1, 2..4), (1, 0, 4..5), (1, 1, 5..6)] {
+            let samples = engine.spawn(Texture::new(R8Unorm, 2 >> mip, 1).samples(4).transient());
+            let array = Texture::new(R8Unorm, 2, 1).layers(2).mips(2).with_contents(&contents);
+            let array = engine.spawn(array);
+            let target = View::of(array).mip(mip).layer(layer);
+            let pass = RenderPass::new().clear_color(samples, [1.0; 4]).resolve(samples, target);
+            let graph = engine.spawn((Graph, passes![pass]));
+            engine.run(graph).unwrap();
+            let mut expected = contents;
+            expected[texels].fill(255);
+            assert_eq!(engine.read::<u8>(array).unwrap(), expected, "mip {mip}, layer {layer}");
+        }
+    });
+}
+
+#[test]
+fn a_resolve_into_a_layer_that_takes_no_copies_works_or_is_refused() {
+    on_both(|engine| {
+        let device = engine.renderer().device().clone();
+        let array = device.create_texture(&wgpu::TextureDescriptor {
+            label: None,
+            size: wgpu::Extent3d { width: 1, height: 1, depth_or_array_layers: 2 },
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format: Rgba8Unorm,
+            usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC,
+            view_formats: &[],
+        });
+        let samples = engine.spawn(Texture::new(Rgba8Unorm, 1, 1).samples(4).transient());
+        let import = engine.spawn(Import);
+        let pass = RenderPass::new().clear_color(samples, [1.0; 4]);
+        let pass = pass.resolve(samples, View::of(import).layer(1));
+        let graph = engine.spawn((Graph, passes![pass, Readback::new(import)]));
+        let frame = engine.record_when_ready(graph, &[(import, (&array).into())]).unwrap();
+        let faults = frame.submit().unwrap().faults;
+        let info = device.adapter_info();
+        if info.name.starts_with("llvmpipe") && info.driver_info.starts_with("Mesa 22.") {
+            assert!(faults[0].to_string().contains("with the usage COPY_DST"), "{faults:?}");
+        } else {
+            assert_eq!(engine.readbacks()[0].2, [0, u32::MAX]);
+        }
+    });
+}
+
+#[test]
+fn bgra_is_stored_to_with_its_feature_and_refused_without() {
+    let store = |engine: &mut Engine, lifetime: fn(Texture) -> Texture| {
+        let shader = engine.spawn(Shader::wgsl(
+            "@group(0) @binding(0) var canvas: texture_storage_2d<bgra8unorm, write>;
+            @compute @workgroup_size(1) fn main() { textureStore(canvas, vec2u(), vec4f(1, 0.2, 0, 1)); }",
+        ));
+        let canvas = engine.spawn(lifetime(Texture::new(Bgra8Unorm, 1, 1)));
+        let graph = engine.spawn((Graph, passes![Dispatch::new(shader).bind("canvas", canvas)]));
+        engine.run(graph).and_then(|_| engine.read::<u8>(canvas)).map_err(|error| error.kind())
+    };
+    let features = adapter().features();
+    let expected = match features.contains(wgpu::Features::BGRA8UNORM_STORAGE) {
+        true => Ok(vec![0, 51, 255, 255]),
+        false => Err(ErrorKind::Binding),
+    };
+    on_both_featured(|engine| {
+        assert_eq!(store(engine, |texture| texture), expected);
+        assert_eq!(store(engine, Texture::exported), expected);
+    });
+    for executor in executors() {
+        let others = features & wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES;
+        let engine = &mut engine_with(others, Options::default().executor(executor));
+        assert_eq!(store(engine, |texture| texture), Err(ErrorKind::Binding));
+    }
+}
