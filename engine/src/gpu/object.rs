@@ -97,6 +97,16 @@ pub(crate) enum Place {
     Texture(Texels),
 }
 
+impl Place {
+    /// The address of its object.
+    pub fn address(&self) -> u64 {
+        match self {
+            Place::Buffer(slice) => slice.buffer.address(),
+            Place::Texture(texels) => texels.texture.address(),
+        }
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Slice {
     pub buffer: Shared<GpuBuffer>,

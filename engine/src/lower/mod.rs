@@ -322,6 +322,7 @@ impl<'a> Lowerer<'a> {
         match (&resource.source, &resource.form) {
             (Source::Import, _) => true,
             (_, Form::Buffer { .. }) => false,
+            (Source::Fixed(crate::gpu::Object::Texture(it)), _) if it.raw.is_none() => true,
             (Source::Transient(_), _) if self.out.lent.contains(&resource.entity) => true,
             (_, Form::Texture { shape, .. }) => !shape.is_copyable() && usage != Usage::ShaderRead,
         }

@@ -1,11 +1,12 @@
 //! The objects that the host and Heddle both hold: imports and exports.
 
-use super::{Frame, Renderer};
+use super::{Frame, Renderer, encode::Encoder};
 use crate::components::Lifetime;
 use crate::form::Form;
 use crate::gpu::{Cache, GpuBuffer, GpuTexture, Object, Place, Sweep, guarded};
 use crate::lower::Source;
 use crate::scene::Watcher;
+use crate::store::Staged;
 use crate::{Error, ErrorKind, Result, error::fault, sync::Definition};
 use bevy_ecs::entity::{Entity, EntityHashSet};
 use heddle_graph::{Effect, Lane};
@@ -133,11 +134,11 @@ impl Frame<'_> {
 }
 
 impl Renderer {
-    /// The wgpu object of an exported resource. It gets its first contents with the next submitted
-    /// frame, and an [`Event::Exported`](crate::Event::Exported) says when another replaces it.
+    /// The wgpu object of an exported resource. It already has its first contents, so the host may read
+    /// or write it at once. An [`Event::Exported`](crate::Event::Exported) says when another replaces it.
     ///
     /// # Errors
-    /// If the entity is not an exported resource, or is empty or too large.
+    /// If the entity is not an exported resource, or is empty or too large, or the device fails.
     pub fn export(&mut self, resource: Entity) -> Result<HostObject> {
         let node = self.scene.watch(resource, Watcher::NOBODY)?;
         match Form::declared(node, &self.scene, Watcher::NOBODY, &self.store.gpu)? {
@@ -145,13 +146,44 @@ impl Renderer {
                 Err(fault!(Size, "{node} is empty, so it has no object"))
             }
             (form, Lifetime::Exported) => {
-                Ok(HostObject::of(&self.store.persistent(node, form, Lifetime::Exported)?))
+                let object = self.store.persistent(node, form, Lifetime::Exported)?;
+                self.initialize_exports().map(|()| HostObject::of(&object))
             }
             _ => {
                 Err(fault!(WrongEntity, "{node} is not exported")
                     .help("declare it with `exported`"))
             }
         }
+    }
+
+    /// Gives new exports their first contents, in a submission that precedes whatever the host does
+    /// with them. Other queued work waits for its frame.
+    pub(super) fn initialize_exports(&mut self) -> Result<()> {
+        if self.store.transfers.new_exports.is_empty() {
+            return Ok(());
+        }
+        let count = self.store.transfers.promote_new_exports();
+        let submitted = self.submit_first(count);
+        self.heed(submitted).inspect_err(|_| self.drop_refused())?;
+        self.store.transfers.new_exports.clear();
+        Ok(())
+    }
+
+    /// Submits this much of the queued work by itself.
+    fn submit_first(&mut self, count: usize) -> Result<()> {
+        self.store.gpu.loss.check()?;
+        let mut staged = Staged::default();
+        let commands = self.store.stage_first(count, &self.queue, &mut staged)?;
+        let (gpu, workers) = (&mut self.store.gpu, &mut self.workers);
+        let encoder = Encoder { gpu, workers, replay: false, runs: &[] };
+        let (buffers, _) = encoder.encode(commands, Vec::new(), &staged.downloads)?;
+        if let Some(buffer) = buffers.last() {
+            let in_use = staged.spans();
+            buffer.on_submitted_work_done(move || drop(in_use));
+        }
+        guarded(&self.store.gpu.device, || self.queue.submit(buffers))?;
+        self.store.commit_first(count, staged, &self.queue);
+        Ok(())
     }
 
     /// After wgpu has refused a frame, drops the queued work on exports that the host has destroyed.

@@ -291,6 +291,7 @@ impl Renderer {
     }
 
     fn encode(&mut self, graph: Option<Entity>) -> Result<Frame<'_>> {
+        self.initialize_exports()?;
         let encoded = self.command_buffers(graph);
         let (buffers, staged) = self.heed(encoded)?;
         Ok(Frame { renderer: self, buffers, graph, staged })
@@ -312,7 +313,7 @@ impl Renderer {
         if let Some(graph) = graph.filter(|_| self.options.gpu_timing != GpuTiming::Off) {
             self.stage_times(graph, &mut staged, &mut last)?;
         }
-        let first = self.store.stage(&mut staged, &mut last)?;
+        let first = self.store.stage(&self.queue, &mut staged, &mut last)?;
         let (gpu, workers, replay) = (&mut self.store.gpu, &mut self.workers, self.options.replay);
         let encoded = encode::Encoder { gpu, workers, replay, runs: &runs }.encode(
             first,

@@ -7,6 +7,7 @@ use crate::gpu::{CopyTo, Object, Pitch, Transfer};
 use crate::scene::Node;
 use crate::{Event, Result, error::fault, sync::Definition};
 use bevy_ecs::entity::Entity;
+use heddle_graph::Lane;
 
 pub(super) struct Storage {
     /// What the entity was when these objects were made for it.
@@ -46,6 +47,7 @@ impl Store {
         );
         if lifetime == Lifetime::Exported {
             self.exports.insert(node.entity);
+            self.transfers.new_exports.push(latest.clone());
             let _ = self.events.send(Event::Exported { resource: node.entity });
         }
         Ok(latest)
@@ -132,7 +134,9 @@ impl Store {
         }
         let object = match form {
             Form::Texture { shape, .. } => {
-                Object::Texture(self.zeroed_texture(shape, heddle_graph::Lane::Raw, node.name())?)
+                // The host may clear or discard an export, which wgpu does only to its own textures.
+                let lane = if lifetime == Lifetime::Exported { Lane::Tracked } else { Lane::Raw };
+                Object::Texture(self.zeroed_texture(shape, lane, node.name())?)
             }
             Form::Buffer { bytes, .. } if lifetime == Lifetime::Exported => {
                 Object::Buffer(self.zeroed_buffer(bytes.next_multiple_of(4), node.name())?)

@@ -11,6 +11,8 @@ use wgpu::MapMode;
 const MIN_RING_BYTES: u64 = 128 << 10;
 /// A ring doubles up to this size, and is larger only for a single transfer that is.
 const MAX_RING_BYTES: u64 = 1 << 30;
+/// How much mapped memory an upload in pieces needs.
+const PIECE_BYTES: usize = 4 << 20;
 
 /// Takes the result of a download, on whichever thread polls the device.
 pub(crate) type Destination = Box<dyn FnOnce(Result<Data>) + Send + Sync>;
@@ -78,6 +80,15 @@ impl Staging {
         slice.buffer.wgpu.unmap();
         staged.pooled_uploads.push(slice.buffer.clone());
         Ok(slice)
+    }
+
+    /// Frees the pooled memory of all uploads: this frame's, and earlier frames' once they have finished.
+    pub fn free_uploads(&mut self, gpu: &Gpu, staged: &mut Staged) -> Result<()> {
+        staged.pooled_uploads.clear();
+        poll(&gpu.device, wgpu::PollType::wait_indefinitely())?;
+        self.collect();
+        self.idle[0] = Pool::default();
+        Ok(())
     }
 
     /// Adds room for a download to the frame, and returns its index.
@@ -193,6 +204,31 @@ impl Staging {
             self.idle[usize::from(mode == MapMode::Read)].put(buffer);
         }
     }
+}
+
+/// Like [`Staging::upload`], for when little memory can be mapped. The room is a buffer on the device,
+/// which gets the data now, with a wait after each piece.
+pub(super) fn upload_in_pieces(
+    gpu: &mut Gpu,
+    queue: &wgpu::Queue,
+    bytes: u64,
+    fill: impl FnOnce(wgpu::WriteOnly<[u8]>),
+) -> Result<Slice> {
+    let room = gpu.create_buffer(bytes, "staging")?;
+    let mut data = vec![0; bytes as usize];
+    fill(wgpu::WriteOnly::from_mut(&mut data[..]));
+    for (offset, piece) in (0..).step_by(PIECE_BYTES).zip(data.chunks(PIECE_BYTES)) {
+        let source = gpu.create_staging(piece.len() as u64, MapMode::Write)?;
+        source.wgpu.get_mapped_range_mut(..).map_err(unmappable)?.copy_from_slice(piece);
+        source.wgpu.unmap();
+        guarded(&gpu.device, || {
+            let mut encoder = gpu.device.create_command_encoder(&Default::default());
+            encoder.copy_buffer_to_buffer(&source.wgpu, 0, &room.wgpu, offset, None);
+            queue.submit([encoder.finish()])
+        })?;
+        poll(&gpu.device, wgpu::PollType::wait_indefinitely())?;
+    }
+    Ok(Slice::new(&room, 0, bytes))
 }
 
 fn unpack(staged: &[u8], layout: &Layout) -> Data {

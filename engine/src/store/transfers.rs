@@ -1,10 +1,12 @@
 //! Work queued from outside any graph, which runs in order at the start of the next submitted frame.
 
+use super::staging::{Staging, upload_in_pieces};
 use super::{Destination, Staged, Store};
 use crate::gpu::*;
 use crate::stream::Permit;
-use crate::{Data, Result, error::fault};
+use crate::{Data, Error, ErrorKind, Result, error::fault};
 use crossbeam::channel::Sender;
+use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
 /// Small writes share staging memory until it reaches this size.
@@ -18,12 +20,26 @@ enum Queued {
     Read(Place, Sender<Result<Data>>, Option<Permit>),
 }
 
+impl Queued {
+    /// The places that it writes or reads, apart from a fill's pattern, which never changes.
+    fn places(&self) -> impl Iterator<Item = &Place> {
+        let (first, second) = match self {
+            Queued::Gpu(Transfer::Copy { from, to, .. }) => (from, Some(to)),
+            Queued::Gpu(Transfer::Fill { target, .. }) => (target, None),
+            Queued::Write(place, ..) | Queued::Read(place, ..) => (place, None),
+        };
+        [first].into_iter().chain(second)
+    }
+}
+
 /// Who waits for a streamed write, and the room that it takes until then.
 pub(crate) type Receipt = (Sender<Result<()>>, Permit);
 
 #[derive(Default)]
 pub(crate) struct Transfers {
     queue: Vec<Queued>,
+    /// The exports whose first contents are still in the queue. The host must not have them yet.
+    pub new_exports: Vec<Object>,
     /// A conveyor's commands for the frame being recorded, and for no later one: those that follow
     /// the queue, and those that follow the passes.
     pub carried: [Vec<Command>; 2],
@@ -41,6 +57,27 @@ impl Transfers {
 
     pub fn read(&mut self, source: Place, reply: Sender<Result<Data>>, permit: Option<Permit>) {
         self.queue.push(Queued::Read(source, reply, permit));
+    }
+
+    /// Moves the work on new exports to the front, with all that must precede it, and returns its
+    /// length. Work on any one object stays in order.
+    pub fn promote_new_exports(&mut self) -> usize {
+        let mut objects: FxHashSet<_> = self.new_exports.iter().map(Object::address).collect();
+        let (mut promoted, mut rest) = (Vec::new(), Vec::new());
+        for queued in self.queue.drain(..).rev() {
+            if !queued.places().any(|place| objects.contains(&place.address())) {
+                rest.push(queued);
+                continue;
+            }
+            objects.extend(queued.places().map(Place::address));
+            if let Queued::Gpu(Transfer::Fill { pattern, .. }) = &queued {
+                objects.insert(pattern.source.address());
+            }
+            promoted.push(queued);
+        }
+        let count = promoted.len();
+        self.queue.extend(rest.into_iter().chain(promoted).rev());
+        count
     }
 
     /// Forgets the queued work that touches such a place, which would spoil every frame to come.
@@ -75,73 +112,49 @@ impl Store {
 
     /// The commands that start a frame. It may add to `last`, which end it. All stays queued
     /// until [`commit`](Self::commit).
-    pub fn stage(&mut self, staged: &mut Staged, last: &mut Vec<Command>) -> Result<Vec<Command>> {
+    pub fn stage(
+        &mut self,
+        queue: &wgpu::Queue,
+        staged: &mut Staged,
+        last: &mut Vec<Command>,
+    ) -> Result<Vec<Command>> {
         puffin::profile_function!();
-        let mut commands = Vec::with_capacity(self.transfers.queue.len());
-        let mut writes = Vec::new();
-        let mut write = |commands: &mut Vec<_>, target, layout, data| {
-            writes.push(Write { command: commands.len(), target, layout, data });
-            commands.push(Command::Nothing);
-        };
-        for queued in &self.transfers.queue {
-            match queued {
-                Queued::Gpu(transfer) => {
-                    commands.push(Command::Transfer(Box::new(transfer.clone())))
-                }
-                Queued::Write(target, layout, data, _) => {
-                    write(&mut commands, target.clone(), layout.clone(), &data[..])
-                }
-                Queued::Read(source, reply, _) => {
-                    let reply = reply.clone();
-                    let to = Box::new(move |data| drop(reply.send(data)));
-                    let index =
-                        self.staging.download(&mut self.gpu, staged, Layout::of(source), to)?;
-                    commands.push(Command::Download(Box::new(source.clone()), index));
-                }
-            }
-        }
+        let Store { transfers, staging, gpu, .. } = self;
+        let mut draft = Draft::of(&transfers.queue, staging, gpu, staged)?;
         for (pass, data) in &self.fresh_uploads {
             // The buffer takes the data in its staged form.
             let (buffer, layout) = &self.uploads[pass];
-            write(
-                &mut commands,
-                Place::Buffer(Slice::new(buffer, 0, layout.staged_bytes())),
-                layout.clone(),
-                data,
-            );
+            let target = Slice::new(buffer, 0, layout.staged_bytes());
+            draft.write(Place::Buffer(target), layout.clone(), data);
         }
         for page in &self.arena.pages {
             let Some(range) = page.dirty.clone() else { continue };
             let target = Slice::new(&page.buffer, range.start as u64, range.len() as u64);
-            write(
-                &mut commands,
+            draft.write(
                 Place::Buffer(target),
                 Layout::Bytes(range.len() as u64),
                 &page.shadow[range],
             );
         }
+        let mut commands = draft.finish(staging, gpu, queue, staged)?;
+        commands.append(&mut transfers.carried[0]);
+        last.append(&mut transfers.carried[1]);
+        last.extend(staging.seal(gpu, staged)?);
+        Ok(commands)
+    }
 
-        let mut rest = &writes[..];
-        while !rest.is_empty() {
-            let (mut count, mut bytes) = (1, rest[0].room());
-            while count < rest.len() && bytes + rest[count].room() <= BATCH_BYTES {
-                (count, bytes) = (count + 1, bytes + rest[count].room());
-            }
-            let batch;
-            (batch, rest) = rest.split_at(count);
-            let room =
-                self.staging.upload(&mut self.gpu, staged, bytes, |room| fill(room, batch))?;
-            batch.iter().fold(room.offset, |offset, write| {
-                let from =
-                    Place::Buffer(Slice::new(&room.buffer, offset, write.layout.staged_bytes()));
-                let copy = Transfer::Copy { from, to: write.target.clone(), pitch: Pitch::Aligned };
-                commands[write.command] = Command::Transfer(Box::new(copy));
-                offset + write.room()
-            });
-        }
-        commands.append(&mut self.transfers.carried[0]);
-        last.append(&mut self.transfers.carried[1]);
-        last.extend(self.staging.seal(&mut self.gpu, staged)?);
+    /// The commands for only the first `count` of the queue, to submit apart from any frame. They stay
+    /// queued until [`commit_first`](Self::commit_first).
+    pub fn stage_first(
+        &mut self,
+        count: usize,
+        queue: &wgpu::Queue,
+        staged: &mut Staged,
+    ) -> Result<Vec<Command>> {
+        let Store { transfers, staging, gpu, .. } = self;
+        let draft = Draft::of(&transfers.queue[..count], staging, gpu, staged)?;
+        let mut commands = draft.finish(staging, gpu, queue, staged)?;
+        commands.extend(staging.seal(gpu, staged)?);
         Ok(commands)
     }
 
@@ -149,8 +162,13 @@ impl Store {
     pub fn commit(&mut self, staged: Staged, queue: &wgpu::Queue) {
         self.fresh_uploads.clear();
         self.arena.pages.iter_mut().for_each(|page| page.dirty = None);
+        self.commit_first(self.transfers.queue.len(), staged, queue);
+    }
+
+    /// The first `count` of the queue were submitted.
+    pub fn commit_first(&mut self, count: usize, staged: Staged, queue: &wgpu::Queue) {
         self.staging.commit(staged, queue, &self.undelivered);
-        let streamed: Vec<_> = (self.transfers.queue.drain(..))
+        let streamed: Vec<_> = (self.transfers.queue.drain(..count))
             .filter_map(|queued| match queued {
                 Queued::Write(.., Some((reply, permit))) => Some((Some(reply), permit)),
                 Queued::Read(.., Some(permit)) => Some((None, permit)),
@@ -168,6 +186,92 @@ impl Store {
             });
         }
     }
+}
+
+/// Commands in order, with gaps for the writes that have no staging memory yet.
+struct Draft<'a> {
+    commands: Vec<Command>,
+    writes: Vec<Write<'a>>,
+}
+
+impl<'a> Draft<'a> {
+    fn of(
+        queue: &'a [Queued],
+        staging: &mut Staging,
+        gpu: &mut Gpu,
+        staged: &mut Staged,
+    ) -> Result<Self> {
+        let mut draft = Draft { commands: Vec::with_capacity(queue.len()), writes: Vec::new() };
+        for queued in queue {
+            match queued {
+                Queued::Gpu(transfer) => {
+                    draft.commands.push(Command::Transfer(Box::new(transfer.clone())))
+                }
+                Queued::Write(target, layout, data, _) => {
+                    draft.write(target.clone(), layout.clone(), data)
+                }
+                Queued::Read(source, reply, _) => {
+                    let reply = reply.clone();
+                    let to = Box::new(move |data| drop(reply.send(data)));
+                    let index = staging.download(gpu, staged, Layout::of(source), to)?;
+                    draft.commands.push(Command::Download(Box::new(source.clone()), index));
+                }
+            }
+        }
+        Ok(draft)
+    }
+
+    fn write(&mut self, target: Place, layout: Layout, data: &'a [u8]) {
+        self.writes.push(Write { command: self.commands.len(), target, layout, data });
+        self.commands.push(Command::Nothing);
+    }
+
+    /// Puts the writes' data in staging memory, and their copies in the gaps.
+    fn finish(
+        mut self,
+        staging: &mut Staging,
+        gpu: &mut Gpu,
+        queue: &wgpu::Queue,
+        staged: &mut Staged,
+    ) -> Result<Vec<Command>> {
+        let mapped = batches(&self.writes)
+            .map(|(batch, bytes)| staging.upload(gpu, staged, bytes, |room| fill(room, batch)));
+        let rooms: Vec<_> = match mapped.collect() {
+            // wgpu maps only one type of memory, whose heap may be small.
+            Err::<_, Error>(error)
+                if error.kind() == ErrorKind::OutOfMemory && gpu.raw.is_none() =>
+            {
+                staging.free_uploads(gpu, staged)?;
+                batches(&self.writes)
+                    .map(|(batch, bytes)| {
+                        upload_in_pieces(gpu, queue, bytes, |room| fill(room, batch))
+                    })
+                    .collect()
+            }
+            rooms => rooms,
+        }?;
+        for ((batch, _), room) in batches(&self.writes).zip(rooms) {
+            batch.iter().fold(room.offset, |offset, write| {
+                let from =
+                    Place::Buffer(Slice::new(&room.buffer, offset, write.layout.staged_bytes()));
+                let copy = Transfer::Copy { from, to: write.target.clone(), pitch: Pitch::Aligned };
+                self.commands[write.command] = Command::Transfer(Box::new(copy));
+                offset + write.room()
+            });
+        }
+        Ok(self.commands)
+    }
+}
+
+/// The runs of writes that share staging memory, each with its size.
+fn batches<'a, 'b>(mut rest: &'a [Write<'b>]) -> impl Iterator<Item = (&'a [Write<'b>], u64)> {
+    std::iter::from_fn(move || {
+        let (mut count, mut bytes) = (1, rest.first()?.room());
+        while count < rest.len() && bytes + rest[count].room() <= BATCH_BYTES {
+            (count, bytes) = (count + 1, bytes + rest[count].room());
+        }
+        Some((rest.split_off(..count)?, bytes))
+    })
 }
 
 struct Write<'a> {

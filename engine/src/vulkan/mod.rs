@@ -2,7 +2,8 @@
 //!
 //! What keeps it sound:
 //! - Raw commands touch only objects made here, never the host's. The wgpu objects that wrap
-//!   them don't own them, so `destroy` on an export frees nothing that a raw command uses.
+//!   them don't own them, so `destroy` on an exported buffer frees nothing that a raw command
+//!   uses. An exported texture is wgpu's own, and stays out of raw runs as an import does.
 //! - A recording's commands own what they touch, and a submitted frame owns its recordings until
 //!   the GPU has finished.
 //! - Lowering checks every range, alignment, format and limit before a command exists, and

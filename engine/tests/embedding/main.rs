@@ -117,14 +117,15 @@ fn mix(host: &Host, engine: &mut Engine, seed: u64) {
     let is_raw = seed.is_multiple_of(2);
     let among = if is_raw { IMPORTS..RESOURCES } else { 0..RESOURCES };
     let steps = std::iter::repeat_with(|| Step::random(rng, among.clone()));
-    let ours: Vec<_> = steps.filter(|step| !is_raw || step.kind != Kind::Draw).take(14).collect();
+    let is_wgpus = |resource| resource < SHARED && is_texture(resource);
+    let needs_wgpu =
+        |step: &Step| step.kind == Kind::Draw || is_wgpus(step.from) || is_wgpus(step.to);
+    let ours: Vec<_> = steps.filter(|step| !is_raw || !needs_wgpu(step)).take(14).collect();
     ours.iter().for_each(|step| step.spawn(engine, graph, shader, &resources));
 
     let mut objects: Vec<_> = (0..IMPORTS).map(|resource| host.create(resource)).collect();
     objects
         .extend(resources[IMPORTS..SHARED].iter().map(|&it| engine.renderer().export(it).unwrap()));
-    // Exports get their first contents with a frame, which would wipe what the host wrote before it.
-    engine.renderer().record_transfers().unwrap().submit().unwrap();
     let (mut values, mut snapshots) = (vec![vec![0; LEN]; RESOURCES], Vec::new());
 
     for frame in 0..FRAMES {

@@ -127,6 +127,31 @@ fn a_launch_fails_cleanly_anywhere() {
 }
 
 #[test]
+fn an_export_that_fails_anywhere_has_its_contents_when_asked_for_again() {
+    let trial = |adapter: &wgpu::Adapter, device, queue, options| {
+        let mut engine = Engine::new(adapter, &device, &queue, options).unwrap();
+        let shared = engine.spawn(Buffer::from_slice(&[1u32, 2]).exported());
+        let first = engine.renderer().export(shared).map_err(|error| error.kind());
+        state().planned = None;
+        if first == Err(ErrorKind::DeviceLost) {
+            return;
+        }
+        assert!(matches!(first, Ok(_) | Err(ErrorKind::OutOfMemory)), "{first:?}");
+        let words = engine.renderer().export(shared).and_then(|export| {
+            let HostObject::Buffer(export) = export else { panic!() };
+            queue.write_buffer(&export, 0, &7u32.to_le_bytes());
+            engine.read::<u32>(shared)
+        });
+        match words {
+            Ok(words) => assert_eq!(words, [7, 2]),
+            // wgpu may give a device up without a word.
+            Err(error) => assert_eq!(error.kind(), ErrorKind::DeviceLost, "{error}"),
+        }
+    };
+    assert!(at_each_call(Failure::OutOfMemory, trial).contains(&"vkQueueSubmit"));
+}
+
+#[test]
 fn threads_that_wait_on_a_lost_device_are_released() {
     let trial = |adapter: &wgpu::Adapter, device, queue, options: Options| {
         let mut engine = Engine::new(adapter, &device, &queue, options.staging_bytes(256)).unwrap();

@@ -50,6 +50,19 @@ fn round_trip(engine: &mut Engine, writes: u64, bytes: u64) {
 }
 
 #[test]
+fn uploads_may_be_larger_than_a_small_bar() {
+    for executor in [Executor::Vulkan, Executor::Portable] {
+        on(with_small_bar(), Options::default().executor(executor), |engine| {
+            let by_wgpu = state().used_bytes(1);
+            for (writes, bytes) in [(1, MIB), (1, BAR_BYTES + MIB), (5, 16 * MIB)] {
+                round_trip(engine, writes, bytes);
+                assert!(executor == Executor::Portable || state().used_bytes(1) == by_wgpu);
+            }
+        });
+    }
+}
+
+#[test]
 fn staging_moves_on_when_its_first_choice_is_full() {
     let cached = MAPPED | Flags::HOST_CACHED;
     let gpu = Gpu {

@@ -1,5 +1,7 @@
 //! Living inside someone else's frame.
 
+mod exports;
+
 use crate::support::*;
 use heddle::*;
 

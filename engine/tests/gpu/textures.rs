@@ -139,7 +139,6 @@ fn the_host_draws_into_an_export_and_gets_an_import_back() {
             ],
         ));
         let Ok(HostObject::Texture(export)) = engine.renderer().export(canvas) else { panic!() };
-        engine.renderer().record_transfers().unwrap().submit().unwrap();
         engine.poll();
         let device = engine.renderer().device().clone();
 
