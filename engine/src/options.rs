@@ -8,7 +8,7 @@ use std::{fmt, time::Duration};
 #[non_exhaustive]
 pub enum Executor {
     /// Raw Vulkan commands on wgpu's device, with the plan's own barriers, recorded once and
-    /// replayed. Whatever touches an import goes through wgpu.
+    /// replayed. Whatever touches an import or an exported texture goes through wgpu.
     Vulkan,
     /// Safe wgpu alone, on any back end.
     Portable,

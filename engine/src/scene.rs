@@ -1,6 +1,6 @@
 //! The renderer's copy of the world, which remembers who has looked at what.
 
-use crate::components::{Part, View};
+use crate::components::{Part, PassList, View};
 use crate::despawned::DespawnedNames;
 use crate::entity_map::EntityMap;
 use crate::form::Form;
@@ -20,7 +20,7 @@ pub(crate) struct Node {
     pub definition: Definition,
     pub name: Option<Name>,
 
-    pub passes: Vec<Entity>,
+    pub passes: PassList,
     pub runs: Runs,
     /// How many times it runs in a frame.
     pub rounds: u32,

@@ -15,7 +15,7 @@ pub struct Changes {
     pub(crate) definitions: Vec<(Entity, Option<Definition>)>,
     pub(crate) names: Vec<(Entity, Name)>,
     pub(crate) params: Vec<(Entity, Option<Params>)>,
-    pub(crate) orders: Vec<(Entity, Vec<Entity>)>,
+    pub(crate) orders: Vec<(Entity, ListChange)>,
     pub(crate) once: Vec<(Entity, bool)>,
     pub(crate) rounds: Vec<(Entity, u32)>,
     pub(crate) optional: Vec<(Entity, bool)>,
@@ -119,7 +119,7 @@ struct Past {
 type Annotations = (
     Option<&'static Name>,
     Option<&'static Params>,
-    Option<&'static Passes>,
+    Has<Passes>,
     Option<&'static Repeat>,
     (Has<Off>, Has<Disabled>),
     Has<Once>,
@@ -196,7 +196,7 @@ impl Queries {
         self.definitions.get(world, entity).is_ok()
     }
 
-    fn collect(&mut self, world: &World, mut dirty: Dirty) -> Changes {
+    fn collect(&mut self, world: &mut World, mut dirty: Dirty) -> Changes {
         let mut changes = Changes::default();
         each_changed(&mut self.params, world, &mut changes.params, |entity, params| {
             (entity, Some(params.clone()))
@@ -209,63 +209,84 @@ impl Queries {
             return changes;
         }
 
-        let definitions = self.definitions.query(world);
-        let annotations = self.annotations.query(world);
-        let redefined = distinct(dirty.redefined);
+        let (redefined, annotated) = (distinct(dirty.redefined), distinct(dirty.annotated));
         changes.definitions.reserve(redefined.len());
         changes.params.reserve(redefined.len());
-        let annotated = distinct(dirty.annotated);
-        // Returns whether the entity is to run once.
-        let annotate = |changes: &mut Changes, entity| {
-            let Ok((name, params, passes, repeat, off, once, optional)) = annotations.get(entity)
-            else {
-                return false;
-            };
-            if rounds(repeat, off) != 1 {
-                changes.rounds.push((entity, rounds(repeat, off)));
-            }
-            changes.names.extend(name.map(|name| (entity, name.clone())));
-            changes.params.push((entity, params.cloned()));
-            // Only an entity in this list can have lost a component.
-            let may_have_lost = annotated.binary_search(&entity).is_ok();
-            if passes.is_some() || may_have_lost {
-                changes.orders.push((entity, passes.map_or_else(Vec::new, Passes::to_vec)));
-            }
-            if optional || may_have_lost {
-                changes.optional.push((entity, optional));
-            }
-            once
-        };
+        let mut describer =
+            Describer { annotated: &annotated, rearmed: dirty.rearmed, lists: Vec::new(), changes };
+        let (definitions, annotations) =
+            (self.definitions.query(world), self.annotations.query(world));
         for &entity in &redefined {
             let definition = (definitions.get(entity).ok())
                 .and_then(|(_, found)| define(found))
                 .or_else(|| world.get::<PassOf>(entity).map(|_| Definition::Bare));
-            if definition.is_some() && annotate(&mut changes, entity) {
-                dirty.rearmed.push(entity);
+            if let (Some(_), Ok(found)) = (&definition, annotations.get(entity)) {
+                describer.annotate(entity, found, true);
             }
-            changes.definitions.push((entity, definition));
+            describer.changes.definitions.push((entity, definition));
         }
-        for &entity in &annotated {
-            if redefined.binary_search(&entity).is_err() && definitions.contains(entity) {
-                annotate(&mut changes, entity);
+        for &entity in annotated.iter().filter(|it| redefined.binary_search(it).is_err()) {
+            if let (true, Ok(found)) = (definitions.contains(entity), annotations.get(entity)) {
+                describer.annotate(entity, found, false);
             }
         }
-        let members = changes.orders.iter().flat_map(|(_, members)| members.iter().copied());
-        for bare in members.filter(|&member| !definitions.contains(member)).collect::<Vec<_>>() {
-            changes.definitions.push((bare, Some(Definition::Bare)));
-            annotate(&mut changes, bare);
+        for (entity, is_redefined) in std::mem::take(&mut describer.lists) {
+            let change =
+                world.get_mut::<Passes>(entity).map_or(ListChange::Whole(Vec::new()), |mut it| {
+                    it.bypass_change_detection().list_mut().take_change(is_redefined)
+                });
+            for member in change.arrivals() {
+                if !self.is_defined(world, member)
+                    && let Ok(found) = self.annotations.get(world, member)
+                {
+                    describer.changes.definitions.push((member, Some(Definition::Bare)));
+                    describer.annotate(member, found, false);
+                }
+            }
+            describer.changes.orders.push((entity, change));
         }
+
+        let Describer { mut changes, rearmed, .. } = describer;
+        let annotations = self.annotations.query(world);
         for entity in dirty.switched {
-            changes.rounds.extend(
-                annotations
-                    .get(entity)
-                    .map(|(.., repeat, off, _, _)| (entity, rounds(repeat, off))),
-            );
+            let rounds = annotations.get(entity).map(|(.., repeat, off, _, _)| rounds(repeat, off));
+            changes.rounds.extend(rounds.map(|rounds| (entity, rounds)));
         }
-        for entity in dirty.rearmed {
+        for entity in rearmed {
             changes.once.extend(annotations.get(entity).map(|(.., once, _)| (entity, once)));
         }
         changes
+    }
+}
+
+/// Adds to a set of changes what entities have besides their definitions.
+struct Describer<'a> {
+    /// In order. Only an entity among these can have lost an annotation.
+    annotated: &'a [Entity],
+    rearmed: Vec<Entity>,
+    /// The entities whose lists of passes are due, each with whether it was redefined.
+    lists: Vec<(Entity, bool)>,
+    changes: Changes,
+}
+
+impl Describer<'_> {
+    fn annotate(&mut self, entity: Entity, found: QueryItem<Annotations>, is_redefined: bool) {
+        let (name, params, has_passes, repeat, off, once, optional) = found;
+        let may_have_lost = self.annotated.binary_search(&entity).is_ok();
+        if rounds(repeat, off) != 1 {
+            self.changes.rounds.push((entity, rounds(repeat, off)));
+        }
+        self.changes.names.extend(name.map(|name| (entity, name.clone())));
+        self.changes.params.push((entity, params.cloned()));
+        if has_passes || may_have_lost {
+            self.lists.push((entity, is_redefined));
+        }
+        if optional || may_have_lost {
+            self.changes.optional.push((entity, optional));
+        }
+        if once && is_redefined {
+            self.rearmed.push(entity);
+        }
     }
 }
 
@@ -353,4 +374,39 @@ pub(crate) fn rearmed(world: DeferredWorld, context: HookContext) {
 
 pub(crate) fn switched(world: DeferredWorld, context: HookContext) {
     report(world, context.entity, |dirty| &mut dirty.switched);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_of_a_list_follows_it_by_its_edits_alone() {
+        let (mut world, mut rng) = (World::new(), fastrand::Rng::with_seed(1));
+        let graph = world.spawn(Graph).id();
+        let mut passes: Vec<_> =
+            (0..200).map(|_| world.spawn((Group, PassOf(graph))).id()).collect();
+        let mut copy = PassList::default();
+        for round in 0..300 {
+            // Now and then, there are more edits than passes.
+            let edits = if round % 50 == 0 { 1000 } else { rng.usize(0..4) };
+            for _ in 0..edits {
+                let [index, other] = [(); 2].map(|()| rng.usize(0..passes.len()));
+                match rng.u8(0..4) {
+                    0 => passes.push(world.spawn((Group, PassOf(graph))).id()),
+                    1 => _ = world.despawn(passes.swap_remove(index)),
+                    2 => _ = world.entity_mut(passes[index]).insert(Before(passes[other])),
+                    _ => _ = world.entity_mut(passes[index]).insert(After(passes[other])),
+                }
+            }
+            for (_, change) in sync(&mut world).orders.into_iter().filter(|it| it.0 == graph) {
+                assert!(edits == 1000 || change.arrivals().count() <= 2 * edits, "round {round}");
+                copy.apply(change);
+            }
+            assert!(
+                copy.iter().copied().eq(world.get::<Passes>(graph).unwrap().iter()),
+                "round {round}"
+            );
+        }
+    }
 }

@@ -1,72 +1,54 @@
 //! Finds which passes must follow which, per byte range and subresource.
+//!
+//! *n* writers of slices and *n* readers of the whole would make *n*² edges. So once finding edges has
+//! cost too much, a pass that has many to follow also stands in for them: later passes follow it
+//! instead. That costs a wave or two, and keeps time and memory in proportion to the frame.
 
-use crate::{Effect, Frame, PassId};
-use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
+use crate::{Frame, PassId};
+use petgraph::graph::{DiGraph, NodeIndex};
 use std::{collections::BTreeMap, ops::Range};
 
-/// Why one pass follows another.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Hazard {
-    /// It would otherwise destroy something too early, or be overwritten itself.
-    Order,
-    /// It needs what the other wrote.
-    Data,
-}
+/// How many ranges and readers may be looked at before passes stand in for others, and how many more
+/// for each access.
+const FREE_STEPS: i64 = 1 << 16;
+const STEPS_PER_ACCESS: i64 = 16;
 
 /// Node *n* is pass *n*, and every edge points forward in program order.
-pub(crate) type Dag = DiGraph<(), Hazard>;
-
-pub(crate) struct Dependencies {
-    pub graph: Dag,
-    /// The last writer of each range that outlives the frame.
-    pub final_writers: Vec<PassId>,
-}
+pub(crate) type Dag = DiGraph<(), ()>;
 
 pub(crate) fn node(pass: PassId) -> NodeIndex {
     NodeIndex::new(pass.index())
 }
 
-pub(crate) fn find(frame: &Frame, is_live: impl Fn(PassId) -> bool) -> Dependencies {
+pub(crate) fn find(frame: &Frame, live: &[bool]) -> Dag {
     puffin::profile_function!();
     let count = frame.passes().len();
     let mut edges = Edges {
         graph: Dag::with_capacity(count, count * 2),
-        latest_from: vec![None; count],
+        latest_target: vec![None; count],
         readers: Vec::with_capacity(count),
+        steps_left: FREE_STEPS,
     };
     let mut resources = vec![Ranges::Untouched; frame.resources().len()];
 
     for pass in frame.passes() {
         edges.graph.add_node(());
-        if !is_live(pass) {
-            continue;
-        }
         // Whatever reads goes first, so that it sees the state from before this pass's writes.
-        for effect in [Effect::Read, Effect::Update, Effect::Write, Effect::Overwrite] {
-            for access in frame.accesses(pass).iter().filter(|access| access.effect == effect) {
+        for writes in [false, true].into_iter().filter(|_| live[pass.index()]) {
+            for access in frame.accesses(pass).iter().filter(|it| it.effect.writes() == writes) {
                 let ranges = &mut resources[access.resource.index()];
-                if effect == Effect::Read {
-                    ranges.visit(&access.range, |state| edges.read(pass, state));
-                } else {
-                    ranges.visit(&access.range, |state| edges.write(pass, effect, state));
+                edges.steps_left += STEPS_PER_ACCESS;
+                // A read stands in for the writers of its parts by counting as a write itself.
+                if writes || edges.steps_left < 0 && ranges.is_cut_within(&access.range) {
+                    ranges.visit(&access.range, |state| edges.write(pass, state));
                     ranges.merge(&access.range);
+                } else {
+                    ranges.visit(&access.range, |state| edges.read(pass, state));
                 }
             }
         }
     }
-
-    let mut final_writers = Vec::new();
-    for (ranges, resource) in resources.iter().zip(frame.resources()) {
-        match ranges {
-            _ if resource.transient => {}
-            Ranges::Untouched => {}
-            Ranges::One(_, state) => final_writers.extend(state.writer),
-            Ranges::Many(map) => {
-                final_writers.extend(map.values().filter_map(|state| state.writer))
-            }
-        }
-    }
-    Dependencies { graph: edges.graph, final_writers }
+    edges.graph
 }
 
 /// The last write to a range, and the reads since.
@@ -112,6 +94,10 @@ impl Ranges {
         }
     }
 
+    fn is_cut_within(&self, range: &Range<u64>) -> bool {
+        matches!(self, Ranges::Many(map) if map.range(range.start + 1..range.end).next().is_some())
+    }
+
     /// Removes the cuts inside a range whose states have just become equal.
     fn merge(&mut self, range: &Range<u64>) {
         if let Ranges::Many(map) = self {
@@ -122,43 +108,87 @@ impl Ranges {
 
 struct Edges {
     graph: Dag,
-    /// Each pass's newest edge and its target. Targets only grow, so this finds every duplicate.
-    latest_from: Vec<Option<(PassId, EdgeIndex)>>,
+    /// The target of each pass's newest edge. Targets only grow, so this finds every duplicate.
+    latest_target: Vec<Option<PassId>>,
     /// Linked lists: a reader, and the one before it.
     readers: Vec<(PassId, Option<u32>)>,
+    steps_left: i64,
 }
 
 impl Edges {
     fn read(&mut self, pass: PassId, state: &mut State) {
-        if let Some(writer) = state.writer {
-            self.add(writer, pass, Hazard::Data);
-        }
+        self.add(state.writer, pass);
         self.readers.push((pass, state.readers));
         state.readers = Some(self.readers.len() as u32 - 1);
     }
 
-    fn write(&mut self, pass: PassId, effect: Effect, state: &mut State) {
-        if let Some(writer) = state.writer {
-            let hazard = if effect == Effect::Overwrite { Hazard::Order } else { Hazard::Data };
-            self.add(writer, pass, hazard);
-        }
-        let mut next = state.readers;
+    fn write(&mut self, pass: PassId, state: &mut State) {
+        self.add(state.writer, pass);
+        let (mut next, stands_in) = (state.readers, self.steps_left < 0);
         while let Some(link) = next {
             let reader;
             (reader, next) = self.readers[link as usize];
-            self.add(reader, pass, Hazard::Order);
+            self.add(Some(reader), pass);
+            // The other ranges that share this list need only follow this pass.
+            if stands_in && next.is_some() {
+                self.readers[link as usize] = (pass, None);
+            }
         }
         *state = State { writer: Some(pass), readers: None };
     }
 
-    fn add(&mut self, from: PassId, to: PassId, hazard: Hazard) {
-        match self.latest_from[from.index()] {
-            _ if from == to => {}
-            Some((target, edge)) if target == to => self.graph[edge] = self.graph[edge].max(hazard),
-            _ => {
-                let edge = self.graph.add_edge(node(from), node(to), hazard);
-                self.latest_from[from.index()] = Some((to, edge));
-            }
+    fn add(&mut self, from: Option<PassId>, to: PassId) {
+        self.steps_left -= 1;
+        if let Some(from) = from.filter(|&from| from != to)
+            && self.latest_target[from.index()].replace(to) != Some(to)
+        {
+            self.graph.add_edge(node(from), node(to), ());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Access, Effect, Lane, Options, Resource, Usage};
+
+    /// `n` passes, each of which writes a slice of one buffer or else reads all of it.
+    fn slices_and_wholes(n: u64, is_write: impl Fn(u64) -> bool) -> Frame {
+        let mut frame = Frame::default();
+        let pool = frame.add_resource(Resource::buffer(256 * n));
+        for index in 0..n {
+            let access = match is_write(index) {
+                true => Access::new(
+                    pool,
+                    256 * index..256 * index + 4,
+                    Usage::CopyTarget,
+                    Effect::Overwrite,
+                ),
+                false => Access::new(pool, 0..256 * n, Usage::ShaderRead, Effect::Read),
+            };
+            let pass = frame.add_pass(Lane::Raw, [access]);
+            frame.keep(pass);
+        }
+        frame
+    }
+
+    #[test]
+    fn edges_grow_no_faster_than_the_frame() {
+        const N: u64 = 40_000;
+        type Pattern = fn(u64) -> bool;
+        let patterns: [(Pattern, usize); 4] = [
+            (|index| index < N / 2, 4),
+            (|index| index >= N / 2, 3),
+            (|index| index / (N / 4) % 2 == 0, 8),
+            (|index| index % 2 == 0, N as usize),
+        ];
+        for (is_write, most_waves) in patterns {
+            let frame = slices_and_wholes(N, is_write);
+            let edges = find(&frame, &[true; N as usize]).edge_count();
+            assert!(edges < 20 * N as usize, "{edges} edges");
+            let plan = crate::plan(&frame, &Options::default()).unwrap();
+            assert!(plan.waves.len() <= most_waves, "{} waves", plan.waves.len());
+            assert_eq!(crate::check(&frame, &plan), Ok(()));
         }
     }
 }

@@ -52,16 +52,12 @@ const DEFAULT_SLACK: u64 = 128 << 20;
 /// Only when [`Options::budget`] is set and no order that was tried fits it.
 pub fn plan(frame: &Frame, options: &Options) -> Result<Plan, OverBudget> {
     puffin::profile_function!();
-    let mut dependencies = hazards::find(frame, |_| true);
-    let live = cull::unused(frame, &dependencies);
-    if live.contains(&false) {
-        // Two live passes may have been ordered only through a culled one.
-        dependencies = hazards::find(frame, |pass| live[pass.index()]);
-    }
+    let live = cull::unused(frame);
+    let dependencies = hazards::find(frame, &live);
 
     let arrange = |slack: Option<u64>, search| {
         let schedule = match slack {
-            Some(slack) => schedule::waves(frame, &dependencies.graph, &live, slack),
+            Some(slack) => schedule::waves(frame, &dependencies, &live, slack),
             None => schedule::as_written(frame, &live),
         };
         let lifetimes = ledger::lifetimes(frame, schedule.times());

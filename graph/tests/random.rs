@@ -27,6 +27,7 @@ fn random_frame(rng: &mut Rng) -> Frame {
                 let range = if rng.bool() { 0..8 } else { start..rng.u64(start + 1..=8) };
                 let usage = rng.choice(Usage::ALL).unwrap();
                 let effect = match usage {
+                    Usage::ShaderWrite if start < 4 => Effect::Update,
                     Usage::ShaderWrite => Effect::Write,
                     Usage::CopyTarget => Effect::Overwrite,
                     _ => Effect::Read,

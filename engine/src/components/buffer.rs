@@ -23,6 +23,8 @@ pub struct Buffer {
     pub(crate) relative: Option<Box<Relative>>,
     pub(crate) lifetime: Lifetime,
     pub(crate) contents: Option<Arc<[u8]>>,
+    /// Whether its contents are those of a buffer that it replaced, and so may be too long.
+    pub(crate) inherits: bool,
 }
 
 impl Buffer {
@@ -34,6 +36,7 @@ impl Buffer {
             relative: None,
             lifetime: Lifetime::Persistent,
             contents: None,
+            inherits: false,
         }
     }
 
@@ -59,5 +62,12 @@ impl Buffer {
     /// Its size in bytes, or zero if that is relative.
     pub fn bytes(&self) -> u64 {
         self.bytes
+    }
+
+    /// What it starts with, once it is known to have this many bytes.
+    pub(crate) fn first_contents(&self, bytes: u64) -> Option<Arc<[u8]>> {
+        let contents = self.contents.as_ref()?;
+        let is_cut = self.inherits && contents.len() as u64 > bytes;
+        Some(if is_cut { contents[..bytes as usize].into() } else { contents.clone() })
     }
 }

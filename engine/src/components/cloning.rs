@@ -20,7 +20,7 @@ pub(super) fn with_passes<C: Component + Clone>(
     let (source, target, is_linked) =
         (context.source(), context.target(), context.linked_cloning());
     context.queue_deferred(move |world, mapper| {
-        for pass in world.get::<Passes>(source).map(Passes::to_vec).unwrap_or_default() {
+        for pass in world.get::<Passes>(source).map_or_else(Vec::new, |it| it.iter().collect()) {
             let mut copy = mapper.get_mapped(pass);
             if copy == pass {
                 copy = world.spawn_empty().id();

@@ -31,7 +31,6 @@ pub use dispatch::Dispatch;
 pub use draw::Draw;
 pub use order::{After, Before, Graph, Group, Once, PassOf, Passes};
 pub use params::{Number, Param, Params};
-use pass_list::PassList;
 pub use render_pass::RenderPass;
 pub use sampler::Sampler;
 pub use shader::{Shader, ShaderStage};
@@ -44,6 +43,7 @@ pub use view::{Portion, View};
 pub(crate) use dispatch::{Late, NamedBinding, Size};
 pub(crate) use draw::DrawSettings;
 pub(crate) use params::{NumberType, ParamShape};
+pub(crate) use pass_list::{ListChange, PassList};
 
 pub(crate) use shader::{Language, Source};
 pub(crate) use specialization::Specialization;

@@ -37,10 +37,8 @@ pub struct PassOf(pub Entity);
 pub struct Passes(PassList);
 
 impl Passes {
-    pub(crate) fn to_vec(&self) -> Vec<Entity> {
-        let mut passes = Vec::with_capacity(self.len());
-        passes.extend(self.iter());
-        passes
+    pub(crate) fn list_mut(&mut self) -> &mut PassList {
+        &mut self.0
     }
 }
 

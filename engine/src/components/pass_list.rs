@@ -3,12 +3,46 @@
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityMapper, MapEntities};
 use bevy_ecs::relationship::RelationshipSourceCollection;
 
-/// The collection inside [`Passes`](crate::Passes).
-#[derive(Debug, Default)]
+/// The collection inside [`Passes`](crate::Passes), and the renderer's copy of one.
+#[derive(Clone, Debug, Default)]
 pub struct PassList {
     links: EntityHashMap<Links>,
     /// The sentinel that closes the ring: `next` is the first pass and `previous` the last.
     ends: Links,
+    /// The edits since they were last taken. There is none before that, or after too many.
+    log: Option<Vec<ListEdit>>,
+}
+
+/// One change to a list of passes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum ListEdit {
+    /// Puts a pass after another, or else first.
+    Insert {
+        pass: Entity,
+        after: Option<Entity>,
+    },
+    Remove(Entity),
+}
+
+/// What brings a copy of a list up to date.
+pub(crate) enum ListChange {
+    Edits(Vec<ListEdit>),
+    Whole(Vec<Entity>),
+}
+
+impl ListChange {
+    /// The passes that the copy may not have had.
+    pub fn arrivals(&self) -> impl Iterator<Item = Entity> {
+        let (edits, whole) = match self {
+            ListChange::Edits(edits) => (&edits[..], &[][..]),
+            ListChange::Whole(whole) => (&[][..], &whole[..]),
+        };
+        let inserted = edits.iter().filter_map(|edit| match *edit {
+            ListEdit::Insert { pass, .. } => Some(pass),
+            ListEdit::Remove(_) => None,
+        });
+        inserted.chain(whole.iter().copied())
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,6 +52,46 @@ struct Links {
 }
 
 impl PassList {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Entity> {
+        std::iter::successors(self.ends.next.as_ref(), |&pass| self.links[pass].next.as_ref())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.links.is_empty()
+    }
+
+    /// Takes the edits since the last call, or the whole list if the copy `is_new` or that is shorter.
+    pub(crate) fn take_change(&mut self, is_new: bool) -> ListChange {
+        match self.log.replace(Vec::new()).filter(|_| !is_new) {
+            Some(edits) => ListChange::Edits(edits),
+            None => ListChange::Whole(PassList::iter(self).copied().collect()),
+        }
+    }
+
+    /// Brings a copy up to date. Returns whether it may have changed.
+    pub(crate) fn apply(&mut self, change: ListChange) -> bool {
+        match change {
+            ListChange::Whole(passes) if PassList::iter(self).eq(&passes) => {
+                return false;
+            }
+            ListChange::Whole(passes) => {
+                *self = PassList::with_capacity(passes.len());
+                self.extend_from_iter(passes);
+            }
+            ListChange::Edits(edits) if edits.is_empty() => return false,
+            ListChange::Edits(edits) => edits.into_iter().for_each(|edit| match edit {
+                ListEdit::Insert { pass, after } => self.link_after(pass, after),
+                ListEdit::Remove(pass) => _ = self.remove(pass),
+            }),
+        }
+        true
+    }
+
+    fn note(&mut self, edit: ListEdit) {
+        self.log.take_if(|log| log.len() > self.links.len());
+        self.log.iter_mut().for_each(|log| log.push(edit));
+    }
+
     pub(super) fn contains(&self, pass: Entity) -> bool {
         self.links.contains_key(&pass)
     }
@@ -42,6 +116,7 @@ impl PassList {
         let next = self.links_of(previous).next.replace(pass);
         self.links_of(next).previous = Some(pass);
         self.links.insert(pass, Links { previous, next });
+        self.note(ListEdit::Insert { pass, after: previous });
     }
 }
 
@@ -53,7 +128,7 @@ impl RelationshipSourceCollection for PassList {
     }
 
     fn with_capacity(capacity: usize) -> Self {
-        PassList { links: EntityHashMap::with_capacity(capacity), ends: Links::default() }
+        PassList { links: EntityHashMap::with_capacity(capacity), ..PassList::default() }
     }
 
     fn reserve(&mut self, additional: usize) {
@@ -74,11 +149,12 @@ impl RelationshipSourceCollection for PassList {
         };
         self.links_of(previous).next = next;
         self.links_of(next).previous = previous;
+        self.note(ListEdit::Remove(pass));
         true
     }
 
     fn iter(&self) -> Self::SourceIter<'_> {
-        Box::new(std::iter::successors(self.ends.next, |pass| self.links[pass].next))
+        Box::new(PassList::iter(self).copied())
     }
 
     fn len(&self) -> usize {
@@ -103,6 +179,6 @@ impl RelationshipSourceCollection for PassList {
 impl MapEntities for PassList {
     fn map_entities<M: EntityMapper>(&mut self, mapper: &mut M) {
         let unmapped = std::mem::take(self);
-        self.extend_from_iter(unmapped.iter().map(|pass| mapper.get_mapped(pass)));
+        self.extend_from_iter(unmapped.iter().map(|&pass| mapper.get_mapped(pass)));
     }
 }

@@ -28,21 +28,25 @@ pub(super) enum Holds {
 pub(super) struct Contents<'a> {
     resources: &'a [Resource],
     parts: Vec<Coverage<Holds>>,
+    /// By resource: a bit for each thing that some part has ever held, to spare looking for the others.
+    has_held: Vec<u8>,
     /// What each change replaced.
     history: Vec<(ResourceId, Range<u64>, Holds)>,
 }
 
 impl<'a> Contents<'a> {
     pub fn at_start(resources: &'a [Resource]) -> Self {
-        let start = |resource: &Resource| {
-            let holds = match resource.source {
-                Source::Transient(Start::Unwritten) => Holds::Nothing,
-                Source::Import => Holds::Result,
-                _ => Holds::Old,
-            };
-            Coverage::new(&resource.form, holds)
+        let start = |resource: &Resource| match resource.source {
+            Source::Transient(Start::Unwritten) => Holds::Nothing,
+            Source::Import => Holds::Result,
+            _ => Holds::Old,
         };
-        Contents { resources, parts: resources.iter().map(start).collect(), history: Vec::new() }
+        Contents {
+            resources,
+            parts: resources.iter().map(|it| Coverage::new(&it.form, start(it))).collect(),
+            has_held: resources.iter().map(|it| 1 << start(it) as u8).collect(),
+            history: Vec::new(),
+        }
     }
 
     /// A point to [go back](Self::go_back_to) to.
@@ -62,7 +66,8 @@ impl<'a> Contents<'a> {
 
     /// Whether any part of the region holds this.
     pub fn has(&self, region: &Region, holds: Holds) -> bool {
-        self.any(region, |it| it == holds)
+        self.has_held[region.resource.index()] & 1 << holds as u8 != 0
+            && self.any(region, |it| it == holds)
     }
 
     /// Whether no pass has written any part of a transient.
@@ -72,8 +77,7 @@ impl<'a> Contents<'a> {
 
     /// Whether passes that were left out are all that would have put a result in these regions.
     pub fn lack_a_result(&self, regions: &[Region]) -> bool {
-        let is_left_out = |it| matches!(it, Holds::Stale | Holds::NothingYet);
-        regions.iter().any(|region| self.any(region, is_left_out))
+        regions.iter().any(|it| self.has(it, Holds::Stale) || self.has(it, Holds::NothingYet))
             && !regions.iter().any(|region| self.has(region, Holds::Result))
     }
 
@@ -84,6 +88,7 @@ impl<'a> Contents<'a> {
             let pieces = self.parts[index].pieces(&span).filter(|&(_, old)| change(old) != old);
             for (range, old) in pieces.collect::<SmallVec<[_; 2]>>() {
                 self.parts[index].set(range.clone(), change(old));
+                self.has_held[index] |= 1 << change(old) as u8;
                 self.history.push((resource, range, old));
             }
         });

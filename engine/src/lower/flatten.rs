@@ -3,6 +3,7 @@
 use super::{Lowerer, Pass};
 use crate::scene::{MAX_DEPTH, Node, Runs};
 use crate::{Result, error::fault, sync::Definition};
+use std::ops::Range;
 
 /// The most passes and groups in one frame, with each repetition counted.
 const MAX_PASSES: u64 = 2_000_000;
@@ -20,17 +21,34 @@ impl<'a> Lowerer<'a> {
             return Ok(());
         }
         let first = self.out.passes.len();
-        let listed = |this: &Self| (this.out.passes.len() + this.out.groups.len()) as u64;
-        let before = listed(self);
+        let (first_group, first_once) = (self.out.groups.len(), self.out.once.len());
         self.flatten_round(node, depth, within, nodes)?;
         // Every round is like the first, so too many are refused before they are written out.
-        if before + (listed(self) - before) * u64::from(node.rounds) > MAX_PASSES {
+        let round = first..self.out.passes.len();
+        let listed = (round.len() + self.out.groups.len() - first_group) as u64;
+        if (first + first_group) as u64 + listed * u64::from(node.rounds) > MAX_PASSES {
             let error =
                 fault!(Limit, "at {node}, the graph has more than {MAX_PASSES} passes and groups");
             return Err(error.help("each round of a `Repeat` counts"));
         }
-        for _ in 1..node.rounds {
-            self.flatten_round(node, depth, within, nodes)?;
+        let (groups, once) = (first_group..self.out.groups.len(), first_once..self.out.once.len());
+        // Copying it costs nothing for the passes that are off.
+        for shift in (1..node.rounds as usize).map(|rounds_before| rounds_before * round.len()) {
+            let shifted = |range: &Range<usize>| range.start + shift..range.end + shift;
+            for index in round.clone() {
+                let mut pass = self.out.passes[index].clone();
+                pass.scope = shifted(&pass.scope);
+                if pass.within != within {
+                    pass.within = pass.within.map(|render_pass| render_pass + shift as u32);
+                }
+                self.out.passes.push(pass);
+            }
+            for index in once.clone() {
+                let (entity, passes) = &self.out.once[index];
+                self.out.once.push((*entity, shifted(passes)));
+            }
+            nodes.extend_from_within(round.clone());
+            self.out.groups.extend_from_within(groups.clone());
         }
         if node.is_optional {
             // Nothing waits for it, so half of it must not run. Its draws are still left out singly.
@@ -81,7 +99,7 @@ impl<'a> Lowerer<'a> {
             return Err(fault!(Limit, "at {node}, groups nest more than {MAX_DEPTH} deep"));
         }
         let within = if is_render_pass { Some(first as u32) } else { within };
-        for &member in &node.passes {
+        for &member in node.passes.iter() {
             self.flatten(self.scene.watch(member, self.watcher)?, depth + 1, within, nodes)?;
         }
         let scope = first..self.out.passes.len();

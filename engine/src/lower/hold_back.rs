@@ -14,6 +14,7 @@ use super::once_order::PendingAccesses;
 use super::{Lowered, Op, Pass, Source, Step, Writes};
 use crate::{Error, error::fault, scene::Scene};
 use heddle_graph::{Effect, ResourceId, Usage};
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 
 /// What becomes of a pass. Each is stronger than those before it.
@@ -79,7 +80,7 @@ struct Sweep<'a> {
     /// The render passes with nothing to draw and nothing to pass on.
     idle_render_passes: Vec<usize>,
     /// The lasting resources that steps which were left out would have read.
-    state: Vec<ResourceId>,
+    state: FxHashSet<ResourceId>,
     /// By resource: whether it was made from something stale. Empty while `state` is.
     is_tainted: Vec<bool>,
 }
@@ -96,7 +97,7 @@ impl<'a> Sweep<'a> {
             unknown_writer: lowered.passes.iter().filter(is_unknown).map(Pass::is_pending).max(),
             leading_swaps: Vec::new(),
             idle_render_passes: Vec::new(),
-            state: Vec::new(),
+            state: FxHashSet::default(),
             is_tainted: Vec::new(),
         }
     }
@@ -332,11 +333,8 @@ impl<'a> Sweep<'a> {
     fn protect_inputs(&mut self, pass: &Pass) {
         self.lowered.each_access(pass, |region, _, effect| {
             let is_input = effect == Effect::Read || pass.writes == Writes::Guessed;
-            if is_input
-                && self.is_lasting(region.resource)
-                && !self.state.contains(&region.resource)
-            {
-                self.state.push(region.resource);
+            if is_input && self.is_lasting(region.resource) {
+                self.state.insert(region.resource);
                 self.is_tainted.resize(self.lowered.resources.len(), false);
             }
         });

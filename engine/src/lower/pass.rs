@@ -7,6 +7,7 @@ use heddle_graph::{Effect, ResourceId, Usage};
 use std::ops::Range;
 
 /// A pass or a draw, as it stands in program order. One that is repeated has one for each round.
+#[derive(Clone)]
 pub(crate) struct Pass {
     pub entity: Entity,
     /// The passes that are held back with it: those of its group, or itself alone.

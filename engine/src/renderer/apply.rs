@@ -19,8 +19,8 @@ impl Renderer {
         for (entity, name) in changes.names {
             self.edit(entity, |node| node.name.replace(name.clone()) != Some(name));
         }
-        for (entity, passes) in changes.orders {
-            self.edit(entity, |node| std::mem::replace(&mut node.passes, passes) != node.passes);
+        for (entity, change) in changes.orders {
+            self.edit(entity, |node| node.passes.apply(change));
         }
         for (entity, once) in changes.once {
             let runs = if once { Runs::Once } else { Runs::Always };
@@ -152,11 +152,10 @@ fn keeps(lifetime: Lifetime, has_contents: bool) -> bool {
 fn inherit_contents(old: &Definition, new: &mut Definition) {
     match (old, new) {
         (Definition::Buffer(old), Definition::Buffer(new))
-            if new.relative.is_none() && keeps(new.lifetime, new.contents.is_some()) =>
+            if keeps(new.lifetime, new.contents.is_some()) =>
         {
-            let kept =
-                |contents: &[u8]| contents[..new.bytes.min(contents.len() as u64) as usize].into();
-            new.contents = old.contents.as_deref().map(kept);
+            let bytes = if old.relative.is_some() { u64::MAX } else { old.bytes };
+            (new.contents, new.inherits) = (old.first_contents(bytes), true);
         }
         (Definition::Texture(old), Definition::Texture(new))
             if (old.shape, &old.relative) == (new.shape, &new.relative)

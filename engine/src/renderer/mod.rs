@@ -64,7 +64,6 @@ pub struct Renderer {
     workers: Workers,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     events: EventSender,
-    exported: crossbeam::channel::Receiver<crate::Event>,
     inbox: crate::stream::Inbox,
     store: Store,
     queue: wgpu::Queue,
@@ -92,11 +91,9 @@ impl Renderer {
         options: Options,
     ) -> Result<Self> {
         let gpu = Gpu::new(adapter, device, &options)?;
-        let (on_export, exported) = crossbeam::channel::unbounded();
         Ok(Renderer {
-            exported,
             inbox: crate::stream::Inbox::new(options.staging_bytes, gpu.loss.clone()),
-            store: Store::new(gpu, &options, on_export),
+            store: Store::new(gpu, &options, events.clone()),
             queue: queue.clone(),
             workers: Workers::new(options.threads),
             scene: Scene::default(),
@@ -204,7 +201,6 @@ impl Renderer {
     /// device is polled, which every submission does, and are kept until taken, up to
     /// [`Options::event_backlog`].
     pub fn events(&self) -> &Events {
-        self.exported.try_iter().for_each(|event| self.events.send(event));
         self.events.receiver()
     }
 

@@ -11,12 +11,12 @@ pub(crate) use transient::Class;
 
 use crate::components::TextureShape;
 use crate::entity_map::EntityMap;
+use crate::event_queue::EventSender;
 use crate::gpu::*;
 use crate::lower::{VERDICT_BYTES, VERDICTS_PER_PAGE};
 
-use crate::{Event, Options, Result, Sampler, compile::Compiler, error::fault, sync::Definition};
+use crate::{Options, Result, Sampler, compile::Compiler, error::fault, sync::Definition};
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
-use crossbeam::channel::Sender;
 use heddle_graph::Lane;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -43,12 +43,12 @@ pub(crate) struct Store {
     patterns: Vec<Pattern>,
     /// Where guard kernels leave their verdicts. Graphs share them, since frames don't overlap.
     verdict_pages: Vec<Shared<GpuBuffer>>,
-    events: Sender<Event>,
+    events: EventSender,
     pub gpu: Gpu,
 }
 
 impl Store {
-    pub fn new(gpu: Gpu, options: &Options, events: Sender<Event>) -> Self {
+    pub fn new(gpu: Gpu, options: &Options, events: EventSender) -> Self {
         Store {
             transfers: Default::default(),
             staging: Default::default(),

@@ -48,7 +48,7 @@ impl Store {
         if lifetime == Lifetime::Exported {
             self.exports.insert(node.entity);
             self.transfers.new_exports.push(latest.clone());
-            let _ = self.events.send(Event::Exported { resource: node.entity });
+            self.events.send(Event::Exported { resource: node.entity });
         }
         Ok(latest)
     }
@@ -119,14 +119,15 @@ impl Store {
 
     fn create(&mut self, node: &Node, form: Form, lifetime: Lifetime) -> Result<Object> {
         let contents = match &node.definition {
-            Definition::Buffer(buffer) => buffer.contents.as_ref(),
-            Definition::Texture(texture) => texture.contents.as_ref(),
+            Definition::Buffer(buffer) => buffer.first_contents(form.bytes()),
+            Definition::Texture(texture) => texture.contents.clone(),
             _ => None,
         };
         if contents.is_some() {
             form.check_writable(node)?;
         }
         let filled = contents
+            .as_ref()
             .map(|contents| initial_extent(node, form, contents.len() as u64))
             .transpose()?;
         if let Some(extent) = &filled {
@@ -146,7 +147,7 @@ impl Store {
         if let Some((contents, extent)) =
             contents.zip(filled).filter(|(_, extent)| !extent.is_empty())
         {
-            self.transfers.write(extent.place(&object, 0), contents.clone(), None);
+            self.transfers.write(extent.place(&object, 0), contents, None);
         }
         Ok(object)
     }

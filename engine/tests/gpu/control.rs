@@ -173,3 +173,15 @@ fn bad_swaps_and_endless_repeats_are_refused() {
         assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("inner"), "{error}");
     });
 }
+
+#[test]
+fn rounds_cost_nothing_for_the_passes_that_are_off() {
+    on_both(|engine| {
+        let (data, graph) = (engine.spawn(Buffer::of::<u32>(1)), engine.spawn(Graph));
+        let group = engine.spawn((Group, Repeat(1_000_000), PassOf(graph)));
+        for _ in 0..20_000 {
+            engine.spawn((Clear::new(data), Off, PassOf(group)));
+        }
+        assert_eq!(engine.run(graph).unwrap().passes, 0);
+    });
+}

@@ -21,6 +21,10 @@ fn a_buffer_keeps_its_contents_through_resizes_that_no_frame_saw() {
                 [[1, 2, 0], [1, 0, 0], [0; 3]]
             );
 
+            let follower = engine.spawn(Buffer::from_slice(&[7u32, 8, 9, 10]));
+            engine.insert(follower, Buffer::relative::<u32>(shrunk, 1.0));
+            assert_eq!(engine.words(follower), [7, 8, 9]);
+
             // Contents that have reached the GPU are not written again.
             engine.insert(grown, Buffer::from_slice(&[5u32]));
             engine.write(grown, &[6u32]).unwrap();

@@ -1,74 +1,76 @@
 //! Walks the program as written, and checks that each access sees what it would see there.
 
 use super::Violation;
-use super::cells::Cells;
+use super::latest::Latest;
 use super::timeline::{Moment, Timeline};
-use crate::{Access, Effect, Frame, PassId};
-
-#[derive(Clone, Default)]
-struct Cell {
-    write: Option<(PassId, Moment)>,
-    reads: Vec<(PassId, Moment)>,
-    /// A culled pass whose write would still show here.
-    missing: Option<PassId>,
-}
+use crate::{Access, Effect, Frame, PassId, Usage};
+use rangemap::RangeMap;
 
 pub(super) fn check(frame: &Frame, timeline: &Timeline) -> Result<(), Violation> {
     let mut cuts = vec![Vec::new(); frame.resources().len()];
     for access in frame.passes().flat_map(|pass| frame.accesses(pass)) {
         cuts[access.resource.index()].extend([access.range.start, access.range.end]);
     }
-    let mut resources: Vec<Cells<Cell>> = cuts.into_iter().map(Cells::new).collect();
+    let mut latest: Vec<_> = cuts.into_iter().map(Latest::new).collect();
+    // By resource: the culled passes whose writes would still show.
+    let mut missing = vec![RangeMap::<u64, PassId>::new(); latest.len()];
 
     for pass in frame.passes() {
-        let wave = timeline.wave(pass);
-        if wave.is_none() && frame.is_kept(pass) {
-            return Err(Violation::NeededPassCulled(pass));
-        }
+        let writes = frame.accesses(pass).iter().filter(|access| access.effect.writes());
+        let Some(wave) = timeline.wave(pass) else {
+            if frame.is_kept(pass) {
+                return Err(Violation::NeededPassCulled(pass));
+            }
+            writes.for_each(|it| missing[it.resource.index()].insert(it.range.clone(), pass));
+            continue;
+        };
         // All of a pass's accesses are judged against the state from before it.
         for access in frame.accesses(pass) {
-            let Some(wave) = wave else { break };
-            for cell in resources[access.resource.index()].within(&access.range) {
-                cell.allows(pass, access, Moment { wave, usage: access.usage }, timeline)?;
+            let (index, now) = (access.resource.index(), Moment { wave, usage: access.usage });
+            let culled = missing[index].overlapping(&access.range).next();
+            if let Some((_, &culled)) = culled.filter(|_| access.effect != Effect::Overwrite) {
+                return Err(Violation::NeededPassCulled(culled));
+            }
+            let [read, written] = latest[index].within(&access.range);
+            let conflicting = [Some(written), access.effect.writes().then_some(read)];
+            let mut moments = conflicting.into_iter().flatten().flat_map(|waves| {
+                let moment = |(usage, after): (Usage, u32)| {
+                    Some(Moment { wave: after.checked_sub(1)? as usize, usage })
+                };
+                Usage::ALL.into_iter().zip(waves).filter_map(moment)
+            });
+            if moments.any(|then| !timeline.orders(then, now)) {
+                return Err(unordered(frame, timeline, (pass, access), now));
             }
         }
-        for access in frame.accesses(pass) {
-            let moment = wave.map(|wave| (pass, Moment { wave, usage: access.usage }));
-            for cell in resources[access.resource.index()].within(&access.range) {
-                match (access.effect, moment) {
-                    (Effect::Read, _) => cell.reads.extend(moment),
-                    (_, None) => cell.missing = Some(pass),
-                    (_, write) => *cell = Cell { write, ..Cell::default() },
-                }
-            }
-        }
+        writes.for_each(|it| missing[it.resource.index()].remove(it.range.clone()));
+        frame.accesses(pass).iter().for_each(|it| latest[it.resource.index()].note(it, wave));
     }
 
-    let lasting =
-        resources.iter().zip(frame.resources()).filter(|(_, resource)| !resource.transient);
-    match lasting.flat_map(|(cells, _)| &cells.values).find_map(|cell| cell.missing) {
-        Some(pass) => Err(Violation::NeededPassCulled(pass)),
+    let lasting = missing.iter().zip(frame.resources()).filter(|(_, resource)| !resource.transient);
+    match lasting.flat_map(|(missing, _)| missing.iter()).next() {
+        Some((_, &pass)) => Err(Violation::NeededPassCulled(pass)),
         None => Ok(()),
     }
 }
 
-impl Cell {
-    fn allows(
-        &self,
-        pass: PassId,
-        access: &Access,
-        now: Moment,
-        timeline: &Timeline,
-    ) -> Result<(), Violation> {
-        if let Some(culled) = self.missing.filter(|_| access.effect != Effect::Overwrite) {
-            return Err(Violation::NeededPassCulled(culled));
-        }
-        let reads = if access.effect == Effect::Read { &[][..] } else { &self.reads };
-        match self.write.iter().chain(reads).find(|(_, then)| !timeline.orders(*then, now)) {
-            Some(&(earlier, _)) => {
-                Err(Violation::Unordered { earlier, later: pass, resource: access.resource })
-            }
-            None => Ok(()),
-        }
-    }
+/// Finds the earlier pass that an access is known not to be ordered after.
+fn unordered(
+    frame: &Frame,
+    timeline: &Timeline,
+    (later, access): (PassId, &Access),
+    now: Moment,
+) -> Violation {
+    let races = |earlier: &PassId| {
+        let mut conflicting = frame.accesses(*earlier).iter().filter(|it| {
+            it.resource == access.resource
+                && it.range.start.max(access.range.start) < it.range.end.min(access.range.end)
+                && it.effect.and(access.effect).writes()
+        });
+        timeline.wave(*earlier).is_some_and(|wave| {
+            conflicting.any(|it| !timeline.orders(Moment { wave, usage: it.usage }, now))
+        })
+    };
+    let earlier = frame.passes().take(later.index()).rfind(races).unwrap_or(later);
+    Violation::Unordered { earlier, later, resource: access.resource }
 }

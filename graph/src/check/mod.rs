@@ -2,6 +2,7 @@
 
 mod cells;
 mod contents;
+mod latest;
 mod memory;
 mod timeline;
 
