@@ -1,12 +1,13 @@
 //! Copies what an outline shows out of a compiled graph.
 
-use super::{Absent, Kind, Named, Outline, Resource, Step, Use, subresources};
+use super::absent::Absences;
+use super::{Kind, Named, Outline, Resource, Step, Use, subresources};
 use crate::components::Start;
 use crate::form::{Extent, Form};
 use crate::lower::{self, Launch, Lowered, Op, Region, Source};
-use crate::{GpuTimes, scene::Scene};
-use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
-use heddle_graph::{Access, Effect, Frame, Plan};
+use crate::{GpuTimes, scene::Runs, scene::Scene};
+use bevy_ecs::entity::{Entity, EntityHashMap};
+use heddle_graph::{Access, Frame, Plan};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
@@ -20,13 +21,24 @@ pub(crate) struct Subject<'a> {
     pub times: Option<GpuTimes>,
 }
 
+/// Where a pass or group is written in its graph.
+#[derive(Clone, Default)]
+pub(super) struct Place {
+    /// The named groups around it, outermost first.
+    pub groups: Vec<String>,
+    /// Its position in program order.
+    pub order: usize,
+    /// Why the frame leaves it out, if it or a group around it is off.
+    pub why_off: Option<&'static str>,
+}
+
 impl Subject<'_> {
     pub fn outline(self) -> Outline {
         let (lowered, plan) = (self.lowered, self.plan);
-        let groups = self.groups();
+        let places = self.places();
         let resources: Vec<_> = lowered.resources.iter().map(|it| self.resource(it)).collect();
         let mut steps: Vec<_> =
-            lowered.steps.iter().map(|step| self.step(step, &resources, &groups)).collect();
+            lowered.steps.iter().map(|step| self.step(step, &resources, &places)).collect();
         let mut wave_times = vec![None; plan.waves.len()];
         if let Some(times) = &self.times {
             wave_times = times.waves().to_vec();
@@ -34,13 +46,15 @@ impl Subject<'_> {
                 steps[timed.step.index()].time = Some(time);
             }
         }
+        let absences = Absences::new(&self, &resources, &places);
         Outline {
             graph: self.scene.get(self.graph).map_or("", |node| node.name()).to_owned(),
             accesses: self.accesses(),
             plan: plan.clone(),
             passes: lowered.passes.len(),
-            culled: self.culled(&resources),
-            held_back: self.held_back(),
+            culled: absences.culled(&steps),
+            held_back: absences.held_back(),
+            off: absences.off(),
             device: self.device,
             steps,
             resources,
@@ -48,24 +62,29 @@ impl Subject<'_> {
         }
     }
 
-    fn named(&self, entity: Entity) -> Named {
+    pub(super) fn named(&self, entity: Entity) -> Named {
         Named { entity, label: self.scene.label(entity), title: self.scene.title(entity) }
     }
 
-    /// The named groups around each pass.
-    fn groups(&self) -> EntityHashMap<Vec<String>> {
-        let (mut around, mut open) = (EntityHashMap::new(), vec![(self.graph, Vec::new())]);
-        while let Some((entity, mut path)) = open.pop() {
-            if around.try_insert(entity, path.clone()).is_ok()
-                && let Some(node) = self.scene.get(entity)
-            {
-                path.extend(
-                    node.name.as_ref().filter(|_| entity != self.graph).map(|it| it.to_string()),
-                );
-                open.extend(node.passes.iter().map(|&member| (member, path.clone())));
-            }
+    fn places(&self) -> EntityHashMap<Place> {
+        let (mut places, mut open) = (EntityHashMap::new(), vec![(self.graph, Place::default())]);
+        while let Some((entity, mut place)) = open.pop() {
+            let Some(node) = self.scene.get(entity).filter(|_| !places.contains_key(&entity))
+            else {
+                continue;
+            };
+            place.order = places.len();
+            place.why_off = place.why_off.or(match node.runs {
+                _ if node.rounds == 0 => Some("it is switched off"),
+                Runs::NoMore => Some("it runs once, and has run"),
+                _ => None,
+            });
+            places.insert(entity, place.clone());
+            let name = node.name.as_ref().filter(|_| entity != self.graph);
+            place.groups.extend(name.map(|it| it.to_string()));
+            open.extend(node.passes.iter().rev().map(|&member| (member, place.clone())));
         }
-        around
+        places
     }
 
     fn resource(&self, resource: &lower::Resource) -> Resource {
@@ -98,7 +117,7 @@ impl Subject<'_> {
         &self,
         step: &lower::Step,
         resources: &[Resource],
-        groups: &EntityHashMap<Vec<String>>,
+        places: &EntityHashMap<Place>,
     ) -> Step {
         let entity = |pass: usize| self.lowered.passes[pass].entity;
         let (mut uses, mut seen) = (Vec::new(), FxHashSet::default());
@@ -111,9 +130,11 @@ impl Subject<'_> {
             }
         });
         let (kind, work) = self.work(&step.op);
+        let place = places.get(&entity(step.pass as usize)).cloned().unwrap_or_default();
         Step {
             pass: self.named(entity(step.pass as usize)),
-            groups: groups.get(&entity(step.pass as usize)).cloned().unwrap_or_default(),
+            groups: place.groups,
+            order: place.order,
             draws: step.passes().skip(1).map(|draw| self.scene.title(entity(draw))).collect(),
             time: None,
             kind,
@@ -165,45 +186,6 @@ impl Subject<'_> {
             frame.add_pass(step.lane, accesses);
         }
         frame
-    }
-
-    fn culled(&self, resources: &[Resource]) -> Vec<Absent> {
-        let lowered = self.lowered;
-        let mut written = vec![Vec::new(); lowered.passes.len()];
-        for step in &lowered.steps {
-            step.op.each_access(&lowered.inputs, |region, _, effect| {
-                let resource = &resources[region.resource.index()].name;
-                for pass in step.passes().filter(|_| effect != Effect::Read) {
-                    if resource.entity != lowered.passes[pass].entity
-                        && !written[pass].contains(&&*resource.label)
-                    {
-                        written[pass].push(&*resource.label);
-                    }
-                }
-            });
-        }
-        let absent = |pass: usize| Absent {
-            pass: self.named(lowered.passes[pass].entity),
-            reason: match &written[pass][..] {
-                [] => "it has nothing to write".to_owned(),
-                names => format!("what it writes to {} never leaves the frame", names.join(", ")),
-            },
-        };
-        lowered.culled(self.plan).map(absent).collect()
-    }
-
-    fn held_back(&self) -> Vec<Absent> {
-        let mut seen = EntityHashSet::new();
-        let held = self.lowered.passes.iter().filter(|pass| pass.held && seen.insert(pass.entity));
-        let absent = |pass: &lower::Pass| Absent {
-            pass: self.named(pass.entity),
-            reason: match &pass.fault {
-                _ if pass.is_pending() => "its shader is still compiling".to_owned(),
-                Some(fault) => fault.to_string(),
-                None => "it waits for another pass that is held back".to_owned(),
-            },
-        };
-        held.map(absent).collect()
     }
 }
 

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 const SCRIPT: &str = concat!(
     include_str!("page/model.js"),
+    include_str!("page/address.js"),
+    include_str!("page/reasons.js"),
     include_str!("page/graph.js"),
     include_str!("page/memory.js"),
     include_str!("page/details.js"),
@@ -50,7 +52,6 @@ impl Outline {
         let resources = self.resources.iter().zip(&memory.placements);
         let blocks =
             memory.blocks.iter().map(|it| object! { "kind": kind(it.shape), "bytes": it.bytes });
-        let absent = |it: &Absent| object! { "name": &it.pass.title, "reason": &it.reason };
         object! {
             "graph": &self.graph,
             "device": &self.device,
@@ -61,6 +62,7 @@ impl Outline {
             "blocks": Json::from_iter(blocks),
             "culled": Json::from_iter(self.culled.iter().map(absent)),
             "heldBack": Json::from_iter(self.held_back.iter().map(absent)),
+            "off": Json::from_iter(self.off.iter().map(absent)),
             "packedBytes": memory.packed_bytes(),
             "unaliasedBytes": memory.unaliased_bytes(),
             "lowerBoundBytes": memory.lower_bound_bytes(),
@@ -68,19 +70,39 @@ impl Outline {
     }
 }
 
-fn step(step: &Step) -> Json {
-    let uses = step.uses.iter().map(|it| {
-        let verb = match it.effect {
-            Effect::Read => "reads",
-            Effect::Write | Effect::Update => "writes",
-            Effect::Overwrite => "replaces",
-        };
-        array![it.resource, verb, it.usage.to_string(), &it.part]
+fn verb(effect: Effect) -> &'static str {
+    match effect {
+        Effect::Read => "reads",
+        Effect::Write => "writes",
+        Effect::Update => "updates",
+        Effect::Overwrite => "replaces",
+    }
+}
+
+fn absent(absent: &Absent) -> Json {
+    let uses = absent.uses.iter().map(|&(resource, effect, is_whole)| {
+        array![resource, verb(effect), "", if is_whole { "" } else { "part" }]
     });
+    object! {
+        "name": &absent.pass.title,
+        "id": absent.pass.entity.to_string(),
+        "groups": Json::from_iter(&absent.groups),
+        "order": absent.order,
+        "reason": &absent.reason,
+        "uses": Json::from_iter(uses),
+    }
+}
+
+fn step(step: &Step) -> Json {
+    let uses = step
+        .uses
+        .iter()
+        .map(|it| array![it.resource, verb(it.effect), it.usage.to_string(), &it.part]);
     object! {
         "name": &step.pass.title,
         "id": step.pass.entity.to_string(),
         "groups": Json::from_iter(&step.groups),
+        "order": step.order,
         "kind": match step.kind {
             Kind::Dispatch => "dispatch",
             Kind::Check => "check",

@@ -1,5 +1,6 @@
 //! A frame's plan by name, for people: as text, as a Graphviz graph, or as a page.
 
+mod absent;
 mod describe;
 mod dot;
 mod html;
@@ -28,6 +29,7 @@ pub struct Outline {
     passes: usize,
     culled: Vec<Absent>,
     held_back: Vec<Absent>,
+    off: Vec<Absent>,
     /// One for each wave.
     wave_times: Vec<Option<Duration>>,
 }
@@ -45,6 +47,8 @@ struct Step {
     pass: Named,
     /// The named groups that its pass is in, outermost first.
     groups: Vec<String>,
+    /// Its pass's position in program order.
+    order: usize,
     kind: Kind,
     work: String,
     draws: Vec<String>,
@@ -75,7 +79,12 @@ struct Use {
 #[derive(Clone, Debug)]
 struct Absent {
     pass: Named,
+    /// These two are as in a [`Step`].
+    groups: Vec<String>,
+    order: usize,
     reason: String,
+    /// Each resource that it would use, how, and whether it is known to use all of it.
+    uses: Vec<(usize, Effect, bool)>,
 }
 
 #[derive(Clone, Debug)]
@@ -102,6 +111,7 @@ impl Outline {
             passes: 0,
             culled: Vec::new(),
             held_back: Vec::new(),
+            off: Vec::new(),
             wave_times: Vec::new(),
         }
     }

@@ -16,11 +16,13 @@ function section(title, things, row, firstRows = 40) {
   return make("section", "", make("h3", "", title, make("span", "", count(things.length))), list, more);
 }
 
-const styleOf = (thing) => thing.kind ?? (thing.format ? "texture" : "buffer");
+const styleOf = (thing) => (thing.type === "absent" ? "absent" : (thing.kind ?? (thing.format ? "texture" : "buffer")));
 const mention = (thing) => link(thing, `mention ${styleOf(thing)}`, thing.name);
 const line = (thing, note) => make("div", "line", mention(thing), make("span", "note", note));
 const stepLine = (step) => line(step, time(step.time) || `wave ${step.wave.index}`);
-const absentLine = ({ name, reason }) => [make("div", "absent", name), make("div", "why", reason)];
+const why = (...parts) => make("div", "why", parts);
+const named = (thing) => link(thing, "", thing.name);
+const absentLine = (pass) => [line(pass, pass.state), why(pass.reason)];
 const lifetime = ({ at }) => (at.first === at.last ? `wave ${at.first}` : `waves ${at.first} to ${at.last}`);
 
 function heading(name, subtitle, facts) {
@@ -33,28 +35,58 @@ function heading(name, subtitle, facts) {
 }
 
 function gpuTime(thing) {
+  if (thing.time === null && thing.wave && isTimedTogether(thing.wave)) {
+    return `part of ${time(thing.wave.time)}, for the ${count(thing.wave.steps.length)} passes of its wave`;
+  }
   if (thing.time === null) return totalTime !== null && "not measured";
   return joined(time(thing.time), totalTime > 0 && `${Number(((100 * thing.time) / totalTime).toPrecision(2))}% of the frame`);
 }
 
 function edgeLines(other, edge) {
   const reason = ({ hazard, resource, part }) =>
-    make("div", "why", make("span", `hazard ${hazard.style}`, hazard.name), " ", link(resource, "", resource.name), part && `, ${part}`);
+    why(make("span", `hazard ${hazard.style}`, hazard.name), " ", named(resource), part && `, ${part}`);
   return [line(other, `wave ${other.wave.index}`), ...edge.reasons.map(reason)];
 }
 
-function describeStep(step) {
+function takeoverLines({ resource, previous, lastUser }) {
+  return [
+    line(lastUser, `wave ${lastUser.wave.index}`),
+    why(named(resource), " takes the memory of ", named(previous), ", which this pass is the last to use"),
+  ];
+}
+
+function describeStep(step, delay) {
   return [
     ...heading(step.name, step.work, {
       Wave: link(step.wave, "", `${step.wave.index} (${step.wave.lane})`),
+      Waits: delay.reason,
       "GPU time": gpuTime(step),
       In: step.groups.join(" › "),
       Entity: step.id,
     }),
+    section("Waits for memory", delay.takeovers, takeoverLines),
     section("Must follow", step.incoming.toReversed(), (edge) => edgeLines(edge.from, edge)),
     section("Must precede", step.outgoing, (edge) => edgeLines(edge.to, edge)),
     section("Uses", step.uses, (use) => line(use.resource, joined(use.part, `${use.verb} (${use.usage})`))),
     section("Draws", step.draws, (name) => name),
+  ];
+}
+
+function describeAbsent(pass) {
+  const { readers, replacers } = heirsOf(pass);
+  const through = ({ step, resource, verb }) => [line(step, step.state ?? `wave ${step.wave.index}`), why(`${verb} `, named(resource))];
+  const isUnread = pass.state === "culled" && !readers.length && !replacers.length;
+  return [
+    ...heading(pass.name, pass.state, {
+      Why: pass.reason,
+      Readers: isUnread && "No later pass reads what it writes.",
+      In: pass.groups.join(" › "),
+      Entity: pass.id,
+    }),
+    section("Its readers, which don't run", readers, through),
+    section("Replaced unread by", replacers, through),
+    section("The chain of readers ends at", chainEnds(pass).filter((end) => readers.every((use) => use.step !== end)), absentLine),
+    section("Would use", pass.uses, (use) => line(use.resource, use.verb)),
   ];
 }
 
@@ -69,6 +101,7 @@ function describeResource(resource) {
       Entity: resource.id,
     }),
     section("Used by", resource.users, (use) => line(use.step, joined(use.part, use.verb, `wave ${use.step.wave.index}`))),
+    section("Would be used by", resource.absentUsers, (use) => line(use.step, joined(use.verb, use.step.state))),
     section("Shares memory with", at ? housemates(resource) : [], (other) => line(other, lifetime(other))),
   ];
 }
@@ -86,9 +119,17 @@ function describeWave(wave) {
   ];
 }
 
-function describeFrame() {
+// Passes that were timed together are listed together, with their wave's time.
+function slowLine(thing) {
+  if (thing.type === "step") return stepLine(thing);
+  const title = link(thing, "mention", `${thing.name}: ${count(thing.steps.length)} passes together`);
+  const some = thing.steps.slice(0, 6).flatMap((step, index) => [index > 0 && ", ", named(step)]);
+  return [make("div", "line", title, make("span", "note", time(thing.time))), why(...some, thing.steps.length > 6 && ", …")];
+}
+
+function describeFrame(notice) {
   const largest = (things, measure) => things.filter((it) => measure(it) !== null).sort((a, b) => measure(b) - measure(a));
-  const hint = steps.length ? "Select a pass to see why it runs where it does." : "No pass runs in this frame.";
+  const hint = notice || (steps.length ? "Select a pass to see why it runs where it does." : "No pass runs in this frame.");
   return [
     ...heading("This frame", hint, {
       Transients: plan.packedBytes > 0 && bytes(plan.packedBytes),
@@ -97,8 +138,9 @@ function describeFrame() {
       Edges: joined(count(edges.length), edges.length > MAX_DRAWN_EDGES && "drawn only for the selected pass"),
     }),
     section("Held back", plan.heldBack, absentLine),
-    section("Slowest passes", largest(steps, (step) => step.time).slice(0, 8), stepLine),
+    section("Slowest passes", largest([...steps, ...waves.filter(isTimedTogether)], (it) => it.time).slice(0, 8), slowLine),
     section("Culled", plan.culled, absentLine, 5),
+    section("Off", plan.off, absentLine, 5),
     section("Resources", largest(resources, (it) => it.bytes), (it) => line(it, joined(it.lifetime, bytes(it.bytes)))),
   ];
 }

@@ -76,7 +76,7 @@ const skipsRows = ({ from, to }) => to.box.y - from.box.y > LINE_HEIGHT;
 function chooseTracks() {
   const gutters = new Map();
   for (const step of steps.filter((step) => step.outgoing.some(skipsRows))) {
-    if (!gutters.has(step.box.x)) gutters.set(step.box.x, new Array(TRACKS).fill(0));
+    if (!gutters.has(step.box.x)) gutters.set(step.box.x, Array.from({ length: TRACKS }, () => 0));
     const busyUntil = gutters.get(step.box.x);
     const free = busyUntil.findIndex((y) => y < step.box.y);
     const track = step.isTile ? -1 : free >= 0 ? free : busyUntil.indexOf(Math.min(...busyUntil));

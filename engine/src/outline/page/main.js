@@ -1,20 +1,15 @@
 
-// The header, and the selection, which lives in the address so that Back works.
+// The header, the selection and the search.
 
 const compact = Object.assign(make("input", ""), { type: "checkbox", checked: true });
 let marked = [];
-
-function selection() {
-  const [, type, index] = location.hash.match(/^#(step|wave|resource)-(\d+)$/) ?? [];
-  return { step: steps, wave: waves, resource: resources }[type]?.[index];
-}
 
 function find(text) {
   const has = (name) => name.toLowerCase().includes(text.toLowerCase());
   return {
     steps: steps.filter((step) => [step.name, ...step.groups, ...step.draws].some(has)),
     resources: resources.filter((resource) => has(resource.name)),
-    absent: [...plan.heldBack, ...plan.culled].filter((pass) => has(pass.name)),
+    absent: absentees.filter((pass) => [pass.name, ...pass.groups].some(has)),
   };
 }
 
@@ -23,14 +18,20 @@ function focusOn(thing) {
   if (thing.type === "step") {
     const its = [...thing.incoming, ...thing.outgoing];
     const related = [...its.flatMap(({ from, to }) => [from, to]), ...thing.uses.map((use) => use.resource)];
-    return { panel: describeStep(thing), related, edges: its };
+    const delay = delayOf(thing);
+    const awaited = delay.takeovers.flatMap(({ previous, lastUser }) => [previous, lastUser]);
+    return { panel: describeStep(thing, delay), related: [...related, ...awaited], edges: its };
+  }
+  if (thing.type === "absent") {
+    return { panel: describeAbsent(thing), related: thing.uses.map((use) => use.resource), edges: [] };
   }
   if (thing.type === "wave") {
     const related = [...thing.steps, ...thing.steps.flatMap((step) => step.uses.map((use) => use.resource))];
     return { panel: describeWave(thing), related, edges: thing.steps.flatMap((step) => step.incoming) };
   }
   const its = edges.filter((edge) => edge.reasons.some((reason) => reason.resource === thing));
-  return { panel: describeResource(thing), related: thing.users.map((use) => use.step), edges: its };
+  const related = [...thing.users.map((use) => use.step), ...(thing.at ? housemates(thing) : [])];
+  return { panel: describeResource(thing), related, edges: its };
 }
 
 function show() {
@@ -51,8 +52,9 @@ function show() {
   $("#sheet").classList.toggle("focused", Boolean(focus.panel));
   drawEdges($("#chosen-edges"), focus.edges.slice(0, MAX_DRAWN_EDGES));
 
-  const back = thing && Object.assign(make("a", "back", text ? "← Matches" : "← Frame"), { href: "#frame" });
-  $("#details").replaceChildren(make("div", "", back, focus.panel ?? describeFrame()));
+  const notice = isDeadLink() && "The link is to something that this frame doesn't have.";
+  const back = thing && Object.assign(make("a", "back", text ? "← Matches" : "← Frame"), { href: `#${unselected()}` });
+  $("#details").replaceChildren(make("div", "", back, focus.panel ?? describeFrame(notice)));
   $("#details").scrollTop = 0;
 }
 
@@ -60,12 +62,15 @@ function reveal() {
   const thing = selection();
   const element = thing?.element ?? thing?.users?.[0]?.step.element;
   if (!element) return;
-  const { top, bottom } = element.getBoundingClientRect();
-  const isHidden = bottom < $("#heads").getBoundingClientRect().bottom + 8 || top > $("main").getBoundingClientRect().bottom - 8;
-  if (isHidden) element.scrollIntoView({ block: "center" });
+  const [main, { top, bottom, left, right }] = [$("main"), element.getBoundingClientRect()];
+  const view = main.getBoundingClientRect();
+  const isHidden = bottom < $("#heads").getBoundingClientRect().bottom + 8 || top > view.top + main.clientHeight - 8;
+  if (isHidden) main.scrollTop += (top + bottom - main.clientHeight) / 2 - view.top;
+  if (left < view.left || right > view.left + main.clientWidth) main.scrollLeft += (left + right - main.clientWidth) / 2 - view.left;
 }
 
 function draw() {
+  sizeMemory();
   drawGraph(compact.checked);
   drawMemory();
   compact.parentElement.hidden = compact.checked && !steps.some((step) => step.isTile);
@@ -97,36 +102,52 @@ function drawHeader() {
   $("#memory-head").append("Transient memory", make("span", "mention texture", "texture"), make("span", "mention buffer", "buffer"));
 }
 
-function deselect() {
-  if (selection()) location.hash = "frame";
+// The address to go back to from a selection.
+const unselected = () => ($("#search").value ? searchAddress($("#search").value) : FRAME);
+
+// The search box keeps its text while one of its matches is selected.
+function followAddress() {
+  if (!selection()) $("#search").value = searched() ?? "";
   show();
+  reveal();
 }
 
 drawHeader();
 drawTimeline();
 draw();
-reveal();
+followAddress();
 
-let drawnWidth = $("#graph").clientWidth;
+let drawnWidth = $("main").clientWidth;
 new ResizeObserver(() => {
-  if (drawnWidth === $("#graph").clientWidth) return;
-  drawnWidth = $("#graph").clientWidth;
+  if (drawnWidth === $("main").clientWidth) return;
+  drawnWidth = $("main").clientWidth;
   draw();
-}).observe($("#graph"));
-compact.onchange = () => (draw(), reveal());
-addEventListener("hashchange", () => (show(), reveal()));
-$("#sheet").onclick = (event) => event.target.closest("a") || deselect();
-$("#search").oninput = () => {
-  history.replaceState(null, "", "#frame");
+}).observe($("main"));
+compact.addEventListener("change", () => {
+  draw();
+  reveal();
+});
+addEventListener("hashchange", followAddress);
+$("#sheet").addEventListener("click", (event) => {
+  if (selection() && !event.target.closest("a")) location.hash = unselected();
+});
+// A search is one entry in the history, however many keys it takes.
+$("#search").addEventListener("input", () => {
+  history[searched() === null ? "pushState" : "replaceState"](null, "", `#${searchAddress($("#search").value)}`);
   show();
-};
-$("#search").onkeydown = (event) => event.key === "Enter" && $("#details li a")?.click();
+});
 addEventListener("keydown", (event) => {
+  const isInSearch = event.target === $("#search");
+  if (event.ctrlKey || event.metaKey || event.isComposing) return;
   if (event.key === "Escape") {
-    $("#search").value = "";
-    deselect();
-  } else if (event.key === "/" && event.target !== $("#search")) {
+    // The browser would clear the box, and the search in the history with it.
+    event.preventDefault();
+    if (selection() || searched() !== null) location.hash = FRAME;
+  } else if (event.key === "Enter" && isInSearch && searched()?.trim()) {
+    $("#details li a")?.click();
+  } else if (event.key === "/" && !isInSearch) {
     event.preventDefault();
     $("#search").focus();
+    $("#search").select();
   }
 });

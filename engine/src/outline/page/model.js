@@ -12,18 +12,23 @@ const HAZARDS = [
 const { waves, resources, blocks } = plan;
 const steps = waves.flatMap((wave) => wave.steps);
 const edges = [];
+// The passes that don't run.
+const absentees = Object.entries({ "held back": plan.heldBack, culled: plan.culled, off: plan.off })
+  .flatMap(([state, passes]) => passes.map((pass) => Object.assign(pass, { type: "absent", state })));
 
 waves.forEach((wave, index) => {
   Object.assign(wave, { type: "wave", index, name: `Wave ${index}` });
   wave.steps.forEach((step) => (step.wave = wave));
 });
-resources.forEach((resource, index) => Object.assign(resource, { type: "resource", index, users: [] }));
+resources.forEach((resource, index) => Object.assign(resource, { type: "resource", index, users: [], absentUsers: [] }));
 steps.forEach((step, index) => {
   Object.assign(step, { type: "step", index, shortName: step.name, incoming: [], outgoing: [] });
   if (step.kind === "check") step.name = `check ${step.name}`;
-  step.uses = step.uses.map(([id, verb, usage, part]) => ({ step, resource: resources[id], verb, usage, part }));
-  step.uses.forEach((use) => use.resource.users.push(use));
 });
+for (const step of [...steps, ...absentees]) {
+  step.uses = step.uses.map(([id, verb, usage, part]) => ({ step, resource: resources[id], verb, usage, part }));
+  step.uses.forEach((use) => use.resource[step.type === "step" ? "users" : "absentUsers"].push(use));
+}
 // The reasons for one edge come together.
 for (const [before, after, kind, id, part] of plan.reasons) {
   const [from, to] = [steps[before], steps[after]];
@@ -41,6 +46,8 @@ for (const [before, after, kind, id, part] of plan.reasons) {
 const timedWaves = waves.filter((wave) => wave.time !== null);
 const totalTime = timedWaves.length ? timedWaves.reduce((sum, wave) => sum + wave.time, 0) : null;
 
+const isTimedTogether = (wave) => wave.time !== null && wave.steps.length > 1 && wave.steps.every((step) => step.time === null);
+
 const $ = (selector) => document.querySelector(selector);
 
 // Strings become text nodes, so a name is never read as markup.
@@ -51,10 +58,10 @@ function make(tag, classes, ...children) {
   return element;
 }
 
-// Something to click that selects a step, a wave or a resource.
+// Something to click that selects a pass, a wave or a resource.
 function link(thing, classes, ...children) {
   const element = make("a", classes, ...children);
-  element.href = `#${thing.type}-${thing.index}`;
+  element.href = `#${thing.address}`;
   return element;
 }
 
@@ -72,5 +79,6 @@ function scaled(value, base, units) {
 const bytes = (count) => scaled(count, 1024, ["B", "KiB", "MiB", "GiB"]);
 const time = (nanoseconds) => (nanoseconds === null ? "" : scaled(nanoseconds, 1000, ["ns", "µs", "ms", "s"]));
 const count = (number) => number.toLocaleString("en");
+const distinct = (things) => [...new Set(things)];
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
 const greatest = (things, measure) => things.reduce((most, thing) => Math.max(most, measure(thing) ?? 0), 0);

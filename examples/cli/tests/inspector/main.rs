@@ -1,5 +1,10 @@
 //! `heddle plan --html` and `--dot`, with Chromium and Graphviz reading what they write.
 
+mod browser;
+mod navigation;
+mod reasons;
+
+use browser::Browser;
 use serde_json::{Value, json};
 use std::{fs, process::Command};
 
@@ -37,46 +42,6 @@ impl Folder {
 
     fn read(&self, name: &str) -> String {
         fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    /// Opens `p.html`, and returns what the body of an `async` function returns there.
-    fn browse(&self, script: &str) -> Value {
-        let driver = format!(
-            "<script>
-            const all = (selector) => [...document.querySelectorAll(selector)];
-            const texts = (selector) => all(selector).map((it) => it.textContent);
-            const click = (element) => new Promise((done) => {{
-                addEventListener('hashchange', done, {{ once: true }});
-                element.click();
-            }});
-            const named = (selector, name) => all(selector).find((it) => it.textContent === name);
-            (async () => {{ {script} }})().catch((error) => error.stack).then((result) => {{
-                document.body.textContent = `result:${{encodeURIComponent(JSON.stringify(result))}}:end`;
-            }});
-            </script>"
-        );
-        fs::write(self.0.path().join("driven.html"), self.read("p.html") + &driver).unwrap();
-        let mut chromium = self.command(
-            "chromium",
-            "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-             --disable-component-update --disable-sync --user-data-dir=profile --window-size=1500,900 \
-             --virtual-time-budget=10000 --dump-dom driven.html",
-        );
-        // As root, Chromium starts only without its sandbox.
-        if succeeds(&mut self.command("id", "-u")).trim() == "0" {
-            chromium.arg("--no-sandbox");
-        }
-        // The validation layer's libraries are not the ones that it was built with.
-        let page = succeeds(chromium.env_remove("LD_LIBRARY_PATH"));
-        let encoded =
-            page.split_once("<body>result:").and_then(|(_, rest)| rest.split_once(":end"));
-        let mut pieces = encoded.expect("the script has finished").0.split('%');
-        let mut bytes = pieces.next().unwrap().as_bytes().to_vec();
-        for (hex, rest) in pieces.map(|piece| piece.split_at(2)) {
-            bytes.push(u8::from_str_radix(hex, 16).unwrap());
-            bytes.extend(rest.bytes());
-        }
-        serde_json::from_slice(&bytes).unwrap()
     }
 }
 
@@ -146,32 +111,24 @@ fn only_a_timed_plan_has_times() {
 #[ignore = "needs Chromium: run `./dev test --validate`"]
 fn the_page_explains_what_is_clicked() {
     let folder = Folder::with_graph(&round_trip(&["a", "b", "c"]));
-    let script = "
-        const seen = { nodes: texts('.node .name'), culled: texts('.absent'), times: all('.wave .time').length };
-        seen.hasTimeline = !document.querySelector('#timeline').hidden;
-        await click(all('.node').at(-1));
-        seen.reasons = texts('#details .why');
-        seen.related = texts('.node.related .name');
-        await click(named('.tenant', 'a'));
-        seen.resource = texts('#details h2, #details .mention');
-        await click(all('.wave')[1]);
-        seen.wave = texts('#details h2, #details .mention');
-        return seen;";
     for (arguments, times) in [("", 0), ("--time passes", 4)] {
         folder.plan(&format!("--html p.html --executor vulkan {arguments}"));
-        let expected = json!({
-            "nodes": ["a", "b", "c", "start"],
-            "culled": ["unread"],
-            "times": times,
-            "hasTimeline": times > 0,
-            "reasons": ["read after write c", "write after read start"],
-            "related": ["a", "c", "start"],
-            // Its users, and then what has its memory later.
-            "resource": ["a", "a", "b", "c"],
-            // Its pass, and then what is live.
-            "wave": ["Wave 1", "b", "a", "b"],
-        });
-        assert_eq!(folder.browse(script), expected);
+        let mut page = Browser::new(&folder);
+        assert_eq!(page.texts(".node .name"), json!(["a", "b", "c", "start"]));
+        assert_eq!(page.texts(".absent"), json!(["unread"]));
+        assert_eq!(page.get("all('.wave .time').length"), times);
+        assert_eq!(page.get("all('#timeline')[0].hidden"), times == 0);
+
+        page.click("all('.node').at(-1)");
+        let reasons = json!(["read after write c", "write after read start"]);
+        assert_eq!(page.texts("#details .why"), reasons);
+        assert_eq!(page.texts(".node.related .name"), json!(["a", "c", "start"]));
+        // Its users, and then what has its memory later.
+        page.click("named('.tenant', 'a')");
+        assert_eq!(page.texts("#details h2, #details .mention"), json!(["a", "a", "b", "c"]));
+        // Its pass, and then what is live.
+        page.click("all('.wave')[1]");
+        assert_eq!(page.texts("#details h2, #details .mention"), json!(["Wave 1", "b", "a", "b"]));
     }
 }
 
@@ -189,25 +146,20 @@ fn a_thousand_passes_are_all_drawn_apart_and_can_be_found() {
     }
     let folder = Folder::with_graph(&graph);
     folder.plan("--html p.html");
-    let seen = folder.browse(
-        "const overlaps = () => {
-            const boxes = all('.node').map((it) => it.getBoundingClientRect());
-            const meet = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-            return boxes.filter((a) => a.width < 10 || boxes.some((b) => meet(a, b))).length;
-        };
-        const seen = { nodes: all('.node').length, tenants: all('.tenant').length, overlaps: [overlaps()] };
-        document.querySelector('#legend input').click();
-        seen.overlaps.push(overlaps());
-        const search = document.querySelector('#search');
-        search.value = 'Chain 37 step 19';
-        search.dispatchEvent(new Event('input'));
-        await click(document.querySelector('#details li a'));
-        const { top, bottom } = document.querySelector('.node.selected').getBoundingClientRect();
-        return { ...seen, isInView: top > 0 && bottom < innerHeight, related: texts('.node.related') };",
-    );
+    let mut page = Browser::new(&folder);
+    let overlaps = "
+        const boxes = all('.node').map((it) => it.getBoundingClientRect());
+        const meet = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+        return boxes.filter((a) => a.width < 10 || boxes.some((b) => meet(a, b))).length;";
+    assert_eq!(page.get("[all('.node').length, all('.tenant').length]"), json!([1000, 950]));
+    assert_eq!(page.run(overlaps), 0);
+    page.click("all('#legend input')[0]");
+    assert_eq!((page.get("all('.tile').length"), page.run(overlaps)), (json!(0), json!(0)));
+
+    page.press("/Chain 37 step 19\r");
+    assert_eq!(page.get("isUnderPointer(all('.node.selected')[0])"), true);
     let related = [18, 19, 20].map(|step| format!("chain 37 step {step}"));
-    let expected = json!({ "nodes": 1000, "tenants": 950, "overlaps": [0, 0], "isInView": true, "related": related });
-    assert_eq!(seen, expected);
+    assert_eq!(page.texts(".node.related"), json!(related));
 }
 
 #[test]
@@ -215,7 +167,7 @@ fn a_thousand_passes_are_all_drawn_apart_and_can_be_found() {
 fn an_empty_graph_has_a_page() {
     let folder = Folder::with_graph("version = 1");
     folder.plan("--html p.html");
-    assert_eq!(folder.browse("return texts('.subtitle');"), json!(["No pass runs in this frame."]));
+    assert_eq!(Browser::new(&folder).texts(".subtitle"), json!(["No pass runs in this frame."]));
 }
 
 #[test]
@@ -223,16 +175,14 @@ fn an_empty_graph_has_a_page() {
 fn hostile_names_stay_text() {
     let folder = Folder::with_graph(&round_trip(&HOSTILE));
     folder.plan("--html p.html --dot p.dot");
-    let seen = folder.browse(
-        "const headings = [];
-        for (const link of all('.node, .tenant')) {
-            await click(link);
-            headings.push(...texts('h2'));
-        }
-        return { title: document.title, added: all('img, script').length - 3, headings };",
-    );
-    let headings = [&HOSTILE[..], &["start"], &HOSTILE].concat();
-    assert_eq!(seen, json!({ "title": "Heddle", "added": 0, "headings": headings }));
+    let mut page = Browser::new(&folder);
+    for (index, name) in [&HOSTILE[..], &["start"], &HOSTILE].concat().into_iter().enumerate() {
+        page.click(&format!("all('.node, .tenant')[{index}]"));
+        assert_eq!(page.texts("h2"), json!([name]));
+    }
+    page.press(&format!("/{}", HOSTILE[1]));
+    assert_eq!(page.texts("h2"), json!([format!("“{}”", HOSTILE[1])]));
+    assert_eq!(page.get("[document.title, all('img, script').length]"), json!(["Heddle", 2]));
 
     // The text that Graphviz draws for each node, after it has read the escapes.
     let drawn = succeeds(folder.command("dot", "-Tjson p.dot").env_remove("LD_LIBRARY_PATH"));
