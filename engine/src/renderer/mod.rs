@@ -1,6 +1,7 @@
 //! The half of Heddle that owns the GPU. It never touches a `World`.
 
 mod apply;
+mod buffer_types;
 mod commands;
 mod compiled;
 mod conveying;
