@@ -73,9 +73,9 @@ pub struct GraphArguments {
     /// Save a buffer or a texture, in the same formats
     #[arg(long = "out", value_name = "NAME=FILE", value_parser = named_file)]
     pub outputs: Vec<NamedFile>,
-    /// How video's colours convert to and from a texture's
-    #[arg(long, default_value = "bt601")]
-    pub matrix: crate::video::Matrix,
+    /// The matrix of Y4M video, and of YUV ops that name none [default: bt601, or bt709 with no video]
+    #[arg(long)]
+    pub matrix: Option<crate::video::Matrix>,
     #[command(flatten)]
     pub gpu: EngineArguments,
 }

@@ -5,8 +5,8 @@ use crate::data::{File, Limit};
 use crate::gpu::{DeviceArguments, EngineArguments};
 use crate::graph_file::{Document, Loaded, ReadShader, ShaderFile, Videos, load};
 use crate::output::{self, Outputs};
-use crate::video::{self, Feed, Filter, Input, Pump, Reader};
-use anyhow::{Context, Result};
+use crate::video::{self, Feed, Filter, Input, Matrix, Pump, Reader};
+use anyhow::{Context, Error, Result, anyhow};
 use heddle::{Engine, Executor, Report};
 use std::io::{Write, stdout};
 use std::path::Path;
@@ -26,9 +26,11 @@ pub fn run(arguments: &RunArguments, read: ReadShader) -> Result<()> {
             slots: arguments.video.slots,
             max_frames,
         };
-        let (frames, report) = pump.run(&mut engine, &loaded, &mut outputs)?;
-        (frames, report.map(|report| loaded.account_for(report)).transpose()?.unwrap_or_default())
+        let (frames, report) = (pump.run(&mut engine, &loaded, &mut outputs))
+            .map_err(|error| explain_closed_pipe(error, arguments))?;
+        (frames, loaded.account_for(report)?)
     };
+    loaded.warn_of_faults(&report);
     save(&mut engine, &loaded, &arguments.graph.outputs, &mut outputs)?;
     if let Some(path) = &arguments.stats {
         let renderer = engine.renderer();
@@ -53,16 +55,25 @@ pub fn run(arguments: &RunArguments, read: ReadShader) -> Result<()> {
     outputs.commit()
 }
 
+/// A reader that leaves ends the run, which is a failure if that cuts another output short.
+fn explain_closed_pipe(error: Error, arguments: &RunArguments) -> Error {
+    let outputs = arguments.graph.outputs.len() + usize::from(arguments.stats.is_some());
+    match output::is_closed_pipe(&error) && outputs > 1 {
+        true => anyhow!("{error:#}; that cut the run short, so no file is written"),
+        false => error,
+    }
+}
+
 pub fn demo(picture: Option<&Path>, gpu: &EngineArguments) -> Result<()> {
     macro_rules! embedded {
         ($name:literal) => {
-            File { path: $name.into(), bytes: include_bytes!(concat!("../demo/", $name)).into() }
+            File::holding(Path::new($name), include_bytes!(concat!("../demo/", $name)).into())
         };
     }
     // The graph has only this one.
     let shader = |_: &Path| Ok(ShaderFile::wgsl(embedded!("highlights.wgsl").into_text()?));
     let photo =
-        picture.map_or_else(|| Ok(embedded!("rocket.jpg")), |it| File::read(it, Limit::Data))?;
+        picture.map_or_else(|| Ok(embedded!("rocket.jpg")), |it| File::open(it, Limit::Data))?;
     let outputs = [NamedFile { name: "result".into(), path: "heddle-demo.png".into() }];
 
     let mut engine = gpu.engine()?;
@@ -77,15 +88,14 @@ pub fn demo(picture: Option<&Path>, gpu: &EngineArguments) -> Result<()> {
     let report = run_frames(&mut engine, &loaded, 1)?;
     let mut files = Outputs::default();
     save(&mut engine, &loaded, &outputs, &mut files)?;
-    files.commit()?;
     let (executor, adapter) =
         (engine.renderer().executor(), engine.renderer().device().adapter_info().name);
-    Ok(write!(
-        stdout(),
+    files.print(format!(
         "{adapter}, {executor} executor\n{}wrote {}\n",
         summary(&report),
         outputs[0].path.display()
-    )?)
+    ));
+    files.commit()
 }
 
 pub fn devices(gpu: &DeviceArguments) -> Result<()> {
@@ -116,10 +126,10 @@ fn open_with_videos(
     arguments: &GraphArguments,
     read: ReadShader,
 ) -> Result<(Engine, Loaded, Vec<Reader>)> {
-    let document = Document::new(File::read(&arguments.path, Limit::Source)?)?;
+    let document = Document::new(File::open(&arguments.path, Limit::Source)?)?;
     let inputs = Input::open_all(arguments.inputs.iter().map(|input| &*input.path))?;
     let (mut files, mut readers) = (Vec::new(), Vec::new());
-    let mut videos = Videos { inputs: Vec::new(), matrix: arguments.matrix };
+    let mut videos = Videos::default();
     for (NamedFile { name, .. }, input) in arguments.inputs.iter().zip(inputs) {
         match input {
             Input::File(file) => files.push((name.as_str(), file)),
@@ -129,16 +139,21 @@ fn open_with_videos(
             }
         }
     }
+    // Y4M has FFmpeg's default, and the YUV ops must undo just what its conversion does.
+    let has_video =
+        !readers.is_empty() || arguments.outputs.iter().any(|it| video::is_named(&it.path));
+    videos.matrix =
+        arguments.matrix.unwrap_or(if has_video { Matrix::Bt601 } else { Matrix::Bt709 });
     let mut engine = arguments.gpu.engine()?;
     let loaded = load(&mut engine, document, read, files, &videos, &arguments.outputs)?;
     Ok((engine, loaded, readers))
 }
 
 /// Returns the first frame's report.
-fn run_frames(engine: &mut Engine, loaded: &Loaded, frames: u64) -> Result<Report> {
+pub fn run_frames(engine: &mut Engine, loaded: &Loaded, frames: u64) -> Result<Report> {
     let mut first = None;
     for number in 0..frames {
-        loaded.prepare(engine, number, &[]);
+        loaded.prepare(engine, number, &[])?;
         let frame = engine.record_when_ready(loaded.graph, &[])?;
         first.get_or_insert(loaded.account_for(frame.report())?);
         frame.submit()?;

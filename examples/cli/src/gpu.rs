@@ -104,9 +104,11 @@ impl DeviceArguments {
 }
 
 impl GpuArguments {
-    pub fn launcher(&self) -> Result<Launcher> {
-        let (adapter, device, queue) = self.device.open()?;
-        Ok(Launcher::new(&adapter, &device, &queue, self.options()?)?)
+    /// Also returns what `ask` finds out from an engine on the same device.
+    pub fn launcher<T>(&self, ask: impl FnOnce(&mut Engine) -> T) -> Result<(Launcher, T)> {
+        let ((adapter, device, queue), options) = (self.device.open()?, self.options()?);
+        let answer = ask(&mut Engine::new(&adapter, &device, &queue, options.clone())?);
+        Ok((Launcher::new(&adapter, &device, &queue, options)?, answer))
     }
 
     fn options(&self) -> Result<Options> {

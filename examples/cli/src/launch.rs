@@ -1,12 +1,12 @@
 //! `heddle launch`: runs one kernel on files.
 
-use crate::data::{BufferData, File, Limit, extension};
+use crate::data::{BufferData, DeviceLimits, File, Limit, Use, extension};
 use crate::gpu::GpuArguments;
 use crate::output::Outputs;
 use anyhow::{Context, Result, ensure};
-use heddle::{Launch, LaunchTimes, Number, Params, Shader};
-use std::io::{Write, stdout};
-use std::{path::PathBuf, str::FromStr, time::Duration};
+use heddle::{Dispatch, Engine, Launch, LaunchTimes, Number, Params, Shader};
+use std::path::{Path, PathBuf};
+use std::{collections::HashMap, str::FromStr, time::Duration};
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
 
@@ -54,10 +54,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         "{} is not a compiled kernel; shaders' sources go in a graph file, for `heddle run`",
         arguments.kernel.display()
     );
-    let shader = shader(File::read(&arguments.kernel, Limit::Source)?);
-    let arrays = arguments.files.iter().map(|path| {
-        let mut data = BufferData::default();
-        let bytes = data.load(File::read(path, Limit::Data)?);
+    let shader = shader(&arguments.kernel)?;
+    let (mut launcher, (limits, uses)) = arguments
+        .gpu
+        .launcher(|engine| (DeviceLimits::of(engine), arguments.uses(engine, &shader)))?;
+    let arrays = arguments.files.iter().enumerate().map(|(index, path)| {
+        let (mut data, uses) = (BufferData::default(), uses.get(&index).cloned());
+        let check_size = |bytes| limits.check_buffer(bytes, uses.is_some());
+        let bytes = data.load(File::open(path, Limit::Data)?, uses.as_slice(), check_size);
         Ok((bytes.with_context(|| format!("can't load {}", path.display()))?, data))
     });
     let mut arrays: Vec<_> = arrays.collect::<Result<_>>()?;
@@ -67,7 +71,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let is_saved = arguments.outputs.iter().any(|(saved, _)| *saved == index);
         launch = if is_saved { launch.in_out(bytes) } else { launch.input(bytes) };
     }
-    let mut launcher = arguments.gpu.launcher()?;
     let LaunchTimes { shader, submit, wait, .. } = launcher.launch(&shader, launch)?;
 
     let mut outputs = Outputs::default();
@@ -75,13 +78,34 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let (bytes, data) = &arrays[*index];
         outputs.add(path, data.encode(bytes.clone(), path)?)?;
     }
-    outputs.commit()?;
     let time = |time: Duration| format!("{:.1} µs", time.as_secs_f64() * 1e6);
     let (shader, submit, wait) = (shader.map_or("unknown".into(), time), time(submit), time(wait));
-    Ok(writeln!(stdout(), "shader: {shader}\nsubmit: {submit}\nwait: {wait}")?)
+    outputs.print(format!("shader: {shader}\nsubmit: {submit}\nwait: {wait}\n"));
+    outputs.commit()
 }
 
 impl Arguments {
+    /// How the kernel uses each `--arg`. A kernel that is at fault has no uses, and its launch says why.
+    fn uses(&self, engine: &mut Engine, shader: &Shader) -> HashMap<usize, Use> {
+        let mut dispatch = Dispatch::new(engine.spawn(shader.clone()));
+        dispatch = self.entry.clone().into_iter().fold(dispatch, Dispatch::entry);
+        dispatch = self.workgroup_size.into_iter().fold(dispatch, Dispatch::workgroup_size);
+        for (name, value) in self.constants.clone() {
+            dispatch = dispatch.constant(name, value);
+        }
+        for (name, len) in self.shared.clone() {
+            dispatch = dispatch.shared_length(name, len);
+        }
+        let buffers = engine.renderer().buffer_types(&dispatch).unwrap_or_default();
+        let filled = buffers.iter().filter(|it| it.takes_params && !self.params.is_empty());
+        let filled = filled.map(|it| it.position).min().unwrap_or(usize::MAX);
+        let uses = buffers.into_iter().filter(|it| it.position != filled).filter_map(|it| {
+            let found = Use::of_shader("the kernel".to_owned(), &Vec::from_iter(it.scalars))?;
+            Some((it.position - usize::from(it.position > filled), found))
+        });
+        uses.collect()
+    }
+
     fn specialized<'a>(&self) -> Launch<'a> {
         let mut params = Params::new();
         self.params.iter().for_each(|(name, numbers)| params.set(name, &numbers[..]));
@@ -99,12 +123,13 @@ impl Arguments {
 }
 
 /// A container starts with its count of kernels, which is never SPIR-V's magic number.
-fn shader(File { path, bytes }: File) -> Shader {
+fn shader(path: &Path) -> Result<Shader> {
+    let bytes = File::open(path, Limit::Source)?.into_bytes()?;
     let magic = [SPIRV_MAGIC.to_le_bytes(), SPIRV_MAGIC.to_be_bytes()];
     let is_spirv = magic.iter().any(|magic| bytes.starts_with(magic));
     // SAFETY: whoever runs the command vouches for the kernel and its arguments, as its help says.
     let shader = unsafe { if is_spirv { Shader::spirv(bytes) } else { Shader::halide(bytes) } };
-    shader.path(path.display().to_string())
+    Ok(shader.path(path.display().to_string()))
 }
 
 /// Axes that are left out are 1.
@@ -138,7 +163,7 @@ fn param(text: &str) -> Result<(String, Vec<Number>), String> {
         let flag = text.parse::<bool>().map(u32::from);
         let whole = flag.or_else(|_| text.parse()).map(Number::Unsigned);
         let whole = whole.or_else(|_| text.parse().map(Number::Signed));
-        whole.or_else(|_| parse(text).map(Number::Float))
+        whole.or_else(|_| parse(text).map(Number::Double))
     };
     Ok((name, values.split(',').map(str::trim).map(number).collect::<Result<_, _>>()?))
 }

@@ -1,5 +1,6 @@
 //! The `heddle` command: runs and plans graph files, on Heddle's public API.
 
+mod allocator;
 mod arguments;
 mod commands;
 mod data;
@@ -10,6 +11,8 @@ mod launch;
 mod output;
 mod pack;
 mod plan;
+mod properties;
+mod suggest;
 mod video;
 mod watch;
 
@@ -33,10 +36,10 @@ fn main() -> ExitCode {
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
-        // The reader has all that it wants, as with `| head`.
+        // The reader of the only output has all that it wants, as with `| head`.
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            output::note(format_args!("error: {error:#}"));
             ExitCode::FAILURE
         }
     }

@@ -1,16 +1,15 @@
 //! `heddle plan`.
 
 use crate::arguments::GraphArguments;
-use crate::commands::{open, summary};
+use crate::commands::{open, run_frames, summary};
 use crate::graph_file::{Loaded, ShaderFile};
 use crate::output::{self, Outputs};
 use anyhow::Result;
 use heddle::{Engine, GpuTiming};
-use std::io::{Write, stdout};
 use std::path::PathBuf;
 
 /// Enough for the commands to have settled into the form that they keep.
-const TIMED_FRAMES: usize = 8;
+const TIMED_FRAMES: u64 = 8;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -40,6 +39,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let frame = engine.record_when_ready(loaded.graph, &[])?;
     let (report, outline) = (loaded.account_for(frame.report())?, frame.outline());
+    loaded.warn_of_faults(&report);
     let mut outputs = Outputs::default();
     if let Some(path) = &arguments.html {
         outputs.add(path, outline.html().into_bytes())?;
@@ -47,8 +47,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if let Some(path) = &arguments.dot {
         outputs.add(path, outline.dot().into_bytes())?;
     }
-    outputs.commit()?;
-    Ok(write!(stdout(), "{outline}\n{}", summary(&report))?)
+    outputs.print(format!("{outline}\n{}", summary(&report)));
+    outputs.commit()
 }
 
 fn time(engine: &mut Engine, loaded: &Loaded, timed: Timed) -> Result<()> {
@@ -56,9 +56,7 @@ fn time(engine: &mut Engine, loaded: &Loaded, timed: Timed) -> Result<()> {
         Timed::Waves => GpuTiming::Waves,
         Timed::Passes => GpuTiming::Passes,
     });
-    for _ in 0..TIMED_FRAMES {
-        engine.run(loaded.graph).map_err(|fault| loaded.locate(&fault))?;
-    }
+    run_frames(engine, loaded, TIMED_FRAMES)?;
     if !engine.renderer().device().features().contains(wgpu::Features::TIMESTAMP_QUERY) {
         output::warn("this device has no timestamps, so nothing has a time");
     }

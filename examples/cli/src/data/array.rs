@@ -1,7 +1,6 @@
-//! Arrays of numbers, and the `.npy` format.
+//! Arrays of numbers, and conversions between their types.
 
-use anyhow::{Context, Result, bail, ensure};
-use npyz::{DType, Endianness, NpyHeader, TypeChar, WriterBuilder};
+use anyhow::{Result, bail, ensure};
 
 /// The type of an array's numbers, with its width in bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,22 +54,55 @@ impl Element {
         }
     }
 
+    /// Whether it can hold a float: exactly if it is an integer type, and else without overflow.
+    pub fn holds(self, value: f64) -> bool {
+        match self {
+            Element::Float(_) => self.rounded(value).is_finite() || !value.is_finite(),
+            _ => value.fract() == 0.0 && self.holds_integer(value as i128),
+        }
+    }
+
     pub fn check_holds(self, value: f64) -> Result<()> {
-        let (least, most) = self.bounds();
-        let fits = self.is_float() || value.fract() == 0.0 && (least..=most).contains(&value);
-        ensure!(fits, "it has the value {value}, which {self} can't hold");
+        ensure!(self.holds(value), "it has the value {value}, which {self} can't hold");
         Ok(())
     }
 
-    pub fn decode(self, bytes: &[u8]) -> f64 {
+    fn holds_integer(self, value: i128) -> bool {
+        let bits = 8 * self.width();
+        match self {
+            Element::Unsigned(_) => value >> bits == 0,
+            Element::Signed(_) => matches!(value >> (bits - 1), 0 | -1),
+            Element::Float(_) => self.rounded(value as f64) as i128 == value,
+        }
+    }
+
+    /// The nearest value of a float type.
+    fn rounded(self, value: f64) -> f64 {
+        match self.width() {
+            2 => half::f16::from_f64(value).into(),
+            4 => (value as f32).into(),
+            _ => value,
+        }
+    }
+
+    /// The value of an integer type, or the bits of a float.
+    fn decode_integer(self, bytes: &[u8]) -> i128 {
         let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         let spare = 64 - 8 * self.width();
         match self {
-            Element::Unsigned(_) => bits as f64,
-            Element::Signed(_) => ((bits << spare).cast_signed() >> spare) as f64,
+            Element::Signed(_) => ((bits << spare).cast_signed() >> spare).into(),
+            _ => bits.into(),
+        }
+    }
+
+    pub fn decode(self, bytes: &[u8]) -> f64 {
+        let bits = self.decode_integer(bytes);
+        match self {
+            Element::Unsigned(_) => bits as u64 as f64,
+            Element::Signed(_) => bits as i64 as f64,
             Element::Float(2) => half::f16::from_bits(bits as u16).into(),
             Element::Float(4) => f32::from_bits(bits as u32).into(),
-            Element::Float(_) => f64::from_bits(bits),
+            Element::Float(_) => f64::from_bits(bits as u64),
         }
     }
 
@@ -85,7 +117,7 @@ impl Element {
         out.extend_from_slice(&bits.to_le_bytes()[..self.width()]);
     }
 
-    fn letter(self) -> char {
+    pub fn letter(self) -> char {
         match self {
             Element::Unsigned(_) => 'u',
             Element::Signed(_) => 'i',
@@ -101,74 +133,39 @@ impl std::fmt::Display for Element {
 }
 
 impl Array {
-    pub fn from_npy(mut file: &[u8]) -> Result<Array> {
-        let header = NpyHeader::from_reader(&mut file).context("it is not a .npy file")?;
-        let DType::Plain(dtype) = header.dtype() else {
-            bail!("it holds records; save a plain array, or raw bytes")
-        };
-        let width = dtype.size_field() as usize;
-        let element = match dtype.type_char() {
-            TypeChar::Uint | TypeChar::Bool => Some(Element::Unsigned(width)),
-            TypeChar::Int => Some(Element::Signed(width)),
-            TypeChar::Float => Some(Element::Float(width)),
-            _ => None,
-        };
-        let element = element.filter(|it| Element::ALL.contains(it));
-        let element = element.with_context(|| {
-            format!("its type is {dtype}, not an integer or a float of up to 64 bits")
-        })?;
-        let (shape, strides) = (header.shape(), header.strides());
-        let needed = shape.iter().fold(width as u64, |bytes, &len| bytes.saturating_mul(len));
-        ensure!(
-            needed <= file.len() as u64,
-            "it is cut short: its shape needs {needed} bytes, and it has {}",
-            file.len()
-        );
-
-        let mut bytes = file[..needed as usize].to_vec();
-        if header.order() == npyz::Order::Fortran {
-            for (index, target) in (0..).zip(bytes.chunks_mut(width)) {
-                let axes = shape.iter().zip(strides).rev();
-                let (_, stored) = axes.fold((index, 0), |(rest, at), (len, stride)| {
-                    (rest / len, at + rest % len * stride)
-                });
-                target.copy_from_slice(&file[stored as usize * width..][..width]);
-            }
-        }
-        if dtype.endianness() == Endianness::Big {
-            bytes.chunks_mut(width).for_each(<[u8]>::reverse);
-        }
-        Ok(Array { element, shape: shape.to_vec(), bytes })
-    }
-
-    pub fn to_npy(&self) -> Result<Vec<u8>> {
-        let order = if self.element.width() == 1 { '|' } else { '<' };
-        let dtype = DType::Plain(
-            format!("{order}{}{}", self.element.letter(), self.element.width()).parse()?,
-        );
-        let options = npyz::WriteOptions::new_header_only().dtype(dtype).shape(&self.shape);
-        Ok([&options.writer(Vec::new()).write_header_only()?, &self.bytes[..]].concat())
-    }
-
     pub fn values(&self) -> impl Iterator<Item = f64> {
         self.bytes.chunks(self.element.width()).map(|bytes| self.element.decode(bytes))
     }
 
-    /// The same values as another type. Floats may be rounded to floats; nothing else may change.
+    /// Fails unless each value is one of `element`'s, or is a float that rounds to one of its floats.
+    pub fn check_fits(&self, element: Element) -> Result<()> {
+        if self.element.is_float() {
+            return self.values().try_for_each(|value| element.check_holds(value));
+        }
+        let numbers = self.bytes.chunks(self.element.width());
+        let mut values = numbers.map(|bytes| self.element.decode_integer(bytes));
+        match values.find(|&value| !element.holds_integer(value)) {
+            Some(value) => bail!("it has the value {value}, which {element} can't hold"),
+            None => Ok(()),
+        }
+    }
+
+    /// The same values as another type, if they [fit](Self::check_fits).
     pub fn convert(self, element: Element) -> Result<Array> {
         if element == self.element {
             return Ok(self);
         }
-        // An `f64` would round these, and the ones that fit have the same bytes.
-        if [element, self.element].iter().all(|it| it.width() == 8 && !it.is_float()) {
-            self.values().try_for_each(|value| element.check_holds(value))?;
+        self.check_fits(element)?;
+        // Integers of one width have the same bytes, and an `f64` would round the widest.
+        if element.width() == self.element.width()
+            && !element.is_float()
+            && !self.element.is_float()
+        {
             return Ok(Array { element, ..self });
         }
-        let mut bytes = Vec::new();
-        for value in self.values() {
-            element.check_holds(value)?;
-            element.encode(value, &mut bytes);
-        }
+        let mut bytes =
+            Vec::with_capacity(self.bytes.len() / self.element.width() * element.width());
+        self.values().for_each(|value| element.encode(value, &mut bytes));
         Ok(Array { element, bytes, ..self })
     }
 }

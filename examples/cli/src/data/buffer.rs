@@ -1,8 +1,9 @@
 //! Buffers as `.bin` and `.npy` files.
 
 use super::array::{Array, Element};
-use super::{File, extension, is_picture};
-use anyhow::{Result, bail, ensure};
+use super::npy::{self, NpyFile};
+use super::{File, Use, extension, is_picture};
+use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
 
 /// How a buffer's bytes are laid out in a `.npy` file, as far as is known.
@@ -10,36 +11,53 @@ use std::path::Path;
 pub struct BufferData {
     /// The `type` in the graph file.
     pub declared: Option<Element>,
-    /// The type that shaders bind it as.
+    /// The type that passes bind it as.
     pub bound: Option<Element>,
     loaded: Option<(Element, Vec<u64>)>,
 }
 
 impl BufferData {
-    pub fn load(&mut self, file: File) -> Result<Vec<u8>> {
+    /// An array gets the type that its `uses` need. `check_size` sees the size before much is read.
+    pub fn load(
+        &mut self,
+        file: File,
+        uses: &[Use],
+        check_size: impl Fn(u64) -> Result<()>,
+    ) -> Result<Vec<u8>> {
         match extension(&file.path).as_str() {
             "npy" => {}
             other @ ("npz" | "csv") => bail!(".{other} files are not read; save one array as .npy"),
             _ if is_picture(&file.path) => bail!("a picture needs a texture, and this is a buffer"),
-            _ => return Ok(file.bytes),
+            _ => return check_size(file.len).and_then(|()| file.into_bytes()),
         }
-        let array = Array::from_npy(&file.bytes)?;
-        // NumPy's default types are 64 bits wide, and as raw bytes they would be nonsense.
-        let narrower = self.bound.filter(|bound| array.element.width() == 8 && bound.width() < 8);
-        let element = self.declared.or(narrower).unwrap_or(array.element);
-        let array = array.convert(element)?;
-        self.loaded = Some((element, array.shape));
+        let file = NpyFile::open(file)?;
+        let stored = file.element;
+        let (targets, reason) = self.conversions(stored, uses);
+        check_size(file.bytes_as(targets.first().copied().unwrap_or(stored)))?;
+
+        let mut array = file.read()?;
+        if let Some((&last, others)) = targets.split_last() {
+            let target = others.iter().copied().find(|&it| array.check_fits(it).is_ok());
+            array = array.convert(target.unwrap_or(last)).context(reason)?;
+        }
+        let is_meant = self.declared.is_some() || uses.iter().any(|it| it.accepts(array.element));
+        uses.iter().try_for_each(|it| it.check(&array, is_meant))?;
+        self.loaded = Some((array.element, array.shape));
         Ok(array.bytes)
     }
 
-    /// The loaded array's type, if shaders may well take its bytes for other numbers.
-    pub fn doubtful_element(&self) -> Option<Element> {
-        let &(element, _) = self.loaded.as_ref().filter(|_| self.declared.is_none())?;
-        // Small integers and halves are often packed into words on purpose.
-        let is_doubtful = self.bound.map_or(element.width() == 8, |bound| {
-            bound != element && (bound.is_float() || element.is_float() && element.width() > 2)
-        });
-        is_doubtful.then_some(element)
+    /// The types to try for an array, which have one width, and what asks for them.
+    fn conversions(&self, stored: Element, uses: &[Use]) -> (Vec<Element>, String) {
+        match (self.declared, uses.iter().min_by_key(|it| (!it.accepts(stored), it.is_partial))) {
+            (Some(declared), _) => (
+                vec![declared],
+                format!("it holds {stored}, and the buffer's `type` is {declared}"),
+            ),
+            (None, Some(first)) if !first.accepts(stored) => {
+                (first.conversions(stored), first.mismatch(stored))
+            }
+            _ => Default::default(),
+        }
     }
 
     pub fn check_output(path: &Path) -> Result<()> {
@@ -62,6 +80,6 @@ impl BufferData {
             len.is_multiple_of(element.width()),
             "{len} bytes are not a whole number of {element}"
         );
-        Array { element, shape, bytes }.to_npy()
+        npy::encode(Array { element, shape, bytes })
     }
 }

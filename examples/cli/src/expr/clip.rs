@@ -1,7 +1,7 @@
 //! Pictures and videos alike, as planes of samples.
 
 use super::options::Depth;
-use crate::data::{Element, TexelFormat, TextureData};
+use crate::data::{DeviceLimits, Element, Profile, TexelFormat, TextureData, TextureFile};
 use crate::video::{self, Chroma, Input, Reader};
 use anyhow::{Context, Result, bail};
 use std::path::Path;
@@ -10,6 +10,7 @@ pub struct Clip {
     pub name: String,
     pub shape: Shape,
     pub source: Source,
+    pub profile: Option<Profile>,
 }
 
 #[derive(Clone)]
@@ -28,7 +29,7 @@ pub enum Source {
 }
 
 impl Clip {
-    pub fn new(input: Input) -> Result<Self> {
+    pub fn new(input: Input, limits: DeviceLimits) -> Result<Self> {
         let file = match input {
             Input::File(file) => file,
             Input::Video(reader) => {
@@ -36,12 +37,15 @@ impl Clip {
                 let (planes, depth) = (format.planes(), Depth::integer(format.bits));
                 let shape = Shape { planes, depth, has_alpha: format.chroma == Chroma::C444Alpha };
                 let name = video::input_name(&reader.path);
-                return Ok(Clip { name, shape, source: Source::Video(reader) });
+                shape.check_size(limits).with_context(|| format!("can't load {name}"))?;
+                return Ok(Clip { name, shape, source: Source::Video(reader), profile: None });
             }
         };
         let name = video::input_name(&file.path);
-        let TextureData { format, size: [width, height, _], bytes } =
-            TextureData::load_as_stored(&file).with_context(|| format!("can't load {name}"))?;
+        let unloadable = || format!("can't load {name}");
+        let file = TextureFile::open(file, false).with_context(unloadable)?;
+        let ([width, height, _], profile) = (file.size, file.profile());
+        let format = file.stored_format().with_context(unloadable)?;
         let depth = match format.element {
             Element::Unsigned(width @ (1 | 2)) => Depth::integer(width as u32 * 8),
             Element::Float(2) => Depth::F16,
@@ -49,13 +53,16 @@ impl Clip {
             other => bail!("{name} holds {other}, and samples are u8, u16, f16 or f32"),
         };
         let (channels, sample) = (format.channels, format.element.width());
+        let planes = vec![[width, height]; channels];
+        let shape = Shape { planes, depth, has_alpha: channels.is_multiple_of(2) };
+        let bytes = shape.check_size(limits).and_then(|()| file.read_as_stored());
+        let bytes = bytes.with_context(unloadable)?;
         let plane = |channel| {
             let samples = bytes.chunks(sample).skip(channel).step_by(channels);
             samples.flatten().copied().collect()
         };
-        let planes = vec![[width, height]; channels];
-        let shape = Shape { planes, depth, has_alpha: channels.is_multiple_of(2) };
-        Ok(Clip { name, shape, source: Source::Picture((0..channels).map(plane).collect()) })
+        let source = Source::Picture((0..channels).map(plane).collect());
+        Ok(Clip { name, shape, source, profile })
     }
 }
 
@@ -79,8 +86,18 @@ impl Shape {
         width * height * u64::from(self.depth.sample.bytes())
     }
 
+    /// Fails if the device can't bind its first plane, which is the largest.
+    pub fn check_size(&self, limits: DeviceLimits) -> Result<()> {
+        limits.check_buffer(self.plane_bytes(0), true)
+    }
+
     /// A picture's file.
-    pub fn encode(&self, mut planes: Vec<Vec<u8>>, path: &Path) -> Result<Vec<u8>> {
+    pub fn encode(
+        &self,
+        mut planes: Vec<Vec<u8>>,
+        path: &Path,
+        profiles: &[Profile],
+    ) -> Result<Vec<u8>> {
         // Two channels would be saved as red and green.
         if planes.len() == 2 && crate::data::extension(path) != "npy" {
             planes.splice(..0, [planes[0].clone(), planes[0].clone()]);
@@ -94,6 +111,6 @@ impl Shape {
         let texel = |start| planes.iter().flat_map(move |plane| &plane[start..start + sample]);
         let bytes = (0..planes[0].len()).step_by(sample).flat_map(texel).copied().collect();
         let format = TexelFormat::plain(planes.len(), element);
-        TextureData { format, size: [width, height, 1], bytes }.encode(path, false)
+        TextureData { format, size: [width, height, 1], bytes }.encode(path, false, profiles)
     }
 }

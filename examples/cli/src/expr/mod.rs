@@ -6,8 +6,8 @@ mod planes;
 
 pub use options::Arguments;
 
-use crate::data::{TextureData, extension, is_picture};
-use crate::output::Outputs;
+use crate::data::{DeviceLimits, TextureData, extension, is_picture};
+use crate::output::{Outputs, is_closed_pipe};
 use crate::video::{self, Feed, Filter, Format, Header, Input, Pump, Sink};
 use anyhow::{Context, Result, bail, ensure};
 use clip::{Clip, Shape, Source};
@@ -20,24 +20,30 @@ use std::path::Path;
 pub fn run(arguments: &Arguments) -> Result<()> {
     let expressions = planes::parse(arguments)?;
     let inputs = Input::open_all(arguments.inputs.iter().map(|path| &**path))?;
-    let clips = inputs.into_iter().map(Clip::new).collect::<Result<Vec<_>>>()?;
+    // Shaders print with no GPU.
+    let mut engine = arguments.output.as_ref().map(|_| arguments.gpu.engine()).transpose()?;
+    let limits = engine.as_mut().map_or(DeviceLimits::NONE, DeviceLimits::of);
+    let clips = inputs.into_iter().map(|it| Clip::new(it, limits)).collect::<Result<Vec<_>>>()?;
     let first = &clips[0].shape;
     let shape = Shape { depth: arguments.depth.unwrap_or(first.depth), ..first.clone() };
     let build = |buffers: &[_]| planes::build(arguments, &expressions, &clips, &shape, buffers);
 
-    // Mistakes show, and shaders print, with no GPU.
     let unbound = build(&vec![vec![Entity::PLACEHOLDER; 4]; clips.len() + 1])?;
-    let Some(path) = &arguments.output else { return print_shaders(&unbound) };
+    let Some((path, mut engine)) = arguments.output.as_ref().zip(engine) else {
+        return print_shaders(&unbound);
+    };
+    shape.check_size(limits).with_context(|| format!("can't save {}", path.display()))?;
+    let awaited = planes::awaited_properties(arguments, &clips)?;
     let header = output_header(&clips, &shape, path)?;
     if arguments.print_shader {
         ensure!(
             !video::is_standard_stream(path),
             "--print-shader and `-o -` both need standard output"
         );
-        print_shaders(&unbound)?;
+        // The output is still wanted if the reader of the shaders leaves.
+        print_shaders(&unbound).or_else(|it| if is_closed_pipe(&it) { Ok(()) } else { Err(it) })?;
     }
 
-    let mut engine = arguments.gpu.engine()?;
     let mut buffers: Vec<_> = clips.iter().map(|clip| spawn_input(&mut engine, clip)).collect();
     let results = spawn_planes(&mut engine, "output", &shape);
     buffers.push(results.clone());
@@ -46,7 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         (engine.spawn((pass.clone(), Name::new(format!("plane {plane}")), PassOf(graph))), pass)
     };
     let passes = build(&buffers)?.into_iter().enumerate().map(spawn).collect();
-    let mut passes = Passes { passes, videos: Vec::new() };
+    let mut passes = Passes { passes, videos: Vec::new(), awaited };
 
     let mut outputs = Outputs::default();
     if let Some(header) = header {
@@ -65,7 +71,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         engine.run(graph)?;
         passes.check_events(&mut engine)?;
         let planes = results.iter().map(|&plane| engine.read(plane)).collect::<Result<_, _>>()?;
-        let file = shape.encode(planes, picture_name(path));
+        let profiles: Vec<_> = clips.iter().filter_map(|clip| clip.profile.clone()).collect();
+        let file = shape.encode(planes, picture_name(path), &profiles);
         outputs.add(path, file.with_context(|| format!("can't save {}", path.display()))?)?;
     }
     outputs.commit()

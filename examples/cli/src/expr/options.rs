@@ -5,9 +5,6 @@ use crate::video::VideoArguments;
 use heddle_passes::{Boundary, Sample};
 use std::path::PathBuf;
 
-/// The names of inputs, in order.
-const LETTERS: &str = "xyzabcdefghijklmnopqrstuvw";
-
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A postfix expression, such as "x y + 2 /"
@@ -101,10 +98,7 @@ fn depth(text: &str) -> Result<Depth, &'static str> {
 fn property(text: &str) -> Result<Property, &'static str> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     let (input, name) = name.split_once('.').unwrap_or(("x", name));
-    let input = match input.strip_prefix("src") {
-        Some(number) => number.parse().ok(),
-        None => LETTERS.find(input).filter(|_| input.len() == 1),
-    };
+    let input = crate::properties::input_number(input);
     Ok(Property {
         input: input.ok_or("expected an input before the dot, such as y or src3")?,
         name: Some(name).filter(|name| !name.is_empty()).ok_or("expected a name")?.to_owned(),

@@ -2,6 +2,7 @@
 
 use super::clip::{Clip, Shape, Source};
 use super::options::Arguments;
+use crate::properties::{self, Required};
 use crate::video::{Filter, Tags};
 use anyhow::{Context, Result, ensure};
 use heddle::{Engine, Entity};
@@ -12,6 +13,8 @@ pub struct Passes {
     pub passes: Vec<(Entity, Expr)>,
     /// The input that each feed is.
     pub videos: Vec<usize>,
+    /// The properties that each frame must have a tag for, each with its input's name.
+    pub awaited: Vec<(Required, String)>,
 }
 
 /// Each expression that was given, in order.
@@ -19,6 +22,29 @@ pub fn parse(arguments: &Arguments) -> Result<Vec<Expression>> {
     let texts = [&arguments.expression].into_iter().chain(&arguments.planes);
     let parse = |(plane, text): (_, &String)| naming(arguments, plane, text.parse());
     texts.enumerate().map(parse).collect()
+}
+
+/// The properties that only a frame's own tags can give. For a picture, one of these is an error.
+pub fn awaited_properties(
+    arguments: &Arguments,
+    clips: &[Clip],
+) -> Result<Vec<(Required, String)>> {
+    let texts = [&arguments.expression].into_iter().chain(&arguments.planes);
+    let mut awaited = Vec::new();
+    for mut property in texts.flat_map(|text| properties::required(text)) {
+        let clip = &clips[property.input];
+        let given = arguments.properties.iter().filter(|it| it.input == property.input);
+        property.others.extend(given.map(|it| it.name.clone()));
+        if let Source::Video(reader) = &clip.source {
+            property.others.extend(reader.header.tags.numbers().map(|(name, _)| name.to_owned()));
+        }
+        match (&clip.source, property.check(&clip.name, [], "--prop")) {
+            (_, Ok(())) => {}
+            (Source::Video(_), Err(_)) => awaited.push((property, clip.name.clone())),
+            (Source::Picture(_), Err(error)) => return Err(error),
+        }
+    }
+    Ok(awaited)
 }
 
 /// `buffers` has each input's planes, and then the output's.
@@ -73,13 +99,19 @@ pub fn build(
 }
 
 impl Filter for Passes {
-    fn prepare(&self, engine: &mut Engine, frame: u64, tags: &[Tags]) {
+    fn prepare(&self, engine: &mut Engine, frame: u64, tags: &[Tags]) -> Result<()> {
+        for (property, name) in &self.awaited {
+            let feeds = self.videos.iter().zip(tags).filter(|(input, _)| **input == property.input);
+            let tagged = feeds.flat_map(|(_, tags)| tags.numbers().map(|(name, _)| name));
+            property.check(format_args!("frame {frame} of {name}"), tagged, "--prop")?;
+        }
         for (entity, pass) in &self.passes {
             let tagged = self.videos.iter().zip(tags);
             let pass =
                 tagged.fold(pass.clone(), |pass, (&input, tags)| with_tags(pass, input, tags));
             engine.world().entity_mut(*entity).insert(pass.frame(frame));
         }
+        Ok(())
     }
 }
 

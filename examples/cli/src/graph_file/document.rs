@@ -1,19 +1,23 @@
 //! TOML values that know where they are, so that every error can give its line.
 
-use crate::data::File;
+use crate::{data::File, suggest};
 use anyhow::{Error, Result, anyhow};
 use std::{fmt::Display, path::PathBuf};
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeString, DeTable, DeValue};
 
 pub struct Document {
     pub path: PathBuf,
     text: String,
+    /// Where each line starts.
+    lines: Vec<usize>,
 }
 
 impl Document {
     pub fn new(file: File) -> Result<Self> {
-        Ok(Document { path: file.path.clone(), text: file.into_text()? })
+        let (path, text) = (file.path.clone(), file.into_text()?);
+        let lines = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        Ok(Document { path, text, lines })
     }
 
     pub fn parse(&self) -> Result<Spanned<DeValue<'_>>> {
@@ -26,28 +30,34 @@ impl Document {
 
     /// An error at a byte offset.
     pub fn error(&self, at: usize, message: impl Display) -> Error {
-        let line = self.text.as_bytes()[..at].iter().filter(|&&byte| byte == b'\n').count() + 1;
-        anyhow!("{}:{line}: {message}", self.path.display())
+        anyhow!("{}: {message}", self.place(at))
+    }
+
+    /// The file and the line of a byte offset.
+    fn place(&self, at: usize) -> String {
+        format!("{}:{}", self.path.display(), self.lines.partition_point(|&start| start <= at))
     }
 }
 
-/// Says that `name` is not among `known`, and suggests the nearest.
+/// Says that `name` is not among `known`, and suggests one that is like it or else lists some.
 pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    match known.into_iter().min_by_key(|known| {
-        strsim::damerau_levenshtein(&name.to_lowercase(), &known.to_lowercase())
-    }) {
-        Some(nearest) => format!("unknown {what} `{name}`; did you mean `{nearest}`?"),
-        None => format!("unknown {what} `{name}`; the graph file has none"),
-    }
+    let known = Vec::from_iter(known);
+    let advice = match (suggest::alike(name, &known), &known[..]) {
+        (Some(nearest), _) => format!("did you mean `{nearest}`?"),
+        (None, []) => "the graph file has none".to_owned(),
+        (None, _) => format!("the choices are {}", suggest::some_of(&known)),
+    };
+    format!("unknown {what} `{name}`; {advice}")
 }
 
-/// Like [`unknown`], for the format's own words, which the user can't see in the file.
+/// Like [`unknown`], with all the choices: they are the format's own words, and not in the file.
 fn not_among(what: &str, name: &str, known: &[&str]) -> String {
     if known.is_empty() {
         return format!("unknown {what} `{name}`; none is taken here");
     }
-    let suggestion = unknown(what, name, known.iter().copied());
-    format!("{suggestion}\n  help: the choices are {}", known.join(", "))
+    let suggestion = suggest::alike(name, known).map(|it| format!("; did you mean `{it}`?"));
+    let (suggestion, choices) = (suggestion.unwrap_or_default(), known.join(", "));
+    format!("unknown {what} `{name}`{suggestion}\n  help: the choices are {choices}")
 }
 
 /// A value, and the key that it is under.
@@ -68,6 +78,11 @@ impl<'a> Item<'a> {
         self.document.error(self.at, message)
     }
 
+    /// Its file and line.
+    pub fn place(&self) -> String {
+        self.document.place(self.at)
+    }
+
     pub fn expected(&self, what: &str) -> Error {
         self.error(format_args!("`{}` must be {what}", self.key))
     }
@@ -75,20 +90,18 @@ impl<'a> Item<'a> {
     /// A table's members, in the order written.
     pub fn members(self) -> Result<Vec<Item<'a>>> {
         let table = self.value.as_table().ok_or_else(|| self.expected("a table"))?;
-        let member = |(key, value): (&'a Spanned<toml::de::DeString>, &'a Spanned<DeValue>)| Item {
-            key: key.get_ref(),
-            at: key.span().start,
-            value: value.get_ref(),
-            ..self
-        };
-        let mut members: Vec<_> = table.iter().map(member).collect();
+        let mut members: Vec<_> = table.iter().map(|entry| self.child(entry)).collect();
         members.sort_by_key(|member| member.at);
         Ok(members)
     }
 
     /// None too if this is no table.
     pub fn member(self, key: &str) -> Option<Item<'a>> {
-        self.members().ok()?.into_iter().find(|member| member.key == key)
+        self.value.as_table()?.get_key_value(key).map(|entry| self.child(entry))
+    }
+
+    fn child(self, (key, value): (&'a Spanned<DeString<'a>>, &'a Spanned<DeValue<'a>>)) -> Self {
+        Item { key: key.get_ref(), at: key.span().start, value: value.get_ref(), ..self }
     }
 
     /// The name in a binding, whether or not that is a table.

@@ -3,7 +3,7 @@
 use super::document::{Item, members_of};
 use super::ops::{Builder, fields};
 use super::{Kind, Loader};
-use crate::data::Element;
+use crate::{data::Element, properties};
 use anyhow::Result;
 use heddle::{Entity, Texture};
 use heddle_passes::{Boundary, Expr, Expression, Plane, Sample};
@@ -15,7 +15,7 @@ pub(super) fn expr(
     params: Option<Item>,
 ) -> Result<Entity> {
     let [src, dst] = bind.fields(["src", "dst"])?;
-    let [text, boundary, properties, size, bits] =
+    let [text, boundary, given, size, bits] =
         fields(params, ["expression", "boundary", "properties", "size", "bits"])?;
     let text = params.unwrap_or(pass).require(text, "expression")?;
     let parse = |item: Item| item.text()?.parse::<Expression>().map_err(|error| item.error(error));
@@ -28,12 +28,21 @@ pub(super) fn expr(
     let mut expr = Expr::per_channel(&expressions, planes, plane_of(bind.require(dst, "dst")?)?)
         .map_err(|error| text.error(error))?
         .set(boundary, |it| it.choice(&boundaries), Expr::boundary)?;
-    for (input, table) in properties.map_or(Ok(Vec::new()), one_or_many)?.into_iter().enumerate() {
+    let tables = given.map_or(Ok(Vec::new()), one_or_many)?;
+    for (input, &table) in tables.iter().enumerate() {
         if input >= inputs.len() {
             return Err(table.error("`properties` has more tables than `src` has inputs"));
         }
         for property in members_of(Some(table))? {
             expr = expr.property(input, property.key, property.real()? as f32);
+        }
+    }
+    for expression in one_or_many(text)? {
+        for property in properties::required(expression.text()?) {
+            let given = members_of(tables.get(property.input).copied())?;
+            let input = format!("`{}`", inputs[property.input].resource_name()?);
+            (property.check(input, given.iter().map(|it| it.key), "`properties`"))
+                .map_err(|error| expression.error(error))?;
         }
     }
     Ok(loader.spawn_pass(expr))

@@ -3,6 +3,7 @@
 use super::Loader;
 use super::document::{Item, flag};
 use super::ops::{Builder, Op, fields};
+use crate::video::Matrix;
 use anyhow::Result;
 use heddle::{Entity, View};
 use heddle_passes::*;
@@ -155,7 +156,12 @@ fn yuv_and_rgb(
     };
     let [matrix, range, bits, cosited] = fields(params, ["matrix", "range", "bits", "cosited"])?;
     let matrices = [("bt601", Bt601), ("bt709", Bt709), ("bt2020", Bt2020)];
-    let yuv = (yuv.cosited(flag(cosited)?))
+    let usual = match loader.videos.matrix {
+        Matrix::Bt601 => Bt601,
+        Matrix::Bt709 => Bt709,
+        Matrix::Bt2020 => Bt2020,
+    };
+    let yuv = (yuv.matrix(usual).cosited(flag(cosited)?))
         .set(matrix, |it| it.choice(&matrices), Yuv::matrix)?
         .set(range, |it| it.choice(&[("limited", false), ("full", true)]), Yuv::full_range)?
         .set(bits, Item::integer, Yuv::bits)?;

@@ -1,5 +1,6 @@
 //! Turns a graph file into entities.
 
+mod bindings;
 mod document;
 mod element_types;
 mod expr;
@@ -7,6 +8,7 @@ mod images;
 mod ops;
 mod passes;
 mod primitives;
+mod profiles;
 mod resources;
 mod shaders;
 mod specialization;
@@ -18,7 +20,7 @@ pub use shaders::{ReadShader, ShaderFile};
 pub use videos::Videos;
 
 use crate::arguments::NamedFile;
-use crate::data::{BufferData, File, TexelFormat, TextureData};
+use crate::data::{BufferData, DeviceLimits, File, Profile, TexelFormat, TextureData};
 use crate::video::{Filter, Sink, Tags};
 use anyhow::{Context, Error, Result, bail};
 use document::{Item, members_of, unknown};
@@ -51,13 +53,14 @@ struct Resource {
 
 enum Kind {
     Buffer(BufferData),
-    Texture { format: String, size: [u32; 3], is_stack: bool },
+    Texture { format: String, size: [u32; 3], is_stack: bool, profiles: Vec<Profile> },
     Sampler,
 }
 
-/// Byte offsets in the file.
+/// A pass's table in the file, with byte offsets.
 #[derive(Clone)]
 struct Position {
+    is_optional: bool,
     pass: usize,
     params: Option<usize>,
     bindings: Vec<(String, usize)>,
@@ -65,6 +68,7 @@ struct Position {
 
 struct Loader<'a> {
     engine: &'a mut Engine,
+    limits: DeviceLimits,
     graph: Entity,
     inputs: BTreeMap<&'a str, File>,
     videos: &'a Videos<'a>,
@@ -99,10 +103,12 @@ pub fn load(
     let passes = passes.map_or(Ok(Vec::new()), Item::elements)?;
 
     let graph = engine.spawn(Graph);
+    let input_names: Vec<_> = inputs.iter().map(|(name, _)| *name).collect();
     let inputs =
         check_names(inputs, videos, outputs, buffers.iter().chain(&textures).map(|item| item.key))?;
     let (shaders_by_name, resources) = Default::default();
     let mut loader = Loader {
+        limits: DeviceLimits::of(engine),
         engine,
         graph,
         inputs,
@@ -117,11 +123,10 @@ pub fn load(
         .into_iter()
         .try_for_each(|shader| loader.shader(shader, &document.path, read))?;
     members_of(samplers)?.into_iter().try_for_each(|sampler| loader.sampler(sampler))?;
-    let bound_as = element_types::of_buffers(&buffers, &passes, &loader.shaders);
-    buffers
-        .into_iter()
-        .try_for_each(|buffer| loader.buffer(buffer, bound_as.get(buffer.key).copied()))?;
+    let types = loader.element_types(&buffers, &textures, &passes);
+    buffers.into_iter().try_for_each(|buffer| loader.buffer(buffer, &types))?;
     loader.textures(&textures)?;
+    loader.pass_on_profiles(&input_names, &passes);
     let video_inputs = loader.video_inputs()?;
     let mut positions = HashMap::new();
     for (number, pass) in (1..).zip(passes) {
@@ -190,12 +195,13 @@ fn check_names<'a>(
 
 impl Filter for Loaded {
     /// Gives expressions their `N`.
-    fn prepare(&self, engine: &mut Engine, frame: u64, _: &[Tags]) {
+    fn prepare(&self, engine: &mut Engine, frame: u64, _: &[Tags]) -> Result<()> {
         for &entity in &self.expressions {
             if let Some(expr) = engine.world().get::<Expr>(entity).cloned() {
                 engine.world().entity_mut(entity).insert(expr.frame(frame));
             }
         }
+        Ok(())
     }
 
     fn explain(&self, fault: &heddle::Error) -> Error {
@@ -211,10 +217,22 @@ impl Filter for Loaded {
 }
 
 impl Loaded {
-    /// The report in terms of the file's own passes, or else its first fault.
+    /// The report in terms of the file's own passes, or else the first fault of one that is needed.
     pub fn account_for(&self, mut report: Report) -> Result<Report> {
         report.passes -= self.implied_passes;
-        report.faults.first().map_or(Ok(()), |fault| Err(self.locate(fault))).map(|()| report)
+        match report.faults.iter().find(|fault| !self.can_do_without(fault)) {
+            Some(fault) => Err(self.locate(fault)),
+            None => Ok(report),
+        }
+    }
+
+    /// Names the optional passes that are left out.
+    pub fn warn_of_faults(&self, report: &Report) {
+        report.faults.iter().for_each(|fault| crate::output::warn(self.locate(fault)));
+    }
+
+    fn can_do_without(&self, fault: &heddle::Error) -> bool {
+        fault.pass().and_then(|pass| self.passes.get(&pass)).is_some_and(|it| it.is_optional)
     }
 
     /// Adds the line that a fault comes from.
@@ -234,10 +252,10 @@ impl Loaded {
             self.resources.get(name).context("there is no such resource")?;
         match kind {
             Kind::Buffer(data) => data.encode(engine.read(*entity)?, path),
-            Kind::Texture { format, size, is_stack } => {
+            Kind::Texture { format, size, is_stack, profiles } => {
                 let (format, bytes) =
                     (TexelFormat::named(format)?, engine.read(View::of(*entity).mip(0))?);
-                TextureData { format, size: *size, bytes }.encode(path, *is_stack)
+                TextureData { format, size: *size, bytes }.encode(path, *is_stack, profiles)
             }
             Kind::Sampler => bail!("it is a sampler"),
         }

@@ -5,7 +5,7 @@ use super::specialization::specialized;
 use super::{Kind, Loader, Position, ops};
 use anyhow::Result;
 use heddle::bevy_ecs::bundle::Bundle;
-use heddle::{Dispatch, Entity, Name, Number, Once, Params, PassOf, View};
+use heddle::{Dispatch, Entity, Name, Number, Once, Optional, Params, PassOf, View};
 use toml::de::DeValue;
 
 impl Loader<'_> {
@@ -13,6 +13,7 @@ impl Loader<'_> {
         let [
             name,
             once,
+            optional,
             bind,
             params,
             op,
@@ -27,6 +28,7 @@ impl Loader<'_> {
         ] = item.fields([
             "name",
             "once",
+            "optional",
             "bind",
             "params",
             "op",
@@ -64,9 +66,14 @@ impl Loader<'_> {
         if flag(once)? {
             self.engine.world().entity_mut(entity).insert(Once);
         }
+        let is_optional = flag(optional)?;
+        if is_optional {
+            self.engine.world().entity_mut(entity).insert(Optional);
+        }
         let bindings =
             members_of(bind)?.iter().map(|binding| (binding.key.to_owned(), binding.at)).collect();
-        Ok((entity, Position { pass: item.at, params: params.map(|params| params.at), bindings }))
+        let params = params.map(|params| params.at);
+        Ok((entity, Position { pass: item.at, params, bindings, is_optional }))
     }
 
     /// An op's members take their names from the one that it is spawned with.
@@ -176,13 +183,13 @@ fn flatten(item: Item, numbers: &mut Vec<Number>) -> Result<()> {
             return item.elements()?.into_iter().try_for_each(|element| flatten(element, numbers));
         }
         &DeValue::Boolean(flag) => Number::Unsigned(flag.into()),
-        DeValue::Float(_) => Number::Float(item.real()? as f32),
+        DeValue::Float(_) => Number::Double(item.real()?),
         DeValue::Integer(_) => {
             let whole: i64 = item.integer()?;
             let (unsigned, signed) = (whole.try_into(), whole.try_into());
             // One that fits neither can still suit a float.
             let number = unsigned.map(Number::Unsigned).or(signed.map(Number::Signed));
-            number.unwrap_or(Number::Float(whole as f32))
+            number.unwrap_or(Number::Double(whole as f64))
         }
         _ => return Err(item.expected("a number, or an array of numbers")),
     };

@@ -86,22 +86,26 @@ fn scalar(ty: Option<Item>) -> Result<Scalar> {
     ty.map_or(Ok(Scalar::U32), |ty| ty.choice(&scalars))
 }
 
-/// The type of number that an op reads or writes through a binding, if it minds.
-pub(super) fn element(pass: Item, binding: &str) -> Option<Element> {
+/// The types of number that an op can read or write through a binding. None if it doesn't mind.
+pub(super) fn elements(pass: Item, binding: &str) -> Option<&'static [Element]> {
+    const U32: Element = Element::Unsigned(4);
+    const I32: Element = Element::Signed(4);
+    const F32: Element = Element::Float(4);
     let op = pass.member("op")?.text().ok()?;
-    let scalar = match (op, binding) {
+    Some(match (op, binding) {
         ("reduce" | "scan", "src" | "dst") | ("sort", "keys") | ("histogram", "src") => {
-            scalar(pass.member("params").and_then(|params| params.member("type"))).ok()?
+            match scalar(pass.member("params").and_then(|params| params.member("type"))).ok()? {
+                Scalar::I32 => &[I32],
+                Scalar::F32 => &[F32],
+                _ => &[U32],
+            }
         }
-        ("auto_exposure", "dst") | ("tone_map", "exposure") => Scalar::F32,
-        ("compact", "dst") if pass.member("bind")?.member("src").is_none() => Scalar::U32,
-        ("compact", "src" | "dst") | ("sort", "values") => return None,
-        _ => OPS.iter().any(|(name, _)| *name == op).then_some(Scalar::U32)?,
-    };
-    Some(match scalar {
-        Scalar::I32 => Element::Signed(4),
-        Scalar::F32 => Element::Float(4),
-        _ => Element::Unsigned(4),
+        ("auto_exposure", "dst") | ("tone_map", "exposure") => &[F32],
+        ("compact", "dst") if pass.member("bind")?.member("src").is_none() => &[U32],
+        ("compact", "src" | "dst") => return None,
+        ("compact", "flags") => &[U32, I32],
+        ("sort", "values") => &[U32, I32, F32],
+        _ => OPS.iter().any(|(name, _)| *name == op).then_some(&[U32])?,
     })
 }
 

@@ -1,10 +1,10 @@
 //! Buffers and samplers, and what all resources have in common.
 
 use super::document::{Item, flag};
-use super::{Kind, Loader, Resource, element_types};
-use crate::data::{BufferData, Element};
-use crate::output;
-use anyhow::{Context, Result};
+use super::element_types::{self, ElementTypes};
+use super::{Kind, Loader, Resource};
+use crate::data::BufferData;
+use anyhow::{Context, Result, ensure};
 use heddle::bevy_ecs::bundle::Bundle;
 use heddle::{Buffer, Clear, Name, PassOf, Sampler, wgpu::AddressMode};
 use std::path::Path;
@@ -33,43 +33,45 @@ macro_rules! living {
 pub(super) use living;
 
 impl Loader<'_> {
-    pub(super) fn buffer(&mut self, item: Item, bound_as: Option<Element>) -> Result<()> {
+    pub(super) fn buffer(&mut self, item: Item, types: &ElementTypes) -> Result<()> {
         let [bytes, element, persistent, zeroed, history] =
             item.fields(["bytes", "type", "persistent", "zeroed", "history"])?;
         let lifetime = self.lifetime(item, [persistent, zeroed, history])?;
         let mut data = BufferData::default();
         data.declared = element.map(element_types::named).transpose()?;
-        data.bound = bound_as;
+        data.bound = types.saved_as(item.key);
         self.check_outputs(item, BufferData::check_output)?;
 
         let name = item.key;
         let declared = bytes.map(Item::integer::<u64>).transpose()?;
-        let (buffer, source) = match (self.videos.format_of(name), self.inputs.remove(name)) {
+        let (limits, place) = (self.limits, bytes.unwrap_or(item).place());
+        let check_size = |given: u64, source: &str| {
+            let wanted = declared.unwrap_or(given);
+            ensure!(
+                wanted == given,
+                "{place}: `{name}` has {wanted} bytes, and {source} gives {given}"
+            );
+            limits.check_buffer(given, types.is_bound_whole(name))
+        };
+        let buffer = match (self.videos.format_of(name), self.inputs.remove(name)) {
             (Some(format), _) => {
-                (Buffer::new(format.frame_bytes()), format!("a frame of {format}"))
+                check_size(format.frame_bytes(), &format!("a frame of {format}"))
+                    .with_context(|| format!("can't load `{name}`"))?;
+                Buffer::new(format.frame_bytes())
             }
             (None, Some(file)) => {
                 let path = file.path.display().to_string();
-                let contents =
-                    data.load(file).with_context(|| format!("can't load `{name}` from {path}"))?;
-                if let Some(element) = data.doubtful_element() {
-                    output::warn(item.error(format_args!(
-                        "`{name}` gets the {element} values of {path} unconverted; give it the `type` that its passes expect"
-                    )));
-                }
-                (Buffer::from_slice(&contents), path)
+                let contents = data.load(file, &types.uses(name), |len| check_size(len, &path));
+                Buffer::from_slice(
+                    &contents.with_context(|| format!("can't load `{name}` from {path}"))?,
+                )
             }
             (None, None) => {
                 let lacking =
                     || item.error(format_args!("`{name}` needs `bytes`, or --in {name}=FILE"));
-                (Buffer::new(declared.ok_or_else(lacking)?), String::new())
+                Buffer::new(declared.ok_or_else(lacking)?)
             }
         };
-        if let Some((bytes, declared)) = bytes.zip(declared).filter(|it| it.1 != buffer.bytes()) {
-            let given = buffer.bytes();
-            return Err(bytes
-                .error(format_args!("`{name}` has {declared} bytes, and {source} gives {given}")));
-        }
         self.add(item, living!(buffer, lifetime), Kind::Buffer(data), lifetime)
     }
 

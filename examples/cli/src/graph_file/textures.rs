@@ -1,9 +1,9 @@
 //! Textures, whose sizes may come from files or from each other.
 
-use super::document::{Item, unknown};
+use super::document::{Item, flag, unknown};
 use super::resources::{Lifetime, living};
 use super::{Kind, Loader, Resource};
-use crate::data::{TexelFormat, TextureData};
+use crate::data::{TexelFormat, TextureData, TextureFile};
 use anyhow::{Context, Result};
 use heddle::{Texture, wgpu::TextureFormat};
 use std::collections::HashMap;
@@ -54,7 +54,7 @@ impl Loader<'_> {
             TexelFormat::named(name).and(TextureData::check_output(path, is_stack))
         })?;
 
-        let video = self.videos.format_of(item.key);
+        let (video, mut profiles) = (self.videos.format_of(item.key), Vec::new());
         let (size, contents) = match (self.inputs.remove(item.key), declared) {
             _ if let Some(format) = video => {
                 let size = declared.unwrap_or([format.size[0], format.size[1], 1]);
@@ -64,6 +64,8 @@ impl Loader<'_> {
                         item.error(format_args!("`{name}` is {size:?}, and its video is {format}"))
                     );
                 }
+                (self.limits.check_texture(size, is_volume, 1))
+                    .with_context(|| format!("can't load `{}`", item.key))?;
                 (size, None)
             }
             (None, None) => {
@@ -73,11 +75,11 @@ impl Loader<'_> {
             }
             (None, Some(size)) => (size, None),
             (Some(file), _) => {
-                let data = TexelFormat::named(name)
-                    .and_then(|format| TextureData::load(&file, format, is_stack));
-                let path = file.path.display();
-                let TextureData { size, bytes, .. } =
-                    data.with_context(|| format!("can't load `{}` from {path}", item.key))?;
+                let path = file.path.display().to_string();
+                let unloadable = || format!("can't load `{}` from {path}", item.key);
+                let texel = TexelFormat::named(name).with_context(unloadable)?;
+                let file = TextureFile::open(file, is_stack).with_context(unloadable)?;
+                let size = file.size;
                 let wanted = declared.unwrap_or([size[0], size[1], layers.unwrap_or(1)]);
                 if wanted != size {
                     return Err(item.error(format_args!(
@@ -85,7 +87,9 @@ impl Loader<'_> {
                         item.key
                     )));
                 }
-                (size, Some(bytes))
+                profiles.extend(file.profile());
+                let fits = self.limits.check_texture(size, is_volume, texel.bytes() as u64);
+                (size, Some(fits.and_then(|()| file.read(texel)).with_context(unloadable)?))
             }
         };
         let texture =
@@ -95,7 +99,7 @@ impl Loader<'_> {
         self.add(
             item,
             living!(texture, lifetime),
-            Kind::Texture { format: name.to_owned(), size, is_stack },
+            Kind::Texture { format: name.to_owned(), size, is_stack, profiles },
             lifetime,
         )
     }
@@ -109,7 +113,7 @@ impl Loader<'_> {
                 Err(item.expected("[width, height], or { of = NAME, scale = S }"))
             };
         }
-        let [of, scale] = item.fields(["of", "scale"])?;
+        let [of, scale, round_up] = item.fields(["of", "scale", "round_up"])?;
         let Some(Resource { kind: Kind::Texture { size, .. }, .. }) =
             self.resources.get(item.require(of, "of")?.text()?)
         else {
@@ -119,8 +123,10 @@ impl Loader<'_> {
         if let Some(scale) = scale.filter(|_| factor.is_nan() || factor <= 0.0) {
             return Err(scale.expected("above zero"));
         }
-        // The nudge keeps 0.29 of 100 from rounding down to 28.
-        let scaled = |side: u32| ((f64::from(side) * factor + 1e-6) as u32).max(side.min(1));
+        // The nudges keep 0.29 of 100 from rounding down to 28, and 0.07 of it up to 8.
+        let round: fn(f64) -> f64 =
+            if flag(round_up)? { |it| (it - 1e-6).ceil() } else { |it| (it + 1e-6).floor() };
+        let scaled = |side: u32| (round(f64::from(side) * factor) as u32).max(side.min(1));
         Ok([scaled(size[0]), scaled(size[1]), 1])
     }
 }

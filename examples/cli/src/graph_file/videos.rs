@@ -11,6 +11,7 @@ use heddle::{Buffer, CopyPass, Entity, Name, PassOf};
 #[derive(Default)]
 pub struct Videos<'a> {
     pub inputs: Vec<(&'a str, Header)>,
+    /// That of the videos, and of the YUV ops that name none.
     pub matrix: Matrix,
 }
 
@@ -30,6 +31,9 @@ impl Loader<'_> {
                 let matrix = videos.matrix;
                 self.implied_passes += Conversion::PASSES;
                 let conversion = Conversion { name, header, matrix, texture: entity, format };
+                conversion
+                    .check_size(self.limits)
+                    .with_context(|| format!("can't load `{name}`"))?;
                 return Ok(conversion.decode(self.engine, self.graph));
             }
             // The graph may change its own buffer, and a frame may have to be repeated.
@@ -69,6 +73,7 @@ impl Loader<'_> {
         let header = self.header_for(format, size)?;
         let matrix = self.videos.matrix;
         let conversion = Conversion { name, header: &header, matrix, texture: entity, format };
+        conversion.check_size(self.limits)?;
         let buffer = conversion.encode(self.engine, self.graph);
         self.implied_passes += Conversion::PASSES;
         Ok((header, buffer))
@@ -92,7 +97,7 @@ impl Loader<'_> {
 
     /// Its format and size, unless it is a buffer.
     fn video_texture(&self, name: &str) -> Result<Option<(TexelFormat, [u32; 2])>> {
-        let Kind::Texture { format, size, is_stack } = &self.resources[name].kind else {
+        let Kind::Texture { format, size, is_stack, .. } = &self.resources[name].kind else {
             return Ok(None);
         };
         ensure!(!is_stack, "`{name}` has layers or depth, and a frame of video has neither");

@@ -1,14 +1,14 @@
 //! The passes between a frame's planes and a texture.
 
 use super::Header;
-use crate::data::{Element, TexelFormat};
+use crate::data::{DeviceLimits, Element, TexelFormat};
 use heddle::{Buffer, CopyPass, Dispatch, Engine, Entity, Name, Params, PassOf, Shader, View};
 
 /// How video's colour differences relate to red, green and blue. Y4M doesn't say.
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Matrix {
-    #[default]
     Bt601,
+    #[default]
     Bt709,
     Bt2020,
 }
@@ -24,6 +24,11 @@ pub struct Conversion<'a> {
 impl Conversion<'_> {
     /// How many passes each direction adds.
     pub const PASSES: usize = 2;
+
+    /// Fails if the device can't bind a frame or its texels.
+    pub fn check_size(&self, limits: DeviceLimits) -> anyhow::Result<()> {
+        limits.check_buffer(self.texel_bytes().max(self.header.format.frame_bytes()), true)
+    }
 
     /// Fills the texture from a new buffer for frames, and returns that.
     pub fn decode(&self, engine: &mut Engine, graph: Entity) -> Entity {
@@ -47,8 +52,7 @@ impl Conversion<'_> {
     }
 
     fn texel_bytes(&self) -> u64 {
-        let texel = self.format.channels * self.format.element.width();
-        self.header.format.size.map(u64::from).iter().product::<u64>() * texel as u64
+        self.header.format.size.map(u64::from).iter().product::<u64>() * self.format.bytes() as u64
     }
 
     /// Texels go through a buffer, since shaders can't write every format.

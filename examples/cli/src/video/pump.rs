@@ -4,8 +4,8 @@
 use super::header::{Header, MAGIC, Tags};
 use super::progress::Progress;
 use super::reader::{Next, Reader};
-use crate::output::{self, Outputs, is_closed_pipe};
-use anyhow::{Context, Error, Result, ensure};
+use crate::output::{self, Outputs};
+use anyhow::{Context, Error, Result, anyhow, bail};
 use heddle::{Conveyor, Deliveries, Engine, Entity, Event, Inputs, Readback, Report};
 use heddle_passes::{Expr, ExpressionError};
 use std::io::Write;
@@ -29,7 +29,7 @@ pub struct Sink {
 /// What a command adds to the running of its graph.
 pub trait Filter {
     /// Comes before each frame is submitted, with each feed's tags for it.
-    fn prepare(&self, engine: &mut Engine, frame: u64, tags: &[Tags]);
+    fn prepare(&self, engine: &mut Engine, frame: u64, tags: &[Tags]) -> Result<()>;
 
     fn explain(&self, fault: &heddle::Error) -> Error {
         fault.clone().into()
@@ -60,13 +60,14 @@ pub struct Pump {
 }
 
 impl Pump {
-    /// Returns how many frames ran, and the first one's report.
+    /// Returns how many frames ran, and the first one's report. It fails unless every frame was read
+    /// and written whole.
     pub fn run(
         mut self,
         engine: &mut Engine,
         filter: &impl Filter,
         outputs: &mut Outputs,
-    ) -> Result<(u64, Option<Report>)> {
+    ) -> Result<(u64, Report)> {
         let (mut conveyor, deliveries) = Conveyor::new(self.graph);
         conveyor = conveyor.slots(self.slots.into());
         let inputs = self.feeds.iter().flat_map(|feed| feed.buffers.clone());
@@ -75,37 +76,29 @@ impl Pump {
         let sources = sinks.iter().flat_map(|sink| sink.buffers.clone());
         conveyor = sources.fold(conveyor, Conveyor::output);
         let writers = sinks.into_iter().map(|sink| Ok((outputs.open(&sink.path)?, sink)));
-        let mut writers: Vec<_> = writers.collect::<Result<_>>()?;
+        let writers: Vec<_> = writers.collect::<Result<_>>()?;
 
         let (send_tags, tags) = channel();
-        let (fed, mut written) = std::thread::scope(|scope| {
-            let writer = scope.spawn(|| write(deliveries, tags, &mut writers));
+        let (fed, written) = std::thread::scope(|scope| {
+            let writer = scope.spawn(|| write(deliveries, tags, writers));
             let fed = self.feed(engine, filter, conveyor, send_tags);
             (fed, writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
-        let (frames, report, truncated) = fed?;
-        if report.is_none() {
-            written = (writers.iter_mut()).try_for_each(|(writer, sink)| {
-                sink.write(writer, &[&sink.header.tags.line(MAGIC)])
-            });
-        }
-        written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+        let result = fed?;
+        written?;
         engine.renderer().wait()?;
         filter.check_events(engine)?;
-        if let Some(name) = truncated {
-            output::warn(format!("{name} ends within a frame; whole frames kept: {frames}"));
-        }
-        Ok((frames, report))
+        Ok(result)
     }
 
-    /// Also returns the name of an input that was truncated.
+    /// It stops early if the writer has.
     fn feed(
         &mut self,
         engine: &mut Engine,
         filter: &impl Filter,
         mut conveyor: Conveyor,
         writer: Sender<Tags>,
-    ) -> Result<(u64, Option<Report>, Option<String>)> {
+    ) -> Result<(u64, Report)> {
         let (mut first, mut tags) = (None, vec![Tags::default(); self.feeds.len()]);
         // An expression that loops reads back whether it gave up, and a pipe can't take a frame back.
         let world = engine.world();
@@ -118,13 +111,14 @@ impl Pump {
                 let name = || super::input_name(&feed.reader.path);
                 match next {
                     Next::Frame(its) => tags[index] = its,
-                    Next::End if index == 0 => return Ok((frame, first, None)),
-                    Next::End => ensure!(frame > 0, "{} has no frames", name()),
-                    Next::Truncated => return Ok((frame, first, Some(name()))),
+                    Next::End if frame == 0 => bail!("{} has no frames", name()),
+                    Next::End if index == 0 => return Ok((frame, first.unwrap_or_default())),
+                    Next::End => {}
+                    Next::Truncated => return Err(truncated(&name(), frame)),
                 }
                 next_input += feed.buffers.len();
             }
-            filter.prepare(engine, frame, &tags);
+            filter.prepare(engine, frame, &tags)?;
             let report = conveyor.submit(engine.renderer(), inputs, &[]);
             first.get_or_insert(report.map_err(|fault| filter.explain(&fault))?);
             if has_loops {
@@ -133,10 +127,19 @@ impl Pump {
             filter.check_events(engine)?;
             // The writer waits for this before it writes the frame.
             if writer.send(tags.first().cloned().unwrap_or_default()).is_err() {
-                return Ok((frame, first, None));
+                return Ok((frame, first.unwrap_or_default()));
             }
         }
-        Ok((self.max_frames, first, None))
+        Ok((self.max_frames, first.unwrap_or_default()))
+    }
+}
+
+fn truncated(name: &str, whole_frames: u64) -> Error {
+    match whole_frames {
+        0 => anyhow!("{name} ends within a frame, and has no whole one"),
+        frames => anyhow!(
+            "{name} ends within a frame\n  help: `--frames {frames}` takes the whole frames before it"
+        ),
     }
 }
 
@@ -159,7 +162,7 @@ impl Feed {
 fn write(
     deliveries: Deliveries,
     tags: Receiver<Tags>,
-    writers: &mut [(output::Writer, Sink)],
+    mut writers: Vec<(output::Writer, Sink)>,
 ) -> Result<()> {
     let mut progress = Progress::start();
     let mut headers: Vec<_> = writers.iter().map(|(_, it)| it.header.tags.line(MAGIC)).collect();

@@ -49,7 +49,7 @@ impl Input {
             let source = Cursor::new(bytes).chain(source);
             match is_video {
                 true => Reader::new(path, Box::new(source)).map(Input::Video),
-                false => File::read_from(path, source, Limit::Data).map(Input::File),
+                false => File::from_source(path, source, Limit::Data).map(Input::File),
             }
         };
         open().with_context(|| unreadable(path))

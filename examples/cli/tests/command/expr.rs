@@ -95,6 +95,22 @@ fn properties_come_from_the_header_the_options_and_each_frame() {
 }
 
 #[test]
+fn a_property_that_is_read_and_never_tested_for_must_be_there() {
+    let folder = with_clip(b"YUV4MPEG2 W1 H1 Cmono\nFRAME XGain=2\naFRAME\nb");
+    GrayImage::new(1, 1).save(folder.path("a.png")).unwrap();
+    for (arguments, mention) in [
+        ("x.Gian a.png --prop Gain=2 -o b.png", "no property `Gian`; did you mean `Gain`?"),
+        ("src1.Gain a.png a.png --prop Gain=2 -o b.png", "`src1.Gain`, and a.png has no property"),
+        ("'x.Gain? y.Gain +' a.png a.png -o b.png", "test for it with `y.Gain?`"),
+        ("x.Gain a.y4m -o b.y4m", "frame 1 of a.y4m has no property `Gain`"),
+    ] {
+        folder.fails(&format!("expr {arguments}"), mention);
+    }
+    folder.succeeds("expr 'src0.Gain?##buf0 x.Gain 7 ? x.v! x.v@' a.y4m -o b.y4m");
+    assert_eq!(folder.read("b.y4m"), b"YUV4MPEG2 W1 H1 Cmono\nFRAME XGain=2\n\x02FRAME\n\x07");
+}
+
+#[test]
 fn the_boundary_is_an_option() {
     let folder = with_clip(grey([[1, 2]]));
     folder.succeeds("expr x[-2,0] a.y4m -o b.y4m");
@@ -172,15 +188,18 @@ fn a_closed_pipe_ends_an_endless_stream_quietly() {
 }
 
 #[test]
-fn a_truncated_stream_keeps_its_whole_frames() {
+fn a_truncated_stream_is_an_error_whose_whole_frames_can_be_had() {
     let clip = grey([[1, 2], [3, 4]]);
     // Within the samples, within the word FRAME, and within the first frame.
-    for (cut, kept) in [(1, grey([[1, 2]])), (5, grey([[1, 2]])), (9, grey([]))] {
+    for (cut, kept) in [(1, grey([[1, 2]])), (5, grey([[1, 2]])), (9, Vec::new())] {
         let folder = with_clip(&clip[..clip.len() - cut]);
-        let Outcome { status, stderr, .. } = folder.heddle("expr x a.y4m -o b.y4m");
-        assert!(status == Some(0) && stderr.contains("a.y4m ends within a frame"), "{stderr}");
-        assert_eq!(folder.read("b.y4m"), kept);
+        let Outcome { status, stdout, stderr } = folder.heddle("expr x a.y4m -o -");
+        assert!(status == Some(1) && stderr.contains("a.y4m ends within a frame"), "{stderr}");
+        assert_eq!(stdout.as_bytes(), kept);
     }
+    let folder = with_clip(&clip[..clip.len() - 1]);
+    folder.succeeds("expr x a.y4m -o b.y4m --frames 1");
+    assert_eq!(folder.read("b.y4m"), grey([[1, 2]]));
     let folder = with_clip([grey([[1, 2]]), grey([]), grey([[3, 4]])].concat());
     folder.succeeds("expr x a.y4m -o b.y4m");
     assert_eq!(folder.read("b.y4m"), clip);

@@ -151,6 +151,8 @@ fn mistakes_give_the_line_and_the_nearest_match() {
         ("gain = 3", "gain = 0.5", "can't hold the float 0.5"),
         ("\"copy\"", "\"cpy\"", "g.toml:18: unknown op `cpy`; did you mean `copy`?"),
         ("\"copy\"", "\"CLEAR\"", "did you mean `clear`?"),
+        ("\"copy\"", "\"sharpen\"", "unknown op `sharpen`\n  help: the choices are copy, "),
+        ("src = \"input\"", "src = \"photo\"", "`photo`; the choices are input, result, scratch"),
         ("bytes = 4096", "bytes = -1", "g.toml:6: -1 is out of range for `bytes`"),
         ("bytes = 4096", "bytes = 17179869184", "\"scratch\" needs 17179869184 bytes"),
         ("[256]", "[256", "g.toml:1"),
@@ -191,6 +193,43 @@ fn a_failed_command_leaves_existing_outputs_alone() {
     folder.fails(RUN, "step.wgsl:1:10");
     assert_eq!(folder.read("out.bin"), b"precious");
     assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 4);
+}
+
+#[test]
+fn a_relative_size_may_be_rounded_up() {
+    let folder = Folder::with_graph(
+        "version = 1\n[texture]\na = { format = 'r8unorm', size = [100, 30] }\n\
+         b = { format = 'r8unorm', size = { of = 'a', scale = 0.07, round_up = true } }",
+    );
+    folder.succeeds("run g.toml --out b=b.npy");
+    assert_eq!(files::read_npy::<u8>(&folder, "b.npy").0, [3, 7]);
+}
+
+#[test]
+fn an_optional_pass_that_is_at_fault_is_left_out() {
+    let emitter =
+        "[[pass]]\nshader = 'step'\nbind = { src = 'input', dst = 'scratch' }\nthreads = 1\n";
+    let graph = |key| GRAPH.replace("[[pass]]\nop", &format!("{emitter}{key}\n[[pass]]\nop"));
+    folder(&graph("optional = false")).fails(RUN, "has no value for `gain`");
+
+    let folder = folder(&graph("optional = true"));
+    let Outcome { status, stderr, .. } = folder.heddle(&format!("{RUN} --frames 3"));
+    assert_eq!((status, stderr.matches("warning: g.toml:").count()), (Some(0), 1), "{stderr}");
+    assert_eq!(folder.words("out.bin"), multiples(3));
+}
+
+#[test]
+fn a_double_gets_all_of_its_digits() {
+    let folder = Folder::with_graph(
+        "version = 1\nbuffer.out.bytes = 16\nshader.s.source = '''
+        struct Params { x: f64, y: f64 }
+        @group(0) @binding(0) var<uniform> params: Params;
+        @group(0) @binding(1) var<storage, read_write> out: Params;
+        @compute @workgroup_size(1) fn main() { out = params; }'''
+        pass = [{ shader = 's', bind.out = 'out', params = { x = 0.1, y = 5_000_000_001 }, groups = 1 }]",
+    );
+    folder.succeeds("run g.toml --out out=out.npy");
+    assert_eq!(files::read_npy::<f64>(&folder, "out.npy").1, [0.1, 5_000_000_001.0]);
 }
 
 #[test]

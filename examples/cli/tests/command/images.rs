@@ -187,6 +187,11 @@ fn an_expression_runs_on_buffers_and_its_mistakes_have_a_line() {
         (bytes, "expression = 'x +', size = [1, 3]", "g.toml:8: `+` at column 3"),
         (bytes, "expression = 'x y +', size = [1, 3]", "g.toml:8: `y` at column 3"),
         (bytes, "expression = 'x', size = [9, 3]", "g.toml:7: "),
+        (
+            bytes,
+            "expression = 'x.Gian', size = [1, 3], properties.Gain = 2",
+            "g.toml:8: the expression reads `x.Gian`, and `src` has no property `Gian`; did you",
+        ),
         (bytes, "expression = 'x'", "needs a `size`"),
         ("", "expression = 'x', size = [1, 3]", "needs a `type`"),
     ] {

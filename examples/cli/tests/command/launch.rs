@@ -3,7 +3,7 @@ use crate::*;
 use bytemuck::cast_slice;
 
 /// A folder with these of the assets' kernels and arrays.
-fn folder_with(names: &[&str]) -> Folder {
+pub fn folder_with(names: &[&str]) -> Folder {
     let folder = Folder::with_graph("");
     for name in names {
         let path = format!("{}/../../assets/kernels/{name}", env!("CARGO_MANIFEST_DIR"));

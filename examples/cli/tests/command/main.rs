@@ -1,5 +1,6 @@
 //! The `heddle` command, run as its users run it.
 
+mod arrays;
 mod demo;
 mod expr;
 mod files;
@@ -7,7 +8,9 @@ mod graphs;
 mod images;
 mod launch;
 mod limits;
+mod outputs;
 mod pack;
+mod pictures;
 mod primitives;
 mod samples;
 mod shaders;
@@ -26,6 +29,15 @@ struct Outcome {
     status: Option<i32>,
     stdout: String,
     stderr: String,
+}
+
+impl Outcome {
+    fn of(mut command: Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+        Outcome { status: output.status.code(), stdout, stderr }
+    }
 }
 
 impl Folder {
@@ -65,10 +77,15 @@ impl Folder {
     }
 
     fn heddle(&self, arguments: &str) -> Outcome {
-        let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
-        Outcome { status: output.status.code(), stdout, stderr }
+        Outcome::of(self.command(arguments))
+    }
+
+    /// The shell runs `before`, and then the command with arguments that may hold redirections.
+    #[cfg(unix)]
+    fn in_shell(&self, before: &str, arguments: &str) -> Outcome {
+        let (mut shell, line) = (Command::new("sh"), format!("{before}\nexec \"$0\" {arguments}"));
+        shell.args(["-c", &line, env!("CARGO_BIN_EXE_heddle")]).current_dir(self.0.path());
+        Outcome::of(shell)
     }
 
     #[track_caller]

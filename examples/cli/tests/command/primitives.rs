@@ -92,7 +92,7 @@ fn mistakes_in_ops_are_explained() {
     for (right, wrong, mention) in [
         ("\"reduce\"", "\"reduse\"", "g.toml:13: unknown op `reduse`; did you mean `reduce`?"),
         ("\"min\"", "\"mim\"", "did you mean `min`?"),
-        ("\"i32\"", "\"i64\"", "did you mean `i32`?"),
+        ("\"i32\"", "\"i64\"", "type `i64`\n  help: the choices are u32, i32, f32"),
         ("inclusive", "inclusiv", "did you mean `inclusive`?"),
         ("keys = \"numbers\", ", "", "needs `keys`"),
         (

@@ -93,27 +93,10 @@ fn wide_integers_keep_every_bit() {
 }
 
 #[test]
-fn an_array_that_a_pass_may_misread_gets_a_warning() {
-    let sorting = "pass = [{ op = 'sort', bind.keys = 't', params.type = 'f32' }]";
-    for (graph, descr, warning) in [
-        (format!("buffer.t = {{}}\n{sorting}"), "<i4", Some("gets the i32 values of in.npy")),
-        (format!("buffer.t.type = 'f32'\n{sorting}"), "<i4", None),
-        (format!("buffer.t = {{}}\n{sorting}"), "<f8", None),
-        ("buffer.t = {}".to_owned(), "<f8", Some("g.toml:2: `t` gets the f64 values")),
-    ] {
-        let folder = Folder::with_graph(&format!("version = 1\n{graph}"));
-        folder.write("in.npy", npy(descr, false, "(1,)", cast_slice(&[0u64])));
-        let Outcome { status, stderr, .. } =
-            folder.heddle("run g.toml --in t=in.npy --out t=out.bin");
-        let is_right = warning.map_or(stderr.is_empty(), |it| stderr.contains(it));
-        assert!(status == Some(0) && is_right, "{graph}: {stderr}");
-    }
-}
-
-#[test]
-fn floats_beyond_white_get_a_warning() {
+fn floats_beyond_white_are_refused() {
     let Outcome { status, stderr, .. } = load(&texture("rgba8unorm"), "counting-fortran.npy");
-    assert!(status == Some(0) && stderr.contains("an array's 2 is clamped"), "{stderr}");
+    let mention = "the f32 value 2, which a normalized u8 can't hold";
+    assert!(status == Some(1) && stderr.contains(mention), "{stderr}");
 }
 
 #[test]

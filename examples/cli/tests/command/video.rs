@@ -114,6 +114,38 @@ fn colours_follow_the_matrix() {
 }
 
 #[test]
+fn the_yuv_ops_have_the_matrix_of_the_video() {
+    let graph = |op| {
+        format!(
+            "version = 1\npass = [{{ op = '{op}', bind = {{ src = 'a', dst = 'b' }} }}]\n[texture]\n\
+             a.format = 'rgba32float'\nb = {{ format = 'rgba32float', size.of = 'a' }}"
+        )
+    };
+    let (folder, codes) = (Folder::with_graph(""), vec![145u8, 54, 34]);
+    folder.write("in.y4m", y4m("W1 H1 C444", std::slice::from_ref(&codes)));
+    for matrix in ["", "--matrix bt601", "--matrix bt709", "--matrix bt2020"] {
+        folder.write("g.toml", graph("rgb_to_yuv"));
+        folder.succeeds(&format!("run g.toml --in a=in.y4m --out b=yuv.png {matrix}"));
+        assert_eq!(image::open(folder.path("yuv.png")).unwrap().into_rgb8().into_raw(), codes);
+
+        folder.write("g.toml", graph("yuv_to_rgb"));
+        folder.succeeds(&format!("run g.toml --in a=yuv.png --out b=out.y4m {matrix}"));
+        let file = folder.read("out.y4m");
+        let deep: Vec<u16> = bytemuck::pod_collect_to_vec(&file[file.len() - 6..]);
+        assert_eq!(
+            Vec::from_iter(deep.iter().map(|it| ((it + 128) >> 8) as u8)),
+            codes,
+            "{matrix}"
+        );
+    }
+    // With no video they keep their own default, in which red has a luma of 63.
+    folder.write("g.toml", graph("rgb_to_yuv"));
+    ImageBuffer::from_pixel(1, 1, Rgb([255u8, 0, 0])).save(folder.path("red.png")).unwrap();
+    folder.succeeds("run g.toml --in a=red.png --out b=yuv.png");
+    assert_eq!(image::open(folder.path("yuv.png")).unwrap().into_rgb8()[(0, 0)][0], 63);
+}
+
+#[test]
 fn history_holds_the_frame_before() {
     let folder = Folder::with_graph(
         "version = 1\n[buffer.a]\nhistory = true\n[buffer.b]\nbytes = 4\n[[pass]]\nop = \"copy\"\n\

@@ -1,27 +1,40 @@
 //! `heddle pack`: gives offsets to the rows of a CSV file.
 
+mod number;
+
 use crate::data::{File, Limit};
+use crate::output::{self, Outputs};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder, Trim, Writer};
+use encoding_rs_io::DecodeReaderBytes;
 use heddle_graph::packing::{Effort, Item, lower_bound, pack};
-use std::io::{Write, stdout};
+use std::io::Read;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 /// The packer needs all sizes and alignments to add up to less than this.
 const TOTAL_LIMIT: u128 = 1 << 63;
+const DELIMITERS: [u8; 3] = *b",;\t";
+const REQUIRED: [&str; 4] = ["id", "lower", "upper", "size"];
+/// What a spreadsheet's last row may be called, if it is no buffer.
+const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
+/// How far down the header may be, below titles and notes.
+const MAX_HEADER_ROW: usize = 100;
 
 pub fn run(path: &Path, time: Option<Duration>) -> Result<()> {
     let start = Instant::now();
-    let text = File::read(path, Limit::Source)?.bytes;
+    let (bytes, mut text) = (File::open(path, Limit::Source)?.into_bytes()?, Vec::new());
+    DecodeReaderBytes::new(&bytes[..]).read_to_end(&mut text)?;
     let table = Table::parse(&text).with_context(|| path.display().to_string())?;
     let least = lower_bound(&table.items);
     // Writing the rows will take about as long as reading them did.
     let time_left = time.map(|time| time.saturating_sub(2 * start.elapsed()));
     let packing = pack(&table.items, time_left.map_or(Effort::Quick, Effort::Time));
 
-    stdout().write_all(&table.with_offsets(&packing.offsets)?)?;
-    eprintln!("packed {} bytes, lower bound {least} bytes", packing.bytes);
+    let mut outputs = Outputs::default();
+    outputs.add(Path::new("-"), table.with_offsets(&packing.offsets)?)?;
+    outputs.commit()?;
+    output::note(format_args!("packed {} bytes, lower bound {least} bytes", packing.bytes));
     Ok(())
 }
 
@@ -34,11 +47,8 @@ struct Table {
 
 impl Table {
     fn parse(text: &[u8]) -> Result<Self> {
-        let mut format = ReaderBuilder::new();
-        let mut records = (format.has_headers(false).flexible(true).trim(Trim::All))
-            .from_reader(text)
-            .into_byte_records()
-            .filter(|record| !record.as_ref().is_ok_and(|it| it.as_slice().is_empty()));
+        let (delimiter, titles) = find_header(text);
+        let mut records = records(text, delimiter).skip(titles);
         let place = |record: &ByteRecord| format!("line {}", line_of(record, text));
 
         let header =
@@ -49,13 +59,23 @@ impl Table {
         let mut item = |row: &ByteRecord| {
             let (fields, wanted) = (row.len(), header.len());
             ensure!(fields == wanted, "the header has {wanted} fields, but this row has {fields}");
-            let item = columns.item(row)?;
+            let item = columns.item(row, delimiter)?;
             total += u128::from(item.bytes) + u128::from(item.alignment);
             ensure!(total < TOTAL_LIMIT, "the sizes and alignments add up to 2^63 bytes or more");
             Ok(item)
         };
         let items = rows.iter().map(|row| item(row).with_context(|| place(row)));
-        let items = items.collect::<Result<_>>()?;
+        let items = items.collect::<Result<Vec<_>>>()?;
+        if let (Some(row), [others @ .., last]) = (rows.last(), &items[..])
+            && TOTALS.iter().any(|it| row[columns.id].eq_ignore_ascii_case(it.as_bytes()))
+            && others.len() > 1
+            && others.iter().map(|it| it.bytes).sum::<u64>() == last.bytes
+        {
+            bail!(
+                "{}: this row adds up the others; remove it, or give it another `id`",
+                place(row)
+            );
+        }
         Ok(Table { header, rows, columns, items })
     }
 
@@ -74,6 +94,28 @@ impl Table {
     }
 }
 
+/// The rows that have something in them.
+fn records(text: &[u8], delimiter: u8) -> impl Iterator<Item = csv::Result<ByteRecord>> {
+    let mut format = ReaderBuilder::new();
+    format.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All);
+    let records = format.from_reader(text).into_byte_records();
+    records.filter(|record| !record.as_ref().is_ok_and(|it| it.as_slice().is_empty()))
+}
+
+/// The delimiter and the first row that together name the most columns.
+fn find_header(text: &[u8]) -> (u8, usize) {
+    let missing = |row: ByteRecord| {
+        let has = |name: &str| row.iter().any(|it| it.eq_ignore_ascii_case(name.as_bytes()));
+        REQUIRED.iter().filter(|name| !has(name)).count()
+    };
+    let candidates = DELIMITERS.into_iter().flat_map(|delimiter| {
+        let rows = records(text, delimiter).take(MAX_HEADER_ROW).map_while(Result::ok).enumerate();
+        rows.map(move |(index, row)| (missing(row), index, delimiter))
+    });
+    let best = candidates.min_by_key(|&(missing, index, _)| (missing, index));
+    best.map_or((DELIMITERS[0], 0), |(_, index, delimiter)| (delimiter, index))
+}
+
 /// A record's position is where the one before it stopped, which may be some line ends earlier.
 fn line_of(record: &ByteRecord, text: &[u8]) -> usize {
     let stop = record.position().map_or(0, |position| position.byte() as usize);
@@ -82,6 +124,7 @@ fn line_of(record: &ByteRecord, text: &[u8]) -> usize {
 }
 
 struct Columns {
+    id: usize,
     lower: usize,
     upper: usize,
     size: usize,
@@ -100,12 +143,12 @@ impl Columns {
         };
         let required = |name| {
             optional(name)?.ok_or_else(|| {
-                let needs = "id,lower,upper,size, in UTF-8 and with commas between";
-                anyhow!("there is no `{name}` column; the first line must name {needs}")
+                let needs = "id, lower, upper and size, with commas, semicolons or tabs between";
+                anyhow!("there is no `{name}` column; the header must name {needs}")
             })
         };
-        required("id")?;
         Ok(Columns {
+            id: required("id")?,
             lower: required("lower")?,
             upper: required("upper")?,
             size: required("size")?,
@@ -114,12 +157,10 @@ impl Columns {
         })
     }
 
-    fn item(&self, row: &ByteRecord) -> Result<Item> {
+    fn item(&self, row: &ByteRecord, delimiter: u8) -> Result<Item> {
         let number = |name: &str, column: usize| {
             let text = String::from_utf8_lossy(&row[column]);
-            text.parse::<u64>().map_err(|_| {
-                anyhow!("`{name}` must be a whole number from 0 to 2^64 - 1, but is {text:?}")
-            })
+            number::parse(text.trim(), delimiter).map_err(|error| anyhow!("`{name}` {error}"))
         };
         let (lower, upper) = (number("lower", self.lower)?, number("upper", self.upper)?);
         ensure!(lower <= upper, "`upper` ({upper}) is before `lower` ({lower})");
