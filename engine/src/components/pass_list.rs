@@ -52,8 +52,8 @@ struct Links {
 }
 
 impl PassList {
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Entity> {
-        std::iter::successors(self.ends.next.as_ref(), |&pass| self.links[pass].next.as_ref())
+    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = &Entity> {
+        Iter { list: self, front: &self.ends, back: &self.ends, left: self.links.len() }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -92,6 +92,12 @@ impl PassList {
         self.log.iter_mut().for_each(|log| log.push(edit));
     }
 
+    /// The passes that follow this one.
+    pub(super) fn after(&self, pass: Entity) -> impl Iterator<Item = Entity> {
+        let next = |pass: &Entity| self.links.get(pass)?.next;
+        std::iter::successors(next(&pass), next)
+    }
+
     pub(super) fn contains(&self, pass: Entity) -> bool {
         self.links.contains_key(&pass)
     }
@@ -117,6 +123,30 @@ impl PassList {
         self.links_of(next).previous = Some(pass);
         self.links.insert(pass, Links { previous, next });
         self.note(ListEdit::Insert { pass, after: previous });
+    }
+}
+
+/// Walks a list from either end.
+struct Iter<'a> {
+    list: &'a PassList,
+    front: &'a Links,
+    back: &'a Links,
+    left: usize,
+}
+
+impl<'a> Iterator for Iter<'a> {
+    type Item = &'a Entity;
+
+    fn next(&mut self) -> Option<&'a Entity> {
+        self.left = self.left.checked_sub(1)?;
+        self.front.next.as_ref().inspect(|&pass| self.front = &self.list.links[pass])
+    }
+}
+
+impl DoubleEndedIterator for Iter<'_> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        self.left = self.left.checked_sub(1)?;
+        self.back.previous.as_ref().inspect(|&pass| self.back = &self.list.links[pass])
     }
 }
 

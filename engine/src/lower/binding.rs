@@ -190,15 +190,16 @@ impl Lowerer<'_> {
         Ok(Input::Fixed(Bound::Sampler(self.store.sampler(sampler)?)))
     }
 
-    /// Scalars suit any array, and vectors may be regrouped. Structs must agree exactly.
+    /// Scalars suit any array, an array of words suits any elements, and vectors may be regrouped.
+    /// Structs must agree exactly.
     fn check_stride(&self, slot: &BufferSlot, host: u64, region: &Region) -> Result<()> {
         let Some(array) = slot.array.filter(|array| array.offset == 0 && array.len.is_none())
         else {
             return Ok(());
         };
         let stride = array.stride;
-        let regroups =
-            !array.of_structs && (stride.is_multiple_of(host) || host.is_multiple_of(stride));
+        let regroups = !array.of_structs
+            && (stride == 4 || stride.is_multiple_of(host) || host.is_multiple_of(stride));
         if host <= 4 || host == stride || regroups {
             return Ok(());
         }
