@@ -1,21 +1,29 @@
 //! Keeps a group's passes and resources in step with the component that describes it.
 
-use bevy_ecs::{hierarchy::ChildOf, lifecycle::HookContext, prelude::*, world::DeferredWorld};
-use heddle::{Group, Once, PassOf, Shader};
+use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
+use heddle::{Group, Once, PassOf, Passes, Shader};
 use std::any::{Any, TypeId};
 
-/// A component that stands for a group. Give it the hooks [`rebuild`] and [`dismiss`].
+/// A component that stands for a group. Give it the hooks [`rebuild`] and [`dismiss`], and mark its
+/// views with `#[entities]`, so that a clone names the resources that were cloned with it.
 pub(crate) trait Recipe: Component + Clone {
     fn describe(&self, members: &mut Members);
 }
 
-/// What the recipe that was inserted last has spawned, in order.
+/// What the recipe that was inserted last has spawned, in order. These are not the group's children,
+/// since Bevy would clone those, and a clone of the recipe spawns its own.
 #[derive(Component)]
+#[component(clone_behavior = Ignore)]
 struct Roster {
     recipe: TypeId,
     members: Vec<Member>,
 }
 
+/// The group whose recipe spawned this pass. A clone of the pass still names the original group.
+#[derive(Component, Clone, Copy)]
+struct SpawnedFor(Entity);
+
+/// A pass, shader, view or resource of a group, with what identifies it in the next description.
 struct Member {
     kind: TypeId,
     name: Name,
@@ -39,7 +47,7 @@ impl Members<'_> {
     pub fn pass(&mut self, name: &str, pass: impl Bundle) -> Entity {
         let (entity, is_new) = self.add(name, pass);
         if is_new {
-            self.world.entity_mut(entity).insert(PassOf(self.group));
+            self.world.entity_mut(entity).insert((PassOf(self.group), SpawnedFor(self.group)));
         }
         entity
     }
@@ -61,8 +69,7 @@ impl Members<'_> {
         };
         let known = self.old.next_if(is_it).map(|old| old.entity);
         self.is_same = known.is_some();
-        let entity =
-            known.unwrap_or_else(|| self.world.spawn((name.clone(), ChildOf(self.group))).id());
+        let entity = known.unwrap_or_else(|| self.world.spawn(name.clone()).id());
         self.world.entity_mut(entity).insert(bundle);
         self.new.push(Member { kind, name, entity });
         (entity, known.is_none())
@@ -74,6 +81,7 @@ pub(crate) fn rebuild<R: Recipe>(mut world: DeferredWorld, context: HookContext)
     let group = context.entity;
     world.commands().queue(move |world: &mut World| {
         let Some(recipe) = world.get::<R>(group).cloned() else { return };
+        despawn_cloned_passes(world, group);
         let mut entity = world.entity_mut(group);
         entity.insert_if_new(Group);
         if entity.contains::<Once>() {
@@ -89,6 +97,15 @@ pub(crate) fn rebuild<R: Recipe>(mut world: DeferredWorld, context: HookContext)
         old.for_each(|unwanted| _ = world.try_despawn(unwanted.entity));
         world.entity_mut(group).insert(Roster { recipe: TypeId::of::<R>(), members: new });
     });
+}
+
+/// A cloned group comes with copies of the original's passes, which use the original's scratch.
+fn despawn_cloned_passes(world: &mut World, group: Entity) {
+    let passes = world.get::<Passes>(group).into_iter().flat_map(|passes| passes.iter());
+    let is_copy = |&pass: &Entity| world.get::<SpawnedFor>(pass).is_some_and(|it| it.0 != group);
+    for copy in Vec::from_iter(passes.filter(is_copy)) {
+        world.despawn(copy);
+    }
 }
 
 /// The hook for when a recipe is removed.

@@ -1,17 +1,20 @@
 use super::Scalar;
 use super::kernel::{Count, THREADS, count_method, first_word, looking_back, shader};
+use super::lengths::{Length, declared_bytes, words};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require;
 use bevy_ecs::component::Component;
-use heddle::{Buffer, Clear, CopyPass, Dispatch, Params, View};
+use heddle::{Buffer, Check, Clear, CopyPass, Data, Dispatch, Error, ErrorKind};
+use heddle::{Params, Result, View, ViewInfo};
 
 /// As in `compact.wgsl`.
 const TILE: u32 = THREADS * 15;
 
 /// A pass that packs the elements whose flags are not zero into the start of a buffer, in order.
 ///
-/// Flags are `u32`, and elements are of any 32-bit type. Those that don't fit are dropped, and the
-/// rest of the buffer stays as it was.
+/// There is a `u32` flag for each element, and elements are of any size. The rest of the buffer stays
+/// as it was. A frame that keeps more elements than fit has a fault, unless the pass is told to
+/// [`truncate`](Self::truncate).
 ///
 /// ```
 /// # use heddle::*;
@@ -32,28 +35,49 @@ const TILE: u32 = THREADS * 15;
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Compact {
+    #[entities]
     src: Option<View>,
+    #[entities]
     flags: View,
+    #[entities]
     dst: View,
+    #[entities]
     kept: Option<View>,
-    arguments: Option<(View, u32)>,
+    #[entities]
+    arguments: Option<View>,
+    threads_per_group: u32,
+    #[entities]
     count: Option<View>,
+    truncates: bool,
     stalls: bool,
 }
 
 impl Compact {
     /// Keeps elements of `src`. It may be its own `flags`, to drop its zeros.
+    ///
+    /// If neither `src` nor `dst` declares the type of its elements, their size is that of `src`
+    /// divided by the number of flags.
     pub fn new(src: impl Into<View>, flags: impl Into<View>, dst: impl Into<View>) -> Self {
         Compact { src: Some(src.into()), ..Compact::indices(flags, dst) }
     }
 
-    /// Keeps the flags' indices, which suits elements of any size.
+    /// Keeps the flags' indices, as `u32`.
     pub fn indices(flags: impl Into<View>, dst: impl Into<View>) -> Self {
         let (flags, dst) = (flags.into(), dst.into());
-        Compact { src: None, flags, dst, kept: None, arguments: None, count: None, stalls: false }
+        Compact {
+            src: None,
+            flags,
+            dst,
+            kept: None,
+            arguments: None,
+            threads_per_group: 1,
+            count: None,
+            truncates: false,
+            stalls: false,
+        }
     }
 
-    /// Writes how many were kept to the first `u32` of this view. That may be another primitive's
+    /// Writes how many were stored to the first `u32` of this view. That may be another primitive's
     /// count, the count for [`Dispatch::indirect_threads`], or a field of a draw's arguments.
     pub fn kept(self, kept: impl Into<View>) -> Self {
         Compact { kept: Some(kept.into()), ..self }
@@ -61,7 +85,12 @@ impl Compact {
 
     /// Writes the three counts for a [`Dispatch::indirect`] with a thread for each kept element.
     pub fn arguments(self, arguments: impl Into<View>, threads_per_group: u32) -> Self {
-        Compact { arguments: Some((arguments.into(), threads_per_group)), ..self }
+        Compact { arguments: Some(arguments.into()), threads_per_group, ..self }
+    }
+
+    /// Says whether the elements that don't fit are dropped without a fault, as suits a fixed budget.
+    pub fn truncate(self, truncates: bool) -> Self {
+        Compact { truncates, ..self }
     }
 
     count_method!();
@@ -75,7 +104,7 @@ impl Compact {
 
 impl Recipe for Compact {
     fn describe(&self, members: &mut Members) {
-        require(members, !matches!(self.arguments, Some((_, 0))), || {
+        require(members, self.threads_per_group > 0, || {
             "`threads_per_group` is 0, and must be the size of a workgroup".to_owned()
         });
         let count = Count::fetch(members, self.count);
@@ -85,25 +114,111 @@ impl Recipe for Compact {
             .define("STALLS", self.stalls);
         let shader = members.own("compact.wgsl", shader);
         let flags = members.own("flags", self.flags);
-        let kept = members.own("kept", Buffer::of::<u32>(1).transient());
+        let kept = members.own("kept", Buffer::of::<u32>(2).transient());
         let step = |entry| Dispatch::new(shader).entry(entry).bind("kept", kept);
 
         members.pass("keep none", Clear::new(kept));
-        let mut compact = count.bind(step("compact").bind("flags", flags).bind("dst", self.dst));
+        let views = [self.flags, self.dst].into_iter().chain(self.src);
+        let fit = if self.count.is_some() { fit::<true> } else { fit::<false> };
+        let mut compact = count
+            .bind(step("compact").adapt(views.clone(), fit))
+            .bind("flags", flags)
+            .bind("dst", self.dst)
+            .bind("dst_bytes", self.dst);
         if let Some(src) = self.src {
             compact = compact.bind("src", src);
         }
         let compact = looking_back(members, compact, flags, TILE);
         members.pass("compact", compact);
+        if !self.truncates {
+            let may_overflow = |views: &[_]| Sizes::of(views, true).is_ok_and(|it| it.may_overflow);
+            members
+                .pass("check the room", Check::new(kept, check_room).only_if(views, may_overflow));
+        }
 
         if let Some(target) = self.kept {
             let target = first_word(members, "place for the count", target);
-            members.pass("write the count", CopyPass::new(kept, target));
+            members.pass("write the count", CopyPass::new(View::of(kept).bytes(..4), target));
         }
-        if let Some((arguments, threads_per_group)) = self.arguments {
+        if let Some(arguments) = self.arguments {
             let write = step("write_arguments").bind("arguments", arguments);
-            let params = Params::new().with("threads_per_group", threads_per_group);
+            let params = Params::new().with("threads_per_group", self.threads_per_group);
             members.pass("write the arguments", (write, params));
         }
+    }
+}
+
+/// What a compaction's buffers turn out to hold.
+struct Sizes {
+    element_bytes: u64,
+    /// Whether `dst` is too short for all of the elements.
+    may_overflow: bool,
+}
+
+impl Sizes {
+    /// The views are `flags`, `dst` and any `src`.
+    fn of(views: &[ViewInfo], is_counted: bool) -> Result<Self> {
+        let (flags, dst) = (Length::in_words("flags", &views[0])?, &views[1]);
+        let Some(src) = views.get(2) else {
+            return Ok(Sizes {
+                element_bytes: 4,
+                may_overflow: words("dst", dst)? < flags.elements,
+            });
+        };
+        let element_bytes = element_bytes(src, dst, &flags)?;
+        // An import is a whole number of words, however small its elements are.
+        let padded = flags.elements.saturating_mul(element_bytes).checked_next_multiple_of(4);
+        let elements = match declared_bytes(src) {
+            None if padded == Some(src.bytes) => flags.elements,
+            _ => src.bytes / element_bytes,
+        };
+        flags.check_against(&Length { role: "src", view: src, elements }, is_counted)?;
+        Ok(Sizes { element_bytes, may_overflow: dst.bytes / element_bytes < elements })
+    }
+}
+
+fn element_bytes(src: &ViewInfo, dst: &ViewInfo, flags: &Length) -> Result<u64> {
+    let message = match (declared_bytes(src), declared_bytes(dst)) {
+        (Some(from), Some(to)) if from != to => format!(
+            "`src` is {}, whose elements are {from} bytes, and `dst` is {}, whose elements are {to}; \
+             declare both with the same type",
+            src.label, dst.label
+        ),
+        (Some(bytes), _) | (_, Some(bytes)) => return Ok(bytes),
+        _ if src.bytes == 4 * flags.elements => return Ok(4),
+        _ if src.bytes > 0 && src.bytes.is_multiple_of(flags.elements) => {
+            return Ok(src.bytes / flags.elements);
+        }
+        _ => format!(
+            "`src` is {}, whose {} bytes can't be shared among {} flags; \
+             give it one element for each flag, or declare their type with `Buffer::of`",
+            src.label, src.bytes, flags.elements
+        ),
+    };
+    Err(Error::new(ErrorKind::Size, message))
+}
+
+/// Suits the shader to the size of the elements.
+fn fit<const COUNTED: bool>(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
+    let Sizes { element_bytes, .. } = Sizes::of(views, COUNTED)?;
+    let pass = pass.constant("element_bytes", element_bytes as f64);
+    if element_bytes % 4 == 0 {
+        return Ok(pass);
+    }
+    let padding = |view: &ViewInfo| (view.bytes.next_multiple_of(4) - view.bytes) as u32;
+    let pass = pass.entry("compact_bytes").constant("dst_padding", padding(&views[1]));
+    Ok(pass.constant("src_padding", padding(&views[2])))
+}
+
+fn check_room(kept: &Data) -> Result<()> {
+    match kept.elements::<u32>()?[..] {
+        [stored, flagged] if stored < flagged => {
+            let message = format!(
+                "{flagged} elements are flagged, and `dst` has room for only {stored}; \
+                 make it longer, or let the pass `truncate`"
+            );
+            Err(Error::new(ErrorKind::Size, message))
+        }
+        _ => Ok(()),
     }
 }

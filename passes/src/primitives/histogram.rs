@@ -1,5 +1,6 @@
 use super::Scalar;
 use super::kernel::{Count, count_method, shader};
+use super::lengths::words;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::refuse;
 use bevy_ecs::component::Component;
@@ -29,10 +30,13 @@ const GROUPS: u32 = 1024;
 #[must_use]
 pub struct Histogram {
     scalar: Scalar,
+    #[entities]
     src: View,
+    #[entities]
     dst: View,
     start: f64,
     width: f64,
+    #[entities]
     count: Option<View>,
 }
 
@@ -82,6 +86,9 @@ impl Recipe for Histogram {
         let shader = shader(include_str!("histogram.wgsl"), self.scalar, count);
         let shader = members.own("histogram.wgsl", shader);
         let dispatch = Dispatch::new(shader).bind("src", self.src).bind("dst", self.dst);
+        let dispatch = dispatch.adapt([self.src, self.dst], |pass, views| {
+            words("src", &views[0]).and(words("dst", &views[1])).and(Ok(pass))
+        });
         let params = Params::new().with("start", start).with("width", width);
         members.pass("clear", Clear::new(self.dst));
         members.pass("count", (count.bind(dispatch).groups([GROUPS, 1, 1]), params));

@@ -3,6 +3,7 @@
 mod compact;
 mod histogram;
 mod kernel;
+mod lengths;
 mod reduce;
 mod scan;
 mod sort;

@@ -1,8 +1,9 @@
 use super::Scalar;
 use super::kernel::{Count, THREADS, count_method, per_tile, shader};
+use super::lengths::{declared_bytes, words};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::component::Component;
-use heddle::{Dispatch, View};
+use heddle::{Dispatch, Result, View, ViewInfo};
 
 // As in `reduce.wgsl`.
 const TILE: u32 = THREADS * 16;
@@ -39,9 +40,12 @@ pub enum Reduction {
 #[must_use]
 pub struct Reduce {
     scalar: Scalar,
+    #[entities]
     src: View,
+    #[entities]
     dst: View,
     reduction: Reduction,
+    #[entities]
     count: Option<View>,
 }
 
@@ -72,9 +76,17 @@ impl Recipe for Reduce {
         let step = |entry| Dispatch::new(shader).entry(entry);
 
         let gather = step("gather").bind("src", src).bind("partials", partials);
+        let gather = gather.adapt([self.src, self.dst], check_elements);
         members.pass("gather", count.bind(gather).groups([MAX_GROUPS, 1, 1]));
-        // After `gather`, since `dst` may be a part of `src`.
-        members.pass("identity", step("identity").bind("dst", self.dst));
         members.pass("finish", step("finish").bind("partials", partials).bind("dst", self.dst));
     }
+}
+
+fn check_elements(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
+    words("src", &views[0])?;
+    // The result may be the first field of a struct.
+    if declared_bytes(&views[1]).is_some_and(|bytes| bytes % 4 != 0) {
+        words("dst", &views[1])?;
+    }
+    Ok(pass)
 }

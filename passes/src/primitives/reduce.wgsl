@@ -66,9 +66,3 @@ fn finish(invocation: Invocation) {
     total = reduce_threads(total);
     if thread == 0u { dst = encode(total); }
 }
-
-// The result for an empty `src`, which skips the other two.
-@compute @workgroup_size(1)
-fn identity() {
-    dst = encode(IDENTITY);
-}

@@ -1,5 +1,6 @@
 use super::Scalar;
 use super::kernel::{Count, THREADS, count_method, looking_back, shader};
+use super::lengths::Length;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::component::Component;
 use heddle::{Dispatch, View};
@@ -7,7 +8,7 @@ use heddle::{Dispatch, View};
 /// As in `scan.wgsl`.
 const TILE: u32 = THREADS * 15 * 2;
 
-/// A pass that writes the running sums of a buffer to another, for as many elements as both have.
+/// A pass that writes the running sums of a buffer to another, which must be at least as long.
 ///
 /// Integers wrap. Floats are added in no fixed order, so their rounding may vary between runs.
 ///
@@ -27,9 +28,12 @@ const TILE: u32 = THREADS * 15 * 2;
 #[must_use]
 pub struct Scan {
     scalar: Scalar,
+    #[entities]
     src: View,
+    #[entities]
     dst: View,
     is_inclusive: bool,
+    #[entities]
     count: Option<View>,
     stalls: bool,
 }
@@ -66,6 +70,10 @@ impl Recipe for Scan {
         let shader = members.own("scan.wgsl", shader);
         let src = members.own("src", self.src);
         let scan = count.bind(Dispatch::new(shader).bind("src", src).bind("dst", self.dst));
+        let scan = scan.adapt([self.src, self.dst], |pass, views| {
+            let src = Length::in_words("src", &views[0])?;
+            Length::in_words("dst", &views[1])?.check_against(&src, true).and(Ok(pass))
+        });
         let scan = looking_back(members, scan, src, TILE);
         members.pass("scan", scan);
     }

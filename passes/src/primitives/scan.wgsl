@@ -15,9 +15,8 @@ const TILE = 2u * CHUNK;
 var<workgroup> staged: array<Value, CHUNK>;
 
 fn element_count() -> u32 {
-    let room = min(arrayLength(&src), arrayLength(&dst));
-    @if(COUNTED) return min(room, count);
-    @else return room;
+    @if(COUNTED) return min(arrayLength(&src), count);
+    @else return arrayLength(&src);
 }
 
 // This thread's part of the sum of a whole tile.

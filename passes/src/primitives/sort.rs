@@ -1,8 +1,9 @@
 use super::Scalar;
 use super::kernel::{Count, THREADS, count_method, per_tile, shader};
+use super::lengths::{Length, declared_bytes};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::component::Component;
-use heddle::{Buffer, Dispatch, Params, View};
+use heddle::{Buffer, Dispatch, Params, Result, View, ViewInfo};
 
 // As in `sort.wgsl`.
 const DIGITS: usize = 256;
@@ -30,8 +31,11 @@ const MAX_SPANS: u32 = 512;
 #[must_use]
 pub struct Sort {
     scalar: Scalar,
+    #[entities]
     keys: View,
+    #[entities]
     values: Option<View>,
+    #[entities]
     count: Option<View>,
 }
 
@@ -41,8 +45,8 @@ impl Sort {
         Sort { scalar, keys: keys.into(), values: None, count: None }
     }
 
-    /// Moves a value of any 32-bit type with each key. Only as many pairs as both buffers hold
-    /// are sorted.
+    /// Moves a value of any 32-bit type with each key. There must be as many values as keys, or with
+    /// a [`count`](Self::count) at least as many. To sort larger elements, sort their indices.
     pub fn values(self, values: impl Into<View>) -> Self {
         Sort { values: Some(values.into()), ..self }
     }
@@ -76,8 +80,13 @@ impl Recipe for Sort {
             if let Some(values) = values {
                 step = step.bind("src_values", values[from]).bind("dst_values", values[to]);
             }
+            let mut first = step.clone();
+            if byte == 0 {
+                let check = if self.count.is_some() { check::<true> } else { check::<false> };
+                first = first.adapt([self.keys].into_iter().chain(self.values), check);
+            }
             for (entry, step) in [
-                ("count_digits", step.clone().groups([MAX_SPANS, 1, 1])),
+                ("count_digits", first.groups([MAX_SPANS, 1, 1])),
                 ("place_spans", step.clone().groups([DIGITS as u32, 1, 1])),
                 ("scatter", step.group_per_tile("src", [TILE, 1])),
             ] {
@@ -86,4 +95,16 @@ impl Recipe for Sort {
             }
         }
     }
+}
+
+/// The views are the keys and any values.
+fn check<const COUNTED: bool>(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
+    let keys = Length::in_words("keys", &views[0])?;
+    if let Some(view) = views.get(1) {
+        let values = Length::in_words("values", view)?;
+        let may_be_wide =
+            declared_bytes(view).is_none() && values.elements.is_multiple_of(keys.elements);
+        values.check_against(&keys, COUNTED && !may_be_wide)?;
+    }
+    Ok(pass)
 }

@@ -1,7 +1,9 @@
 //! Each primitive against the CPU, on both executors, with and without subgroups.
 
+mod cloning;
 mod compact;
 mod composing;
+mod elements;
 mod histogram;
 mod reduce;
 mod scan;

@@ -46,8 +46,9 @@ fn integers_have_their_own_order() {
 fn float_extremes_pass_over_nans() {
     let cases =
         [vec![], bits([f32::NAN, -f32::NAN]), bits([-2.0, f32::NAN, -1.0]), random_words(TILE + 1)];
-    on_both(|engine| {
-        for words in &cases {
+    let only_nans = [1, TILE, 2 * TILE + 1].map(|len| bits(vec![f32::NAN; len]));
+    everywhere(|engine| {
+        for words in cases.iter().chain(&only_nans) {
             let numbers = words.iter().map(|&word| f32::from_bits(word)).filter(|it| !it.is_nan());
             let least = numbers.clone().fold(f32::INFINITY, f32::min);
             assert_eq!(reduce(engine, F32, Min, words), least.to_bits());
@@ -83,4 +84,14 @@ fn a_count_limits_the_sum() {
             assert_eq!(dst, [sum(&words[..words.len().min(count as usize)])]);
         }
     });
+}
+
+#[test]
+fn extremes_of_only_nans_are_infinite_with_default_options() {
+    let (adapter, device, queue) = &*DEVICE;
+    let engine = &mut Engine::new(adapter, device, queue, Default::default()).unwrap();
+    for words in [1, 3, TILE + 1].map(|len| bits(vec![f32::NAN; len])) {
+        let found = [Min, Max].map(|with| f32::from_bits(reduce(engine, F32, with, &words)));
+        assert_eq!(found, [f32::INFINITY, f32::NEG_INFINITY]);
+    }
 }

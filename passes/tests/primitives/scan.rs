@@ -23,14 +23,17 @@ fn exclusive_sums_at_any_length() {
 }
 
 #[test]
-fn inclusive_sums_stop_at_the_count_or_the_shorter_buffer() {
+fn inclusive_sums_stop_at_the_count_or_the_end_of_src() {
     let words = random_words(2 * TILE + 3);
     let sums: Vec<_> =
         sums_before(&words).iter().zip(&words).map(|(a, b)| a.wrapping_add(*b)).collect();
     on_both(|engine| {
-        for (count, room) in
-            [(0, 9), (TILE as u32 + 1, 3 * TILE), (u32::MAX, 3 * TILE), (u32::MAX, 100)]
-        {
+        for (count, room) in [
+            (0, 3 * TILE),
+            (TILE as u32 + 1, 3 * TILE),
+            (u32::MAX, 3 * TILE),
+            (u32::MAX, words.len()),
+        ] {
             let [_, dst, _] =
                 run(engine, [&words, &vec![UNTOUCHED; room], &[count]], |[src, dst, count]| {
                     Scan::inclusive(I32, src, dst).count(count)

@@ -63,12 +63,12 @@ fn a_count_leaves_the_other_keys_alone() {
 }
 
 #[test]
-fn keys_without_values_stay_where_they_are() {
+fn with_a_count_there_may_be_spare_values() {
     on_both(|engine| {
-        let found = run(engine, [&[9, 5, 1], &[0, 1]], |[keys, values]| {
-            Sort::new(U32, keys).values(values)
+        let found = run(engine, [&[9, 5], &[0, 1, 2, 3], &[7]], |[keys, values, count]| {
+            Sort::new(U32, keys).values(values).count(count)
         });
-        assert_eq!(found, [vec![5, 9, 1], vec![1, 0]]);
+        assert_eq!(found, [vec![5, 9], vec![1, 0, 2, 3], vec![7]]);
     });
 }
 
