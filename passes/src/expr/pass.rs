@@ -3,11 +3,12 @@
 use super::error::{ExpressionError, ExpressionErrorKind as Kind, Result};
 use super::plane::Layout;
 use super::token::{Property, Source};
-use super::wgsl::{self, Job, Program, STOPPED_BY_DRIVER};
+use super::wgsl::{self, Job, Kernel, Program, STOPPED_BY_DRIVER};
 use super::{Boundary, Expression, Plane};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::{component::Component, world::World};
-use heddle::{Buffer, Dispatch, Entity, Params, Readback, Texture, View, wgpu::TextureFormat};
+use heddle::{Buffer, Check, Clear, Dispatch, Entity, Error, ErrorKind, Params};
+use heddle::{Texture, View, ViewInfo, wgpu::TextureFormat};
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
@@ -30,7 +31,9 @@ const ALPHA: usize = 3;
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Expr {
-    inputs: Arc<[View]>,
+    #[entities]
+    inputs: Vec<View>,
+    #[entities]
     dst: View,
     job: Job,
     /// Shared with clones, so that a frame's change of numbers writes no shader.
@@ -39,9 +42,22 @@ pub struct Expr {
     properties: HashMap<Property, f32>,
 }
 
-/// On the pass that reads back which loop, if any, reached the limit.
-#[derive(Component)]
+/// On the pass that checks which loop, if any, reached the limit.
+#[derive(Component, Clone)]
 struct LoopReport(Arc<OnceLock<Program>>);
+
+impl LoopReport {
+    fn fault(&self, data: &[u8]) -> Option<ExpressionError> {
+        let status = u32::from_le_bytes(*data.first_chunk()?);
+        let jump = (status & !STOPPED_BY_DRIVER).checked_sub(1)?;
+        let (expression, span) = self.0.get()?.backward_jumps.get(jump as usize)?;
+        let complaint = match status & STOPPED_BY_DRIVER {
+            0 => format!("reached the limit of {} jumps backwards", Expression::MAX_ROUNDS),
+            _ => "reached this driver's own limit on jumps backwards".to_owned(),
+        };
+        Some(expression.error(Kind::LoopLimit, span, complaint))
+    }
+}
 
 impl Expr {
     /// Reads `inputs` as `x`, `y`, `z`, `a` and so on, and writes `dst`.
@@ -106,21 +122,13 @@ impl Expr {
         self.program().kernels.iter().map(|kernel| &*kernel.text)
     }
 
-    /// The error in a pass's readback, if it says that a loop reached [`Expression::MAX_ROUNDS`]. That frame's
-    /// output is then unspecified.
+    /// The error in a pass's readback, if it says that a loop reached [`Expression::MAX_ROUNDS`].
     ///
-    /// An `Expr` that can jump backwards sends a [readback](heddle::Event::Readback) in every frame. Show
-    /// each to this function while the pass is still in `world`.
+    /// Such a frame has a [fault](heddle::Event::Fault), and its output is unspecified. A
+    /// [readback](heddle::Event::Readback) follows the fault. To get the jump's place in the text, show
+    /// that to this function while the pass is still in `world`.
     pub fn fault(world: &World, pass: Entity, data: &[u8]) -> Option<ExpressionError> {
-        let program = world.get::<LoopReport>(pass)?.0.get()?;
-        let status = u32::from_le_bytes(*data.first_chunk()?);
-        let jump = (status & !STOPPED_BY_DRIVER).checked_sub(1)?;
-        let (expression, span) = program.backward_jumps.get(jump as usize)?;
-        let complaint = match status & STOPPED_BY_DRIVER {
-            0 => format!("reached the limit of {} jumps backwards", Expression::MAX_ROUNDS),
-            _ => "reached this driver's own limit on jumps backwards".to_owned(),
-        };
-        Some(expression.error(Kind::LoopLimit, span, complaint))
+        world.get::<LoopReport>(pass)?.fault(data)
     }
 
     fn program(&self) -> &Program {
@@ -139,27 +147,35 @@ impl Expr {
         }
     }
 
-    /// A transient of the output's size. It is zeroed if its stage may leave pixels out.
+    /// A transient of the output's size. It is cleared if its stage may leave pixels out.
     fn stage_plane(&self, members: &mut Members, name: &str, has_gaps: bool) -> View {
-        let entity = match self.job.output.of_stage().words() {
-            Some(words) => {
-                let buffer = Buffer::of::<f32>(words as usize);
-                members.own(
-                    name,
-                    if has_gaps { buffer.transient_zeroed() } else { buffer.transient() },
-                )
-            }
+        let plane = match self.job.output.of_stage().words() {
+            Some(words) => members.own(name, Buffer::of::<f32>(words as usize).transient()),
             None => {
                 let base = members.own("output", self.dst);
-                let texture = Texture::relative(TextureFormat::R32Float, base, 1.0);
-                members.own(
-                    name,
-                    if has_gaps { texture.transient_zeroed() } else { texture.transient() },
-                )
+                members.own(name, Texture::relative(TextureFormat::R32Float, base, 1.0).transient())
             }
         };
-        entity.into()
+        if has_gaps {
+            // A zeroed transient would not be cleared again for each round of a `Repeat`.
+            members.pass(&format!("clear {name}"), Clear::new(plane));
+        }
+        plane.into()
     }
+
+    /// Lets a dispatch find out which of the textures that it binds are sRGB.
+    fn noting_srgb(&self, dispatch: Dispatch, kernel: &Kernel) -> Dispatch {
+        let view = |plane: &Option<usize>| plane.map_or(self.dst, |input| self.inputs[input]);
+        match &kernel.may_be_srgb[..] {
+            [] => dispatch,
+            planes => dispatch.adapt(planes.iter().map(view), note_srgb),
+        }
+    }
+}
+
+fn note_srgb(pass: Dispatch, views: &[ViewInfo]) -> heddle::Result<Dispatch> {
+    let srgb = views.iter().enumerate().filter(|(_, it)| it.format.is_some_and(|it| it.is_srgb()));
+    Ok(srgb.fold(pass, |pass, (index, _)| pass.constant(wgsl::srgb_constant(index), true)))
 }
 
 /// An expression for every channel of the output, none of them empty.
@@ -209,7 +225,8 @@ impl Recipe for Expr {
             let dst = kernel.stage.map_or(self.dst, |stage| {
                 *stages.entry(stage).or_insert(self.stage_plane(members, &name, kernel.scatters))
             });
-            let mut dispatch = Dispatch::new(members.own("shader", kernel.shader.clone()));
+            let shader = members.own("shader", kernel.shader.clone());
+            let mut dispatch = self.noting_srgb(Dispatch::new(shader), kernel);
             for &source in &kernel.sources {
                 let view = match source {
                     Source::Input(input) => self.inputs[input],
@@ -228,7 +245,13 @@ impl Recipe for Expr {
             members.pass(&name, (dispatch.group_per_tile("dst", kernel.tile), params.clone()));
         }
         if let Some(status) = status {
-            members.pass("loop report", (Readback::new(status), LoopReport(self.program.clone())));
+            let report = LoopReport(self.program.clone());
+            let known = report.clone();
+            let check = Check::new(status, move |data| match known.fault(data) {
+                Some(fault) => Err(Error::new(ErrorKind::Limit, fault.to_string())),
+                None => Ok(()),
+            });
+            members.pass("loop report", (check, report));
         }
     }
 }

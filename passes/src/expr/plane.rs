@@ -89,7 +89,8 @@ impl Plane {
     /// A 2D texture of this format, whatever its size. Each of its channels is a plane.
     ///
     /// Channels may be `Unorm` or `Uint` of 8 or 16 bits, or `Float`. A `Unorm` channel counts as the
-    /// integer that is stored, so that white in 8 bits is 255.
+    /// integer that is stored, so that white in 8 bits is 255. So does an sRGB one, which is neither
+    /// decoded nor encoded.
     pub fn texture(view: impl Into<View>, format: TextureFormat) -> Self {
         Plane { view: view.into(), storage: Storage::Texture(format), bits: None }
     }
@@ -127,7 +128,9 @@ fn buffer_form(size @ [width, height]: [u32; 2]) -> Result<Form> {
 fn texture_form(format: TextureFormat) -> Result<(Sample, Form)> {
     use TextureFormat::*;
     let (sample, is_uint) = match format {
-        R8Unorm | Rg8Unorm | Rgba8Unorm | Bgra8Unorm => (Sample::U8, false),
+        R8Unorm | Rg8Unorm | Rgba8Unorm | Bgra8Unorm | Rgba8UnormSrgb | Bgra8UnormSrgb => {
+            (Sample::U8, false)
+        }
         R8Uint | Rg8Uint | Rgba8Uint => (Sample::U8, true),
         R16Unorm | Rg16Unorm | Rgba16Unorm => (Sample::U16, false),
         R16Uint | Rg16Uint | Rgba16Uint => (Sample::U16, true),
@@ -135,7 +138,7 @@ fn texture_form(format: TextureFormat) -> Result<(Sample, Form)> {
         R32Float | Rg32Float | Rgba32Float => (Sample::F32, false),
         _ => {
             let message = format!(
-                "a plane can't be {format:?}: its channels must be floats, or unsigned with 8 or 16 bits and not sRGB"
+                "a plane can't be {format:?}: its channels must be floats, or unsigned with 8 or 16 bits"
             );
             return Err(ExpressionError::new(Kind::Format, message));
         }
@@ -162,6 +165,11 @@ impl Layout {
     /// What a `Unorm` channel stores for 1, however many bits are used.
     pub fn greatest_code(&self) -> Option<u32> {
         self.is_integer().then(|| (1 << (8 * self.sample.bytes())) - 1)
+    }
+
+    /// Whether the texture that is bound in the end could be sRGB.
+    pub fn may_be_srgb(&self) -> bool {
+        (self.sample, self.form) == (Sample::U8, Form::Texture { channels: 4, is_uint: false })
     }
 
     pub fn has_samples_of(&self, other: &Layout) -> bool {

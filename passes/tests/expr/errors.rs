@@ -139,7 +139,7 @@ fn planes_are_checked() {
     assert_eq!(kind("", &[], plane(U8)), MissingInput);
     assert_eq!(kind("1", &[], plane(U8).bits(7)), Format);
     assert_eq!(kind("1", &[plane(U16).bits(17)], plane(U8)), Format);
-    assert_eq!(kind("1", &[], texture(wgpu::TextureFormat::Rgba8UnormSrgb)), Format);
+    assert_eq!(kind("1", &[], texture(wgpu::TextureFormat::Rgba8Snorm)), Format);
     assert_eq!(kind("1", &[], Plane::buffer(Entity::PLACEHOLDER, Sample::U8, [1 << 16; 2])), Limit);
     for expressions in [&[][..], &[parse("1"), parse("2")]] {
         assert_eq!(Expr::per_channel(expressions, [], plane(U8)).unwrap_err().kind(), Format);

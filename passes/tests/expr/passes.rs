@@ -101,3 +101,60 @@ fn a_long_chain_of_constants_and_properties_compiles() {
     let text = format!("{text} 1 +{} skip# x 1 end# #skip 0 #end", " dup max 1 swap /".repeat(40));
     on_both(|engine| assert_eq!(evaluate(engine, &text, &[Picture::row(&[5.0])], U8), [0.0]));
 }
+
+#[test]
+fn a_loop_that_ends_sends_no_event() {
+    on_both(|engine| {
+        let rig = Rig::new(engine, "0 #top 1 + dup x < top#", &[Picture::row(&[5.0])], F32);
+        assert_eq!(rig.run(engine, |expr| expr), [5.0]);
+        engine.run(rig.graph).unwrap();
+        assert!(engine.poll().is_empty());
+    });
+}
+
+/// Written out as trees, these would have 2⁶⁴ and 2³¹ leaves.
+#[test]
+fn values_and_stages_that_are_used_twice_are_computed_once() {
+    let values = format!("x{}", " dup X max swap Y max min".repeat(64));
+    let stages =
+        (0..31).fold("x".to_owned(), |text, it| format!("{text} ## buf{it} buf{it} + 2 /"));
+    let x = [Picture::new([2, 1], U8, [7.0, 9.0])];
+    on_both(|engine| {
+        for text in [&values, &stages] {
+            assert_eq!(evaluate(engine, text, &x, U8), x[0].values);
+        }
+    });
+}
+
+#[test]
+fn each_round_of_a_repeat_scatters_into_a_clear_plane() {
+    on_both(|engine| {
+        let [(src, input), (dst, output)] =
+            [(); 2].map(|()| Picture::row(&[1.0, 1.0, 1.0]).spawn(engine));
+        let scatter = Expr::new(&parse("2 0 0 x[] 0 @[] ^exit^"), [input], output).unwrap();
+        let rounds = (Group, Repeat(2), passes![scatter, CopyPass::new(dst, src)]);
+        let graph = engine.spawn((Graph, passes![rounds]));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.read::<f32>(dst).unwrap(), [2.0, 0.0, 0.0]);
+    });
+}
+
+#[test]
+fn a_clone_works_on_the_planes_that_were_cloned_with_it() {
+    use bevy_ecs::hierarchy::{ChildOf, Children};
+    on_both(|engine| {
+        let graph = engine.spawn(Graph);
+        let [src, dst] =
+            [3.0f32, 0.0].map(|it| engine.spawn((Buffer::from_slice(&[it]), ChildOf(graph))));
+        let plane = |buffer| Plane::buffer(buffer, Sample::F32, [1, 1]);
+        let count = Expr::new(&parse("0 #top 1 + dup x < top#"), [plane(src)], plane(dst));
+        engine.spawn((count.unwrap(), PassOf(graph)));
+        let copy = engine.world().entity_mut(graph).clone_and_spawn_with_opt_out(|cloner| {
+            cloner.linked_cloning(true);
+        });
+        let copies = engine.world().get::<Children>(copy).unwrap().to_vec();
+        engine.write(copies[0], &[8.0f32]).unwrap();
+        engine.run(copy).unwrap();
+        assert_eq!([dst, copies[1]].map(|it| engine.read::<f32>(it).unwrap()[0]), [0.0, 8.0]);
+    });
+}

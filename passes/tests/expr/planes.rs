@@ -167,3 +167,25 @@ fn textures_and_buffers_mix_and_alpha_is_opaque_without_a_source() {
         assert_eq!(run(engine, halve, dst, F32, 1), [[1.5, 100.0, 100.0]]);
     });
 }
+
+#[test]
+fn srgb_textures_and_those_that_are_drawn_into_hold_plain_codes() {
+    use TextureFormat::{Bgra8Unorm, Bgra8UnormSrgb, Rgba8Unorm, Rgba8UnormSrgb};
+    let codes = Vec::from_iter((0..=255u8).map(|code| [code, !code, code, code]));
+    let inverted = Vec::from_iter(codes.iter().map(|&[r, g, b, a]| [!r, !g, !b, a]));
+    on_both(|engine| {
+        for (from, to) in [
+            (Rgba8UnormSrgb, Rgba8Unorm),
+            (Rgba8Unorm, Bgra8UnormSrgb),
+            (Bgra8UnormSrgb, Bgra8Unorm),
+        ] {
+            let src = engine.spawn(Texture::new(from, 16, 16).with_contents(&codes));
+            let dst = engine.spawn(Texture::new(to, 16, 16));
+            let expr =
+                Expr::new(&parse("255 x -"), [Plane::texture(src, from)], Plane::texture(dst, to));
+            let graph = engine.spawn((Graph, passes![expr.unwrap()]));
+            engine.run(graph).unwrap();
+            assert_eq!(engine.read::<[u8; 4]>(dst).unwrap(), inverted, "{from:?} to {to:?}");
+        }
+    });
+}

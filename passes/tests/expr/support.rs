@@ -152,15 +152,19 @@ impl Rig {
         alter: impl FnOnce(Expr) -> Expr,
     ) -> Result<Vec<f32>, ExpressionError> {
         engine.world().entity_mut(self.pass).insert(alter(self.expr.clone()));
-        engine.run(self.graph).unwrap();
+        let outcome = engine.run(self.graph);
         let fault = engine.poll().into_iter().find_map(|event| match event {
             Event::Readback { pass, data, .. } => Expr::fault(engine.world(), pass, &data),
             _ => None,
         });
-        match fault {
-            Some(fault) => Err(fault),
-            None => Ok(decode(&engine.read(self.dst.0).unwrap(), self.dst.1)),
-        }
+        let Some(fault) = fault else {
+            outcome.unwrap();
+            return Ok(decode(&engine.read(self.dst.0).unwrap(), self.dst.1));
+        };
+        let error = outcome.expect_err("a loop past its limit must fail the run");
+        assert_eq!(error.kind(), ErrorKind::Limit);
+        assert!(error.to_string().contains(&fault.to_string()), "{error}");
+        Err(fault)
     }
 
     #[track_caller]

@@ -79,6 +79,9 @@ fn texel(dst: &Layout, scatters: bool) -> String {
         let sample = encoded(&format!("value.{name}"), dst);
         match (dst.form, dst.greatest_code(), dst.sample) {
             (Form::Texture { is_uint: true, .. }, ..) => sample,
+            _ if dst.may_be_srgb() && name != "w" => {
+                format!("for_storing(f32({sample}) / 255.0, dst_is_srgb())")
+            }
             (_, Some(scale), _) => format!("f32({sample}) / {scale}.0"),
             // A device may round towards zero, so it gets nothing to round.
             (.., Sample::F16) => format!("real(from_half({sample}))"),

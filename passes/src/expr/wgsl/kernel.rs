@@ -1,6 +1,6 @@
 //! Writes one dispatch's shader.
 
-use super::{Job, Kernel, Node, Program, entry, library, planes, stage, variable};
+use super::{Job, Kernel, Node, Program, entry, library, planes, srgb_constant, stage, variable};
 use crate::expr::plane::Layout;
 use crate::expr::token::Source;
 use heddle::Shader;
@@ -67,16 +67,31 @@ pub(super) fn write(
     let dst = if stored.is_some() { job.output.of_stage() } else { job.output };
     let scatters = stored.is_some_and(|stage| nodes[stage].scatters);
     let entry = entry::write(&dst, scatters, scope.has_loops);
+    let inputs = scope.sources.iter().filter_map(|source| match *source {
+        Source::Input(input) => job.inputs[input].may_be_srgb().then_some(Some(input)),
+        Source::Stage(_) => None,
+    });
+    let may_be_srgb = Vec::from_iter(inputs.chain(dst.may_be_srgb().then_some(None)));
     let text = format!(
-        "{}{functions}fn pixel(at: vec2i, index: u32) -> vec4u {{\n{calls}    return vec4u({});\n}}\n\n{}",
+        "{}{}{functions}fn pixel(at: vec2i, index: u32) -> vec4u {{\n{calls}    return vec4u({});\n}}\n\n{}",
         declarations(&scope, &dst, scatters),
+        srgb_declarations(&may_be_srgb),
         channels.join(", "),
         entry.text,
     );
     let text: Arc<str> = library::append_to(text).into();
     let Scope { sources, has_loops, .. } = scope;
     let shader = Shader::wgsl(text.clone());
-    Kernel { stage: stored, scatters, has_loops, tile: entry.tile, sources, text, shader }
+    Kernel {
+        stage: stored,
+        scatters,
+        has_loops,
+        tile: entry.tile,
+        sources,
+        may_be_srgb,
+        text,
+        shader,
+    }
 }
 
 fn declarations(scope: &Scope, dst: &Layout, scatters: bool) -> String {
@@ -98,4 +113,16 @@ fn declarations(scope: &Scope, dst: &Layout, scatters: bool) -> String {
         text += &planes::input(binding, &variable(source), &scope.layout(source));
     }
     text + "\n"
+}
+
+/// Declares `NAME_is_srgb()` for each of these planes.
+fn srgb_declarations(planes: &[Option<usize>]) -> String {
+    let declare = |(index, plane): (usize, &Option<usize>)| {
+        let name = plane.map_or("dst".to_owned(), |input| variable(Source::Input(input)));
+        let constant = srgb_constant(index);
+        format!(
+            "override {constant} = false;\nfn {name}_is_srgb() -> bool {{ return {constant}; }}\n\n"
+        )
+    };
+    planes.iter().enumerate().map(declare).collect()
 }

@@ -48,6 +48,8 @@ pub(super) struct Kernel {
     /// The words or texels of `dst` that a workgroup covers.
     pub tile: [u32; 2],
     pub sources: BTreeSet<Source>,
+    /// The inputs that have a [`srgb_constant`], in the order of those. `None` is the output.
+    pub may_be_srgb: Vec<Option<usize>>,
     pub text: Arc<str>,
     pub shader: Shader,
 }
@@ -79,6 +81,11 @@ pub(super) fn variable(source: Source) -> String {
         Source::Input(input) => format!("src{input}"),
         Source::Stage(stage) => format!("buf{stage}"),
     }
+}
+
+/// The constant that says whether one of a kernel's textures is sRGB.
+pub(super) fn srgb_constant(index: usize) -> String {
+    format!("is_srgb{index}")
 }
 
 pub(super) fn compile(job: &Job) -> Program {

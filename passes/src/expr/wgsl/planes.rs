@@ -26,7 +26,10 @@ pub(super) fn input(binding: u32, name: &str, layout: &Layout) -> String {
             )
         }
         Form::Texture { is_uint, .. } => {
-            let texel = format!("textureLoad({name}, at, 0)[channel]");
+            let mut texel = format!("textureLoad({name}, at, 0)[channel]");
+            if layout.may_be_srgb() {
+                texel = format!("as_stored({texel}, {name}_is_srgb() && channel < 3u)");
+            }
             let (scalar, value) = match (is_uint, layout.greatest_code()) {
                 (true, _) => ("u32", format!("from_integer(i32({texel}))")),
                 (_, Some(scale)) => ("f32", format!("seal(round({texel} * {scale}.0))")),

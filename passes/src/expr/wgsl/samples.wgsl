@@ -28,3 +28,15 @@ fn to_half(a: u32) -> u32 {
     let small = bitcast<u32>(real(size) + 0.5) & 0x7ffu;
     return select(select(normal, small, size < 0x38800000u), 0x7e00u, is_nan(a)) | ((a >> 16u) & 0x8000u);
 }
+
+// Undoes the decoding that comes with reading an sRGB texture.
+fn as_stored(loaded: f32, is_decoded: bool) -> f32 {
+    if !is_decoded { return loaded; }
+    return select(1.055 * pow(loaded, 1.0 / 2.4) - 0.055, loaded * 12.92, loaded <= 0.0031308);
+}
+
+// Makes up for the encoding that comes with writing an sRGB texture.
+fn for_storing(wanted: f32, is_encoded: bool) -> f32 {
+    if !is_encoded { return wanted; }
+    return select(pow((wanted + 0.055) / 1.055, 2.4), wanted / 12.92, wanted <= 0.04045);
+}
