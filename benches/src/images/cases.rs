@@ -64,6 +64,12 @@ pub fn all() -> Vec<Case> {
     let other = |name, spawn, expected| case(name, Goal::None, spawn, expected);
     let of_two = |case| Case { pictures_moved: 3.0, ..case };
     let halved = |case| Case { pictures_moved: 1.25, size: [WIDTH / 2, HEIGHT / 2], ..case };
+    let mips = |case| Case {
+        pictures_moved: 4.0 / 3.0,
+        size: [WIDTH / 16, HEIGHT / 16],
+        mip: Some(4),
+        ..case
+    };
     vec![
         case("copy pass", Goal::Baseline, |e, p| e.spawn(CopyPass::new(p.src, p.dst)), noise),
         case("copy kernel", Goal::Baseline, copy_kernel, noise),
@@ -89,17 +95,21 @@ pub fn all() -> Vec<Case> {
         ),
         point("RGB to YUV", |e, p| e.spawn(RgbToYuv::new(p.src, Yuv::packed(p.dst))), encoded),
         point("YUV to RGB", |e, p| e.spawn(YuvToRgb::new(Yuv::packed(p.src), p.dst)), decoded),
-        point("tone map", |e, p| e.spawn(ToneMap::new(p.src, p.dst)), |x, y| toned(x, y, 1.0)),
-        Case {
-            pictures_moved: 4.0 / 3.0,
-            size: [WIDTH / 16, HEIGHT / 16],
-            mip: Some(4),
-            ..point(
-                "mip chain",
-                |e, p| e.spawn(MipChain::new(p.src)),
-                |x, y| filtered([x, y].map(|at| at as f32 * 16.0 + 7.5), 8.0, |_| 1.0),
-            )
-        },
+        point(
+            "tone map",
+            |e, p| e.spawn(ToneMap::new(p.src, p.dst).srgb(true)),
+            |x, y| toned(x, y, 1.0),
+        ),
+        mips(point(
+            "mip chain",
+            |e, p| e.spawn(MipChain::new(p.src)),
+            |x, y| filtered(under_mip(x, y), 8.0, |_| 1.0),
+        )),
+        mips(point(
+            "mip chain, premultiplied",
+            |e, p| e.spawn(MipChain::new(p.src).premultiplied(true)),
+            |x, y| mean(noise, under_mip(x, y), 8.0, |_| 1.0),
+        )),
         case(
             "Gaussian blur, sigma 4",
             Goal::Copies(4.0),
@@ -155,7 +165,7 @@ fn copy_kernel(engine: &mut Engine, Pictures { src, dst, .. }: Pictures) -> Enti
 fn expose_and_map(engine: &mut Engine, Pictures { src, dst, .. }: Pictures) -> Entity {
     let exposure = engine.spawn(Buffer::of::<f32>(1));
     let meter = AutoExposure::new(src, exposure).ignore(0.0, 0.0);
-    engine.spawn((Group, passes![meter, ToneMap::new(src, dst).exposure_from(exposure)]))
+    engine.spawn((Group, passes![meter, ToneMap::new(src, dst).srgb(true).exposure_from(exposure)]))
 }
 
 static EXPOSURE: LazyLock<f32> = LazyLock::new(|| {
@@ -172,8 +182,28 @@ fn map_colour([r, g, b, a]: Texel, map: impl Fn(f32) -> f32) -> Texel {
     [map(r), map(g), map(b), a]
 }
 
-/// The weighted mean of the noise within `reach` of `centre` along each axis.
+/// The centre of what a texel of mip level 4 covers.
+fn under_mip(x: i32, y: i32) -> [f32; 2] {
+    [x, y].map(|at| at as f32 * 16.0 + 7.5)
+}
+
+/// Like [`mean`] of the noise, with colour weighted by alpha.
 fn filtered(centre: [f32; 2], reach: f32, weight: impl Fn(f32) -> f32) -> Texel {
+    let premultiplied = |x, y| {
+        let texel = noise(x, y);
+        map_colour(texel, |value| value * texel[3])
+    };
+    let sum = mean(premultiplied, centre, reach, weight);
+    map_colour(sum, |value| value / sum[3])
+}
+
+/// The weighted mean of a picture within `reach` of `centre` along each axis.
+fn mean(
+    picture: fn(i32, i32) -> Texel,
+    centre: [f32; 2],
+    reach: f32,
+    weight: impl Fn(f32) -> f32,
+) -> Texel {
     let [columns, rows] = centre.map(|centre| {
         let taps = (centre - reach).ceil() as i32..=(centre + reach).floor() as i32;
         taps.map(|at| (at, weight(at as f32 - centre))).collect::<Vec<_>>()
@@ -181,7 +211,7 @@ fn filtered(centre: [f32; 2], reach: f32, weight: impl Fn(f32) -> f32) -> Texel 
     let (mut sum, mut total) = ([0.0; 4], 0.0);
     for (y, down) in rows {
         for &(x, across) in &columns {
-            let texel = noise(x, y);
+            let texel = picture(x, y);
             sum = from_fn(|channel| sum[channel] + texel[channel] * across * down);
             total += across * down;
         }
@@ -203,7 +233,7 @@ const FRINGE: f32 = 0.005;
 fn fringed(x: i32, y: i32) -> Texel {
     let [red, blue] = [-FRINGE, FRINGE].map(|amount| {
         let moved = |at: i32, side: i32| at as f32 + (at as f32 + 0.5 - side as f32 / 2.0) * amount;
-        filtered([moved(x, WIDTH), moved(y, HEIGHT)], 1.0, |d| 1.0 - d.abs())
+        mean(noise, [moved(x, WIDTH), moved(y, HEIGHT)], 1.0, |d| 1.0 - d.abs())
     });
     [red[0], noise(x, y)[1], blue[2], noise(x, y)[3]]
 }

@@ -29,19 +29,16 @@ impl<A: App> Session<A> {
         let mut engine = Engine::new(&gpu.adapter, &gpu.device, &gpu.queue, options)?;
         let screen = engine.spawn((Name::new("screen"), Import));
         // These follow the screen, so a resize needs no code.
-        let [light, glowing, picture] = ["light", "glowing", "picture"].map(|name| {
+        let [light, glowing] = ["light", "glowing"].map(|name| {
             let image = Texture::relative(TextureFormat::Rgba16Float, screen, 1.0).transient();
             engine.spawn((Name::new(name), image))
         });
-        let present = engine.spawn(Shader::wgsl(include_str!("present.wgsl")).path("present.wgsl"));
 
         let graph = engine.spawn((Name::new(A::TITLE), Graph));
         let passes = engine.spawn((Name::new("app"), Group, PassOf(graph)));
-        let draw = Draw::new(present).bind("picture", picture).range(0..3);
         let finish = passes![
             Bloom::new(light, glowing).intensity(0.16),
-            ToneMap::new(glowing, picture).vignette(0.3).dither(true),
-            (RenderPass::new().clear_color(screen, [0.0; 4]), passes![draw]),
+            ToneMap::new(glowing, screen).vignette(0.3).dither(true),
         ];
         let finish = engine.spawn((Name::new("finish"), Group, finish, PassOf(graph)));
 

@@ -1,5 +1,6 @@
 //! The glow around bright things.
 
+use super::sizes::same_size;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::{require_not_negative, require_within};
 use bevy_ecs::{component::Component, entity::Entity};
@@ -22,7 +23,9 @@ const MOST_LEVELS: u32 = 16;
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Bloom {
+    #[entities]
     src: View,
+    #[entities]
     dst: View,
     intensity: f32,
     threshold: f32,
@@ -115,6 +118,7 @@ impl Recipe for Bloom {
             members.pass(&format!("grow {level}"), (grow, params.clone()));
             latest = larger;
         }
-        members.pass("combine", (step("combine", source, self.dst).bind("glow", latest), params));
+        let combine = step("combine", source, self.dst).bind("glow", latest);
+        members.pass("combine", (combine.adapt([self.dst, self.src], same_size), params));
     }
 }

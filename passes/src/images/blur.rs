@@ -1,5 +1,7 @@
 //! Separable blurs.
 
+use super::alpha::{Weighting, premultiplied_method};
+use super::sizes::same_size;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require_within;
 use bevy_ecs::component::Component;
@@ -12,7 +14,7 @@ const MAX_SIGMA: f32 = 1024.0;
 const APRON: u32 = 16;
 const NARROW_TILE: [u32; 2] = [96, 8];
 
-/// Blurs all four channels by a Gaussian, cut off at `ceil(3 * sigma)` texels. Edges clamp.
+/// Blurs a picture by a Gaussian, cut off at `ceil(3 * sigma)` texels. Edges clamp.
 ///
 /// ```
 /// # use heddle_passes::GaussianBlur;
@@ -24,13 +26,16 @@ const NARROW_TILE: [u32; 2] = [96, 8];
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct GaussianBlur {
+    #[entities]
     src: View,
+    #[entities]
     dst: View,
     sigma: [f32; 2],
     radius: Option<u32>,
+    is_premultiplied: bool,
 }
 
-/// Averages all four channels over a square of `2 * radius + 1` texels a side. Edges clamp.
+/// Averages a picture over a square of `2 * radius + 1` texels a side. Edges clamp.
 ///
 /// ```
 /// # use heddle_passes::BoxBlur;
@@ -41,15 +46,19 @@ pub struct GaussianBlur {
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct BoxBlur {
+    #[entities]
     src: View,
+    #[entities]
     dst: View,
     radius: [u32; 2],
+    is_premultiplied: bool,
 }
 
 impl GaussianBlur {
     /// Sigma is in texels, from 0 to 1024.
     pub fn new(src: impl Into<View>, dst: impl Into<View>, sigma: f32) -> Self {
-        GaussianBlur { src: src.into(), dst: dst.into(), sigma: [sigma; 2], radius: None }
+        let (src, dst) = (src.into(), dst.into());
+        GaussianBlur { src, dst, sigma: [sigma; 2], radius: None, is_premultiplied: false }
     }
 
     /// Gives the vertical axis a sigma of its own.
@@ -62,18 +71,22 @@ impl GaussianBlur {
     pub fn radius(self, radius: u32) -> Self {
         GaussianBlur { radius: Some(radius), ..self }
     }
+
+    premultiplied_method!();
 }
 
 impl BoxBlur {
     /// The radius is up to 3072.
     pub fn new(src: impl Into<View>, dst: impl Into<View>, radius: u32) -> Self {
-        BoxBlur { src: src.into(), dst: dst.into(), radius: [radius; 2] }
+        BoxBlur { src: src.into(), dst: dst.into(), radius: [radius; 2], is_premultiplied: false }
     }
 
     /// Gives the vertical axis a radius of its own.
     pub fn vertical(self, radius: u32) -> Self {
         BoxBlur { radius: [self.radius[0], radius], ..self }
     }
+
+    premultiplied_method!();
 }
 
 impl Recipe for GaussianBlur {
@@ -83,7 +96,7 @@ impl Recipe for GaussianBlur {
             require_within(members, "sigma", sigma, 0.0..=MAX_SIGMA);
             Kernel::new(self.radius.unwrap_or((3.0 * sigma).ceil() as u32), sigma.into())
         });
-        convolve(members, self.src, self.dst, kernels);
+        convolve(members, self.src, self.dst, kernels, Weighting::new(self.is_premultiplied));
     }
 }
 
@@ -93,7 +106,7 @@ impl Recipe for BoxBlur {
             require_within(members, "radius", radius, 0..=MAX_RADIUS);
             Kernel::new(radius, f64::INFINITY)
         });
-        convolve(members, self.src, self.dst, kernels);
+        convolve(members, self.src, self.dst, kernels, Weighting::new(self.is_premultiplied));
     }
 }
 
@@ -123,34 +136,50 @@ impl Kernel {
     }
 }
 
-fn convolve(members: &mut Members, src: View, dst: View, kernels: [Kernel; 2]) {
+fn convolve(members: &mut Members, src: View, dst: View, kernels: [Kernel; 2], alpha: Weighting) {
     match kernels.iter().all(|kernel| kernel.radius <= APRON) {
-        true => in_one_pass(members, src, dst, kernels),
-        false => in_two_passes(members, src, dst, kernels),
+        true => in_one_pass(members, src, dst, kernels, alpha),
+        false => in_two_passes(members, src, dst, kernels, alpha),
     }
 }
 
-fn in_one_pass(members: &mut Members, src: View, dst: View, [across, down]: [Kernel; 2]) {
-    let blur = Dispatch::new(members.own("shader", shader!("blur_narrow", "blur_run", "load")))
-        .constant("reach_across", across.radius.next_multiple_of(4))
-        .constant("reach_down", down.radius.next_multiple_of(4))
-        .bind("src", src)
-        .overwrite("dst", dst)
-        .group_per_tile("dst", NARROW_TILE);
+fn in_one_pass(
+    members: &mut Members,
+    src: View,
+    dst: View,
+    [across, down]: [Kernel; 2],
+    alpha: Weighting,
+) {
+    let blur =
+        Dispatch::new(members.own("shader", shader!("blur_narrow", "blur_run", "load", "alpha")))
+            .constant("reach_across", across.radius.next_multiple_of(4))
+            .constant("reach_down", down.radius.next_multiple_of(4))
+            .bind("src", src)
+            .overwrite("dst", dst)
+            .adapt([dst, src], same_size)
+            .group_per_tile("dst", NARROW_TILE);
     let params = Params::new().with("across", across.weights()).with("down", down.weights());
-    members.pass("blur", (blur, params));
+    members.pass("blur", (alpha.apply(blur), params));
 }
 
-fn in_two_passes(members: &mut Members, src: View, dst: View, [across, down]: [Kernel; 2]) {
-    let shader = members.own("wide shader", shader!("blur_wide", "blur_run", "load"));
+fn in_two_passes(
+    members: &mut Members,
+    src: View,
+    dst: View,
+    [across, down]: [Kernel; 2],
+    alpha: Weighting,
+) {
+    let shader = members.own("wide shader", shader!("blur_wide", "blur_run", "load", "alpha"));
     let (source, target) = (members.own("src", src), members.own("dst", dst));
     let between = Texture::spanning(Rgba32Float, target, source).transient();
     let between = members.own("blurred rows", between);
-    for (name, src, dst, kernel, next, tile) in [
-        ("blur rows", source, between, across, [1, 0], [8, 64]),
-        ("blur columns", between, target, down, [0, 1], [64, 8]),
+    let [rows, columns] = alpha.split().map(|alpha| alpha.apply(Dispatch::new(shader)));
+    let rows = rows.adapt([dst, src], same_size);
+    for (name, blur, src, dst, kernel, next, tile) in [
+        ("blur rows", rows, source, between, across, [1, 0], [8, 64]),
+        ("blur columns", columns, between, target, down, [0, 1], [64, 8]),
     ] {
-        let blur = Dispatch::new(shader).bind("src", src).overwrite("dst", dst);
+        let blur = blur.bind("src", src).overwrite("dst", dst);
         let params = Params::new()
             .with("next", next)
             .with("radius", kernel.radius)

@@ -1,7 +1,7 @@
-// Blurs along both axes at once: down into workgroup memory, and then across. It has no loops and
-// a fixed reach, which makes it nearly twice as fast.
+// Blurs along both axes at once: down into workgroup memory, and then across. Its usual path has
+// no loops and a fixed reach, which makes it nearly twice as fast.
 
-import package::blur_run::{RUN, Run, add, four_of_source, src, store};
+import package::blur_run::{RUN, Run, add, dst, four_of_source, is_finite, source, src, store, store_one};
 import package::load::last_texel;
 
 const WIDTH = 96;
@@ -81,6 +81,20 @@ fn blur_across(first: vec2i) -> Run {
     return run;
 }
 
+// One result, from only the texels that have weight in it.
+fn blur_directly(texel: vec2i) -> vec4f {
+    let last = last_texel(src);
+    let width = 2 * reach_across + 1;
+    var sum = vec4f(0.0);
+    for (var tap = 0; tap < width * (2 * reach_down + 1); tap++) {
+        let offset = vec2i(tap % width - reach_across, tap / width - reach_down);
+        let at = vec2u(APRON + offset);
+        let weight = kernels.across[at.x / 4u][at.x % 4u] * kernels.down[at.y / 4u][at.y % 4u];
+        if weight > 0.0 { sum += weight * source(texel + offset, last); }
+    }
+    return sum;
+}
+
 @compute @workgroup_size(COLUMNS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) index: u32) {
     let thread = i32(index);
@@ -98,6 +112,15 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
 
     if thread < WIDTH {
         let first = vec2i(thread & ~(RUN - 1), thread & (RUN - 1));
-        store(corner + first, vec2i(1, 0), blur_across(first));
+        let run = blur_across(first);
+        if is_finite(run) {
+            store(corner + first, vec2i(1, 0), run);
+            return;
+        }
+        let size = textureDimensions(dst);
+        for (var x = corner.x + first.x; x < min(corner.x + first.x + RUN, i32(size.x)); x++) {
+            let texel = vec2i(x, corner.y + first.y);
+            store_one(texel, size, blur_directly(texel));
+        }
     }
 }

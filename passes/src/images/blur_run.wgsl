@@ -1,6 +1,7 @@
 // A thread makes a run of eight results along one axis, so that each texel that it loads is used
 // eight times. A `Run` is never indexed by a loop, which could move it from registers to memory.
 
+import package::alpha::{unweighted, weighted};
 import package::load::load_within;
 
 const RUN = 8;
@@ -36,15 +37,27 @@ fn add(run: ptr<function, Run>, texels: mat4x4f, fresh: vec4f) {
     run.recent = fresh;
 }
 
+fn source(at: vec2i, last: vec2i) -> vec4f {
+    return weighted(load_within(src, at, last));
+}
+
 fn four_of_source(at: vec2i, next: vec2i, last: vec2i) -> mat4x4f {
     return mat4x4f(
-        load_within(src, at, last), load_within(src, at + next, last),
-        load_within(src, at + 2 * next, last), load_within(src, at + 3 * next, last));
+        source(at, last), source(at + next, last), source(at + 2 * next, last), source(at + 3 * next, last));
+}
+
+// A run also takes in texels beyond the radius, with a weight of zero. If one is an infinity or a NaN,
+// that spoils results which it should not reach, so a run that is not finite must be done again.
+fn is_finite(run: Run) -> bool {
+    let total = (run.sums[0] + run.sums[1]) + (run.sums[2] + run.sums[3])
+        + (run.sums[4] + run.sums[5]) + (run.sums[6] + run.sums[7]);
+    // By its bits, since a compiler may assume that every float is finite.
+    return (bitcast<u32>(total.r + total.g + total.b + total.a) & 0x7fffffffu) < 0x7f800000u;
 }
 
 fn store_one(texel: vec2i, size: vec2u, colour: vec4f) {
     if all(vec2u(texel) < size) {
-        textureStore(dst, texel, colour);
+        textureStore(dst, texel, unweighted(colour));
     }
 }
 

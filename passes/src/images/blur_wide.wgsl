@@ -1,6 +1,6 @@
 // Blurs along one axis, at any radius.
 
-import package::blur_run::{RUN, Run, add, four_of_source, src, store};
+import package::blur_run::{RUN, Run, add, dst, four_of_source, is_finite, source, src, store, store_one};
 import package::load::last_texel;
 
 struct Kernel {
@@ -19,6 +19,16 @@ fn weights(offset: i32) -> vec4f {
     return select(vec4f(0.0), curve, abs(distances) <= vec4f(f32(kernel.radius)));
 }
 
+// One result, from only the texels that have weight in it.
+fn blur_directly(texel: vec2i, last: vec2i) -> vec4f {
+    var sum = vec4f(0.0);
+    for (var offset = -kernel.radius; offset < kernel.radius + 1; offset++) {
+        let weight = weights(offset).x;
+        if weight > 0.0 { sum += weight * source(texel + offset * kernel.next, last); }
+    }
+    return sum;
+}
+
 // The threads lie across the axis.
 @compute @workgroup_size(64)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
@@ -29,5 +39,12 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     for (var offset = -kernel.radius; offset < RUN + kernel.radius; offset += 4) {
         add(&run, four_of_source(first + offset * next, next, last), weights(offset));
     }
-    store(first, next, run);
+    if is_finite(run) {
+        store(first, next, run);
+        return;
+    }
+    let size = textureDimensions(dst);
+    for (var step = 0; step < min(RUN, dot(vec2i(size) - first, next)); step++) {
+        store_one(first + step * next, size, blur_directly(first + step * next, last));
+    }
 }

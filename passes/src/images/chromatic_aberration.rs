@@ -1,6 +1,7 @@
 //! A lens's colour fringes.
 
 use super::each_texel::each_texel;
+use super::sizes::same_size;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require_within;
 use bevy_ecs::component::Component;
@@ -20,7 +21,9 @@ use heddle::{Params, Sampler, View};
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct ChromaticAberration {
+    #[entities]
     src: View,
+    #[entities]
     dst: View,
     amount: [f32; 2],
 }
@@ -44,6 +47,7 @@ impl Recipe for ChromaticAberration {
         }
         let shader = each_texel_shader!("chromatic_aberration", "load", "bilinear");
         let split = each_texel(members, shader, self.dst)
+            .adapt([self.dst, self.src], same_size)
             .bind("src", self.src)
             .bind("nearest", members.own("sampler", Sampler::nearest()));
         members.pass("split", (split, Params::new().with("amount", self.amount)));

@@ -3,7 +3,7 @@
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::{require, require_not_negative, require_within};
 use bevy_ecs::component::Component;
-use heddle::{Buffer, Dispatch, Params, View};
+use heddle::{Buffer, Clear, Dispatch, Params, View};
 
 /// As in exposure.wgsl.
 const BINS: usize = 256;
@@ -13,7 +13,8 @@ const TILE: [u32; 2] = [64, 64];
 /// [`ToneMap::exposure_from`](crate::ToneMap::exposure_from).
 ///
 /// The average is geometric, from a histogram of Rec. 709 luminance with eight bins to a stop
-/// between 2⁻¹⁶ and 2¹⁶.
+/// between 2⁻¹⁶ and 2¹⁶. Darker texels are black, and are not metered. If all are, the factor stays as
+/// it was, or starts at 1.
 ///
 /// ```
 /// # use heddle_passes::AutoExposure;
@@ -26,7 +27,9 @@ const TILE: [u32; 2] = [64, 64];
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct AutoExposure {
+    #[entities]
     src: View,
+    #[entities]
     dst: View,
     key: f32,
     ignore: [f32; 2],
@@ -52,7 +55,7 @@ impl AutoExposure {
         AutoExposure { key, ..self }
     }
 
-    /// Leaves these shares of the texels out of the average. The defaults are 0.1 and 0.05.
+    /// Leaves these shares of the metered texels out of the average. The defaults are 0.1 and 0.05.
     pub fn ignore(self, darkest: f32, brightest: f32) -> Self {
         AutoExposure { ignore: [darkest, brightest], ..self }
     }
@@ -84,10 +87,11 @@ impl AutoExposure {
 impl Recipe for AutoExposure {
     fn describe(&self, members: &mut Members) {
         self.check(members);
-        let dispatch = Dispatch::new(members.own("shader", shader!("exposure"))).bind(
-            "histogram",
-            members.own("histogram", Buffer::of::<u32>(BINS).transient_zeroed()),
-        );
+        let shader = members.own("shader", shader!("exposure"));
+        let histogram = members.own("histogram", Buffer::of::<u32>(BINS).transient());
+        let dispatch = Dispatch::new(shader).bind("histogram", histogram);
+        // A zeroed transient would not be cleared again for each round of a `Repeat`.
+        members.pass("clear", Clear::new(histogram));
         let count = dispatch.clone().entry("count").bind("src", self.src);
         members.pass("count", count.group_per_tile("src", TILE));
         let params = Params::new()

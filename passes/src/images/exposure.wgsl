@@ -17,15 +17,16 @@ const TILE = 64u;
 
 var<workgroup> counts: array<atomic<u32>, BINS>;
 
+// Black and NaN have no bin, and give `BINS`.
 fn bin_at(texel: vec2u) -> u32 {
     let colour = textureLoad(src, min(texel, textureDimensions(src) - 1u), 0).rgb;
     let luminance = dot(colour, vec3f(0.2126, 0.7152, 0.0722));
     let bin = (log2(max(luminance, 1e-20)) - DARKEST_STOP) * BINS_PER_STOP;
-    return u32(clamp(bin, 0.0, f32(BINS - 1u)));
+    return select(BINS, u32(clamp(bin, 0.0, f32(BINS - 1u))), luminance >= exp2(DARKEST_STOP));
 }
 
 fn tally(texel: vec2u, bin: u32) {
-    if all(texel < textureDimensions(src)) {
+    if bin < BINS && all(texel < textureDimensions(src)) {
         atomicAdd(&counts[bin], 1u);
     }
 }
@@ -72,10 +73,13 @@ fn expose(@builtin(local_invocation_index) bin: u32) {
     let counted = clamp(through, kept.x, kept.y) - clamp(through - texels, kept.x, kept.y);
     let stop = DARKEST_STOP + (f32(bin) + 0.5) / BINS_PER_STOP;
     let totals = scan(bin, counted * vec2f(stop, 1.0));
-    if bin != BINS - 1u || totals.y <= 0.0 {
+    if bin != BINS - 1u {
         return;
     }
-    let wanted = clamp(settings.key / exp2(totals.x / totals.y), settings.limits.x, settings.limits.y);
-    let adapts = settings.adaptation < 1.0 && dst > 0.0 && dst < 1e38;
+    let has_factor = dst > 0.0 && dst < 1e38;
+    let metered = settings.key / exp2(totals.x / totals.y);
+    let factor = select(select(1.0, dst, has_factor), metered, totals.y > 0.0);
+    let wanted = clamp(factor, settings.limits.x, settings.limits.y);
+    let adapts = settings.adaptation < 1.0 && has_factor;
     dst = select(wanted, exp2(mix(log2(dst), log2(wanted), settings.adaptation)), adapts);
 }

@@ -1,5 +1,6 @@
 //! Chains of ever smaller levels.
 
+use super::alpha::{Weighting, premultiplied_method};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::{component::Component, entity::Entity};
 use heddle::{Dispatch, Sampler, Texture, View, wgpu::TextureFormat::R32Float};
@@ -15,10 +16,10 @@ const SMALL_TILE: [u32; 2] = [8, 8];
 const LEVELS: [(&str, &str); 4] =
     [("ONE", "dst"), ("TWO", "dst_1"), ("THREE", "dst_2"), ("FOUR", "dst_3")];
 
-/// Fills a texture's mip levels from its first, however many it has.
+/// Fills a texture's mip levels from its first, however many it has, in every layer or face.
 ///
 /// Each texel is the mean of the area under it in the level before, so odd sizes neither shift the
-/// picture nor lose its last row.
+/// picture nor lose its last row. An sRGB texture is averaged in linear light.
 ///
 /// ```
 /// # use heddle_passes::MipChain;
@@ -29,7 +30,11 @@ const LEVELS: [(&str, &str); 4] =
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
-pub struct MipChain(View);
+pub struct MipChain {
+    #[entities]
+    texture: View,
+    is_premultiplied: bool,
+}
 
 /// Fills every level of a pyramid with the least or the greatest depth under each texel, for
 /// occlusion culling and ray marching.
@@ -48,23 +53,40 @@ pub struct MipChain(View);
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct DepthPyramid {
+    #[entities]
     depth: View,
+    #[entities]
     pyramid: View,
     reduction: Reduction,
 }
 
+/// How texels are combined into one of the next level.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Reduction {
-    Mean = 0,
-    Min = 1,
-    Max = 2,
+    Mean,
+    MeanByAlpha,
+    Min,
+    Max,
+}
+
+impl Reduction {
+    /// As in mips_reduce.wgsl.
+    fn code(self) -> u32 {
+        match self {
+            Reduction::Mean | Reduction::MeanByAlpha => 0,
+            Reduction::Min => 1,
+            Reduction::Max => 2,
+        }
+    }
 }
 
 impl MipChain {
-    /// Fills this texture, or this view of one layer.
+    /// Fills this texture, or this view of some of its levels and layers.
     pub fn new(texture: impl Into<View>) -> Self {
-        MipChain(texture.into())
+        MipChain { texture: texture.into(), is_premultiplied: false }
     }
+
+    premultiplied_method!();
 }
 
 impl DepthPyramid {
@@ -86,8 +108,9 @@ impl DepthPyramid {
 
 impl Recipe for MipChain {
     fn describe(&self, members: &mut Members) {
-        let levels = members.own("levels", self.0);
-        reduce(members, View::of(levels).mip(0), levels, 1, Reduction::Mean);
+        let levels = members.own("levels", self.texture);
+        let mean = if self.is_premultiplied { Reduction::Mean } else { Reduction::MeanByAlpha };
+        reduce(members, View::of(levels).mip(0), levels, 1, mean);
     }
 }
 
@@ -102,21 +125,25 @@ impl Recipe for DepthPyramid {
 /// small level does. Of each four dispatches, the one runs that suits the number of levels left.
 fn reduce(members: &mut Members, mut src: View, levels: Entity, start: u32, reduction: Reduction) {
     let bilinear = members.own("sampler", Sampler::linear());
+    let alpha = Weighting::new(reduction != Reduction::MeanByAlpha);
     let level = |index| View::of(levels).mip(index);
     for first in (start..MOST_LEVELS).step_by(LEVELS.len()) {
-        let mut shader = shader!("mips", "mips_reduce", "halving")
+        let mut shader = shader!("mips", "mips_reduce", "halving", "alpha")
             .define("LARGE", first == start)
-            .define("AVERAGES", reduction == Reduction::Mean);
+            .define("PLAIN_MEAN", reduction == Reduction::Mean);
         let tile = if first == start { LARGE_TILE } else { SMALL_TILE };
         for (last, (flag, _)) in (first..).zip(LEVELS) {
             shader = shader.define(flag, true);
             let name = format!("levels {first} to {last}");
             let most = if last == first + 3 { u32::MAX } else { last + 1 };
-            let dispatch = Dispatch::new(members.own(&format!("shader of {name}"), shader.clone()))
-                .constant("reduction", reduction as u32)
+            let shader = members.own(&format!("shader of {name}"), shader.clone());
+            let dispatch = alpha
+                .apply(Dispatch::new(shader))
+                .constant("reduction", reduction.code())
                 .bind("src", src)
                 .bind("bilinear", bilinear)
                 .group_per_tile("dst", tile)
+                .for_each_layer("dst")
                 .if_mips(levels, last + 1..=most);
             let write = |it: Dispatch, (index, (_, binding))| it.overwrite(binding, level(index));
             members.pass(&name, (first..=last).zip(LEVELS).fold(dispatch, write));

@@ -5,6 +5,7 @@
 // Workgroup memory slows a `LARGE` level in proportion to its size, so there the second level is
 // made from `src` too. A small level takes as long as one thread does, so each has a single texel.
 
+import package::alpha::unweighted;
 import package::halving::{Taps, taps_under};
 import package::mips_reduce::{
     MEAN, SAMPLES, extreme, halve_even_source, reduce_source, reduce_three, reduce_two, reduction, src,
@@ -97,10 +98,10 @@ fn keep(level: u32, within: vec2u, colour: vec4f, work: Work) {
         return;
     }
     let texel = part_of(level, work).corner + within;
-    if level == 0u { textureStore(dst, texel, colour); }
-    @if(TWO) { if level == 1u { textureStore(dst_1, texel, colour); } }
-    @if(THREE) { if level == 2u { textureStore(dst_2, texel, colour); } }
-    @if(FOUR) { if level == 3u { textureStore(dst_3, texel, colour); } }
+    if level == 0u { textureStore(dst, texel, unweighted(colour)); }
+    @if(TWO) { if level == 1u { textureStore(dst_1, texel, unweighted(colour)); } }
+    @if(THREE) { if level == 2u { textureStore(dst_2, texel, unweighted(colour)); } }
+    @if(FOUR) { if level == 3u { textureStore(dst_3, texel, unweighted(colour)); } }
 }
 
 fn make_first(work: Work) {
@@ -127,7 +128,7 @@ fn halve_all_own(work: Work) -> array<vec4f, 4> {
 
 fn store_own(index: u32, colour: vec4f, work: Work) {
     if all(own_texel(index, work) < work.dst_size) {
-        textureStore(dst, own_texel(index, work), colour);
+        textureStore(dst, own_texel(index, work), unweighted(colour));
     }
 }
 
@@ -155,10 +156,10 @@ fn quarter_even_source(texel: vec2u, stores_first: bool, work: Work) -> vec4f {
         halve_even_source(at[0], work.src_size), halve_even_source(at[1], work.src_size),
         halve_even_source(at[2], work.src_size), halve_even_source(at[3], work.src_size));
     if stores_first {
-        textureStore(dst, at[0], colours[0]);
-        textureStore(dst, at[1], colours[1]);
-        textureStore(dst, at[2], colours[2]);
-        textureStore(dst, at[3], colours[3]);
+        textureStore(dst, at[0], unweighted(colours[0]));
+        textureStore(dst, at[1], unweighted(colours[1]));
+        textureStore(dst, at[2], unweighted(colours[2]));
+        textureStore(dst, at[3], unweighted(colours[3]));
     }
     return reduce_two(reduce_two(colours[0], colours[1]), reduce_two(colours[2], colours[3]));
 }

@@ -1,12 +1,14 @@
 // Reduces texels to their mean or to a bound, and makes a texel of the first level from `src`.
 
+import package::alpha::weighted;
 import package::halving::{Taps, taps_under};
 
 const MEAN = 0u;
 const MIN = 1u;
 
-// A sampler needs one fetch in place of four. With this feature, every float format has filtering.
-@if(AVERAGES && FLOAT32_FILTERABLE) const SAMPLES = true;
+// A sampler needs one fetch in place of four, but can't weight by alpha. With this feature, every float
+// format has filtering.
+@if(PLAIN_MEAN && FLOAT32_FILTERABLE) const SAMPLES = true;
 @else const SAMPLES = false;
 
 override reduction: u32;
@@ -27,10 +29,10 @@ fn reduce_three(a: vec4f, b: vec4f, c: vec4f, weights: vec3f) -> vec4f {
 }
 
 fn source(x: u32, y: u32) -> vec4f {
-    return textureLoad(src, vec2u(x, y), 0);
+    return weighted(textureLoad(src, vec2u(x, y), 0));
 }
 
-@if(AVERAGES && FLOAT32_FILTERABLE)
+@if(PLAIN_MEAN && FLOAT32_FILTERABLE)
 fn halve_even_source(texel: vec2u, src_size: vec2u) -> vec4f {
     return textureSampleLevel(src, bilinear, vec2f(2u * texel + 1u) / vec2f(src_size), 0.0);
 }

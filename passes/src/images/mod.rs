@@ -1,7 +1,6 @@
 //! Filters for 2D textures of float or normalized colour.
 //!
-//! None looks at a size or a format, so all work on imports and follow resizes. The destination's
-//! size decides what is written, and reads beyond a source's edge take its nearest texel.
+//! Each looks at sizes and formats only when its graph runs, so all work on imports and follow resizes.
 
 /// The text of a WGSL file in this folder.
 macro_rules! wgsl {
@@ -24,6 +23,7 @@ macro_rules! each_texel_shader {
     };
 }
 
+mod alpha;
 mod blend;
 mod bloom;
 mod blur;
@@ -34,6 +34,7 @@ mod mips;
 mod orient;
 mod overlay;
 mod scale;
+mod sizes;
 mod tone_map;
 mod yuv;
 

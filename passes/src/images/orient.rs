@@ -1,8 +1,9 @@
 //! Mirror images and quarter turns.
 
 use super::each_texel::each_texel;
+use super::sizes::{same_size, transposed_size};
 use crate::members::{Members, Recipe, dismiss, rebuild};
-use bevy_ecs::component::Component;
+use bevy_ecs::{component::Component, entity::MapEntities};
 use heddle::{Params, View};
 
 /// Mirrors a picture.
@@ -15,9 +16,9 @@ use heddle::{Params, View};
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
-pub struct Flip(Orientation);
+pub struct Flip(#[entities] Orientation);
 
-/// Makes rows of columns. The destination should be as wide as the source is high, and the reverse.
+/// Makes rows of columns. The destination must be as wide as the source is high, and the reverse.
 ///
 /// ```
 /// # use heddle_passes::Transpose;
@@ -27,11 +28,14 @@ pub struct Flip(Orientation);
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
-pub struct Transpose(Orientation);
+pub struct Transpose(#[entities] Orientation);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// What a flip and a transposition have in common.
+#[derive(Clone, Copy, Debug, PartialEq, MapEntities)]
 struct Orientation {
+    #[entities]
     src: View,
+    #[entities]
     dst: View,
     /// Which of the source's axes are read backwards.
     reverses: [bool; 2],
@@ -96,6 +100,8 @@ impl Orientation {
     fn describe(&self, members: &mut Members, transposes: bool) {
         let shader = each_texel_shader!("orient", "load");
         let orient = each_texel(members, shader, self.dst).bind("src", self.src);
+        let check = if transposes { transposed_size } else { same_size };
+        let orient = orient.adapt([self.dst, self.src], check);
         let params = Params::new().with("reverses", self.reverses).with("transposes", transposes);
         members.pass("orient", (orient, params));
     }

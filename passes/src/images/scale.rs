@@ -1,5 +1,6 @@
 //! Resampling.
 
+use super::alpha::{Weighting, premultiplied_method};
 use super::each_texel::each_texel;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::component::Component;
@@ -19,9 +20,12 @@ use heddle::{Dispatch, Params, Texture, View, wgpu::TextureFormat::Rgba32Float};
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Scale {
+    #[entities]
     src: View,
+    #[entities]
     dst: View,
     filter: ScaleFilter,
+    is_premultiplied: bool,
 }
 
 /// How a [`Scale`] weighs the texels around a point.
@@ -40,13 +44,16 @@ pub enum ScaleFilter {
 impl Scale {
     /// Fills `dst` with all of `src`.
     pub fn new(src: impl Into<View>, dst: impl Into<View>) -> Self {
-        Scale { src: src.into(), dst: dst.into(), filter: ScaleFilter::default() }
+        let (src, dst) = (src.into(), dst.into());
+        Scale { src, dst, filter: ScaleFilter::default(), is_premultiplied: false }
     }
 
     /// Sets the filter.
     pub fn filter(self, filter: ScaleFilter) -> Self {
         Scale { filter, ..self }
     }
+
+    premultiplied_method!();
 
     fn pick_nearest(&self, members: &mut Members) {
         let shader = each_texel_shader!("scale_nearest", "load");
@@ -55,17 +62,18 @@ impl Scale {
     }
 
     fn resample(&self, members: &mut Members, lobes: u32) {
-        let shader = members.own("shader", shader!("scale", "load"));
+        let shader = members.own("shader", shader!("scale", "load", "alpha"));
         let (source, target) = (members.own("src", self.src), members.own("dst", self.dst));
         let between = Texture::spanning(Rgba32Float, target, source).transient();
         let between = members.own("scaled rows", between);
-        for (name, entry, src, dst, tile) in [
-            ("scale rows", "rows", source, between, [32, 16]),
-            ("scale columns", "columns", between, target, [64, 8]),
+        let [first, second] = Weighting::new(self.is_premultiplied).split();
+        for (name, entry, alpha, src, dst, tile) in [
+            ("scale rows", "rows", first, source, between, [32, 16]),
+            ("scale columns", "columns", second, between, target, [64, 8]),
         ] {
             let scale = Dispatch::new(shader).entry(entry).bind("src", src).overwrite("dst", dst);
             let params = Params::new().with("lobes", lobes);
-            members.pass(name, (scale.group_per_tile("dst", tile), params));
+            members.pass(name, (alpha.apply(scale).group_per_tile("dst", tile), params));
         }
     }
 }

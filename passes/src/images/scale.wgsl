@@ -1,5 +1,6 @@
 // Resamples along one axis. A thread makes four results across that axis, which share their weights.
 
+import package::alpha::{divides_result, unweighted, weighted};
 import package::load::{last_texel, load_within};
 
 struct Settings {
@@ -25,7 +26,18 @@ fn weight(x: f32) -> f32 {
     return sinc(x) * sinc(x / f32(settings.lobes));
 }
 
-fn store(texel: vec2i, colour: vec4f) {
+fn source(at: vec2i, last: vec2i) -> vec4f {
+    return weighted(load_within(src, at, last));
+}
+
+const GREATEST_HALF = 65504.0;
+
+fn store(texel: vec2i, mean: vec4f) {
+    var colour = unweighted(mean);
+    // Where negative lobes all but cancel the alpha, the division could overflow a half float.
+    if divides_result && settings.lobes > 1 && abs(colour.a) < 1e-3 {
+        colour = clamp(colour, vec4f(-GREATEST_HALF), vec4f(GREATEST_HALF));
+    }
     if all(vec2u(texel) < textureDimensions(dst)) {
         textureStore(dst, texel, colour);
     }
@@ -54,8 +66,8 @@ fn resample(texel: vec2i, along: vec2i, apart: vec2i) {
     for (var offset = to_under - steps_back * 2 * to_side; offset < reach; offset += 2 * to_side) {
         let share = weight(f32(offset) / f32(lobe));
         sums += share * mat4x4f(
-            load_within(src, at, last), load_within(src, at + apart, last),
-            load_within(src, at + 2 * apart, last), load_within(src, at + 3 * apart, last));
+            source(at, last), source(at + apart, last),
+            source(at + 2 * apart, last), source(at + 3 * apart, last));
         total += share;
         at += along;
     }

@@ -1,12 +1,16 @@
 //! From light to a display's values.
 
 use super::each_texel::each_texel;
+use super::sizes::same_size;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::{require_not_negative, require_within};
 use bevy_ecs::component::Component;
-use heddle::{Buffer, Params, View};
+use heddle::{Buffer, Dispatch, Params, Result, View, ViewInfo, wgpu::TextureFormat};
 
-/// Exposes linear light, brings it into 0..1 by a curve, and encodes it as sRGB. Alpha stays.
+/// Exposes linear light, and brings it into 0..1 by a curve. Alpha stays.
+///
+/// The result is encoded as its destination needs. A float format holds linear light, an sRGB format
+/// encodes what it is given, and a plain normalized format gets values that are encoded as sRGB.
 ///
 /// ```
 /// # use heddle_passes::{ToneCurve, ToneMap};
@@ -17,13 +21,16 @@ use heddle::{Buffer, Params, View};
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct ToneMap {
+    #[entities]
     src: View,
+    #[entities]
     dst: View,
     curve: ToneCurve,
     exposure: f32,
+    #[entities]
     measured: Option<View>,
     vignette: f32,
-    encodes_srgb: bool,
+    encodes_srgb: Option<bool>,
     dithers: bool,
 }
 
@@ -52,7 +59,7 @@ impl ToneMap {
             exposure: 1.0,
             measured: None,
             vignette: 0.0,
-            encodes_srgb: true,
+            encodes_srgb: None,
             dithers: false,
         }
     }
@@ -78,12 +85,14 @@ impl ToneMap {
         ToneMap { vignette, ..self }
     }
 
-    /// Says whether to encode as sRGB, which is the default, or to leave the result linear.
+    /// Says whether a float or plain normalized destination gets sRGB values or linear light. An sRGB
+    /// format always holds the light encoded once.
     pub fn srgb(self, encodes_srgb: bool) -> Self {
-        ToneMap { encodes_srgb, ..self }
+        ToneMap { encodes_srgb: Some(encodes_srgb), ..self }
     }
 
-    /// Says whether to add up to half an 8-bit step of noise, which hides bands in gradients.
+    /// Says whether to add noise that hides bands in gradients. It is up to half a step of the final
+    /// 8-bit code, or of a 10-bit destination's, even if the result is encoded only later.
     pub fn dither(self, dithers: bool) -> Self {
         ToneMap { dithers, ..self }
     }
@@ -93,8 +102,9 @@ impl Recipe for ToneMap {
     fn describe(&self, members: &mut Members) {
         require_not_negative(members, "exposure", self.exposure);
         require_within(members, "vignette", self.vignette, 0.0..=1.0);
-        let shader = each_texel_shader!("tone_map", "load");
+        let shader = each_texel_shader!("tone_map", "load", "srgb");
         let map = each_texel(members, shader, self.dst).bind("src", self.src);
+        let map = map.adapt([self.dst, self.src], same_size).adapt([self.dst], suit_format);
         // Contents would be written again with every change of settings, so this one stays zero.
         let measured = self
             .measured
@@ -104,8 +114,32 @@ impl Recipe for ToneMap {
             .with("exposure", self.exposure)
             .with("is_measured", self.measured.is_some())
             .with("vignette", self.vignette)
-            .with("encodes_srgb", self.encodes_srgb)
-            .with("dither", if self.dithers { 1.0 / 255.0 } else { 0.0 });
+            .with("encodes_floats", self.encodes_srgb == Some(true))
+            .with("encodes_codes", self.encodes_srgb != Some(false))
+            .with("dithers", self.dithers);
         members.pass("map", (map.bind("exposure", measured), params));
     }
+}
+
+/// Tells the shader what its destination holds.
+fn suit_format(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
+    use TextureFormat::*;
+    let format = views[0].format;
+    let is_float = matches!(
+        format,
+        Some(
+            R16Float
+                | Rg16Float
+                | Rgba16Float
+                | R32Float
+                | Rg32Float
+                | Rgba32Float
+                | Rg11b10Ufloat
+                | Rgb9e5Ufloat
+        )
+    );
+    Ok(pass
+        .constant("holds_floats", is_float)
+        .constant("is_srgb", format.is_some_and(|it| it.is_srgb()))
+        .constant("greatest_code", if format == Some(Rgb10a2Unorm) { 1023 } else { 255 }))
 }

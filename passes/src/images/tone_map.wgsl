@@ -1,4 +1,10 @@
 import package::load::load;
+import package::srgb::{from_srgb, to_srgb};
+
+// The destination's format. If it is neither of the first two, it holds plain normalized codes.
+override holds_floats: bool;
+override is_srgb: bool;
+override greatest_code: f32;
 
 struct Settings {
     // A `ToneCurve`.
@@ -6,8 +12,10 @@ struct Settings {
     exposure: f32,
     is_measured: u32,
     vignette: f32,
-    encodes_srgb: u32,
-    dither: f32,
+    // Whether to store sRGB values in a float format, and in a plain normalized one.
+    encodes_floats: u32,
+    encodes_codes: u32,
+    dithers: u32,
 }
 
 @group(0) @binding(1) var src: texture_2d<f32>;
@@ -31,9 +39,19 @@ fn curve(x: vec3f) -> vec3f {
     }
 }
 
-fn to_srgb(light: vec3f) -> vec3f {
-    let curved = 1.055 * pow(light, vec3f(1.0 / 2.4)) - 0.055;
-    return select(curved, light * 12.92, light <= vec3f(0.0031308));
+// What to store for this light.
+fn encode(light: vec3f, texel: vec2i) -> vec3f {
+    // The R2 sequence spreads its values evenly over any small area.
+    let spread = fract(dot(vec2f(texel), vec2f(0.7548777, 0.5698403))) - 0.5;
+    let noise = select(0.0, spread / greatest_code, settings.dithers != 0u);
+    if !is_srgb && select(settings.encodes_codes, settings.encodes_floats, holds_floats) != 0u {
+        return to_srgb(light) + noise;
+    }
+    if settings.dithers != 0u && (is_srgb || holds_floats) {
+        // It is encoded later, and the noise must have the right size then.
+        return from_srgb(saturate(to_srgb(light) + noise));
+    }
+    return light + noise;
 }
 
 fn shade(texel: vec2i, dst_size: vec2u) -> vec4f {
@@ -42,8 +60,5 @@ fn shade(texel: vec2i, dst_size: vec2u) -> vec4f {
     let falloff = 1.0 - 2.0 * settings.vignette * dot(from_centre, from_centre);
     let gain = settings.exposure * select(1.0, exposure, settings.is_measured != 0u) * falloff;
     let mapped = saturate(curve(clamp(colour.rgb * gain, vec3f(0.0), vec3f(BRIGHTEST))));
-    let encoded = select(mapped, to_srgb(mapped), settings.encodes_srgb != 0u);
-    // The R2 sequence spreads its values evenly over any small area.
-    let noise = fract(dot(vec2f(texel), vec2f(0.7548777, 0.5698403))) - 0.5;
-    return vec4f(encoded + noise * settings.dither, colour.a);
+    return vec4f(encode(mapped, texel), colour.a);
 }

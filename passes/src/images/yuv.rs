@@ -1,15 +1,21 @@
 //! Conversions between RGB and a video's YUV.
 
 use super::each_texel::each_texel;
+use super::sizes::{is_empty, mismatch, sides};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require_within;
 use bevy_ecs::component::Component;
-use heddle::{Params, Sampler, View};
+use bevy_ecs::entity::{EntityMapper, MapEntities};
+use heddle::{Dispatch, Params, Result, Sampler, View, ViewInfo};
+
+/// Codecs round a picture's sides up to whole blocks, of at most this many texels.
+const LARGEST_BLOCK: u32 = 128;
 
 /// A YUV picture: its textures, and what their values mean. It starts as 8-bit BT.709 in limited range.
 ///
 /// A texel holds a code divided by the greatest code, as a normalized format does. Subsampling
-/// follows from the sizes: for 4:2:0, chroma has half the sides of luma, rounded up.
+/// follows from the sizes: for 4:2:0, chroma has half the sides of luma, rounded up. Luma has the size
+/// of the RGB picture, or is padded to a codec's blocks.
 ///
 /// ```
 /// # use heddle_passes::{Yuv, YuvMatrix};
@@ -17,9 +23,10 @@ use heddle::{Params, Sampler, View};
 /// let jpeg = Yuv::planar(y, u, v).matrix(YuvMatrix::Bt601).full_range(true);
 /// let nv12 = Yuv::semi_planar(y, uv).cosited(true);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, MapEntities)]
 #[must_use]
 pub struct Yuv {
+    #[entities]
     planes: Planes,
     matrix: YuvMatrix,
     is_full_range: bool,
@@ -27,11 +34,23 @@ pub struct Yuv {
     is_cosited: bool,
 }
 
+/// How the channels of a YUV picture are shared among textures.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Planes {
     Packed(View),
     SemiPlanar { y: View, uv: View },
     Planar { y: View, u: View, v: View },
+}
+
+impl MapEntities for Planes {
+    fn map_entities<M: EntityMapper>(&mut self, mapper: &mut M) {
+        let map = |view: &mut View| MapEntities::map_entities(view, mapper);
+        match self {
+            Planes::Packed(yuva) => [yuva].into_iter().for_each(map),
+            Planes::SemiPlanar { y, uv } => [y, uv].into_iter().for_each(map),
+            Planes::Planar { y, u, v } => [y, u, v].into_iter().for_each(map),
+        }
+    }
 }
 
 /// The weights of red, green and blue in luma.
@@ -50,7 +69,7 @@ pub enum YuvMatrix {
 /// Converts YUV to RGB, interpolating subsampled chroma bilinearly.
 ///
 /// Only the matrix is applied: the result has the video's own primaries and transfer function, and
-/// is not clamped.
+/// is not clamped. An sRGB texture gets the same codes as a plain one.
 ///
 /// ```
 /// # use heddle_passes::{Yuv, YuvToRgb};
@@ -61,11 +80,15 @@ pub enum YuvMatrix {
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct YuvToRgb {
+    #[entities]
     src: Yuv,
+    #[entities]
     dst: View,
 }
 
 /// Converts RGB to YUV. Subsampled chroma is the mean over each sample's area.
+///
+/// The codes of an sRGB texture are converted as they are stored, and not as linear light.
 ///
 /// ```
 /// # use heddle_passes::{RgbToYuv, Yuv};
@@ -76,7 +99,9 @@ pub struct YuvToRgb {
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct RgbToYuv {
+    #[entities]
     src: View,
+    #[entities]
     dst: Yuv,
 }
 
@@ -123,6 +148,15 @@ impl Yuv {
     fn new(planes: Planes) -> Self {
         let matrix = YuvMatrix::default();
         Yuv { planes, matrix, is_full_range: false, bits: 8, is_cosited: false }
+    }
+
+    /// Makes a dispatch refuse planes that don't suit each other or this RGB picture.
+    fn checking_sizes(&self, dispatch: Dispatch, rgb: View) -> Dispatch {
+        match self.planes {
+            Planes::Packed(yuva) => dispatch.adapt([rgb, yuva], check_sizes),
+            Planes::SemiPlanar { y, uv } => dispatch.adapt([rgb, y, uv], check_sizes),
+            Planes::Planar { y, u, v } => dispatch.adapt([rgb, y, u, v], check_sizes),
+        }
     }
 
     fn luma_weights(&self) -> [f64; 3] {
@@ -187,19 +221,13 @@ impl RgbToYuv {
 impl Recipe for YuvToRgb {
     fn describe(&self, members: &mut Members) {
         require_within(members, "bits", self.src.bits, 8..=16);
-        let params = self.src.params(self.src.decoding());
-        let (y, u, v) = match self.src.planes {
-            Planes::Packed(src) => return transform(members, "convert", src, self.dst, params),
-            Planes::SemiPlanar { y, uv } => (y, uv, uv),
-            Planes::Planar { y, u, v } => (y, u, v),
+        let convert = match self.src.planes {
+            Planes::Packed(src) => transform(members, src, self.dst),
+            Planes::SemiPlanar { y, uv } => interpolate(members, [y, uv, uv], self.dst),
+            Planes::Planar { y, u, v } => interpolate(members, [y, u, v], self.dst),
         };
-        let shader = each_texel_shader!("yuv_planes", "yuv", "load", "bilinear");
-        let convert = each_texel(members, shader, self.dst)
-            .bind("y", y)
-            .bind("u", u)
-            .bind("v", v)
-            .bind("nearest", members.own("sampler", Sampler::nearest()));
-        members.pass("convert", (convert, params));
+        let params = self.src.params(self.src.decoding());
+        members.pass("convert", (self.src.checking_sizes(convert, self.dst), params));
     }
 }
 
@@ -207,25 +235,77 @@ impl Recipe for RgbToYuv {
     fn describe(&self, members: &mut Members) {
         require_within(members, "bits", self.dst.bits, 8..=16);
         let [luma, blue, red] = self.dst.encoding();
-        let params = |rows| self.dst.params(rows);
-        let (y, chroma) = match self.dst.planes {
-            Planes::Packed(dst) => {
-                return transform(members, "convert", self.src, dst, params([luma, blue, red]));
+        let ((name, first, rows), chroma) = match self.dst.planes {
+            Planes::Packed(dst) => (("convert", dst, [luma, blue, red]), vec![]),
+            Planes::SemiPlanar { y, uv } => {
+                (("y", y, [luma; 3]), vec![("uv", uv, [blue, red, red])])
             }
-            Planes::SemiPlanar { y, uv } => (y, vec![("uv", uv, [blue, red, red])]),
-            Planes::Planar { y, u, v } => (y, vec![("u", u, [blue; 3]), ("v", v, [red; 3])]),
+            Planes::Planar { y, u, v } => {
+                (("y", y, [luma; 3]), vec![("u", u, [blue; 3]), ("v", v, [red; 3])])
+            }
         };
-        transform(members, "y", self.src, y, params([luma; 3]));
+        let convert = self.dst.checking_sizes(transform(members, self.src, first), self.src);
+        members.pass(name, (convert, self.dst.params(rows)));
         for (name, plane, rows) in chroma {
-            let shader = each_texel_shader!("yuv_subsample", "yuv", "load");
-            let subsample = each_texel(members, shader, plane).bind("src", self.src);
-            members.pass(name, (subsample, params(rows)));
+            let shader = each_texel_shader!("yuv_subsample", "yuv", "load", "srgb");
+            let subsample = each_texel(members, shader, plane)
+                .bind("src", self.src)
+                .adapt([plane, self.src], note_srgb);
+            members.pass(name, (subsample, self.dst.params(rows)));
         }
     }
 }
 
-fn transform(members: &mut Members, name: &str, src: View, dst: View, params: Params) {
-    let shader = each_texel_shader!("yuv_packed", "yuv", "load");
-    let transform = each_texel(members, shader, dst).bind("src", src);
-    members.pass(name, (transform, params));
+fn transform(members: &mut Members, src: View, dst: View) -> Dispatch {
+    let shader = each_texel_shader!("yuv_packed", "yuv", "load", "srgb");
+    each_texel(members, shader, dst).bind("src", src).adapt([dst, src], note_srgb)
+}
+
+fn interpolate(members: &mut Members, [y, u, v]: [View; 3], dst: View) -> Dispatch {
+    let shader = each_texel_shader!("yuv_planes", "yuv", "load", "bilinear", "srgb");
+    each_texel(members, shader, dst)
+        .bind("y", y)
+        .bind("u", u)
+        .bind("v", v)
+        .bind("nearest", members.own("sampler", Sampler::nearest()))
+        .adapt([dst, y, u, v], note_srgb)
+}
+
+/// Tells the shader which views are sRGB, of the destination and then the sources.
+fn note_srgb(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
+    let is_srgb = |view: &ViewInfo| view.format.is_some_and(|it| it.is_srgb());
+    let bits = views.iter().enumerate().map(|(index, view)| u32::from(is_srgb(view)) << index);
+    Ok(pass.constant("srgb_views", bits.sum::<u32>()))
+}
+
+/// The views are the RGB picture, luma, and any planes of chroma.
+fn check_sizes(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
+    let [rgb, luma, chroma @ ..] = views else { unreachable!("every YUV picture has luma") };
+    if views.iter().any(is_empty) {
+        return Ok(pass);
+    }
+    let is_padded = |axis: usize| {
+        let (shown, coded) = (sides(rgb)[axis], sides(luma)[axis]);
+        let mut blocks = (0..=LARGEST_BLOCK.ilog2()).map(|power| 1 << power);
+        blocks.any(|block| shown.next_multiple_of(block) == coded)
+    };
+    if !(is_padded(0) && is_padded(1)) {
+        let rule = "luma must have the RGB picture's size, or that rounded up to whole blocks; \
+                    use `Scale` to resize";
+        return Err(mismatch(luma, rgb, rule));
+    }
+    // The shaders find the ratio from the size of whichever picture they read.
+    let is_subsampled = |picture: &ViewInfo, chroma: [u32; 2]| {
+        let ratio = |axis: usize| sides(picture)[axis].div_ceil(chroma[axis]);
+        (0..2).all(|axis| sides(luma)[axis].div_ceil(ratio(axis)) == chroma[axis])
+    };
+    match chroma {
+        [u, v] if sides(u) != sides(v) => Err(mismatch(u, v, "U and V must have the same size")),
+        [u, ..] if !(is_subsampled(luma, sides(u)) && is_subsampled(rgb, sides(u))) => {
+            let rule = "each side of chroma must be the picture's divided by a whole number and \
+                        rounded up, as `Texture::round_up` makes it";
+            Err(mismatch(luma, u, rule))
+        }
+        _ => Ok(pass),
+    }
 }

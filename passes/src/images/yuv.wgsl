@@ -1,3 +1,8 @@
+import package::srgb::{from_srgb, to_srgb};
+
+// A bit for each texture that is sRGB: the destination, and then the sources in order.
+override srgb_views: u32;
+
 struct Settings {
     // For each output: its weights of the three inputs, and a constant.
     rows: mat3x4f,
@@ -8,8 +13,21 @@ struct Settings {
 
 @group(0) @binding(1) var<uniform> settings: Settings;
 
+fn whole_codes(values: vec3f) -> vec3f {
+    return round(saturate(values) * 255.0) / 255.0;
+}
+
+// Video is encoded already, so this undoes the decoding that comes with reading an sRGB texture.
+fn as_stored(source: u32, texel: vec4f) -> vec4f {
+    if (srgb_views & (2u << source)) == 0u { return texel; }
+    return vec4f(whole_codes(to_srgb(texel.rgb)), texel.a);
+}
+
+// Gives what to store. An sRGB destination encodes that, so it gets the result decoded.
 fn convert(colour: vec4f) -> vec4f {
-    return vec4f(vec4f(colour.rgb, 1.0) * settings.rows, colour.a);
+    let result = vec4f(colour.rgb, 1.0) * settings.rows;
+    if (srgb_views & 1u) == 0u { return vec4f(result, colour.a); }
+    return vec4f(from_srgb(whole_codes(result)), colour.a);
 }
 
 // How many luma texels there are to a chroma sample.

@@ -1,5 +1,5 @@
 import package::load::load;
-import package::yuv::{convert, siting, subsampling};
+import package::yuv::{as_stored, convert, siting, subsampling};
 
 @group(0) @binding(2) var src: texture_2d<f32>;
 
@@ -11,7 +11,7 @@ fn shade(texel: vec2i, dst_size: vec2u) -> vec4f {
     var sum = vec4f(0.0);
     for (var y = start.y; y < end.y; y += 1.0) {
         for (var x = floor(start.x); x < end.x; x += 1.0) {
-            sum += load(src, vec2i(vec2f(x, y))) * (min(x + 1.0, end.x) - max(x, start.x));
+            sum += as_stored(0u, load(src, vec2i(vec2f(x, y)))) * (min(x + 1.0, end.x) - max(x, start.x));
         }
     }
     return convert(sum / (ratio.x * ratio.y));

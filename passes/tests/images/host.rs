@@ -44,7 +44,7 @@ fn passes_follow_an_import_that_changes_its_size_and_levels() {
         let graph =
             engine.spawn((Graph, passes![scale, MipChain::new(screen), Readback::new(second)]));
         for (size, levels) in [([21, 9], 2), ([21, 9], 5), ([70, 33], 7)] {
-            let expected = engine.apply(&picture, size, Scale::new).halved();
+            let expected = engine.apply(&picture, size, Scale::new).by_alpha(Picture::halved);
             let imports = [(screen, host_texture(engine, size, levels))];
             let report = engine.record_when_ready(graph, &imports).unwrap().submit().unwrap();
             assert!(report.faults.is_empty(), "{}", report.faults[0]);

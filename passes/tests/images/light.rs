@@ -125,13 +125,51 @@ fn auto_exposure_adapts_and_keeps_to_its_limits() {
             (&green, 0.0, 0.25, wanted),
             (&green, f32::NAN, 0.25, wanted),
             (&green, wanted as f32 * 16.0, 0.25, wanted * 8.0),
-            (&flat(0.0), 1.0, 1.0, 20.0),
+            (&flat(1e-4), 1.0, 1.0, 20.0),
+            (&flat(0.0), 3.0, 1.0, 3.0),
+            (&flat(0.0), 0.0, 0.25, 1.0),
             (&flat(f64::INFINITY), 1.0, 1.0, 0.01),
         ] {
             let found =
                 meter(engine, picture, before, |it| it.adaptation(adaptation).limits(0.01, 20.0));
             assert!((found / expected - 1.0).abs() < 1e-4, "{found} and not {expected}");
         }
+    });
+}
+
+#[test]
+fn black_texels_do_not_move_the_exposure() {
+    let light = 0.0625f64.exp2();
+    on_both(|engine| {
+        for black in [0.0, -1.0, 1e-7, f64::NAN] {
+            for lit in [1, 500, 3500, 4096] {
+                let scene = Picture::from_fn([64, 64], |x, y| {
+                    [if y * 64 + x < lit { light } else { black }; 4]
+                });
+                let found = meter(engine, &scene, 0.0, |it| it);
+                assert!(
+                    (found * light / 0.18 - 1.0).abs() < 1e-4,
+                    "{found} for {lit} beside {black}"
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn each_round_of_a_repeat_is_metered_afresh() {
+    let [first, second] =
+        [0.0625f64, 4.0625].map(|stop| Picture::from_fn([5, 3], |_, _| [stop.exp2(); 4]));
+    on_both(|engine| {
+        let (src, next) = (engine.upload(&first), engine.upload(&second));
+        let dst = engine.spawn(Buffer::of::<f32>(1));
+        engine.run_alone((
+            Group,
+            Repeat(2),
+            passes![AutoExposure::new(src, dst), CopyPass::new(next, src)],
+        ));
+        let found = f64::from(engine.read::<f32>(dst).unwrap()[0]);
+        assert!((found * second.at(0, 0)[0] / 0.18 - 1.0).abs() < 1e-4, "{found}");
     });
 }
 
@@ -145,10 +183,6 @@ fn curved(curve: ToneCurve, x: f64) -> f64 {
         _ => x,
     };
     mapped.clamp(0.0, 1.0)
-}
-
-fn srgb(light: f64) -> f64 {
-    if light <= 0.0031308 { 12.92 * light } else { 1.055 * light.powf(1.0 / 2.4) - 0.055 }
 }
 
 #[test]
@@ -172,7 +206,10 @@ fn every_tone_curve_matches() {
                     })
                 };
                 let map = |src, dst| ToneMap::new(src, dst).curve(curve);
-                engine.apply(&picture, size, map).assert_near(&expected(1.0, 0.0, srgb), CLOSE);
+                let encoding = |src, dst| map(src, dst).srgb(true);
+                engine
+                    .apply(&picture, size, encoding)
+                    .assert_near(&expected(1.0, 0.0, srgb), CLOSE);
                 let map = |src, dst| {
                     map(src, dst).exposure(0.5).exposure_from(measured).vignette(0.4).srgb(false)
                 };
@@ -188,8 +225,9 @@ fn infinity_is_white_and_dither_averages_out() {
     let grey = srgb(curved(ToneCurve::Aces, 0.18));
     let flat = picture.map(|_| [1.0, grey, grey, 1.0]);
     on_both(|engine| {
-        let found =
-            engine.apply(&picture, picture.size, |src, dst| ToneMap::new(src, dst).dither(true));
+        let found = engine.apply(&picture, picture.size, |src, dst| {
+            ToneMap::new(src, dst).srgb(true).dither(true)
+        });
         found.assert_near(&flat, 0.5 / 255.0 + CLOSE);
         assert!(found.texels.iter().any(|texel| texel[1] > grey + 0.45 / 255.0));
         assert!((found.mean()[1] - grey).abs() < 0.01 / 255.0);

@@ -1,11 +1,15 @@
 //! The image passes, against references on the CPU.
 
+mod alpha;
 mod blur;
+mod cloning;
+mod colour;
 mod host;
 mod light;
 mod mips;
 mod picture;
 mod point;
 mod scale;
+mod sizes;
 mod support;
 mod yuv;

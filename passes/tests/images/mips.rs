@@ -24,7 +24,7 @@ fn levels_of([width, height]: Size) -> u32 {
     width.max(height).ilog2() + 1
 }
 
-fn chain(engine: &mut Engine, picture: &Picture, format: TextureFormat, mips: u32) -> Entity {
+pub fn chain(engine: &mut Engine, picture: &Picture, format: TextureFormat, mips: u32) -> Entity {
     let texture = engine.spawn(Texture::new(format, picture.size[0], picture.size[1]).mips(mips));
     engine.write(View::of(texture).mip(0), &encode(picture, format)).unwrap();
     texture
@@ -51,7 +51,7 @@ fn a_mip_chain_matches_and_keeps_the_mean() {
         for size in CHAIN_SIZES {
             let picture = Picture::noise(size, 17);
             let texture = chain(engine, &picture, Rgba32Float, Texture::ALL_MIPS);
-            engine.run_alone(MipChain::new(texture));
+            engine.run_alone(MipChain::new(texture).premultiplied(true));
             assert_levels(engine, texture, &picture, levels_of(size), CLOSE);
             let mean = Picture::from_fn([1, 1], |_, _| picture.mean());
             engine.download(texture, levels_of(size) - 1).assert_near(&mean, CLOSE);
@@ -65,7 +65,7 @@ fn a_mip_chain_matches_where_a_sampler_does_the_averaging() {
         for size in [[64, 32], [132, 72], [8188, 4]] {
             let picture = Picture::noise(size, 27);
             let texture = chain(engine, &picture, Rgba16Float, 5);
-            engine.run_alone(MipChain::new(texture));
+            engine.run_alone(MipChain::new(texture).premultiplied(true));
             // A sampler's weights may have only 8 bits, and on a wide picture be one step out.
             assert_levels(engine, texture, &picture, 5, 1.0 / 256.0 + 1e-3);
         }
@@ -78,11 +78,11 @@ fn a_mip_chain_fills_as_many_levels_as_there_are() {
     on_both(|engine| {
         for levels in 1..=7 {
             let texture = chain(engine, &picture, Rgba32Float, levels);
-            engine.run_alone(MipChain::new(texture));
+            engine.run_alone(MipChain::new(texture).premultiplied(true));
             assert_levels(engine, texture, &picture, levels, CLOSE);
         }
         let texture = chain(engine, &picture, Rgba32Float, 5);
-        engine.run_alone(MipChain::new(View::of(texture).mips(..3)));
+        engine.run_alone(MipChain::new(View::of(texture).mips(..3)).premultiplied(true));
         assert_levels(engine, texture, &picture, 3, CLOSE);
         assert!(engine.download(texture, 3).texels.iter().all(|texel| *texel == [0.0; 4]));
 
@@ -143,6 +143,64 @@ fn a_depth_pyramid_follows_a_depth_attachment() {
             engine.world().entity_mut(depth).insert(Texture::new(Depth32Float, width, height));
             engine.run(graph).unwrap();
             assert_eq!(engine.read::<f32>(pyramid).unwrap(), vec![0.25; texels]);
+        }
+    });
+}
+
+#[test]
+fn by_default_a_wide_chain_is_exact_on_a_device_that_could_use_a_sampler() {
+    let picture = Picture::noise([8188, 4], 29).map(|[r, g, b, _]| [r, g, b, 1.0]);
+    on_both_with_features(|engine| {
+        let texture = chain(engine, &picture, Rgba32Float, 3);
+        engine.run_alone(MipChain::new(texture));
+        assert_levels(engine, texture, &picture, 3, CLOSE);
+    });
+}
+
+#[test]
+fn every_layer_gets_its_own_chain() {
+    let faces = Vec::from_iter((0..6).map(|face| Picture::noise([34, 34], face)));
+    on_both(|engine| {
+        let cube = engine.spawn(Texture::new(Rgba32Float, 34, 34).layers(6).mips(6));
+        let part = |layer: usize, level| View::of(cube).layer(layer as u32).mip(level);
+        for (layer, face) in faces.iter().enumerate() {
+            engine.write(part(layer, 0), &encode(face, Rgba32Float)).unwrap();
+        }
+        engine.run_alone(MipChain::new(cube));
+        for (layer, mut expected) in faces.iter().cloned().enumerate() {
+            for level in 1..6 {
+                expected = expected.by_alpha(Picture::halved);
+                decode(&engine.read(part(layer, level)).unwrap(), Rgba32Float, expected.size)
+                    .assert_near(&expected, CLOSE);
+            }
+        }
+    });
+}
+
+#[test]
+fn an_srgb_chain_is_averaged_in_linear_light() {
+    // Half of the first layer's texels are white, and a quarter of the second's.
+    let texel = |at: usize| {
+        if at.is_multiple_of(2) && (at < 4096 || at % 128 < 64) {
+            [255u8; 4]
+        } else {
+            [0, 0, 0, 255]
+        }
+    };
+    let texels = Vec::from_iter((0..2 * 4096).map(texel));
+    on_both(|engine| {
+        let albedo = Texture::new(Rgba8UnormSrgb, 64, 64).layers(2).mips(Texture::ALL_MIPS);
+        let albedo = engine.spawn(albedo.with_contents(&texels));
+        engine.run_alone((MipChain::new(albedo), Once));
+        for (layer, code) in [(0, 188), (1, 137)] {
+            for level in 1..7 {
+                let found =
+                    engine.read::<[u8; 4]>(View::of(albedo).layer(layer).mip(level)).unwrap();
+                assert!(
+                    found.iter().all(|it| it[0].abs_diff(code) <= 1 && it[3] == 255),
+                    "{found:?}"
+                );
+            }
         }
     });
 }

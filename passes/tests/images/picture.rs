@@ -68,6 +68,15 @@ impl Picture {
         })
     }
 
+    /// Applies a filter with each colour weighted by its alpha, or unweighted where no alpha reaches.
+    pub fn by_alpha(&self, filter: impl Fn(&Picture) -> Picture) -> Self {
+        let (plain, weighted) = (filter(self), filter(&self.map(premultiplied)));
+        Picture::from_fn(plain.size, |x, y| match weighted.at(x, y) {
+            [.., 0.0] => plain.at(x, y),
+            [r, g, b, a] => [r / a, g / a, b / a, a],
+        })
+    }
+
     /// The tolerance is absolute up to 1, and relative above.
     #[track_caller]
     pub fn assert_near(&self, expected: &Picture, tolerance: f64) {
@@ -82,6 +91,14 @@ impl Picture {
             );
         }
     }
+}
+
+pub fn premultiplied([r, g, b, a]: Texel) -> Texel {
+    [r * a, g * a, b * a, a]
+}
+
+pub fn srgb(light: f64) -> f64 {
+    if light <= 0.0031308 { 12.92 * light } else { 1.055 * light.powf(1.0 / 2.4) - 0.055 }
 }
 
 pub fn mix(a: Texel, b: Texel, share: f64) -> Texel {

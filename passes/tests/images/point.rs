@@ -69,10 +69,6 @@ fn every_blend_mode_matches() {
     });
 }
 
-fn premultiplied([r, g, b, a]: Texel) -> Texel {
-    [r * a, g * a, b * a, a]
-}
-
 #[test]
 fn overlay_matches_wherever_it_is_put() {
     on_both(|engine| {
@@ -131,8 +127,8 @@ fn chromatic_aberration_matches() {
 }
 
 #[test]
-fn a_smaller_source_is_extended_by_its_edges() {
-    let (tint, picture) = (Picture::noise([1, 1], 11), Picture::noise([5, 3], 12));
+fn a_side_of_one_texel_is_repeated() {
+    let (tint, picture) = (Picture::noise([1, 1], 11), Picture::noise([7, 1], 12));
     let expected = Picture::from_fn([7, 4], |x, y| mix(picture.at(x, y), tint.at(0, 0), 0.5));
     on_both(|engine| {
         let top = engine.upload(&tint);

@@ -17,7 +17,7 @@ const CHANGES: [[Size; 2]; 13] = [
     [[8191, 1], [8192, 1]],
 ];
 
-fn resampled(picture: &Picture, size: Size, lobes: f64, weight: fn(f64) -> f64) -> Picture {
+pub fn resampled(picture: &Picture, size: Size, lobes: f64, weight: fn(f64) -> f64) -> Picture {
     picture.filtered(size, |axis, at| {
         let ratio = f64::from(picture.size[axis]) / f64::from(size[axis]);
         let (centre, width) = ((f64::from(at) + 0.5) * ratio - 0.5, ratio.max(1.0));
@@ -26,7 +26,7 @@ fn resampled(picture: &Picture, size: Size, lobes: f64, weight: fn(f64) -> f64) 
     })
 }
 
-fn sinc(x: f64) -> f64 {
+pub fn sinc(x: f64) -> f64 {
     if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) }
 }
 
@@ -35,7 +35,9 @@ fn check(filter: ScaleFilter, tolerance: f64, expected: impl Fn(&Picture, Size) 
         for [from, to] in CHANGES {
             let picture = Picture::noise(from, 4);
             engine
-                .apply(&picture, to, |src, dst| Scale::new(src, dst).filter(filter))
+                .apply(&picture, to, |src, dst| {
+                    Scale::new(src, dst).filter(filter).premultiplied(true)
+                })
                 .assert_near(&expected(&picture, to), tolerance);
         }
     });
@@ -71,8 +73,9 @@ fn fine_stripes_shrink_to_grey() {
     let stripes = Picture::from_fn([210, 4], |x, _| [f64::from(x % 2); 4]);
     on_both(|engine| {
         for filter in [ScaleFilter::Bilinear, ScaleFilter::Lanczos] {
-            let small =
-                engine.apply(&stripes, [30, 1], |src, dst| Scale::new(src, dst).filter(filter));
+            let small = engine.apply(&stripes, [30, 1], |src, dst| {
+                Scale::new(src, dst).filter(filter).premultiplied(true)
+            });
             assert!(small.texels[3..27].iter().all(|texel| (texel[0] - 0.5).abs() < 0.02));
         }
     });

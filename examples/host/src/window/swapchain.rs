@@ -16,7 +16,7 @@ impl Swapchain {
         let mut config = (surface.get_default_config(&gpu.adapter, 1, 1))
             .context("the GPU can't draw to this window")?;
         config.present_mode = wgpu::PresentMode::AutoVsync;
-        // The tone map and egui both write values that are already sRGB.
+        // egui blends values that are already sRGB. The tone map suits any format.
         config.format = (surface.get_capabilities(&gpu.adapter).formats.into_iter())
             .find(|format| matches!(format, TextureFormat::Bgra8Unorm | TextureFormat::Rgba8Unorm))
             .context("the window has no plain 8-bit format")?;
