@@ -156,6 +156,7 @@ pub fn sync(world: &mut World) -> Changes {
     let (mut queries, dirty) = taken.unwrap_or_else(|| start_tracking(world));
     let since = std::mem::replace(&mut queries.last_sync, world.increment_change_tick());
     let mut changes = world.last_change_tick_scope(since, |world| queries.collect(world, dirty));
+    forget_clones(world);
     if let Some(mut past) = world.get_resource_mut::<Past>() {
         let Past { superseded, despawned } = std::mem::take(&mut *past);
         let survivors = superseded.into_iter().filter(|it| queries.is_defined(world, it.0));

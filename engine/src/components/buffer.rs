@@ -15,6 +15,7 @@ use std::sync::Arc;
 /// ```
 #[derive(Component, Clone, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities, on_discard = crate::sync::superseded::<Self>)]
 #[must_use]
 pub struct Buffer {

@@ -9,7 +9,8 @@ type Function = dyn Fn(&mut wgpu::CommandEncoder, &Lent) -> Result<()> + Send + 
 /// A pass of the host's own wgpu commands, on the resources that it declares.
 ///
 /// The function is called each time that a frame is recorded, maybe on another thread. The pass is
-/// never culled, but is skipped while something that it declares is empty. If it returns an error,
+/// never culled. An empty buffer that it only reads is an empty slice, which wgpu can't bind, and it is
+/// skipped while anything else that it declares is empty. If it returns an error,
 /// or wgpu refuses its commands, recording fails with an error that names it.
 ///
 /// What it gets is valid for that call only. It must not destroy it, nor discard a texture that
@@ -27,6 +28,7 @@ type Function = dyn Fn(&mut wgpu::CommandEncoder, &Lent) -> Result<()> + Send + 
 /// ```
 #[derive(Component, Clone)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 #[must_use]
 pub struct Callback {

@@ -18,8 +18,9 @@ pub struct Off;
 
 /// Marks a pass or group that the frame can do without, such as one emitter among many.
 ///
-/// While any part of it waits or is at fault, all of it is left out, and the passes that read its
-/// results run all the same. Without this, they would be held back too. Draws never need it.
+/// While any of its passes waits or is at fault, all of them are left out, and the passes that read
+/// their results run all the same. Without this, those would be held back too. A draw never needs it, and
+/// is left out by itself.
 ///
 /// ```
 /// # use heddle::*;
@@ -43,6 +44,7 @@ pub struct Optional;
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct Swap(pub(crate) [Entity; 2]);
 

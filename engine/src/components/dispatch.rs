@@ -25,6 +25,7 @@ use std::{borrow::Cow, ops::RangeInclusive, sync::Arc};
 /// ```
 #[derive(Component, Clone, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 #[must_use]
 pub struct Dispatch {

@@ -40,6 +40,7 @@ pub use transfer::{Check, Clear, CopyPass, Readback, Upload};
 pub use vertices::Vertices;
 pub use view::{Portion, View};
 
+pub(crate) use cloning::forget_clones;
 pub(crate) use dispatch::{Late, NamedBinding, Size};
 pub(crate) use draw::DrawSettings;
 pub(crate) use params::{NumberType, ParamShape};
@@ -56,6 +57,7 @@ use bevy_ecs::{component::Component, entity::Entity};
 /// [`HostObject`](crate::HostObject).
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 pub struct Import;
 
 /// A size that follows another resource's.

@@ -6,13 +6,13 @@ use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 /// The root of a program: an entity whose [`Passes`] a renderer can run.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
-#[component(clone_behavior = Custom(super::cloning::with_passes::<Self>))]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 pub struct Graph;
 
 /// A pass made of [`Passes`]. If one of them is held back, so is the rest of the group.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
-#[component(clone_behavior = Custom(super::cloning::with_passes::<Self>))]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 pub struct Group;
 
 /// Makes a pass, group or graph run in one submitted frame only. It waits while it is held back, or

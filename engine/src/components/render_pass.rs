@@ -17,7 +17,8 @@ use bevy_ecs::component::Component;
 /// ```
 #[derive(Component, Clone, Debug, Default)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
-#[component(map_entities, clone_behavior = Custom(super::cloning::with_passes::<Self>))]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
+#[component(map_entities)]
 #[must_use]
 pub struct RenderPass {
     pub(crate) colors: Vec<(View, Option<[f64; 4]>)>,

@@ -4,6 +4,7 @@ use wgpu::{AddressMode, CompareFunction};
 /// How a shader samples textures. Coordinates clamp to the edge, unless told otherwise.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[must_use]
 pub struct Sampler {
     pub(crate) linear: bool,

@@ -8,6 +8,7 @@ use bevy_ecs::component::Component;
 /// like any other.
 #[derive(Component, Clone, Debug)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 pub struct Invalid(pub(crate) Error);
 
 impl Invalid {
@@ -21,4 +22,5 @@ impl Invalid {
 /// wait, as for a shader that is compiling. Remove it when you insert the real component.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 pub struct Loading;

@@ -11,6 +11,7 @@ use std::{fmt, sync::Arc};
 /// rows. Overlapping ranges of one buffer are copied as if through a temporary.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct CopyPass {
     pub(crate) source: View,
@@ -27,6 +28,7 @@ impl CopyPass {
 /// A pass that sets a view to zero.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct Clear(pub(crate) View);
 
@@ -43,6 +45,7 @@ impl Clear {
 /// and records nothing.
 #[derive(Component, Clone, Debug)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct Upload {
     pub(crate) target: View,
@@ -61,6 +64,7 @@ impl Upload {
 /// Each frame's bytes arrive as an [`Event::Readback`](crate::Event::Readback).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct Readback(pub(crate) View);
 
@@ -88,6 +92,7 @@ impl Readback {
 /// ```
 #[derive(Component, Clone)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct Check {
     pub(crate) source: View,

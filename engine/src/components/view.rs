@@ -16,6 +16,7 @@ use std::ops::{Bound, Range, RangeBounds};
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 #[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 #[must_use]
 pub struct View {

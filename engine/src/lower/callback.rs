@@ -3,10 +3,11 @@
 //! A callback gets whole wgpu objects, and nothing stops it from keeping them. So a transient that
 //! one declares is *lent*: it has an object to itself, which shares memory with no other.
 
-use super::{Input, Inputs, Lowerer, Op};
+use super::{Input, Inputs, Lowerer, Op, Region, Source};
+use crate::form::Extent;
 use crate::portable::HostPass;
 use crate::scene::Node;
-use crate::{Callback, Result, gpu::Shared, sync::Definition};
+use crate::{Callback, Result, gpu::Object, gpu::Shared, sync::Definition};
 use heddle_graph::{Effect, Usage};
 
 impl Lowerer<'_> {
@@ -23,9 +24,26 @@ impl Lowerer<'_> {
                 effect,
             ));
         }
-        if inputs.iter().any(Input::is_empty) {
+        // It gets an empty slice for an empty list that it only reads.
+        let is_list = |it: &Input| {
+            matches!(it, Input::Region(Region { extent: Extent::Bytes(_), .. }, _, Effect::Read))
+        };
+        if inputs.iter().any(|it| it.is_empty() && !is_list(it)) {
             self.skip(inputs);
             return Ok(());
+        }
+        if inputs.iter().any(Input::is_empty) {
+            // With nothing to work on, it may well return early.
+            for input in &mut inputs {
+                if let Input::Region(_, _, effect @ Effect::Overwrite) = input {
+                    *effect = Effect::Update;
+                }
+            }
+        }
+        for input in inputs.iter_mut().filter(|it| it.is_empty()) {
+            let any_buffer = Source::Fixed(Object::Buffer(self.store.pattern(0)?.source));
+            let nothing = self.private_buffer(node.entity, 0, any_buffer);
+            *input = Input::Region(nothing, Usage::ShaderRead, Effect::Read);
         }
         let pass = Shared::new(HostPass {
             callback: callback.clone(),

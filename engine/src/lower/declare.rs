@@ -8,6 +8,7 @@ use heddle_graph::{Access, Frame, Lane, Resource};
 impl Lowerer<'_> {
     pub(super) fn declare(&mut self, poison: bool) -> Result<Frame> {
         puffin::profile_function!();
+        let is_zeroed = super::zeroing::zeroed_transients(&self.out);
         let passes = &self.out.passes;
         self.out.steps.retain(|step| !passes[step.pass as usize].held);
         if self.out.has_swaps {
@@ -16,7 +17,7 @@ impl Lowerer<'_> {
         if self.out.passes.iter().any(|pass| pass.within.is_some()) {
             super::gather::draws(&mut self.out);
         }
-        self.add_fills(poison)?;
+        self.add_fills(is_zeroed, poison)?;
 
         let mut frame = Frame::with_capacity(self.out.steps.len(), self.out.resources.len());
         self.declare_resources(&mut frame);

@@ -1,6 +1,6 @@
 //! One round of one pass in a lowered graph, and what its steps touch.
 
-use super::{Lowered, Op, Region, Step, Writes};
+use super::{Lowered, Op, Region, Source, Step, Writes};
 use crate::Error;
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, ResourceId, Usage};
@@ -78,6 +78,28 @@ impl Lowered {
             let extent = self.resources[resource.index()].form.whole();
             visit(&Region { resource, extent }, Usage::CopyTarget, Effect::Update);
         }
+    }
+
+    /// Visits what a pass may write. For a draw, that includes the targets of its render pass.
+    pub(super) fn each_output(&self, pass: &Pass, mut visit: impl FnMut(ResourceId)) {
+        for writer in [pass].into_iter().chain(pass.within.map(|it| &self.passes[it as usize])) {
+            self.each_access(writer, |region, _, effect| {
+                if effect.writes() {
+                    visit(region.resource);
+                }
+            });
+        }
+    }
+
+    /// Whether a resource is one of Heddle's that outlives the frame.
+    pub(super) fn is_lasting(&self, resource: ResourceId) -> bool {
+        let source = &self.resources[resource.index()].source;
+        matches!(source, Source::Fixed(_) | Source::Swapped | Source::History { .. })
+    }
+
+    /// Whether lowering made a resource for this pass alone.
+    pub(super) fn is_private(&self, resource: ResourceId, pass: &Pass) -> bool {
+        self.resources[resource.index()].entity == pass.entity
     }
 
     pub(super) fn swapped_by(&self, pass: &Pass) -> Option<[ResourceId; 2]> {

@@ -21,13 +21,8 @@ impl Lowerer<'_> {
     /// Gives the pass being lowered one idle step, with the accesses that it might have had.
     pub(super) fn stand_in_for(&mut self, node: &Node) {
         let (accesses, writes) = self.assumed_accesses(node);
-        let pass = &self.out.passes[self.pass as usize];
-        let has_reads_that_matter = pass.is_once || pass.within.is_some();
         let mut inputs = Inputs::new();
         for (view, effect) in accesses {
-            if !effect.writes() && !has_reads_that_matter {
-                continue;
-            }
             // Where the view's own range is the fault, all of its resource stands for it.
             let region = self.region(view).or_else(|_| {
                 self.region(View::of(self.scene.locate(view, self.watcher)?.node.entity))

@@ -2,7 +2,7 @@
 //! transients left in their memory, and poison if that is asked for.
 
 use super::coverage::Coverage;
-use super::{Lowerer, Op, Region, Resource, Source, Step};
+use super::{Lowered, Lowerer, Op, Region, Resource, Source, Step};
 use crate::components::Start;
 use crate::{POISON, Result};
 use heddle_graph::Effect;
@@ -11,17 +11,43 @@ use heddle_graph::Effect;
 struct Progress<'a> {
     resources: &'a [Resource],
     poison: bool,
+    is_zeroed: Vec<bool>,
     is_started: Vec<bool>,
     is_written: Vec<Coverage<bool>>,
 }
 
+/// By resource: whether it is a transient that must start at zero. That includes one that a pass would
+/// have written and doesn't, since another may count as writing all of it, and leave that share alone.
+pub(super) fn zeroed_transients(lowered: &Lowered) -> Vec<bool> {
+    let Lowered { steps, passes, inputs, resources, .. } = lowered;
+    let is_absent = |step: &&Step| passes[step.pass as usize].held || step.op.does_nothing();
+    let mut due = Vec::new();
+    for step in steps.iter().filter(is_absent) {
+        step.op.each_access(inputs, |region, _, effect| {
+            due.extend(effect.writes().then_some(region.resource))
+        });
+    }
+    let is_plain = |it: &Resource| matches!(it.source, Source::Transient(Start::Unwritten));
+    let is_declared = |it: &Resource| matches!(it.source, Source::Transient(Start::Zeroed));
+    let mut is_zeroed: Vec<_> = resources.iter().map(is_declared).collect();
+    if due.iter().any(|it| is_plain(&resources[it.index()])) {
+        // Swaps may have given it the memory of any other.
+        let swapped = passes.iter().filter_map(|pass| lowered.swapped_by(pass)).flatten();
+        for resource in due.into_iter().chain(swapped) {
+            is_zeroed[resource.index()] |= is_plain(&resources[resource.index()]);
+        }
+    }
+    is_zeroed
+}
+
 impl Lowerer<'_> {
     /// Swaps must have been carried out, so that each resource stands for one piece of memory.
-    pub(super) fn add_fills(&mut self, poison: bool) -> Result<()> {
+    pub(super) fn add_fills(&mut self, is_zeroed: Vec<bool>, poison: bool) -> Result<()> {
         let resources = &self.out.resources;
         let mut progress = Progress {
             resources,
             poison,
+            is_zeroed,
             is_started: vec![false; resources.len()],
             is_written: resources.iter().map(|it| Coverage::new(&it.form, false)).collect(),
         };
@@ -62,6 +88,7 @@ impl Progress<'_> {
             let (Resource { source, form, .. }, is_written) =
                 (&self.resources[resource.index()], &self.is_written[resource.index()]);
             if matches!(source, Source::Transient(Start::Unwritten))
+                && !self.is_zeroed[resource.index()]
                 && !is_written.any(form, extent, |it| it)
             {
                 attachment.clear.get_or_insert([0f64.to_bits(); 4]);
@@ -76,8 +103,9 @@ impl Progress<'_> {
             return;
         };
         let is_first = !std::mem::replace(&mut self.is_started[index], true);
-        if is_first && (*start == Start::Zeroed || self.poison) {
-            let word = if *start == Start::Zeroed { 0 } else { POISON };
+        let is_zeroed = self.is_zeroed[index];
+        if is_first && (is_zeroed || self.poison) {
+            let word = if is_zeroed { 0 } else { POISON };
             fill(Region { resource, extent: form.whole() }, word);
         }
         // To only read bytes that nothing wrote is likely a mistake, which poison is there to show.
@@ -85,7 +113,10 @@ impl Progress<'_> {
             return;
         }
         let is_written = &mut self.is_written[index];
-        if *start != Start::Unwritten || !is_written.any(form, &region.extent, |it| !it) {
+        if is_zeroed
+            || *start != Start::Unwritten
+            || !is_written.any(form, &region.extent, |it| !it)
+        {
             return;
         }
         form.each_span(&region.extent, |span| {

@@ -98,3 +98,20 @@ fn a_foreign_kernel_measures_an_empty_list_as_zero() {
         }
     });
 }
+
+#[test]
+fn a_callback_gets_an_empty_slice_for_a_list_that_it_reads() {
+    on_both(|engine| {
+        let lights = engine.spawn(Buffer::of::<u32>(0));
+        let out = engine.spawn(Buffer::from_slice(&[9u32]));
+        let callback = Callback::new(|encoder, lent| {
+            assert_eq!(lent.buffer("lights")?.size(), 0);
+            encoder.clear_buffer(lent.buffer("out")?.buffer(), 0, Some(4));
+            Ok(())
+        });
+        let graph =
+            engine.spawn((Graph, passes![callback.read("lights", lights).write("out", out)]));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.words(out), [0]);
+    });
+}

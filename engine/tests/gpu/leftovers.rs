@@ -114,3 +114,18 @@ fn blending_starts_from_zero_and_a_depth_test_needs_a_clear() {
         engine.refuses((pass, passes![draw]), ErrorKind::Uninitialized, &mentions);
     });
 }
+
+#[test]
+fn the_share_of_a_writer_that_is_left_out_is_zero() {
+    on_both(|engine| {
+        let store = engine.spawn(Shader::wgsl(
+            "@group(0) @binding(0) var<storage, read_write> list: array<u32>;
+            @compute @workgroup_size(1) fn main() { list[0] = 7; }",
+        ));
+        let (loading, list) =
+            (engine.spawn(Loading), engine.spawn(Buffer::of::<u32>(2).transient()));
+        let [first, second] = [store, loading].map(|it| Dispatch::new(it).bind("list", list));
+        let graph = engine.spawn((Graph, passes![first, (Optional, second), Readback::new(list)]));
+        reads_back(engine, graph, &[7, 0]);
+    });
+}

@@ -131,3 +131,55 @@ fn an_error_names_what_was_despawned() {
         }
     });
 }
+
+fn clone_linked(engine: &mut Engine, object: Entity) -> Entity {
+    engine.world().entity_mut(object).clone_and_spawn_with_opt_out(|it| {
+        it.linked_cloning(true);
+    })
+}
+
+#[test]
+fn a_copy_names_a_buffer_that_is_cloned_after_it() {
+    on_both(|engine| {
+        let [graph, object] = [engine.spawn(Graph), engine.spawn(())];
+        let pass = engine.spawn(ChildOf(object));
+        let mesh = engine.spawn(ChildOf(object));
+        let data = engine.spawn((Buffer::of::<u32>(1), ChildOf(mesh)));
+        let add = engine.increment(data);
+        engine.insert(pass, (add, PassOf(graph)));
+        let copy = clone_linked(engine, object);
+        let its_mesh = engine.world().get::<Children>(copy).unwrap()[1];
+        let its_data = engine.world().get::<Children>(its_mesh).unwrap()[0];
+        engine.run(graph).unwrap();
+        assert_eq!([data, its_data].map(|it| engine.words(it)[0]), [1, 1]);
+    });
+}
+
+#[test]
+fn a_cloned_pass_names_the_copy_of_its_child() {
+    on_both(|engine| {
+        let (graph, data) = (engine.spawn(Graph), engine.spawn(Buffer::of::<u32>(1)));
+        let add = engine.increment(data);
+        let object = engine.spawn((add, PassOf(graph)));
+        engine.insert(data, ChildOf(object));
+        let copy = clone_linked(engine, object);
+        let its_data = engine.world().get::<Children>(copy).unwrap()[0];
+        engine.run(graph).unwrap();
+        assert_eq!([data, its_data].map(|it| engine.words(it)[0]), [1, 1]);
+    });
+}
+
+#[test]
+fn cloned_passes_keep_their_order() {
+    on_both(|engine| {
+        let [graph, object] = [engine.spawn(Graph), engine.spawn(())];
+        let data = engine.spawn((Buffer::of::<u32>(1), ChildOf(object)));
+        let add = engine.increment(data);
+        let add = engine.spawn((add, PassOf(graph), ChildOf(object)));
+        engine.spawn((Upload::new(data, &[10u32]), Before(add), ChildOf(object)));
+        let copy = clone_linked(engine, object);
+        let its_data = engine.world().get::<Children>(copy).unwrap()[0];
+        engine.run(graph).unwrap();
+        assert_eq!([data, its_data].map(|it| engine.words(it)[0]), [11, 11]);
+    });
+}

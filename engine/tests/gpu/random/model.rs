@@ -123,15 +123,21 @@ impl Shape {
 impl Op {
     /// What it only reads.
     pub fn inputs(&self) -> Vec<&Part> {
+        let source = match self {
+            Op::Dispatch { source, .. } => source.as_ref(),
+            Op::Draw(paint) => Some(&paint.source).filter(|_| !paint.draws_nothing),
+            Op::Copy { source, .. } | Op::Readback(source) => Some(source),
+            Op::Swap(..) | Op::Clear(_) | Op::Upload(..) => None,
+        };
+        source.into_iter().chain(self.counts()).collect()
+    }
+
+    /// What its indirect counts are made from.
+    pub fn counts(&self) -> Option<&Part> {
         match self {
-            Op::Dispatch { source, size: Size::Indirect { from, .. }, .. } => {
-                source.iter().chain([from]).collect()
-            }
-            Op::Dispatch { source, .. } => source.iter().collect(),
-            Op::Draw(paint) if paint.draws_nothing => paint.only_if_odd.iter().collect(),
-            Op::Draw(paint) => paint.only_if_odd.iter().chain([&paint.source]).collect(),
-            Op::Copy { source, .. } | Op::Readback(source) => vec![source],
-            Op::Swap(..) | Op::Clear(_) | Op::Upload(..) => Vec::new(),
+            Op::Dispatch { size: Size::Indirect { from, .. }, .. } => Some(from),
+            Op::Draw(paint) => paint.only_if_odd.as_ref(),
+            _ => None,
         }
     }
 

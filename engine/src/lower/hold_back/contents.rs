@@ -1,8 +1,7 @@
 //! What each part of each resource holds as a frame goes on, given which passes run.
 
-use super::coverage::Coverage;
-use super::{Region, Resource, Source};
 use crate::components::Start;
+use crate::lower::{Region, Resource, Source, coverage::Coverage};
 use heddle_graph::ResourceId;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -22,6 +21,17 @@ pub(super) enum Holds {
     Result,
     /// It lacks the result of a pass that is held back.
     Missing,
+}
+
+impl Holds {
+    /// What the part holds after a pass that would have written it is left out.
+    pub fn left_out(self) -> Holds {
+        match self {
+            Holds::Nothing => Holds::NothingYet,
+            Holds::Old => Holds::Stale,
+            other => other,
+        }
+    }
 }
 
 /// The contents of a graph's resources at some point in its frame. It can go back to an earlier point.
@@ -92,6 +102,16 @@ impl<'a> Contents<'a> {
                 self.history.push((resource, range, old));
             }
         });
+    }
+
+    pub fn swap(&mut self, pair @ [first, second]: [ResourceId; 2]) {
+        let arriving = [second, first].map(|from| match self.is_unwritten(from) {
+            true => Holds::Nothing,
+            false => Holds::Old,
+        });
+        for (resource, holds) in pair.into_iter().zip(arriving) {
+            self.change(&self.whole(resource), |_| holds);
+        }
     }
 
     fn any(&self, region: &Region, is_it: impl Fn(Holds) -> bool) -> bool {

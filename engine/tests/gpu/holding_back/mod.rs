@@ -1,5 +1,7 @@
 //! A pass that doesn't run harms nothing: what rests on it waits too, and nothing else does.
 
+mod state;
+
 use crate::support::*;
 use heddle::wgpu::TextureFormat::{Depth32Float, R32Uint, Rgba8Unorm};
 use heddle::*;

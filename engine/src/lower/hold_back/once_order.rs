@@ -3,8 +3,7 @@
 //! Such a pass will run in a later frame. So whatever uses what it writes, or writes what it reads,
 //! must wait too, and must then be kept ahead in the same way.
 
-use super::coverage::Coverage;
-use super::{Lowered, Pass, Writes};
+use crate::lower::{Lowered, Pass, Writes, coverage::Coverage};
 use heddle_graph::Effect;
 
 /// What the passes that have been put off will do to each part of each resource.

@@ -1,0 +1,208 @@
+//! One walk through a frame in program order, which judges each pass by those before it.
+
+use super::contents::{Contents, Holds};
+use super::once_order::PendingAccesses;
+use super::state::State;
+use super::swaps::Swaps;
+use super::{Decided, Fate};
+use crate::lower::{Lowered, Op, Pass, Source, Step, Writes};
+use crate::{Error, error::fault, scene::Scene};
+use bevy_ecs::entity::Entity;
+use heddle_graph::{Effect, ResourceId, Usage};
+
+/// What is known at some point of the walk.
+pub(super) struct Sweep<'a> {
+    scene: &'a Scene,
+    pub lowered: &'a Lowered,
+    pub decided: &'a mut Decided,
+    pub contents: Contents<'a>,
+    pending: PendingAccesses,
+    swaps: Swaps,
+    pub state: State,
+    /// Whether a pass is loading that might write anything.
+    has_loading_pass: bool,
+    /// The render passes with nothing to draw and nothing to pass on.
+    pub idle_render_passes: Vec<usize>,
+}
+
+impl<'a> Sweep<'a> {
+    pub fn new(scene: &'a Scene, lowered: &'a Lowered, decided: &'a mut Decided) -> Self {
+        let is_unknown = |it: &&Pass| it.writes == Writes::Unknown && it.within.is_none();
+        let mut unknown = lowered.passes.iter().filter(is_unknown);
+        Sweep {
+            scene,
+            lowered,
+            decided,
+            contents: Contents::at_start(&lowered.resources),
+            pending: PendingAccesses::new(lowered),
+            swaps: Swaps::new(lowered, unknown.clone().next().is_some()),
+            state: State::new(lowered),
+            has_loading_pass: unknown.any(Pass::is_pending),
+            idle_render_passes: Vec::new(),
+        }
+    }
+
+    /// Returns the history resources that must not advance, or nothing if another walk is needed.
+    pub fn run(mut self) -> Option<Vec<Entity>> {
+        let lowered = self.lowered;
+        let (mut points, mut index) = (vec![0; lowered.passes.len()], 0);
+        let mut has_gone_back = false;
+        while index < lowered.passes.len() {
+            points[index] = self.contents.now();
+            if self.decided.fates[index] == Fate::Runs {
+                let fate = self.judge(index);
+                let first = self.decided.stop(lowered, index, fate);
+                if first < index {
+                    self.contents.go_back_to(points[first]);
+                    (index, has_gone_back) = (first, true);
+                    continue;
+                }
+            }
+            self.note(index);
+            index += 1;
+        }
+        // Only the contents go back, so all else still counts some stopped passes as having run.
+        if has_gone_back {
+            return None;
+        }
+
+        let unfinished = self.unfinished_history();
+        let mut harmful = self.swaps.harmful(&self.contents);
+        harmful.extend(self.state.harmful(lowered, &self.contents, &unfinished));
+        harmful.extend(self.wiping_render_passes());
+        harmful.retain(|&(index, _)| self.decided.fates[index] == Fate::Runs);
+        harmful.iter().for_each(|&(index, fate)| _ = self.decided.stop(lowered, index, fate));
+        let entity = |id: &ResourceId| lowered.resources[id.index()].entity;
+        harmful.is_empty().then(|| unfinished.iter().map(entity).collect())
+    }
+
+    /// What becomes of a pass, given those before it.
+    fn judge(&mut self, index: usize) -> Fate {
+        let (lowered, contents) = (self.lowered, &self.contents);
+        let pass = &lowered.passes[index];
+        if self.pending.conflict_with(lowered, pass) {
+            return Fate::PutOff;
+        }
+        let (mut is_held, mut unwritten) = (false, None);
+        lowered.each_access(pass, |region, usage, effect| {
+            is_held |= effect.reads() && contents.has(region, Holds::Missing);
+            if effect == Effect::Read && contents.is_unwritten(region.resource) {
+                unwritten.get_or_insert((contents.whole(region.resource), usage));
+            }
+        });
+        if let Some(depth) = lowered.tested_depth(pass)
+            && (contents.has(depth, Holds::Nothing) || contents.has(depth, Holds::NothingYet))
+        {
+            unwritten = Some((depth.clone(), Usage::Attachment));
+        }
+        if let Some((region, usage)) = &unwritten
+            && !contents.has(region, Holds::NothingYet)
+            && !self.has_loading_pass
+        {
+            let fault = read_too_early(self.scene, lowered, pass, region.resource, *usage);
+            self.decided.faults.push((index, fault));
+        }
+        if is_held || unwritten.is_some() {
+            return Fate::HeldBack;
+        }
+        self.swaps.judge(lowered, contents, pass).max(self.state.judge(lowered, contents, pass))
+    }
+
+    /// Takes in a pass whose fate is known.
+    fn note(&mut self, index: usize) {
+        let lowered = self.lowered;
+        let (pass, fate) = (&lowered.passes[index], self.decided.fates[index]);
+        let is_faulty = pass.fault.is_some() && !pass.is_pending();
+        let runs_later =
+            fate == Fate::PutOff || fate == Fate::HeldBack && pass.is_once && !is_faulty;
+        if runs_later && !pass.is_optional {
+            self.pending.add(lowered, pass);
+        }
+        self.swaps.note(lowered, &self.contents, index, fate);
+        self.state.note(lowered, &self.contents, index, fate);
+
+        // What a render pass does to its targets rests on its draws, so it comes after them.
+        let render_pass = pass.within.map_or(index, |it| it as usize);
+        let next = lowered.passes.get(index + 1);
+        let is_last = next.is_none_or(|it| it.within != Some(render_pass as u32));
+        match (pass.within, fate) {
+            (Some(_), Fate::Runs) if !pass.is_skipped => self.note_writes(index),
+            (None, _) if is_last => self.note_writes(index),
+            _ => {}
+        }
+        if pass.within.is_some() && is_last {
+            self.note_render_pass(render_pass, render_pass + 1..index + 1);
+        }
+    }
+
+    /// Notes what a pass's own steps do to the contents.
+    pub fn note_writes(&mut self, index: usize) {
+        let (lowered, pass) = (self.lowered, &self.lowered.passes[index]);
+        match self.decided.fates[index] {
+            Fate::Runs if pass.is_skipped => {
+                self.state.protect_inputs(lowered, pass);
+                // No later frame will do better, so its readers get zeros.
+                let zeroed = |old| if old == Holds::Nothing { Holds::Old } else { old };
+                self.change_outputs(pass, |old, _| zeroed(old).left_out());
+            }
+            Fate::Runs if let Some(pair) = lowered.swapped_by(pass) => self.contents.swap(pair),
+            Fate::Runs => {
+                let is_clear = matches!(lowered.steps_of(pass), [Step { op: Op::Fill { .. }, .. }]);
+                self.change_outputs(pass, |old, effect| match old {
+                    _ if is_clear => Holds::Old,
+                    Holds::Missing if effect != Effect::Overwrite => old,
+                    _ => Holds::Result,
+                });
+            }
+            Fate::LeftOut => self.change_outputs(pass, |old, _| old.left_out()),
+            _ if pass.is_optional => {
+                self.state.protect_inputs(lowered, pass);
+                self.change_outputs(pass, |old, _| old.left_out());
+            }
+            _ => self.change_outputs(pass, |_, _| Holds::Missing),
+        }
+    }
+
+    pub fn change_outputs(&mut self, pass: &Pass, change: impl Fn(Holds, Effect) -> Holds) {
+        self.lowered.each_access(pass, |region, _, effect| {
+            if effect.writes() {
+                self.contents.change(region, |old| change(old, effect));
+            }
+        });
+    }
+
+    /// The history resources that the frame leaves without all that it should have written.
+    fn unfinished_history(&self) -> Vec<ResourceId> {
+        let is_unfinished = |&id: &ResourceId| {
+            let whole = || self.contents.whole(id);
+            matches!(self.lowered.resources[id.index()].source, Source::History { previous: false })
+                && (self.contents.has(&whole(), Holds::Missing)
+                    || self.contents.lack_a_result(&[whole()]))
+        };
+        (0..self.lowered.resources.len() as u32).map(ResourceId).filter(is_unfinished).collect()
+    }
+}
+
+fn read_too_early(
+    scene: &Scene,
+    lowered: &Lowered,
+    pass: &Pass,
+    resource: ResourceId,
+    usage: Usage,
+) -> Error {
+    let name = scene.label(lowered.resources[resource.index()].entity);
+    let (what, help) = match usage {
+        Usage::Attachment => ("tests depth against", "give it a value with `clear_depth`"),
+        _ => ("reads", "write it first, declare it zeroed, or make it persistent"),
+    };
+    let error = fault!(
+        Uninitialized,
+        "it {what} {name}, but no earlier pass writes it\n  {name} is transient, so it starts each frame undefined"
+    );
+    let error = error.help(help).in_pass(pass.entity, scene.label(pass.entity));
+    let mut steps = lowered.steps_of(pass).iter();
+    match steps.find_map(|step| step.op.binding_of(&lowered.inputs, resource)) {
+        Some(binding) => error.at_binding(binding),
+        None => error,
+    }
+}
