@@ -25,7 +25,7 @@ impl BufferData {
         check_size: impl Fn(u64) -> Result<()>,
     ) -> Result<Vec<u8>> {
         match extension(&file.path).as_str() {
-            "npy" => {}
+            _ if NpyFile::is(&file) => {}
             other @ ("npz" | "csv") => bail!(".{other} files are not read; save one array as .npy"),
             _ if is_picture(&file.path) => bail!("a picture needs a texture, and this is a buffer"),
             _ => return check_size(file.len).and_then(|()| file.into_bytes()),

@@ -52,6 +52,16 @@ impl File {
         File { path: path.to_owned(), len: bytes.len() as u64, held: Some(bytes) }
     }
 
+    pub fn starts_with(&self, magic: &[u8]) -> bool {
+        let mut start = vec![0; magic.len()];
+        let read = match &self.held {
+            Some(bytes) => bytes.as_slice().read_exact(&mut start),
+            None => fs::File::open(&self.path)
+                .and_then(|mut file| file.rewind().and_then(|()| file.read_exact(&mut start))),
+        };
+        read.is_ok() && start == magic
+    }
+
     pub fn into_source(self) -> Result<Box<dyn Source>> {
         let mut source: Box<dyn Source> = match self.held {
             Some(bytes) => Box::new(Cursor::new(bytes)),

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
 use std::num::NonZero;
 
+const MAGIC: &[u8] = b"\x93NUMPY";
 /// As much as the format's first version can have. Only arrays of records need more.
 const MAX_HEADER_BYTES: u32 = 65_535;
 /// The parser's time doubles with each level of nesting. A plain array of 64 axes takes a tenth of this.
@@ -20,6 +21,15 @@ pub struct NpyFile {
 }
 
 impl NpyFile {
+    /// An array is also told by its first bytes, since a pipe has no telling name. A `.bin` file never is.
+    pub fn is(file: &File) -> bool {
+        match super::extension(&file.path).as_str() {
+            "npy" => true,
+            "bin" => false,
+            _ => file.starts_with(MAGIC),
+        }
+    }
+
     pub fn open(file: File) -> Result<Self> {
         let (len, mut source) = (file.len, file.into_source()?);
         let header = read_header(&mut source)?;
@@ -79,7 +89,7 @@ impl NpyFile {
 }
 
 fn read_header(source: &mut Box<dyn Source>) -> Result<NpyHeader> {
-    let start = source.fill_buf()?.strip_prefix(b"\x93NUMPY").context("it is not a .npy file")?;
+    let start = source.fill_buf()?.strip_prefix(MAGIC).context("it is not a .npy file")?;
     // `npyz` would take as much memory as this claims.
     if let &[2..=u8::MAX, _, a, b, c, d, ..] = start {
         let len = u32::from_le_bytes([a, b, c, d]);

@@ -92,7 +92,7 @@ impl TexelFormat {
 impl TextureFile {
     /// With `is_stack`, an array's first axis is layers or depth.
     pub fn open(file: File, is_stack: bool) -> Result<Self> {
-        if extension(&file.path) != "npy" {
+        if !NpyFile::is(&file) {
             let picture = Picture::open(file)?;
             let [width, height] = picture.size;
             return Ok(TextureFile {

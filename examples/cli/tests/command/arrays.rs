@@ -82,6 +82,20 @@ fn a_value_that_would_change_is_refused_with_both_types() {
     folder.fails("run g.toml --in t=in.npy", "it holds u16, and the texture f16");
 }
 
+#[cfg(unix)]
+#[test]
+fn an_array_is_known_under_any_name_but_bin() {
+    let (folder, file) = (sorting("", "i32"), array("<i8", &[3i64, -1]));
+    ["array", "array.bin"].iter().for_each(|name| folder.write(name, &file));
+    for input in ["array", "- <array", "/dev/stdin <array"] {
+        let outcome = folder.in_shell("", &format!("run g.toml --out a=out.npy --in a={input}"));
+        assert_eq!(outcome.stderr, "");
+        assert_eq!(read_npy::<i32>(&folder, "out.npy").1, [-1, 3], "{input}");
+    }
+    folder.succeeds("run g.toml --in a=array.bin --out a=out.bin");
+    assert_eq!(folder.read("out.bin").len(), file.len());
+}
+
 #[test]
 fn flags_values_and_counts_are_converted_too() {
     let folder = Folder::with_graph(
