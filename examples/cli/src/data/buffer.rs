@@ -60,6 +60,11 @@ impl BufferData {
         }
     }
 
+    /// That of the array that it was loaded from.
+    pub fn shape(&self) -> Option<&[u64]> {
+        self.loaded.as_ref().map(|(_, shape)| &shape[..])
+    }
+
     pub fn check_output(path: &Path) -> Result<()> {
         let is_misnamed = is_picture(path) || ["npz", "csv"].contains(&extension(path).as_str());
         ensure!(!is_misnamed, "a buffer saves as .bin or .npy");

@@ -8,7 +8,7 @@ pub use options::Arguments;
 
 use crate::data::{DeviceLimits, TextureData, extension, is_picture};
 use crate::output::{Outputs, is_closed_pipe};
-use crate::video::{self, Feed, Filter, Format, Header, Input, Pump, Sink};
+use crate::video::{self, Feed, Format, Header, Input, Pump, Sink};
 use anyhow::{Context, Result, bail, ensure};
 use clip::{Clip, Shape, Source};
 use heddle::{Buffer, Engine, Entity, Graph, Name, PassOf};
@@ -69,7 +69,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         pump.run(&mut engine, &passes, &mut outputs)?;
     } else {
         engine.run(graph)?;
-        passes.check_events(&mut engine)?;
         let planes = results.iter().map(|&plane| engine.read(plane)).collect::<Result<_, _>>()?;
         let profiles: Vec<_> = clips.iter().filter_map(|clip| clip.profile.clone()).collect();
         let file = shape.encode(planes, picture_name(path), &profiles);

@@ -4,6 +4,7 @@ mod bindings;
 mod document;
 mod element_types;
 mod expr;
+mod fit;
 mod images;
 mod ops;
 mod passes;
@@ -26,7 +27,7 @@ use anyhow::{Context, Error, Result, bail};
 use document::{Item, members_of, unknown};
 use heddle::bevy_ecs::relationship::RelationshipTarget;
 use heddle::{Engine, Entity, ErrorKind, Graph, Once, Passes, Report, View};
-use heddle_passes::{Expr, ExpressionError};
+use heddle_passes::Expr;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
@@ -61,6 +62,7 @@ enum Kind {
 #[derive(Clone)]
 struct Position {
     is_optional: bool,
+    is_expression: bool,
     pass: usize,
     params: Option<usize>,
     bindings: Vec<(String, usize)>,
@@ -132,9 +134,12 @@ pub fn load(
     for (number, pass) in (1..).zip(passes) {
         let (entity, position) = loader.pass(number, pass)?;
         // An op may be a group, whose faults name its members.
-        let members = loader.engine.world().get::<Passes>(entity);
-        positions.extend(members.iter().flat_map(|it| it.iter()).map(|it| (it, position.clone())));
-        positions.insert(entity, position);
+        let mut open = vec![entity];
+        while let Some(entity) = open.pop() {
+            let members = loader.engine.world().get::<Passes>(entity);
+            open.extend(members.iter().flat_map(|it| it.iter()));
+            positions.insert(entity, position.clone());
+        }
     }
 
     let video_outputs = loader.video_outputs()?;
@@ -207,13 +212,6 @@ impl Filter for Loaded {
     fn explain(&self, fault: &heddle::Error) -> Error {
         self.locate(fault)
     }
-
-    fn explain_loop(&self, pass: Entity, fault: ExpressionError) -> Error {
-        match self.passes.get(&pass) {
-            Some(position) => self.document.error(position.params.unwrap_or(position.pass), fault),
-            None => fault.into(),
-        }
-    }
 }
 
 impl Loaded {
@@ -242,7 +240,8 @@ impl Loaded {
         };
         let binding =
             position.bindings.iter().find(|(name, _)| Some(name.as_str()) == fault.binding());
-        let params = position.params.filter(|_| fault.kind() == ErrorKind::Params);
+        let is_loop = position.is_expression && fault.kind() == ErrorKind::Limit;
+        let params = position.params.filter(|_| is_loop || fault.kind() == ErrorKind::Params);
         self.document.error(binding.map(|(_, at)| *at).or(params).unwrap_or(position.pass), fault)
     }
 

@@ -73,7 +73,8 @@ impl Loader<'_> {
         let bindings =
             members_of(bind)?.iter().map(|binding| (binding.key.to_owned(), binding.at)).collect();
         let params = params.map(|params| params.at);
-        Ok((entity, Position { pass: item.at, params, bindings, is_optional }))
+        let is_expression = self.engine.world().entity(entity).contains::<heddle_passes::Expr>();
+        Ok((entity, Position { pass: item.at, params, bindings, is_optional, is_expression }))
     }
 
     /// An op's members take their names from the one that it is spawned with.

@@ -1,8 +1,8 @@
 //! The ops of the parallel primitives.
 
-use super::Loader;
 use super::document::{Item, flag};
 use super::ops::{Builder, Op, fields};
+use super::{Kind, Loader};
 use crate::data::Element;
 use anyhow::Result;
 use heddle::{Buffer, Entity, View};
@@ -52,7 +52,7 @@ fn sort(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resul
 fn compact(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
     let [src, flags, dst, kept, arguments, count] =
         bind.fields(["src", "flags", "dst", "kept", "arguments", "count"])?;
-    let [threads] = fields(params, ["threads_per_group"])?;
+    let [threads, truncate] = fields(params, ["threads_per_group", "truncate"])?;
     let view = |field, key| loader.view(bind.require(field, key)?);
     let compact = match src {
         Some(src) => Compact::new(loader.view(src)?, view(flags, "flags")?, view(dst, "dst")?),
@@ -67,8 +67,24 @@ fn compact(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) ->
         let threads = params.unwrap_or(pass).require(threads, "threads_per_group")?.integer()?;
         compact = compact.arguments(view(arguments, "arguments")?, threads);
     }
-    check_covers(loader, flags, src)?;
-    Ok(loader.spawn_pass(compact))
+    check_flags(loader, flags, src)?;
+    Ok(loader.spawn_pass(compact.truncate(flag(truncate)?)))
+}
+
+/// The pass shares its source's bytes among the flags, which must not join an array's numbers or split them.
+fn check_flags(loader: &mut Loader, flags: Option<Item>, src: Option<Item>) -> Result<()> {
+    let Some((flags, src)) = flags.zip(src.filter(|it| it.value.is_str())) else { return Ok(()) };
+    let count = bytes_of(loader, flags).unwrap_or(0) / 4;
+    let Kind::Buffer(data) = &loader.resources[src.text()?].kind else { return Ok(()) };
+    let has_rows = |shape: &[u64]| {
+        (0..=shape.len()).any(|axes| count == shape[..axes].iter().product::<u64>())
+    };
+    match data.shape().filter(|shape| !has_rows(shape)) {
+        Some(shape) => Err(flags.error(format_args!(
+            "there are {count} flags, and `src` is an array of shape {shape:?}; give one for each number or row"
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn histogram(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -109,7 +125,7 @@ pub(super) fn elements(pass: Item, binding: &str) -> Option<&'static [Element]> 
     })
 }
 
-/// The passes stop at the end of their shortest buffer. In a file, sizes are fixed, so that is a slip.
+/// The pass would refuse this too, but without the binding's line.
 fn check_covers(loader: &mut Loader, follower: Option<Item>, leader: Option<Item>) -> Result<()> {
     let Some((follower, leader)) = follower.zip(leader) else { return Ok(()) };
     match (bytes_of(loader, follower), bytes_of(loader, leader)) {

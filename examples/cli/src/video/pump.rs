@@ -6,8 +6,7 @@ use super::progress::Progress;
 use super::reader::{Next, Reader};
 use crate::output::{self, Outputs};
 use anyhow::{Context, Error, Result, anyhow, bail};
-use heddle::{Conveyor, Deliveries, Engine, Entity, Event, Inputs, Readback, Report};
-use heddle_passes::{Expr, ExpressionError};
+use heddle::{Check, Conveyor, Deliveries, Engine, Entity, Event, Inputs, Report};
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -35,16 +34,10 @@ pub trait Filter {
         fault.clone().into()
     }
 
-    fn explain_loop(&self, _pass: Entity, fault: ExpressionError) -> Error {
-        fault.into()
-    }
-
     /// Fails if a frame that has finished did.
     fn check_events(&self, engine: &mut Engine) -> Result<()> {
         engine.poll().into_iter().try_for_each(|event| match event {
             Event::Fault { error, .. } => Err(self.explain(&error)),
-            Event::Readback { pass, data, .. } => Expr::fault(engine.world(), pass, &data)
-                .map_or(Ok(()), |fault| Err(self.explain_loop(pass, fault))),
             _ => Ok(()),
         })
     }
@@ -100,9 +93,9 @@ impl Pump {
         writer: Sender<Tags>,
     ) -> Result<(u64, Report)> {
         let (mut first, mut tags) = (None, vec![Tags::default(); self.feeds.len()]);
-        // An expression that loops reads back whether it gave up, and a pipe can't take a frame back.
+        // A check's fault shows only once its frame has finished, and a pipe can't take a frame back.
         let world = engine.world();
-        let has_loops = world.query::<&Readback>().iter(world).next().is_some();
+        let has_checks = world.query::<&Check>().iter(world).next().is_some();
         for frame in 0..self.max_frames {
             let mut inputs = conveyor.stage(engine.renderer())?;
             let mut next_input = 0;
@@ -121,7 +114,7 @@ impl Pump {
             filter.prepare(engine, frame, &tags)?;
             let report = conveyor.submit(engine.renderer(), inputs, &[]);
             first.get_or_insert(report.map_err(|fault| filter.explain(&fault))?);
-            if has_loops {
+            if has_checks {
                 engine.renderer().wait()?;
             }
             filter.check_events(engine)?;

@@ -2,7 +2,9 @@
 
 use crate::*;
 use image::codecs::{jpeg::JpegEncoder, png::PngEncoder};
-use image::{DynamicImage, GrayImage, ImageDecoder, ImageEncoder, ImageReader, Rgb, RgbImage};
+use image::{
+    DynamicImage, GrayImage, ImageDecoder, ImageEncoder, ImageReader, Rgb, RgbImage, RgbaImage,
+};
 
 fn noise() -> DynamicImage {
     let sample = |at: u32| (at.wrapping_mul(2_654_435_761) >> 13) as u8;
@@ -113,5 +115,52 @@ fn stray_bytes_in_a_whole_jpeg_change_nothing() {
         folder.write("b.jpg", [&whole[..at], stray, &whole[at..]].concat());
         folder.succeeds("expr x b.jpg -o b.png");
         assert!(image::open(folder.path("b.png")).unwrap() == expected, "at {at}");
+    }
+}
+
+/// Runs the passes from `a` to `b`, which has this format and size, and returns its first pixel as PNG has it.
+fn first_pixel(picture: RgbaImage, [a, b]: [&str; 2], size: &str, passes: &str) -> [u8; 4] {
+    let folder = Folder::with_graph(&format!(
+        "version = 1\npass = [{passes}]\n[texture]\na.format = '{a}'\nb = {{ format = '{b}', size = {size} }}\n\
+         levels = {{ format = '{b}', size = [2, 1], mips = 2 }}"
+    ));
+    picture.save(folder.path("a.png")).unwrap();
+    folder.succeeds("run g.toml --in a=a.png --out b=b.png");
+    image::open(folder.path("b.png")).unwrap().into_rgba8()[(0, 0)].0
+}
+
+#[test]
+fn filters_leave_no_dark_fringe_unless_told_that_colours_are_premultiplied() {
+    let plain = "bind = { src = 'a', dst = 'b' }";
+    let mips = "{ op = 'copy', bind = { src = 'a', dst = { texture = 'levels', mip = 0 } } },
+        { op = 'mip_chain', bind.dst = 'levels', params = { ? } },
+        { op = 'copy', bind = { src = { texture = 'levels', mip = 1 }, dst = 'b' } }";
+    for (passes, size) in [
+        (format!("{{ op = 'scale', {plain}, params = {{ ? }} }}"), "[1, 1]"),
+        (format!("{{ op = 'gaussian_blur', {plain}, params = {{ sigma = 1, ? }} }}"), "[2, 1]"),
+        (format!("{{ op = 'box_blur', {plain}, params = {{ radius = 1, ? }} }}"), "[2, 1]"),
+        (mips.to_owned(), "[1, 1]"),
+    ] {
+        let [weighted, alike] = ["", "premultiplied = true"].map(|params| {
+            let picture = RgbaImage::from_raw(2, 1, [[255; 4], [0; 4]].concat()).unwrap();
+            first_pixel(picture, ["rgba8unorm"; 2], size, &passes.replace('?', params))
+        });
+        let alpha = weighted[3];
+        assert!((127..200).contains(&alpha), "{passes}: {alpha}");
+        assert_eq!([weighted, alike], [[255, 255, 255, alpha], [alpha; 4]], "{passes}");
+    }
+}
+
+#[test]
+fn a_photograph_keeps_its_brightness_whatever_texture_it_is_saved_from() {
+    let (srgb, grey) = ("rgba8unorm-srgb", [118, 118, 118, 255]);
+    let pass = |op, params| {
+        format!("{{ op = '{op}', bind = {{ src = 'a', dst = 'b' }}, params.{params} }}")
+    };
+    let (map, blur) = (pass("tone_map", "curve = 'clamp'"), pass("gaussian_blur", "sigma = 1"));
+    for (format, pass) in [(srgb, &blur), (srgb, &map), ("rgba8unorm", &map), ("rgba16float", &map)]
+    {
+        let picture = RgbaImage::from_pixel(2, 2, grey.into());
+        assert_eq!(first_pixel(picture, [srgb, format], "[2, 2]", pass), grey, "{format}: {pass}");
     }
 }

@@ -88,6 +88,31 @@ fn a_scan_is_exclusive_by_default_and_gives_its_type_to_npy_files() {
 }
 
 #[test]
+fn a_compaction_takes_rows_and_drops_none_unasked() {
+    let graph = |bytes, params| {
+        format!(
+            "version = 1\nbuffer = {{ rows = {{}}, flags = {{}}, chosen.bytes = {bytes} }}\n[[pass]]\nop = 'compact'\n\
+             bind = {{ src = 'rows', flags = 'flags', dst = 'chosen' }}\nparams = {{ {params} }}"
+        )
+    };
+    let run = "run g.toml --in rows=rows.npy --in flags=f.bin --out chosen=chosen.bin";
+    let rows =
+        |shape| files::npy("<u4", false, shape, bytemuck::cast_slice(&Vec::from_iter(0..10)));
+    let folder = folder(&graph(24, ""));
+    folder.write("rows.npy", rows("(10,)"));
+    folder.fails(run, "g.toml:5: there are 5 flags, and `src` is an array of shape [10]");
+    folder.write("rows.npy", rows("(5, 2)"));
+    folder.succeeds(run);
+    assert_eq!(folder.words("chosen.bin"), [2, 3, 4, 5, 8, 9]);
+
+    folder.write("g.toml", graph(16, ""));
+    folder.fails(run, "`dst` has room for only 2");
+    folder.write("g.toml", graph(16, "truncate = true"));
+    folder.succeeds(run);
+    assert_eq!(folder.words("chosen.bin"), [2, 3, 4, 5]);
+}
+
+#[test]
 fn mistakes_in_ops_are_explained() {
     for (right, wrong, mention) in [
         ("\"reduce\"", "\"reduse\"", "g.toml:13: unknown op `reduse`; did you mean `reduce`?"),
