@@ -179,7 +179,7 @@ mod tests {
         let patterns: [(Pattern, usize); 4] = [
             (|index| index < N / 2, 4),
             (|index| index >= N / 2, 3),
-            (|index| index / (N / 4) % 2 == 0, 10),
+            (|index| (index / (N / 4)).is_multiple_of(2), 10),
             (|index| index % 2 == 0, N as usize),
         ];
         for (is_write, most_waves) in patterns {
