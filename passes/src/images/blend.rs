@@ -1,7 +1,7 @@
 //! Blend modes.
 
 use super::each_texel::each_texel;
-use super::sizes::same_size;
+use super::sizes::sources_cover;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require_within;
 use bevy_ecs::component::Component;
@@ -80,7 +80,7 @@ impl Recipe for Blend {
         let shader = each_texel_shader!("blend", "load");
         let blend =
             each_texel(members, shader, self.dst).bind("top", self.top).bind("bottom", self.bottom);
-        let blend = blend.adapt([self.dst, self.top, self.bottom], same_size);
+        let blend = blend.adapt([self.dst, self.top, self.bottom], sources_cover);
         let params = Params::new().with("mode", self.mode as u32).with("opacity", self.opacity);
         members.pass("blend", (blend, params));
     }

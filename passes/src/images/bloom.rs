@@ -1,6 +1,6 @@
 //! The glow around bright things.
 
-use super::sizes::same_size;
+use super::sizes::sources_cover;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::{require_not_negative, require_within};
 use bevy_ecs::{component::Component, entity::Entity};
@@ -119,6 +119,6 @@ impl Recipe for Bloom {
             latest = larger;
         }
         let combine = step("combine", source, self.dst).bind("glow", latest);
-        members.pass("combine", (combine.adapt([self.dst, self.src], same_size), params));
+        members.pass("combine", (combine.adapt([self.dst, self.src], sources_cover), params));
     }
 }

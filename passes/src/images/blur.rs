@@ -1,7 +1,7 @@
 //! Separable blurs.
 
 use super::alpha::{Weighting, premultiplied_method};
-use super::sizes::same_size;
+use super::sizes::sources_cover;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require_within;
 use bevy_ecs::component::Component;
@@ -156,7 +156,7 @@ fn in_one_pass(
             .constant("reach_down", down.radius.next_multiple_of(4))
             .bind("src", src)
             .overwrite("dst", dst)
-            .adapt([dst, src], same_size)
+            .adapt([dst, src], sources_cover)
             .group_per_tile("dst", NARROW_TILE);
     let params = Params::new().with("across", across.weights()).with("down", down.weights());
     members.pass("blur", (alpha.apply(blur), params));
@@ -174,7 +174,7 @@ fn in_two_passes(
     let between = Texture::spanning(Rgba32Float, target, source).transient();
     let between = members.own("blurred rows", between);
     let [rows, columns] = alpha.split().map(|alpha| alpha.apply(Dispatch::new(shader)));
-    let rows = rows.adapt([dst, src], same_size);
+    let rows = rows.adapt([dst, src], sources_cover);
     for (name, blur, src, dst, kernel, next, tile) in [
         ("blur rows", rows, source, between, across, [1, 0], [8, 64]),
         ("blur columns", columns, between, target, down, [0, 1], [64, 8]),

@@ -1,7 +1,7 @@
 //! A lens's colour fringes.
 
 use super::each_texel::each_texel;
-use super::sizes::same_size;
+use super::sizes::sources_cover;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require_within;
 use bevy_ecs::component::Component;
@@ -47,7 +47,7 @@ impl Recipe for ChromaticAberration {
         }
         let shader = each_texel_shader!("chromatic_aberration", "load", "bilinear");
         let split = each_texel(members, shader, self.dst)
-            .adapt([self.dst, self.src], same_size)
+            .adapt([self.dst, self.src], sources_cover)
             .bind("src", self.src)
             .bind("nearest", members.own("sampler", Sampler::nearest()));
         members.pass("split", (split, Params::new().with("amount", self.amount)));

@@ -3,7 +3,7 @@
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::{require, require_not_negative, require_within};
 use bevy_ecs::component::Component;
-use heddle::{Buffer, Clear, Dispatch, Params, View};
+use heddle::{Buffer, Dispatch, Params, View};
 
 /// As in exposure.wgsl.
 const BINS: usize = 256;
@@ -88,10 +88,8 @@ impl Recipe for AutoExposure {
     fn describe(&self, members: &mut Members) {
         self.check(members);
         let shader = members.own("shader", shader!("exposure"));
-        let histogram = members.own("histogram", Buffer::of::<u32>(BINS).transient());
+        let histogram = members.own("histogram", Buffer::of::<u32>(BINS).transient_zeroed());
         let dispatch = Dispatch::new(shader).bind("histogram", histogram);
-        // A zeroed transient would not be cleared again for each round of a `Repeat`.
-        members.pass("clear", Clear::new(histogram));
         let count = dispatch.clone().entry("count").bind("src", self.src);
         members.pass("count", count.group_per_tile("src", TILE));
         let params = Params::new()

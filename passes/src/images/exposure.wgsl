@@ -67,7 +67,8 @@ fn scan(thread: u32, value: vec2f) -> vec2f {
 
 @compute @workgroup_size(BINS)
 fn expose(@builtin(local_invocation_index) bin: u32) {
-    let texels = f32(atomicLoad(&histogram[bin]));
+    // The next round of a `Repeat` counts from zero again.
+    let texels = f32(atomicExchange(&histogram[bin], 0u));
     let through = scan(bin, vec2f(texels)).x;
     let kept = sums[BINS - 1u].x * vec2f(settings.ignore.x, 1.0 - settings.ignore.y);
     let counted = clamp(through, kept.x, kept.y) - clamp(through - texels, kept.x, kept.y);

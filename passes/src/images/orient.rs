@@ -1,7 +1,7 @@
 //! Mirror images and quarter turns.
 
 use super::each_texel::each_texel;
-use super::sizes::{same_size, transposed_size};
+use super::sizes::{sources_cover, transposed_source_covers};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::{component::Component, entity::MapEntities};
 use heddle::{Params, View};
@@ -18,7 +18,7 @@ use heddle::{Params, View};
 #[must_use]
 pub struct Flip(#[entities] Orientation);
 
-/// Makes rows of columns. The destination must be as wide as the source is high, and the reverse.
+/// Makes rows of columns. The destination should be as wide as the source is high, and the reverse.
 ///
 /// ```
 /// # use heddle_passes::Transpose;
@@ -100,7 +100,7 @@ impl Orientation {
     fn describe(&self, members: &mut Members, transposes: bool) {
         let shader = each_texel_shader!("orient", "load");
         let orient = each_texel(members, shader, self.dst).bind("src", self.src);
-        let check = if transposes { transposed_size } else { same_size };
+        let check = if transposes { transposed_source_covers } else { sources_cover };
         let orient = orient.adapt([self.dst, self.src], check);
         let params = Params::new().with("reverses", self.reverses).with("transposes", transposes);
         members.pass("orient", (orient, params));

@@ -1,7 +1,7 @@
 //! Compositing by alpha.
 
 use super::each_texel::each_texel;
-use super::sizes::same_size;
+use super::sizes::sources_cover;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require_within;
 use bevy_ecs::component::Component;
@@ -58,7 +58,7 @@ impl Recipe for Overlay {
         require_within(members, "opacity", self.opacity, 0.0..=1.0);
         let shader = each_texel_shader!("overlay", "load");
         let overlay = each_texel(members, shader, self.dst).bind("bottom", self.bottom);
-        let overlay = overlay.adapt([self.dst, self.bottom], same_size);
+        let overlay = overlay.adapt([self.dst, self.bottom], sources_cover);
         let params = Params::new()
             .with("position", self.position)
             .with("opacity", self.opacity)

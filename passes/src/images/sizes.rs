@@ -1,27 +1,28 @@
-//! Refuses pictures whose sizes would make a pass cut off or smear its source.
+//! Refuses a source that is too small for its destination, whose rest would be a smear of its edge.
 
 use heddle::{Dispatch, Error, ErrorKind, Result, ViewInfo};
 
 /// For [`Dispatch::adapt`], with the destination and then the sources.
-pub(super) fn same_size(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
-    views[1..].iter().try_for_each(|src| check(src, sides(src), &views[0])).and(Ok(pass))
+pub(super) fn sources_cover(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
+    views[1..].iter().try_for_each(|src| check_cover(src, sides(src), &views[0])).and(Ok(pass))
 }
 
-/// Like [`same_size`], for one source whose rows become columns.
-pub(super) fn transposed_size(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
+/// Like [`sources_cover`], for one source whose rows become columns.
+pub(super) fn transposed_source_covers(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
     let [width, height] = sides(&views[1]);
-    check(&views[1], [height, width], &views[0]).and(Ok(pass))
+    check_cover(&views[1], [height, width], &views[0]).and(Ok(pass))
 }
 
-/// A side of 1 is repeated, so that one texel can stand for a plain colour.
-fn check(src: &ViewInfo, result: [u32; 2], dst: &ViewInfo) -> Result<()> {
-    let fits = |axis: usize| result[axis] == 1 || result[axis] == sides(dst)[axis];
-    if is_empty(src) || is_empty(dst) || fits(0) && fits(1) {
+/// `reach` is the size that the source can fill. A side of 1 is repeated, so that one texel can stand
+/// for a plain colour.
+pub(super) fn check_cover(src: &ViewInfo, reach: [u32; 2], dst: &ViewInfo) -> Result<()> {
+    let covers = |axis: usize| reach[axis] == 1 || reach[axis] >= sides(dst)[axis];
+    if is_empty(src) || is_empty(dst) || covers(0) && covers(1) {
         return Ok(());
     }
-    let [width, height] = result;
+    let [width, height] = reach;
     let rule = format!(
-        "the result is {width}×{height}; use `Scale` to resize, or `Overlay` to crop or pad"
+        "the first fills at most {width}×{height}; use `Scale` to enlarge it, or `Overlay` to pad it"
     );
     Err(mismatch(src, dst, &rule))
 }

@@ -1,7 +1,7 @@
 //! Conversions between RGB and a video's YUV.
 
 use super::each_texel::each_texel;
-use super::sizes::{is_empty, mismatch, sides};
+use super::sizes::{check_cover, is_empty, mismatch, sides};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require_within;
 use bevy_ecs::component::Component;
@@ -14,8 +14,8 @@ const LARGEST_BLOCK: u32 = 128;
 /// A YUV picture: its textures, and what their values mean. It starts as 8-bit BT.709 in limited range.
 ///
 /// A texel holds a code divided by the greatest code, as a normalized format does. Subsampling
-/// follows from the sizes: for 4:2:0, chroma has half the sides of luma, rounded up. Luma has the size
-/// of the RGB picture, or is padded to a codec's blocks.
+/// follows from the sizes: for 4:2:0, chroma has half the sides of luma, rounded up. Luma may be padded
+/// to a codec's blocks.
 ///
 /// ```
 /// # use heddle_passes::{Yuv, YuvMatrix};
@@ -150,12 +150,12 @@ impl Yuv {
         Yuv { planes, matrix, is_full_range: false, bits: 8, is_cosited: false }
     }
 
-    /// Makes a dispatch refuse planes that don't suit each other or this RGB picture.
-    fn checking_sizes(&self, dispatch: Dispatch, rgb: View) -> Dispatch {
+    /// An RGB picture, and then the planes.
+    fn views_after(&self, rgb: View) -> Vec<View> {
         match self.planes {
-            Planes::Packed(yuva) => dispatch.adapt([rgb, yuva], check_sizes),
-            Planes::SemiPlanar { y, uv } => dispatch.adapt([rgb, y, uv], check_sizes),
-            Planes::Planar { y, u, v } => dispatch.adapt([rgb, y, u, v], check_sizes),
+            Planes::Packed(yuva) => vec![rgb, yuva],
+            Planes::SemiPlanar { y, uv } => vec![rgb, y, uv],
+            Planes::Planar { y, u, v } => vec![rgb, y, u, v],
         }
     }
 
@@ -227,7 +227,8 @@ impl Recipe for YuvToRgb {
             Planes::Planar { y, u, v } => interpolate(members, [y, u, v], self.dst),
         };
         let params = self.src.params(self.src.decoding());
-        members.pass("convert", (self.src.checking_sizes(convert, self.dst), params));
+        let convert = convert.adapt(self.src.views_after(self.dst), check_decoding);
+        members.pass("convert", (convert, params));
     }
 }
 
@@ -244,7 +245,8 @@ impl Recipe for RgbToYuv {
                 (("y", y, [luma; 3]), vec![("u", u, [blue; 3]), ("v", v, [red; 3])])
             }
         };
-        let convert = self.dst.checking_sizes(transform(members, self.src, first), self.src);
+        let convert = transform(members, self.src, first)
+            .adapt(self.dst.views_after(self.src), check_encoding);
         members.pass(name, (convert, self.dst.params(rows)));
         for (name, plane, rows) in chroma {
             let shader = each_texel_shader!("yuv_subsample", "yuv", "load", "srgb");
@@ -279,33 +281,36 @@ fn note_srgb(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
 }
 
 /// The views are the RGB picture, luma, and any planes of chroma.
-fn check_sizes(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
-    let [rgb, luma, chroma @ ..] = views else { unreachable!("every YUV picture has luma") };
-    if views.iter().any(is_empty) {
-        return Ok(pass);
-    }
-    let is_padded = |axis: usize| {
-        let (shown, coded) = (sides(rgb)[axis], sides(luma)[axis]);
-        let mut blocks = (0..=LARGEST_BLOCK.ilog2()).map(|power| 1 << power);
-        blocks.any(|block| shown.next_multiple_of(block) == coded)
+fn check_decoding(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
+    let (rgb, luma) = (&views[0], &views[1]);
+    check_cover(luma, sides(luma), rgb).and(check_chroma(luma, &views[1..])).and(Ok(pass))
+}
+
+/// The views are as for [`check_decoding`].
+fn check_encoding(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
+    let (rgb, luma) = (&views[0], &views[1]);
+    let padded = [0, 1].map(|axis| {
+        let side = sides(rgb)[axis];
+        let mut sizes = (0..=LARGEST_BLOCK.ilog2()).map(|power| side.next_multiple_of(1 << power));
+        sizes.find(|&size| size == sides(luma)[axis]).unwrap_or(side)
+    });
+    check_cover(rgb, padded, luma).and(check_chroma(rgb, &views[1..])).and(Ok(pass))
+}
+
+/// The shaders find the ratio of subsampling from the size of the picture that they read.
+fn check_chroma(read: &ViewInfo, planes: &[ViewInfo]) -> Result<()> {
+    let is_subsampled = |luma: [u32; 2], chroma: [u32; 2]| {
+        let ratio = |axis: usize| sides(read)[axis].div_ceil(chroma[axis]);
+        (0..2).all(|axis| luma[axis].div_ceil(ratio(axis)) == chroma[axis])
     };
-    if !(is_padded(0) && is_padded(1)) {
-        let rule = "luma must have the RGB picture's size, or that rounded up to whole blocks; \
-                    use `Scale` to resize";
-        return Err(mismatch(luma, rgb, rule));
-    }
-    // The shaders find the ratio from the size of whichever picture they read.
-    let is_subsampled = |picture: &ViewInfo, chroma: [u32; 2]| {
-        let ratio = |axis: usize| sides(picture)[axis].div_ceil(chroma[axis]);
-        (0..2).all(|axis| sides(luma)[axis].div_ceil(ratio(axis)) == chroma[axis])
-    };
-    match chroma {
-        [u, v] if sides(u) != sides(v) => Err(mismatch(u, v, "U and V must have the same size")),
-        [u, ..] if !(is_subsampled(luma, sides(u)) && is_subsampled(rgb, sides(u))) => {
+    match planes {
+        _ if is_empty(read) || planes.iter().any(is_empty) => Ok(()),
+        [_, u, v] if sides(u) != sides(v) => Err(mismatch(u, v, "U and V must have the same size")),
+        [luma, u, ..] if !is_subsampled(sides(luma), sides(u)) => {
             let rule = "each side of chroma must be the picture's divided by a whole number and \
                         rounded up, as `Texture::round_up` makes it";
-            Err(mismatch(luma, u, rule))
+            Err(mismatch(read, u, rule))
         }
-        _ => Ok(pass),
+        _ => Ok(()),
     }
 }

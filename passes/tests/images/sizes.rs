@@ -1,4 +1,4 @@
-//! Sizes that would make a pass cut off or smear its source.
+//! Sizes that would make a pass smear its source, or misplace its chroma.
 
 use crate::support::*;
 use bevy_ecs::bundle::Bundle;
@@ -20,9 +20,9 @@ fn refuses<const N: usize, P: Bundle>(
 }
 
 #[test]
-fn a_source_of_another_size_is_refused() {
+fn a_source_that_is_too_small_is_refused() {
     on_both(|engine| {
-        for sizes @ [from, to] in [[[9, 5], [9, 7]], [[11, 5], [9, 5]]] {
+        for sizes @ [from, to] in [[[9, 5], [9, 7]], [[7, 6], [9, 5]]] {
             refuses(engine, sizes, |[src, dst]| GaussianBlur::new(src, dst, 1.0));
             refuses(engine, sizes, |[src, dst]| BoxBlur::new(src, dst, 20));
             refuses(engine, sizes, |[src, dst]| Flip::both(src, dst));
@@ -53,7 +53,7 @@ fn chroma_of_a_size_that_no_subsampling_gives_is_refused() {
 }
 
 #[test]
-fn padded_video_and_an_overlay_are_cropped() {
+fn a_smaller_destination_crops_and_video_may_be_padded() {
     let coded = Picture::noise([32, 16], 32).map(|[r, g, b, _]| [r, g, b, 1.0]);
     let cropped = |picture: &Picture| Picture::from_fn([30, 9], |x, y| picture.at(x, y));
     on_both(|engine| {
@@ -61,8 +61,19 @@ fn padded_video_and_an_overlay_are_cropped() {
         let whole = engine.apply(&coded, coded.size, decode);
         engine.apply(&coded, [30, 9], decode).assert_near(&cropped(&whole), 0.0);
 
+        let small = cropped(&coded);
+        let padded = Picture::from_fn(coded.size, |x, y| small.at(x, y));
+        let encode = |src, dst| RgbToYuv::new(src, Yuv::packed(dst));
+        let expected = engine.apply(&padded, coded.size, encode);
+        engine.apply(&small, coded.size, encode).assert_near(&expected, 0.0);
+
         let nothing = engine.spawn(Texture::new(Rgba8Unorm, 1, 1));
-        let crop = |top, dst| Overlay::new(top, nothing, dst);
-        engine.apply(&coded, [30, 9], crop).assert_near(&cropped(&coded), CLOSE);
+        let pad = |top, dst| Overlay::new(top, nothing, dst);
+        let expected =
+            Picture::from_fn(
+                coded.size,
+                |x, y| if x < 30 && y < 9 { coded.at(x, y) } else { [0.0; 4] },
+            );
+        engine.apply(&small, coded.size, pad).assert_near(&expected, CLOSE);
     });
 }

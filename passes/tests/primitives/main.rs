@@ -4,6 +4,7 @@ mod cloning;
 mod compact;
 mod composing;
 mod elements;
+mod fills;
 mod histogram;
 mod reduce;
 mod scan;
