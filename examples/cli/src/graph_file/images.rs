@@ -2,11 +2,10 @@
 
 use super::Loader;
 use super::document::{Item, flag};
-use super::fit::WorkingSize::{Destination, Largest, Source, Turned};
 use super::ops::{Builder, Op, fields};
 use crate::video::Matrix;
 use anyhow::Result;
-use heddle::{Entity, View};
+use heddle::{Entity, Texture, View};
 use heddle_passes::*;
 
 pub(super) const OPS: [(&str, Op); 15] = [
@@ -35,53 +34,60 @@ fn gaussian_blur(
     bind: Item,
     params: Option<Item>,
 ) -> Result<Entity> {
-    let [src, dst] = bound(bind, ["src", "dst"])?;
+    let [src, dst] = views(loader, bind, ["src", "dst"])?;
     let [sigma, radius, premultiplied] = fields(params, ["sigma", "radius", "premultiplied"])?;
     let [across, down] = per_axis(params.unwrap_or(pass).require(sigma, "sigma")?, float)?;
-    let premultiplied = treats_channels_alike(loader, premultiplied, dst)?;
-    loader.spawn_fitted(([src], dst), Largest, |[src], dst| {
-        let blur = GaussianBlur::new(src, dst, across).vertical(down).premultiplied(premultiplied);
-        blur.set(radius, Item::integer, GaussianBlur::radius)
-    })
+    let blur = GaussianBlur::new(src, dst, across)
+        .vertical(down)
+        .premultiplied(treats_channels_alike(loader, bind, premultiplied)?);
+    Ok(loader.spawn_pass(blur.set(radius, Item::integer, GaussianBlur::radius)?))
 }
 
 fn box_blur(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let [src, dst] = bound(bind, ["src", "dst"])?;
+    let [src, dst] = views(loader, bind, ["src", "dst"])?;
     let [radius, premultiplied] = fields(params, ["radius", "premultiplied"])?;
     let [across, down] =
         per_axis(params.unwrap_or(pass).require(radius, "radius")?, Item::integer)?;
-    let premultiplied = treats_channels_alike(loader, premultiplied, dst)?;
-    loader.spawn_fitted(([src], dst), Largest, |[src], dst| {
-        Ok(BoxBlur::new(src, dst, across).vertical(down).premultiplied(premultiplied))
-    })
+    let blur = BoxBlur::new(src, dst, across).vertical(down).premultiplied(treats_channels_alike(
+        loader,
+        bind,
+        premultiplied,
+    )?);
+    Ok(loader.spawn_pass(blur))
 }
 
 fn scale(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
     use ScaleFilter::*;
-    let [src, dst] = bound(bind, ["src", "dst"])?;
+    let [src, dst] = views(loader, bind, ["src", "dst"])?;
     let [filter, premultiplied] = fields(params, ["filter", "premultiplied"])?;
     let filters = [("nearest", Nearest), ("bilinear", Bilinear), ("lanczos", Lanczos)];
-    let scale = Scale::new(loader.view(src)?, loader.view(dst)?)
-        .premultiplied(treats_channels_alike(loader, premultiplied, dst)?)
+    let scale = Scale::new(src, dst)
+        .premultiplied(treats_channels_alike(loader, bind, premultiplied)?)
         .set(filter, |it| it.choice(&filters), Scale::filter)?;
     Ok(loader.spawn_pass(scale))
 }
 
 /// The value of `premultiplied`. A destination with no alpha hides no texel, so all count alike there.
-fn treats_channels_alike(loader: &mut Loader, given: Option<Item>, dst: Item) -> Result<bool> {
-    if given.is_some() { flag(given) } else { loader.lacks_alpha(dst) }
+fn treats_channels_alike(loader: &mut Loader, bind: Item, given: Option<Item>) -> Result<bool> {
+    if given.is_some() {
+        return flag(given);
+    }
+    let dst = loader.resources[bind.require(bind.member("dst"), "dst")?.resource_name()?].entity;
+    Ok(loader.engine.world().get::<Texture>(dst).is_some_and(|it| it.format().components() < 4))
 }
 
 fn flip(loader: &mut Loader, pass: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let ([src, dst], [direction]) = (bound(bind, ["src", "dst"])?, fields(params, ["direction"])?);
+    let ([src, dst], [direction]) =
+        (views(loader, bind, ["src", "dst"])?, fields(params, ["direction"])?);
     let flips: [(_, Between<_>); _] =
         [("horizontal", Flip::horizontal), ("vertical", Flip::vertical), ("both", Flip::both)];
     let flip = params.unwrap_or(pass).require(direction, "direction")?.choice(&flips)?;
-    loader.spawn_fitted(([src], dst), Source, |[src], dst| Ok(flip(src, dst)))
+    Ok(loader.spawn_pass(flip(src, dst)))
 }
 
 fn transpose(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let ([src, dst], [direction]) = (bound(bind, ["src", "dst"])?, fields(params, ["direction"])?);
+    let ([src, dst], [direction]) =
+        (views(loader, bind, ["src", "dst"])?, fields(params, ["direction"])?);
     let turns: [(_, Between<_>); _] = [
         ("diagonal", Transpose::new),
         ("antidiagonal", Transpose::antidiagonal),
@@ -89,11 +95,11 @@ fn transpose(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> 
         ("counterclockwise", Transpose::counterclockwise),
     ];
     let turn = direction.map_or(Ok(turns[0].1), |it| it.choice(&turns))?;
-    loader.spawn_fitted(([src], dst), Turned, |[src], dst| Ok(turn(src, dst)))
+    Ok(loader.spawn_pass(turn(src, dst)))
 }
 
 fn blend(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let [top, bottom, dst] = bound(bind, ["top", "bottom", "dst"])?;
+    let [top, bottom, dst] = views(loader, bind, ["top", "bottom", "dst"])?;
     let [mode, opacity] = fields(params, ["mode", "opacity"])?;
     let modes = [
         ("normal", BlendMode::Normal),
@@ -106,22 +112,21 @@ fn blend(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resu
         ("lighten", BlendMode::Lighten),
         ("difference", BlendMode::Difference),
     ];
-    loader.spawn_fitted(([top, bottom], dst), Destination, |[top, bottom], dst| {
-        let blend = Blend::new(top, bottom, dst).set(mode, |it| it.choice(&modes), Blend::mode)?;
-        blend.set(opacity, float, Blend::opacity)
-    })
+    let blend = Blend::new(top, bottom, dst).set(mode, |it| it.choice(&modes), Blend::mode)?.set(
+        opacity,
+        float,
+        Blend::opacity,
+    )?;
+    Ok(loader.spawn_pass(blend))
 }
 
 fn overlay(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let [top, bottom, dst] = bound(bind, ["top", "bottom", "dst"])?;
+    let [top, bottom, dst] = views(loader, bind, ["top", "bottom", "dst"])?;
     let [at, opacity, premultiplied] = fields(params, ["at", "opacity", "premultiplied"])?;
-    let top = loader.view(top)?;
-    loader.spawn_fitted(([bottom], dst), Destination, |[bottom], dst| {
-        Overlay::new(top, bottom, dst)
-            .premultiplied(flag(premultiplied)?)
-            .set(at, |it| pair(it, Item::integer), |overlay, [x, y]| overlay.at(x, y))?
-            .set(opacity, float, Overlay::opacity)
-    })
+    let overlay = Overlay::new(top, bottom, dst)
+        .set(at, |it| pair(it, Item::integer), |overlay, [x, y]| overlay.at(x, y))?
+        .set(opacity, float, Overlay::opacity)?;
+    Ok(loader.spawn_pass(overlay.premultiplied(flag(premultiplied)?)))
 }
 
 fn chromatic_aberration(
@@ -130,31 +135,29 @@ fn chromatic_aberration(
     bind: Item,
     params: Option<Item>,
 ) -> Result<Entity> {
-    let ([src, dst], [amount]) = (bound(bind, ["src", "dst"])?, fields(params, ["amount"])?);
+    let ([src, dst], [amount]) =
+        (views(loader, bind, ["src", "dst"])?, fields(params, ["amount"])?);
     let [across, down] = per_axis(params.unwrap_or(pass).require(amount, "amount")?, float)?;
-    loader.spawn_fitted(([src], dst), Source, |[src], dst| {
-        Ok(ChromaticAberration::new(src, dst, across).vertical(down))
-    })
+    Ok(loader.spawn_pass(ChromaticAberration::new(src, dst, across).vertical(down)))
 }
 
 fn yuv_to_rgb(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let (yuv, [luma, rgb]) = yuv_and_rgb(loader, bind, params, ["src", "dst"])?;
-    loader.spawn_fitted(([luma], rgb), Source, |_, rgb| Ok(YuvToRgb::new(yuv, rgb)))
+    let (src, dst) = yuv_and_rgb(loader, bind, params, ["src", "dst"])?;
+    Ok(loader.spawn_pass(YuvToRgb::new(src, dst)))
 }
 
 fn rgb_to_yuv(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let (yuv, [luma, rgb]) = yuv_and_rgb(loader, bind, params, ["dst", "src"])?;
-    loader.spawn_fitted(([rgb], luma), Destination, |[rgb], _| Ok(RgbToYuv::new(rgb, yuv)))
+    let (dst, src) = yuv_and_rgb(loader, bind, params, ["dst", "src"])?;
+    Ok(loader.spawn_pass(RgbToYuv::new(src, dst)))
 }
 
-/// The keys are those of a packed YUV picture, and of the RGB one. Also returns the bindings of luma
-/// and of RGB.
-fn yuv_and_rgb<'a>(
+/// The keys are those of a packed YUV picture, and of the RGB one.
+fn yuv_and_rgb(
     loader: &Loader,
-    bind: Item<'a>,
+    bind: Item,
     params: Option<Item>,
     [packed_key, rgb_key]: [&str; 2],
-) -> Result<(Yuv, [Item<'a>; 2])> {
+) -> Result<(Yuv, View)> {
     use YuvMatrix::*;
     let [rgb, planes @ ..] = bind.fields([rgb_key, packed_key, "y", "uv", "u", "v"])?;
     let yuv = match planes.map(|plane| plane.map(|it| loader.view(it))) {
@@ -177,13 +180,13 @@ fn yuv_and_rgb<'a>(
         .set(matrix, |it| it.choice(&matrices), Yuv::matrix)?
         .set(range, |it| it.choice(&[("limited", false), ("full", true)]), Yuv::full_range)?
         .set(bits, Item::integer, Yuv::bits)?;
-    Ok((yuv, [bind.require(planes[0].or(planes[1]), "y")?, bind.require(rgb, rgb_key)?]))
+    Ok((yuv, loader.view(bind.require(rgb, rgb_key)?)?))
 }
 
 fn mip_chain(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let ([dst], [premultiplied]) = (bound(bind, ["dst"])?, fields(params, ["premultiplied"])?);
-    let chain = MipChain::new(loader.view(dst)?).premultiplied(flag(premultiplied)?);
-    Ok(loader.spawn_pass(chain))
+    let ([dst], [premultiplied]) =
+        (views(loader, bind, ["dst"])?, fields(params, ["premultiplied"])?);
+    Ok(loader.spawn_pass(MipChain::new(dst).premultiplied(flag(premultiplied)?)))
 }
 
 fn depth_pyramid(
@@ -192,31 +195,29 @@ fn depth_pyramid(
     bind: Item,
     params: Option<Item>,
 ) -> Result<Entity> {
-    let ([src, dst], [with]) = (bound(bind, ["src", "dst"])?, fields(params, ["with"])?);
+    let ([src, dst], [with]) = (views(loader, bind, ["src", "dst"])?, fields(params, ["with"])?);
     let bounds: [(_, Between<_>); _] = [("min", DepthPyramid::min), ("max", DepthPyramid::max)];
     let pyramid = params.unwrap_or(pass).require(with, "with")?.choice(&bounds)?;
-    Ok(loader.spawn_pass(pyramid(loader.view(src)?, loader.view(dst)?)))
+    Ok(loader.spawn_pass(pyramid(src, dst)))
 }
 
 fn bloom(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let [src, dst] = bound(bind, ["src", "dst"])?;
+    let [src, dst] = views(loader, bind, ["src", "dst"])?;
     let [intensity, threshold, spread, levels, additive] =
         fields(params, ["intensity", "threshold", "spread", "levels", "additive"])?;
-    loader.spawn_fitted(([src], dst), Source, |[src], dst| {
-        Bloom::new(src, dst)
-            .additive(flag(additive)?)
-            .set(intensity, float, Bloom::intensity)?
-            .set(threshold, float, Bloom::threshold)?
-            .set(spread, float, Bloom::spread)?
-            .set(levels, Item::integer, Bloom::levels)
-    })
+    let bloom = Bloom::new(src, dst)
+        .set(intensity, float, Bloom::intensity)?
+        .set(threshold, float, Bloom::threshold)?
+        .set(spread, float, Bloom::spread)?
+        .set(levels, Item::integer, Bloom::levels)?;
+    Ok(loader.spawn_pass(bloom.additive(flag(additive)?)))
 }
 
 fn auto_exposure(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let [src, dst] = bound(bind, ["src", "dst"])?;
+    let [src, dst] = views(loader, bind, ["src", "dst"])?;
     let [key, ignore, limits, adaptation] =
         fields(params, ["key", "ignore", "limits", "adaptation"])?;
-    let meter = AutoExposure::new(loader.view(src)?, loader.view(dst)?)
+    let meter = AutoExposure::new(src, dst)
         .set(key, float, AutoExposure::key)?
         .set(ignore, |it| pair(it, float), |meter, [dark, bright]| meter.ignore(dark, bright))?
         .set(limits, |it| pair(it, float), |meter, [least, most]| meter.limits(least, most))?
@@ -230,26 +231,25 @@ fn tone_map(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> R
     let [curve, exposure, vignette, srgb, dither] =
         fields(params, ["curve", "exposure", "vignette", "srgb", "dither"])?;
     let curves = [("clamp", Clamp), ("reinhard", Reinhard), ("hable", Hable), ("aces", Aces)];
-    let (src, dst) = (bind.require(src, "src")?, bind.require(dst, "dst")?);
-    let measured = measured.map(|it| loader.view(it)).transpose()?;
-    loader.spawn_fitted(([src], dst), Destination, |[src], dst| {
-        // A float texture is encoded too, since saving it as a picture applies no curve.
-        (measured.into_iter().fold(ToneMap::new(src, dst), ToneMap::exposure_from))
-            .srgb(srgb.is_none() || flag(srgb)?)
-            .dither(flag(dither)?)
-            .set(curve, |it| it.choice(&curves), ToneMap::curve)?
-            .set(exposure, float, ToneMap::exposure)?
-            .set(vignette, float, ToneMap::vignette)
-    })
+    let view = |field, key| loader.view(bind.require(field, key)?);
+    // A float texture is encoded too, since saving it as a picture applies no curve.
+    let map = ToneMap::new(view(src, "src")?, view(dst, "dst")?)
+        .srgb(true)
+        .set(measured, |it| loader.view(it), ToneMap::exposure_from)?
+        .set(curve, |it| it.choice(&curves), ToneMap::curve)?
+        .set(exposure, float, ToneMap::exposure)?
+        .set(vignette, float, ToneMap::vignette)?
+        .set(srgb, |it| flag(Some(it)), ToneMap::srgb)?;
+    Ok(loader.spawn_pass(map.dither(flag(dither)?)))
 }
 
 /// Exactly these bindings.
-fn bound<'a, const N: usize>(bind: Item<'a>, keys: [&str; N]) -> Result<[Item<'a>; N]> {
-    let mut items = [bind; N];
-    for ((item, field), key) in items.iter_mut().zip(bind.fields(keys)?).zip(keys) {
-        *item = bind.require(field, key)?;
+fn views<const N: usize>(loader: &Loader, bind: Item, keys: [&str; N]) -> Result<[View; N]> {
+    let mut views = [View::of(Entity::PLACEHOLDER); N];
+    for ((view, field), key) in views.iter_mut().zip(bind.fields(keys)?).zip(keys) {
+        *view = loader.view(bind.require(field, key)?)?;
     }
-    Ok(items)
+    Ok(views)
 }
 
 fn float(item: Item) -> Result<f32> {

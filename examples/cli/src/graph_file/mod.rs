@@ -4,7 +4,6 @@ mod bindings;
 mod document;
 mod element_types;
 mod expr;
-mod fit;
 mod images;
 mod ops;
 mod passes;
@@ -134,12 +133,9 @@ pub fn load(
     for (number, pass) in (1..).zip(passes) {
         let (entity, position) = loader.pass(number, pass)?;
         // An op may be a group, whose faults name its members.
-        let mut open = vec![entity];
-        while let Some(entity) = open.pop() {
-            let members = loader.engine.world().get::<Passes>(entity);
-            open.extend(members.iter().flat_map(|it| it.iter()));
-            positions.insert(entity, position.clone());
-        }
+        let members = loader.engine.world().get::<Passes>(entity);
+        positions.extend(members.iter().flat_map(|it| it.iter()).map(|it| (it, position.clone())));
+        positions.insert(entity, position);
     }
 
     let video_outputs = loader.video_outputs()?;

@@ -3,7 +3,7 @@ use image::{Rgb, RgbImage};
 
 fn demo(folder: &Folder, arguments: &str) -> RgbImage {
     let printed = folder.succeeds(&format!("demo {arguments}"));
-    for mention in ["17 passes (0 culled)", "waves", "barriers", "saved"] {
+    for mention in ["16 passes (0 culled)", "waves", "barriers", "saved"] {
         assert!(printed.contains(mention), "{printed}");
     }
     image::open(folder.path("heddle-demo.png")).unwrap().into_rgb8()

@@ -86,14 +86,9 @@ fn each_filter_takes_its_settings() {
 }
 
 #[test]
-fn a_larger_destination_gets_what_lies_beyond_the_edge() {
-    let check = |pass, size, expected: &[f32]| {
-        assert_gives(&folder(&[pass], &texture("dst", size)), "auto", expected);
-    };
-    check(("box_blur", PLAIN, "radius = [1, 0]"), [6, 1], &[0.333, 1., 2., 2.667, 3., 3.]);
-    check(("flip", PLAIN, "direction = 'horizontal'"), [5, 1], &[3., 2., 1., 0., 0.]);
-    check(("transpose", PLAIN, ""), [3, 2], &[0., 4., 4., 1., 5., 5.]);
-    check(("blend", TWO, "mode = 'add'"), [1, 3], &[0., 8., 8.]);
+fn a_destination_that_is_larger_than_its_source_is_refused() {
+    let folder = folder(&[("box_blur", PLAIN, "radius = 1")], &texture("dst", [6, 2]));
+    folder.fails("run g.toml --in src=src.exr --out dst=dst.npy", "is 4×2 and");
 }
 
 #[test]
