@@ -96,7 +96,7 @@ impl Binding {
 
     /// Makes it an array, such as one element a plane, for
     /// [`bind_array`](crate::Dispatch::bind_array). A buffer's contents are then `name[plane].data`.
-    /// The device needs wgpu's features for binding arrays, and GLSL needs glslang.
+    /// The device needs wgpu's features for binding arrays.
     pub fn array(self, len: u32) -> Self {
         Binding { len: Some(len), ..self }
     }

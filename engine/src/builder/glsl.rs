@@ -1,4 +1,4 @@
-//! A builder's parts as GLSL, in forms that both naga and glslang take.
+//! A builder's parts as GLSL.
 
 use super::binding::{Kind, Texel, storage_name};
 use super::{Binding, ShaderBuilder, ValueType};

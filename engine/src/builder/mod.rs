@@ -122,24 +122,20 @@ impl ShaderBuilder {
         })
     }
 
-    /// The shader, to be compiled by naga when a pass first needs it.
+    /// The shader, to be compiled when a pass first needs it.
     ///
     /// # Errors
-    /// As for [`source`](Self::source), and if GLSL has an array of bindings.
+    /// As for [`source`](Self::source).
     pub fn build(&self) -> Result<Shader> {
         let source: Arc<str> = self.source()?.into();
-        let shader = match (self.dialect, self.all_bindings().find(|it| it.len.is_some())) {
-            (Dialect::Wgsl, _) => Shader::wgsl(source.clone()),
-            (Dialect::Glsl, None) => Shader::glsl(source.clone(), ShaderStage::Compute),
-            (Dialect::Glsl, Some(Binding { name, .. })) => {
-                let error = fault!(Unsupported, "`{name}` is an array, which naga's GLSL lacks");
-                return Err(error.help("use WGSL, or `build_glslang` with the `glslang` feature"));
-            }
+        let shader = match self.dialect {
+            Dialect::Wgsl => Shader::wgsl(source.clone()),
+            Dialect::Glsl => Shader::glsl(source.clone(), ShaderStage::Compute),
         };
         Ok(shader.path(&self.name).with_listing(source))
     }
 
-    /// The GLSL shader, to be compiled by glslang.
+    /// The GLSL shader, to go to the driver without checks.
     ///
     /// # Errors
     /// As for [`source`](Self::source), and if it is WGSL.

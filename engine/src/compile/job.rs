@@ -1,6 +1,6 @@
 //! Results that are worked out once, however many threads want them, and what each one keeps.
 
-use super::Target;
+use super::{Target, pool::on_deep_stack};
 use crate::gpu::{Kernel, Shared, Variant};
 use crate::lock::lock;
 use crate::portable::RenderState;
@@ -73,12 +73,15 @@ impl<T> Job<T> {
     }
 
     /// Does the work, or waits for the thread that is doing it.
-    pub fn run(&self, work: impl FnOnce() -> Result<T>) -> Result<&T> {
+    pub fn run(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<&T>
+    where
+        T: Send,
+    {
         let caught = || {
             catch_unwind(AssertUnwindSafe(work))
                 .unwrap_or_else(|_| Err(fault!(Shader, "the shader compiler crashed on it")))
         };
-        self.result.get_or_init(caught).as_ref().map_err(Error::clone)
+        self.result.get_or_init(|| on_deep_stack(caught)).as_ref().map_err(Error::clone)
     }
 }
 
@@ -190,7 +193,9 @@ impl Entry {
         {
             return Ok(linked.clone());
         }
-        let link = Link::new(target, &self.interface, fragment.map(|it| &*it.interface))?;
+        let link = on_deep_stack(|| {
+            Link::new(target, &self.interface, fragment.map(|it| &*it.interface))
+        })?;
         let linked = Arc::new(Linked { link, kernels: Kernels(Mutex::default()) });
         links.retain(|(known, _)| known.as_ref().is_none_or(|it| it.strong_count() > 0));
         links.push((fragment.map(Arc::downgrade), linked.clone()));

@@ -245,7 +245,8 @@ impl Compiler {
         W: FnOnce(&Target) -> Result<Shared<Kernel>> + Send + 'static,
     {
         if is_urgent {
-            let _ = job.run(|| prepare()(&self.target));
+            let (work, target) = (prepare(), &*self.target);
+            let _ = job.run(|| work(target));
         }
         let kernel = self.demand(&job, prepare).cloned();
         let kind = kernel.as_ref().map_err(Error::kind);
@@ -269,7 +270,8 @@ impl Compiler {
             return result;
         }
         if !self.pool.has_threads() {
-            let _ = job.run(|| prepare()(&self.target));
+            let (work, target) = (prepare(), &*self.target);
+            let _ = job.run(|| work(target));
             return job.result().expect("it has just run");
         }
         self.awaited.entry(job.id).or_insert_with(|| {

@@ -99,7 +99,7 @@ impl Draw {
         self.edit(|draw| binding.add_to(&mut draw.bindings))
     }
 
-    /// Sets an `override` that both stages' shaders declare, by its name or its id.
+    /// Sets an `override` or a specialization constant by its name or its id, in each stage that has it.
     pub fn constant(self, name: impl Into<Cow<'static, str>>, value: impl Into<f64>) -> Self {
         self.edit(|draw| {
             _ = Specialization::of(&mut draw.special)

@@ -46,7 +46,6 @@ pub(crate) struct Source {
     pub listing: Option<Arc<str>>,
 }
 
-#[cfg(any(feature = "glslang", test))]
 impl Source {
     /// The name of the module that one included file means by `name`, which may mean another elsewhere.
     pub fn include_key(includer: &str, name: &str) -> String {
@@ -65,9 +64,12 @@ pub(crate) struct SourceModule {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Language {
     Wgsl(Arc<str>),
-    Glsl(Arc<str>, naga::ShaderStage),
-    #[cfg(feature = "glslang")]
-    Glslang(Arc<str>),
+    /// One that `is_trusted` may go to the driver without checks.
+    Glsl {
+        text: Arc<str>,
+        stage: naga::ShaderStage,
+        is_trusted: bool,
+    },
     Spirv(Arc<[u8]>),
     Halide(Arc<[u8]>),
 }
@@ -79,31 +81,42 @@ impl Shader {
         Shader::new(Language::Wgsl(source.into()))
     }
 
-    /// GLSL for one stage, through naga, which has no `#include`, atomics or subgroups. The
-    /// `glslang` feature adds `Shader::glslang`, which has.
+    /// Vulkan's GLSL for one stage. glslang compiles it, and it gets the same checks as WGSL. Without
+    /// the `glslang` feature, which is on by default, and on WebAssembly, passes that use it are refused.
+    ///
+    /// A `sampler2D` called `source` is two bindings: `source` and `source.sampler`.
     pub fn glsl(source: impl Into<Arc<str>>, stage: ShaderStage) -> Self {
         let stage = match stage {
             ShaderStage::Vertex => naga::ShaderStage::Vertex,
             ShaderStage::Fragment => naga::ShaderStage::Fragment,
             ShaderStage::Compute => naga::ShaderStage::Compute,
         };
-        Shader::new(Language::Glsl(source.into(), stage))
+        Shader::new(Language::Glsl { text: source.into(), stage, is_trusted: false })
     }
 
-    /// A GLSL compute shader, through glslang. It needs a Vulkan device.
+    /// A GLSL compute shader that goes to the driver as glslang compiles it. It needs a Vulkan device,
+    /// and may use extensions that [`glsl`](Self::glsl) refuses.
     ///
     /// # Safety
     /// As for [`unchecked`](Self::unchecked), since no checks are compiled in.
     #[cfg(feature = "glslang")]
     pub unsafe fn glslang(source: impl Into<Arc<str>>) -> Self {
-        Shader::new(Language::Glslang(source.into()))
+        // SAFETY: the caller vouches for the shader.
+        unsafe { Shader::trusted_glsl(source.into()).unchecked() }
+    }
+
+    /// A GLSL compute shader that gets checks if it can, and otherwise runs without them.
+    ///
+    /// # Safety
+    /// As for [`unchecked`](Self::unchecked).
+    pub(crate) unsafe fn trusted_glsl(text: Arc<str>) -> Self {
+        Shader::new(Language::Glsl { text, stage: naga::ShaderStage::Compute, is_trusted: true })
     }
 
     /// SPIR-V compute kernels from any compiler. They need a Vulkan device, and reach its driver as
     /// they are, but for their binding numbers, what is specialized, and atomics that order no memory.
     ///
-    /// A binding counts as written unless it is decorated `NonWritable`. One without a name is bound
-    /// with [`Dispatch::argument`](crate::Dispatch::argument).
+    /// A binding without a name is bound with [`Dispatch::argument`](crate::Dispatch::argument).
     ///
     /// # Safety
     /// As for [`unchecked`](Self::unchecked). Bytes that aren't well-formed SPIR-V are refused, but

@@ -1,7 +1,6 @@
 //! Shaders from files. Nothing else in the engine reads a shader's file.
 
 mod imports;
-#[cfg(any(feature = "glslang", test))]
 mod includes;
 mod reader;
 
@@ -15,7 +14,7 @@ impl Shader {
     /// | Extension | Language |
     /// | --- | --- |
     /// | `wgsl`, `wesl` | [`wgsl`](Self::wgsl). `package::a::b` is `a/b.wesl`, or else `a/b.wgsl`, in the file's folder. |
-    /// | `comp`, `vert`, `frag` | [`glsl`](Self::glsl) |
+    /// | `comp`, `vert`, `frag` | [`glsl`](Self::glsl). An `#include` is looked for beside the file that has it, and then beside this one. |
     ///
     /// An import that has no file is a fault only if the shader needs it when it is compiled, so it
     /// may be behind a flag, or come from [`module`](Self::module).
@@ -30,8 +29,8 @@ impl Shader {
     /// Like [`load`](Self::load), and also reads SPIR-V (`spv`) and Halide's containers (`halide`). A
     /// binary file with another extension is told by its contents.
     ///
-    /// With the `glslang` feature, `comp` and `glsl` go through glslang as compute shaders. An `#include`
-    /// is looked for beside the file that has it, and then beside this one.
+    /// `comp` and `glsl` are GLSL compute shaders. One that uses something that can't be checked runs
+    /// without checks, where `load` would have it refused.
     ///
     /// # Errors
     /// As for [`load`](Self::load).
@@ -52,9 +51,15 @@ pub(crate) fn load(path: &Path, before_reading: &mut dyn FnMut(&Path)) -> Result
             let text = reader.root_text(path)?;
             imports::add(Shader::wgsl(text.clone()), &text, path, &mut reader)?
         }
-        "comp" => Shader::glsl(reader.root_text(path)?, ShaderStage::Compute),
-        "vert" => Shader::glsl(reader.root_text(path)?, ShaderStage::Vertex),
-        "frag" => Shader::glsl(reader.root_text(path)?, ShaderStage::Fragment),
+        extension @ ("comp" | "vert" | "frag") => {
+            let stage = match extension {
+                "comp" => ShaderStage::Compute,
+                "vert" => ShaderStage::Vertex,
+                _ => ShaderStage::Fragment,
+            };
+            let text = reader.root_text(path)?;
+            includes::add(Shader::glsl(text.clone(), stage), &text, path, &mut reader)?
+        }
         "spv" | "halide" => {
             let error = fault!(Shader, "{} is a binary that can't be checked", path.display());
             return Err(error.help("if you trust it, use `load_foreign`"));
@@ -75,15 +80,12 @@ pub(crate) unsafe fn load_foreign(
 ) -> Result<Shader> {
     let mut reader = Reader::new(before_reading);
     let shader = match extension(path).as_str() {
-        #[cfg(feature = "glslang")]
         "comp" | "glsl" => {
             let text = reader.root_text(path)?;
             // SAFETY: the caller vouches for the file.
-            let shader = unsafe { Shader::glslang(text.clone()) };
+            let shader = unsafe { Shader::trusted_glsl(text.clone()) };
             includes::add(shader, &text, path, &mut reader)?
         }
-        #[cfg(not(feature = "glslang"))]
-        "comp" => return load(path, before_reading),
         "wgsl" | "wesl" | "vert" | "frag" => return load(path, before_reading),
         extension => {
             let (bytes, magic) = (reader.root(path)?, spirv::MAGIC_NUMBER);

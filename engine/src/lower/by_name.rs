@@ -98,7 +98,7 @@ impl Lowerer<'_> {
         let (none, mut words) =
             (crate::Params::new(), vec![0; interface.immediate_bytes() as usize / 4]);
         let params = self.store.arena.params(node.entity).unwrap_or(&none);
-        layout.map(params.shape)?.write(params, bytemuck::cast_slice_mut(&mut words))?;
+        layout.write(params, bytemuck::cast_slice_mut(&mut words))?;
         Ok(words.into())
     }
 

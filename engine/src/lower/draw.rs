@@ -3,7 +3,7 @@
 use super::render_pass::Canvas;
 use super::{DrawCall, Input, Lowerer, Op};
 use crate::compile::Linked;
-use crate::components::DrawSettings;
+use crate::components::{DrawSettings, Specialization};
 use crate::portable::RenderState;
 use crate::shader::{EntryKey, Link, Varying};
 use crate::{Result, error::fault, scene::Node};
@@ -64,25 +64,47 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn link(&mut self, draw: &DrawSettings) -> Result<Arc<Linked>> {
-        let key = |stage, name: &Option<_>| EntryKey {
+        let [vertex_special, fragment_special] = self.constants_by_stage(draw)?;
+        let key = |stage, name: &Option<_>, special| EntryKey {
             stage,
             name: name.clone(),
-            special: draw.special.clone(),
+            special,
             folded: false,
         };
         // Both are asked for before either is needed, so that they compile side by side.
-        let vertex = self.entry(draw.vertex.shader, &key(ShaderStage::Vertex, &draw.vertex.entry));
+        let vertex_key = key(ShaderStage::Vertex, &draw.vertex.entry, vertex_special);
+        let vertex = self.entry(draw.vertex.shader, &vertex_key);
         let fragment = match &draw.fragment {
             Some(it)
                 if it.entry.is_some()
                     || it.shader != draw.vertex.shader
-                    || self.has_stage(it.shader, ShaderStage::Fragment)? =>
+                    || self.module(it.shader)?.has(ShaderStage::Fragment) =>
             {
-                Some(self.entry(it.shader, &key(ShaderStage::Fragment, &it.entry)))
+                Some(
+                    self.entry(it.shader, &key(ShaderStage::Fragment, &it.entry, fragment_special)),
+                )
             }
             _ => None,
         };
         vertex?.link(&self.store.compiler.target, fragment.transpose()?.as_ref())
+    }
+
+    /// Each stage goes without the constants that only the other stage's shader has.
+    fn constants_by_stage(
+        &mut self,
+        draw: &DrawSettings,
+    ) -> Result<[Option<Arc<Specialization>>; 2]> {
+        let fragment = draw.fragment.as_ref().filter(|it| it.shader != draw.vertex.shader);
+        let (Some(special), Some(fragment)) = (&draw.special, fragment) else {
+            return Ok([draw.special.clone(), draw.special.clone()]);
+        };
+        let [vertex, fragment] = [draw.vertex.shader, fragment.shader].map(|it| self.module(it));
+        let (vertex, fragment) = (vertex?, fragment?);
+        Ok([(&vertex, &fragment), (&fragment, &vertex)].map(|(own, other)| {
+            let mut special = Specialization::clone(special);
+            special.constants.retain(|name, _| own.has_constant(name) || !other.has_constant(name));
+            Some(Arc::new(special)).filter(|it| **it != Specialization::default())
+        }))
     }
 
     /// Refuses a binding of what is being drawn into.

@@ -2,7 +2,7 @@
 
 use super::Lowerer;
 use crate::compile::{Entry, ModuleJob};
-use crate::shader::EntryKey;
+use crate::shader::{EntryKey, Module};
 use crate::{Error, Result, sync::Definition};
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use std::sync::Arc;
@@ -28,9 +28,9 @@ impl Lowerer<'_> {
         Ok(entry)
     }
 
-    pub(super) fn has_stage(&mut self, shader: Entity, stage: naga::ShaderStage) -> Result<bool> {
+    pub(super) fn module(&mut self, shader: Entity) -> Result<Arc<Module>> {
         let (node, module) = (self.scene.watch(shader, self.watcher)?, self.version(shader)?);
-        Ok(self.store.compiler.module(node, &module)?.module.has(stage))
+        Ok(self.store.compiler.module(node, &module)?.module.clone())
     }
 
     /// A pass that doesn't suit a shader's old version may suit the one that is on its way.

@@ -3,6 +3,7 @@
 //! A pass that waits for its shader holds back the readers of whatever it might write. This narrows
 //! that down before the compiler has read the shader, or when it can't, at the cost of one scan.
 
+use super::tokens::{Dialect, Lexer};
 use crate::components::{Language, Source};
 use rustc_hash::FxHashMap;
 
@@ -11,7 +12,7 @@ pub(crate) fn read_only_bindings(source: &Source) -> Vec<String> {
     let Language::Wgsl(root) = &source.language else { return Vec::new() };
     let mut is_read_only = FxHashMap::<&str, bool>::default();
     for text in source.modules.values().map(|module| &module.text).chain([root]) {
-        let mut tokens = Tokens(text);
+        let mut tokens = Lexer(text, Dialect::Wgsl);
         while tokens.any(|token| token == "var") {
             if let Some((name, read_only)) = declaration(&mut tokens) {
                 *is_read_only.entry(name).or_insert(true) &= read_only;
@@ -22,7 +23,7 @@ pub(crate) fn read_only_bindings(source: &Source) -> Vec<String> {
 }
 
 /// The name of what follows `var`, and whether it is read-only. Gives nothing for a local variable.
-fn declaration<'a>(tokens: &mut Tokens<'a>) -> Option<(&'a str, bool)> {
+fn declaration<'a>(tokens: &mut Lexer<'a>) -> Option<(&'a str, bool)> {
     let first = tokens.next()?;
     if first == "<" {
         let space: Vec<_> = tokens.take_while(|&it| it != ">").filter(|&it| it != ",").collect();
@@ -32,40 +33,6 @@ fn declaration<'a>(tokens: &mut Tokens<'a>) -> Option<(&'a str, bool)> {
     tokens.next().filter(|&token| token == ":")?;
     let ty = tokens.next()?;
     Some((first, ty.starts_with("texture_") && !ty.starts_with("texture_storage_")))
-}
-
-/// Words and single marks, without blanks and comments.
-struct Tokens<'a>(&'a str);
-
-impl<'a> Iterator for Tokens<'a> {
-    type Item = &'a str;
-
-    fn next(&mut self) -> Option<&'a str> {
-        let mut depth = 0;
-        loop {
-            let text = self.0.trim_start();
-            let is_in_word = |it: char| it == '_' || it.is_alphanumeric();
-            let word = text.find(|it| !is_in_word(it)).unwrap_or(text.len());
-            let (len, is_token) = match text.as_bytes() {
-                [b'/', b'/', ..] if depth == 0 => {
-                    (text.find(['\n', '\r']).unwrap_or(text.len()), false)
-                }
-                [b'/', b'*', ..] => {
-                    depth += 1;
-                    (2, false)
-                }
-                [b'*', b'/', ..] if depth > 0 => {
-                    depth -= 1;
-                    (2, false)
-                }
-                _ => (word.max(text.chars().next()?.len_utf8()), depth == 0),
-            };
-            self.0 = &text[len..];
-            if is_token {
-                return Some(&text[..len]);
-            }
-        }
-    }
 }
 
 #[cfg(test)]

@@ -16,6 +16,8 @@ pub(crate) struct Interface {
     pub subgroup_size: Option<u32>,
     /// Whether it uses a built-in that differs between workgroups.
     pub has_global_position: bool,
+    /// Whether its outputs are interpolated as the fragment stage says, as they are in GLSL.
+    pub follows_interpolation: bool,
     /// The bindings that the entry point uses, in order of declaration. Each element of an array of
     /// bindings is one.
     pub slots: Vec<Slot>,
@@ -147,6 +149,7 @@ impl Interface {
             shared_bytes: 0,
             subgroup_size: None,
             has_global_position: false,
+            follows_interpolation: false,
             slots: Vec::new(),
             immediates: None,
             declared,

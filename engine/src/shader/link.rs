@@ -1,6 +1,6 @@
 //! Joins a vertex and a fragment entry point into one interface.
 
-use super::{Code, Interface, Parsed, fingerprint, limits};
+use super::{Code, Interface, Parsed, fingerprint, front, immediates, limits};
 use crate::{Result, compile::Target, error::fault};
 use heddle_graph::Usage;
 use naga::{Binding, Handle, ScalarKind, Type, TypeInner};
@@ -32,11 +32,15 @@ impl Link {
         if let Some(fragment) = fragment {
             let writes = target.downlevel.contains(DownlevelFlags::FRAGMENT_WRITABLE_STORAGE);
             check_writes(fragment, writes, "fragment", "FRAGMENT_WRITABLE_STORAGE")?;
-            check_varyings(&outputs(parsed(vertex)), &inputs(parsed(fragment)))?;
-            join(&mut interface, fragment)?;
+            let read = inputs(parsed(fragment));
+            if vertex.follows_interpolation {
+                interpolate_like(target, &mut interface, &read)?;
+            }
+            check_varyings(&outputs(parsed(&interface)), &read)?;
+            join(target, &mut interface, fragment)?;
             written = outputs(parsed(fragment));
         }
-        limits::check_binding_count(&interface)?;
+        limits::check_draw(&interface, target)?;
         Ok(Link {
             inputs: inputs(parsed(vertex)),
             outputs: written,
@@ -55,7 +59,7 @@ fn parsed(stage: &Interface) -> &Parsed {
 
 /// Adds the fragment stage's slots by name. Two shaders that were written apart may use the same
 /// numbers for different things, so those of the fragment stage are replaced.
-fn join(both: &mut Interface, fragment: &Interface) -> Result<()> {
+fn join(target: &Target, both: &mut Interface, fragment: &Interface) -> Result<()> {
     let mismatch = |name: &str| {
         fault!(Binding, "the vertex and fragment shaders give it different types")
             .at_binding(name)
@@ -92,16 +96,22 @@ fn join(both: &mut Interface, fragment: &Interface) -> Result<()> {
         let slot = fragment.slots.iter().position(|slot| global.binding == Some(slot.at));
         global.binding = slot.map(|slot| both.slots[indices[slot]].at).or(global.binding);
     }
+    both.immediates = match (both.immediates.take(), &fragment.immediates) {
+        (Some(first), Some(second)) => {
+            let (joined, shift) = first.joined(second).map_err(mismatch)?;
+            if shift > 0 {
+                renumbered = revalidate(target, immediates::shift(renumbered.module, shift))?;
+            }
+            Some(Arc::new(joined))
+        }
+        (first, second) => first.or(second.clone()),
+    };
     if let (Code::Naga { stages, checked }, Code::Naga { checked: also, .. }) =
         (&mut both.code, &fragment.code)
     {
         stages.push(Arc::new(renumbered));
         *checked |= also;
     }
-    if both.immediates.as_ref().zip(fragment.immediates.as_ref()).is_some_and(|(a, b)| a != b) {
-        return Err(mismatch("immediates"));
-    }
-    both.immediates = both.immediates.take().or(fragment.immediates.clone());
     both.samplings.extend(
         fragment.samplings.iter().map(|&(texture, sampler)| (indices[texture], indices[sampler])),
     );
@@ -116,6 +126,45 @@ fn join(both: &mut Interface, fragment: &Interface) -> Result<()> {
     both.declared.tolerated.extend_from_slice(&fragment.declared.tolerated);
     both.fingerprint = fingerprint((both.fingerprint, fragment.fingerprint));
     Ok(())
+}
+
+/// Gives the vertex stage's outputs the interpolation of the inputs that `read` them.
+fn interpolate_like(target: &Target, vertex: &mut Interface, read: &[Varying]) -> Result<()> {
+    let mut module = parsed(vertex).module.clone();
+    let Some(result) = &mut module.entry_points[0].function.result else { return Ok(()) };
+    let mut ty = module.types[result.ty].clone();
+    let TypeInner::Struct { members, .. } = &mut ty.inner else { return Ok(()) };
+    for member in members {
+        if let Some(Binding::Location { location, interpolation, sampling, .. }) =
+            &mut member.binding
+            && let Some(input) = read.iter().find(|input| input.location == *location)
+            && module.types[member.ty].inner.scalar_kind() == Some(input.kind)
+        {
+            (*interpolation, *sampling) = input.interpolation;
+        }
+    }
+    let old = std::mem::replace(&mut result.ty, module.types.insert(ty, naga::Span::UNDEFINED));
+    let new = result.ty;
+    if new == old {
+        return Ok(());
+    }
+    for (_, expression) in module.entry_points[0].function.expressions.iter_mut() {
+        if let naga::Expression::Compose { ty, .. } = expression
+            && *ty == old
+        {
+            *ty = new;
+        }
+    }
+    if let Code::Naga { stages, .. } = &mut vertex.code {
+        stages[0] = Arc::new(revalidate(target, module)?);
+    }
+    Ok(())
+}
+
+fn revalidate(target: &Target, module: naga::Module) -> Result<Parsed> {
+    front::validate(target, module).map_err(|error| {
+        fault!(Shader, "the stages can't be joined: {}", front::explain(error.as_inner()))
+    })
 }
 
 fn check_writes(stage: &Interface, allowed: bool, name: &str, feature: &str) -> Result<()> {

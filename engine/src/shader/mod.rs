@@ -5,6 +5,7 @@ mod empty;
 mod fold;
 mod front;
 mod halide;
+mod immediates;
 mod interface;
 mod limits;
 mod link;
@@ -13,9 +14,11 @@ mod param_layout;
 mod reflect;
 mod specialize;
 mod spirv;
+mod tokens;
 
 pub(crate) use declarations::read_only_bindings;
 pub(crate) use fold::{MAX_GROUPS_PER_AXIS, physical_grid};
+pub(crate) use front::modules_named;
 pub(crate) use interface::{
     Array, BufferSlot, Code, Interface, Slot, SlotKind, argument_name, element_name,
 };
@@ -73,6 +76,16 @@ impl Module {
         !self.entry_names(stage).is_empty()
     }
 
+    /// Whether a pass may set a constant of this name or id.
+    pub fn has_constant(&self, name: &str) -> bool {
+        match &self.program {
+            Program::Naga(program) => program.has_constant(name),
+            Program::Spirv(binaries) => binaries.iter().any(|it| it.has_constant(name)),
+            #[cfg(glslang)]
+            Program::Glsl(program) => program.binary.has_constant(name),
+        }
+    }
+
     pub fn reflect(&self, target: &Target, key: &EntryKey) -> Result<Interface> {
         puffin::profile_function!();
         let (index, name) = self.find_entry(key)?;
@@ -81,12 +94,12 @@ impl Module {
             (Program::Naga(program), false) => {
                 program.reflect(&program.parsed, index, &special, self.checked)?
             }
-            (Program::Naga(program), true) if let Some(wgsl) = &program.wgsl => {
+            (Program::Naga(program), true) => {
                 let workgroup =
                     program.reflect(&program.parsed, index, &special, self.checked)?.workgroup;
                 let folded = front::validate(
                     target,
-                    fold::rewrite(wgsl, &program.parsed.module, index, workgroup)?,
+                    fold::rewrite(&program.wgsl, &program.parsed.module, index, workgroup)?,
                 );
                 let folded = folded.map_err(|error| {
                     fault!(Shader, "it can't be folded: {}", front::explain(error.as_inner()))
@@ -94,6 +107,8 @@ impl Module {
                 program.reflect(&folded, index, &special, self.checked)?
             }
             (Program::Spirv(binaries), false) => binaries[index].reflect(target, name, &special)?,
+            #[cfg(glslang)]
+            (Program::Glsl(program), false) => program.reflect(target, &special, self.checked)?,
             (_, true) => {
                 let error = fault!(
                     Limit,
@@ -124,6 +139,10 @@ impl Module {
                 .flat_map(|(index, it)| it.entry_names().map(move |name| (index, name)))
                 .collect(),
             Program::Spirv(_) => Vec::new(),
+            #[cfg(glslang)]
+            Program::Glsl(program) if program.binary.stage == stage => vec![(0, "main")],
+            #[cfg(glslang)]
+            Program::Glsl(_) => Vec::new(),
         }
     }
 
@@ -152,6 +171,28 @@ impl Module {
             || format!("it has {}", list(names.clone())),
             |name| suggest(name, names.clone()),
         )))
+    }
+}
+
+#[cfg(glslang)]
+impl front::GlslProgram {
+    /// A trusted shader goes to the driver as it is if it wants no checks, or can't be given them.
+    fn reflect(
+        &self,
+        target: &Target,
+        special: &Specialization,
+        checked: bool,
+    ) -> Result<Interface> {
+        let as_it_is = || self.binary.reflect(target, "main", special);
+        if self.is_trusted && !checked {
+            return as_it_is();
+        }
+        match self.binary.translate(target, special, &self.paths, checked) {
+            Err(first) if self.is_trusted && first.kind() == crate::ErrorKind::Unsupported => {
+                as_it_is().map_err(|error| error.noting(&format!("with checks: {first}")))
+            }
+            translated => translated,
+        }
     }
 }
 

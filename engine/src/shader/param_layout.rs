@@ -6,14 +6,17 @@ use crate::{Params, Result};
 use half::f16;
 use naga::{Scalar, ScalarKind, TypeInner};
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct ParamLayout {
     variable: String,
     pub bytes: u32,
     fields: Vec<Field>,
+    /// For a field that the two stages of a draw keep in different places: each number's offset in
+    /// the first and in the second, and its width.
+    copies: Vec<(u32, u32, u8)>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Field {
     name: String,
     /// Each number's offset and type.
@@ -48,6 +51,7 @@ impl ParamLayout {
             variable: variable.to_owned(),
             bytes,
             fields: fields.map(|(name, scalars)| Field { name, scalars }).collect(),
+            copies: Vec::new(),
         }
     }
 
@@ -67,7 +71,51 @@ impl ParamLayout {
                 .collect(),
             _ => vec![field(variable, ty, 0)],
         };
-        ParamLayout { variable: variable.to_owned(), bytes, fields }
+        ParamLayout { variable: variable.to_owned(), bytes, fields, copies: Vec::new() }
+    }
+
+    /// One block of immediates for two stages, and the offset at which the second's own block starts.
+    /// That is 0 unless they disagree about a place. The error is a name that has two types.
+    pub(super) fn joined<'a>(
+        &self,
+        second: &'a ParamLayout,
+    ) -> Result<(ParamLayout, u32), &'a str> {
+        let namesake = |field: &Field| self.fields.iter().find(|it| it.name == field.name);
+        let overlap = |a: &(u32, Scalar), b: &(u32, Scalar)| {
+            a.0 < b.0 + u32::from(b.1.width) && b.0 < a.0 + u32::from(a.1.width)
+        };
+        let is_taken =
+            |number| self.fields.iter().flat_map(|it| &it.scalars).any(|it| overlap(it, number));
+        let agrees = second
+            .fields
+            .iter()
+            .all(|field| namesake(field) == Some(field) || !field.scalars.iter().any(is_taken));
+        let shift = if agrees { 0 } else { self.bytes.next_multiple_of(16) };
+        let (mut fields, mut copies) = (self.fields.clone(), Vec::new());
+        for field in &second.fields {
+            let moved = field.scalars.iter().map(|&(offset, scalar)| (offset + shift, scalar));
+            let Some(first) = namesake(field) else {
+                fields.push(Field { name: field.name.clone(), scalars: moved.collect() });
+                continue;
+            };
+            if first.scalars.iter().map(|it| it.1).eq(field.scalars.iter().map(|it| it.1)) {
+                let pairs = first.scalars.iter().zip(moved);
+                copies.extend(pairs.map(|(from, to)| (from.0, to.0, to.1.width)));
+            } else if field.is_required() {
+                return Err(&field.name);
+            }
+        }
+        let (variable, bytes) = (self.variable.clone(), self.bytes.max(shift + second.bytes));
+        Ok((ParamLayout { variable, bytes, fields, copies }, shift))
+    }
+
+    /// Writes params as immediates.
+    pub fn write(&self, params: &Params, bytes: &mut [u8]) -> Result<()> {
+        self.map(params.shape)?.write(params, bytes)?;
+        for &(from, to, width) in &self.copies {
+            bytes.copy_within(from as usize..from as usize + usize::from(width), to as usize);
+        }
+        Ok(())
     }
 
     /// Refuses a uniform that is too large to be set by params.

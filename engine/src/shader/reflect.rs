@@ -50,6 +50,8 @@ impl NagaProgram {
             ),
         })?;
 
+        super::limits::check_module(&module, &info)?;
+
         let mut interface = Interface::new(
             name,
             self.declared(&whole.module),
@@ -92,6 +94,11 @@ impl NagaProgram {
         let parsed = Arc::new(Parsed { module: module.into_owned(), info: info.into_owned() });
         interface.code = Code::Naga { stages: vec![parsed], checked };
         Ok(interface)
+    }
+
+    pub(super) fn has_constant(&self, name: &str) -> bool {
+        let module = &self.parsed.module;
+        !module.entry_points.is_empty() && self.knobs(module, 0).has_constant(name)
     }
 
     fn knobs(&self, module: &naga::Module, entry: usize) -> Knobs<Handle<Override>> {

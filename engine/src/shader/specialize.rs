@@ -24,6 +24,10 @@ pub(super) struct Constant<K> {
 }
 
 impl<K: Clone + PartialEq> Knobs<K> {
+    pub fn has_constant(&self, name: &str) -> bool {
+        self.constants.iter().flat_map(|it| &it.names).chain(&self.ignored).any(|it| it == name)
+    }
+
     pub fn values(&self, special: &Specialization) -> Result<Vec<(&Constant<K>, f64)>> {
         let mut values = Vec::new();
         let mut set = |key: &K, value: f64| {

@@ -82,6 +82,16 @@ pub(crate) fn spirv_support(device: &wgpu::Device) -> Option<SpirvSupport> {
                 .get_physical_device_features2(hal.raw_physical_device(), &mut all)
         };
     }
+    let mut subgroups = vk::PhysicalDeviceSubgroupProperties::default();
+    if version >= vk::API_VERSION_1_1 {
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups);
+        // SAFETY: the query and the struct are core in Vulkan 1.1.
+        unsafe {
+            hal.shared_instance()
+                .raw_instance()
+                .get_physical_device_properties2(hal.raw_physical_device(), &mut all)
+        };
+    }
     // wgpu enables `Int8` wherever there is one, and only `open` enables this extension.
     let has_bytes = hal.enabled_device_extensions().contains(&ash::khr::_8bit_storage::NAME);
     let extras = [
@@ -92,7 +102,21 @@ pub(crate) fn spirv_support(device: &wgpu::Device) -> Option<SpirvSupport> {
             has_bytes && bytes.uniform_and_storage_buffer8_bit_access == vk::TRUE,
         ),
         (Capability::StorageImageWriteWithoutFormat, version >= vk::API_VERSION_1_3),
+        (Capability::StorageImageReadWithoutFormat, version >= vk::API_VERSION_1_3),
+        // Vulkan 1.3 requires the feature for these, and wgpu enables it.
+        (Capability::DotProduct, version >= vk::API_VERSION_1_3),
+        (Capability::DotProductInputAll, version >= vk::API_VERSION_1_3),
+        (Capability::DotProductInput4x8Bit, version >= vk::API_VERSION_1_3),
+        (Capability::DotProductInput4x8BitPacked, version >= vk::API_VERSION_1_3),
+        (Capability::DeviceGroup, version >= vk::API_VERSION_1_1),
         (Capability::GroupNonUniform, version >= vk::API_VERSION_1_1),
+        (
+            Capability::GroupNonUniformClustered,
+            subgroups.supported_operations.contains(vk::SubgroupFeatureFlags::CLUSTERED),
+        ),
+        (Capability::DerivativeControl, true),
+        (Capability::SampledBuffer, true),
+        (Capability::ImageBuffer, true),
     ];
     let extras = extras.into_iter().filter(|(_, has)| *has).map(|(capability, _)| capability);
     let version = match version {

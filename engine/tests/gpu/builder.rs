@@ -96,7 +96,7 @@ fn check_arrays(shader: Shader) {
         let planes = [&[3u32][..], &[4, 5]].map(|it| plane(engine, R32Uint, 1, it));
         let sums = [(); 2].map(|()| engine.spawn(Buffer::of::<u32>(1)));
         let pass = Dispatch::new(engine.spawn(shader.clone()));
-        let pass = pass.bind_array("planes", planes).bind_array("sums", sums);
+        let pass = pass.bind_array("planes", planes).bind_array("sums", sums).groups([1; 3]);
         let graph = engine.spawn((Graph, passes![pass]));
         engine.run(graph).unwrap();
         assert_eq!(sums.map(|sum| engine.words(sum)), [[30], [40]]);
@@ -108,7 +108,7 @@ fn check_arrays(shader: Shader) {
 fn a_binding_may_have_an_element_for_each_plane() {
     let [wgsl, glsl] = with_arrays();
     check_arrays(wgsl.build().unwrap());
-    assert_eq!(glsl.build().unwrap_err().kind(), ErrorKind::Unsupported);
+    check_arrays(glsl.build().unwrap());
 }
 
 #[cfg(feature = "glslang")]

@@ -1,9 +1,15 @@
-//! The front ends: from a shader's source to naga's IR, or to SPIR-V that naga never sees.
+//! The front ends: from a shader's source to naga's IR, or to SPIR-V.
 
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 mod glslang;
-mod locate;
+#[cfg(glslang)]
+mod includes;
 mod wesl;
+mod wgsl;
+
+#[cfg(glslang)]
+pub(super) use includes::path_of;
+pub(crate) use wesl::modules_named;
 
 use super::spirv::Binary;
 use super::{Parsed, halide};
@@ -16,12 +22,24 @@ use std::sync::Arc;
 pub(super) enum Program {
     Naga(Box<NagaProgram>),
     Spirv(Vec<Binary>),
+    #[cfg(glslang)]
+    Glsl(Box<GlslProgram>),
+}
+
+/// GLSL as glslang compiled it. It is translated to naga's IR once its constants are set.
+#[cfg(glslang)]
+pub(super) struct GlslProgram {
+    pub binary: Binary,
+    /// The paths of the files that the binary's lines name by number.
+    pub paths: Vec<String>,
+    /// Whether the binary may go to the driver as it is.
+    pub is_trusted: bool,
 }
 
 pub(super) struct NagaProgram {
     pub parsed: Parsed,
-    /// The plain WGSL that it was parsed from, if it was.
-    pub wgsl: Option<Arc<str>>,
+    /// The plain WGSL that it was parsed from.
+    pub wgsl: Arc<str>,
     /// What it declares only under other flags, or in parts of imports that it doesn't use.
     pub left_out: Vec<String>,
     /// The names that linking changed, each with the user's own.
@@ -40,45 +58,25 @@ pub(super) fn parse(target: &Target, source: &Source, path: &str) -> Result<Prog
 }
 
 fn translate(target: &Target, source: &Source, path: &str) -> Result<Program> {
-    let plain = |module, text: &str, wgsl| {
-        let parsed = validate(target, module)
-            .map_err(|error| compile_error(error.emit_to_string_with_path(text, path)))?;
-        Ok(Program::Naga(Box::new(NagaProgram {
-            parsed,
-            wgsl,
-            left_out: Vec::new(),
-            unmangled: Vec::new(),
-        })))
-    };
     let malformed = |why: String| fault!(Shader, "{path} can't be read: {why}");
     match &source.language {
-        Language::Wgsl(text) if ["::", "@if"].iter().any(|mark| text.contains(mark)) => {
-            wesl::link(target, source, without_mark(text), path).map(Box::new).map(Program::Naga)
-        }
         Language::Wgsl(text) => {
-            let text = without_mark(text);
-            let module = naga::front::wgsl::parse_str(text)
-                .map_err(|error| compile_error(error.emit_to_string_with_path(text, path)))?;
-            plain(module, text, Some(text.into()))
+            wgsl::compile(target, source, text, path).map(Box::new).map(Program::Naga)
         }
-        &Language::Glsl(ref text, stage) => {
-            let (text, defines) =
-                (without_mark(text), source.defines.clone().into_iter().collect());
-            let module = naga::front::glsl::Frontend::default()
-                .parse(&naga::front::glsl::Options { stage, defines }, text);
-            let module = module.map_err(|error| {
-                let error = compile_error(error.emit_to_string_with_path(text, path));
-                match text.contains("#include") {
-                    true => error.help("`#include` needs the `glslang` feature"),
-                    false => error,
-                }
-            })?;
-            plain(name_blocks(module), text, None)
+        #[cfg(glslang)]
+        &Language::Glsl { ref text, stage, is_trusted } => {
+            let mut files = includes::Files::new(source, text, path)?;
+            let words = glslang::compile(&mut files, stage)?;
+            let binary = Binary::from_words(&words).map_err(malformed)?.for_stage(stage);
+            Ok(Program::Glsl(Box::new(GlslProgram { binary, paths: files.paths, is_trusted })))
         }
-        #[cfg(feature = "glslang")]
-        Language::Glslang(text) => {
-            let words = glslang::compile(source, without_mark(text), path)?;
-            Ok(Program::Spirv(vec![Binary::from_words(&words).map_err(malformed)?]))
+        #[cfg(not(glslang))]
+        Language::Glsl { .. } if cfg!(target_family = "wasm") => {
+            Err(fault!(Unsupported, "{path} is GLSL, and glslang isn't built for WebAssembly"))
+        }
+        #[cfg(not(glslang))]
+        Language::Glsl { .. } => {
+            Err(fault!(Unsupported, "{path} is GLSL, which needs the `glslang` feature"))
         }
         Language::Spirv(bytes) => {
             Ok(Program::Spirv(vec![Binary::from_bytes(bytes).map_err(malformed)?]))
@@ -125,18 +123,4 @@ fn compile_error(diagnostic: String) -> Error {
 /// Editors on Windows start files with a byte-order mark, which neither language allows for.
 fn without_mark(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')
-}
-
-/// A GLSL block without an instance name goes by its only member's name, or else by its own.
-fn name_blocks(mut module: naga::Module) -> naga::Module {
-    for (_, global) in module.global_variables.iter_mut().filter(|(_, it)| it.name.is_none()) {
-        let block = &module.types[global.ty];
-        global.name = match &block.inner {
-            naga::TypeInner::Struct { members, .. } if members.len() == 1 => {
-                members[0].name.clone()
-            }
-            _ => block.name.clone(),
-        };
-    }
-    module
 }

@@ -6,7 +6,7 @@ use rspirv::binary::Assemble;
 use rspirv::dr::{Instruction, Module, Operand};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirq::var::Variable;
-use spirv::{ExecutionModel, Op, StorageClass, Word};
+use spirv::{Op, StorageClass, Word};
 
 /// The library copies each type into all that hold it, so a small module could fill any memory.
 const MAX_TYPE_NODES: u64 = 1 << 18;
@@ -16,7 +16,7 @@ const MAX_TYPE_DEPTH: u32 = 255;
 /// bytes of workgroup memory in use.
 pub(super) fn describe(
     module: &Module,
-    entry: &str,
+    entry: Word,
     used: &FxHashSet<Word>,
 ) -> Result<(Vec<Variable>, u64), String> {
     check_nesting(module)?;
@@ -40,19 +40,21 @@ pub(super) fn describe(
 
 /// The module's types and variables. The library knows only some instructions and some operations on
 /// constants, so there is no code, and no constant but each array's length, worked out already.
-fn declarations(module: &Module, entry: &str, used: &FxHashSet<Word>) -> Result<Module, String> {
+fn declarations(module: &Module, entry: Word, used: &FxHashSet<Word>) -> Result<Module, String> {
     let mut bare = module.clone();
     renumber(&mut bare, |id| Some(ResourceBinding { group: 0, binding: id }));
     bare.functions.iter_mut().for_each(|function| function.blocks.clear());
     bare.execution_modes.clear();
-    bare.entry_points.retain(|it| {
-        it.operands[0] == Operand::ExecutionModel(ExecutionModel::GLCompute)
-            && matches!(&it.operands[2], Operand::LiteralString(name) if name == entry)
-    });
+    bare.debug_string_source.clear();
+    bare.entry_points.retain(|it| it.operands[1] == Operand::IdRef(entry));
     let push_constants = Operand::StorageClass(StorageClass::PushConstant);
+    let stage_variables = [StorageClass::Input, StorageClass::Output].map(Operand::StorageClass);
     bare.types_global_values.retain(|it| match it.class.opcode {
         Op::Variable if it.operands.first() == Some(&push_constants) => {
             it.result_id.is_some_and(|id| used.contains(&id))
+        }
+        Op::Variable if stage_variables.iter().any(|class| it.operands.first() == Some(class)) => {
+            false
         }
         op => op == Op::Variable || it.class.opname.starts_with("Type"),
     });

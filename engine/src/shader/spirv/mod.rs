@@ -1,6 +1,8 @@
-//! SPIR-V from other compilers. It is read and reflected, and never translated.
+//! SPIR-V from other compilers. It is read and reflected, and goes to the driver as it is. Only what
+//! glslang has just made from GLSL is translated.
 
 mod constants;
+mod cost;
 mod describe;
 mod evaluate;
 #[cfg(test)]
@@ -8,10 +10,13 @@ mod fuzz;
 mod load;
 mod mend;
 mod reflect;
+#[cfg(glslang)]
+mod translate;
 mod types;
 mod uses;
 
 use super::halide;
+use naga::ShaderStage;
 use rspirv::binary::Assemble;
 use rspirv::dr::{Instruction, Module, Operand};
 use rustc_hash::FxHashSet;
@@ -27,6 +32,8 @@ pub(crate) struct Binary {
     module: Module,
     /// What Halide's container says of each entry point.
     described: Vec<halide::Entry>,
+    /// The stage whose entry points it offers.
+    pub stage: ShaderStage,
 }
 
 /// A module with its constants set, for one entry point.
@@ -62,22 +69,35 @@ impl Binary {
         let module = without_panic(|| load::load(words))
             .map_err(|why| format!("its SPIR-V is malformed or cut short: {why}"))?;
         check_whole(&module, words[3])?;
-        Ok(Binary { module, described: Vec::new() })
+        Ok(Binary { module, described: Vec::new(), stage: ShaderStage::Compute })
     }
 
-    /// The compute entry points.
+    #[cfg(glslang)]
+    pub fn for_stage(self, stage: ShaderStage) -> Self {
+        Binary { stage, ..self }
+    }
+
     pub fn entry_names(&self) -> impl Iterator<Item = &str> {
         self.entry_points().map(|(name, _)| name)
     }
 
+    pub fn has_constant(&self, name: &str) -> bool {
+        self.entry_points().any(|(entry, function)| self.knobs(entry, function).has_constant(name))
+    }
+
     fn entry_points(&self) -> impl Iterator<Item = (&str, Word)> {
-        self.module.entry_points.iter().filter_map(|it| match &it.operands[..] {
+        let wanted = match self.stage {
+            ShaderStage::Vertex => ExecutionModel::Vertex,
+            ShaderStage::Fragment => ExecutionModel::Fragment,
+            _ => ExecutionModel::GLCompute,
+        };
+        self.module.entry_points.iter().filter_map(move |it| match &it.operands[..] {
             [
-                Operand::ExecutionModel(ExecutionModel::GLCompute),
+                Operand::ExecutionModel(model),
                 Operand::IdRef(function),
                 Operand::LiteralString(name),
                 ..,
-            ] => Some((name.as_str(), *function)),
+            ] if *model == wanted => Some((name.as_str(), *function)),
             _ => None,
         })
     }

@@ -10,8 +10,8 @@ use crate::shader::{Interface, Slot};
 use crate::{Result, error::fault};
 use heddle_graph::{Effect, Usage};
 use naga::{ResourceBinding, valid::GlobalUse};
-use rspirv::dr::{Module, Operand};
-use rustc_hash::FxHashSet;
+use rspirv::dr::{Instruction, Module, Operand};
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirq::{ty::Type, var::Variable};
 use spirv::{Decoration, Op, Word};
 use std::sync::Arc;
@@ -25,7 +25,17 @@ impl Binary {
         special: &Specialization,
     ) -> Result<Interface> {
         self.check_support(target)?;
-        self.interface(entry, special)
+        let interface = self.interface(entry, special)?;
+        let Code::Spirv(code) = &interface.code else { return Ok(interface) };
+        if let Some(&(_, slot)) = code.variables.iter().find(|it| is_combined(&code.module, it.0)) {
+            let error = fault!(
+                Unsupported,
+                "`{}` is a combined image sampler, which wgpu lacks",
+                interface.slots[slot].name
+            );
+            return Err(error.help("declare a `texture2D` and a `sampler`, or use `Shader::glsl`"));
+        }
+        Ok(interface)
     }
 
     pub(super) fn interface(&self, entry: &str, special: &Specialization) -> Result<Interface> {
@@ -40,7 +50,7 @@ impl Binary {
             .for_each(|(constant, value)| constants::set(&mut module, constant, value));
         super::mend::for_vulkan(&mut module);
         let workgroup = constants::workgroup_size(&module, function);
-        if workgroup.contains(&0) {
+        if workgroup.contains(&0) && self.stage == naga::ShaderStage::Compute {
             return Err(fault!(
                 Shader,
                 "the size of the workgroup of `{entry}` is {workgroup:?}, or can't be worked out"
@@ -48,8 +58,9 @@ impl Binary {
             .help("set it with `workgroup_size`"));
         }
         let used = reachable(&module, function);
-        let (variables, shared_bytes) = describe(&module, entry, &used)
+        let (variables, shared_bytes) = describe(&module, function, &used)
             .map_err(|why| fault!(Shader, "the SPIR-V can't be reflected: {why}"))?;
+        super::cost::check(&module, function, &used)?;
         let descriptors = descriptors(&module, &variables);
         let declared =
             Declared::new(descriptors.iter().map(|it| (it.name.clone(), it.at, it.len)).collect());
@@ -83,7 +94,7 @@ impl Binary {
                 .unwrap_or(interface.slots.len());
             slots.push((id, first));
             if first == interface.slots.len() {
-                let stages = wgpu::ShaderStages::COMPUTE;
+                let stages = wgpu_naga_bridge::map_naga_stage(self.stage);
                 interface.add(
                     Slot {
                         name,
@@ -157,10 +168,9 @@ impl Binary {
 /// Every id that a function names, directly or through those that it calls.
 fn reachable(module: &Module, function: Word) -> FxHashSet<Word> {
     let (mut used, mut waiting) = (FxHashSet::default(), vec![function]);
+    let functions: FxHashMap<_, _> = module.functions.iter().map(|it| (it.def_id(), it)).collect();
     while let Some(id) = waiting.pop() {
-        let Some(function) = module.functions.iter().find(|it| it.def_id() == Some(id)) else {
-            continue;
-        };
+        let Some(function) = functions.get(&Some(id)) else { continue };
         for instruction in function.all_inst_iter() {
             for id in ids(instruction) {
                 if used.insert(id) && instruction.class.opcode == Op::FunctionCall {
@@ -182,13 +192,25 @@ fn variable_name(module: &Module, id: Word, ty: &Type) -> String {
     name(module, id).map(str::to_owned).or_else(of_block).unwrap_or_default()
 }
 
+/// The type of a variable, or of its elements if it is an array of bindings.
+fn bound_type(module: &Module, variable: Word) -> Option<&Instruction> {
+    let pointer = definition(module, variable)?.result_type?;
+    let ty = definition(module, constants::pointee(module, pointer)?)?;
+    match ty.class.opcode {
+        Op::TypeArray => definition(module, ids(ty).next()?),
+        _ => Some(ty),
+    }
+}
+
+/// Whether a variable is an image and a sampler in one.
+pub(super) fn is_combined(module: &Module, variable: Word) -> bool {
+    bound_type(module, variable).is_some_and(|ty| ty.class.opcode == Op::TypeSampledImage)
+}
+
 fn image_scalar(module: &Module, variable: Word) -> Option<naga::Scalar> {
-    let mut ty = definition(
-        module,
-        constants::pointee(module, definition(module, variable)?.result_type?)?,
-    )?;
-    if ty.class.opcode == Op::TypeArray {
-        ty = definition(module, ty.operands.first()?.id_ref_any()?)?;
+    let mut ty = bound_type(module, variable)?;
+    if ty.class.opcode == Op::TypeSampledImage {
+        ty = definition(module, ids(ty).next()?)?;
     }
     constants::scalar(module, ty.operands.first()?.id_ref_any()?)
 }

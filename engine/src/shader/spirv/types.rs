@@ -6,7 +6,9 @@ use crate::shader::{BufferSlot, ParamLayout, Slot, SlotKind};
 use heddle_graph::Usage;
 use naga::{ImageDimension, Scalar, ScalarKind, StorageAccess};
 use spirq::spirv::{Dim, ImageFormat};
-use spirq::ty::{AccessType, DescriptorType, MatrixAxisOrder, ScalarType, Type};
+use spirq::ty::{
+    AccessType, CombinedImageSamplerType, DescriptorType, MatrixAxisOrder, ScalarType, Type,
+};
 use std::sync::Arc;
 use wgpu::{TextureFormat, TextureSampleType};
 
@@ -37,7 +39,11 @@ pub(super) fn slot_kind(
         (DescriptorType::Sampler(), _) => {
             (SlotKind::Sampler { comparison: false }, Usage::ShaderRead)
         }
-        (DescriptorType::SampledImage(), Type::SampledImage(image)) => {
+        (DescriptorType::SampledImage(), Type::SampledImage(image))
+        | (
+            DescriptorType::CombinedImageSampler(),
+            Type::CombinedImageSampler(CombinedImageSamplerType { sampled_image_ty: image }),
+        ) => {
             let sample_type = if image.is_depth == Some(true) {
                 TextureSampleType::Depth
             } else {
@@ -63,11 +69,6 @@ pub(super) fn slot_kind(
                 SlotKind::Storage { dimension, format, access: texture_access(flags), adapts },
                 usage(access),
             )
-        }
-        (DescriptorType::CombinedImageSampler(), _) => {
-            return Err(
-                "a combined image sampler, which wgpu lacks; declare a `texture2D` and a `sampler`",
-            );
         }
         _ => return Err(UNKNOWN),
     })

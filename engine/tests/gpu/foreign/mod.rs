@@ -1,6 +1,7 @@
 //! Kernels from MLIR, glslang and Halide, as passes in graphs. `assets/kernels/README.md` says what
 //! each computes.
 
+mod debug;
 mod glslang;
 mod halide;
 mod mlir;

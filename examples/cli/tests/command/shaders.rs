@@ -68,6 +68,19 @@ fn glsl_takes_macros_of_each_type() {
     gives(&folder, &[3]);
 }
 
+#[test]
+fn glsl_is_checked_if_it_can_be_and_runs_either_way() {
+    let folder = graph("path = 'a.comp'", 1, "bind.result = 'result'\ngroups = 1");
+    let start = "#version 450
+        #extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
+        layout(binding = 0) buffer Result { uint result; };";
+    let out_of_bounds = "uint few[2] = uint[](7u, 7u); result = few[result + 1000000u];";
+    for body in [out_of_bounds, "result = uint(uint8_t(result + 263u));"] {
+        folder.write("a.comp", format!("{start} void main() {{ {body} }}"));
+        gives(&folder, &[7]);
+    }
+}
+
 /// As an editor on Windows saves it.
 fn write_windows_text(folder: &Folder, name: &str, text: &str) {
     fs::create_dir_all(folder.path(name).parent().unwrap()).unwrap();
@@ -90,17 +103,14 @@ fn glsl_may_come_from_windows() {
 }
 
 #[test]
-fn includes_need_glslang_and_may_come_from_windows() {
+fn includes_may_come_from_windows() {
     let folder = graph("path = 'mes créations/a.comp'", 1, "bind.result = 'result'\ngroups = 1");
     let text = "#version 450\n#include \"en tête/é.h\"\nlayout(local_size_x = 1) in;
         layout(binding = 0) buffer Result { uint result; };\nvoid main() { result = SUM; }";
     write_windows_text(&folder, "mes créations/a.comp", text);
     write_windows_text(&folder, "mes créations/en tête/é.h", "#include \"last.h\" // Größe\n");
     write_windows_text(&folder, "mes créations/en tête/last.h", "#define SUM 40 + \\\n 2");
-    match cfg!(feature = "glslang") {
-        true => gives(&folder, &[42]),
-        false => folder.fails(RUN, "`#include` needs the `glslang` feature"),
-    }
+    gives(&folder, &[42]);
 }
 
 #[test]

@@ -1,14 +1,14 @@
 //! The device limits that wgpu would enforce on a pipeline. Raw pipelines rely on this check.
 
-use super::{Interface, Slot, SlotKind};
+use crate::shader::{Interface, Slot, SlotKind};
 use crate::{Result, compile::Target, error::fault};
 use heddle_graph::Usage;
 use wgpu::Features;
 
 /// Pipeline variants keep a bit for each binding in a `u64`.
-pub(super) const MAX_BINDINGS: u32 = 64;
+pub(in crate::shader) const MAX_BINDINGS: u32 = 64;
 
-pub(super) fn check(interface: &Interface, target: &Target) -> Result<()> {
+pub(in crate::shader) fn check(interface: &Interface, target: &Target) -> Result<()> {
     check_features(interface, target.features)?;
     let (slots, limits) = (&interface.slots, &target.limits);
     let count = |is: fn(&Slot) -> bool| {
@@ -36,11 +36,6 @@ pub(super) fn check(interface: &Interface, target: &Target) -> Result<()> {
             limits.max_compute_workgroup_storage_size,
         ),
         (
-            "bytes of immediates",
-            interface.immediates.as_ref().map_or(0, |it| it.bytes.into()),
-            limits.max_immediate_size,
-        ),
-        (
             "bindings in arrays",
             slots.iter().filter(|slot| slot.element.is_some()).count() as u64,
             limits.max_binding_array_elements_per_shader_stage,
@@ -51,12 +46,15 @@ pub(super) fn check(interface: &Interface, target: &Target) -> Result<()> {
         ("storage textures", storage, limits.max_storage_textures_per_shader_stage),
         ("samplers", samplers, limits.max_samplers_per_shader_stage),
     ];
-    check_binding_count(interface)?;
+    check_draw(interface, target)?;
     needs.into_iter().try_for_each(check_need)
 }
 
-pub(super) fn check_binding_count(interface: &Interface) -> Result<()> {
-    check_need(("bindings", interface.slots.len() as u64, MAX_BINDINGS))
+/// The limits that hold for both stages of a draw together, as they do for one stage.
+pub(in crate::shader) fn check_draw(interface: &Interface, target: &Target) -> Result<()> {
+    let immediates = interface.immediates.as_ref().map_or(0, |it| it.bytes.into());
+    check_need(("bindings", interface.slots.len() as u64, MAX_BINDINGS))?;
+    check_need(("bytes of immediates", immediates, target.limits.max_immediate_size))
 }
 
 fn check_need((what, needed, limit): (&str, u64, u32)) -> Result<()> {

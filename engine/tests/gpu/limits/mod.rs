@@ -1,5 +1,7 @@
 //! The limits on passes, nesting and includes. `loading` tests those on a shader's files.
 
+mod shaders;
+
 use crate::loading::{Folder, output_of, writing};
 use crate::support::*;
 use heddle::*;

@@ -1,5 +1,11 @@
 //! WGSL with imports and flags, and GLSL.
 
+#[cfg(feature = "glslang")]
+mod glsl;
+#[cfg(feature = "glslang")]
+mod glsl_images;
+mod stages;
+
 use crate::support::*;
 use heddle::*;
 
@@ -57,7 +63,7 @@ fn errors_give_the_users_file_and_line_through_imports() {
         (in_main("output[1] = 2u", "output[1] = 2.0"), ["main.wesl:6:", "output[1] = 2.0"]),
         (in_main("tools::numbers", "tools::numbrs"), ["main.wesl:1:", "tools::numbers"]),
         (linked(MAIN, NUMBERS).define("HAS_BONUS", 3), ["HAS_BONUS", "`true` or `false`"]),
-        (in_import("+ extra;", "+ extra"), ["tools::numbers:5:", "unexpected"]),
+        (in_import("+ extra;", "+ extra"), ["tools::numbers:5:", "expected `;`"]),
         (in_import("+ extra", "+ output"), ["tools::numbers:4:", "+ output"]),
         (in_import("@binding(0) ", ""), ["tools::numbers:2:", "'binding'"]),
     ];
@@ -67,6 +73,37 @@ fn errors_give_the_users_file_and_line_through_imports() {
     }
 }
 
+#[test]
+fn numbers_and_operators_mean_the_same_with_or_without_imports() {
+    let code = "fn values() -> vec4f { return vec4f(0x1p-2, 0x1.8p1f, f32(0x80000000u) * 0x1p-32, - -3.0); }";
+    let main = "@group(0) @binding(0) var<storage, read_write> output: vec4f;
+        @compute @workgroup_size(1) fn main() { output = values(); }";
+    on_both(|engine| {
+        for start in [
+            code,
+            &format!("// Rng::next\n{code}"),
+            &format!("@if(!A) {code}"),
+            "import package::a::values;",
+        ] {
+            let shader = engine.spawn(Shader::wgsl(format!("{start} {main}")).module("a", code));
+            let output = engine.spawn(Buffer::of::<f32>(4));
+            let graph =
+                engine.spawn((Graph, passes![Dispatch::new(shader).bind("output", output)]));
+            engine.run(graph).unwrap();
+            assert_eq!(engine.read::<f32>(output).unwrap(), [0.25, 3.0, 0.5, 3.0], "{start}");
+        }
+    });
+}
+
+#[cfg(not(feature = "glslang"))]
+#[test]
+fn glsl_without_its_feature_is_refused_by_name() {
+    let engine = &mut engine(Options::default());
+    let shader = engine.spawn(Shader::glsl("void main() {}", ShaderStage::Compute));
+    engine.refuses(Dispatch::new(shader), ErrorKind::Unsupported, &["the `glslang` feature"]);
+}
+
+#[cfg(feature = "glslang")]
 #[test]
 fn glsl_binds_by_block_and_member_names_and_draws_too() {
     on_both(|engine| {

@@ -1,0 +1,23 @@
+//! What a shader may not exceed: the device's limits, and those that keep compilers within their
+//! stack, memory and time.
+
+mod cost;
+mod device;
+mod growth;
+#[cfg(glslang)]
+mod macros;
+mod nesting;
+
+pub(super) use cost::{Cost, check_module};
+pub(super) use device::{MAX_BINDINGS, check, check_draw};
+pub(super) use growth::check_growth;
+#[cfg(glslang)]
+pub(super) use macros::Macros;
+pub(super) use nesting::check_nesting;
+
+/// How deep expressions may nest, and how long a chain of declarations may be. Compilers recurse
+/// over both, so the stack that they run on is sized for this.
+pub(super) const MAX_DEPTH: usize = 4096;
+
+/// How deep statements may nest, where each `else` is a level, and how deep calls may.
+pub(super) const MAX_BRANCH_DEPTH: usize = 1024;
