@@ -1,6 +1,6 @@
 //! The one error type: a kind to match on, and a message that says how to mend the fault.
 
-use crate::compile::JobId;
+use crate::pipelines::JobId;
 use bevy_ecs::entity::Entity;
 use std::fmt;
 

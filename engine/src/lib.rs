@@ -12,85 +12,56 @@
 // Without the Vulkan executor, nothing reads what is kept for it.
 #![cfg_attr(not(vulkan), allow(dead_code))]
 
-mod builder;
-#[cfg(not(target_family = "wasm"))]
-mod capture;
-mod compile;
+mod capabilities;
 mod components;
-mod conveyor;
-mod despawned;
-mod engine;
-mod entity_map;
 mod error;
-mod event;
-mod event_queue;
-mod files;
-mod form;
 mod gpu;
-#[cfg(not(target_family = "wasm"))]
-mod headless;
-#[cfg(not(target_family = "wasm"))]
-mod launch;
-mod lock;
-mod loss;
+mod host;
+mod inspect;
+mod ir;
 mod lower;
-mod options;
-mod outline;
-mod pool;
-mod portable;
-mod profile;
+mod pipelines;
+mod program;
 mod renderer;
 mod report;
-#[cfg(all(test, vulkan))]
-mod sabotage;
 mod scene;
 mod shader;
 mod store;
-mod stream;
-mod sync;
-mod times;
-#[cfg_attr(not(vulkan), path = "vulkan/absent.rs")]
-mod vulkan;
-#[cfg(feature = "watch")]
-mod watch;
-mod workers;
+mod util;
 
 pub use bevy_ecs::{self, entity::Entity, name::Name};
-pub use builder::{Binding, ShaderBuilder, ValueType};
-pub use compile::ShaderCache;
 pub use components::{
     After, Before, Buffer, Callback, Check, Clear, CopyPass, Dispatch, Draw, Graph, Group, Import,
-    Invalid, Loading, Number, Off, Once, Optional, Param, Params, PassOf, Passes, Portion,
+    Invalid, Lent, Loading, Number, Off, Once, Optional, Param, Params, PassOf, Passes, Portion,
     Readback, RenderPass, Repeat, Sampler, Shader, ShaderStage, Swap, Texture, Upload, Vertices,
     View, ViewInfo,
 };
-pub use conveyor::{Conveyor, Deliveries, Inputs, Outputs};
-pub use engine::Engine;
 pub use error::{Error, ErrorKind, Result};
-pub use event::{Data, Event, Ticket};
-pub use event_queue::Events;
+pub use gpu::{Executor, PoolConfig};
 #[cfg(not(target_family = "wasm"))]
-pub use headless::{headless_device, open_device};
+pub use gpu::{headless_device, open_device};
 #[cfg(not(target_family = "wasm"))]
-pub use launch::{Array, Launch, LaunchTimes, Launcher};
-pub use options::{Executor, Options};
-pub use outline::Outline;
-pub use pool::{PoolConfig, PoolStats};
-pub use portable::Lent;
+pub use host::{Array, Launch, LaunchTimes, Launcher};
+pub use host::{Conveyor, Deliveries, Engine, Inputs, Outputs};
+pub use inspect::Outline;
 #[cfg(feature = "profiler")]
-pub use profile::Profiler;
+pub use inspect::Profiler;
+pub use pipelines::ShaderCache;
 pub use puffin;
-pub use renderer::{Frame, HostObject, Renderer};
-pub use report::{Counters, Report};
-pub use stream::Stream;
-pub use sync::{Changes, sync};
-pub use times::{GpuTimes, GpuTiming};
-#[cfg(feature = "watch")]
-pub use watch::ShaderWatcher;
+pub use renderer::{Frame, HostObject, Options, Renderer};
+pub use report::{Counters, Data, Event, Events, GpuTimes, GpuTiming, PoolStats, Report, Ticket};
+pub use scene::{Changes, sync};
 // For the `heddle` command.
 #[cfg(feature = "watch")]
 #[doc(hidden)]
-pub use watch::FileWatcher;
+pub use shader::FileWatcher;
+#[cfg(feature = "watch")]
+pub use shader::ShaderWatcher;
+pub use shader::{Binding, ShaderBuilder, ValueType};
+pub use store::Stream;
+// For the `heddle` command.
+#[doc(hidden)]
+pub use util::nearest_f16;
 pub use wgpu;
 
 /// The word that [`Options::poison`] fills transients with: NaN as an `f32`, and as two `f16`.

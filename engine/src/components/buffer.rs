@@ -14,9 +14,9 @@ use std::sync::Arc;
 /// let counter = Buffer::of::<u32>(1).transient_zeroed();
 /// ```
 #[derive(Component, Clone, Debug, PartialEq)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::retired)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
-#[component(map_entities, on_discard = crate::sync::superseded::<Self>)]
+#[component(map_entities, on_discard = crate::components::hooks::superseded::<Self>)]
 #[must_use]
 pub struct Buffer {
     pub(crate) bytes: u64,

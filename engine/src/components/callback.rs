@@ -27,7 +27,7 @@ type Function = dyn Fn(&mut wgpu::CommandEncoder, &Lent) -> Result<()> + Send + 
 /// .overwrite("counts", counts);
 /// ```
 #[derive(Component, Clone)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 #[must_use]

@@ -7,13 +7,13 @@ use bevy_ecs::{component::Component, entity::Entity};
 /// A graph remembers its last 64 combinations of `Repeat` and [`Off`], until it is otherwise
 /// edited. Going back to one plans and records nothing.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-#[component(immutable, on_insert = crate::sync::switched, on_remove = crate::sync::switched)]
+#[component(immutable, on_insert = crate::components::hooks::switched, on_remove = crate::components::hooks::switched)]
 pub struct Repeat(pub u32);
 
 /// Leaves a pass or group out, as if it were not written, until this is removed. Bevy's `Disabled`
 /// does the same.
 #[derive(Component, Clone, Copy, Debug, Default)]
-#[component(immutable, on_insert = crate::sync::switched, on_remove = crate::sync::switched)]
+#[component(immutable, on_insert = crate::components::hooks::switched, on_remove = crate::components::hooks::switched)]
 pub struct Off;
 
 /// Marks a pass or group that the frame can do without, such as one emitter among many.
@@ -28,7 +28,7 @@ pub struct Off;
 /// let emitter = (Optional, Dispatch::new(sparks).bind("particles", particles).threads(100));
 /// ```
 #[derive(Component, Clone, Copy, Debug, Default)]
-#[component(immutable, on_insert = crate::sync::annotated, on_remove = crate::sync::annotated)]
+#[component(immutable, on_insert = crate::components::hooks::annotated, on_remove = crate::components::hooks::annotated)]
 pub struct Optional;
 
 /// A pass that exchanges the contents of two buffers or textures, at no cost on the GPU.
@@ -43,7 +43,7 @@ pub struct Optional;
 /// let solver = (Group, Repeat(41), passes![step, Swap::new(current, next)]);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct Swap(pub(crate) [Entity; 2]);

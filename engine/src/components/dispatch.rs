@@ -1,6 +1,6 @@
-use super::{Specialization, View, ViewInfo, adapt::Adapter};
+use super::adapt::Adapter;
+use super::{Specialization, View, ViewInfo};
 use crate::Result;
-use crate::shader::{argument_name, element_name};
 use bevy_ecs::{component::Component, entity::Entity};
 use std::{borrow::Cow, ops::RangeInclusive, sync::Arc};
 
@@ -24,7 +24,7 @@ use std::{borrow::Cow, ops::RangeInclusive, sync::Arc};
 /// );
 /// ```
 #[derive(Component, Clone, Debug, PartialEq)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 #[must_use]
@@ -225,4 +225,14 @@ impl NamedBinding {
             None => bindings.push(self),
         }
     }
+}
+
+/// The name that binds a shader's variable by its position.
+pub(crate) fn argument_name(position: usize) -> String {
+    format!("#{position}")
+}
+
+/// The name that binds one element of an array of bindings.
+pub(crate) fn element_name(array: &str, index: usize) -> String {
+    format!("{array}[{index}]")
 }

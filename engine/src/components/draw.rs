@@ -19,7 +19,8 @@ use wgpu::{BlendState, CompareFunction, DepthBiasState, IndexFormat, PrimitiveSt
 ///     .bind("camera", camera);
 /// ```
 #[derive(Component, Clone, Debug)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 #[must_use]
 pub struct Draw(pub(crate) Box<DrawSettings>);

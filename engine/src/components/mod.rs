@@ -1,23 +1,26 @@
 //! What users spawn.
 //!
 //! All but [`Params`] and [`Passes`] are immutable: to change one, insert a new one. Their hooks
-//! feed the dirty list that [`sync`](crate::sync) drains, so an unchanged world costs nothing.
+//! feed the dirty list that [`sync`](crate::scene) drains, so an unchanged world costs nothing.
 
 mod adapt;
 mod buffer;
 mod callback;
 mod cloning;
 mod control;
+mod definition;
 mod dispatch;
 mod draw;
+pub(crate) mod hooks;
+mod lent;
 mod order;
 mod params;
 mod pass_list;
+mod placeholder;
 mod render_pass;
 mod sampler;
 mod shader;
 mod specialization;
-mod stand_in;
 mod texture;
 mod transfer;
 mod vertices;
@@ -29,34 +32,40 @@ pub use callback::Callback;
 pub use control::{Off, Optional, Repeat, Swap};
 pub use dispatch::Dispatch;
 pub use draw::Draw;
+pub use lent::Lent;
 pub use order::{After, Before, Graph, Group, Once, PassOf, Passes};
 pub use params::{Number, Param, Params};
+pub use placeholder::{Invalid, Loading};
 pub use render_pass::RenderPass;
 pub use sampler::Sampler;
 pub use shader::{Shader, ShaderStage};
-pub use stand_in::{Invalid, Loading};
 pub use texture::Texture;
 pub use transfer::{Check, Clear, CopyPass, Readback, Upload};
 pub use vertices::Vertices;
 pub use view::{Portion, View};
 
 pub(crate) use cloning::forget_clones;
-pub(crate) use dispatch::{Late, NamedBinding, Size};
+pub(crate) use definition::{Defining, Definition, define};
+pub(crate) use dispatch::{Late, NamedBinding, Size, argument_name, element_name};
 pub(crate) use draw::DrawSettings;
+pub(crate) use lent::LentObject;
 pub(crate) use params::{NumberType, ParamShape};
 pub(crate) use pass_list::{ListChange, PassList};
 
 pub(crate) use shader::{Language, Source};
 pub(crate) use specialization::Specialization;
 pub(crate) use texture::TextureShape;
-pub(crate) use view::{Part, Span};
+pub(crate) use view::{Part, Span, Window};
 
 use bevy_ecs::{component::Component, entity::Entity};
+
+/// How deep groups may nest, and views refer to views. It also cuts cycles short.
+pub(crate) const MAX_DEPTH: usize = 64;
 
 /// Stands for a buffer or texture of the host's, which is supplied anew with each frame as a
 /// [`HostObject`](crate::HostObject).
 #[derive(Component, Clone, Copy, Debug, Default)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::retired)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 pub struct Import;
 

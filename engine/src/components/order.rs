@@ -5,13 +5,13 @@ use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 
 /// The root of a program: an entity whose [`Passes`] a renderer can run.
 #[derive(Component, Clone, Copy, Debug, Default)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 pub struct Graph;
 
 /// A pass made of [`Passes`]. If one of them is held back, so is the rest of the group.
 #[derive(Component, Clone, Copy, Debug, Default)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 pub struct Group;
 
@@ -20,7 +20,7 @@ pub struct Group;
 /// `Params` or members don't. It stays on the entity: a [`Readback`](crate::Readback) tells when the
 /// work is done.
 #[derive(Component, Clone, Copy, Debug, Default)]
-#[component(immutable, on_insert = crate::sync::rearmed, on_remove = crate::sync::rearmed)]
+#[component(immutable, on_insert = crate::components::hooks::rearmed, on_remove = crate::components::hooks::rearmed)]
 pub struct Once;
 
 /// Puts a pass at the end of a graph, group or render pass. `ChildOf` stays free for ownership.
@@ -33,7 +33,7 @@ pub struct PassOf(pub Entity);
 /// with it.
 #[derive(Component, Debug, Default)]
 #[relationship_target(relationship = PassOf, linked_spawn)]
-#[component(summary_tick, on_remove = crate::sync::annotated)]
+#[component(summary_tick, on_remove = crate::components::hooks::annotated)]
 pub struct Passes(PassList);
 
 impl Passes {

@@ -15,7 +15,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 /// params.set("gain", 2.5);
 /// ```
 #[derive(Component, Clone, Debug, PartialEq)]
-#[component(summary_tick, on_remove = crate::sync::annotated)]
+#[component(summary_tick, on_remove = crate::components::hooks::annotated)]
 #[must_use]
 pub struct Params {
     pub(crate) shape: &'static ParamShape,

@@ -16,7 +16,7 @@ use bevy_ecs::component::Component;
 /// );
 /// ```
 #[derive(Component, Clone, Debug, Default)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 #[must_use]

@@ -3,7 +3,7 @@ use wgpu::{AddressMode, CompareFunction};
 
 /// How a shader samples textures. Coordinates clamp to the edge, unless told otherwise.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::retired)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[must_use]
 pub struct Sampler {

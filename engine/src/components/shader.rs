@@ -18,7 +18,8 @@ use std::{collections::BTreeMap, sync::Arc};
 ///     .define("TWICE", true);
 /// ```
 #[derive(Component, Clone, Debug, PartialEq, Eq, Hash)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::retired)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[must_use]
 pub struct Shader(pub(crate) Arc<Source>);
 

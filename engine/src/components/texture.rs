@@ -11,9 +11,9 @@ use wgpu::{Extent3d, TextureDimension, TextureFormat};
 /// let sky = Texture::new(TextureFormat::Rgba8Unorm, 256, 256).layers(6);
 /// ```
 #[derive(Component, Clone, Debug, PartialEq)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::retired)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
-#[component(map_entities, on_discard = crate::sync::superseded::<Self>)]
+#[component(map_entities, on_discard = crate::components::hooks::superseded::<Self>)]
 #[must_use]
 pub struct Texture {
     pub(crate) shape: TextureShape,

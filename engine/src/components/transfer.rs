@@ -10,7 +10,7 @@ use std::{fmt, sync::Arc};
 /// Either may be a buffer or a texture. A buffer holds texels as tightly packed
 /// rows. Overlapping ranges of one buffer are copied as if through a temporary.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct CopyPass {
@@ -27,7 +27,7 @@ impl CopyPass {
 
 /// A pass that sets a view to zero.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct Clear(pub(crate) View);
@@ -44,7 +44,7 @@ impl Clear {
 /// The data crosses to the GPU once. Inserting an `Upload` with new data of the same size plans
 /// and records nothing.
 #[derive(Component, Clone, Debug)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct Upload {
@@ -63,7 +63,7 @@ impl Upload {
 /// A pass that sends what a view holds at its place in the program to the host, without waiting.
 /// Each frame's bytes arrive as an [`Event::Readback`](crate::Event::Readback).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct Readback(pub(crate) View);
@@ -91,7 +91,7 @@ impl Readback {
 /// });
 /// ```
 #[derive(Component, Clone)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::redefined)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct Check {

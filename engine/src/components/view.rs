@@ -1,4 +1,3 @@
-use crate::gpu::Window;
 use bevy_ecs::{component::Component, entity::Entity};
 use std::ops::{Bound, Range, RangeBounds};
 
@@ -15,7 +14,7 @@ use std::ops::{Bound, Range, RangeBounds};
 /// let last_frame = View::of(colour).previous();
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-#[component(immutable, on_insert = crate::sync::redefined, on_remove = crate::sync::retired)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::retired)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 #[must_use]
@@ -146,4 +145,11 @@ impl<T: Into<View>> From<T> for Portion {
     fn from(view: T) -> Self {
         Portion { view: view.into(), window: None }
     }
+}
+
+/// A box of texels. The last axis is a 3D texture's depth, or else counts layers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Window {
+    pub origin: [u32; 3],
+    pub size: [u32; 3],
 }

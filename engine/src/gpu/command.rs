@@ -1,10 +1,11 @@
 //! What the executors record. Commands own what they touch, and equal commands do equal work.
 
 use super::{
-    Bound, Descriptors, GpuBuffer, GpuTexture, Place, RenderCommand, Shared, Slice, StampPage,
-    Transfer,
+    Bound, Descriptors, GpuBuffer, GpuTexture, Place, RenderCommand, Slice, StampPage, Transfer,
 };
-use crate::portable::CallbackCommand;
+use crate::Callback;
+use crate::util::Shared;
+use bevy_ecs::entity::Entity;
 use heddle_graph::Barrier;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -15,7 +16,7 @@ pub(crate) enum Command {
     Claim(Box<[Shared<GpuTexture>]>),
     /// Has wgpu put textures in the state that raw commands expect.
     Rest(Box<[Shared<GpuTexture>]>),
-    /// Zeroes a word, then makes what the frame wrote to these rings visible to the host.
+    /// Zeroes a word, then makes what the frame copied to this staging memory visible to the host.
     ToHost(Box<(Slice, Vec<Shared<GpuBuffer>>)>),
     /// Starts a tracked wave that is wide enough to pay for a compute pass of its own.
     NewPass,
@@ -35,7 +36,7 @@ pub(crate) enum Command {
     Nothing,
 }
 
-/// What is added to the offsets of a kernel's [dynamic slots](super::Kernel::dynamic), in order;
+/// What is added to the offsets of a kernel's [dynamic slots](super::Pipeline::dynamic), in order;
 /// and then its immediates.
 pub(crate) type Offsets = smallvec::SmallVec<[u32; 4]>;
 
@@ -72,4 +73,21 @@ impl Command {
             _ => {}
         }
     }
+}
+
+/// A callback, and what its errors call it.
+pub(crate) struct HostPass {
+    pub callback: Callback,
+    pub entity: Entity,
+    pub label: String,
+}
+
+/// A call of the host's own recording code.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct CallbackCommand {
+    pub pass: Shared<HostPass>,
+    /// In the order declared.
+    pub places: Vec<Place>,
+    /// For debuggers.
+    pub label: Option<Box<str>>,
 }

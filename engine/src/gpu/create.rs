@@ -1,10 +1,13 @@
 //! Makes buffers, textures and samplers, for either executor.
 
 use super::object::Footprint;
-use super::{Gpu, GpuBuffer, GpuSampler, GpuTexture, Shared, guarded};
+use super::{Gpu, GpuBuffer, GpuSampler, GpuTexture, guarded};
 use crate::components::TextureShape;
-use crate::{Result, Sampler, error::fault, vulkan};
+use crate::error::fault;
+use crate::util::Shared;
+use crate::{Result, Sampler};
 use heddle_graph::Lane;
+use std::sync::atomic::Ordering::Relaxed;
 use wgpu::{BufferUsages, Features};
 
 /// How many shapes' needs are remembered. A window that is being resized keeps bringing new ones.
@@ -12,18 +15,18 @@ const MAX_KNOWN_SHAPES: usize = 1024;
 
 impl Gpu {
     /// Its contents are undefined: clear it before anything reads it.
-    pub fn create_buffer(&mut self, size: u64, label: &str) -> Result<Shared<GpuBuffer>> {
+    pub fn create_buffer(&self, size: u64, label: &str) -> Result<Shared<GpuBuffer>> {
         self.buffer(size, label, false)
     }
 
     /// A buffer for transients. Its contents are undefined too.
-    pub fn create_heap(&mut self, size: u64, holds_textures: bool) -> Result<Shared<GpuBuffer>> {
+    pub fn create_heap(&self, size: u64, holds_textures: bool) -> Result<Shared<GpuBuffer>> {
         self.buffer(size, "transients", holds_textures)
     }
 
-    fn buffer(&mut self, size: u64, label: &str, dedicated: bool) -> Result<Shared<GpuBuffer>> {
+    fn buffer(&self, size: u64, label: &str, dedicated: bool) -> Result<Shared<GpuBuffer>> {
         puffin::profile_function!();
-        let usage = self.buffer_usage();
+        let usage = self.caps.buffer_usage();
         let descriptor =
             wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
         let (raw, wgpu) = guarded(&self.device, || match &self.raw {
@@ -40,72 +43,38 @@ impl Gpu {
         }))
     }
 
-    /// A buffer that the host can map: for writing, and already mapped, or else for reading.
-    pub fn create_staging(&mut self, size: u64, mode: wgpu::MapMode) -> Result<Shared<GpuBuffer>> {
-        let (usage, mapped_at_creation) = match mode {
-            wgpu::MapMode::Write => (BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC, true),
-            wgpu::MapMode::Read => (BufferUsages::MAP_READ | BufferUsages::COPY_DST, false),
+    /// A buffer that the host can map. One for the raw lane is mapped for good. In the tracked lane, one
+    /// for writing starts mapped.
+    pub(super) fn create_staging(
+        &self,
+        size: u64,
+        mode: wgpu::MapMode,
+        lane: Lane,
+    ) -> Result<Shared<GpuBuffer>> {
+        let context = self.raw.as_ref().filter(|_| lane == Lane::Raw);
+        let (usage, mapped_at_creation) = match (context, mode) {
+            (Some(_), _) => (BufferUsages::COPY_SRC | BufferUsages::COPY_DST, false),
+            (_, wgpu::MapMode::Write) => (BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC, true),
+            (_, wgpu::MapMode::Read) => (BufferUsages::MAP_READ | BufferUsages::COPY_DST, false),
         };
         let descriptor =
             wgpu::BufferDescriptor { label: Some("staging"), size, usage, mapped_at_creation };
-        let wgpu = guarded(&self.device, || self.device.create_buffer(&descriptor))?;
+        let (raw, wgpu) = guarded(&self.device, || match context {
+            Some(it) => it.create_mapped(&descriptor, mode).map(|(raw, wgpu)| (Some(raw), wgpu)),
+            None => Ok((None, self.device.create_buffer(&descriptor))),
+        })??;
         Ok(Shared::new(GpuBuffer {
-            raw: None,
+            raw,
             wgpu,
             is_named: false,
             _footprint: Some(self.count(size)),
         }))
-    }
-
-    /// Staging memory for this executor's own commands. Raw memory is always mapped.
-    pub fn create_mapped(&mut self, size: u64, mode: wgpu::MapMode) -> Result<Shared<GpuBuffer>> {
-        let Some(raw) = &self.raw else { return self.create_staging(size, mode) };
-        let usage = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        let descriptor = wgpu::BufferDescriptor {
-            label: Some("staging"),
-            size,
-            usage,
-            mapped_at_creation: false,
-        };
-        let (raw, wgpu) = guarded(&self.device, || raw.create_mapped(&descriptor, mode))??;
-        Ok(Shared::new(GpuBuffer {
-            raw: Some(raw),
-            wgpu,
-            is_named: false,
-            _footprint: Some(self.count(size)),
-        }))
-    }
-
-    /// Only on the Vulkan executor.
-    pub fn create_ring(
-        &mut self,
-        size: u64,
-        mode: wgpu::MapMode,
-    ) -> Result<(vulkan::Ring, Shared<GpuBuffer>)> {
-        let usage = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        let descriptor = wgpu::BufferDescriptor {
-            label: Some("staging"),
-            size,
-            usage,
-            mapped_at_creation: false,
-        };
-        let raw = self.raw.as_ref().expect("rings are raw");
-        let (ring, wgpu) = guarded(&self.device, || raw.create_ring(&descriptor, mode))??;
-        Ok((
-            ring,
-            Shared::new(GpuBuffer {
-                raw: None,
-                wgpu,
-                is_named: false,
-                _footprint: Some(self.count(size)),
-            }),
-        ))
     }
 
     /// Its contents are undefined: clear it before anything reads it. In the tracked lane it is wgpu's
     /// own, which raw commands can't use.
     pub fn create_texture(
-        &mut self,
+        &self,
         shape: TextureShape,
         lane: Lane,
         label: &str,
@@ -129,12 +98,13 @@ impl Gpu {
     }
 
     /// The size and alignment of such a texture in a heap, if it can be placed in one.
-    pub fn placement_needs(&mut self, shape: TextureShape) -> Option<(u64, u64)> {
+    pub fn placement_needs(&self, shape: TextureShape) -> Option<(u64, u64)> {
         let (raw, descriptor) = (self.raw.as_ref()?, self.describe(shape, ""));
-        if self.placement_needs.len() >= MAX_KNOWN_SHAPES {
-            self.placement_needs.clear();
+        let mut known = crate::util::lock(&self.placement_needs);
+        if known.len() >= MAX_KNOWN_SHAPES {
+            known.clear();
         }
-        *self.placement_needs.entry(shape).or_insert_with(|| raw.placement_needs(&descriptor))
+        *known.entry(shape).or_insert_with(|| raw.placement_needs(&descriptor))
     }
 
     /// For a shape that has [`placement_needs`](Self::placement_needs), in a heap that holds textures.
@@ -171,10 +141,10 @@ impl Gpu {
             sample_count: shape.samples,
             dimension: shape.dimension,
             format: shape.format,
-            usage: match self.is_gl && shape.samples > 1 {
+            usage: match self.caps.is_gl && shape.samples > 1 {
                 // With any other usage, wgpu makes it a texture that GL can't draw into.
                 true => wgpu::TextureUsages::RENDER_ATTACHMENT,
-                false => self.texture_usage(&shape),
+                false => self.caps.texture_usage(&shape),
             },
             view_formats: &[],
         }
@@ -182,7 +152,7 @@ impl Gpu {
 
     pub fn create_sampler(&self, sampler: Sampler) -> Result<Shared<GpuSampler>> {
         let bordered = sampler.address == wgpu::AddressMode::ClampToBorder;
-        if bordered && !self.features.contains(Features::ADDRESS_MODE_CLAMP_TO_BORDER) {
+        if bordered && !self.caps.features.contains(Features::ADDRESS_MODE_CLAMP_TO_BORDER) {
             return Err(fault!(Unsupported, "the device lacks ADDRESS_MODE_CLAMP_TO_BORDER"));
         }
         let (filter, mipmap_filter) = match sampler.linear {
@@ -205,9 +175,9 @@ impl Gpu {
         Ok(Shared::new(GpuSampler { raw, wgpu, linear: sampler.linear }))
     }
 
-    fn count(&mut self, bytes: u64) -> Footprint {
-        self.counters.allocations += 1;
-        self.allocated_bytes += bytes;
+    fn count(&self, bytes: u64) -> Footprint {
+        self.totals.allocations.fetch_add(1, Relaxed);
+        self.totals.allocated_bytes.fetch_add(bytes, Relaxed);
         Footprint::new(&self.live_bytes, bytes)
     }
 }

@@ -1,171 +1,162 @@
-//! The device, and the objects and commands that both executors share.
+//! The device, its objects and commands, and the two back ends that record them.
+//!
+//! Nothing outside this module names a back end. Other code asks for a [`Lane`], and gets objects and
+//! command buffers that suit it.
 
-mod cache;
 mod command;
 mod create;
+mod disk_cache;
+mod encode;
 mod failure;
-mod gl;
-mod kernel;
+#[cfg(not(target_family = "wasm"))]
+mod headless;
 mod layout;
 mod object;
-mod pool;
+mod pipeline;
+mod pipeline_cache;
+mod portable;
+mod recycler;
 mod render;
+mod run;
+mod settings;
+mod staging;
 mod stamps;
 mod transfer;
+#[cfg_attr(not(vulkan), path = "vulkan/absent.rs")]
+mod vulkan;
 
-pub(crate) use cache::{Cache, Shared, Sweep};
-pub(crate) use command::{Command, Offsets, Workgroups};
+#[cfg(not(target_family = "wasm"))]
+pub use headless::{headless_device, open_device};
+pub use settings::{Executor, PoolConfig};
+
+pub(crate) use command::{CallbackCommand, Command, HostPass, Offsets, Workgroups};
+pub(crate) use disk_cache::DiskCache;
+pub(crate) use encode::{Encoder, raw_threads};
 pub(crate) use failure::{device_lost, guarded, poll, unmappable};
-pub(crate) use gl::CopyTo;
-pub(crate) use kernel::{Bound, Descriptors, Kernel, Variant};
 pub(crate) use layout::{Layout, Pitch, Rows};
 pub(crate) use object::{
-    GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels, TexelsView, Window,
-    resting_state,
+    GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels, TexelsView, resting_state,
 };
-pub(crate) use pool::{Pool, size_class};
-pub(crate) use render::{Attachment, Counts, DrawCommand, Geometry, RenderCommand, Targets};
-pub(crate) use stamps::{Queries, STAMP_BYTES, STAMPS_PER_PAGE, StampPage};
-pub(crate) use transfer::{Direction, Pattern, Transfer, TransferEncoder};
+pub(crate) use pipeline::{Bound, Descriptors, Pipeline, Variant};
+pub(crate) use recycler::{Recycler, size_class};
+pub(crate) use render::{
+    Attachment, Counts, DrawCommand, Geometry, RenderCommand, RenderState, Targets, VertexLayout,
+};
+pub(crate) use run::{Chunk, Run, RunCache, WIDE_WAVE};
+pub(crate) use settings::Settings;
+pub(crate) use staging::{Destination, Staged, Staging, StagingBuffer, upload_in_pieces};
+pub(crate) use stamps::{STAMP_BYTES, STAMPS_PER_PAGE, StampPage, time_between};
+pub(crate) use transfer::{Pattern, Transfer};
 
+use stamps::Queries;
+use transfer::{Direction, TransferEncoder};
+
+use crate::capabilities::Capabilities;
 use crate::components::TextureShape;
-use crate::{Counters, Executor, Options, Result, error::fault, loss::Loss, vulkan};
+use crate::{Counters, Result, error::fault, report::Loss};
+use heddle_graph::Lane;
 use rustc_hash::FxHashMap;
-use std::sync::{Arc, Mutex, PoisonError, atomic::AtomicU64, atomic::Ordering};
-use wgpu::TextureFormatFeatureFlags as Flags;
-use wgpu::{BufferUsages, Features, TextureFormat, TextureFormatFeatures, TextureUsages};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
+/// The host's device, with the back end chosen for it. Any thread may make objects on it.
 pub(crate) struct Gpu {
-    pub raw: Option<Arc<vulkan::Context>>,
+    raw: Option<Arc<vulkan::Context>>,
     pub device: wgpu::Device,
+    pub caps: Capabilities,
     pub loss: Arc<Loss>,
-    adapter: wgpu::Adapter,
-    pub limits: wgpu::Limits,
-    pub features: Features,
-    pub downlevel: wgpu::DownlevelFlags,
-    pub is_gl: bool,
-    /// GL and lavapipe 22 read an indirect draw's indices from their buffer's start, whatever was bound.
-    pub ignores_index_offset: bool,
-    /// Lavapipe 22 resolves into a texture's first layer and mip level, whatever view was attached.
-    pub ignores_resolve_view: bool,
-    pub max_resource_bytes: u64,
+    /// Whether objects and commands get names for debuggers.
     pub labels: bool,
-    pub counters: Counters,
-    /// The bytes of all allocations so far, freed or not.
-    pub allocated_bytes: u64,
+    info: wgpu::AdapterInfo,
+    disk_cache: Option<Arc<DiskCache>>,
+    totals: Totals,
     live_bytes: Arc<AtomicU64>,
-    formats: Mutex<FxHashMap<TextureFormat, TextureFormatFeatures>>,
-    placement_needs: FxHashMap<TextureShape, Option<(u64, u64)>>,
+    placement_needs: Mutex<FxHashMap<TextureShape, Option<(u64, u64)>>>,
+}
+
+/// What has been made on a device so far, as in [`Counters`].
+#[derive(Default)]
+struct Totals {
+    pipelines: AtomicU64,
+    pipelines_from_disk: AtomicU64,
+    bind_groups: AtomicU64,
+    recordings: AtomicU64,
+    allocations: AtomicU64,
+    allocated_bytes: AtomicU64,
 }
 
 impl Gpu {
-    pub fn new(adapter: &wgpu::Adapter, device: &wgpu::Device, options: &Options) -> Result<Self> {
-        let downlevel = adapter.get_downlevel_capabilities().flags;
-        if !downlevel.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS) {
-            return Err(fault!(
-                Unsupported,
-                "{} can't run compute shaders",
-                adapter.get_info().name
-            ));
+    pub fn new(
+        adapter: &wgpu::Adapter,
+        device: &wgpu::Device,
+        settings: Settings,
+    ) -> Result<Arc<Self>> {
+        let (mut caps, info) = (Capabilities::of(adapter, device), adapter.get_info());
+        if !caps.downlevel.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS) {
+            return Err(fault!(Unsupported, "{} can't run compute shaders", info.name));
         }
-        let raw = match options.executor.unwrap_or_else(|| Executor::best_for(adapter)) {
-            Executor::Vulkan => Some(vulkan::Context::new(adapter, device, options.pool)?),
+        let raw = match settings.executor.unwrap_or_else(|| Executor::best_for(adapter)) {
+            Executor::Vulkan => Some(vulkan::Context::new(adapter, device, settings.pool)?),
             Executor::Portable => None,
         };
-        let info = adapter.get_info();
-        let is_gl = info.backend == wgpu::Backend::Gl;
-        let is_lavapipe_22 =
-            info.device_type == wgpu::DeviceType::Cpu && info.driver_info.starts_with("Mesa 22.");
-        Ok(Gpu {
+        caps.spirv = vulkan::spirv_support(device);
+        caps.lane = if raw.is_some() { Lane::Raw } else { Lane::Tracked };
+        caps.max_resource_bytes = settings.max_resource_bytes;
+        Ok(Arc::new(Gpu {
             raw,
             device: device.clone(),
+            caps,
             loss: Arc::default(),
-            adapter: adapter.clone(),
-            limits: device.limits(),
-            features: device.features(),
-            downlevel,
-            is_gl,
-            ignores_index_offset: is_gl || is_lavapipe_22,
-            ignores_resolve_view: is_lavapipe_22 && !is_gl,
-            max_resource_bytes: options.max_resource_bytes,
-            labels: options.labels,
-            counters: Counters::default(),
-            allocated_bytes: 0,
+            labels: settings.labels,
+            info,
+            disk_cache: settings.disk_cache,
+            totals: Totals::default(),
             live_bytes: Arc::default(),
-            formats: Mutex::default(),
-            placement_needs: FxHashMap::default(),
-        })
+            placement_needs: Mutex::default(),
+        }))
     }
 
-    pub fn live_bytes(&self) -> u64 {
-        self.live_bytes.load(Ordering::Relaxed)
+    pub fn executor(&self) -> Executor {
+        if self.raw.is_some() { Executor::Vulkan } else { Executor::Portable }
     }
 
-    /// The most workgroups that one dispatch command runs along an axis.
-    pub fn max_groups(&self) -> u32 {
-        self.limits.max_compute_workgroups_per_dimension.min(crate::shader::MAX_GROUPS_PER_AXIS)
-    }
-
-    /// Leaves room to round any buffer up to the planner's alignment.
-    pub fn max_buffer_bytes(&self) -> u64 {
-        self.limits.max_buffer_size & !(heddle_graph::ALIGNMENT - 1)
-    }
-
-    /// The largest block of several transients. Every Vulkan device allows this much, and wgpu's limit
-    /// binds only the buffers that it makes itself.
-    pub fn max_heap_bytes(&self) -> u64 {
-        if self.raw.is_some() { 1 << 30 } else { self.max_buffer_bytes().min(1 << 30) }
-    }
-
-    /// What wgpu lets this device do with a format.
-    pub fn format_features(&self, format: TextureFormat) -> TextureFormatFeatures {
-        if !self.features.contains(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
-            && self.downlevel.contains(wgpu::DownlevelFlags::WEBGPU_TEXTURE_FORMAT_SUPPORT)
-        {
-            return format.guaranteed_format_features(self.features);
+    /// Those of the counters that concern the device. The others are zero.
+    pub fn counters(&self) -> Counters {
+        Counters {
+            pipelines: self.totals.pipelines.load(Relaxed),
+            pipelines_from_disk: self.totals.pipelines_from_disk.load(Relaxed),
+            bind_groups: self.totals.bind_groups.load(Relaxed),
+            recordings: self.totals.recordings.load(Relaxed),
+            allocations: self.totals.allocations.load(Relaxed),
+            fused_dispatches: self.raw.as_ref().map_or(0, |raw| raw.fused_dispatches()),
+            gpu_bytes: self.live_bytes(),
+            pool: self.raw.as_ref().map(|raw| raw.pool_stats()).unwrap_or_default(),
+            ..Counters::default()
         }
-        let mut known = self.formats.lock().unwrap_or_else(PoisonError::into_inner);
-        *known.entry(format).or_insert_with(|| {
-            let mut features = self.adapter.get_texture_format_features(format);
-            let unfilterable = wgpu::TextureSampleType::Float { filterable: false };
-            if format.sample_type(None, Some(self.features)) == Some(unfilterable) {
-                features.flags.remove(Flags::FILTERABLE);
-            }
-            // SPIR-V has no name for this format. Whatever the adapter says, a shader can only write
-            // it, and only with the feature.
-            if format == TextureFormat::Bgra8Unorm {
-                features.flags.remove(Flags::STORAGE_READ_ONLY | Flags::STORAGE_READ_WRITE);
-                if !self.features.contains(Features::BGRA8UNORM_STORAGE) {
-                    features.flags.remove(Flags::STORAGE_WRITE_ONLY);
-                    features.allowed_usages.remove(TextureUsages::STORAGE_BINDING);
-                }
-            }
-            features
-        })
     }
 
-    /// Heddle's textures get every usage that they can have, so that no edit has to replace one.
-    pub fn texture_usage(&self, shape: &TextureShape) -> TextureUsages {
-        let mut wanted =
-            TextureUsages::COPY_SRC | TextureUsages::COPY_DST | TextureUsages::TEXTURE_BINDING;
-        wanted.set(TextureUsages::STORAGE_BINDING, shape.is_copyable());
-        wanted.set(TextureUsages::RENDER_ATTACHMENT, shape.dimension == wgpu::TextureDimension::D2);
-        wanted.set(
-            TextureUsages::STORAGE_ATOMIC,
-            shape.is_copyable() && self.features.contains(Features::TEXTURE_ATOMIC),
-        );
-        self.format_features(shape.format).allowed_usages & wanted
+    /// The size of the buffers and textures that are alive now.
+    pub fn live_bytes(&self) -> u64 {
+        self.live_bytes.load(Relaxed)
     }
 
-    pub fn buffer_usage(&self) -> BufferUsages {
-        let mut usage = BufferUsages::COPY_SRC
-            | BufferUsages::COPY_DST
-            | BufferUsages::STORAGE
-            | BufferUsages::UNIFORM
-            | BufferUsages::VERTEX
-            | BufferUsages::INDEX;
-        let indirect = self.downlevel.contains(wgpu::DownlevelFlags::INDIRECT_EXECUTION);
-        usage.set(BufferUsages::INDIRECT, indirect);
-        usage
+    /// The size of all that were ever made.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.totals.allocated_bytes.load(Relaxed)
+    }
+
+    /// Lets device memory that has been empty for many frames go.
+    pub fn end_frame(&self) {
+        self.raw.iter().for_each(|raw| raw.end_frame());
+    }
+}
+
+/// Tells one device from another, though wgpu numbers the devices of each instance from zero.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct DeviceKey(wgpu::Device, Option<u64>);
+
+impl DeviceKey {
+    pub fn of(device: &wgpu::Device) -> Self {
+        DeviceKey(device.clone(), vulkan::device_handle(device))
     }
 }

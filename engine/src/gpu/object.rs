@@ -1,22 +1,25 @@
 //! Buffers, textures and samplers as both executors see them, and parts of them.
 
-use super::Shared;
-use crate::{components::TextureShape, vulkan};
+use super::vulkan;
+use crate::components::{TextureShape, Window};
+use crate::util::Shared;
 use std::ops::Range;
 use std::sync::{Arc, atomic::AtomicU64, atomic::Ordering};
 
 // In these three, `raw` comes first so that it drops while `wgpu` still holds the device.
 
+/// A buffer on the device. Only one that the Vulkan executor made has a raw form.
 pub(crate) struct GpuBuffer {
-    pub raw: Option<Arc<vulkan::Buffer>>,
+    pub(super) raw: Option<Arc<vulkan::Buffer>>,
     pub wgpu: wgpu::Buffer,
     /// Whether a debugger knows it by a name that would be wrong for any other use.
     pub(super) is_named: bool,
     pub(super) _footprint: Option<Footprint>,
 }
 
+/// A texture on the device, with a raw form if the Vulkan executor made it.
 pub(crate) struct GpuTexture {
-    pub raw: Option<Arc<vulkan::Image>>,
+    pub(super) raw: Option<Arc<vulkan::Image>>,
     pub wgpu: wgpu::Texture,
     pub shape: TextureShape,
     /// Where draws into an import go, if not to all of it.
@@ -24,8 +27,9 @@ pub(crate) struct GpuTexture {
     pub(super) _footprint: Option<Footprint>,
 }
 
+/// A sampler on the device.
 pub(crate) struct GpuSampler {
-    pub raw: Option<vulkan::Sampler>,
+    pub(super) raw: Option<vulkan::Sampler>,
     pub wgpu: wgpu::Sampler,
     pub linear: bool,
 }
@@ -37,6 +41,11 @@ impl GpuBuffer {
 }
 
 impl GpuTexture {
+    /// The lane whose commands can use it most cheaply. Tracked commands can use any.
+    pub fn lane(&self) -> heddle_graph::Lane {
+        if self.raw.is_some() { heddle_graph::Lane::Raw } else { heddle_graph::Lane::Tracked }
+    }
+
     pub fn imported(texture: &wgpu::Texture, viewport: Option<[u32; 4]>) -> Self {
         let shape = TextureShape::of(texture);
         GpuTexture { raw: None, wgpu: texture.clone(), shape, viewport, _footprint: None }
@@ -62,6 +71,7 @@ impl Drop for Footprint {
     }
 }
 
+/// A buffer or a texture on the device, compared by identity.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Object {
     Buffer(Shared<GpuBuffer>),
@@ -91,6 +101,7 @@ impl Object {
     }
 }
 
+/// A part of a buffer or a texture on the device.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Place {
     Buffer(Slice),
@@ -107,6 +118,7 @@ impl Place {
     }
 }
 
+/// A range of bytes in a buffer on the device.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Slice {
     pub buffer: Shared<GpuBuffer>,
@@ -129,6 +141,7 @@ impl Slice {
     }
 }
 
+/// Some mip levels and layers of a texture on the device.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Texels {
     pub texture: Shared<GpuTexture>,
@@ -136,13 +149,6 @@ pub(crate) struct Texels {
     pub layers: Range<u32>,
     /// Narrows it to a box of its first mip level. Only for transfers from outside a graph.
     pub window: Option<Box<Window>>,
-}
-
-/// The last axis is a 3D texture's depth, or else counts layers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Window {
-    pub origin: [u32; 3],
-    pub size: [u32; 3],
 }
 
 impl Texels {
@@ -156,10 +162,18 @@ impl Texels {
 
     /// A view for a shader that wants this dimension, or else one to draw into.
     pub fn view(&self, dimension: Option<wgpu::TextureViewDimension>) -> TexelsView {
+        let wgpu = self.texture.wgpu.create_view(&self.view_descriptor(dimension));
+        TexelsView { wgpu, mip: self.mips.start, layer: self.layers.start }
+    }
+
+    pub fn view_descriptor(
+        &self,
+        dimension: Option<wgpu::TextureViewDimension>,
+    ) -> wgpu::TextureViewDescriptor<'static> {
         let shape = &self.texture.shape;
         let samples_depth = dimension.is_some() && shape.format.has_depth_aspect();
         let is_flat = shape.dimension == wgpu::TextureDimension::D2 && self.layers.len() == 1;
-        let wgpu = self.texture.wgpu.create_view(&wgpu::TextureViewDescriptor {
+        wgpu::TextureViewDescriptor {
             dimension: dimension.or(is_flat.then_some(wgpu::TextureViewDimension::D2)),
             aspect: if samples_depth {
                 wgpu::TextureAspect::DepthOnly
@@ -171,8 +185,7 @@ impl Texels {
             base_array_layer: self.layers.start,
             array_layer_count: Some(self.layers.len() as u32),
             ..Default::default()
-        });
-        TexelsView { wgpu, mip: self.mips.start, layer: self.layers.start }
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The parts of a render pass. `T` is however the stage at hand names a buffer or a texture.
 
-use super::{Descriptors, Shared, Slice, TexelsView};
+use super::{Descriptors, Slice, TexelsView};
+use crate::util::Shared;
 use std::ops::Range;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -84,4 +85,24 @@ impl<T> Geometry<T> {
             viewport: self.viewport,
         }
     }
+}
+
+/// What, besides the shaders, decides a draw's pipeline.
+#[derive(Clone, PartialEq, Hash)]
+pub(crate) struct RenderState {
+    pub buffers: Vec<VertexLayout>,
+    pub primitive: wgpu::PrimitiveState,
+    pub colors: Vec<Option<wgpu::ColorTargetState>>,
+    pub depth: Option<wgpu::DepthStencilState>,
+    pub samples: u32,
+    /// As in [`Variant`](crate::gpu::Variant).
+    pub unfiltered: u64,
+}
+
+/// How the attributes lie in one buffer of vertices.
+#[derive(Clone, PartialEq, Hash)]
+pub(crate) struct VertexLayout {
+    pub stride: u64,
+    pub step: wgpu::VertexStepMode,
+    pub attributes: Vec<wgpu::VertexAttribute>,
 }

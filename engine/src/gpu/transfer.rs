@@ -1,6 +1,7 @@
 //! Copies and fills, broken down into the few primitives that each executor supplies.
 
-use super::{GpuBuffer, GpuTexture, Pitch, Place, Rows, Shared, Slice};
+use super::{GpuBuffer, GpuTexture, Pitch, Place, Rows, Slice};
+use crate::util::Shared;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Transfer {

@@ -1,9 +1,10 @@
 //! Settles what a pass has left to be decided until its views are known.
 
 use super::Lowerer;
+use crate::Result;
 use crate::components::{Check, Dispatch, View, ViewInfo};
-use crate::form::{Extent, Form};
-use crate::{Result, error::fault};
+use crate::error::fault;
+use crate::scene::{ResourceDesc, Subrange};
 use std::borrow::Cow;
 
 impl Lowerer<'_> {
@@ -37,8 +38,8 @@ impl Lowerer<'_> {
             return Ok(None);
         };
         let binding = dispatch.bindings.iter().find(|binding| binding.name == *name);
-        match binding.map(|it| self.region(it.view)).transpose()?.map(|region| region.extent) {
-            Some(Extent::Texels { layers, .. }) => Ok(Some(layers.len() as u32)),
+        match binding.map(|it| self.region(it.view)).transpose()?.map(|region| region.subrange) {
+            Some(Subrange::Texels { layers, .. }) => Ok(Some(layers.len() as u32)),
             _ => Err(fault!(Binding, "layers are counted by it, but no texture is bound to it")
                 .at_binding(name)),
         }
@@ -59,11 +60,11 @@ impl Lowerer<'_> {
 
     fn info(&mut self, view: View) -> Result<ViewInfo> {
         let region = self.region(view)?;
-        let form = self.resource(&region).form;
-        let (label, bytes) = (self.label(&region), form.layout(&region.extent).packed_bytes());
+        let desc = self.resource(&region).desc;
+        let (label, bytes) = (self.label(&region), desc.layout(&region.subrange).packed_bytes());
         let nothing = wgpu::Extent3d { width: 0, height: 0, depth_or_array_layers: 0 };
-        Ok(match (form, region.extent) {
-            (Form::Texture { shape, .. }, Extent::Texels { mips, layers }) => ViewInfo {
+        Ok(match (desc, region.subrange) {
+            (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) => ViewInfo {
                 label,
                 bytes,
                 element_bytes: shape.texel_bytes().into(),
@@ -75,10 +76,10 @@ impl Lowerer<'_> {
                 },
                 mips: mips.len() as u32,
             },
-            (Form::Buffer { element_bytes, .. }, _) => {
+            (ResourceDesc::Buffer { element_bytes, .. }, _) => {
                 ViewInfo { label, bytes, element_bytes, format: None, size: nothing, mips: 0 }
             }
-            _ => unreachable!("an extent is of its resource's kind"),
+            _ => unreachable!("a subrange is of its resource's kind"),
         })
     }
 }

@@ -1,11 +1,13 @@
 //! Checks that what is bound to a shader variable suits it.
 
-use super::{Input, Lowerer, Region, Source};
-use crate::components::{NamedBinding, TextureShape, View};
-use crate::form::{Extent, Form};
+use super::Lowerer;
+use crate::components::{Definition, NamedBinding, TextureShape, View};
+use crate::error::fault;
 use crate::gpu::Bound;
+use crate::ir::{Input, Region, Source};
+use crate::scene::{ResourceDesc, Subrange};
 use crate::shader::{BufferSlot, Interface, Slot, SlotKind};
-use crate::{Error, ErrorKind, Result, error::fault, sync::Definition};
+use crate::{Error, ErrorKind, Result};
 use heddle_graph::{Effect, Usage};
 use std::ops::Range;
 use wgpu::TextureFormatFeatureFlags as Flags;
@@ -30,7 +32,7 @@ impl Lowerer<'_> {
             return self.sampler(view, comparison);
         }
         let mut region = self.region(view)?;
-        if let (Some(layer), Extent::Texels { layers, .. }) = (layer, &mut region.extent)
+        if let (Some(layer), Subrange::Texels { layers, .. }) = (layer, &mut region.subrange)
             && slot.view_dimension() == Some(TextureViewDimension::D2)
             && layers.len() > 1
         {
@@ -43,15 +45,19 @@ impl Lowerer<'_> {
             }
             *layers = layers.start + layer..layers.start + layer + 1;
         }
-        match (&slot.kind, self.resource(&region).form, &region.extent) {
-            (SlotKind::Buffer(_), Form::Texture { .. }, _) => {
+        match (&slot.kind, self.resource(&region).desc, &region.subrange) {
+            (SlotKind::Buffer(_), ResourceDesc::Texture { .. }, _) => {
                 return Err(fault!(
                     Binding,
                     "the shader wants a buffer, and {} is a texture",
                     self.label(&region)
                 ));
             }
-            (SlotKind::Sampled { .. } | SlotKind::Storage { .. }, Form::Buffer { .. }, _) => {
+            (
+                SlotKind::Sampled { .. } | SlotKind::Storage { .. },
+                ResourceDesc::Buffer { .. },
+                _,
+            ) => {
                 return Err(fault!(
                     Binding,
                     "the shader wants a texture, and {} is a buffer",
@@ -59,31 +65,39 @@ impl Lowerer<'_> {
                 ));
             }
             // Nothing is bound in the end, so its usages don't matter.
-            (_, _, extent) if extent.is_empty() => {
+            (_, _, subrange) if subrange.is_empty() => {
                 self.check_effect(&region, slot.effect)?;
                 return Ok(Input::Region(region, slot.usage, slot.effect));
             }
             (
                 SlotKind::Buffer(buffer),
-                Form::Buffer { element_bytes, .. },
-                Extent::Bytes(range),
+                ResourceDesc::Buffer { element_bytes, .. },
+                Subrange::Bytes(range),
             ) => {
                 self.check_stride(buffer, element_bytes, &region)?;
                 if !slot.sees_an_empty_list(range.end - range.start) {
                     self.check_range(buffer, slot.usage, range, &region)?;
                 }
             }
-            (_, Form::Texture { shape, .. }, Extent::Texels { mips, layers }) => {
+            (_, ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) => {
                 self.check_dimension(slot, &shape, layers.len(), &region)?;
                 if self.needs_blit(slot, &region) {
                     self.check_blit(&shape, mips.len(), overwrites, &region)?;
                     return Ok(Input::Region(region, slot.usage, Effect::Overwrite));
                 }
                 let name = std::fmt::from_fn(|f| f.write_str(&self.label(&region)));
-                self.store.gpu.check_view(name, &shape, slot, (mips.len(), layers.len()))?;
+                self.caps.check_view(
+                    name,
+                    &shape,
+                    (
+                        slot.view_dimension().unwrap_or_default(),
+                        matches!(slot.kind, SlotKind::Storage { .. }),
+                    ),
+                    (mips.len(), layers.len()),
+                )?;
                 self.check_format(slot, &shape, mips.len(), &region)?;
             }
-            _ => unreachable!("an extent is of its resource's kind"),
+            _ => unreachable!("a subrange is of its resource's kind"),
         }
         self.permit(
             &region,
@@ -135,7 +149,7 @@ impl Lowerer<'_> {
     ) -> Vec<(usize, wgpu::TextureFormat)> {
         let other = |(index, (slot, input)): (usize, (&Slot, &Input))| {
             let SlotKind::Storage { format, .. } = slot.kind else { return None };
-            let Form::Texture { shape, .. } = self.resource(input.region()?).form else {
+            let ResourceDesc::Texture { shape, .. } = self.resource(input.region()?).desc else {
                 return None;
             };
             (shape.format != format).then_some((index, shape.format))
@@ -152,9 +166,8 @@ impl Lowerer<'_> {
             else {
                 continue;
             };
-            let Form::Texture { shape, .. } = self.resource(region).form else { continue };
-            let filters =
-                self.store.gpu.format_features(shape.format).flags.contains(Flags::FILTERABLE);
+            let ResourceDesc::Texture { shape, .. } = self.resource(region).desc else { continue };
+            let filters = self.caps.format_features(shape.format).flags.contains(Flags::FILTERABLE);
             let compares = interface.slots[sampler].kind == SlotKind::Sampler { comparison: true };
             if compares || filters && shape.format.has_color_aspect() {
                 continue;
@@ -218,7 +231,7 @@ impl Lowerer<'_> {
         range: &Range<u64>,
         region: &Region,
     ) -> Result<()> {
-        let limits = &self.store.gpu.limits;
+        let limits = &self.caps.limits;
         let (alignment, max) = match usage {
             Usage::Uniform => {
                 (limits.min_uniform_buffer_offset_alignment, limits.max_uniform_buffer_binding_size)
@@ -334,7 +347,7 @@ impl Lowerer<'_> {
                     StorageTextureAccess::ReadWrite => Flags::STORAGE_READ_WRITE,
                     StorageTextureAccess::Atomic => Flags::STORAGE_ATOMIC,
                 };
-                if self.store.gpu.format_features(given).flags.contains(needed) {
+                if self.caps.format_features(given).flags.contains(needed) {
                     return Ok(());
                 }
                 Err(fault!(

@@ -1,12 +1,13 @@
 //! Lets a dispatch write a texture that can only be drawn into, as sRGB ones and most swapchains can.
 //! The shader gets a transient instead, which a draw then copies to the texture.
 
-use super::{DrawCall, Input, Lowerer, Op, Region, Render, Source};
+use super::Lowerer;
+use crate::Result;
 use crate::components::{Start, TextureShape};
-use crate::form::{Extent, Form};
-use crate::gpu::{Attachment, Counts, Geometry, Targets};
+use crate::gpu::{Attachment, Counts, Geometry, RenderState, Targets};
+use crate::ir::{DrawCall, Input, Op, Region, Render, Source};
+use crate::scene::{Node, ResourceDesc, Subrange};
 use crate::shader::{EntryKey, Interface, Slot, SlotKind};
-use crate::{Result, portable::RenderState, scene::Node};
 use heddle_graph::{Effect, Usage};
 use naga::ShaderStage;
 use wgpu::{StorageTextureAccess, TextureFormat, TextureFormatFeatureFlags, TextureUsages};
@@ -27,8 +28,8 @@ impl Lowerer<'_> {
                 adapts: true,
                 format: declared,
             },
-            Form::Texture { shape, usage },
-        ) = (&slot.kind, self.resource(region).form)
+            ResourceDesc::Texture { shape, usage },
+        ) = (&slot.kind, self.resource(region).desc)
         else {
             return false;
         };
@@ -36,7 +37,7 @@ impl Lowerer<'_> {
             matches!(format.sample_type(None, None), Some(wgpu::TextureSampleType::Float { .. }))
         };
         let can_store = || {
-            let flags = self.store.gpu.format_features(shape.format).flags;
+            let flags = self.caps.format_features(shape.format).flags;
             usage.contains(TextureUsages::STORAGE_BINDING)
                 && flags.contains(TextureFormatFeatureFlags::STORAGE_WRITE_ONLY)
                 && wgpu_naga_bridge::map_storage_format_to_naga(shape.format).is_some()
@@ -61,8 +62,8 @@ impl Lowerer<'_> {
             {
                 let shape = self.level_of(region);
                 let shape = TextureShape { format: carrier(shape.format), samples: 1, ..shape };
-                let form = Form::Texture { shape, usage: self.store.gpu.texture_usage(&shape) };
-                let from = self.private(node.entity, form, Source::Transient(Start::Uninitialized));
+                let desc = ResourceDesc::Texture { shape, usage: self.caps.texture_usage(&shape) };
+                let from = self.private(node.entity, desc, Source::Transient(Start::Uninitialized));
                 blits.push(Blit { to: std::mem::replace(region, from.clone()), from });
             }
         }
@@ -70,12 +71,12 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn blit(&mut self, node: &Node, Blit { from, to }: Blit) -> Result<()> {
-        let module = self.store.compiler.built_in(include_str!("blit.wgsl"));
+        let module = self.compiler.built_in(include_str!("blit.wgsl"));
         let [vertex, fragment] = [ShaderStage::Vertex, ShaderStage::Fragment].map(|stage| {
             let key = EntryKey { stage, name: None, special: None, folded: false };
-            self.store.compiler.entry(node, &module, &key)
+            self.compiler.entry(node, &module, &key)
         });
-        let linked = vertex?.link(&self.store.compiler.target, Some(&fragment?))?;
+        let linked = vertex?.link(&self.compiler.gpu, Some(&fragment?))?;
         let TextureShape { format, size, samples, .. } = self.level_of(&to);
         let state = RenderState {
             buffers: Vec::new(),
@@ -87,7 +88,7 @@ impl Lowerer<'_> {
         };
         let draw = DrawCall {
             pass: self.pass,
-            kernel: self.store.compiler.render_kernel(&linked, state, 0)?,
+            pipeline: self.compiler.render_pipeline(&linked, state, 0)?,
             inputs: self.keep(smallvec::smallvec![Input::Region(
                 from,
                 Usage::ShaderRead,
@@ -113,8 +114,8 @@ impl Lowerer<'_> {
 
     /// The shape of one layer of one mip level.
     fn level_of(&self, region: &Region) -> TextureShape {
-        let (Form::Texture { shape, .. }, Extent::Texels { mips, .. }) =
-            (self.resource(region).form, &region.extent)
+        let (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, .. }) =
+            (self.resource(region).desc, &region.subrange)
         else {
             unreachable!("only textures are drawn into")
         };

@@ -1,12 +1,13 @@
 //! Fills a shader's slots from a pass's named bindings and its parameters.
 
-use super::{Input, Inputs, Lowerer, Op, Region};
+use super::{Inputs, Lowerer};
+use crate::Result;
 use crate::components::NamedBinding;
 use crate::error::{fault, suggest};
-use crate::form::Extent;
 use crate::gpu::{Bound, Pitch, Place};
+use crate::ir::{Input, Op, Region};
+use crate::scene::{Node, Subrange};
 use crate::shader::{BufferSlot, Interface, ParamLayout, Slot, SlotKind};
-use crate::{Result, scene::Node};
 use heddle_graph::{Effect, Usage};
 
 impl Lowerer<'_> {
@@ -105,7 +106,7 @@ impl Lowerer<'_> {
     /// wgpu refuses to read one range of a buffer while writing another, so read from a copy.
     pub(super) fn separate_reads(&mut self, node: &Node, inputs: &mut [Input]) -> Result<()> {
         for index in 0..inputs.len() {
-            let Input::Region(from @ Region { extent: Extent::Bytes(range), .. }, usage, _) =
+            let Input::Region(from @ Region { subrange: Subrange::Bytes(range), .. }, usage, _) =
                 &inputs[index]
             else {
                 continue;

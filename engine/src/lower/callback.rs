@@ -3,11 +3,13 @@
 //! A callback gets whole wgpu objects, and nothing stops it from keeping them. So a transient that
 //! one declares is *lent*: it has an object to itself, which shares memory with no other.
 
-use super::{Input, Inputs, Lowerer, Op, Region, Source};
-use crate::form::Extent;
-use crate::portable::HostPass;
-use crate::scene::Node;
-use crate::{Callback, Result, gpu::Object, gpu::Shared, sync::Definition};
+use super::{Inputs, Lowerer};
+use crate::components::Definition;
+use crate::gpu::{HostPass, Object};
+use crate::ir::{Input, Op, Region, Source};
+use crate::scene::{Node, Subrange};
+use crate::util::Shared;
+use crate::{Callback, Result};
 use heddle_graph::{Effect, Usage};
 
 impl Lowerer<'_> {
@@ -26,7 +28,10 @@ impl Lowerer<'_> {
         }
         // It gets an empty slice for an empty list that it only reads.
         let is_list = |it: &Input| {
-            matches!(it, Input::Region(Region { extent: Extent::Bytes(_), .. }, _, Effect::Read))
+            matches!(
+                it,
+                Input::Region(Region { subrange: Subrange::Bytes(_), .. }, _, Effect::Read)
+            )
         };
         if inputs.iter().any(|it| it.is_empty() && !is_list(it)) {
             self.skip(inputs);

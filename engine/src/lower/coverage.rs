@@ -1,6 +1,6 @@
 //! A value for each byte of a buffer, or each subresource of a texture.
 
-use crate::form::{Extent, Form};
+use crate::scene::{ResourceDesc, Subrange};
 use rangemap::RangeMap;
 use std::ops::Range;
 
@@ -14,8 +14,8 @@ pub(super) struct Coverage<T> {
 }
 
 impl<T: Copy + Eq> Coverage<T> {
-    pub fn new(form: &Form, value: T) -> Self {
-        Coverage { len: form.units(), rest: value, parts: RangeMap::new() }
+    pub fn new(desc: &ResourceDesc, value: T) -> Self {
+        Coverage { len: desc.units(), rest: value, parts: RangeMap::new() }
     }
 
     /// The whole resource.
@@ -45,47 +45,49 @@ impl<T: Copy + Eq> Coverage<T> {
         uniform.into_iter().chain(varied.into_iter().flatten())
     }
 
-    /// Whether any part of an extent has such a value.
-    pub fn any(&self, form: &Form, extent: &Extent, is_it: impl Fn(T) -> bool) -> bool {
+    /// Whether any part of a subrange has such a value.
+    pub fn any(&self, desc: &ResourceDesc, subrange: &Subrange, is_it: impl Fn(T) -> bool) -> bool {
         if self.parts.is_empty() {
             return is_it(self.rest);
         }
         let mut found = false;
-        form.each_span(extent, |span| found = found || self.pieces(&span).any(|it| is_it(it.1)));
+        desc.each_span(subrange, |span| found = found || self.pieces(&span).any(|it| is_it(it.1)));
         found
     }
 }
 
-impl Form {
+impl ResourceDesc {
     /// How many bytes or subresources it has.
     fn units(&self) -> u64 {
         match self {
-            Form::Buffer { bytes, .. } => *bytes,
-            Form::Texture { shape, .. } => u64::from(shape.mips) * u64::from(shape.layers()),
+            ResourceDesc::Buffer { bytes, .. } => *bytes,
+            ResourceDesc::Texture { shape, .. } => {
+                u64::from(shape.mips) * u64::from(shape.layers())
+            }
         }
     }
 
     /// Like [`each_range`](Self::each_range), with a whole texture as one range.
-    pub(super) fn each_span(&self, extent: &Extent, mut visit: impl FnMut(Range<u64>)) {
-        if *extent == self.whole() {
+    pub(super) fn each_span(&self, subrange: &Subrange, mut visit: impl FnMut(Range<u64>)) {
+        if *subrange == self.whole() {
             visit(0..self.units())
         } else {
-            self.each_range(extent, visit)
+            self.each_range(subrange, visit)
         }
     }
 
-    /// The extents that a range in the planner's numbering stands for.
-    pub(super) fn each_extent(&self, span: Range<u64>, mut visit: impl FnMut(Extent)) {
+    /// The subranges that a range in the planner's numbering stands for.
+    pub(super) fn each_subrange(&self, span: Range<u64>, mut visit: impl FnMut(Subrange)) {
         let layers = match self {
             _ if span == (0..self.units()) => return visit(self.whole()),
-            Form::Buffer { .. } => return visit(Extent::Bytes(span)),
-            Form::Texture { shape, .. } => shape.layers(),
+            ResourceDesc::Buffer { .. } => return visit(Subrange::Bytes(span)),
+            ResourceDesc::Texture { shape, .. } => shape.layers(),
         };
         let (start, end) = (span.start as u32, span.end as u32);
         for mip in start / layers..end.div_ceil(layers) {
             let first = mip * layers;
             let layers = start.saturating_sub(first)..(end - first).min(layers);
-            visit(Extent::Texels { mips: mip..mip + 1, layers });
+            visit(Subrange::Texels { mips: mip..mip + 1, layers });
         }
     }
 }

@@ -1,8 +1,10 @@
 //! Describes the steps that will run to the planner.
 
-use super::{Lowerer, Op, Source};
-use crate::form::Form;
-use crate::{Result, gpu::size_class, store::Class};
+use super::Lowerer;
+use crate::Result;
+use crate::gpu::size_class;
+use crate::ir::{Class, Op, Source};
+use crate::scene::ResourceDesc;
 use heddle_graph::{Access, Frame, Lane, Resource};
 
 impl Lowerer<'_> {
@@ -24,7 +26,7 @@ impl Lowerer<'_> {
         let mut accesses = Vec::new();
         for step in &self.out.steps {
             step.op.each_access(&self.out.inputs, |region, usage, effect| {
-                self.resource(region).form.each_range(&region.extent, |range| {
+                self.resource(region).desc.each_range(&region.subrange, |range| {
                     accesses.push(Access::new(region.resource, range, usage, effect))
                 });
             });
@@ -52,21 +54,21 @@ impl Lowerer<'_> {
                 });
                 Resource::pooled(
                     index,
-                    if let Class::Buffer(bytes) = class { bytes } else { resource.form.bytes() },
+                    if let Class::Buffer(bytes) = class { bytes } else { resource.desc.bytes() },
                 )
             };
-            self.out.has_textures |= matches!(resource.form, Form::Texture { .. });
-            frame.add_resource(match (&resource.source, resource.form) {
-                (Source::Transient(_), Form::Buffer { bytes, .. }) if is_lent => {
-                    pooled(Class::Buffer(size_class(bytes, self.store.gpu.max_buffer_bytes())))
+            self.out.has_textures |= matches!(resource.desc, ResourceDesc::Texture { .. });
+            frame.add_resource(match (&resource.source, resource.desc) {
+                (Source::Transient(_), ResourceDesc::Buffer { bytes, .. }) if is_lent => {
+                    pooled(Class::Buffer(size_class(bytes, self.caps.max_buffer_bytes())))
                 }
-                (Source::Transient(_), Form::Buffer { bytes, .. }) => {
+                (Source::Transient(_), ResourceDesc::Buffer { bytes, .. }) => {
                     Resource::buffer(bytes).transient()
                 }
-                (Source::Transient(_), Form::Texture { shape, .. }) if is_lent => {
+                (Source::Transient(_), ResourceDesc::Texture { shape, .. }) if is_lent => {
                     pooled(Class::Texture(shape, Lane::Tracked))
                 }
-                (Source::Transient(_), Form::Texture { shape, .. }) => {
+                (Source::Transient(_), ResourceDesc::Texture { shape, .. }) => {
                     match self.store.gpu.placement_needs(shape) {
                         Some((bytes, alignment)) => Resource::placed(bytes, alignment),
                         None => pooled(Class::Texture(shape, Lane::Raw)),

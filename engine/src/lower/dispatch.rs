@@ -1,13 +1,13 @@
 //! Lowers a dispatch: works out its size, and picks its kernel.
 
-use super::{Input, Inputs, Launch, Lowerer, Op};
+use super::{Inputs, Lowerer};
 use crate::Result;
-use crate::compile::Entry;
 use crate::components::{Dispatch, Size};
 use crate::error::fault;
-use crate::form::{Extent, Form};
 use crate::gpu::{Bound, Place, Variant};
-use crate::scene::Node;
+use crate::ir::{DispatchSize, Input, Op};
+use crate::pipelines::Entry;
+use crate::scene::{Node, ResourceDesc, Subrange};
 use crate::shader::{BufferSlot, EntryKey, Interface, SlotKind, physical_grid};
 
 use heddle_graph::Lane;
@@ -70,7 +70,8 @@ impl Lowerer<'_> {
         let is_drawn = (interface.slots.iter().zip(&inputs))
             .any(|(slot, input)| input.region().is_some_and(|it| self.needs_blit(slot, it)));
         // A dispatch of nothing is otherwise lowered in full, so that its pipeline is ready for later.
-        let has_work = |it: &(Launch, _)| !matches!(it.0, Launch::Direct(it) if it.contains(&0));
+        let has_work =
+            |it: &(DispatchSize, _)| !matches!(it.0, DispatchSize::Direct(it) if it.contains(&0));
         let Some((launch, grid)) = sized.filter(|it| has_work(it) || !has_empty && !is_drawn)
         else {
             self.idle(inputs);
@@ -81,7 +82,7 @@ impl Lowerer<'_> {
             return Ok(());
         };
         let blits = self.redirect_stores(node, interface, &mut inputs);
-        if !matches!(launch, Launch::Direct(groups) if !groups.contains(&0)) {
+        if !matches!(launch, DispatchSize::Direct(groups) if !groups.contains(&0)) {
             if is_drawn {
                 let error = fault!(
                     Unsupported,
@@ -110,7 +111,7 @@ impl Lowerer<'_> {
         size: &Size,
         interface: &Interface,
         inputs: &[Input],
-    ) -> Result<Option<(Launch, Option<Input>)>> {
+    ) -> Result<Option<(DispatchSize, Option<Input>)>> {
         let items_of =
             |name| self.items_of(name, interface, inputs).map_err(|it| it.at_binding(name));
         let size = match size {
@@ -173,7 +174,7 @@ impl Lowerer<'_> {
         node: &Node,
         entry: &Entry,
         mut inputs: Inputs,
-        launch: Launch,
+        launch: DispatchSize,
         empty: u64,
     ) -> Result<()> {
         let unfiltered = self.unfiltered(&entry.interface, &inputs)?;
@@ -182,16 +183,16 @@ impl Lowerer<'_> {
             Input::Fixed(_) => false,
         };
         let formats = self.other_formats(&entry.interface, &inputs);
-        let variant = if self.store.gpu.raw.is_none() || inputs.iter().any(needs_wgpu) {
+        let variant = if self.caps.lane == Lane::Tracked || inputs.iter().any(needs_wgpu) {
             self.separate_reads(node, &mut inputs)?;
             Variant { lane: Lane::Tracked, unfiltered, formats, empty }
         } else {
             Variant { lane: Lane::Raw, unfiltered: 0, formats, empty }
         };
         let (lane, immediates) = (variant.lane, self.immediates(node, &entry.interface)?);
-        let kernel = self.store.compiler.kernel(entry, variant)?;
+        let pipeline = self.compiler.pipeline(entry, variant)?;
         let inputs = self.keep(inputs);
-        self.push_in(lane, Op::Dispatch { kernel, inputs, immediates, launch });
+        self.push_in(lane, Op::Dispatch { pipeline, inputs, immediates, size: launch });
         Ok(())
     }
 
@@ -201,12 +202,12 @@ impl Lowerer<'_> {
         node: &Node,
         size: &Size,
         interface: &Interface,
-    ) -> Result<(Launch, Option<Input>)> {
+    ) -> Result<(DispatchSize, Option<Input>)> {
         let groups = direct_groups(size, interface.workgroup).unwrap_or_default();
-        let limit = self.store.gpu.max_groups();
+        let limit = self.caps.max_groups();
         let total: u128 = groups.map(u128::from).iter().product();
         if total == 0 || groups.iter().all(|&count| count <= limit) {
-            return Ok((Launch::Direct(groups), None));
+            return Ok((DispatchSize::Direct(groups), None));
         }
         let most = limit * limit;
         let total = u32::try_from(total).ok().filter(|&total| total <= most);
@@ -215,7 +216,7 @@ impl Lowerer<'_> {
         let grid =
             self.store.launch_words(node.entity, [groups[0], groups[1], groups[2], total])?;
         let grid = Input::Fixed(Bound::Place(Place::Buffer(grid)));
-        Ok((Launch::Direct(physical_grid(total, limit)), Some(grid)))
+        Ok((DispatchSize::Direct(physical_grid(total, limit)), Some(grid)))
     }
 
     /// How many texels or array elements a binding has.
@@ -224,13 +225,17 @@ impl Lowerer<'_> {
         let uncountable =
             || fault!(Binding, "threads are counted by it, but it is no texture or array in use");
         let Some((slot, Input::Region(region, ..))) = bound else { return Err(uncountable()) };
-        match (&slot.kind, self.resource(region).form, &region.extent) {
-            (_, _, extent) if extent.is_empty() => Ok([0; 3]),
-            (_, Form::Texture { shape, .. }, Extent::Texels { mips, layers }) => {
+        match (&slot.kind, self.resource(region).desc, &region.subrange) {
+            (_, _, subrange) if subrange.is_empty() => Ok([0; 3]),
+            (_, ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) => {
                 let size = shape.extent(mips.start, layers.len() as u32);
                 Ok([size.width, size.height, size.depth_or_array_layers])
             }
-            (SlotKind::Buffer(BufferSlot { array: Some(array), .. }), _, Extent::Bytes(range)) => {
+            (
+                SlotKind::Buffer(BufferSlot { array: Some(array), .. }),
+                _,
+                Subrange::Bytes(range),
+            ) => {
                 let fitting =
                     ((range.end - range.start).saturating_sub(array.offset)).div_ceil(array.stride);
                 Ok([array.len.unwrap_or(u32::try_from(fitting).unwrap_or(u32::MAX)), 1, 1])

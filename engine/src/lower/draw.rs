@@ -1,12 +1,15 @@
 //! Lowers a draw: links its shaders, binds by name, and picks its pipeline.
 
+use super::Lowerer;
 use super::render_pass::Canvas;
-use super::{DrawCall, Input, Lowerer, Op};
-use crate::compile::Linked;
+use crate::Result;
 use crate::components::{DrawSettings, Specialization};
-use crate::portable::RenderState;
+use crate::error::fault;
+use crate::gpu::RenderState;
+use crate::ir::{DrawCall, Input, Op};
+use crate::pipelines::Linked;
+use crate::scene::Node;
 use crate::shader::{EntryKey, Link, Varying};
-use crate::{Result, error::fault, scene::Node};
 
 use naga::{ScalarKind, ShaderStage};
 use std::sync::Arc;
@@ -56,9 +59,9 @@ impl Lowerer<'_> {
         };
         self.separate_reads(node, &mut inputs)?;
         let immediates = self.immediates(node, interface)?;
-        let kernel = self.store.compiler.render_kernel(&linked, state, empty)?;
+        let pipeline = self.compiler.render_pipeline(&linked, state, empty)?;
         let call =
-            DrawCall { pass: self.pass, kernel, inputs: self.keep(inputs), immediates, geometry };
+            DrawCall { pass: self.pass, pipeline, inputs: self.keep(inputs), immediates, geometry };
         self.push(Op::Draw(Box::new(call)));
         Ok(())
     }
@@ -86,7 +89,7 @@ impl Lowerer<'_> {
             }
             _ => None,
         };
-        vertex?.link(&self.store.compiler.target, fragment.transpose()?.as_ref())
+        vertex?.link(&self.compiler.gpu, fragment.transpose()?.as_ref())
     }
 
     /// Each stage goes without the constants that only the other stage's shader has.
@@ -159,8 +162,7 @@ impl Lowerer<'_> {
                 draw.blends.iter().rfind(|(at, _)| *at == location).map(|(_, blend)| *blend);
             if blend.is_some()
                 && !self
-                    .store
-                    .gpu
+                    .caps
                     .format_features(format)
                     .flags
                     .contains(TextureFormatFeatureFlags::BLENDABLE)

@@ -1,11 +1,12 @@
 //! Binds empty buffers, which no API does, as arrays with no elements.
 
-use super::{Input, Lowerer, Op, Region, Source};
+use super::Lowerer;
+use crate::Result;
 use crate::components::Start;
-use crate::form::Extent;
 use crate::gpu::{Bound, Pitch, Place, Slice};
+use crate::ir::{Input, Op, Region, Source};
+use crate::scene::{Node, Subrange};
 use crate::shader::{Array, BufferSlot, Interface, Slot, SlotKind};
-use crate::{Result, scene::Node};
 use heddle_graph::{Effect, Usage};
 
 impl Slot {
@@ -33,7 +34,7 @@ impl Lowerer<'_> {
         inputs: &mut [Input],
     ) -> Result<Option<u64>> {
         let is_list = |slot: &Slot, input: &Input| match input.region() {
-            Some(Region { extent: Extent::Bytes(range), .. }) => {
+            Some(Region { subrange: Subrange::Bytes(range), .. }) => {
                 slot.sees_an_empty_list(range.end - range.start)
             }
             _ => false,
@@ -61,15 +62,16 @@ impl Lowerer<'_> {
 
     fn one_element(&mut self, node: &Node, slot: &Slot, bytes: u64, list: Region) -> Result<Input> {
         let zeros = self.store.pattern(0)?.source;
-        if list.extent.is_empty() && slot.usage == Usage::ShaderRead && bytes <= zeros.wgpu.size() {
+        if list.subrange.is_empty() && slot.usage == Usage::ShaderRead && bytes <= zeros.wgpu.size()
+        {
             return Ok(Input::Fixed(Bound::Place(Place::Buffer(Slice::new(&zeros, 0, bytes)))));
         }
         let element = self.private_buffer(node.entity, bytes, Source::Transient(Start::Zeroed));
-        if let Extent::Bytes(range) = &list.extent
+        if let Subrange::Bytes(range) = &list.subrange
             && !range.is_empty()
         {
             self.permit(&list, Usage::CopySource, Effect::Read, false)?;
-            let to = Region { extent: Extent::Bytes(0..range.end - range.start), ..element };
+            let to = Region { subrange: Subrange::Bytes(0..range.end - range.start), ..element };
             self.push(Op::Copy { from: list, to, pitch: Pitch::Tight });
         }
         Ok(Input::Region(element, slot.usage, slot.effect))

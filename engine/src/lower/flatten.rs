@@ -1,8 +1,11 @@
 //! Lists a graph's passes in program order, with groups opened and repeats written out.
 
-use super::{Lowerer, Pass};
-use crate::scene::{MAX_DEPTH, Node, Runs};
-use crate::{Result, error::fault, sync::Definition};
+use super::Lowerer;
+use crate::Result;
+use crate::components::{Definition, MAX_DEPTH};
+use crate::error::fault;
+use crate::ir::Pass;
+use crate::scene::{Node, Runs};
 use std::ops::Range;
 
 /// The most passes and groups in one frame, with each repetition counted.

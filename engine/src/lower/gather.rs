@@ -3,7 +3,7 @@
 //! Nothing orders the storage accesses of two draws in one render pass, so a pass is cut in two
 //! before a draw that shares a writable resource with an earlier one.
 
-use super::{Lowered, Op, Render, Step};
+use crate::ir::{Lowered, Op, Render, Step};
 use crate::shader::SlotKind;
 use heddle_graph::ResourceId;
 use rustc_hash::FxHashMap;
@@ -60,7 +60,7 @@ fn each_use(lowered: &Lowered, op: &Op, mut visit: impl FnMut(ResourceId, bool))
         visit(region.resource, usage.is_exclusive())
     });
     let Op::Draw(draw) = op else { return };
-    let bound = draw.kernel.interface.slots.iter().zip(&lowered.inputs[draw.inputs.clone()]);
+    let bound = draw.pipeline.interface.slots.iter().zip(&lowered.inputs[draw.inputs.clone()]);
     let storage = bound.filter(|(slot, _)| matches!(slot.kind, SlotKind::Storage { .. }));
     storage.filter_map(|(_, input)| input.region()).for_each(|region| visit(region.resource, true));
 }

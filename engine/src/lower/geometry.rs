@@ -1,14 +1,14 @@
 //! A draw's vertex, index and indirect buffers, and how much of them it draws.
 
 use super::render_pass::Canvas;
-use super::{Input, Inputs, Lowerer, Region};
+use super::{Inputs, Lowerer};
+use crate::Result;
 use crate::components::{DrawSettings, Vertices, View};
 use crate::error::{fault, list};
-use crate::form::{Extent, Form};
-use crate::gpu::{Counts, Geometry};
-use crate::portable::VertexLayout;
+use crate::gpu::{Counts, Geometry, VertexLayout};
+use crate::ir::{Input, Region};
+use crate::scene::{Node, ResourceDesc, Subrange};
 use crate::shader::{Link, Varying};
-use crate::{Result, scene::Node};
 use heddle_graph::{Effect, Usage};
 use naga::ScalarKind;
 use std::ops::Range;
@@ -49,10 +49,10 @@ impl Lowerer<'_> {
             vertices.push(self.add_geometry(link, inputs, region, Usage::Vertex)?);
         }
         if let Some((view, format)) = draw.indices {
-            self.store.gpu.check_indexed(draw.primitive.topology)?;
+            self.caps.check_indexed(draw.primitive.topology)?;
             let (region, len) = self.elements(view, Usage::Index, format.byte_size() as u64)?;
             if self.indices_that_must_start_a_buffer(draw).is_some()
-                && !matches!(region.extent, Extent::Bytes(Range { start: 0, .. }))
+                && !matches!(region.subrange, Subrange::Bytes(Range { start: 0, .. }))
             {
                 let error = fault!(
                     Unsupported,
@@ -105,15 +105,15 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn indices_that_must_start_a_buffer(&self, draw: &DrawSettings) -> Option<View> {
-        let is_affected = self.store.gpu.ignores_index_offset && draw.indirect.is_some();
+        let is_affected = self.caps.ignores_index_offset && draw.indirect.is_some();
         draw.indices.filter(|_| is_affected).map(|(view, _)| view)
     }
 
     /// A buffer, and how many whole elements of this size it holds.
     fn elements(&mut self, view: View, usage: Usage, stride: u64) -> Result<(Region, u32)> {
         let region = self.region(view)?;
-        let (Form::Buffer { element_bytes, .. }, Extent::Bytes(range)) =
-            (self.resource(&region).form, &region.extent)
+        let (ResourceDesc::Buffer { element_bytes, .. }, Subrange::Bytes(range)) =
+            (self.resource(&region).desc, &region.subrange)
         else {
             return Err(fault!(
                 Binding,

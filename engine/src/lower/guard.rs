@@ -1,16 +1,17 @@
 //! Puts a small kernel in front of each indirect dispatch or draw, to check its counts on the GPU.
 
-use super::{Input, Launch, Lowerer, Region, geometry::Reach};
+use super::Lowerer;
+use super::geometry::Reach;
 use crate::components::View;
-use crate::form::Extent;
+use crate::error::fault;
 use crate::gpu::{Bound, Place, Slice};
-use crate::{Error, Result, error::fault, scene::Node, shader::EntryKey, shader::Interface};
+use crate::ir::{DispatchSize, Input, Region};
+use crate::ir::{VERDICT_BYTES, VERDICTS_PER_PAGE};
+use crate::scene::{Node, Subrange};
+use crate::shader::{EntryKey, Interface};
+use crate::{Error, Result};
 use heddle_graph::{Effect, Usage};
 use std::ops::Range;
-
-/// Verdicts are bound one by one, so they lie at the strictest binding alignment.
-pub(crate) const VERDICT_BYTES: u64 = 256;
-pub(crate) const VERDICTS_PER_PAGE: usize = 256;
 
 const MAX_INDIRECT_DRAWS: u64 = 1 << 20;
 
@@ -42,17 +43,18 @@ impl Lowerer<'_> {
         threads_per_group: Option<u32>,
         interface: &Interface,
         inputs: &[Input],
-    ) -> Result<Option<(Launch, Option<Input>)>> {
+    ) -> Result<Option<(DispatchSize, Option<Input>)>> {
         let needed = if threads_per_group.is_some() { 4 } else { 12 };
         let Some((counts, range)) = self.counts(counts, needed)? else { return Ok(None) };
-        let counts = Region { extent: Extent::Bytes(range.start..range.start + needed), ..counts };
+        let counts =
+            Region { subrange: Subrange::Bytes(range.start..range.start + needed), ..counts };
         self.check_not_writable(&counts, "indirect counts", interface, inputs)?;
-        let request = [0, threads_per_group.unwrap_or(0), self.store.gpu.max_groups(), 0];
+        let request = [0, threads_per_group.unwrap_or(0), self.caps.max_groups(), 0];
         let checked = self.launch_guard(node, DISPATCH_GUARD, request, counts, 32)?;
-        let field = |range| Region { resource: checked.resource, extent: Extent::Bytes(range) };
+        let field = |range| Region { resource: checked.resource, subrange: Subrange::Bytes(range) };
         let grid =
             threads_per_group.map(|_| Input::Region(field(0..16), Usage::Uniform, Effect::Read));
-        Ok(Some((Launch::Indirect(field(16..28)), grid)))
+        Ok(Some((DispatchSize::Indirect(field(16..28)), grid)))
     }
 
     /// Returns the checked arguments and how many draws they are, or nothing if they are empty.
@@ -85,7 +87,7 @@ impl Lowerer<'_> {
         }
         self.check_not_writable(&arguments, "indirect counts", interface, inputs)?;
         let has_first_instance =
-            self.store.gpu.features.contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
+            self.caps.features.contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
         let flags = u32::from(is_indexed) << 16 | u32::from(has_first_instance) << 17;
         let request = [
             flags,
@@ -117,13 +119,13 @@ impl Lowerer<'_> {
 
     /// A view of at least `needed` bytes, or nothing if it is empty.
     fn counts(&mut self, view: View, needed: u64) -> Result<Option<(Region, Range<u64>)>> {
-        if !self.store.gpu.downlevel.contains(wgpu::DownlevelFlags::INDIRECT_EXECUTION) {
+        if !self.caps.downlevel.contains(wgpu::DownlevelFlags::INDIRECT_EXECUTION) {
             return Err(fault!(Unsupported, "this device has no indirect dispatches or draws"));
         }
         let counts = self.region(view)?;
-        match counts.extent.clone() {
-            Extent::Bytes(range) if range.is_empty() => Ok(None),
-            Extent::Bytes(range) if range.end - range.start >= needed => {
+        match counts.subrange.clone() {
+            Subrange::Bytes(range) if range.is_empty() => Ok(None),
+            Subrange::Bytes(range) if range.end - range.start >= needed => {
                 self.permit(&counts, Usage::ShaderRead, Effect::Read, false)?;
                 Ok(Some((counts, range)))
             }
@@ -144,9 +146,9 @@ impl Lowerer<'_> {
         mut counts: Region,
         checked_bytes: u64,
     ) -> Result<Region> {
-        if let Extent::Bytes(range) = &mut counts.extent {
+        if let Subrange::Bytes(range) = &mut counts.subrange {
             let past_aligned =
-                range.start % u64::from(self.store.gpu.limits.min_storage_buffer_offset_alignment);
+                range.start % u64::from(self.caps.limits.min_storage_buffer_offset_alignment);
             range.start -= past_aligned;
             request[0] |= past_aligned as u32 / 4;
         }
@@ -163,15 +165,15 @@ impl Lowerer<'_> {
             // Hidden from the planner, so that a guard is culled along with what it guards.
             Input::Fixed(Bound::Place(Place::Buffer(verdict))),
         ];
-        let module = self.store.compiler.built_in(guard);
+        let module = self.compiler.built_in(guard);
         let key = EntryKey {
             stage: naga::ShaderStage::Compute,
             name: None,
             special: None,
             folded: false,
         };
-        let entry = self.store.compiler.entry(node, &module, &key)?;
-        self.launch(node, &entry, inputs, Launch::Guard(index), 0)?;
+        let entry = self.compiler.entry(node, &module, &key)?;
+        self.launch(node, &entry, inputs, DispatchSize::Guard(index), 0)?;
         Ok(checked)
     }
 }

@@ -4,6 +4,7 @@
 //! command later.
 
 mod adapt;
+mod assumed;
 mod binding;
 mod blit;
 mod by_name;
@@ -18,109 +19,39 @@ mod gather;
 mod geometry;
 mod guard;
 mod hold_back;
-mod pass;
 mod render_pass;
 mod resources;
 mod reuse;
 mod shaders;
-mod stand_in;
-mod step;
 mod swap;
 mod transfer;
 mod zeroing;
 
+use crate::ir::{Input, Lowered, Op, Region, Source, Step};
 pub(crate) use dispatch::direct_groups;
-pub(crate) use guard::{VERDICT_BYTES, VERDICTS_PER_PAGE, over_limit};
-pub(crate) use pass::Pass;
+pub(crate) use guard::over_limit;
 pub(crate) use reuse::Salvage;
 pub(crate) use shaders::{Versions, shaders_of};
-pub(crate) use step::{DrawCall, Input, Launch, Op, Region, Render, Resource, Source, Step};
 
-use stand_in::Writes;
-
-use crate::form::Form;
+use crate::Result;
+use crate::components::Definition;
+use crate::error::fault;
 use crate::gpu::Object;
-use crate::scene::{Node, Scene, Watcher};
-use crate::{Result, error::fault, store::Class, store::Store, sync::Definition};
-use crate::{compile::Entry, shader::EntryKey};
-use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
+
+use crate::pipelines::Entry;
+use crate::scene::{Node, ResourceDesc, Scene, Watcher};
+use crate::shader::EntryKey;
+use crate::store::Store;
+use bevy_ecs::entity::{Entity, EntityHashMap};
 use heddle_graph::{Lane, ResourceId, Usage};
 use std::{ops::Range, sync::Arc};
 
 type Inputs = smallvec::SmallVec<[Input; 6]>;
 
-#[derive(Default)]
-pub(crate) struct Lowered {
-    pub passes: Vec<Pass>,
-    /// The graph and its groups.
-    groups: Vec<Entity>,
-    pub resources: Vec<Resource>,
-    pub inputs: Vec<Input>,
-    /// Step *n* is pass *n* of the planner's frame.
-    pub steps: Vec<Step>,
-    /// What each of the planner's classes of pooled resources is.
-    pub classes: Vec<Class>,
-    pub has_textures: bool,
-    /// The resources that need objects to themselves, such as those that callbacks get.
-    lent: EntityHashSet,
-    has_swaps: bool,
-    /// The shaders of the passes that weren't carried over.
-    pub shaders: Versions,
-    /// Whether some are not their entities' newest.
-    pub has_old_shaders: bool,
-    /// When a frame ends, the first of each pair takes the object that the second had.
-    pub moves: Vec<(Entity, Entity)>,
-    /// Every import that a pass names, supplied or not, and the form that it had.
-    pub imports: Vec<(Entity, Option<Form>)>,
-    /// The history resources that must not advance, since a pass that writes them doesn't run.
-    pub unfinished_history: Vec<Entity>,
-    /// The run-once passes and groups, each with the passes in it.
-    once: Vec<(Entity, Range<usize>)>,
-}
-
-impl Lowered {
-    /// The run-once passes and groups that this plan is the one run of.
-    pub fn finished_once(&self, plan: &heddle_graph::Plan) -> Vec<Entity> {
-        if self.once.is_empty() {
-            return Vec::new();
-        }
-        let (mut works, mut lacks_input) = (
-            self.passes.iter().map(|pass| pass.is_done_by_renaming).collect::<Vec<_>>(),
-            vec![false; self.passes.len()],
-        );
-        let is_idle = |step: &&Step| matches!(step.op, Op::Idle { .. });
-        self.steps.iter().filter(is_idle).for_each(|step| lacks_input[step.pass as usize] = true);
-        let live = plan.order.iter().map(|step| &self.steps[step.index()]);
-        live.filter(|step| !is_idle(step))
-            .flat_map(Step::passes)
-            .for_each(|pass| works[pass] = true);
-        // Work that is culled may be wanted again by a pass that is held back for now.
-        let any_held = self.passes.iter().any(|pass| pass.held);
-        let is_finished = |members: &Range<usize>| {
-            works[members.clone()].contains(&true)
-                || !any_held && !lacks_input[members.clone()].contains(&true)
-        };
-        self.once
-            .iter()
-            .filter(|(_, members)| is_finished(members))
-            .map(|(entity, _)| *entity)
-            .collect()
-    }
-
-    /// The indices of the passes that have steps, all of which the plan leaves out.
-    pub fn culled(&self, plan: &heddle_graph::Plan) -> impl Iterator<Item = usize> {
-        let mut is_culled = vec![false; self.passes.len()];
-        self.steps.iter().flat_map(Step::passes).for_each(|pass| is_culled[pass] = true);
-        plan.order
-            .iter()
-            .flat_map(|step| self.steps[step.index()].passes())
-            .for_each(|pass| is_culled[pass] = false);
-        (0..self.passes.len()).filter(move |&pass| is_culled[pass])
-    }
-}
-
 pub(crate) struct Lowerer<'a> {
     scene: &'a Scene,
+    caps: &'a crate::capabilities::Capabilities,
+    compiler: &'a mut crate::pipelines::Compiler,
     store: &'a mut Store,
     watcher: Watcher,
     imports: &'a [(Entity, Object)],
@@ -142,6 +73,8 @@ pub(crate) struct Lowerer<'a> {
 impl<'a> Lowerer<'a> {
     pub fn new(
         scene: &'a Scene,
+        caps: &'a crate::capabilities::Capabilities,
+        compiler: &'a mut crate::pipelines::Compiler,
         store: &'a mut Store,
         watcher: Watcher,
         imports: &'a [(Entity, Object)],
@@ -150,6 +83,8 @@ impl<'a> Lowerer<'a> {
         let (out, ids) = Default::default();
         Lowerer {
             scene,
+            caps,
+            compiler,
             store,
             watcher,
             imports,
@@ -307,7 +242,7 @@ impl<'a> Lowerer<'a> {
 
     fn lane_of(&self, op: &Op) -> Lane {
         // A download's target changes with each frame, so it can't be replayed.
-        let mut tracked = self.store.gpu.raw.is_none()
+        let mut tracked = self.caps.lane == Lane::Tracked
             || matches!(op, Op::Download(_) | Op::Render(_) | Op::Draw(_) | Op::Callback { .. });
         op.each_access(&self.out.inputs, |region, usage, _| {
             tracked |= self.needs_wgpu(region, usage)
@@ -317,12 +252,16 @@ impl<'a> Lowerer<'a> {
 
     fn needs_wgpu(&self, region: &Region, usage: Usage) -> bool {
         let resource = self.resource(region);
-        match (&resource.source, &resource.form) {
+        match (&resource.source, &resource.desc) {
             (Source::Import, _) => true,
-            (_, Form::Buffer { .. }) => false,
-            (Source::Fixed(crate::gpu::Object::Texture(it)), _) if it.raw.is_none() => true,
+            (_, ResourceDesc::Buffer { .. }) => false,
+            (Source::Fixed(crate::gpu::Object::Texture(it)), _) if it.lane() == Lane::Tracked => {
+                true
+            }
             (Source::Transient(_), _) if self.out.lent.contains(&resource.entity) => true,
-            (_, Form::Texture { shape, .. }) => !shape.is_copyable() && usage != Usage::ShaderRead,
+            (_, ResourceDesc::Texture { shape, .. }) => {
+                !shape.is_copyable() && usage != Usage::ShaderRead
+            }
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Lowers a render pass's targets. Its draws are lowered one by one, and gathered afterwards.
 
-use super::{Input, Lowerer, Op, Region, Render};
+use super::Lowerer;
+use crate::Result;
 use crate::components::{RenderPass, TextureShape, View};
-use crate::form::{Extent, Form};
+use crate::error::fault;
 use crate::gpu::{Attachment, Targets};
-use crate::{Result, error::fault};
+use crate::ir::{Input, Op, Region, Render};
+use crate::scene::{ResourceDesc, Subrange};
 use heddle_graph::{Effect, Usage};
 use wgpu::{TextureDimension, TextureFormat, TextureFormatFeatureFlags, TextureUsages};
 
@@ -83,8 +85,8 @@ impl Lowerer<'_> {
     fn target(&mut self, view: View, is_depth: bool) -> Result<Region> {
         let region = self.region(view)?;
         let name = || self.label(&region);
-        let (Form::Texture { shape, .. }, Extent::Texels { mips, layers }) =
-            (self.resource(&region).form, &region.extent)
+        let (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) =
+            (self.resource(&region).desc, &region.subrange)
         else {
             return Err(fault!(Binding, "{} is a buffer, so it can't be drawn into", name()));
         };
@@ -97,7 +99,7 @@ impl Lowerer<'_> {
             ));
         }
         if shape.dimension != TextureDimension::D2
-            || !region.extent.is_empty() && (mips.len(), layers.len()) != (1, 1)
+            || !region.subrange.is_empty() && (mips.len(), layers.len()) != (1, 1)
         {
             let error = fault!(
                 Binding,
@@ -141,8 +143,7 @@ impl Lowerer<'_> {
                     );
                 }
                 if !self
-                    .store
-                    .gpu
+                    .caps
                     .format_features(format)
                     .flags
                     .contains(TextureFormatFeatureFlags::MULTISAMPLE_RESOLVE)
@@ -163,9 +164,9 @@ impl Lowerer<'_> {
 
     /// Where the driver ignores a resolve's view, the result is copied into place.
     fn check_resolve_view(&self, target: &Region) -> Result<()> {
-        match (self.resource(target).form, &target.extent) {
-            (Form::Texture { usage, .. }, Extent::Texels { mips, layers })
-                if self.store.gpu.ignores_resolve_view
+        match (self.resource(target).desc, &target.subrange) {
+            (ResourceDesc::Texture { usage, .. }, Subrange::Texels { mips, layers })
+                if self.caps.ignores_resolve_view
                     && (mips.start, layers.start) != (0, 0)
                     && !usage.contains(TextureUsages::COPY_DST) =>
             {
@@ -181,7 +182,7 @@ impl Lowerer<'_> {
     }
 
     fn check_color_limits(&self, targets: &Targets<Region>) -> Result<()> {
-        let limits = &self.store.gpu.limits;
+        let limits = &self.caps.limits;
         let bytes = targets.colors.iter().map(|it| self.format(&it.target)).fold(
             0,
             |bytes: u32, format| {
@@ -202,14 +203,14 @@ impl Lowerer<'_> {
     }
 
     fn shape(&self, target: &Region) -> TextureShape {
-        match self.resource(target).form {
-            Form::Texture { shape, .. } => shape,
-            Form::Buffer { .. } => unreachable!("`target` refuses buffers"),
+        match self.resource(target).desc {
+            ResourceDesc::Texture { shape, .. } => shape,
+            ResourceDesc::Buffer { .. } => unreachable!("`target` refuses buffers"),
         }
     }
 
     fn target_size(&self, target: &Region) -> [u32; 2] {
-        let Extent::Texels { mips, .. } = &target.extent else { return [0, 0] };
+        let Subrange::Texels { mips, .. } = &target.subrange else { return [0, 0] };
         let size = self.shape(target).extent(mips.start, 1);
         [size.width, size.height]
     }

@@ -1,11 +1,12 @@
 //! Gives each resource that a graph uses an index, and each view a region.
 
-use super::{Lowerer, Region, Resource, Source};
-use crate::components::{Lifetime, Start, View};
-use crate::form::Form;
+use super::Lowerer;
+use crate::Result;
+use crate::components::{Definition, Lifetime, Start, View};
+use crate::error::fault;
 use crate::gpu::Object;
-use crate::scene::Node;
-use crate::{Result, error::fault, sync::Definition};
+use crate::ir::{Region, Resource, Source};
+use crate::scene::{Node, ResourceDesc};
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, ResourceId, Usage};
 use wgpu::{BufferUsages, TextureUsages};
@@ -19,7 +20,10 @@ impl Lowerer<'_> {
                 .describe(located.node, located.previous)
                 .map(|it| self.add_named(it, located.previous))?,
         };
-        Ok(Region { resource, extent: self.out.resources[resource.index()].form.extent(&located)? })
+        Ok(Region {
+            resource,
+            subrange: self.out.resources[resource.index()].desc.subrange(&located)?,
+        })
     }
 
     /// A region for a copy, a clear or a readback.
@@ -54,7 +58,7 @@ impl Lowerer<'_> {
     ) -> Result<()> {
         self.check_effect(region, effect)?;
         let resource = self.resource(region);
-        if matches!(resource.form, Form::Texture { usage, .. } if usage.contains(TextureUsages::TRANSIENT_ATTACHMENT))
+        if matches!(resource.desc, ResourceDesc::Texture { usage, .. } if usage.contains(TextureUsages::TRANSIENT_ATTACHMENT))
         {
             return Err(fault!(
                 Import,
@@ -77,11 +81,11 @@ impl Lowerer<'_> {
             Usage::CopySource => (BufferUsages::COPY_SRC, TextureUsages::COPY_SRC),
             Usage::CopyTarget => (BufferUsages::COPY_DST, TextureUsages::COPY_DST),
         };
-        let lacking = match resource.form {
-            Form::Buffer { usage, .. } => {
+        let lacking = match resource.desc {
+            ResourceDesc::Buffer { usage, .. } => {
                 (for_buffer - usage).iter_names().next().map(|(name, _)| name)
             }
-            Form::Texture { usage, .. } => {
+            ResourceDesc::Texture { usage, .. } => {
                 (for_texture - usage).iter_names().next().map(|(name, _)| name)
             }
         };
@@ -101,14 +105,15 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn private_buffer(&mut self, pass: Entity, bytes: u64, source: Source) -> Region {
-        let form = Form::Buffer { bytes, element_bytes: 1, usage: self.store.gpu.buffer_usage() };
-        self.private(pass, form, source)
+        let desc =
+            ResourceDesc::Buffer { bytes, element_bytes: 1, usage: self.caps.buffer_usage() };
+        self.private(pass, desc, source)
     }
 
     /// All of a new resource that only this pass uses.
-    pub(super) fn private(&mut self, pass: Entity, form: Form, source: Source) -> Region {
-        let resource = self.add(Resource { entity: pass, form, source, is_relative: false });
-        Region { resource, extent: form.whole() }
+    pub(super) fn private(&mut self, pass: Entity, desc: ResourceDesc, source: Source) -> Region {
+        let resource = self.add(Resource { entity: pass, desc, source, is_relative: false });
+        Region { resource, subrange: desc.whole() }
     }
 
     pub(super) fn resource(&self, region: &Region) -> &Resource {
@@ -135,21 +140,21 @@ impl Lowerer<'_> {
     }
 
     fn describe(&mut self, node: &Node, previous: bool) -> Result<Resource> {
-        let (form, lifetime) = match node.definition {
+        let (desc, lifetime) = match node.definition {
             Definition::Import(_) => (self.import(node)?, None),
-            _ => Form::declared(node, self.scene, self.watcher, &self.store.gpu)
-                .map(|(form, lifetime)| (form, Some(lifetime)))?,
+            _ => ResourceDesc::declared(node, self.scene, self.watcher, self.caps)
+                .map(|(desc, lifetime)| (desc, Some(lifetime)))?,
         };
         if previous && lifetime != Some(Lifetime::History) {
             let error = fault!(WrongEntity, "{node} doesn't keep its previous frame");
             return Err(error.help("declare it with `history`"));
         }
         let source = match lifetime {
-            _ if form.bytes() == 0 => Source::Empty,
+            _ if desc.bytes() == 0 => Source::Empty,
             None => Source::Import,
             Some(Lifetime::Transient(start)) => Source::Transient(start),
             Some(lifetime) => {
-                let object = self.store.persistent(node, form, lifetime)?;
+                let object = self.store.persistent(node, desc, lifetime)?;
                 match lifetime {
                     Lifetime::History => Source::History { previous },
                     _ if self.store.is_swapped(node.entity) => Source::Swapped,
@@ -162,21 +167,21 @@ impl Lowerer<'_> {
             Definition::Texture(texture) => texture.relative.is_some(),
             _ => false,
         };
-        Ok(Resource { entity: node.entity, form, source, is_relative })
+        Ok(Resource { entity: node.entity, desc, source, is_relative })
     }
 
-    fn import(&mut self, node: &Node) -> Result<Form> {
+    fn import(&mut self, node: &Node) -> Result<ResourceDesc> {
         let object = self
             .imports
             .iter()
             .find(|(entity, _)| *entity == node.entity)
             .map(|(_, object)| object);
-        let form = object.map(Form::of_import);
-        self.out.imports.push((node.entity, form));
+        let desc = object.map(ResourceDesc::of_import);
+        self.out.imports.push((node.entity, desc));
         if matches!(object, Some(Object::Buffer(buffer)) if buffer.wgpu.size() % 4 != 0) {
             return Err(fault!(Import, "the size of {node} is not a multiple of 4"));
         }
-        form.ok_or_else(|| {
+        desc.ok_or_else(|| {
             fault!(Import, "the import {node} was not supplied")
                 .help("pass its buffer or texture to `record`")
         })

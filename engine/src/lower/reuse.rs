@@ -2,8 +2,9 @@
 //! changed. An edit to a large graph, or a shader that becomes ready, then checks only the passes
 //! that it affects.
 
-use super::{Input, Launch, Lowered, Lowerer, Op, Pass, Region, Source};
+use super::Lowerer;
 use crate::Error;
+use crate::ir::{DispatchSize, Input, Lowered, Op, Pass, Region, Source};
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
 use heddle_graph::ResourceId;
 use std::ops::Range;
@@ -50,7 +51,7 @@ impl Salvage {
 
         let mut steps = EntityHashMap::with_capacity(old.steps.len());
         for (index, step) in old.steps.iter().enumerate() {
-            let Op::Dispatch { launch: Launch::Direct(_), .. } = step.op else { continue };
+            let Op::Dispatch { size: DispatchSize::Direct(_), .. } = step.op else { continue };
             let pass = &old.passes[step.pass as usize];
             let mut is_reusable = !pass.shader.is_some_and(|shader| changes.include(shader))
                 && is_plain[step.pass as usize];
@@ -108,9 +109,9 @@ impl Lowerer<'_> {
         let Some(&index) = salvage.steps.get(&pass) else { return false };
         let step = &mut salvage.old.steps[index];
         let (lane, op) = (step.lane, std::mem::replace(&mut step.op, Op::Idle { inputs: 0..0 }));
-        let Op::Dispatch { kernel, inputs, immediates, launch } = op else { return false };
+        let Op::Dispatch { pipeline, inputs, immediates, size: launch } = op else { return false };
         let inputs = self.carry_inputs(inputs, salvage);
-        self.push_in(lane, Op::Dispatch { kernel, inputs, immediates, launch });
+        self.push_in(lane, Op::Dispatch { pipeline, inputs, immediates, size: launch });
         true
     }
 
@@ -118,7 +119,7 @@ impl Lowerer<'_> {
     pub(super) fn keep_waiting(&mut self, pass: Entity, salvage: &mut Salvage) -> Option<Error> {
         let old = &mut salvage.old.passes[*salvage.waiting.get(&pass)?];
         let is_unfinished =
-            |it: &mut Error| it.awaited_job().is_some_and(|job| self.store.compiler.awaits(job));
+            |it: &mut Error| it.awaited_job().is_some_and(|job| self.compiler.awaits(job));
         let (pending, stand_in) = (old.fault.take_if(is_unfinished)?, old.stand_in.clone());
         self.out.passes[self.pass as usize].writes = old.writes;
         let inputs = self.carry_inputs(stand_in, salvage);
@@ -132,14 +133,14 @@ impl Lowerer<'_> {
         for input in &salvage.old.inputs[inputs] {
             let input = match input {
                 Input::Fixed(bound) => Input::Fixed(bound.clone()),
-                Input::Region(Region { resource, extent }, usage, effect) => {
+                Input::Region(Region { resource, subrange }, usage, effect) => {
                     let resource = *salvage.new_ids[resource.index()].get_or_insert_with(|| {
                         let old = &salvage.old.resources[resource.index()];
                         let previous = matches!(old.source, Source::History { previous: true });
                         self.id_of(old.entity, previous)
                             .unwrap_or_else(|| self.add_named(old.clone(), previous))
                     });
-                    Input::Region(Region { resource, extent: extent.clone() }, *usage, *effect)
+                    Input::Region(Region { resource, subrange: subrange.clone() }, *usage, *effect)
                 }
             };
             self.out.inputs.push(input);

@@ -1,9 +1,10 @@
 //! Which version of each shader a lowering uses, and how its passes fared with it.
 
 use super::Lowerer;
-use crate::compile::{Entry, ModuleJob};
+use crate::components::Definition;
+use crate::pipelines::{Entry, ModuleJob};
 use crate::shader::{EntryKey, Module};
-use crate::{Error, Result, sync::Definition};
+use crate::{Error, Result};
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ pub(crate) type Versions = EntityHashMap<ModuleJob>;
 impl Lowerer<'_> {
     pub(super) fn entry(&mut self, shader: Entity, key: &EntryKey) -> Result<Arc<Entry>> {
         // What runs only once should run with the newest.
-        if self.out.passes[self.pass as usize].is_once && self.store.compiler.is_reloading(shader) {
+        if self.out.passes[self.pass as usize].is_once && self.compiler.is_reloading(shader) {
             self.scene.watch(shader, self.watcher)?;
             return Err(Error::pending());
         }
@@ -23,25 +24,24 @@ impl Lowerer<'_> {
             return Ok(entry.clone());
         }
         let (node, module) = (self.scene.watch(shader, self.watcher)?, self.version(shader)?);
-        let entry = self.store.compiler.entry(node, &module, key)?;
+        let entry = self.compiler.entry(node, &module, key)?;
         self.last_entry = Some((shader, key.clone(), entry.clone()));
         Ok(entry)
     }
 
     pub(super) fn module(&mut self, shader: Entity) -> Result<Arc<Module>> {
         let (node, module) = (self.scene.watch(shader, self.watcher)?, self.version(shader)?);
-        Ok(self.store.compiler.module(node, &module)?.module.clone())
+        Ok(self.compiler.module(node, &module)?.module.clone())
     }
 
     /// A pass that doesn't suit a shader's old version may suit the one that is on its way.
     pub(super) fn excuse(&self, definition: &Definition, error: Error) -> Error {
-        let is_reloading =
-            shaders_of(definition).any(|shader| self.store.compiler.is_reloading(shader));
+        let is_reloading = shaders_of(definition).any(|shader| self.compiler.is_reloading(shader));
         if is_reloading { Error::pending() } else { error }
     }
 
     fn version(&mut self, shader: Entity) -> Result<ModuleJob> {
-        let newest = self.store.compiler.version(self.scene.watch(shader, self.watcher)?)?;
+        let newest = self.compiler.version(self.scene.watch(shader, self.watcher)?)?;
         let version = self.pinned.get(&shader).cloned().unwrap_or(newest);
         self.out.shaders.insert(shader, version.clone());
         Ok(version)

@@ -1,9 +1,11 @@
 //! Carries out swaps by renaming: after one, each step names the other resource's memory.
 
-use super::{Input, Lowered, Lowerer, Op, Region, Source};
+use super::Lowerer;
+use crate::Result;
 use crate::components::{Lifetime, Swap, View};
-use crate::form::Form;
-use crate::{Result, error::fault};
+use crate::error::fault;
+use crate::ir::{Input, Lowered, Op, Region, Source};
+use crate::scene::ResourceDesc;
 use heddle_graph::ResourceId;
 
 impl Lowerer<'_> {
@@ -12,22 +14,22 @@ impl Lowerer<'_> {
             self.scene.watch(swap.0[0], self.watcher)?,
             self.scene.watch(swap.0[1], self.watcher)?,
         ];
-        let declared = |node| Form::declared(node, self.scene, self.watcher, &self.store.gpu);
-        let ((form, lifetime), (other_form, other_lifetime)) =
+        let declared = |node| ResourceDesc::declared(node, self.scene, self.watcher, self.caps);
+        let ((desc, lifetime), (other_desc, other_lifetime)) =
             (declared(first)?, declared(second)?);
         if lifetime != other_lifetime || matches!(lifetime, Lifetime::History | Lifetime::Exported)
         {
             let error = fault!(WrongEntity, "{first} and {second} can't be swapped");
             return Err(error.help("make both persistent, or both the same kind of transient"));
         }
-        if form.layout(&form.whole()) != other_form.layout(&other_form.whole()) {
+        if desc.layout(&desc.whole()) != other_desc.layout(&other_desc.whole()) {
             return Err(fault!(
                 Size,
                 "{first} and {second} can't be swapped, since they differ in size or format"
             ));
         }
         let pair = [self.region(View::of(first.entity))?, self.region(View::of(second.entity))?];
-        if form.bytes() > 0 {
+        if desc.bytes() > 0 {
             self.out.has_swaps = true;
             self.push(Op::Swap(pair.map(|region| region.resource)));
         }

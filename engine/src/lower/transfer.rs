@@ -1,10 +1,13 @@
 //! Lowers copies, clears, uploads and readbacks.
 
-use super::{Input, Lowerer, Op, Region, Source};
+use super::Lowerer;
+use crate::Result;
+use crate::capabilities::CopyTo;
 use crate::components::{Clear, CopyPass, Upload, View};
-use crate::form::{Extent, Form};
-use crate::gpu::{CopyTo, Layout, Object, Pitch};
-use crate::{Result, error::fault, scene::Node};
+use crate::error::fault;
+use crate::gpu::{Layout, Object, Pitch};
+use crate::ir::{Input, Op, Region, Source};
+use crate::scene::{Node, ResourceDesc, Subrange};
 use heddle_graph::{Effect, Usage};
 
 impl Lowerer<'_> {
@@ -12,13 +15,13 @@ impl Lowerer<'_> {
         let from = self.transferable(copy.source, Usage::CopySource)?;
         let to = self.transferable(copy.target, Usage::CopyTarget)?;
         self.check_copy(&from, &to)?;
-        let is_to_buffer = matches!(to.extent, Extent::Bytes(_));
+        let is_to_buffer = matches!(to.subrange, Subrange::Bytes(_));
         self.check_copy_source(&from, if is_to_buffer { CopyTo::Buffer } else { CopyTo::Texture })?;
         let pitch = Pitch::Tight;
-        match &from.extent {
-            extent if extent.is_empty() => {}
+        match &from.subrange {
+            subrange if subrange.is_empty() => {}
             // Vulkan refuses only an overlap, but wgpu refuses any copy within one buffer.
-            Extent::Bytes(range) if from.resource == to.resource => {
+            Subrange::Bytes(range) if from.resource == to.resource => {
                 let between = self.scratch(node.entity, range.end - range.start);
                 self.push(Op::Copy { from, to: between.clone(), pitch });
                 self.push(Op::Copy { from: between, to, pitch });
@@ -30,8 +33,10 @@ impl Lowerer<'_> {
 
     pub(super) fn clear(&mut self, clear: &Clear) -> Result<()> {
         let target = self.region(clear.0)?;
-        let usage = match self.resource(&target).form {
-            Form::Texture { shape, .. } if !shape.has_plain_colour() && !shape.has_only_depth() => {
+        let usage = match self.resource(&target).desc {
+            ResourceDesc::Texture { shape, .. }
+                if !shape.has_plain_colour() && !shape.has_only_depth() =>
+            {
                 return Err(fault!(
                     Unsupported,
                     "{} is {:?}, which can't be cleared",
@@ -39,11 +44,11 @@ impl Lowerer<'_> {
                     shape.format
                 ));
             }
-            Form::Texture { shape, .. } if !shape.is_copyable() => Usage::Attachment,
+            ResourceDesc::Texture { shape, .. } if !shape.is_copyable() => Usage::Attachment,
             _ => Usage::CopyTarget,
         };
         self.permit(&target, usage, Effect::Overwrite, false)?;
-        if !target.extent.is_empty() {
+        if !target.subrange.is_empty() {
             let pattern = self.store.pattern(0)?;
             self.push(Op::Fill { target, pattern });
         }
@@ -52,16 +57,16 @@ impl Lowerer<'_> {
 
     pub(super) fn upload(&mut self, node: &Node, upload: &Upload) -> Result<()> {
         let mut to = self.transferable(upload.target, Usage::CopyTarget)?;
-        let (form, target) =
-            (self.resource(&to).form, self.scene.locate(upload.target, self.watcher)?);
-        to.extent = form.filled_by(target.node, to.extent, upload.data.len())?;
-        if to.extent.is_empty() {
+        let (desc, target) =
+            (self.resource(&to).desc, self.scene.locate(upload.target, self.watcher)?);
+        to.subrange = desc.filled_by(target.node, to.subrange, upload.data.len())?;
+        if to.subrange.is_empty() {
             // No data is no mistake, so passes that read the target aren't at fault either.
-            let whole = Region { resource: to.resource, extent: form.extent(&target)? };
+            let whole = Region { resource: to.resource, subrange: desc.subrange(&target)? };
             self.idle(smallvec::smallvec![Input::Region(whole, Usage::CopyTarget, Effect::Write)]);
             return Ok(());
         }
-        let layout = form.layout(&to.extent);
+        let layout = desc.layout(&to.subrange);
         let bytes = layout.staged_bytes();
         let buffer = self.store.upload(node.entity, layout, &upload.data)?;
         let from = self.private_buffer(node.entity, bytes, Source::Fixed(Object::Buffer(buffer)));
@@ -71,21 +76,21 @@ impl Lowerer<'_> {
 
     pub(super) fn readback(&mut self, view: View) -> Result<()> {
         let source = self.transferable(view, Usage::CopySource)?;
-        self.resource(&source).form.check_readable(self.label(&source))?;
+        self.resource(&source).desc.check_readable(self.label(&source))?;
         self.check_copy_source(&source, CopyTo::Host { first_slice: 0 })?;
-        self.store.stageable(&self.resource(&source).form.layout(&source.extent))?;
+        self.store.stageable(&self.resource(&source).desc.layout(&source.subrange))?;
         self.push(Op::Download(source));
         Ok(())
     }
 
     fn check_copy_source(&self, source: &Region, to: CopyTo) -> Result<()> {
         let name = std::fmt::from_fn(|f| f.write_str(&self.label(source)));
-        self.store.gpu.check_copy_source(name, &self.resource(source).form, to)
+        self.caps.check_copy_source(name, self.resource(source).desc.shape(), to)
     }
 
     fn check_copy(&self, from: &Region, to: &Region) -> Result<()> {
         let [source, target] =
-            [from, to].map(|region| self.resource(region).form.layout(&region.extent));
+            [from, to].map(|region| self.resource(region).desc.layout(&region.subrange));
         let mismatch = |what: String| {
             let (from, to) = (self.label(from), self.label(to));
             Err(fault!(Size, "can't copy {from} to {to}: {what}"))
@@ -104,7 +109,7 @@ impl Lowerer<'_> {
                 ));
             }
         }
-        match (&source, &target, &from.extent, &to.extent) {
+        match (&source, &target, &from.subrange, &to.subrange) {
             (
                 Layout::Texels { shape: a, mips: a_mips, layers: a_layers },
                 Layout::Texels { shape: b, mips, layers },
@@ -140,8 +145,8 @@ impl Lowerer<'_> {
                     ));
                 }
             }
-            (Layout::Texels { shape, .. }, _, _, Extent::Bytes(range))
-            | (_, Layout::Texels { shape, .. }, Extent::Bytes(range), _)
+            (Layout::Texels { shape, .. }, _, _, Subrange::Bytes(range))
+            | (_, Layout::Texels { shape, .. }, Subrange::Bytes(range), _)
                 if !range.start.is_multiple_of(shape.texel_bytes().into()) =>
             {
                 return mismatch(format!(

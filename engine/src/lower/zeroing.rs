@@ -1,9 +1,10 @@
 //! Adds the fills that start transients: zeros wherever a pass would otherwise read what other
 //! transients left in their memory, and poison if that is asked for.
 
+use super::Lowerer;
 use super::coverage::Coverage;
-use super::{Lowered, Lowerer, Op, Region, Resource, Source, Step};
 use crate::components::Start;
+use crate::ir::{Lowered, Op, Region, Resource, Source, Step};
 use crate::{POISON, Result};
 use heddle_graph::Effect;
 
@@ -49,7 +50,7 @@ impl Lowerer<'_> {
             poison,
             is_zeroed,
             is_started: vec![false; resources.len()],
-            is_written: resources.iter().map(|it| Coverage::new(&it.form, false)).collect(),
+            is_written: resources.iter().map(|it| Coverage::new(&it.desc, false)).collect(),
         };
         // Each with the index of the step that it goes before.
         let mut fills = Vec::new();
@@ -84,12 +85,12 @@ impl Progress<'_> {
     fn clear_unwritten_targets(&self, op: &mut Op) {
         let Op::Render(render) = op else { return };
         for attachment in render.targets.attachments_mut() {
-            let Region { resource, extent } = &attachment.target;
-            let (Resource { source, form, .. }, is_written) =
+            let Region { resource, subrange } = &attachment.target;
+            let (Resource { source, desc, .. }, is_written) =
                 (&self.resources[resource.index()], &self.is_written[resource.index()]);
             if matches!(source, Source::Transient(Start::Unwritten))
                 && !self.is_zeroed[resource.index()]
-                && !is_written.any(form, extent, |it| it)
+                && !is_written.any(desc, subrange, |it| it)
             {
                 attachment.clear.get_or_insert([0f64.to_bits(); 4]);
             }
@@ -99,14 +100,14 @@ impl Progress<'_> {
     /// Calls `fill` with each region that must be filled before this access, and the word for it.
     fn access(&mut self, region: &Region, effect: Effect, mut fill: impl FnMut(Region, u32)) {
         let (resource, index) = (region.resource, region.resource.index());
-        let Resource { source: Source::Transient(start), form, .. } = &self.resources[index] else {
+        let Resource { source: Source::Transient(start), desc, .. } = &self.resources[index] else {
             return;
         };
         let is_first = !std::mem::replace(&mut self.is_started[index], true);
         let is_zeroed = self.is_zeroed[index];
         if is_first && (is_zeroed || self.poison) {
             let word = if is_zeroed { 0 } else { POISON };
-            fill(Region { resource, extent: form.whole() }, word);
+            fill(Region { resource, subrange: desc.whole() }, word);
         }
         // To only read bytes that nothing wrote is likely a mistake, which poison is there to show.
         if self.poison && effect == Effect::Read {
@@ -115,13 +116,13 @@ impl Progress<'_> {
         let is_written = &mut self.is_written[index];
         if is_zeroed
             || *start != Start::Unwritten
-            || !is_written.any(form, &region.extent, |it| !it)
+            || !is_written.any(desc, &region.subrange, |it| !it)
         {
             return;
         }
-        form.each_span(&region.extent, |span| {
+        desc.each_span(&region.subrange, |span| {
             for (gap, _) in is_written.pieces(&span).filter(|it| effect.reads() && !it.1) {
-                form.each_extent(gap, |extent| fill(Region { resource, extent }, 0));
+                desc.each_subrange(gap, |subrange| fill(Region { resource, subrange }, 0));
             }
             is_written.set(span, true);
         });

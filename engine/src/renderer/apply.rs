@@ -1,13 +1,12 @@
 //! Applies a world's changes, each at the lowest level that can deal with it.
 
 use super::{GraphState, Renderer};
-use crate::components::{Dispatch, Lifetime};
-use crate::scene::Runs;
-use crate::sync::{Changes, Definition};
+use crate::components::{Definition, Dispatch, Lifetime};
+use crate::scene::{Changes, Runs};
 use bevy_ecs::entity::Entity;
 
 impl Renderer {
-    /// Takes in what [`sync`](crate::sync) found. Faults show when a graph is next recorded.
+    /// Takes in what [`sync`](crate::scene) found. Faults show when a graph is next recorded.
     pub fn apply(&mut self, changes: Changes) {
         puffin::profile_function!();
         for (entity, definition) in changes.definitions {
@@ -75,10 +74,10 @@ impl Renderer {
                 self.scene.get(entity).is_some_and(|node| node.runs == Runs::Always)
             }
             (Definition::Shader(_), Definition::Shader(new)) => {
-                self.scene.get(entity).is_some_and(|node| self.store.compiler.reload(node, new))
+                self.scene.get(entity).is_some_and(|node| self.compiler.reload(node, new))
             }
             (Definition::Dispatch(old), Definition::Dispatch(new)) => {
-                let limit = self.store.gpu.max_groups();
+                let limit = self.gpu.caps.max_groups();
                 let resize =
                     |state: &mut GraphState| state.resize(&self.scene, entity, &new.size, limit);
                 differs_in_size_at_most(old, new) && self.graphs.values_mut().any(resize)
@@ -98,6 +97,7 @@ impl Renderer {
             }
             _ => {
                 self.store.release(entity, &old);
+                self.compiler.release(entity);
                 false
             }
         };
@@ -110,11 +110,14 @@ impl Renderer {
         self.store.arena.remove(entity);
         let Some(node) = self.scene.get(entity) else { return };
         self.store.release(entity, &node.definition);
+        if matches!(node.definition, Definition::Shader(_)) {
+            self.compiler.release(entity);
+        }
         if matches!(node.definition, Definition::Graph(_)) {
             self.graphs.remove(&entity);
         }
         self.scene.remove(entity);
-        self.upkeep.unsettle();
+        self.eviction.request();
     }
 }
 

@@ -1,12 +1,14 @@
 //! A graph in one state, ready to record, and the changes that it can take in place.
 
-use super::program::{Builder, Caches, Home, Program};
 use crate::components::Size;
-use crate::form::Form;
 use crate::gpu::Object;
-use crate::lower::{Launch, Lowered, Op, Source, direct_groups};
-use crate::scene::{Scene, Watcher};
-use crate::{Error, ErrorKind, GpuTiming, Options, Report, Result, store::Store, workers::Workers};
+use crate::ir::{DispatchSize, Lowered, Op, Source};
+use crate::lower::direct_groups;
+use crate::program::{Allocation, Builder, Caches, Program};
+use crate::scene::{ResourceDesc, Scene, Watcher};
+use crate::store::Store;
+use crate::util::ThreadPool;
+use crate::{Error, ErrorKind, GpuTiming, Options, Report, Result};
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use heddle_graph::{Effect, PassId, Plan};
 use smallvec::SmallVec;
@@ -17,11 +19,20 @@ pub(super) struct Workshop<'a> {
     pub scene: &'a mut Scene,
     pub store: &'a mut Store,
     pub caches: &'a mut Caches,
-    pub workers: &'a mut Workers,
+    pub workers: &'a ThreadPool,
+    pub gpu: &'a crate::gpu::Gpu,
+    pub compiler: &'a mut crate::pipelines::Compiler,
+    pub plans: &'a mut u64,
     pub options: &'a Options,
     pub imports: &'a [(Entity, Object)],
     /// Whether to wait for shaders.
     pub waits: bool,
+}
+
+impl Workshop<'_> {
+    pub fn collect_shaders(&mut self, waits: bool) {
+        self.compiler.collect(waits).into_iter().for_each(|shader| self.scene.touch(shader));
+    }
 }
 
 pub(super) struct Compiled {
@@ -66,7 +77,7 @@ impl Compiled {
             switches: shop.scene.switches(watcher),
             awaits: (lowered.has_old_shaders
                 || lowered.passes.iter().any(|pass| pass.is_pending()))
-            .then_some(shop.store.compiler.progress),
+            .then_some(shop.compiler.progress),
             is_starved: report.faults.iter().any(|fault| fault.kind() == ErrorKind::OutOfMemory),
             report,
             once: lowered.finished_once(&plan),
@@ -91,24 +102,30 @@ impl Compiled {
         self.lowered
             .imports
             .iter()
-            .all(|&(entity, form)| import(imports, entity).map(Form::of_import) == form)
+            .all(|&(entity, desc)| import(imports, entity).map(ResourceDesc::of_import) == desc)
     }
 
     fn build(&mut self, shop: &mut Workshop) -> Result<()> {
-        let mut homes = vec![None; self.lowered.resources.len()];
+        let mut allocations = vec![None; self.lowered.resources.len()];
         for &(resource, _) in &self.volatile {
-            homes[resource] = self.volatile_home(resource, shop);
+            allocations[resource] = self.volatile_allocation(resource, shop);
         }
-        let is_large = super::encode::raw_threads(self.plan.order.len(), shop.workers) > 1;
-        let helpers = (is_large && shop.options.replay).then_some(&mut *shop.workers);
+        let is_large = crate::gpu::raw_threads(self.plan.order.len(), shop.workers) > 1;
+        let helpers = (is_large && shop.options.replay).then_some(shop.workers);
         let mut builder = Builder {
             scene: shop.scene,
             lowered: &self.lowered,
+            gpu: shop.gpu,
             store: shop.store,
             caches: shop.caches,
             helpers,
         };
-        self.program = builder.build(&self.plan, homes, shop.options)?;
+        self.program = builder.build(
+            &self.plan,
+            allocations,
+            shop.options.gpu_timing,
+            shop.options.budget.is_none(),
+        )?;
         self.timing = shop.options.gpu_timing;
         self.heaps = shop.store.transients.generation;
         self.outdated.clear();
@@ -135,8 +152,10 @@ impl Compiled {
     pub fn resize(&mut self, pass: Entity, size: &Size, limit: u32) -> bool {
         let Lowered { steps, passes, .. } = &mut self.lowered;
         let is_plain = |op: &Op| {
-            let Op::Dispatch { kernel, launch: Launch::Direct(_), .. } = op else { return false };
-            !kernel.interface.is_folded() && !op.does_nothing()
+            let Op::Dispatch { pipeline, size: DispatchSize::Direct(_), .. } = op else {
+                return false;
+            };
+            !pipeline.interface.is_folded() && !op.does_nothing()
         };
         let direct = self.direct.get_or_insert_with(|| {
             let mut direct = EntityHashMap::<SmallVec<_>>::default();
@@ -147,17 +166,17 @@ impl Compiled {
             direct
         });
         let Some(rounds) = direct.get(&pass) else { return false };
-        let Op::Dispatch { kernel, .. } = &steps[rounds[0].index()].op else { return false };
+        let Op::Dispatch { pipeline, .. } = &steps[rounds[0].index()].op else { return false };
         // A dispatch of nothing writes nothing, which matters to culling and to history.
         let within_limit =
             |groups: &[u32; 3]| groups.iter().all(|count| (1..=limit).contains(count));
-        let Some(groups) = direct_groups(size, kernel.interface.workgroup).filter(within_limit)
+        let Some(groups) = direct_groups(size, pipeline.interface.workgroup).filter(within_limit)
         else {
             return false;
         };
         for step in rounds {
-            if let Op::Dispatch { launch, .. } = &mut steps[step.index()].op {
-                *launch = Launch::Direct(groups);
+            if let Op::Dispatch { size, .. } = &mut steps[step.index()].op {
+                *size = DispatchSize::Direct(groups);
             }
         }
         self.outdated.extend(rounds);
@@ -172,9 +191,9 @@ impl Compiled {
             return self.build(shop).map(|()| true);
         }
         for (resource, steps) in &self.volatile {
-            let home = self.volatile_home(*resource, shop);
-            if self.program.homes[*resource] != home {
-                self.program.homes[*resource] = home;
+            let allocation = self.volatile_allocation(*resource, shop);
+            if self.program.allocations[*resource] != allocation {
+                self.program.allocations[*resource] = allocation;
                 self.outdated.extend(steps);
             }
         }
@@ -184,6 +203,7 @@ impl Compiled {
         let mut builder = Builder {
             scene: shop.scene,
             lowered: &self.lowered,
+            gpu: shop.gpu,
             store: shop.store,
             caches: shop.caches,
             helpers: None,
@@ -227,7 +247,7 @@ impl Compiled {
         self.written_history.dedup();
     }
 
-    fn volatile_home(&self, resource: usize, shop: &Workshop) -> Home {
+    fn volatile_allocation(&self, resource: usize, shop: &Workshop) -> Allocation {
         let resource = &self.lowered.resources[resource];
         let object = match resource.source {
             // A frame that doesn't write it sees the newest contents under both names.
@@ -249,7 +269,7 @@ fn import(imports: &[(Entity, Object)], entity: Entity) -> Option<&Object> {
 fn live_guards(lowered: &Lowered, plan: &Plan, scene: &Scene) -> Arc<[(usize, Entity, String)]> {
     let guard = |step: &PassId| {
         let step = &lowered.steps[step.index()];
-        let Op::Dispatch { launch: Launch::Guard(index), .. } = step.op else { return None };
+        let Op::Dispatch { size: DispatchSize::Guard(index), .. } = step.op else { return None };
         let pass = lowered.passes[step.pass as usize].entity;
         Some((index, pass, scene.label(pass)))
     };

@@ -13,8 +13,8 @@ pub(crate) struct Submitted {
 }
 
 impl Renderer {
-    pub(crate) fn gpu(&mut self) -> &mut Gpu {
-        &mut self.store.gpu
+    pub(crate) fn gpu(&self) -> &Gpu {
+        &self.gpu
     }
 
     /// Brings a graph up to date for a frame in which no pass may be held back.

@@ -2,8 +2,10 @@
 //!
 //! All of a graph's passes change version in the same frame, since they may share a layout of data.
 
-use crate::lower::{Lowered, Versions, shaders_of};
-use crate::{Error, scene::Scene};
+use crate::Error;
+use crate::ir::Lowered;
+use crate::lower::{Versions, shaders_of};
+use crate::scene::Scene;
 use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
 
 #[derive(Default)]

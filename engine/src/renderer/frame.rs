@@ -1,8 +1,10 @@
 //! A recorded frame, and what changes once it is submitted.
 
 use super::Renderer;
+use crate::gpu::{Staged, guarded};
+use crate::inspect::Subject;
 use crate::scene::Runs;
-use crate::{Outline, Report, Result, gpu::guarded, outline::Subject, store::Staged};
+use crate::{Outline, Report, Result};
 use bevy_ecs::entity::Entity;
 use wgpu::CommandBuffer;
 
@@ -74,8 +76,9 @@ impl Frame<'_> {
         let report = self.report();
         let Frame { renderer, buffers, graph, staged } = self;
         let all: Vec<_> = before.into_iter().chain(buffers).chain(after).collect();
-        let submitted = guarded(&renderer.store.gpu.device, || renderer.queue.submit(all));
-        let submission = renderer.heed(submitted).inspect_err(|_| renderer.drop_refused())?;
+        let submitted = guarded(&renderer.gpu.device, || renderer.queue.submit(all));
+        let submission =
+            renderer.check_device_lost(submitted).inspect_err(|_| renderer.drop_refused())?;
         renderer.in_flight.push_back(submission);
         renderer.commit(graph, staged);
         Ok(report)
@@ -86,7 +89,7 @@ impl Renderer {
     fn commit(&mut self, graph: Option<Entity>, staged: Staged) {
         puffin::profile_function!();
         self.store.commit(staged, &self.queue);
-        self.store.gpu.counters.frames += 1;
+        self.frames += 1;
         let Some(compiled) = graph.and_then(|graph| self.graphs.get(&graph)?.compiled.as_ref())
         else {
             return;

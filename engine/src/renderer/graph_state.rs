@@ -3,9 +3,11 @@
 use super::compiled::{Compiled, Workshop};
 use super::fallback::Fallback;
 use crate::components::Size;
-use crate::lower::{Lowered, Lowerer, Salvage};
+use crate::error::fault;
+use crate::ir::Lowered;
+use crate::lower::{Lowerer, Salvage};
 use crate::scene::{Scene, Watcher};
-use crate::{Error, ErrorKind, Result, error::fault};
+use crate::{Error, ErrorKind, Result};
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Frame, OverBudget, Plan};
 use std::{collections::VecDeque, sync::Arc};
@@ -65,18 +67,18 @@ impl GraphState {
 
     /// Brings the compiled graph up to date. Returns whether that changed anything.
     pub fn refresh(&mut self, graph: Entity, shop: &mut Workshop) -> Result<bool> {
-        shop.store.compiler.collect(shop.scene, shop.waits);
+        shop.collect_shaders(shop.waits);
         let epoch = shop.scene.epoch(self.watcher);
         self.shelved.retain(|compiled| compiled.epoch == epoch);
         if self.compiled.take_if(|compiled| compiled.is_starved).is_some() {
-            shop.store.compiler.forget_refusals();
+            shop.compiler.forget_refusals();
         }
         self.follow_switches(shop.scene);
         // It stays out until it is whole again, so that an error leaves nothing half changed.
         let (compiled, changed) = match self.compiled.take().filter(|it| it.suits(shop.imports)) {
             Some(mut compiled)
                 if compiled.epoch == epoch
-                    && compiled.awaits.is_none_or(|then| then == shop.store.compiler.progress) =>
+                    && compiled.awaits.is_none_or(|then| then == shop.compiler.progress) =>
             {
                 let changed = compiled.patch(shop)?;
                 (compiled, changed)
@@ -130,6 +132,8 @@ impl GraphState {
         let (lowered, frame) = loop {
             let lowerer = Lowerer::new(
                 shop.scene,
+                &shop.gpu.caps,
+                shop.compiler,
                 shop.store,
                 self.watcher,
                 shop.imports,
@@ -140,8 +144,8 @@ impl GraphState {
                 std::mem::take(&mut salvage),
                 shop.options.poison,
             )?;
-            if shop.waits && shop.store.compiler.is_busy() {
-                shop.store.compiler.collect(shop.scene, true);
+            if shop.waits && shop.compiler.is_busy() {
+                shop.collect_shaders(true);
                 shop.scene.take_changes(self.watcher, None);
             } else if !self.fallback.review(shop.scene, &lowered) {
                 break (lowered, frame);
@@ -170,14 +174,14 @@ impl GraphState {
                     reorder: shop.options.reordering,
                     alias: shop.options.aliasing,
                     budget: shop.options.budget,
-                    max_block_bytes: shop.store.gpu.max_heap_bytes(),
+                    max_block_bytes: shop.gpu.caps.max_heap_bytes(),
                     search: shop.options.packing_time,
                 };
-                shop.store.gpu.counters.plans += 1;
+                *shop.plans += 1;
                 let plan = heddle_graph::plan(&frame, &options)?;
                 debug_assert_eq!(heddle_graph::check(&frame, &plan), Ok(()));
                 #[cfg(all(test, vulkan))]
-                let plan = crate::sabotage::maybe(plan);
+                let plan = crate::renderer::sabotage::maybe(plan);
                 Arc::new(plan)
             }
         };
@@ -191,10 +195,10 @@ fn over_budget(refusal: &OverBudget, lowered: &Lowered, scene: &Scene) -> Error 
     const LISTED: usize = 12;
     let mut live: Vec<_> =
         refusal.live_at_peak.iter().map(|id| &lowered.resources[id.index()]).collect();
-    live.sort_by_key(|resource| std::cmp::Reverse(resource.form.bytes()));
+    live.sort_by_key(|resource| std::cmp::Reverse(resource.desc.bytes()));
     let mut lines: String = (live.iter().take(LISTED))
         .map(|resource| {
-            format!("\n    {}: {} bytes", scene.label(resource.entity), resource.form.bytes())
+            format!("\n    {}: {} bytes", scene.label(resource.entity), resource.desc.bytes())
         })
         .collect();
     if live.len() > LISTED {

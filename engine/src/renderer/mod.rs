@@ -2,38 +2,38 @@
 
 mod apply;
 mod buffer_types;
-mod commands;
 mod compiled;
 mod conveying;
-mod encode;
+mod eviction;
 mod fallback;
 mod frame;
 mod graph_state;
-mod handover;
-mod host;
-mod labels;
-mod outside;
-mod program;
+mod imports;
+mod options;
 mod recovery;
+mod report;
 mod results;
-mod stopwatch;
+#[cfg(all(test, vulkan))]
+mod sabotage;
 mod timing;
-mod upkeep;
+mod transfers;
 
 pub use frame::Frame;
-pub use host::HostObject;
+pub use imports::HostObject;
+pub use options::Options;
 
-use crate::event_queue::EventSender;
-use crate::gpu::Gpu;
+use crate::components::Definition;
+use crate::gpu::{Gpu, Staged};
+use crate::report::EventSender;
 use crate::scene::{Scene, Watcher};
-use crate::store::{Staged, Store};
-use crate::{
-    Counters, Events, Executor, GpuTiming, Options, Result, sync::Definition, workers::Workers,
-};
+use crate::store::Store;
+use crate::util::ThreadPool;
+use crate::{Counters, Events, Executor, GpuTiming, Result};
+use crate::{gpu::Encoder, pipelines::Compiler};
 use bevy_ecs::entity::{Entity, EntityHashMap};
 use compiled::{Compiled, Workshop};
 use graph_state::GraphState;
-use std::{collections::VecDeque, sync::atomic::Ordering::Relaxed};
+use std::{collections::VecDeque, sync::Arc};
 
 /// Plans and records graphs on a wgpu device. It can live on another thread than its world.
 ///
@@ -59,14 +59,18 @@ pub struct Renderer {
     scene: Scene,
     graphs: EntityHashMap<GraphState>,
     graphs_seen: usize,
-    caches: program::Caches,
-    imports: host::ImportCache,
-    upkeep: upkeep::Upkeep,
-    workers: Workers,
+    caches: crate::program::Caches,
+    imports: imports::ImportCache,
+    eviction: eviction::Eviction,
+    workers: ThreadPool,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     events: EventSender,
-    inbox: crate::stream::Inbox,
+    inbox: crate::store::Inbox,
+    frames: u64,
+    plans: u64,
+    compiler: Compiler,
     store: Store,
+    gpu: Arc<Gpu>,
     queue: wgpu::Queue,
 }
 
@@ -91,18 +95,23 @@ impl Renderer {
         queue: &wgpu::Queue,
         options: Options,
     ) -> Result<Self> {
-        let gpu = Gpu::new(adapter, device, &options)?;
+        let gpu = Gpu::new(adapter, device, options.gpu_settings())?;
+        let compiling_threads = if options.threads > 1 { options.threads } else { 0 };
         Ok(Renderer {
-            inbox: crate::stream::Inbox::new(options.staging_bytes, gpu.loss.clone()),
-            store: Store::new(gpu, &options, events.clone()),
+            inbox: crate::store::Inbox::new(options.staging_bytes, gpu.loss.clone()),
+            store: Store::new(gpu.clone(), events.clone()),
+            compiler: Compiler::new(&gpu, options.shader_cache.clone(), compiling_threads),
+            gpu,
+            frames: 0,
+            plans: 0,
             queue: queue.clone(),
-            workers: Workers::new(options.threads),
+            workers: ThreadPool::new("heddle worker", options.threads - 1),
             scene: Scene::default(),
             graphs: EntityHashMap::default(),
             graphs_seen: 0,
             caches: Default::default(),
             imports: Default::default(),
-            upkeep: Default::default(),
+            eviction: Default::default(),
             in_flight: VecDeque::new(),
             events,
             options,
@@ -162,7 +171,7 @@ impl Renderer {
         waits: bool,
     ) -> Result<()> {
         puffin::profile_function!();
-        self.store.gpu.loss.check()?;
+        self.gpu.loss.check()?;
         // A host with several graphs may take events only once in all of their frames.
         let patience = (self.options.frames_in_flight + self.graphs.len()) as u64;
         self.events.begin_frame(self.frames(), self.options.event_backlog, patience)?;
@@ -178,14 +187,25 @@ impl Renderer {
             GraphState::new(Watcher::nth(self.graphs_seen))
         });
 
-        let Renderer { scene, store, caches, workers, options, .. } = self;
-        let mut shop = Workshop { scene, store, caches, workers, options, imports, waits };
+        let Renderer { scene, gpu, compiler, store, caches, workers, options, plans, .. } = self;
+        let mut shop = Workshop {
+            scene,
+            gpu,
+            compiler,
+            plans,
+            store,
+            caches,
+            workers,
+            options,
+            imports,
+            waits,
+        };
         let changed = state.refresh(graph, &mut shop);
         if changed != Ok(false) {
-            self.upkeep.unsettle();
+            self.eviction.request();
         }
         self.leave_old_heaps(generation);
-        self.heed(changed.map(drop))
+        self.check_device_lost(changed.map(drop))
     }
 
     /// Records a frame of only the queued and streamed [writes](Self::write) and [reads](Self::read).
@@ -222,28 +242,23 @@ impl Renderer {
 
     /// The executor in use.
     pub fn executor(&self) -> Executor {
-        if self.store.gpu.raw.is_some() { Executor::Vulkan } else { Executor::Portable }
+        self.gpu.executor()
     }
 
     /// How much work has been done and how much memory is held.
     pub fn counters(&self) -> Counters {
-        let fused_dispatches = self.store.gpu.raw.as_ref().map_or(0, |raw| raw.fused_dispatches());
-        let target = &self.store.compiler.target;
         Counters {
-            fused_dispatches,
-            pipelines: target.pipelines.load(Relaxed),
-            pipelines_from_disk: target.pipelines_from_disk.load(Relaxed),
+            frames: self.frames,
+            plans: self.plans,
             cached_objects: (self.caches.len() + self.imports.len()) as u64,
-            gpu_bytes: self.store.gpu.live_bytes(),
             transient_bytes: self.store.transients.bytes(),
-            pool: self.store.gpu.raw.as_ref().map(|raw| raw.pool_stats()).unwrap_or_default(),
-            ..self.store.gpu.counters
+            ..self.gpu.counters()
         }
     }
 
     /// The device.
     pub fn device(&self) -> &wgpu::Device {
-        &self.store.gpu.device
+        &self.gpu.device
     }
 
     /// The device's queue.
@@ -253,7 +268,7 @@ impl Renderer {
 
     /// How many frames have been submitted.
     pub(crate) fn frames(&self) -> u64 {
-        self.store.gpu.counters.frames
+        self.frames
     }
 
     /// Whether the graph's passes named this resource when it was last recorded.
@@ -267,7 +282,7 @@ impl Renderer {
     }
 
     fn make_room(&mut self) -> Result<()> {
-        self.store.gpu.loss.check()?;
+        self.gpu.loss.check()?;
         if self.in_flight.len() >= self.options.frames_in_flight {
             let oldest = self.in_flight.pop_front();
             if cfg!(not(target_family = "wasm")) {
@@ -283,14 +298,14 @@ impl Renderer {
     }
 
     pub(crate) fn poll(&self, how: wgpu::PollType) -> Result<()> {
-        self.store.gpu.loss.check()?;
-        self.heed(crate::gpu::poll(self.device(), how))
+        self.gpu.loss.check()?;
+        self.check_device_lost(crate::gpu::poll(self.device(), how))
     }
 
     fn encode(&mut self, graph: Option<Entity>) -> Result<Frame<'_>> {
         self.initialize_exports()?;
         let encoded = self.command_buffers(graph);
-        let (buffers, staged) = self.heed(encoded)?;
+        let (buffers, staged) = self.check_device_lost(encoded)?;
         Ok(Frame { renderer: self, buffers, graph, staged })
     }
 
@@ -301,9 +316,14 @@ impl Renderer {
         let compiled = graph.and_then(|graph| self.graphs.get(&graph)?.compiled.as_ref());
         let mut staged = Staged::default();
         let mut last = match compiled {
-            Some(compiled) => {
-                results::stage(compiled, &self.scene, &mut self.store, &mut staged, &self.events)?
-            }
+            Some(compiled) => results::stage(
+                compiled,
+                &self.scene,
+                &mut self.store,
+                &mut staged,
+                &self.events,
+                self.frames,
+            )?,
             None => Vec::new(),
         };
         let runs = compiled.map(|compiled| compiled.program.runs.clone()).unwrap_or_default();
@@ -311,21 +331,10 @@ impl Renderer {
             self.stage_times(graph, &mut staged, &mut last)?;
         }
         let first = self.store.stage(&self.queue, &mut staged, &mut last)?;
-        let (gpu, workers, replay) = (&mut self.store.gpu, &mut self.workers, self.options.replay);
-        let encoded = encode::Encoder { gpu, workers, replay, runs: &runs }.encode(
-            first,
-            last,
-            &staged.downloads,
-        );
-
-        let (buffers, borrowed) = encoded.inspect_err(|_| self.drop_refused())?;
-
-        // wgpu keeps alive only what it can see, and it can't see raw commands.
-        let in_use = (runs, borrowed, staged.spans());
-        if let Some(buffer) = buffers.last() {
-            buffer.on_submitted_work_done(move || drop(in_use));
-        }
-        self.tidy();
+        let (gpu, workers, replay) = (&self.gpu, &self.workers, self.options.replay);
+        let encoded = Encoder { gpu, workers, replay, runs: &runs }.encode(first, last, &staged);
+        let buffers = encoded.inspect_err(|_| self.drop_refused())?;
+        self.evict();
         Ok((buffers, staged))
     }
 }

@@ -22,23 +22,23 @@ impl Renderer {
         let (options, events) = (self.options.clone(), self.events.clone());
         let new = Renderer::sending_to(events, adapter, device, queue, options)?;
         let mut old = std::mem::replace(self, new);
-        old.store.gpu.loss.declare(device_lost("another has replaced it"));
-        old.store.compiler.forget_device();
+        old.gpu.loss.declare(device_lost("another has replaced it"));
+        old.compiler.forget_device();
 
         self.scene = std::mem::take(&mut old.scene);
         self.scene.rearm_all();
         self.store.arena.inherit_params(&old.store.arena);
-        self.store.gpu.counters.frames = old.store.gpu.counters.frames;
+        self.frames = old.frames;
         let mut lost: Vec<_> = old.store.stored().collect();
         lost.sort_unstable_by_key(|entity| entity.index_u32());
         Ok(lost)
     }
 
     /// Passes on an outcome. If that says the device is lost, nothing waits for it any longer.
-    pub(crate) fn heed<T>(&self, outcome: Result<T>) -> Result<T> {
+    pub(crate) fn check_device_lost<T>(&self, outcome: Result<T>) -> Result<T> {
         outcome.inspect_err(|error| {
             if error.kind() == ErrorKind::DeviceLost {
-                self.store.gpu.loss.declare(error.clone());
+                self.gpu.loss.declare(error.clone());
                 self.inbox.close();
             }
         })

@@ -1,10 +1,14 @@
 //! Arranges for what a frame sends to the host to arrive as events.
 
 use super::Compiled;
-use crate::gpu::{Command, Layout, Place, Slice};
-use crate::lower::{Op, VERDICT_BYTES, VERDICTS_PER_PAGE, over_limit};
-use crate::store::{Destination, Staged, Store};
-use crate::{Event, Result, event_queue::EventSender, scene::Scene, sync::Definition};
+use crate::components::Definition;
+use crate::gpu::{Command, Destination, Layout, Place, Slice, Staged};
+use crate::ir::{Op, VERDICT_BYTES, VERDICTS_PER_PAGE};
+use crate::lower::over_limit;
+use crate::report::EventSender;
+use crate::scene::Scene;
+use crate::store::Store;
+use crate::{Event, Result};
 
 /// Stages a graph's readbacks, and returns the commands that fetch its guards' verdicts.
 pub(super) fn stage(
@@ -13,9 +17,9 @@ pub(super) fn stage(
     store: &mut Store,
     staged: &mut Staged,
     events: &EventSender,
+    frame: u64,
 ) -> Result<Vec<Command>> {
-    let (lowered, frame, limit) =
-        (&compiled.lowered, store.gpu.counters.frames, store.gpu.max_groups());
+    let (lowered, limit) = (&compiled.lowered, store.gpu.caps.max_groups());
     for step in compiled.program.downloads.iter().map(|step| &lowered.steps[step.index()]) {
         let Op::Download(source) = &step.op else { continue };
         let (pass, events) = (lowered.passes[step.pass as usize].entity, events.clone());
@@ -36,7 +40,7 @@ pub(super) fn stage(
         });
         store.stage_download(
             staged,
-            lowered.resources[source.resource.index()].form.layout(&source.extent),
+            lowered.resources[source.resource.index()].desc.layout(&source.subrange),
             to,
         )?;
     }

@@ -1,10 +1,11 @@
 //! Fetches a timed frame's timestamps, and turns them into times.
 
 use super::Renderer;
-use crate::gpu::{Command, Layout, Place, STAMP_BYTES, STAMPS_PER_PAGE, Slice};
-use crate::lock::lock;
-use crate::store::{Destination, Staged};
-use crate::times::{Stamps, Timetable};
+use crate::gpu::{
+    Command, Destination, Layout, Place, STAMP_BYTES, STAMPS_PER_PAGE, Slice, Staged,
+};
+use crate::report::{Stamps, Timetable};
+use crate::util::lock;
 use crate::{GpuTimes, GpuTiming, Result};
 use bevy_ecs::entity::Entity;
 use heddle_graph::Lane;
@@ -20,7 +21,7 @@ struct Arrivals {
     graph: String,
     table: Arc<Timetable>,
     /// By lane: the nanoseconds in a tick, and each page's ticks.
-    periods: [f32; 2],
+    periods: [Option<f32>; 2],
     ticks: [Vec<Option<Vec<u64>>>; 2],
     newest: Newest,
 }
@@ -59,13 +60,12 @@ impl Renderer {
             self.graphs.entry(graph).and_modify(|state| state.times = Newest::default());
             return Ok(());
         }
-        let (gpu, lanes) = (&self.store.gpu, [Lane::Raw, Lane::Tracked]);
-        let raw_period = gpu.raw.as_ref().map_or(0.0, |raw| raw.timestamp_period());
+        let (gpu, lanes) = (&self.gpu, [Lane::Raw, Lane::Tracked]);
         let arrivals = Arrivals {
-            frame: gpu.counters.frames,
+            frame: self.frames,
             graph: self.scene.title(graph),
             table: timed.table.clone(),
-            periods: [raw_period, self.queue.get_timestamp_period()],
+            periods: lanes.map(|lane| gpu.timestamp_period(lane, &self.queue)),
             ticks: lanes.map(|lane| vec![None; timed.pages(lane).count()]),
             newest: state.times.clone(),
         };
@@ -99,21 +99,18 @@ impl Arrivals {
 
     fn publish(&self) {
         let times = GpuTimes::new(self.frame, self.table.clone(), |stamps| self.between(stamps));
-        crate::profile::report(&self.graph, &times);
+        crate::inspect::report_times(&self.graph, &times);
         let mut newest = lock(&self.newest);
         if newest.as_ref().is_none_or(|newest| newest.frame() <= self.frame) {
             *newest = Some(times);
         }
     }
 
-    /// A stamp that the driver didn't take is all zeros or all ones, and a clock may wrap or be reset.
     fn between(&self, Stamps { lane, start, end }: Stamps) -> Option<Duration> {
         let tick = |stamp: u32| {
             let page = self.ticks[lane as usize][(stamp / STAMPS_PER_PAGE) as usize].as_ref()?;
             Some(page[(stamp % STAMPS_PER_PAGE) as usize])
-                .filter(|tick| (1..u64::MAX).contains(tick))
         };
-        let ticks = tick(end)?.checked_sub(tick(start)?)?;
-        Some(Duration::from_nanos((ticks as f64 * f64::from(self.periods[lane as usize])) as u64))
+        crate::gpu::time_between([tick(start)?, tick(end)?], self.periods[lane as usize]?)
     }
 }

@@ -9,9 +9,6 @@ use naga::{Binding, BuiltIn, TypeInner};
 /// The uniform that a folded entry point adds, last: the logical counts, then their product.
 pub(super) const GRID: &str = "heddle_fold_grid";
 
-/// Keeps the number of workgroups in a rectangle within a `u32`.
-pub(crate) const MAX_GROUPS_PER_AXIS: u32 = 65_535;
-
 /// The smallest rectangle that holds `total` workgroups, which is at most `limit` squared.
 pub(crate) fn physical_grid(total: u32, limit: u32) -> [u32; 3] {
     let rows = total.div_ceil(limit).max(1);

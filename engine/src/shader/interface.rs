@@ -1,6 +1,7 @@
 //! What one specialized entry point binds, and how it uses each binding, whatever its language.
 
 use super::{ParamLayout, Parsed, limits::MAX_BINDINGS, spirv::Specialized};
+use crate::components::{argument_name, element_name};
 use crate::{Result, error::fault};
 use heddle_graph::{Effect, Usage};
 use naga::{ResourceBinding, StorageAccess, valid::GlobalUse};
@@ -103,14 +104,6 @@ pub(crate) struct Array {
     /// `None` where it is sized at run time.
     pub len: Option<u32>,
     pub of_structs: bool,
-}
-
-pub(crate) fn argument_name(position: usize) -> String {
-    format!("#{position}")
-}
-
-pub(crate) fn element_name(array: &str, index: usize) -> String {
-    format!("{array}[{index}]")
 }
 
 impl Declared {

@@ -1,7 +1,9 @@
 //! Joins a vertex and a fragment entry point into one interface.
 
 use super::{Code, Interface, Parsed, fingerprint, front, immediates, limits};
-use crate::{Result, compile::Target, error::fault};
+use crate::Result;
+use crate::capabilities::Capabilities;
+use crate::error::fault;
 use heddle_graph::Usage;
 use naga::{Binding, Handle, ScalarKind, Type, TypeInner};
 use std::sync::Arc;
@@ -25,22 +27,26 @@ pub(crate) struct Varying {
 }
 
 impl Link {
-    pub fn new(target: &Target, vertex: &Interface, fragment: Option<&Interface>) -> Result<Link> {
-        let vertex_writes = target.features.contains(Features::VERTEX_WRITABLE_STORAGE);
+    pub fn new(
+        caps: &Capabilities,
+        vertex: &Interface,
+        fragment: Option<&Interface>,
+    ) -> Result<Link> {
+        let vertex_writes = caps.features.contains(Features::VERTEX_WRITABLE_STORAGE);
         check_writes(vertex, vertex_writes, "vertex", "VERTEX_WRITABLE_STORAGE")?;
         let (mut interface, mut written) = (vertex.clone(), Vec::new());
         if let Some(fragment) = fragment {
-            let writes = target.downlevel.contains(DownlevelFlags::FRAGMENT_WRITABLE_STORAGE);
+            let writes = caps.downlevel.contains(DownlevelFlags::FRAGMENT_WRITABLE_STORAGE);
             check_writes(fragment, writes, "fragment", "FRAGMENT_WRITABLE_STORAGE")?;
             let read = inputs(parsed(fragment));
             if vertex.follows_interpolation {
-                interpolate_like(target, &mut interface, &read)?;
+                interpolate_like(caps, &mut interface, &read)?;
             }
             check_varyings(&outputs(parsed(&interface)), &read)?;
-            join(target, &mut interface, fragment)?;
+            join(caps, &mut interface, fragment)?;
             written = outputs(parsed(fragment));
         }
-        limits::check_draw(&interface, target)?;
+        limits::check_draw(&interface, caps)?;
         Ok(Link {
             inputs: inputs(parsed(vertex)),
             outputs: written,
@@ -59,7 +65,7 @@ fn parsed(stage: &Interface) -> &Parsed {
 
 /// Adds the fragment stage's slots by name. Two shaders that were written apart may use the same
 /// numbers for different things, so those of the fragment stage are replaced.
-fn join(target: &Target, both: &mut Interface, fragment: &Interface) -> Result<()> {
+fn join(caps: &Capabilities, both: &mut Interface, fragment: &Interface) -> Result<()> {
     let mismatch = |name: &str| {
         fault!(Binding, "the vertex and fragment shaders give it different types")
             .at_binding(name)
@@ -100,7 +106,7 @@ fn join(target: &Target, both: &mut Interface, fragment: &Interface) -> Result<(
         (Some(first), Some(second)) => {
             let (joined, shift) = first.joined(second).map_err(mismatch)?;
             if shift > 0 {
-                renumbered = revalidate(target, immediates::shift(renumbered.module, shift))?;
+                renumbered = revalidate(caps, immediates::shift(renumbered.module, shift))?;
             }
             Some(Arc::new(joined))
         }
@@ -129,7 +135,7 @@ fn join(target: &Target, both: &mut Interface, fragment: &Interface) -> Result<(
 }
 
 /// Gives the vertex stage's outputs the interpolation of the inputs that `read` them.
-fn interpolate_like(target: &Target, vertex: &mut Interface, read: &[Varying]) -> Result<()> {
+fn interpolate_like(caps: &Capabilities, vertex: &mut Interface, read: &[Varying]) -> Result<()> {
     let mut module = parsed(vertex).module.clone();
     let Some(result) = &mut module.entry_points[0].function.result else { return Ok(()) };
     let mut ty = module.types[result.ty].clone();
@@ -156,13 +162,13 @@ fn interpolate_like(target: &Target, vertex: &mut Interface, read: &[Varying]) -
         }
     }
     if let Code::Naga { stages, .. } = &mut vertex.code {
-        stages[0] = Arc::new(revalidate(target, module)?);
+        stages[0] = Arc::new(revalidate(caps, module)?);
     }
     Ok(())
 }
 
-fn revalidate(target: &Target, module: naga::Module) -> Result<Parsed> {
-    front::validate(target, module).map_err(|error| {
+fn revalidate(caps: &Capabilities, module: naga::Module) -> Result<Parsed> {
+    front::validate(caps, module).map_err(|error| {
         fault!(Shader, "the stages can't be joined: {}", front::explain(error.as_inner()))
     })
 }

@@ -1,7 +1,11 @@
-//! From a shader's source to the interfaces of its entry points. Nothing here touches the device.
+//! Shaders: reading and building their source, and finding the interfaces of their entry points.
+//! Nothing here touches the device.
 
+mod buffer_types;
+mod builder;
 mod declarations;
 mod empty;
+mod files;
 mod fold;
 mod front;
 mod halide;
@@ -15,18 +19,23 @@ mod reflect;
 mod specialize;
 mod spirv;
 mod tokens;
+#[cfg(feature = "watch")]
+mod watch;
+
+pub use buffer_types::BufferType;
+pub use builder::{Binding, ShaderBuilder, ValueType};
+#[cfg(feature = "watch")]
+pub use watch::{FileWatcher, ShaderWatcher};
 
 pub(crate) use declarations::read_only_bindings;
-pub(crate) use fold::{MAX_GROUPS_PER_AXIS, physical_grid};
-pub(crate) use front::modules_named;
-pub(crate) use interface::{
-    Array, BufferSlot, Code, Interface, Slot, SlotKind, argument_name, element_name,
-};
+pub(crate) use fold::physical_grid;
+use front::modules_named;
+pub(crate) use interface::{Array, BufferSlot, Code, Interface, Slot, SlotKind};
 pub(crate) use link::{Link, Varying};
 pub(crate) use loops::all_loops_end;
 pub(crate) use param_layout::{ParamLayout, ParamMap};
 
-use crate::compile::Target;
+use crate::capabilities::{Capabilities, MAX_GROUPS_PER_AXIS};
 use crate::components::Specialization;
 use crate::error::{fault, list, suggest};
 use crate::{Result, Shader};
@@ -66,9 +75,9 @@ pub(crate) fn fingerprint(of: impl Hash) -> u64 {
 
 impl Module {
     /// `name` is what errors call a source that has no path.
-    pub fn new(target: &Target, shader: &Shader, name: &str) -> Result<Module> {
+    pub fn new(caps: &Capabilities, shader: &Shader, name: &str) -> Result<Module> {
         puffin::profile_function!();
-        let program = front::parse(target, &shader.0, shader.0.path.as_deref().unwrap_or(name))?;
+        let program = front::parse(caps, &shader.0, shader.0.path.as_deref().unwrap_or(name))?;
         Ok(Module { program, checked: shader.0.checked, fingerprint: fingerprint(shader) })
     }
 
@@ -86,7 +95,7 @@ impl Module {
         }
     }
 
-    pub fn reflect(&self, target: &Target, key: &EntryKey) -> Result<Interface> {
+    pub fn reflect(&self, caps: &Capabilities, key: &EntryKey) -> Result<Interface> {
         puffin::profile_function!();
         let (index, name) = self.find_entry(key)?;
         let special = key.special.as_deref().map_or_else(Cow::default, Cow::Borrowed);
@@ -98,7 +107,7 @@ impl Module {
                 let workgroup =
                     program.reflect(&program.parsed, index, &special, self.checked)?.workgroup;
                 let folded = front::validate(
-                    target,
+                    caps,
                     fold::rewrite(&program.wgsl, &program.parsed.module, index, workgroup)?,
                 );
                 let folded = folded.map_err(|error| {
@@ -106,9 +115,9 @@ impl Module {
                 })?;
                 program.reflect(&folded, index, &special, self.checked)?
             }
-            (Program::Spirv(binaries), false) => binaries[index].reflect(target, name, &special)?,
+            (Program::Spirv(binaries), false) => binaries[index].reflect(caps, name, &special)?,
             #[cfg(glslang)]
-            (Program::Glsl(program), false) => program.reflect(target, &special, self.checked)?,
+            (Program::Glsl(program), false) => program.reflect(caps, &special, self.checked)?,
             (_, true) => {
                 let error = fault!(
                     Limit,
@@ -119,7 +128,7 @@ impl Module {
         };
         (interface.subgroup_size, interface.fingerprint) =
             (special.subgroup_size, fingerprint((self.fingerprint, key)));
-        limits::check(&interface, target)?;
+        limits::check(&interface, caps)?;
         Ok(interface)
     }
 
@@ -179,15 +188,15 @@ impl front::GlslProgram {
     /// A trusted shader goes to the driver as it is if it wants no checks, or can't be given them.
     fn reflect(
         &self,
-        target: &Target,
+        caps: &Capabilities,
         special: &Specialization,
         checked: bool,
     ) -> Result<Interface> {
-        let as_it_is = || self.binary.reflect(target, "main", special);
+        let as_it_is = || self.binary.reflect(caps, "main", special);
         if self.is_trusted && !checked {
             return as_it_is();
         }
-        match self.binary.translate(target, special, &self.paths, checked) {
+        match self.binary.translate(caps, special, &self.paths, checked) {
             Err(first) if self.is_trusted && first.kind() == crate::ErrorKind::Unsupported => {
                 as_it_is().map_err(|error| error.noting(&format!("with checks: {first}")))
             }
@@ -200,14 +209,14 @@ impl Interface {
     /// The same, with other formats for the storage textures of these slots.
     pub fn with_formats(
         &self,
-        target: &Target,
+        caps: &Capabilities,
         formats: &[(usize, wgpu::TextureFormat)],
     ) -> Result<Interface> {
         let mut adapted = self.clone();
         if let Code::Naga { stages, .. } = &mut adapted.code {
             let formats: Vec<_> =
                 formats.iter().map(|&(slot, format)| (&self.slots[slot], format)).collect();
-            stages[0] = Arc::new(reflect::with_formats(target, &stages[0], &formats)?);
+            stages[0] = Arc::new(reflect::with_formats(caps, &stages[0], &formats)?);
         }
         for &(slot, wanted) in formats {
             if let SlotKind::Storage { format, .. } = &mut adapted.slots[slot].kind {
@@ -218,14 +227,14 @@ impl Interface {
     }
 
     /// The same, with 0 for the length of the array in each slot whose bit is set.
-    pub fn with_empty(&self, target: &Target, slots: u64) -> Result<Interface> {
+    pub fn with_empty(&self, caps: &Capabilities, slots: u64) -> Result<Interface> {
         let is_empty = |slot: usize| slots >> slot & 1 == 1;
         let code = match &self.code {
             Code::Naga { stages, checked } => {
                 let empty = (0..self.slots.len()).filter(|&slot| is_empty(slot));
                 let empty: Vec<_> = empty.map(|slot| self.slots[slot].at).collect();
                 let rewrite = |stage: &Arc<Parsed>| {
-                    let parsed = front::validate(target, empty::rewrite(&stage.module, &empty));
+                    let parsed = front::validate(caps, empty::rewrite(&stage.module, &empty));
                     parsed.map(Arc::new).map_err(|error| {
                         let why = front::explain(error.as_inner());
                         fault!(Shader, "it can't be given an empty array: {why}")

@@ -2,8 +2,8 @@
 
 use crate::components::{NumberType, ParamShape};
 use crate::error::{fault, list, suggest};
+use crate::util::nearest_f16;
 use crate::{Params, Result};
-use half::f16;
 use naga::{Scalar, ScalarKind, TypeInner};
 
 #[derive(Clone, PartialEq)]
@@ -269,7 +269,7 @@ impl Value {
     fn encoded_as(self, scalar: Scalar) -> Option<u64> {
         let bits = u32::from(scalar.width) * 8;
         let rounded = |real: f64| match bits {
-            16 => (f16::from_f64(real).to_f64(), f16::from_f64(real).to_bits().into()),
+            16 => (nearest_f16(real).to_f64(), nearest_f16(real).to_bits().into()),
             32 => ((real as f32).into(), (real as f32).to_bits().into()),
             _ => (real, real.to_bits()),
         };

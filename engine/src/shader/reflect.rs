@@ -4,9 +4,10 @@ use super::front::{NagaProgram, explain, validate};
 use super::interface::{Array, Code, Declared, effect_of, texture_access};
 use super::specialize::{Constant, Knobs};
 use super::{BufferSlot, Interface, ParamLayout, Parsed, Slot, SlotKind};
-use crate::compile::Target;
+use crate::Result;
+use crate::capabilities::Capabilities;
 use crate::components::Specialization;
-use crate::{Result, error::fault};
+use crate::error::fault;
 use heddle_graph::Usage;
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::valid::GlobalUse;
@@ -176,7 +177,7 @@ impl NagaProgram {
 
 /// The same entry point with other formats for the storage textures of these slots.
 pub(super) fn with_formats(
-    target: &Target,
+    caps: &Capabilities,
     parsed: &Parsed,
     formats: &[(&Slot, TextureFormat)],
 ) -> Result<Parsed> {
@@ -194,7 +195,7 @@ pub(super) fn with_formats(
         }
         global.ty = module.types.insert(ty, naga::Span::UNDEFINED);
     }
-    validate(target, module).map_err(|error| {
+    validate(caps, module).map_err(|error| {
         let (slot, format) = formats[0];
         fault!(
             Binding,

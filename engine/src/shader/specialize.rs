@@ -111,7 +111,7 @@ fn holds(Scalar { kind, width }: Scalar, value: f64) -> bool {
         ScalarKind::Bool => value == 0.0 || value == 1.0,
         ScalarKind::Uint => value.fract() == 0.0 && (0.0..values).contains(&value),
         ScalarKind::Sint => value.fract() == 0.0 && (-values / 2.0..values / 2.0).contains(&value),
-        _ if width == 2 => half::f16::from_f64(value).is_finite(),
+        _ if width == 2 => crate::util::nearest_f16(value).is_finite(),
         _ if width == 4 => (value as f32).is_finite(),
         _ => value.is_finite(),
     }

@@ -2,10 +2,11 @@
 //! no descriptor and no recording; each frame uploads the part of each page that has changed.
 
 use super::Store;
-use crate::gpu::{GpuBuffer, Shared, Slice};
-use crate::{
-    Params, Result, entity_map::EntityMap, error::fault, shader::ParamLayout, shader::ParamMap,
-};
+use crate::error::fault;
+use crate::gpu::{GpuBuffer, Slice};
+use crate::shader::{ParamLayout, ParamMap};
+use crate::util::{EntityMap, Shared};
+use crate::{Params, Result};
 use bevy_ecs::entity::Entity;
 use std::{num::NonZero, ops::Range, sync::Arc};
 
@@ -147,7 +148,7 @@ impl Page {
 impl Store {
     /// The uniform that holds a pass's parameters.
     pub fn params(&mut self, pass: Entity, layout: &Arc<ParamLayout>) -> Result<Slice> {
-        layout.check_size(self.gpu.limits.max_uniform_buffer_binding_size)?;
+        layout.check_size(self.gpu.caps.limits.max_uniform_buffer_binding_size)?;
         let slot = self.slot(pass, layout.bytes, |uniforms| &mut uniforms.for_params)?;
         let (page, uniforms) =
             (&mut self.arena.pages[slot.page()], self.arena.passes.get_or_default(pass));
@@ -177,7 +178,7 @@ impl Store {
         which: fn(&mut Uniforms) -> &mut Option<Slot>,
     ) -> Result<Slot> {
         let order = bytes
-            .max(self.gpu.limits.min_uniform_buffer_offset_alignment)
+            .max(self.gpu.caps.limits.min_uniform_buffer_offset_alignment)
             .next_power_of_two()
             .max(Slot::UNIT as u32)
             .ilog2() as usize;

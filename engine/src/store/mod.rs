@@ -2,20 +2,19 @@
 
 mod arena;
 mod persistent;
-mod staging;
+mod stream;
 mod transfers;
 mod transient;
 
-pub(crate) use staging::{Destination, Staged};
-pub(crate) use transient::Class;
+pub use stream::Stream;
+pub(crate) use stream::{Inbox, Permit, Request};
 
-use crate::components::TextureShape;
-use crate::entity_map::EntityMap;
-use crate::event_queue::EventSender;
+use crate::components::{Definition, TextureShape};
 use crate::gpu::*;
-use crate::lower::{VERDICT_BYTES, VERDICTS_PER_PAGE};
-
-use crate::{Options, Result, Sampler, compile::Compiler, error::fault, sync::Definition};
+use crate::ir::{VERDICT_BYTES, VERDICTS_PER_PAGE};
+use crate::report::EventSender;
+use crate::util::{EntityMap, Shared, Sweep};
+use crate::{Result, Sampler, error::fault};
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
 use heddle_graph::Lane;
 use rustc_hash::FxHashMap;
@@ -24,9 +23,10 @@ use std::sync::Arc;
 /// The size of a buffer that fills are copied from. It holds the longest row of any texture.
 const PATTERN_BYTES: u64 = 1 << 20;
 
+/// The objects behind entities, and the writes and reads that are queued for them.
 pub(crate) struct Store {
     pub transfers: transfers::Transfers,
-    staging: staging::Staging,
+    staging: Staging,
     /// Each callback that delivers a submitted frame's results holds a clone until it has.
     pub undelivered: crossbeam::sync::WaitGroup,
     pub arena: arena::Arena,
@@ -36,19 +36,18 @@ pub(crate) struct Store {
     uploads: EntityHashMap<(Shared<GpuBuffer>, Layout)>,
     /// The newest data of each upload pass that has some to send.
     fresh_uploads: EntityHashMap<Arc<[u8]>>,
-    recycled: Pool,
+    recycled: Recycler,
     pub transients: transient::Transients,
-    pub compiler: Compiler,
     samplers: FxHashMap<Sampler, Shared<GpuSampler>>,
     patterns: Vec<Pattern>,
     /// Where guard kernels leave their verdicts. Graphs share them, since frames don't overlap.
     verdict_pages: Vec<Shared<GpuBuffer>>,
     events: EventSender,
-    pub gpu: Gpu,
+    pub gpu: Arc<Gpu>,
 }
 
 impl Store {
-    pub fn new(gpu: Gpu, options: &Options, events: EventSender) -> Self {
+    pub fn new(gpu: Arc<Gpu>, events: EventSender) -> Self {
         Store {
             transfers: Default::default(),
             staging: Default::default(),
@@ -58,9 +57,8 @@ impl Store {
             exports: EntityHashSet::default(),
             uploads: EntityHashMap::default(),
             fresh_uploads: EntityHashMap::default(),
-            recycled: Pool::default(),
+            recycled: Recycler::default(),
             transients: Default::default(),
-            compiler: Compiler::new(&gpu, options),
             samplers: FxHashMap::default(),
             patterns: Vec::new(),
             verdict_pages: Vec::new(),
@@ -73,7 +71,6 @@ impl Store {
     pub fn release(&mut self, entity: Entity, definition: &Definition) {
         match definition {
             Definition::Buffer(_) | Definition::Texture(_) => self.release_storage(entity),
-            Definition::Shader(_) => self.compiler.release(entity),
             Definition::Dispatch(_) | Definition::Draw(_) => self.arena.forget_layout(entity),
             Definition::Upload(_) => self.release_upload(entity),
             _ => {}
@@ -142,7 +139,7 @@ impl Store {
 
     /// The size of a staging buffer for this data, if the device allows one.
     pub fn stageable(&self, layout: &Layout) -> Result<u64> {
-        let (bytes, limit) = (layout.staged_bytes(), self.gpu.max_buffer_bytes());
+        let (bytes, limit) = (layout.staged_bytes(), self.gpu.caps.max_buffer_bytes());
         if bytes > limit {
             let error =
                 fault!(Limit, "a transfer of {bytes} bytes is over the device's limit of {limit}");
@@ -153,7 +150,6 @@ impl Store {
 
     /// Frees what has gone unused.
     pub fn sweep(&mut self, sweep: Sweep) {
-        self.compiler.sweep();
         self.recycled.sweep(sweep);
         self.staging.sweep(sweep);
     }
@@ -168,7 +164,7 @@ impl Store {
     /// At least this large, and zero by the time the next frame starts. A recycled buffer may
     /// still be in use by earlier frames, but those run first.
     fn pooled_buffer(&mut self, bytes: u64, label: &str) -> Result<Shared<GpuBuffer>> {
-        let size = size_class(bytes, self.gpu.max_buffer_bytes());
+        let size = size_class(bytes, self.gpu.caps.max_buffer_bytes());
         let pattern = self.pattern(0)?;
         let Some(buffer) = self.recycled.take(size) else { return self.zeroed_buffer(size, label) };
         self.transfers

@@ -1,17 +1,18 @@
 //! The objects behind persistent, history and exported resources.
 
 use super::Store;
-use crate::components::Lifetime;
-use crate::form::{Extent, Form};
-use crate::gpu::{CopyTo, Object, Pitch, Transfer};
-use crate::scene::Node;
-use crate::{Event, Result, error::fault, sync::Definition};
+use crate::capabilities::CopyTo;
+use crate::components::{Definition, Lifetime};
+use crate::error::fault;
+use crate::gpu::{Object, Pitch, Transfer};
+use crate::scene::{Node, ResourceDesc, Subrange};
+use crate::{Event, Result};
 use bevy_ecs::entity::Entity;
 use heddle_graph::Lane;
 
 pub(super) struct Storage {
     /// What the entity was when these objects were made for it.
-    form: Form,
+    desc: ResourceDesc,
     lifetime: Lifetime,
     latest: Object,
     /// A history resource's other copy, which the next frame writes.
@@ -22,20 +23,25 @@ pub(super) struct Storage {
 
 impl Store {
     /// The object with the newest contents of a resource that is neither transient nor empty.
-    pub fn persistent(&mut self, node: &Node, form: Form, lifetime: Lifetime) -> Result<Object> {
+    pub fn persistent(
+        &mut self,
+        node: &Node,
+        desc: ResourceDesc,
+        lifetime: Lifetime,
+    ) -> Result<Object> {
         let stored = self.persistent.get(node.entity);
-        if let Some(stored) = stored.filter(|old| (old.form, old.lifetime) == (form, lifetime)) {
+        if let Some(stored) = stored.filter(|old| (old.desc, old.lifetime) == (desc, lifetime)) {
             return Ok(stored.latest.clone());
         }
-        if stored.is_some_and(|old| old.form == form) {
-            self.gpu.check_copy_source(node, &form, CopyTo::Texture)?;
+        if stored.is_some_and(|old| old.desc == desc) {
+            self.gpu.caps.check_copy_source(node, desc.shape(), CopyTo::Texture)?;
         }
-        let latest = self.create(node, form, lifetime)?;
+        let latest = self.create(node, desc, lifetime)?;
         let spare = (lifetime == Lifetime::History)
-            .then(|| self.create(node, form, lifetime))
+            .then(|| self.create(node, desc, lifetime))
             .transpose()?;
         if let Some(old) = self.persistent.get(node.entity)
-            && let Some(kept) = common_extent(old.form, form)
+            && let Some(kept) = common_subrange(old.desc, desc)
         {
             let (from, to) = (kept.place(&old.latest, 0), kept.place(&latest, 0));
             self.transfers.push(Transfer::Copy { from, to, pitch: Pitch::Tight });
@@ -43,7 +49,7 @@ impl Store {
         self.release_storage(node.entity);
         self.persistent.insert(
             node.entity,
-            Storage { form, lifetime, latest: latest.clone(), spare, is_swapped: false },
+            Storage { desc, lifetime, latest: latest.clone(), spare, is_swapped: false },
         );
         if lifetime == Lifetime::Exported {
             self.exports.insert(node.entity);
@@ -117,59 +123,61 @@ impl Store {
         }
     }
 
-    fn create(&mut self, node: &Node, form: Form, lifetime: Lifetime) -> Result<Object> {
+    fn create(&mut self, node: &Node, desc: ResourceDesc, lifetime: Lifetime) -> Result<Object> {
         let contents = match &node.definition {
-            Definition::Buffer(buffer) => buffer.first_contents(form.bytes()),
+            Definition::Buffer(buffer) => buffer.first_contents(desc.bytes()),
             Definition::Texture(texture) => texture.contents.clone(),
             _ => None,
         };
         if contents.is_some() {
-            form.check_writable(node)?;
+            desc.check_writable(node)?;
         }
         let filled = contents
             .as_ref()
-            .map(|contents| initial_extent(node, form, contents.len() as u64))
+            .map(|contents| initial_subrange(node, desc, contents.len() as u64))
             .transpose()?;
-        if let Some(extent) = &filled {
-            self.stageable(&form.layout(extent))?;
+        if let Some(subrange) = &filled {
+            self.stageable(&desc.layout(subrange))?;
         }
-        let object = match form {
-            Form::Texture { shape, .. } => {
+        let object = match desc {
+            ResourceDesc::Texture { shape, .. } => {
                 // The host may clear or discard an export, which wgpu does only to its own textures.
                 let lane = if lifetime == Lifetime::Exported { Lane::Tracked } else { Lane::Raw };
                 Object::Texture(self.zeroed_texture(shape, lane, node.name())?)
             }
-            Form::Buffer { bytes, .. } if lifetime == Lifetime::Exported => {
+            ResourceDesc::Buffer { bytes, .. } if lifetime == Lifetime::Exported => {
                 Object::Buffer(self.zeroed_buffer(bytes.next_multiple_of(4), node.name())?)
             }
-            Form::Buffer { bytes, .. } => Object::Buffer(self.pooled_buffer(bytes, node.name())?),
+            ResourceDesc::Buffer { bytes, .. } => {
+                Object::Buffer(self.pooled_buffer(bytes, node.name())?)
+            }
         };
-        if let Some((contents, extent)) =
-            contents.zip(filled).filter(|(_, extent)| !extent.is_empty())
+        if let Some((contents, subrange)) =
+            contents.zip(filled).filter(|(_, subrange)| !subrange.is_empty())
         {
-            self.transfers.write(extent.place(&object, 0), contents, None);
+            self.transfers.write(subrange.place(&object, 0), contents, None);
         }
         Ok(object)
     }
 }
 
 /// What a resource keeps when it is redefined.
-fn common_extent(old: Form, new: Form) -> Option<Extent> {
+fn common_subrange(old: ResourceDesc, new: ResourceDesc) -> Option<Subrange> {
     match (old, new) {
-        (Form::Buffer { .. }, Form::Buffer { .. }) => {
-            Some(Extent::Bytes(0..old.bytes().min(new.bytes())))
+        (ResourceDesc::Buffer { .. }, ResourceDesc::Buffer { .. }) => {
+            Some(Subrange::Bytes(0..old.bytes().min(new.bytes())))
         }
         _ => (old == new).then(|| new.whole()),
     }
 }
 
-fn initial_extent(node: &Node, form: Form, len: u64) -> Result<Extent> {
-    match form {
-        Form::Buffer { bytes, .. } if len <= bytes => Ok(Extent::Bytes(0..len)),
-        Form::Texture { .. } if len == form.bytes() => Ok(form.whole()),
-        Form::Texture { shape, .. } if len == shape.packed_bytes(0..1, shape.layers()) => {
-            Ok(Extent::Texels { mips: 0..1, layers: 0..shape.layers() })
+fn initial_subrange(node: &Node, desc: ResourceDesc, len: u64) -> Result<Subrange> {
+    match desc {
+        ResourceDesc::Buffer { bytes, .. } if len <= bytes => Ok(Subrange::Bytes(0..len)),
+        ResourceDesc::Texture { .. } if len == desc.bytes() => Ok(desc.whole()),
+        ResourceDesc::Texture { shape, .. } if len == shape.packed_bytes(0..1, shape.layers()) => {
+            Ok(Subrange::Texels { mips: 0..1, layers: 0..shape.layers() })
         }
-        _ => Err(fault!(Size, "{node} has {} bytes, and its contents have {len}", form.bytes())),
+        _ => Err(fault!(Size, "{node} has {} bytes, and its contents have {len}", desc.bytes())),
     }
 }

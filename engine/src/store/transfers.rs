@@ -1,10 +1,9 @@
 //! Work queued from outside any graph, which runs in order at the start of the next submitted frame.
 
-use super::staging::{Staging, upload_in_pieces};
-use super::{Destination, Staged, Store};
-use crate::gpu::*;
-use crate::stream::Permit;
-use crate::{Data, Error, ErrorKind, Result, error::fault};
+use super::{Permit, Store};
+use crate::error::fault;
+use crate::gpu::{Destination, Staged, Staging, upload_in_pieces, *};
+use crate::{Data, Error, ErrorKind, Result};
 use crossbeam::channel::Sender;
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
@@ -107,7 +106,7 @@ impl Store {
         layout: Layout,
         to: Destination,
     ) -> Result<usize> {
-        self.staging.download(&mut self.gpu, staged, layout, to)
+        self.staging.download(&self.gpu, staged, layout, to)
     }
 
     /// The commands that start a frame. It may add to `last`, which end it. All stays queued
@@ -198,7 +197,7 @@ impl<'a> Draft<'a> {
     fn of(
         queue: &'a [Queued],
         staging: &mut Staging,
-        gpu: &mut Gpu,
+        gpu: &Gpu,
         staged: &mut Staged,
     ) -> Result<Self> {
         let mut draft = Draft { commands: Vec::with_capacity(queue.len()), writes: Vec::new() };
@@ -230,7 +229,7 @@ impl<'a> Draft<'a> {
     fn finish(
         mut self,
         staging: &mut Staging,
-        gpu: &mut Gpu,
+        gpu: &Gpu,
         queue: &wgpu::Queue,
         staged: &mut Staged,
     ) -> Result<Vec<Command>> {
@@ -239,7 +238,8 @@ impl<'a> Draft<'a> {
         let rooms: Vec<_> = match mapped.collect() {
             // wgpu maps only one type of memory, whose heap may be small.
             Err::<_, Error>(error)
-                if error.kind() == ErrorKind::OutOfMemory && gpu.raw.is_none() =>
+                if error.kind() == ErrorKind::OutOfMemory
+                    && gpu.caps.lane == heddle_graph::Lane::Tracked =>
             {
                 staging.free_uploads(gpu, staged)?;
                 batches(&self.writes)

@@ -6,21 +6,15 @@
 use super::Store;
 use crate::Result;
 use crate::components::TextureShape;
-use crate::gpu::{Cache, GpuBuffer, GpuTexture, Object, Shared, Sweep, size_class};
-use heddle_graph::{Block, Lane, Shape};
+use crate::gpu::{GpuBuffer, GpuTexture, Object, size_class};
+use crate::ir::Class;
+use crate::util::{Cache, Shared, Sweep};
+use heddle_graph::{Block, Shape};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
 /// A heap of up to this size is never worth shrinking.
 const SMALL_HEAP_BYTES: u64 = 4 << 20;
-
-/// What makes transients that need objects of their own interchangeable.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Class {
-    Buffer(u64),
-    /// In the tracked lane, raw commands can't use it.
-    Texture(TextureShape, Lane),
-}
 
 struct Heap {
     buffer: Shared<GpuBuffer>,
@@ -99,7 +93,7 @@ impl Transients {
 impl Store {
     /// A distinct object for each of a plan's blocks. Without `headroom`, no heap is made larger
     /// than its block.
-    pub fn house(
+    pub fn allocate(
         &mut self,
         blocks: &[Block],
         classes: &[Class],
@@ -146,7 +140,7 @@ impl Store {
         let old = heaps[rank].take();
         // A large heap is exact, until it has had to grow and so may again.
         if headroom && (old.is_some() || size <= SMALL_HEAP_BYTES) {
-            size = size_class(size, self.gpu.max_heap_bytes());
+            size = size_class(size, self.gpu.caps.max_heap_bytes());
         }
         if let Some(old) = old {
             size = size.max(old.buffer.wgpu.size());

@@ -131,6 +131,13 @@ fn floats_are_rounded_once_and_never_overflow() {
         let words = engine.words(out);
         assert_eq!(u64::from(words[1]) << 32 | u64::from(words[0]), 0.1f64.to_bits());
         assert_eq!((words[2], words[3] as u16), (0.1f32.to_bits(), 0x7BFF));
+        // This is just over halfway from 1 to the next `f16`, and an `f32` would round it to halfway.
+        let graph = engine.spawn((
+            Graph,
+            passes![(copy.clone(), valid.clone().with("narrow", 1.000_488_281_26))],
+        ));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.read::<u32>(out).unwrap()[3] as u16, 0x3C01);
 
         for (params, mention) in [
             (valid.clone().with("narrow", 70_000.0), "`narrow` is of type f16, which can't hold"),

@@ -3,7 +3,7 @@
 use crate::arguments::{GraphArguments, NamedFile, RunArguments};
 use crate::data::{File, Limit};
 use crate::gpu::{DeviceArguments, EngineArguments};
-use crate::graph_file::{Document, Loaded, ReadShader, ShaderFile, Videos, load};
+use crate::graph_file::{Document, Loaded, ReadShader, Videos, load};
 use crate::output::{self, Outputs};
 use crate::video::{self, Feed, Filter, Input, Matrix, Pump, Reader};
 use anyhow::{Context, Error, Result, anyhow};
@@ -71,7 +71,7 @@ pub fn demo(picture: Option<&Path>, gpu: &EngineArguments) -> Result<()> {
         };
     }
     // The graph has only this one.
-    let shader = |_: &Path| Ok(ShaderFile::wgsl(embedded!("highlights.wgsl").into_text()?));
+    let shader = |_: &Path| Ok(heddle::Shader::wgsl(embedded!("highlights.wgsl").into_text()?));
     let photo =
         picture.map_or_else(|| Ok(embedded!("rocket.jpg")), |it| File::open(it, Limit::Data))?;
     let outputs = [NamedFile { name: "result".into(), path: "heddle-demo.png".into() }];

@@ -18,7 +18,7 @@ mod watch;
 
 use arguments::{Arguments, Command};
 use clap::Parser;
-use graph_file::ShaderFile;
+use graph_file::read_shader;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
@@ -26,7 +26,7 @@ fn main() -> ExitCode {
     env_logger::init_from_env(env_logger::Env::default().default_filter_or("off"));
     let result = match Arguments::parse().command {
         Command::Run(arguments) if arguments.watch => watch::run(&arguments),
-        Command::Run(arguments) => commands::run(&arguments, &ShaderFile::read),
+        Command::Run(arguments) => commands::run(&arguments, &read_shader),
         Command::Plan(arguments) => plan::run(&arguments),
         Command::Pack { file, seconds } => pack::run(&file, seconds),
         Command::Launch(arguments) => launch::run(&arguments),

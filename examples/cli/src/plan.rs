@@ -2,7 +2,7 @@
 
 use crate::arguments::GraphArguments;
 use crate::commands::{open, run_frames, summary};
-use crate::graph_file::{Loaded, ShaderFile};
+use crate::graph_file::{Loaded, read_shader};
 use crate::output::{self, Outputs};
 use anyhow::Result;
 use heddle::{Engine, GpuTiming};
@@ -33,7 +33,7 @@ enum Timed {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (mut engine, loaded) = open(&arguments.graph, &ShaderFile::read)?;
+    let (mut engine, loaded) = open(&arguments.graph, &read_shader)?;
     if let Some(timed) = arguments.time {
         time(&mut engine, &loaded, timed)?;
     }

@@ -1,7 +1,7 @@
 //! `run --watch`.
 
 use crate::arguments::RunArguments;
-use crate::{commands, graph_file::ShaderFile, video::is_standard_stream};
+use crate::{commands, graph_file::read_shader, video::is_standard_stream};
 use anyhow::{Result, ensure};
 use heddle::FileWatcher;
 use std::io::{Write, stderr};
@@ -18,7 +18,7 @@ pub fn run(run: &RunArguments) -> Result<()> {
         inputs().try_for_each(|path| watcher.borrow_mut().add(path))?;
         let result = commands::run(run, &|path| {
             watcher.borrow_mut().add_shader(path)?;
-            ShaderFile::read(path)
+            read_shader(path)
         });
         let mut watcher = watcher.into_inner();
         match result {

@@ -1,7 +1,8 @@
 //! What each part of each resource holds as a frame goes on, given which passes run.
 
 use crate::components::Start;
-use crate::lower::{Region, Resource, Source, coverage::Coverage};
+use crate::ir::{Region, Resource, Source};
+use crate::lower::coverage::Coverage;
 use heddle_graph::ResourceId;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -53,7 +54,7 @@ impl<'a> Contents<'a> {
         };
         Contents {
             resources,
-            parts: resources.iter().map(|it| Coverage::new(&it.form, start(it))).collect(),
+            parts: resources.iter().map(|it| Coverage::new(&it.desc, start(it))).collect(),
             has_held: resources.iter().map(|it| 1 << start(it) as u8).collect(),
             history: Vec::new(),
         }
@@ -71,7 +72,7 @@ impl<'a> Contents<'a> {
     }
 
     pub fn whole(&self, resource: ResourceId) -> Region {
-        Region { resource, extent: self.resources[resource.index()].form.whole() }
+        Region { resource, subrange: self.resources[resource.index()].desc.whole() }
     }
 
     /// Whether any part of the region holds this.
@@ -94,7 +95,7 @@ impl<'a> Contents<'a> {
     /// Replaces what each part of the region holds.
     pub fn change(&mut self, region: &Region, change: impl Fn(Holds) -> Holds) {
         let (index, resource) = (region.resource.index(), region.resource);
-        self.resources[index].form.each_span(&region.extent, |span| {
+        self.resources[index].desc.each_span(&region.subrange, |span| {
             let pieces = self.parts[index].pieces(&span).filter(|&(_, old)| change(old) != old);
             for (range, old) in pieces.collect::<SmallVec<[_; 2]>>() {
                 self.parts[index].set(range.clone(), change(old));
@@ -116,6 +117,6 @@ impl<'a> Contents<'a> {
 
     fn any(&self, region: &Region, is_it: impl Fn(Holds) -> bool) -> bool {
         let index = region.resource.index();
-        self.parts[index].any(&self.resources[index].form, &region.extent, is_it)
+        self.parts[index].any(&self.resources[index].desc, &region.subrange, is_it)
     }
 }

@@ -15,8 +15,9 @@ mod state;
 mod swaps;
 mod sweep;
 
-use super::Lowered;
-use crate::{Error, scene::Scene};
+use crate::Error;
+use crate::ir::Lowered;
+use crate::scene::Scene;
 use std::ops::Range;
 use sweep::Sweep;
 

@@ -3,7 +3,8 @@
 //! Such a pass will run in a later frame. So whatever uses what it writes, or writes what it reads,
 //! must wait too, and must then be kept ahead in the same way.
 
-use crate::lower::{Lowered, Pass, Writes, coverage::Coverage};
+use crate::ir::{Lowered, Pass, Writes};
+use crate::lower::coverage::Coverage;
 use heddle_graph::Effect;
 
 /// What the passes that have been put off will do to each part of each resource.
@@ -16,7 +17,7 @@ impl PendingAccesses {
     pub fn new(lowered: &Lowered) -> Self {
         let is_needed = !lowered.once.is_empty() && lowered.passes.iter().any(Pass::is_pending);
         let resources = lowered.resources.iter().take_while(|_| is_needed);
-        PendingAccesses { effects: resources.map(|it| Coverage::new(&it.form, None)).collect() }
+        PendingAccesses { effects: resources.map(|it| Coverage::new(&it.desc, None)).collect() }
     }
 
     /// Whether a pass would overtake one that has been put off.
@@ -27,8 +28,8 @@ impl PendingAccesses {
                 let index = region.resource.index();
                 let clashes = |it: Option<Effect>| it.is_some_and(|it| it.and(effect).writes());
                 conflicts |= self.effects[index].any(
-                    &lowered.resources[index].form,
-                    &region.extent,
+                    &lowered.resources[index].desc,
+                    &region.subrange,
                     clashes,
                 );
             });
@@ -45,7 +46,7 @@ impl PendingAccesses {
         lowered.each_access(pass, |region, _, effect| {
             let effect = if is_guessed_draw { Effect::Read } else { effect };
             let effects = &mut self.effects[region.resource.index()];
-            lowered.resources[region.resource.index()].form.each_span(&region.extent, |span| {
+            lowered.resources[region.resource.index()].desc.each_span(&region.subrange, |span| {
                 for (range, old) in effects.pieces(&span).collect::<Vec<_>>() {
                     effects.set(range, Some(old.map_or(effect, |old| old.and(effect))));
                 }

@@ -3,7 +3,7 @@
 use super::Fate;
 use super::contents::Holds;
 use super::sweep::Sweep;
-use crate::lower::{Op, Step, Writes};
+use crate::ir::{Op, Step, Writes};
 use std::ops::Range;
 
 impl Sweep<'_> {

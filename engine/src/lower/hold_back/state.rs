@@ -6,7 +6,7 @@
 
 use super::Fate;
 use super::contents::{Contents, Holds};
-use crate::lower::{Lowered, Op, Pass, Region, Writes};
+use crate::ir::{Lowered, Op, Pass, Region, Writes};
 use heddle_graph::{Effect, ResourceId, Usage};
 
 /// What the walk has seen that bears on those.

@@ -7,7 +7,7 @@
 
 use super::Fate;
 use super::contents::{Contents, Holds};
-use crate::lower::{Lowered, Op, Pass, Step};
+use crate::ir::{Lowered, Op, Pass, Step};
 use heddle_graph::ResourceId;
 
 /// What the walk has seen of the swapped resources. It is empty in a graph with no swap.

@@ -5,8 +5,10 @@ use super::once_order::PendingAccesses;
 use super::state::State;
 use super::swaps::Swaps;
 use super::{Decided, Fate};
-use crate::lower::{Lowered, Op, Pass, Source, Step, Writes};
-use crate::{Error, error::fault, scene::Scene};
+use crate::Error;
+use crate::error::fault;
+use crate::ir::{Lowered, Op, Pass, Source, Step, Writes};
+use crate::scene::Scene;
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, ResourceId, Usage};
 

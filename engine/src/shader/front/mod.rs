@@ -13,9 +13,10 @@ pub(crate) use wesl::modules_named;
 
 use super::spirv::Binary;
 use super::{Parsed, halide};
-use crate::compile::Target;
+use crate::capabilities::Capabilities;
 use crate::components::{Language, Source};
-use crate::{Error, Result, error::fault};
+use crate::error::fault;
+use crate::{Error, Result};
 use naga::valid::{ValidationError, ValidationFlags};
 use std::sync::Arc;
 
@@ -46,8 +47,8 @@ pub(super) struct NagaProgram {
     pub unmangled: Vec<(String, String)>,
 }
 
-pub(super) fn parse(target: &Target, source: &Source, path: &str) -> Result<Program> {
-    translate(target, source, path).map_err(|error| {
+pub(super) fn parse(caps: &Capabilities, source: &Source, path: &str) -> Result<Program> {
+    translate(caps, source, path).map_err(|error| {
         let Some(listing) = &source.listing else { return error };
         let numbered: String = (1..)
             .zip(listing.lines())
@@ -57,11 +58,11 @@ pub(super) fn parse(target: &Target, source: &Source, path: &str) -> Result<Prog
     })
 }
 
-fn translate(target: &Target, source: &Source, path: &str) -> Result<Program> {
+fn translate(caps: &Capabilities, source: &Source, path: &str) -> Result<Program> {
     let malformed = |why: String| fault!(Shader, "{path} can't be read: {why}");
     match &source.language {
         Language::Wgsl(text) => {
-            wgsl::compile(target, source, text, path).map(Box::new).map(Program::Naga)
+            wgsl::compile(caps, source, text, path).map(Box::new).map(Program::Naga)
         }
         #[cfg(glslang)]
         &Language::Glsl { ref text, stage, is_trusted } => {
@@ -94,15 +95,12 @@ fn translate(target: &Target, source: &Source, path: &str) -> Result<Program> {
 }
 
 pub(super) fn validate(
-    target: &Target,
+    caps: &Capabilities,
     module: naga::Module,
 ) -> Result<Parsed, Box<naga::WithSpan<ValidationError>>> {
-    let info = wgpu_naga_bridge::create_validator(
-        target.features,
-        target.downlevel,
-        ValidationFlags::all(),
-    )
-    .validate(&module)?;
+    let info =
+        wgpu_naga_bridge::create_validator(caps.features, caps.downlevel, ValidationFlags::all())
+            .validate(&module)?;
     Ok(Parsed { module, info })
 }
 

@@ -2,23 +2,25 @@
 
 use super::wesl::{Linked, link};
 use super::{NagaProgram, compile_error, explain, validate, without_mark};
+use crate::Result;
+use crate::capabilities::Capabilities;
+use crate::components::Source;
 use crate::shader::limits;
 use crate::shader::tokens::{Dialect, Tokens};
-use crate::{Result, compile::Target, components::Source};
 use std::borrow::Cow;
 
 /// naga quotes the lines at fault in full, which is of no use beyond this length.
 const MAX_DIAGNOSTIC_BYTES: usize = 4096;
 
 pub(super) fn compile(
-    target: &Target,
+    caps: &Capabilities,
     source: &Source,
     text: &str,
     path: &str,
 ) -> Result<NagaProgram> {
-    let linked = link(source, without_mark(text), path, target.features)?;
+    let linked = link(source, without_mark(text), path, caps.features)?;
     let wgsl = &*linked.wgsl;
-    let parsed = validate(target, parse(&linked, path)?).map_err(|error| {
+    let parsed = validate(caps, parse(&linked, path)?).map_err(|error| {
         let innermost = error.spans().last().and_then(|(span, _)| span.to_range());
         let in_full = || error.emit_to_string_with_path(wgsl, path);
         report(&linked, in_full, explain(error.as_inner()), innermost.map(|span| span.start))

@@ -1,16 +1,18 @@
 //! The device limits that wgpu would enforce on a pipeline. Raw pipelines rely on this check.
 
+use crate::Result;
+use crate::capabilities::Capabilities;
+use crate::error::fault;
 use crate::shader::{Interface, Slot, SlotKind};
-use crate::{Result, compile::Target, error::fault};
 use heddle_graph::Usage;
 use wgpu::Features;
 
 /// Pipeline variants keep a bit for each binding in a `u64`.
 pub(in crate::shader) const MAX_BINDINGS: u32 = 64;
 
-pub(in crate::shader) fn check(interface: &Interface, target: &Target) -> Result<()> {
-    check_features(interface, target.features)?;
-    let (slots, limits) = (&interface.slots, &target.limits);
+pub(in crate::shader) fn check(interface: &Interface, caps: &Capabilities) -> Result<()> {
+    check_features(interface, caps.features)?;
+    let (slots, limits) = (&interface.slots, &caps.limits);
     let count = |is: fn(&Slot) -> bool| {
         slots.iter().filter(|slot| is(slot) && slot.element.is_none()).count() as u64
     };
@@ -46,15 +48,15 @@ pub(in crate::shader) fn check(interface: &Interface, target: &Target) -> Result
         ("storage textures", storage, limits.max_storage_textures_per_shader_stage),
         ("samplers", samplers, limits.max_samplers_per_shader_stage),
     ];
-    check_draw(interface, target)?;
+    check_draw(interface, caps)?;
     needs.into_iter().try_for_each(check_need)
 }
 
 /// The limits that hold for both stages of a draw together, as they do for one stage.
-pub(in crate::shader) fn check_draw(interface: &Interface, target: &Target) -> Result<()> {
+pub(in crate::shader) fn check_draw(interface: &Interface, caps: &Capabilities) -> Result<()> {
     let immediates = interface.immediates.as_ref().map_or(0, |it| it.bytes.into());
     check_need(("bindings", interface.slots.len() as u64, MAX_BINDINGS))?;
-    check_need(("bytes of immediates", immediates, target.limits.max_immediate_size))
+    check_need(("bytes of immediates", immediates, caps.limits.max_immediate_size))
 }
 
 fn check_need((what, needed, limit): (&str, u64, u32)) -> Result<()> {

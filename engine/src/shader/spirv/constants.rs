@@ -84,7 +84,7 @@ pub(super) fn set(module: &mut Module, constant: &Constant<Word>, value: f64) {
         }
         (ScalarKind::Float, 2) => (
             Op::SpecConstant,
-            Some(Operand::LiteralBit32(half::f16::from_f64(value).to_bits().into())),
+            Some(Operand::LiteralBit32(crate::util::nearest_f16(value).to_bits().into())),
         ),
         (ScalarKind::Float, 4) => {
             (Op::SpecConstant, Some(Operand::LiteralBit32((value as f32).to_bits())))

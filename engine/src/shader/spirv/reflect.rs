@@ -1,13 +1,13 @@
 //! Specializes and reflects an entry point of a foreign module.
 
-use super::{
-    Binary, Specialized, constants, definition, describe::describe, ids, name, number, types, uses,
-};
-use crate::compile::Target;
+use super::describe::describe;
+use super::{Binary, Specialized, constants, definition, ids, name, number, types, uses};
+use crate::Result;
+use crate::capabilities::Capabilities;
 use crate::components::Specialization;
+use crate::error::fault;
 use crate::shader::interface::{Code, Declared, effect_of};
 use crate::shader::{Interface, Slot};
-use crate::{Result, error::fault};
 use heddle_graph::{Effect, Usage};
 use naga::{ResourceBinding, valid::GlobalUse};
 use rspirv::dr::{Instruction, Module, Operand};
@@ -20,11 +20,11 @@ impl Binary {
     /// `entry` is one of its entry names.
     pub fn reflect(
         &self,
-        target: &Target,
+        caps: &Capabilities,
         entry: &str,
         special: &Specialization,
     ) -> Result<Interface> {
-        self.check_support(target)?;
+        self.check_support(caps)?;
         let interface = self.interface(entry, special)?;
         let Code::Spirv(code) = &interface.code else { return Ok(interface) };
         if let Some(&(_, slot)) = code.variables.iter().find(|it| is_combined(&code.module, it.0)) {
@@ -38,7 +38,8 @@ impl Binary {
         Ok(interface)
     }
 
-    pub(super) fn interface(&self, entry: &str, special: &Specialization) -> Result<Interface> {
+    /// Like [`reflect`](Self::reflect), but it allows what only a translation can run.
+    pub fn interface(&self, entry: &str, special: &Specialization) -> Result<Interface> {
         let function = self
             .entry_points()
             .find(|(name, _)| *name == entry)
@@ -131,12 +132,12 @@ impl Binary {
         Ok(interface)
     }
 
-    fn check_support(&self, target: &Target) -> Result<()> {
-        let Some(support) = &target.spirv else {
+    fn check_support(&self, caps: &Capabilities) -> Result<()> {
+        let Some(support) = &caps.spirv else {
             return Err(fault!(
                 Unsupported,
                 "SPIR-V needs a Vulkan device, and this one is {}",
-                target.device.adapter_info().backend
+                caps.backend
             ));
         };
         let version @ (major, minor) =

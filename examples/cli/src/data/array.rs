@@ -79,7 +79,7 @@ impl Element {
     /// The nearest value of a float type.
     fn rounded(self, value: f64) -> f64 {
         match self.width() {
-            2 => half::f16::from_f64(value).into(),
+            2 => heddle::nearest_f16(value).into(),
             4 => (value as f32).into(),
             _ => value,
         }
@@ -109,7 +109,7 @@ impl Element {
     /// An integer is rounded, and clamped to its range.
     pub fn encode(self, value: f64, out: &mut Vec<u8>) {
         let bits = match self {
-            Element::Float(2) => half::f16::from_f64(value).to_bits().into(),
+            Element::Float(2) => heddle::nearest_f16(value).to_bits().into(),
             Element::Float(4) => (value as f32).to_bits().into(),
             Element::Float(_) => value.to_bits(),
             _ => value.round().clamp(self.bounds().0, self.bounds().1) as i128 as u64,

@@ -74,7 +74,7 @@ impl Loader<'_> {
     }
 
     fn variables(&mut self, pass: Item) -> Option<Variables> {
-        let mut dispatch = Dispatch::new(self.shaders.get(pass.member("shader")?.text().ok()?)?.0);
+        let mut dispatch = Dispatch::new(*self.shaders.get(pass.member("shader")?.text().ok()?)?);
         if let Some(entry) = pass.member("entry") {
             dispatch = dispatch.entry(entry.text().ok()?.to_owned());
         }

@@ -16,7 +16,7 @@ mod textures;
 mod videos;
 
 pub use document::Document;
-pub use shaders::{ReadShader, ShaderFile};
+pub use shaders::{ReadShader, read_shader};
 pub use videos::Videos;
 
 use crate::arguments::NamedFile;
@@ -75,7 +75,7 @@ struct Loader<'a> {
     videos: &'a Videos<'a>,
     outputs: &'a [NamedFile],
     /// Each with its source.
-    shaders: BTreeMap<&'a str, (Entity, String)>,
+    shaders: BTreeMap<&'a str, Entity>,
     resources: BTreeMap<String, Resource>,
     implied_passes: usize,
     /// Of the pass that is being loaded.

@@ -91,7 +91,7 @@ impl Loader<'_> {
     ) -> Result<Dispatch> {
         let name = shader.text()?;
         let missing = || shader.error(unknown("shader", name, self.shaders.keys().copied()));
-        let mut dispatch = Dispatch::new(self.shaders.get(name).ok_or_else(missing)?.0);
+        let mut dispatch = Dispatch::new(*self.shaders.get(name).ok_or_else(missing)?);
         if let Some(entry) = entry {
             dispatch = dispatch.entry(entry.text()?.to_owned());
         }

@@ -7,37 +7,24 @@ use heddle::{Name, Shader};
 use std::path::Path;
 use toml::de::DeValue;
 
-pub type ReadShader<'a> = &'a dyn Fn(&Path) -> Result<ShaderFile>;
+pub type ReadShader<'a> = &'a dyn Fn(&Path) -> Result<Shader>;
 
-pub struct ShaderFile {
-    shader: Shader,
-    /// What the types of its buffers are worked out from. A binary has none.
-    text: String,
-}
-
-impl ShaderFile {
-    pub fn wgsl(text: String) -> Self {
-        ShaderFile { shader: Shader::wgsl(text.as_str()), text }
-    }
-
-    pub fn read(path: &Path) -> Result<Self> {
-        // SAFETY: a kernel is its user's own program, which the manual tells them to trust as one.
-        let shader = unsafe { Shader::load_foreign(path) }?;
-        Ok(ShaderFile { shader, text: std::fs::read_to_string(path).unwrap_or_default() })
-    }
+pub fn read_shader(path: &Path) -> Result<Shader> {
+    // SAFETY: a kernel is its user's own program, which the manual tells them to trust as one.
+    Ok(unsafe { Shader::load_foreign(path) }?)
 }
 
 impl<'a> Loader<'a> {
     pub(super) fn shader(&mut self, item: Item<'a>, graph: &Path, read: ReadShader) -> Result<()> {
         let [path, source, defines] = item.fields(["path", "source", "defines"])?;
-        let (name, ShaderFile { mut shader, text }) = match (path, source) {
+        let (name, mut shader) = match (path, source) {
             (Some(path), None) => {
                 let file = graph.with_file_name("").join(path.text()?);
                 let loaded = read(&file).map_err(|error| path.error(format_args!("{error:#}")))?;
                 (file.display().to_string(), loaded)
             }
             (None, Some(source)) => {
-                (format!("shader.{}.source", item.key), ShaderFile::wgsl(source.text()?.to_owned()))
+                (format!("shader.{}.source", item.key), Shader::wgsl(source.text()?))
             }
             _ => {
                 let key = item.key;
@@ -48,7 +35,7 @@ impl<'a> Loader<'a> {
             shader = shader.define(define.key, value_of(define)?);
         }
         let entity = self.engine.spawn((shader, Name::new(name)));
-        self.shaders.insert(item.key, (entity, text));
+        self.shaders.insert(item.key, entity);
         Ok(())
     }
 }

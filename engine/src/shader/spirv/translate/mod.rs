@@ -21,10 +21,12 @@ mod subgroups;
 mod values;
 
 use super::{Binary, Specialized};
+use crate::capabilities::Capabilities;
 use crate::components::Specialization;
+use crate::error::fault;
 use crate::shader::front::{explain, path_of, validate};
 use crate::shader::{Code, Interface, limits};
-use crate::{Error, Result, compile::Target, error::fault};
+use crate::{Error, Result};
 use builder::{Builder, Id};
 use index::Index;
 use naga::{Function, GlobalVariable, Handle, Type};
@@ -77,7 +79,7 @@ impl Binary {
     /// The interface of its `main`, with naga's IR for code. `paths` are its files, by number.
     pub fn translate(
         &self,
-        target: &Target,
+        caps: &Capabilities,
         special: &Specialization,
         paths: &[String],
         checked: bool,
@@ -98,7 +100,7 @@ impl Binary {
         let spirv = Index::new(module, variables);
         memory::round_up_arrays(&mut interface, &spirv);
         // A block that is over the device's limits may be too large to describe to naga.
-        limits::check(&interface, target)?;
+        limits::check(&interface, caps)?;
         let mut image_uses = vec![Default::default(); interface.slots.len()];
         let (module, lines, handles) = loop {
             let ir = Builder::default();
@@ -126,7 +128,7 @@ impl Binary {
             }
             image_uses = found;
         };
-        let parsed = validate(target, module).map_err(|error| {
+        let parsed = validate(caps, module).map_err(|error| {
             let innermost = error.spans().filter_map(|(span, _)| span.to_range()).last();
             let line = innermost.map_or(lines[0], |span| lines[span.start]);
             let why = explain(error.as_inner());

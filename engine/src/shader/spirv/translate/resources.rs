@@ -1,11 +1,13 @@
 //! The variables of images and samplers, and what their uses add to the shader's interface.
 
 use super::builder::Id;
-use super::{Translator, Value, index::Index};
+use super::index::Index;
+use super::{Translator, Value};
 use crate::Result;
+use crate::components::element_name;
 use crate::shader::interface::{effect_of, texture_access};
 use crate::shader::spirv::reflect::is_combined;
-use crate::shader::{Interface, Parsed, Slot, SlotKind, element_name};
+use crate::shader::{Interface, Parsed, Slot, SlotKind};
 use heddle_graph::{Effect, Usage};
 use naga::{
     AddressSpace, Expression, GlobalVariable, Handle, ImageClass, ImageDimension, ScalarKind,

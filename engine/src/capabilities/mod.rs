@@ -1,0 +1,153 @@
+//! What a device can do, as plain data. Shaders and passes are checked against this, and not the device.
+
+mod gl;
+
+pub(crate) use gl::CopyTo;
+
+use crate::{components::TextureShape, util::lock};
+use heddle_graph::Lane;
+use rustc_hash::FxHashMap;
+use std::sync::Mutex;
+use wgpu::TextureFormatFeatureFlags as Flags;
+use wgpu::{
+    BufferUsages, DownlevelFlags, Features, TextureFormat, TextureFormatFeatures, TextureUsages,
+};
+
+/// Keeps the number of workgroups in a rectangle within a `u32`.
+pub(crate) const MAX_GROUPS_PER_AXIS: u32 = 65_535;
+
+/// A device's limits, features and known faults.
+pub(crate) struct Capabilities {
+    pub backend: wgpu::Backend,
+    pub limits: wgpu::Limits,
+    pub features: Features,
+    pub downlevel: DownlevelFlags,
+    /// Only a Vulkan device has any.
+    pub spirv: Option<SpirvSupport>,
+    /// The lane for work on Heddle's own objects. It is raw on the Vulkan executor.
+    pub lane: Lane,
+    pub is_gl: bool,
+    /// GL and lavapipe 22 read an indirect draw's indices from their buffer's start, whatever was bound.
+    pub ignores_index_offset: bool,
+    /// Lavapipe 22 resolves into a texture's first layer and mip level, whatever view was attached.
+    pub ignores_resolve_view: bool,
+    pub max_resource_bytes: u64,
+    /// What to ask about formats, where they may differ from those that WebGPU guarantees.
+    adapter: Option<wgpu::Adapter>,
+    formats: Mutex<FxHashMap<TextureFormat, TextureFormatFeatures>>,
+}
+
+/// What foreign SPIR-V may ask of a device.
+pub(crate) struct SpirvSupport {
+    pub version: (u8, u8),
+    pub capabilities: Vec<spirv::Capability>,
+}
+
+/// Those of the least device that WebGPU allows, on the portable executor.
+impl Default for Capabilities {
+    fn default() -> Self {
+        Capabilities {
+            backend: wgpu::Backend::Noop,
+            limits: wgpu::Limits::default(),
+            features: Features::empty(),
+            downlevel: DownlevelFlags::compliant(),
+            spirv: None,
+            lane: Lane::Tracked,
+            is_gl: false,
+            ignores_index_offset: false,
+            ignores_resolve_view: false,
+            max_resource_bytes: u64::MAX,
+            adapter: None,
+            formats: Mutex::default(),
+        }
+    }
+}
+
+impl Capabilities {
+    /// Those that wgpu reports for a device.
+    pub fn of(adapter: &wgpu::Adapter, device: &wgpu::Device) -> Self {
+        let (info, features) = (adapter.get_info(), device.features());
+        let downlevel = adapter.get_downlevel_capabilities().flags;
+        let is_gl = info.backend == wgpu::Backend::Gl;
+        let is_lavapipe_22 =
+            info.device_type == wgpu::DeviceType::Cpu && info.driver_info.starts_with("Mesa 22.");
+        let has_own_formats = features.contains(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
+            || !downlevel.contains(DownlevelFlags::WEBGPU_TEXTURE_FORMAT_SUPPORT);
+        Capabilities {
+            backend: info.backend,
+            limits: device.limits(),
+            features,
+            downlevel,
+            is_gl,
+            ignores_index_offset: is_gl || is_lavapipe_22,
+            ignores_resolve_view: is_lavapipe_22 && !is_gl,
+            adapter: has_own_formats.then(|| adapter.clone()),
+            ..Capabilities::default()
+        }
+    }
+
+    /// The most workgroups that one dispatch command runs along an axis.
+    pub fn max_groups(&self) -> u32 {
+        self.limits.max_compute_workgroups_per_dimension.min(MAX_GROUPS_PER_AXIS)
+    }
+
+    /// Leaves room to round any buffer up to the planner's alignment.
+    pub fn max_buffer_bytes(&self) -> u64 {
+        self.limits.max_buffer_size & !(heddle_graph::ALIGNMENT - 1)
+    }
+
+    /// The largest block of several transients. Every Vulkan device allows this much, and wgpu's limit
+    /// binds only the buffers that it makes itself.
+    pub fn max_heap_bytes(&self) -> u64 {
+        if self.lane == Lane::Raw { 1 << 30 } else { self.max_buffer_bytes().min(1 << 30) }
+    }
+
+    /// What wgpu lets this device do with a format.
+    pub fn format_features(&self, format: TextureFormat) -> TextureFormatFeatures {
+        let Some(adapter) = &self.adapter else {
+            return format.guaranteed_format_features(self.features);
+        };
+        *lock(&self.formats).entry(format).or_insert_with(|| {
+            let mut features = adapter.get_texture_format_features(format);
+            let unfilterable = wgpu::TextureSampleType::Float { filterable: false };
+            if format.sample_type(None, Some(self.features)) == Some(unfilterable) {
+                features.flags.remove(Flags::FILTERABLE);
+            }
+            // SPIR-V has no name for this format. Whatever the adapter says, a shader can only write
+            // it, and only with the feature.
+            if format == TextureFormat::Bgra8Unorm {
+                features.flags.remove(Flags::STORAGE_READ_ONLY | Flags::STORAGE_READ_WRITE);
+                if !self.features.contains(Features::BGRA8UNORM_STORAGE) {
+                    features.flags.remove(Flags::STORAGE_WRITE_ONLY);
+                    features.allowed_usages.remove(TextureUsages::STORAGE_BINDING);
+                }
+            }
+            features
+        })
+    }
+
+    /// Heddle's textures get every usage that they can have, so that no edit has to replace one.
+    pub fn texture_usage(&self, shape: &TextureShape) -> TextureUsages {
+        let mut wanted =
+            TextureUsages::COPY_SRC | TextureUsages::COPY_DST | TextureUsages::TEXTURE_BINDING;
+        wanted.set(TextureUsages::STORAGE_BINDING, shape.is_copyable());
+        wanted.set(TextureUsages::RENDER_ATTACHMENT, shape.dimension == wgpu::TextureDimension::D2);
+        wanted.set(
+            TextureUsages::STORAGE_ATOMIC,
+            shape.is_copyable() && self.features.contains(Features::TEXTURE_ATOMIC),
+        );
+        self.format_features(shape.format).allowed_usages & wanted
+    }
+
+    pub fn buffer_usage(&self) -> BufferUsages {
+        let mut usage = BufferUsages::COPY_SRC
+            | BufferUsages::COPY_DST
+            | BufferUsages::STORAGE
+            | BufferUsages::UNIFORM
+            | BufferUsages::VERTEX
+            | BufferUsages::INDEX;
+        let indirect = self.downlevel.contains(wgpu::DownlevelFlags::INDIRECT_EXECUTION);
+        usage.set(BufferUsages::INDIRECT, indirect);
+        usage
+    }
+}

@@ -1,0 +1,71 @@
+//! What a callback gets to record with.
+
+use super::Callback;
+use crate::Result;
+use crate::error::{fault, suggest};
+
+/// What a [`Callback`] declared, by name, as wgpu objects.
+///
+/// Each method fails if the name wasn't declared, or is of the other kind of resource.
+pub struct Lent<'a> {
+    pub(crate) device: &'a wgpu::Device,
+    pub(crate) callback: &'a Callback,
+    /// In the order declared.
+    pub(crate) objects: &'a [LentObject<'a>],
+}
+
+/// The declared part of one resource.
+pub(crate) enum LentObject<'a> {
+    Buffer(wgpu::BufferSlice<'a>),
+    Texture(&'a wgpu::Texture, wgpu::TextureViewDescriptor<'static>),
+}
+
+impl Lent<'_> {
+    /// The device that they belong to.
+    pub fn device(&self) -> &wgpu::Device {
+        self.device
+    }
+
+    /// The declared bytes of a buffer, rounded up to whole words. Bind the slice, since its buffer
+    /// may be larger.
+    pub fn buffer(&self, name: &str) -> Result<wgpu::BufferSlice<'_>> {
+        match self.object(name)? {
+            LentObject::Buffer(slice) => Ok(*slice),
+            LentObject::Texture(..) => {
+                Err(fault!(Binding, "it is a texture, not a buffer").at_binding(name))
+            }
+        }
+    }
+
+    /// A whole texture, of which only the declared mips and layers may be used.
+    pub fn texture(&self, name: &str) -> Result<&wgpu::Texture> {
+        Ok(self.texels(name)?.0)
+    }
+
+    /// A view of the declared mips and layers of a texture.
+    pub fn view(&self, name: &str) -> Result<wgpu::TextureView> {
+        self.texels(name).map(|(texture, part)| texture.create_view(part))
+    }
+
+    fn texels(
+        &self,
+        name: &str,
+    ) -> Result<(&wgpu::Texture, &wgpu::TextureViewDescriptor<'static>)> {
+        match self.object(name)? {
+            LentObject::Texture(texture, part) => Ok((texture, part)),
+            LentObject::Buffer(_) => {
+                Err(fault!(Binding, "it is a buffer, not a texture").at_binding(name))
+            }
+        }
+    }
+
+    fn object(&self, name: &str) -> Result<&LentObject<'_>> {
+        let names = self.callback.uses.iter().map(|(name, ..)| &**name);
+        let index = names.clone().position(|declared| declared == name).ok_or_else(|| {
+            fault!(Binding, "the callback declares nothing of that name")
+                .at_binding(name)
+                .help(suggest(name, names))
+        })?;
+        Ok(&self.objects[index])
+    }
+}

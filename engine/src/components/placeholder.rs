@@ -1,0 +1,26 @@
+//! What an entity is while it can't be what it is meant to be.
+
+use crate::Error;
+use bevy_ecs::component::Component;
+
+/// A pass that is always at fault, or a shader or resource whose passes are. Code that spawns for
+/// others uses it to refuse bad settings, so that the error names the pass and holds back its group
+/// like any other.
+#[derive(Component, Clone, Debug)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
+pub struct Invalid(pub(crate) Error);
+
+impl Invalid {
+    /// One with this fault.
+    pub fn new(error: Error) -> Self {
+        Invalid(error)
+    }
+}
+
+/// Stands for a shader, a resource or a pass that is still being loaded. The passes that need it
+/// wait, as for a shader that is compiling. Remove it when you insert the real component.
+#[derive(Component, Clone, Copy, Debug, Default)]
+#[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::retired)]
+#[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
+pub struct Loading;

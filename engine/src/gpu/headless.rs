@@ -1,0 +1,70 @@
+//! Opens a device for programs that have none.
+
+use crate::{Result, error::fault};
+use wgpu::Features;
+
+/// Opens the fastest adapter, with its full limits and the features that graphs can use.
+/// On Vulkan it adds 8-bit storage, which wgpu alone can't.
+/// wgpu's environment variables apply, such as `WGPU_BACKEND` and `WGPU_POWER_PREF`.
+///
+/// # Errors
+/// If there is no GPU and no software driver.
+pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let power_preference =
+        wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
+    let request = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
+    let adapter = pollster::block_on(instance.request_adapter(&request)).map_err(|error| {
+        fault!(Device, "no GPU was found: {error}")
+            .help("install a Vulkan driver; without a GPU, Debian's `mesa-vulkan-drivers` and `libvulkan1`")
+    })?;
+    let (device, queue) = open_device(&adapter)?;
+    Ok((adapter, device, queue))
+}
+
+/// Opens this adapter as [`headless_device`] would.
+///
+/// # Errors
+/// If the driver refuses.
+pub fn open_device(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu::Queue)> {
+    let useful = Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
+        | Features::TEXTURE_FORMAT_16BIT_NORM
+        | Features::TEXTURE_ATOMIC
+        | Features::BGRA8UNORM_STORAGE
+        | Features::FLOAT32_FILTERABLE
+        | Features::ADDRESS_MODE_CLAMP_TO_BORDER
+        | Features::FLOAT32_BLENDABLE
+        | Features::RG11B10UFLOAT_RENDERABLE
+        | Features::INDIRECT_FIRST_INSTANCE
+        | Features::VERTEX_WRITABLE_STORAGE
+        | Features::DEPTH_CLIP_CONTROL
+        | Features::POLYGON_MODE_LINE
+        | Features::IMMEDIATES
+        | Features::PIPELINE_CACHE
+        | Features::TIMESTAMP_QUERY
+        | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
+        | Features::PASSTHROUGH_SHADERS
+        | Features::SHADER_I16
+        | Features::SHADER_INT64_ATOMIC_ALL_OPS
+        | Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
+        | Features::STORAGE_TEXTURE_ARRAY_NON_UNIFORM_INDEXING
+        | Features::SHADER_F16
+        | Features::SHADER_F64
+        | Features::SHADER_INT64
+        | Features::SHADER_FLOAT32_ATOMIC
+        | Features::SUBGROUP
+        | Features::SUBGROUP_BARRIER
+        | Features::BUFFER_BINDING_ARRAY
+        | Features::TEXTURE_BINDING_ARRAY
+        | Features::STORAGE_RESOURCE_BINDING_ARRAY;
+    let descriptor = wgpu::DeviceDescriptor {
+        label: Some("heddle"),
+        required_features: adapter.features() & useful,
+        required_limits: adapter.limits(),
+        ..Default::default()
+    };
+    crate::gpu::vulkan::open(adapter, &descriptor)
+        .map_or_else(|| pollster::block_on(adapter.request_device(&descriptor)), Ok)
+        .map_err(|error| fault!(Device, "{} can't be opened: {error}", adapter.get_info().name))
+}

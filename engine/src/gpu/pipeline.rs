@@ -1,0 +1,165 @@
+//! A pipeline in one executor's form, and a full set of bindings for it.
+
+use super::{Gpu, GpuSampler, Place, guarded, portable, vulkan};
+use crate::Result;
+use crate::error::fault;
+use crate::shader::{Code, Interface, Slot, SlotKind};
+use crate::util::Shared;
+use heddle_graph::{Lane, Usage};
+
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// What, besides the shader, decides a pipeline.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Variant {
+    pub lane: Lane,
+    /// A bit for each slot whose texture can't be filtered, or whose sampler is used on one.
+    /// wgpu makes that part of the layout.
+    pub unfiltered: u64,
+    /// The storage slots that are bound to another format than the shader's.
+    pub formats: Vec<(usize, wgpu::TextureFormat)>,
+    /// A bit for each slot whose array is empty, and is measured by the shader.
+    pub empty: u64,
+}
+
+/// An entry point, or a draw's two, compiled for one lane.
+pub(crate) struct Pipeline {
+    pub interface: Arc<Interface>,
+    pub(super) handle: PipelineHandle,
+    /// A bit for each buffer slot that gets its offset from the command, not from its descriptor.
+    /// Passes then share descriptors, and keep them when a new plan moves their transients.
+    pub dynamic: u64,
+}
+
+pub(super) enum PipelineHandle {
+    Raw(Arc<vulkan::Pipeline>),
+    Tracked(portable::Pipeline),
+}
+
+impl Pipeline {
+    pub fn new(gpu: &Gpu, interface: &Arc<Interface>, variant: &Variant) -> Result<Self> {
+        puffin::profile_function!();
+        let interface = match &variant.formats[..] {
+            [] => interface.clone(),
+            formats => Arc::new(interface.with_formats(&gpu.caps, formats)?),
+        };
+        let interface = with_empty(gpu, interface, variant.empty)?;
+        let key = (interface.fingerprint, variant);
+        let Some(raw) = gpu.raw.as_ref().filter(|_| variant.lane == Lane::Raw) else {
+            check_for_wgpu(gpu, &interface)?;
+            let create = |cache: Option<&_>| {
+                portable::Pipeline::new(&gpu.device, &interface, variant.unfiltered, cache)
+            };
+            let handle = PipelineHandle::Tracked(portable::cached(gpu, key, create)?);
+            return Ok(Pipeline { interface, handle, dynamic: 0 });
+        };
+        let dynamic = dynamic_slots(&interface, &gpu.caps.limits);
+        let pipeline = gpu
+            .create_pipeline(key, |saved| vulkan::Pipeline::new(raw, &interface, dynamic, saved))?;
+        Ok(Pipeline { interface, handle: PipelineHandle::Raw(pipeline), dynamic })
+    }
+
+    pub fn for_draws(
+        gpu: &Gpu,
+        interface: &Arc<Interface>,
+        state: &super::RenderState,
+        empty: u64,
+    ) -> Result<Self> {
+        puffin::profile_function!();
+        check_constant_indices(interface)?;
+        let interface = &with_empty(gpu, interface.clone(), empty)?;
+        let create =
+            |cache: Option<&_>| portable::Pipeline::for_draws(&gpu.device, interface, state, cache);
+        let pipeline = portable::cached(gpu, (interface.fingerprint, state), create)?;
+        Ok(Pipeline {
+            interface: interface.clone(),
+            handle: PipelineHandle::Tracked(pipeline),
+            dynamic: 0,
+        })
+    }
+}
+
+fn with_empty(gpu: &Gpu, interface: Arc<Interface>, slots: u64) -> Result<Arc<Interface>> {
+    if slots == 0 { Ok(interface) } else { interface.with_empty(&gpu.caps, slots).map(Arc::new) }
+}
+
+fn check_constant_indices(interface: &Interface) -> Result<()> {
+    let Some(name) = interface.indexed_array() else { return Ok(()) };
+    let error = fault!(
+        Unsupported,
+        "`{name}` is indexed at run time, and wgpu can't keep such an index within an array of bindings"
+    );
+    Err(error.help("index it with constants, or declare the shader `unchecked`"))
+}
+
+fn check_for_wgpu(gpu: &Gpu, interface: &Interface) -> Result<()> {
+    let sizes = (gpu.info.subgroup_min_size, gpu.info.subgroup_max_size);
+    if let Some(size) = interface.subgroup_size.filter(|&size| sizes != (size, size)) {
+        let error = fault!(
+            Unsupported,
+            "wgpu can't require a subgroup size of {size}, and this device's are {} to {}",
+            sizes.0,
+            sizes.1
+        );
+        return Err(error.help("use the Vulkan executor, and bind no import to this pass"));
+    }
+    check_constant_indices(interface)?;
+    if matches!(interface.code, Code::Spirv(_))
+        && !gpu.caps.features.contains(wgpu::Features::PASSTHROUGH_SHADERS)
+    {
+        return Err(fault!(
+            Unsupported,
+            "through wgpu, SPIR-V needs the device feature PASSTHROUGH_SHADERS"
+        ));
+    }
+    Ok(())
+}
+
+/// What one of a pipeline's slots holds.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Bound {
+    Place(Place),
+    Sampler(Shared<GpuSampler>),
+}
+
+/// A pipeline's bindings, ready to record. It keeps them alive.
+pub(crate) struct Descriptors {
+    pub(super) raw: Option<vulkan::DescriptorSet>,
+    pub(super) tracked: Option<portable::BindGroups>,
+    pub bound: SmallVec<[Bound; 3]>,
+    pub pipeline: Shared<Pipeline>,
+}
+
+impl Descriptors {
+    pub fn new(
+        gpu: &Gpu,
+        pipeline: &Shared<Pipeline>,
+        bound: SmallVec<[Bound; 3]>,
+    ) -> Result<Self> {
+        let interface = &pipeline.interface;
+        let (raw, tracked) = match &pipeline.handle {
+            PipelineHandle::Raw(pipeline) => (Some(pipeline.bind(&interface.slots, &bound)?), None),
+            PipelineHandle::Tracked(pipeline) => (
+                None,
+                Some(guarded(&gpu.device, || pipeline.bind(&gpu.device, interface, &bound))?),
+            ),
+        };
+        gpu.totals.bind_groups.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        Ok(Descriptors { raw, tracked, bound, pipeline: pipeline.clone() })
+    }
+}
+
+fn dynamic_slots(interface: &Interface, limits: &wgpu::Limits) -> u64 {
+    let mut uniforms = 0..limits.max_dynamic_uniform_buffers_per_pipeline_layout;
+    let mut storage = 0..limits.max_dynamic_storage_buffers_per_pipeline_layout;
+    let buffers = interface
+        .slots
+        .iter()
+        .enumerate()
+        .filter(|(_, slot)| matches!(slot.kind, SlotKind::Buffer(_)) && slot.element.is_none());
+    let has_room = |(_, slot): &(_, &Slot)| {
+        if slot.usage == Usage::Uniform { uniforms.next() } else { storage.next() }.is_some()
+    };
+    buffers.filter(has_room).fold(0, |mask, (index, _)| mask | 1 << index)
+}

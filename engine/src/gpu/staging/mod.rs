@@ -1,0 +1,261 @@
+//! The memory that carries data to and from the host.
+//!
+//! All of it is [`StagingBuffer`]s. A conveyor's slot and a prepared launch keep their own. A frame borrows
+//! from [`Staging`]: parts of rings on the Vulkan executor, and whole buffers on the portable one.
+
+mod buffer;
+
+pub(crate) use buffer::StagingBuffer;
+
+use super::{
+    Command, Gpu, GpuBuffer, Layout, Recycler, Slice, device_lost, guarded, poll, size_class,
+    vulkan,
+};
+use crate::util::{Shared, Sweep};
+use crate::{Data, Result};
+use crossbeam::channel::{Receiver, Sender, unbounded};
+use crossbeam::sync::WaitGroup;
+use heddle_graph::Lane;
+use std::sync::Arc;
+use wgpu::MapMode;
+
+const MIN_RING_BYTES: u64 = 128 << 10;
+/// A ring doubles up to this size, and is larger only for a single transfer that is.
+const MAX_RING_BYTES: u64 = 1 << 30;
+/// How much mapped memory an upload in pieces needs.
+const PIECE_BYTES: usize = 4 << 20;
+
+/// Takes the result of a download, on whichever thread polls the device.
+pub(crate) type Destination = Box<dyn FnOnce(Result<Data>) + Send + Sync>;
+
+/// One frame's staging memory.
+#[derive(Default)]
+pub(crate) struct Staged {
+    /// Indexed by [`Command::Download`].
+    pub(super) downloads: Vec<Slice>,
+    deliveries: Vec<(Layout, Destination)>,
+    pooled_uploads: Vec<StagingBuffer>,
+    upload_spans: Vec<Arc<vulkan::Span>>,
+    /// One for each download, and then the word that the frame zeroes last.
+    download_spans: Vec<Arc<vulkan::Span>>,
+}
+
+impl Staged {
+    /// What the frame must own until it has finished.
+    pub(super) fn spans(&self) -> Vec<Arc<vulkan::Span>> {
+        [&self.upload_spans[..], &self.download_spans].concat()
+    }
+}
+
+struct Ring {
+    raw: vulkan::Ring,
+    buffer: Shared<GpuBuffer>,
+    bytes_since_sweep: u64,
+    idle: bool,
+}
+
+/// The staging memory that frames borrow.
+pub(crate) struct Staging {
+    /// Each pair is for writing, and for reading. Idle buffers for writing are mapped.
+    rings: [Option<Ring>; 2],
+    idle: [Recycler; 2],
+    give_back: Sender<(MapMode, Shared<GpuBuffer>)>,
+    given_back: Receiver<(MapMode, Shared<GpuBuffer>)>,
+}
+
+impl Default for Staging {
+    fn default() -> Self {
+        let (give_back, given_back) = unbounded();
+        Staging { rings: [None, None], idle: Default::default(), give_back, given_back }
+    }
+}
+
+impl Staging {
+    /// Room for the GPU to copy from, which `fill` writes.
+    pub fn upload(
+        &mut self,
+        gpu: &Gpu,
+        staged: &mut Staged,
+        bytes: u64,
+        fill: impl FnOnce(wgpu::WriteOnly<[u8]>),
+    ) -> Result<Slice> {
+        if gpu.raw.is_some() {
+            let (slice, mut span) = self.span(gpu, bytes, MapMode::Write)?;
+            fill(span.write());
+            staged.upload_spans.push(Arc::new(span));
+            return Ok(slice);
+        }
+        let mut buffer = self.pooled(gpu, bytes, MapMode::Write)?;
+        buffer.open(bytes)?;
+        fill(buffer.bytes_mut());
+        buffer.close();
+        let slice = buffer.slice(0, bytes);
+        staged.pooled_uploads.push(buffer);
+        Ok(slice)
+    }
+
+    /// Frees the pooled memory of all uploads: this frame's, and earlier frames' once they have finished.
+    pub fn free_uploads(&mut self, gpu: &Gpu, staged: &mut Staged) -> Result<()> {
+        staged.pooled_uploads.clear();
+        poll(&gpu.device, wgpu::PollType::wait_indefinitely())?;
+        self.collect();
+        self.idle[0] = Recycler::default();
+        Ok(())
+    }
+
+    /// Adds room for a download to the frame, and returns its index.
+    pub fn download(
+        &mut self,
+        gpu: &Gpu,
+        staged: &mut Staged,
+        layout: Layout,
+        to: Destination,
+    ) -> Result<usize> {
+        staged.downloads.push(if gpu.raw.is_some() {
+            let (slice, span) = self.span(gpu, layout.staged_bytes(), MapMode::Read)?;
+            staged.download_spans.push(Arc::new(span));
+            slice
+        } else {
+            self.pooled(gpu, layout.staged_bytes(), MapMode::Read)?.slice(0, layout.staged_bytes())
+        });
+        staged.deliveries.push((layout, to));
+        Ok(staged.downloads.len() - 1)
+    }
+
+    /// The command that ends a frame with downloads in rings. wgpu reports even the work of a lost
+    /// device as done, so the frame zeroes a word to show that it ran.
+    pub fn seal(&mut self, gpu: &Gpu, staged: &mut Staged) -> Result<Option<Command>> {
+        if staged.download_spans.is_empty() {
+            return Ok(None);
+        }
+        let (proof, mut span) = self.span(gpu, 4, MapMode::Read)?;
+        span.write().fill(u8::MAX);
+        staged.download_spans.push(Arc::new(span));
+        let mut rings: Vec<_> =
+            staged.downloads.iter().chain([&proof]).map(|slice| slice.buffer.clone()).collect();
+        rings.dedup();
+        Ok(Some(Command::ToHost(Box::new((proof, rings)))))
+    }
+
+    /// The staged frame has just been submitted.
+    pub fn commit(&self, staged: Staged, queue: &wgpu::Queue, undelivered: &WaitGroup) {
+        for buffer in staged.pooled_uploads {
+            let (give_back, idle) = (self.give_back.clone(), buffer.buffer.clone());
+            buffer.when_returned(queue, move |mapped| {
+                let _ = mapped.map(|()| give_back.send((MapMode::Write, idle)));
+            });
+        }
+        if !staged.download_spans.is_empty() {
+            let undelivered = undelivered.clone();
+            return vulkan::Span::when_done(staged.download_spans, queue, move |spans| {
+                let has_run = spans[spans.len() - 1] == [0; 4];
+                for (bytes, (layout, deliver)) in spans.iter().zip(staged.deliveries) {
+                    deliver(
+                        has_run
+                            .then(|| unpack(bytes, &layout))
+                            .ok_or_else(|| device_lost("a frame with a read didn't finish")),
+                    );
+                }
+                drop(undelivered);
+            });
+        }
+        for (Slice { buffer, .. }, (layout, deliver)) in
+            staged.downloads.into_iter().zip(staged.deliveries)
+        {
+            let (give_back, undelivered) = (self.give_back.clone(), undelivered.clone());
+            StagingBuffer::reusing(buffer.clone(), MapMode::Read).when_returned(
+                queue,
+                move |mapped| {
+                    deliver(mapped.and_then(|()| {
+                        let mut returned = StagingBuffer::reusing(buffer, MapMode::Read);
+                        returned.open(layout.staged_bytes())?;
+                        let data = unpack(returned.bytes(), &layout);
+                        returned.close();
+                        let _ = give_back.send((MapMode::Read, returned.buffer));
+                        Ok(data)
+                    }));
+                    drop(undelivered);
+                },
+            );
+        }
+    }
+
+    pub fn sweep(&mut self, sweep: Sweep) {
+        self.collect();
+        self.idle.iter_mut().for_each(|pool| pool.sweep(sweep));
+        for ring in &mut self.rings {
+            ring.take_if(|ring| {
+                let (size, used) =
+                    (ring.buffer.wgpu.size(), std::mem::take(&mut ring.bytes_since_sweep));
+                !sweep.keeps(size > MIN_RING_BYTES && used < size / 8, &mut ring.idle)
+            });
+        }
+    }
+
+    /// A ring that is full gives way to a larger one, and goes when its frames have finished.
+    fn span(&mut self, gpu: &Gpu, bytes: u64, mode: MapMode) -> Result<(Slice, vulkan::Span)> {
+        let current = &mut self.rings[usize::from(mode == MapMode::Read)];
+        loop {
+            if let Some(ring) = current
+                && let Some(span) = ring.raw.reserve(bytes)
+            {
+                ring.bytes_since_sweep += bytes;
+                return Ok((Slice::new(&ring.buffer, span.offset(), bytes), span));
+            }
+            let doubled = current.take().map_or(MIN_RING_BYTES, |ring| ring.buffer.wgpu.size() * 2);
+            let size = doubled.min(MAX_RING_BYTES).max(bytes);
+            let buffer = gpu.create_staging(size, mode, Lane::Raw)?;
+            let raw = vulkan::Ring::new(buffer.raw.clone().expect("rings are raw"), size);
+            *current = Some(Ring { raw, buffer, bytes_since_sweep: 0, idle: false });
+        }
+    }
+
+    fn pooled(&mut self, gpu: &Gpu, bytes: u64, mode: MapMode) -> Result<StagingBuffer> {
+        self.collect();
+        let size = size_class(bytes, gpu.caps.max_buffer_bytes());
+        let idle = self.idle[usize::from(mode == MapMode::Read)].take(size);
+        idle.map_or_else(
+            || StagingBuffer::new(gpu, size, mode, Lane::Tracked),
+            |it| Ok(StagingBuffer::reusing(it, mode)),
+        )
+    }
+
+    fn collect(&mut self) {
+        for (mode, buffer) in self.given_back.try_iter() {
+            self.idle[usize::from(mode == MapMode::Read)].put(buffer);
+        }
+    }
+}
+
+/// Like [`Staging::upload`], for when little memory can be mapped. The room is a buffer on the device,
+/// which gets the data now, with a wait after each piece.
+pub(crate) fn upload_in_pieces(
+    gpu: &Gpu,
+    queue: &wgpu::Queue,
+    bytes: u64,
+    fill: impl FnOnce(wgpu::WriteOnly<[u8]>),
+) -> Result<Slice> {
+    let room = gpu.create_buffer(bytes, "staging")?;
+    let mut data = vec![0; bytes as usize];
+    fill(wgpu::WriteOnly::from_mut(&mut data[..]));
+    for (offset, piece) in (0..).step_by(PIECE_BYTES).zip(data.chunks(PIECE_BYTES)) {
+        let mut source =
+            StagingBuffer::new(gpu, piece.len() as u64, MapMode::Write, Lane::Tracked)?;
+        source.open(source.size())?;
+        source.bytes_mut().copy_from_slice(piece);
+        source.close();
+        guarded(&gpu.device, || {
+            let mut encoder = gpu.device.create_command_encoder(&Default::default());
+            encoder.copy_buffer_to_buffer(&source.buffer.wgpu, 0, &room.wgpu, offset, None);
+            queue.submit([encoder.finish()])
+        })?;
+        poll(&gpu.device, wgpu::PollType::wait_indefinitely())?;
+    }
+    Ok(Slice::new(&room, 0, bytes))
+}
+
+fn unpack(staged: &[u8], layout: &Layout) -> Data {
+    let mut bytes = Vec::with_capacity(layout.packed_bytes() as usize);
+    layout.each_run(|run, _| bytes.extend_from_slice(&staged[run]));
+    Data(bytes)
+}

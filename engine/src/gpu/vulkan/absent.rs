@@ -1,0 +1,150 @@
+//! Stands in for the Vulkan executor on targets without Vulkan. None of its types has a value.
+
+use crate::gpu::{Bound, Command};
+use crate::shader::{Interface, Slot};
+use crate::{Result, error::fault};
+use std::sync::Arc;
+
+pub(crate) enum Context {}
+pub(crate) enum Buffer {}
+pub(crate) enum Image {}
+pub(crate) enum Sampler {}
+pub(crate) enum Pipeline {}
+pub(crate) enum DescriptorSet {}
+pub(crate) enum Recording {}
+pub(crate) enum Recorder {}
+pub(crate) enum Ring {}
+pub(crate) enum Span {}
+pub(crate) enum Timestamps {}
+
+pub(crate) fn device_handle(_: &wgpu::Device) -> Option<u64> {
+    None
+}
+
+pub(crate) fn open(
+    _: &wgpu::Adapter,
+    _: &wgpu::DeviceDescriptor,
+) -> Option<(wgpu::Device, wgpu::Queue)> {
+    None
+}
+
+pub(crate) fn spirv_support(_: &wgpu::Device) -> Option<crate::capabilities::SpirvSupport> {
+    None
+}
+
+impl Context {
+    pub fn new(_: &wgpu::Adapter, _: &wgpu::Device, _: crate::PoolConfig) -> Result<Arc<Context>> {
+        Err(fault!(Unsupported, "this platform has no Vulkan executor"))
+    }
+
+    pub fn create_buffer(
+        &self,
+        _: &wgpu::BufferDescriptor,
+        _: bool,
+    ) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
+        match *self {}
+    }
+
+    pub fn create_texture(
+        &self,
+        _: &wgpu::TextureDescriptor,
+        _: Option<(&Buffer, u64)>,
+    ) -> Result<(Arc<Image>, wgpu::Texture)> {
+        match *self {}
+    }
+
+    pub fn placement_needs(&self, _: &wgpu::TextureDescriptor) -> Option<(u64, u64)> {
+        match *self {}
+    }
+
+    pub fn create_mapped(
+        &self,
+        _: &wgpu::BufferDescriptor,
+        _: wgpu::MapMode,
+    ) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
+        match *self {}
+    }
+
+    pub fn create_timestamps(&self, _: u32) -> Result<Timestamps> {
+        match *self {}
+    }
+
+    pub fn timestamp_period(&self) -> Option<f32> {
+        match *self {}
+    }
+
+    pub fn end_frame(&self) {}
+
+    pub fn pool_stats(&self) -> crate::PoolStats {
+        match *self {}
+    }
+
+    pub fn create_sampler(&self, _: crate::Sampler) -> Result<Sampler> {
+        match *self {}
+    }
+
+    pub fn fused_dispatches(&self) -> u64 {
+        match *self {}
+    }
+
+    pub fn record(&self, _: &Arc<[Command]>) -> Result<Recording> {
+        match *self {}
+    }
+
+    pub fn record_settled(&self, _: Vec<Arc<[Command]>>) -> Result<Recording> {
+        match *self {}
+    }
+
+    pub fn run(&self, _: impl FnOnce(&mut Recorder)) -> Result<wgpu::CommandBuffer> {
+        match *self {}
+    }
+}
+
+impl Pipeline {
+    pub fn new(
+        context: &Context,
+        _: &Interface,
+        _: u64,
+        _: Option<&[u8]>,
+    ) -> Result<(Arc<Self>, Option<Vec<u8>>)> {
+        match *context {}
+    }
+
+    pub fn bind(&self, _: &[Slot], _: &[Bound]) -> Result<DescriptorSet> {
+        match *self {}
+    }
+}
+
+impl Recorder {
+    pub fn record(&mut self, _: &[Command]) {}
+
+    pub fn replay(&mut self, _: &Recording) {}
+}
+
+impl Buffer {
+    pub fn mapped(&self, _: u64) -> std::ptr::NonNull<[u8]> {
+        match *self {}
+    }
+}
+
+impl Ring {
+    pub fn new(buffer: Arc<Buffer>, _: u64) -> Self {
+        match *buffer {}
+    }
+
+    pub fn reserve(&self, _: u64) -> Option<Span> {
+        match *self {}
+    }
+}
+
+impl Span {
+    pub fn offset(&self) -> u64 {
+        match *self {}
+    }
+
+    pub fn write(&mut self) -> wgpu::WriteOnly<'_, [u8]> {
+        match *self {}
+    }
+
+    pub fn when_done(_: Vec<Arc<Span>>, _: &wgpu::Queue, _: impl FnOnce(&[&[u8]])) {}
+}

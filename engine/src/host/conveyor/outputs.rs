@@ -1,0 +1,127 @@
+//! Frames on their way out.
+
+use super::port::Port;
+use super::{Lease, Slot, check_can_wait, no_such};
+use crate::gpu::poll;
+use crate::{Error, Result};
+use crossbeam::channel::{Receiver, TryRecvError};
+
+/// The end of a [`Conveyor`](super::Conveyor) where results arrive, in the order submitted.
+///
+/// As an iterator it waits for each frame, on any thread, and ends once the conveyor is dropped and
+/// all its frames are delivered. It polls the device itself. An error means that the device is lost.
+pub struct Deliveries {
+    flights: Receiver<Flight>,
+    /// One that [`try_next`](Self::try_next) found unfinished.
+    oldest: Option<Flight>,
+}
+
+/// One frame's results, in mapped memory that any thread can read. Dropping it frees its slot.
+pub struct Outputs {
+    lease: Lease,
+    frame: u64,
+}
+
+/// A submitted frame.
+pub(super) struct Flight {
+    // It drops before the lease, so that its memory is let go before the slot gets more.
+    pub slot: Slot,
+    pub lease: Lease,
+    pub frame: u64,
+    pub submission: wgpu::SubmissionIndex,
+    pub device: wgpu::Device,
+    /// From the frame's own callback and those of its mappings. It closes when all have been called.
+    pub signals: Receiver<Result<()>>,
+    pub failure: Option<Error>,
+}
+
+impl Deliveries {
+    pub(super) fn new(flights: Receiver<Flight>) -> Self {
+        Deliveries { flights, oldest: None }
+    }
+
+    /// The next frame's outputs, if the GPU has finished it.
+    pub fn try_next(&mut self) -> Option<Result<Outputs>> {
+        let mut flight = self.oldest.take().or_else(|| self.flights.try_recv().ok())?;
+        match flight.has_landed() {
+            Ok(false) => {
+                self.oldest = Some(flight);
+                None
+            }
+            landed => Some(landed.and_then(|_| flight.unload())),
+        }
+    }
+}
+
+impl Iterator for Deliveries {
+    type Item = Result<Outputs>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if let Err(error) = check_can_wait("`try_next`") {
+            return Some(Err(error));
+        }
+        let mut flight = self.oldest.take().or_else(|| self.flights.recv().ok())?;
+        Some(flight.wait().and_then(|()| flight.unload()))
+    }
+}
+
+impl Flight {
+    fn has_landed(&mut self) -> Result<bool> {
+        poll(&self.device, wgpu::PollType::Poll)?;
+        loop {
+            match self.signals.try_recv() {
+                Ok(signal) => self.failure = self.failure.take().or(signal.err()),
+                Err(stop) => return Ok(stop == TryRecvError::Disconnected),
+            }
+        }
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        puffin::profile_function!();
+        let submission_index = Some(self.submission.clone());
+        poll(&self.device, wgpu::PollType::Wait { submission_index, timeout: None })?;
+        // Another thread that polls the device may be the one that calls back.
+        self.signals.iter().collect()
+    }
+
+    /// For when it has landed.
+    fn unload(self) -> Result<Outputs> {
+        let Flight { mut slot, mut lease, frame, failure, .. } = self;
+        failure.map_or(Ok(()), Err)?;
+        slot.outputs.iter_mut().try_for_each(Port::open)?;
+        lease.slot = slot;
+        Ok(Outputs { lease, frame })
+    }
+}
+
+impl Outputs {
+    /// The [number](crate::Frame::number) of the renderer's frame that made them.
+    pub fn frame(&self) -> u64 {
+        self.frame
+    }
+
+    /// Copies out all of an output: a buffer's bytes, or a texture's tightly packed rows.
+    ///
+    /// # Errors
+    /// If there is no such output, or it is not a whole number of elements.
+    pub fn read<T: bytemuck::Pod>(&self, output: usize) -> Result<Vec<T>> {
+        let len = crate::report::element_count::<T>(self.runs(output)?.map(<[u8]>::len).sum())?;
+        let mut elements = vec![T::zeroed(); len];
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut elements);
+        self.runs(output)?.fold(0, |start, run| {
+            bytes[start..][..run.len()].copy_from_slice(run);
+            start + run.len()
+        });
+        Ok(elements)
+    }
+
+    /// An output's memory, to read in place: one run of bytes for a buffer, and one for each row of
+    /// a texture.
+    ///
+    /// # Errors
+    /// If there is no such output.
+    pub fn runs(&self, output: usize) -> Result<impl Iterator<Item = &[u8]>> {
+        let ports = &self.lease.slot.outputs;
+        Ok(ports.get(output).ok_or_else(|| no_such("output", output, ports.len()))?.runs_to_read())
+    }
+}

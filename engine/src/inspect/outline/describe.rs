@@ -1,0 +1,196 @@
+//! Copies what an outline shows out of a compiled graph.
+
+use super::absent::Absences;
+use super::{Kind, Named, Outline, Resource, Step, Use, subresources};
+use crate::components::Start;
+use crate::ir::{DispatchSize, Lowered, Op, Region, Source};
+use crate::scene::{ResourceDesc, Runs, Scene, Subrange};
+use crate::{GpuTimes, ir};
+use bevy_ecs::entity::{Entity, EntityHashMap};
+use heddle_graph::{Access, Frame, Plan};
+use rustc_hash::FxHashSet;
+use std::sync::Arc;
+
+pub(crate) struct Subject<'a> {
+    pub graph: Entity,
+    pub device: String,
+    pub scene: &'a Scene,
+    pub lowered: &'a Lowered,
+    pub plan: &'a Arc<Plan>,
+    /// Of this very plan.
+    pub times: Option<GpuTimes>,
+}
+
+/// Where a pass or group is written in its graph.
+#[derive(Clone, Default)]
+pub(super) struct Place {
+    /// The named groups around it, outermost first.
+    pub groups: Vec<String>,
+    /// Its position in program order.
+    pub order: usize,
+    /// Why the frame leaves it out, if it or a group around it is off.
+    pub why_off: Option<&'static str>,
+}
+
+impl Subject<'_> {
+    pub fn outline(self) -> Outline {
+        let (lowered, plan) = (self.lowered, self.plan);
+        let places = self.places();
+        let resources: Vec<_> = lowered.resources.iter().map(|it| self.resource(it)).collect();
+        let mut steps: Vec<_> =
+            lowered.steps.iter().map(|step| self.step(step, &resources, &places)).collect();
+        let mut wave_times = vec![None; plan.waves.len()];
+        if let Some(times) = &self.times {
+            wave_times = times.waves().to_vec();
+            for (timed, time) in (0..plan.waves.len()).flat_map(|wave| times.steps_of(wave)) {
+                steps[timed.step.index()].time = Some(time);
+            }
+        }
+        let absences = Absences::new(&self, &resources, &places);
+        Outline {
+            graph: self.scene.get(self.graph).map_or("", |node| node.name()).to_owned(),
+            accesses: self.accesses(),
+            plan: plan.clone(),
+            passes: lowered.passes.len(),
+            culled: absences.culled(&steps),
+            held_back: absences.held_back(),
+            off: absences.off(),
+            device: self.device,
+            steps,
+            resources,
+            wave_times,
+        }
+    }
+
+    pub(super) fn named(&self, entity: Entity) -> Named {
+        Named { entity, label: self.scene.label(entity), title: self.scene.title(entity) }
+    }
+
+    fn places(&self) -> EntityHashMap<Place> {
+        let (mut places, mut open) = (EntityHashMap::new(), vec![(self.graph, Place::default())]);
+        while let Some((entity, mut place)) = open.pop() {
+            let Some(node) = self.scene.get(entity).filter(|_| !places.contains_key(&entity))
+            else {
+                continue;
+            };
+            place.order = places.len();
+            place.why_off = place.why_off.or(match node.runs {
+                _ if node.rounds == 0 => Some("it is switched off"),
+                Runs::NoMore => Some("it runs once, and has run"),
+                _ => None,
+            });
+            places.insert(entity, place.clone());
+            let name = node.name.as_ref().filter(|_| entity != self.graph);
+            place.groups.extend(name.map(|it| it.to_string()));
+            open.extend(node.passes.iter().rev().map(|&member| (member, place.clone())));
+        }
+        places
+    }
+
+    fn resource(&self, resource: &ir::Resource) -> Resource {
+        let mut name = self.named(resource.entity);
+        let is_own = self.scene.get(resource.entity).is_some_and(|node| {
+            use crate::components::Definition::{Buffer, Import, Texture};
+            !matches!(node.definition, Buffer(_) | Texture(_) | Import(_))
+        });
+        match resource.source {
+            _ if is_own => name.title += " (internal)",
+            Source::History { previous: true } => name.title += " (previous)",
+            _ => {}
+        }
+        let lifetime = match resource.source {
+            Source::Transient(Start::Zeroed) => "zeroed transient",
+            Source::Transient(_) => "transient",
+            Source::Fixed(_) | Source::Swapped => "persistent",
+            Source::History { .. } => "history",
+            Source::Import => "imported",
+            Source::Empty => "empty",
+        };
+        let texture = match resource.desc {
+            ResourceDesc::Texture { shape, .. } => Some(shape),
+            ResourceDesc::Buffer { .. } => None,
+        };
+        Resource { name, lifetime, bytes: resource.desc.bytes(), texture }
+    }
+
+    fn step(&self, step: &ir::Step, resources: &[Resource], places: &EntityHashMap<Place>) -> Step {
+        let entity = |pass: usize| self.lowered.passes[pass].entity;
+        let (mut uses, mut seen) = (Vec::new(), FxHashSet::default());
+        step.op.each_access(&self.lowered.inputs, |region, usage, effect| {
+            let resource = region.resource.index();
+            let part = part(&resources[resource], &region.subrange);
+            // Most of a render pass's draws share what they use.
+            if seen.insert((resource, part.clone(), usage, effect)) {
+                uses.push(Use { resource, part, usage, effect });
+            }
+        });
+        let (kind, work) = self.work(&step.op);
+        let place = places.get(&entity(step.pass as usize)).cloned().unwrap_or_default();
+        Step {
+            pass: self.named(entity(step.pass as usize)),
+            groups: place.groups,
+            order: place.order,
+            draws: step.passes().skip(1).map(|draw| self.scene.title(entity(draw))).collect(),
+            time: None,
+            kind,
+            work,
+            uses,
+        }
+    }
+
+    fn work(&self, op: &Op) -> (Kind, String) {
+        let name = |region: &Region| {
+            self.scene.label(self.lowered.resources[region.resource.index()].entity)
+        };
+        let (kind, work) = match op {
+            Op::Dispatch { size: DispatchSize::Direct([x, y, z]), .. } => {
+                (Kind::Dispatch, format!("dispatch {x}×{y}×{z}"))
+            }
+            Op::Dispatch { size: DispatchSize::Indirect(_), .. } => {
+                (Kind::Dispatch, "indirect dispatch".to_owned())
+            }
+            Op::Dispatch { size: DispatchSize::Guard(_), .. } => {
+                (Kind::Check, "check indirect counts".to_owned())
+            }
+            Op::Copy { to, .. } => (Kind::Transfer, format!("copy to {}", name(to))),
+            Op::Fill { target, .. } => (Kind::Transfer, format!("fill {}", name(target))),
+            Op::Download(source) => (Kind::Host, format!("read back {}", name(source))),
+            Op::Render(render) => (Kind::Render, format!("render {} draws", render.draws.len())),
+            Op::Callback { .. } => (Kind::Host, "call the host".to_owned()),
+            Op::Idle { .. } | Op::Draw(_) | Op::Swap(_) => (Kind::Idle, "nothing to do".to_owned()),
+        };
+        (if op.does_nothing() { Kind::Idle } else { kind }, work)
+    }
+
+    /// As much of the planner's frame as says what depends on what.
+    fn accesses(&self) -> Frame {
+        let (lowered, mut frame) = (self.lowered, Frame::default());
+        for _ in &lowered.resources {
+            frame.add_resource(heddle_graph::Resource::buffer(0));
+        }
+        for step in &lowered.steps {
+            let mut accesses = FxHashSet::default();
+            step.op.each_access(&lowered.inputs, |region, usage, effect| {
+                lowered.resources[region.resource.index()].desc.each_range(
+                    &region.subrange,
+                    |range| {
+                        accesses.insert(Access::new(region.resource, range, usage, effect));
+                    },
+                );
+            });
+            frame.add_pass(step.lane, accesses);
+        }
+        frame
+    }
+}
+
+fn part(resource: &Resource, subrange: &Subrange) -> String {
+    let wide = |range: &std::ops::Range<u32>| range.start.into()..range.end.into();
+    match (subrange, resource.texture) {
+        (Subrange::Texels { mips, layers }, Some(shape)) => {
+            subresources(wide(mips), shape.mips.into(), wide(layers), shape.layers().into())
+        }
+        (Subrange::Bytes(range), _) => resource.part(range),
+        (Subrange::Texels { .. }, None) => unreachable!("a subrange is of its resource's kind"),
+    }
+}

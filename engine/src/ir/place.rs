@@ -1,0 +1,46 @@
+//! Joins the scene's descriptions of resources to objects on the device.
+
+use crate::gpu::{Layout, Object, Place, Slice, Texels};
+use crate::scene::{ResourceDesc, Subrange};
+
+impl ResourceDesc {
+    pub fn of_import(object: &Object) -> ResourceDesc {
+        match object {
+            Object::Buffer(buffer) => ResourceDesc::Buffer {
+                bytes: buffer.wgpu.size(),
+                element_bytes: 1,
+                usage: buffer.wgpu.usage(),
+            },
+            Object::Texture(texture) => {
+                ResourceDesc::Texture { shape: texture.shape, usage: texture.wgpu.usage() }
+            }
+        }
+    }
+
+    pub fn layout(&self, subrange: &Subrange) -> Layout {
+        match (self, subrange) {
+            (_, Subrange::Bytes(range)) => Layout::Bytes(range.end - range.start),
+            (&ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) => {
+                Layout::Texels { shape, mips: mips.clone(), layers: layers.len() as u32 }
+            }
+            (ResourceDesc::Buffer { .. }, Subrange::Texels { .. }) => {
+                unreachable!("`narrow` refuses this")
+            }
+        }
+    }
+}
+
+impl Subrange {
+    /// This part of a resource that lives in `object` from byte `base` on.
+    pub fn place(&self, object: &Object, base: u64) -> Place {
+        match (self.clone(), object) {
+            (Subrange::Bytes(range), Object::Buffer(buffer)) => {
+                Place::Buffer(Slice::new(buffer, base + range.start, range.end - range.start))
+            }
+            (Subrange::Texels { mips, layers }, Object::Texture(texture)) => {
+                Place::Texture(Texels::new(texture, mips, layers))
+            }
+            _ => unreachable!("a resource's object has the resource's form"),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Turns a step into a command, given where each resource is.
+
+use super::{Builder, Program};
+use crate::Result;
+use crate::gpu::*;
+use crate::ir::{DispatchSize, Input, Op, Region, Render};
+use crate::scene::Subrange;
+use crate::util::Shared;
+use heddle_graph::PassId;
+use smallvec::SmallVec;
+
+impl Builder<'_> {
+    pub fn command(&mut self, program: &Program, step: PassId) -> Result<Command> {
+        let place = |region| program.place(region);
+        let transfer = |transfer| Command::Transfer(Box::new(transfer));
+        let command = match &self.lowered.steps[step.index()].op {
+            op if op.does_nothing() => Command::Nothing,
+            Op::Idle { .. } => Command::Nothing,
+            Op::Draw(_) | Op::Swap(_) => {
+                unreachable!("draws are gathered and swaps are carried out before planning")
+            }
+            Op::Render(render) => Command::Render(Box::new(self.render(program, render)?)),
+            Op::Callback { pass, inputs } => {
+                let places = self.lowered.inputs[inputs.clone()]
+                    .iter()
+                    .filter_map(Input::region)
+                    .map(place)
+                    .collect();
+                Command::Callback(Box::new(CallbackCommand {
+                    pass: pass.clone(),
+                    places,
+                    label: None,
+                }))
+            }
+            Op::Download(source) => Command::Download(
+                Box::new(place(source)),
+                program.downloads.partition_point(|&it| it < step),
+            ),
+            Op::Copy { from, to, pitch } => {
+                transfer(Transfer::Copy { from: place(from), to: place(to), pitch: *pitch })
+            }
+            Op::Fill { target, pattern } => {
+                transfer(Transfer::Fill { target: place(target), pattern: pattern.clone() })
+            }
+            Op::Dispatch { pipeline, inputs, immediates, size } => {
+                let (descriptors, mut offsets) =
+                    self.descriptors(program, pipeline, &self.lowered.inputs[inputs.clone()])?;
+                offsets.extend_from_slice(immediates);
+                let workgroups = match size {
+                    DispatchSize::Direct(groups) => Workgroups::Direct(*groups),
+                    DispatchSize::Guard(_) => Workgroups::Direct([1; 3]),
+                    DispatchSize::Indirect(counts) => {
+                        Workgroups::Indirect(Box::new(program.slice(counts)))
+                    }
+                };
+                Command::Dispatch(descriptors, offsets, workgroups)
+            }
+        };
+        if self.gpu.labels {
+            return Ok(self.labelled(&self.lowered.steps[step.index()], command));
+        }
+        Ok(command)
+    }
+
+    fn render(&mut self, program: &Program, render: &Render) -> Result<RenderCommand> {
+        let device = &self.gpu.device;
+        let mut narrowed = None;
+        let targets = render.targets.try_map(|region| {
+            let Place::Texture(texels) = program.place(region) else {
+                unreachable!("targets are textures")
+            };
+            let (size, viewport) = (texels.texture.shape.size, texels.texture.viewport);
+            narrowed = narrowed.or(viewport.map(|part| ([0, 0, size.width, size.height], part)));
+            self.caches.targets.get_or_try(texels, |texels| guarded(device, || texels.view(None)))
+        })?;
+        let mut draws = Vec::with_capacity(render.draws.len());
+        for draw in &render.draws {
+            let inputs = &self.lowered.inputs[draw.inputs.clone()];
+            let (descriptors, _) = self.descriptors(
+                program,
+                &draw.pipeline,
+                &inputs[..draw.pipeline.interface.slots.len()],
+            )?;
+            let slice = |&index: &usize| {
+                program.slice(inputs[index].region().expect("geometry is in resources"))
+            };
+            let mut geometry = draw.geometry.map(slice);
+            if let Some((_, part)) = narrowed.filter(|(whole, _)| *whole == geometry.viewport) {
+                geometry.viewport = part;
+            }
+            draws.push(DrawCommand {
+                descriptors,
+                immediates: draw.immediates.clone(),
+                geometry,
+                label: None,
+            });
+        }
+        Ok(RenderCommand { targets, draws, label: None })
+    }
+
+    fn descriptors(
+        &mut self,
+        program: &Program,
+        pipeline: &Shared<Pipeline>,
+        inputs: &[Input],
+    ) -> Result<(Shared<Descriptors>, Offsets)> {
+        let (mut key, mut offsets) = (SmallVec::<[u64; 16]>::new(), Offsets::new());
+        // A dynamic offset has 32 bits, so a descriptor keeps the rest.
+        let dynamic_part =
+            |slot: usize, offset: u64| (pipeline.dynamic >> slot & 1 == 1).then_some(offset as u32);
+        key.push(pipeline.address());
+        for (slot, input) in inputs.iter().enumerate() {
+            let mut words = program.identify(input);
+            if let Some(dynamic) = dynamic_part(slot, words[1]) {
+                offsets.push(dynamic);
+                words[1] -= u64::from(dynamic);
+            }
+            key.extend_from_slice(&words);
+        }
+        if let Some(descriptors) = self.caches.descriptors.get(&key[..]) {
+            return Ok((descriptors, offsets));
+        }
+
+        let bound = inputs.iter().enumerate().map(|(slot, input)| {
+            let mut bound = match input {
+                Input::Region(region, ..) => Bound::Place(program.place(region)),
+                Input::Fixed(bound) => bound.clone(),
+            };
+            if let Bound::Place(Place::Buffer(slice)) = &mut bound {
+                slice.offset -= dynamic_part(slot, slice.offset).map_or(0, u64::from);
+            }
+            bound
+        });
+        let make = |_: &_| Descriptors::new(&self.gpu, pipeline, bound.collect());
+        Ok((self.caches.descriptors.get_or_try(SmallVec::from_slice(&key), make)?, offsets))
+    }
+}
+
+impl Program {
+    fn allocation(&self, region: &Region) -> &(Object, u64) {
+        self.allocations[region.resource.index()]
+            .as_ref()
+            .expect("whatever a live step touches has a home")
+    }
+
+    fn place(&self, region: &Region) -> Place {
+        let (object, base) = self.allocation(region);
+        region.subrange.place(object, *base)
+    }
+
+    fn slice(&self, region: &Region) -> Slice {
+        match self.place(region) {
+            Place::Buffer(slice) => slice,
+            Place::Texture(_) => unreachable!("lowering checked that it is a buffer"),
+        }
+    }
+
+    /// An object's address, and for a buffer its offset and size.
+    fn identify(&self, input: &Input) -> [u64; 3] {
+        let pair =
+            |range: &std::ops::Range<u32>| u64::from(range.start) << 32 | u64::from(range.end);
+        match input {
+            Input::Region(region, ..) => match (self.allocation(region), &region.subrange) {
+                ((object, base), Subrange::Bytes(range)) => {
+                    [object.address(), base + range.start, range.end - range.start]
+                }
+                ((object, _), Subrange::Texels { mips, layers }) => {
+                    [object.address(), pair(mips), pair(layers)]
+                }
+            },
+            Input::Fixed(Bound::Place(Place::Buffer(slice))) => {
+                [slice.buffer.address(), slice.offset, slice.bytes]
+            }
+            Input::Fixed(Bound::Place(Place::Texture(it))) => {
+                [it.texture.address(), pair(&it.mips), pair(&it.layers)]
+            }
+            Input::Fixed(Bound::Sampler(sampler)) => [sampler.address(), 0, 0],
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Gives commands and transient textures the names of their entities, for debuggers.
+
+use super::Builder;
+use crate::Result;
+use crate::components::TextureShape;
+use crate::gpu::{Command, GpuBuffer, GpuTexture};
+use crate::ir::{Op, Step};
+use crate::util::Shared;
+use bevy_ecs::entity::Entity;
+use heddle_graph::Effect;
+
+impl Builder<'_> {
+    pub(super) fn labelled(&self, step: &Step, mut command: Command) -> Command {
+        match (&mut command, &step.op) {
+            (Command::Nothing, _) => {}
+            (Command::Callback(callback), _) => callback.label = Some(self.describe(step)),
+            (Command::Render(render), Op::Render(lowered)) => {
+                render.label = Some(self.describe(step));
+                for (draw, call) in render.draws.iter_mut().zip(&lowered.draws) {
+                    draw.label =
+                        Some(self.label(self.lowered.passes[call.pass as usize].entity).into());
+                }
+            }
+            _ => return Command::Labelled(Box::new((self.describe(step), command))),
+        }
+        command
+    }
+
+    /// An image of its own over the same memory, where others of its shape would have shared one.
+    pub(super) fn named_texture(
+        &mut self,
+        entity: Entity,
+        heap: &Shared<GpuBuffer>,
+        offset: u64,
+        shape: TextureShape,
+    ) -> Result<Shared<GpuTexture>> {
+        let key = (heap.clone(), offset, shape, self.label(entity));
+        self.caches
+            .named_textures
+            .get_or_try(key, |(.., name)| self.gpu.place_named_texture(shape, heap, offset, name))
+    }
+
+    /// Transients share objects, so a pass's label is where their names can go: `blur (a → b)`.
+    fn describe(&self, step: &Step) -> Box<str> {
+        const MOST_LISTED: usize = 8;
+        let pass = self.lowered.passes[step.pass as usize].entity;
+        let mut sides = [Vec::new(), Vec::new()];
+        step.op.each_access(&self.lowered.inputs, |region, _, effect| {
+            let entity = self.lowered.resources[region.resource.index()].entity;
+            let side = &mut sides[usize::from(effect != Effect::Read)];
+            if entity != pass && side.len() < MOST_LISTED && !side.contains(&entity) {
+                side.push(entity);
+            }
+        });
+        let [reads, writes] = sides.map(|side| {
+            side.into_iter().map(|entity| self.label(entity)).collect::<Vec<_>>().join(", ")
+        });
+        format!("{} ({})", self.label(pass), format!("{reads} → {writes}").trim()).into()
+    }
+
+    /// Drivers take text that ends at its first zero.
+    fn label(&self, entity: Entity) -> String {
+        self.scene.title(entity).replace('\0', "\u{FFFD}")
+    }
+}

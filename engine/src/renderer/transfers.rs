@@ -1,0 +1,154 @@
+//! Writes and reads from outside any graph.
+
+use super::Renderer;
+use crate::capabilities::CopyTo;
+use crate::components::{Lifetime, Portion, Window};
+use crate::error::fault;
+use crate::gpu::{Layout, Place};
+use crate::scene::{Node, ResourceDesc, Subrange, Watcher};
+use crate::store::Request;
+use crate::{Data, Result, Stream, Ticket};
+
+impl Renderer {
+    /// Queues a write to the start of a persistent buffer view, or of tightly packed rows to all of
+    /// a texture view or box. It happens before the passes of the next submitted frame.
+    ///
+    /// # Errors
+    /// If the view is not of a persistent resource, or the data doesn't fit it.
+    pub fn write<T: bytemuck::NoUninit>(
+        &mut self,
+        target: impl Into<Portion>,
+        data: &[T],
+    ) -> Result<()> {
+        self.take_streamed(true);
+        let data: &[u8] = bytemuck::cast_slice(data);
+        if let Some(place) = self.outside_place(target.into(), Some(data.len()))? {
+            self.store.transfers.write(place, data.into(), None);
+        }
+        Ok(())
+    }
+
+    /// Asks for what a persistent view holds after all frames and writes so far, without waiting.
+    /// The copy happens before the passes of the next submitted frame, which may be one of
+    /// [`record_transfers`](Self::record_transfers).
+    ///
+    /// # Errors
+    /// If the view is not of a persistent resource.
+    pub fn read(&mut self, source: impl Into<Portion>) -> Result<Ticket> {
+        self.take_streamed(true);
+        let (reply, ticket) = Ticket::new(&self.gpu.loss);
+        match self.outside_place(source.into(), None)? {
+            Some(place) => self.store.transfers.read(place, reply, None),
+            None => drop(reply.send(Ok(Data::default()))),
+        }
+        Ok(ticket)
+    }
+
+    /// A handle for other threads to write and read through.
+    pub fn stream(&self) -> Stream {
+        self.inbox.stream.clone()
+    }
+
+    /// Queues what streams have asked for so far: `all` of it, or else until a read finds no room.
+    pub(super) fn take_streamed(&mut self, all: bool) {
+        for _ in 0..self.inbox.len() {
+            match self.inbox.next() {
+                Some(Request::Write(target, data, reply, permit)) => {
+                    match self.outside_place(target, Some(data.len())) {
+                        Ok(Some(place)) => {
+                            self.store.transfers.write(place, data, Some((reply, permit)))
+                        }
+                        outcome => drop(reply.send(outcome.map(drop))),
+                    }
+                }
+                Some(Request::Read(source, reply, asked)) => match self.outside_place(source, None)
+                {
+                    Ok(Some(place)) => {
+                        let (room, bytes) =
+                            (&self.inbox.room_for_reads, Layout::of(&place).staged_bytes());
+                        match room.try_take(bytes).or_else(|| all.then(|| room.overdraw(bytes))) {
+                            Some(permit) => self.store.transfers.read(place, reply, Some(permit)),
+                            None => {
+                                return self.inbox.put_back(Request::Read(source, reply, asked));
+                            }
+                        }
+                    }
+                    outcome => drop(reply.send(outcome.map(|_| Data::default()))),
+                },
+                None => return,
+            }
+        }
+    }
+
+    /// Where a portion is, cut to `len` bytes of data if given. Nowhere, if it is empty.
+    pub(super) fn outside_place(
+        &mut self,
+        portion: Portion,
+        len: Option<usize>,
+    ) -> Result<Option<Place>> {
+        self.gpu.loss.check()?;
+        let view = self.scene.locate(portion.view, Watcher::NOBODY)?;
+        let node = view.node;
+        let (desc, lifetime) =
+            ResourceDesc::declared(node, &self.scene, Watcher::NOBODY, &self.gpu.caps)?;
+        if let Lifetime::Transient(_) = lifetime {
+            let error =
+                fault!(WrongEntity, "{node} is transient, so it holds nothing between frames");
+            return Err(error.help("make it persistent, or use an upload or readback pass"));
+        }
+        let mut subrange = desc.subrange(&view)?;
+        match (portion.window, len) {
+            (Some(window), _) => check_window(node, &desc, &subrange, window, len)?,
+            (None, Some(len)) => subrange = desc.filled_by(node, subrange, len)?,
+            (None, None) => desc.check_readable(node)?,
+        }
+        if subrange.is_empty() || portion.window.is_some_and(|window| window.size.contains(&0)) {
+            return Ok(None);
+        }
+        if len.is_none() {
+            let first_slice = portion.window.map_or(0, |window| window.origin[2]);
+            self.gpu.caps.check_copy_source(node, desc.shape(), CopyTo::Host { first_slice })?;
+        }
+        let mut place = subrange.place(&self.store.persistent(node, desc, lifetime)?, 0);
+        if let Place::Texture(texels) = &mut place {
+            texels.window = portion.window.map(Box::new);
+        }
+        self.store.stageable(&Layout::of(&place))?;
+        Ok(Some(place))
+    }
+}
+
+fn check_window(
+    node: &Node,
+    desc: &ResourceDesc,
+    subrange: &Subrange,
+    window: Window,
+    len: Option<usize>,
+) -> Result<()> {
+    let (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) = (desc, subrange)
+    else {
+        return Err(fault!(Size, "{node} is a buffer, so it has no boxes"));
+    };
+    if !shape.is_copyable() {
+        let (format, samples) = (shape.format, shape.samples);
+        return Err(fault!(
+            Unsupported,
+            "{node} is {format:?} with {samples} samples, so it has no boxes"
+        ));
+    }
+    let (Window { origin, size }, level) = (window, shape.extent(mips.start, layers.len() as u32));
+    let level = [level.width, level.height, level.depth_or_array_layers];
+    if (0..3).any(|axis| origin[axis].saturating_add(size[axis]) > level[axis]) {
+        return Err(fault!(
+            Size,
+            "a box of {size:?} at {origin:?} is outside that part of {node}, which is {level:?}"
+        ));
+    }
+    let room = size.map(u64::from).iter().product::<u64>() * u64::from(shape.texel_bytes());
+    match len.filter(|&len| len as u64 != room) {
+        Some(len) => {
+            Err(fault!(Size, "the data has {len} bytes, and that box of {node} has {room}"))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,122 @@
+//! The queue that holds a renderer's events until the host takes them.
+
+use crate::error::fault;
+use crate::util::lock;
+use crate::{Event, Result};
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex};
+
+/// What an event counts as, besides the bytes that it carries.
+const EVENT_BYTES: u64 = 256;
+
+/// Where a renderer's events arrive. Clones, on any thread, take from the same queue.
+#[derive(Clone, Debug)]
+pub struct Events(Arc<Queue>);
+
+/// The renderer's end of the queue. The queue closes when the last clone is dropped.
+#[derive(Clone)]
+pub(crate) struct EventSender(Arc<Open>);
+
+struct Open(Events);
+
+#[derive(Debug, Default)]
+struct Queue {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    /// Each with the frame that was being recorded when it arrived.
+    events: VecDeque<(u64, Event)>,
+    bytes: u64,
+    frame: u64,
+    is_closed: bool,
+}
+
+impl State {
+    fn remove(&mut self, index: usize) -> Option<Event> {
+        let (_, event) = self.events.remove(index)?;
+        self.bytes -= bytes_of(&event);
+        Some(event)
+    }
+}
+
+fn bytes_of(event: &Event) -> u64 {
+    EVENT_BYTES + if let Event::Readback { data, .. } = event { data.len() as u64 } else { 0 }
+}
+
+impl Events {
+    /// Takes those that have arrived, without waiting for more.
+    pub fn try_iter(&self) -> impl Iterator<Item = Event> {
+        std::iter::from_fn(|| lock(&self.0.state).remove(0))
+    }
+
+    /// Blocks for the next, so another thread must be submitting frames or polling the device. It
+    /// gives none once the time is up, or the renderer is gone.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn wait(&self, timeout: std::time::Duration) -> Option<Event> {
+        let is_idle = |state: &mut State| state.events.is_empty() && !state.is_closed;
+        let waited = self.0.changed.wait_timeout_while(lock(&self.0.state), timeout, is_idle);
+        waited.unwrap_or_else(std::sync::PoisonError::into_inner).0.remove(0)
+    }
+
+    /// Takes the first event that `is_wanted`, of those that arrived since `frame` was recorded.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn take_since(
+        &self,
+        frame: u64,
+        is_wanted: impl Fn(&Event) -> bool,
+    ) -> Option<Event> {
+        let mut state = lock(&self.0.state);
+        let first = state.events.partition_point(|&(arrived, _)| arrived < frame);
+        let index = (first..state.events.len()).find(|&index| is_wanted(&state.events[index].1))?;
+        state.remove(index)
+    }
+}
+
+impl EventSender {
+    pub fn new() -> Self {
+        EventSender(Arc::new(Open(Events(Arc::default()))))
+    }
+
+    pub fn receiver(&self) -> &Events {
+        &self.0.0
+    }
+
+    pub fn send(&self, event: Event) {
+        let queue = &self.receiver().0;
+        let mut state = lock(&queue.state);
+        let frame = state.frame;
+        state.bytes += bytes_of(&event);
+        state.events.push_back((frame, event));
+        queue.changed.notify_one();
+    }
+
+    /// Notes that a frame is about to be recorded, and refuses it if the events are over the limit.
+    /// A host that takes them in every frame is never refused, however large they are: the oldest
+    /// must also have waited for more than `patience` frames.
+    pub fn begin_frame(&self, frame: u64, limit: u64, patience: u64) -> Result<()> {
+        let mut state = lock(&self.receiver().0.state);
+        state.frame = frame;
+        match state.events.front() {
+            Some(&(arrived, _)) if state.bytes > limit && frame - arrived > patience => {
+                let (count, bytes) = (state.events.len(), state.bytes);
+                let error = fault!(
+                    Limit,
+                    "{count} events of {bytes} bytes in all have not been taken, and the limit is {limit}"
+                );
+                Err(error
+                    .help("take them with `Engine::poll` or `Renderer::events`, and record again"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        lock(&self.0.0.state).is_closed = true;
+        self.0.0.changed.notify_all();
+    }
+}

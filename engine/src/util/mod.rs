@@ -1,0 +1,13 @@
+//! Containers, locks, threads and numbers that know nothing of graphs or GPUs.
+
+mod cache;
+mod entity_map;
+mod float;
+mod lock;
+mod threads;
+
+pub(crate) use cache::{Cache, Shared, Sweep};
+pub(crate) use entity_map::EntityMap;
+pub use float::nearest_f16;
+pub(crate) use lock::lock;
+pub(crate) use threads::{ThreadPool, on_deep_stack};
