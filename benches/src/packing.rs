@@ -7,7 +7,7 @@ use crate::measure::{Bench, Contender, entry};
 use crate::results::Bound::AtMost;
 use anyhow::{Context, Result, anyhow, ensure};
 use fastrand::Rng;
-use heddle_graph::packing::{Effort, Item, lower_bound, pack};
+use heddle_graph::interval_packing::{Effort, Item, lower_bound, pack};
 use instances::{CAPACITY, check, frame, largest_first, perfect, render_targets};
 use std::path::Path;
 use std::time::{Duration, Instant};

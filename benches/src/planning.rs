@@ -6,7 +6,7 @@ use anyhow::Result;
 use heddle_graph::*;
 
 pub fn run(bench: &mut Bench) -> Result<()> {
-    type Make = fn(usize, Lane) -> Frame;
+    type Make = fn(usize, Lane) -> Workload;
     let kinds: [(&str, Make, Lane); 4] = [
         ("chains", chains, Lane::Raw),
         ("chains for wgpu", chains, Lane::Tracked),
@@ -32,10 +32,10 @@ pub fn run(bench: &mut Bench) -> Result<()> {
     Ok(())
 }
 
-struct Planner(Frame);
+struct Planner(Workload);
 
 impl Contender for Planner {
-    fn frame(&mut self) -> Result<()> {
+    fn workload(&mut self) -> Result<()> {
         std::hint::black_box(plan(&self.0, &Options::default())?);
         Ok(())
     }
@@ -49,8 +49,8 @@ impl Contender for Planner {
     }
 }
 
-fn read(frame: &Frame, resource: ResourceId) -> Access {
-    Access::new(resource, 0..frame.resource(resource).bytes, Usage::ShaderRead, Effect::Read)
+fn read(workload: &Workload, resource: ResourceId) -> Access {
+    Access::new(resource, 0..workload.resource(resource).bytes, Usage::ShaderRead, Effect::Read)
 }
 
 fn write(resource: ResourceId, bytes: u64) -> Access {
@@ -58,30 +58,30 @@ fn write(resource: ResourceId, bytes: u64) -> Access {
 }
 
 /// Chains of 100 steps, each link its own transient.
-fn chains(passes: usize, lane: Lane) -> Frame {
-    let (mut frame, link) = (Frame::default(), Resource::buffer(16 << 10));
+fn chains(passes: usize, lane: Lane) -> Workload {
+    let (mut workload, link) = (Workload::default(), Resource::buffer(16 << 10));
     for _ in 0..passes / 100 {
-        (1..=100).fold(frame.add_resource(link), |source, step| {
-            let target = frame.add_resource(if step < 100 { link.transient() } else { link });
-            frame.add_pass(lane, [read(&frame, source), write(target, link.bytes)]);
+        (1..=100).fold(workload.add_resource(link), |source, step| {
+            let target = workload.add_resource(if step < 100 { link.transient() } else { link });
+            workload.add_pass(lane, [read(&workload, source), write(target, link.bytes)]);
             target
         });
     }
-    frame
+    workload
 }
 
 /// Each pass reads two of the last 200 results, and writes one of 256 bytes to 1 MiB. One result
 /// in five leaves the frame, and what doesn't lead to one is culled.
-fn tangle(passes: usize, lane: Lane) -> Frame {
-    let (mut frame, mut rng) = (Frame::default(), fastrand::Rng::with_seed(1));
-    frame.add_resource(Resource::buffer(256));
+fn tangle(passes: usize, lane: Lane) -> Workload {
+    let (mut workload, mut rng) = (Workload::default(), fastrand::Rng::with_seed(1));
+    workload.add_resource(Resource::buffer(256));
     for made in 1..=passes as u32 {
         let [first, second] =
-            [(); 2].map(|()| read(&frame, ResourceId(rng.u32(made.saturating_sub(200)..made))));
+            [(); 2].map(|()| read(&workload, ResourceId(rng.u32(made.saturating_sub(200)..made))));
         let result = Resource::buffer((256.0 * 4096f64.powf(rng.f64())) as u64);
         let target =
-            frame.add_resource(if rng.u8(0..5) == 0 { result } else { result.transient() });
-        frame.add_pass(lane, [first, second, write(target, result.bytes)]);
+            workload.add_resource(if rng.u8(0..5) == 0 { result } else { result.transient() });
+        workload.add_pass(lane, [first, second, write(target, result.bytes)]);
     }
-    frame
+    workload
 }

@@ -1,6 +1,6 @@
 //! Finds a plan that fits a budget: the widest waves that do, with a search if need be.
 
-use crate::packing::Effort;
+use crate::interval_packing::Effort;
 use crate::{Options, OverBudget, Plan};
 
 /// About 50 ms.

@@ -1,6 +1,6 @@
 //! Finds the passes whose results leave the frame, by walking back from its end.
 
-use crate::{Effect, Frame};
+use crate::{Effect, Workload};
 use rangemap::RangeSet;
 use std::ops::Range;
 
@@ -12,15 +12,15 @@ enum Needed {
 }
 
 /// Whether each pass must run.
-pub(crate) fn unused(frame: &Frame) -> Vec<bool> {
+pub(crate) fn unused(workload: &Workload) -> Vec<bool> {
     puffin::profile_function!();
     let at_end = |transient| Needed::One(if transient { 0..0 } else { 0..u64::MAX });
-    let mut needed: Vec<_> = frame.resources().iter().map(|it| at_end(it.transient)).collect();
-    let mut live = vec![false; frame.passes().len()];
-    for pass in frame.passes().rev() {
-        let accesses = frame.accesses(pass).iter();
+    let mut needed: Vec<_> = workload.resources().iter().map(|it| at_end(it.transient)).collect();
+    let mut live = vec![false; workload.passes().len()];
+    for pass in workload.passes().rev() {
+        let accesses = workload.accesses(pass).iter();
         let mut writes = accesses.clone().filter(|access| access.effect.writes());
-        if !frame.is_kept(pass) && !writes.any(|it| needed[it.resource.index()].meets(&it.range)) {
+        if !workload.is_kept(pass) && !writes.any(|it| needed[it.resource.index()].meets(&it.range)) {
             continue;
         }
         live[pass.index()] = true;

@@ -1,6 +1,6 @@
 //! Says why one pass must follow another. Planning doesn't need this, so it is worked out on request.
 
-use crate::{Access, Effect, Frame, PassId, Plan, ResourceId};
+use crate::{Access, Effect, Workload, StepId, Plan, ResourceId};
 use std::{collections::BTreeMap, fmt, ops::Range};
 
 /// What would go wrong if two passes ran together.
@@ -19,9 +19,9 @@ pub enum HazardKind {
 #[non_exhaustive]
 pub struct Dependency {
     /// The earlier pass.
-    pub before: PassId,
+    pub before: StepId,
     /// The later pass.
-    pub after: PassId,
+    pub after: StepId,
     /// What they share.
     pub resource: ResourceId,
     /// The part of it that no pass between them writes.
@@ -33,21 +33,21 @@ pub struct Dependency {
 /// The last write to a range, and the reads since.
 #[derive(Clone, Default)]
 struct State {
-    writer: Option<PassId>,
-    readers: Vec<PassId>,
+    writer: Option<StepId>,
+    readers: Vec<StepId>,
 }
 
 /// Every direct dependency among the passes that a plan runs, in order of the later pass.
-pub fn explain(frame: &Frame, plan: &Plan) -> Vec<Dependency> {
+pub fn explain(workload: &Workload, plan: &Plan) -> Vec<Dependency> {
     // Each state holds from its key to the next key.
-    let mut resources = vec![BTreeMap::from([(0, State::default())]); frame.resources().len()];
+    let mut resources = vec![BTreeMap::from([(0, State::default())]); workload.resources().len()];
     let mut live = plan.order.clone();
     live.sort_unstable();
     let mut found = Vec::new();
     for pass in live {
         // Whatever reads goes first, so that it sees the state from before this pass's writes.
         let (reads, writes): (Vec<_>, Vec<_>) =
-            frame.accesses(pass).iter().partition(|access| access.effect == Effect::Read);
+            workload.accesses(pass).iter().partition(|access| access.effect == Effect::Read);
         for access in reads.into_iter().chain(writes) {
             note(pass, access, &mut resources[access.resource.index()], &mut found);
         }
@@ -66,7 +66,7 @@ pub fn explain(frame: &Frame, plan: &Plan) -> Vec<Dependency> {
 }
 
 fn note(
-    pass: PassId,
+    pass: StepId,
     access: &Access,
     states: &mut BTreeMap<u64, State>,
     found: &mut Vec<Dependency>,

@@ -4,7 +4,7 @@
 //! cost too much, a pass that has many to follow also stands in for them: later passes follow it
 //! instead. That costs a wave or two, and keeps time and memory in proportion to the frame.
 
-use crate::{Frame, PassId};
+use crate::{Workload, StepId};
 use petgraph::graph::{DiGraph, NodeIndex};
 use std::{collections::BTreeMap, ops::Range};
 
@@ -16,26 +16,26 @@ const STEPS_PER_ACCESS: i64 = 16;
 /// Node *n* is pass *n*, and every edge points forward in program order.
 pub(crate) type Dag = DiGraph<(), ()>;
 
-pub(crate) fn node(pass: PassId) -> NodeIndex {
+pub(crate) fn node(pass: StepId) -> NodeIndex {
     NodeIndex::new(pass.index())
 }
 
-pub(crate) fn find(frame: &Frame, live: &[bool]) -> Dag {
+pub(crate) fn find(workload: &Workload, live: &[bool]) -> Dag {
     puffin::profile_function!();
-    let count = frame.passes().len();
+    let count = workload.passes().len();
     let mut edges = Edges {
         graph: Dag::with_capacity(count, count * 2),
         latest_target: vec![None; count],
         readers: Vec::with_capacity(count),
         steps_left: FREE_STEPS,
     };
-    let mut resources = vec![Ranges::Untouched; frame.resources().len()];
+    let mut resources = vec![Ranges::Untouched; workload.resources().len()];
 
-    for pass in frame.passes() {
+    for pass in workload.passes() {
         edges.graph.add_node(());
         // Whatever reads goes first, so that it sees the state from before this pass's writes.
         for writes in [false, true].into_iter().filter(|_| live[pass.index()]) {
-            for access in frame.accesses(pass).iter().filter(|it| it.effect.writes() == writes) {
+            for access in workload.accesses(pass).iter().filter(|it| it.effect.writes() == writes) {
                 let ranges = &mut resources[access.resource.index()];
                 edges.steps_left += STEPS_PER_ACCESS;
                 // A read stands in for the writers of its parts by counting as a write itself.
@@ -54,7 +54,7 @@ pub(crate) fn find(frame: &Frame, live: &[bool]) -> Dag {
 /// The last write to a range, and the reads since.
 #[derive(Clone, Copy, Default)]
 struct State {
-    writer: Option<PassId>,
+    writer: Option<StepId>,
     /// The head of a list in [`Edges::readers`], which the halves of a split range share.
     readers: Option<u32>,
 }
@@ -109,20 +109,20 @@ impl Ranges {
 struct Edges {
     graph: Dag,
     /// The target of each pass's newest edge. Targets only grow, so this finds every duplicate.
-    latest_target: Vec<Option<PassId>>,
+    latest_target: Vec<Option<StepId>>,
     /// Linked lists: a reader, and the one before it.
-    readers: Vec<(PassId, Option<u32>)>,
+    readers: Vec<(StepId, Option<u32>)>,
     steps_left: i64,
 }
 
 impl Edges {
-    fn read(&mut self, pass: PassId, state: &mut State) {
+    fn read(&mut self, pass: StepId, state: &mut State) {
         self.add(state.writer, pass);
         self.readers.push((pass, state.readers));
         state.readers = Some(self.readers.len() as u32 - 1);
     }
 
-    fn write(&mut self, pass: PassId, state: &mut State) {
+    fn write(&mut self, pass: StepId, state: &mut State) {
         self.add(state.writer, pass);
         let (mut next, stands_in) = (state.readers, self.steps_left < 0);
         while let Some(link) = next {
@@ -137,7 +137,7 @@ impl Edges {
         *state = State { writer: Some(pass), readers: None };
     }
 
-    fn add(&mut self, from: Option<PassId>, to: PassId) {
+    fn add(&mut self, from: Option<StepId>, to: StepId) {
         self.steps_left -= 1;
         if let Some(from) = from.filter(|&from| from != to)
             && self.latest_target[from.index()].replace(to) != Some(to)
@@ -153,9 +153,9 @@ mod tests {
     use crate::{Access, Effect, Lane, Options, Resource, Usage};
 
     /// `n` passes, each of which writes a slice of one buffer or else reads all of it.
-    fn slices_and_wholes(n: u64, is_write: impl Fn(u64) -> bool) -> Frame {
-        let mut frame = Frame::default();
-        let pool = frame.add_resource(Resource::buffer(256 * n));
+    fn slices_and_wholes(n: u64, is_write: impl Fn(u64) -> bool) -> Workload {
+        let mut workload = Workload::default();
+        let pool = workload.add_resource(Resource::buffer(256 * n));
         for index in 0..n {
             let access = match is_write(index) {
                 true => Access::new(
@@ -166,10 +166,10 @@ mod tests {
                 ),
                 false => Access::new(pool, 0..256 * n, Usage::ShaderRead, Effect::Read),
             };
-            let pass = frame.add_pass(Lane::Raw, [access]);
-            frame.keep(pass);
+            let pass = workload.add_pass(Lane::Raw, [access]);
+            workload.keep(pass);
         }
-        frame
+        workload
     }
 
     #[test]
@@ -183,12 +183,12 @@ mod tests {
             (|index| index % 2 == 0, N as usize),
         ];
         for (is_write, most_waves) in patterns {
-            let frame = slices_and_wholes(N, is_write);
-            let edges = find(&frame, &[true; N as usize]).edge_count();
+            let workload = slices_and_wholes(N, is_write);
+            let edges = find(&workload, &[true; N as usize]).edge_count();
             assert!(edges < 20 * N as usize, "{edges} edges");
-            let plan = crate::plan(&frame, &Options::default()).unwrap();
+            let plan = crate::plan(&workload, &Options::default()).unwrap();
             assert!(plan.waves.len() <= most_waves, "{} waves", plan.waves.len());
-            assert_eq!(crate::check(&frame, &plan), Ok(()));
+            assert_eq!(crate::check(&workload, &plan), Ok(()));
         }
     }
 }

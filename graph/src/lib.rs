@@ -1,20 +1,22 @@
 //! Heddle's planner: accesses in, a [`Plan`] out. It knows nothing of GPUs or entities.
 //!
+//! [`plan`] plans a whole [`Workload`]. A [`LivePlan`] keeps a plan up to date as steps come and go.
+//!
 //! ```
 //! use heddle_graph::*;
 //!
-//! let mut frame = Frame::default();
-//! let scratch = frame.add_resource(Resource::buffer(1024).transient());
-//! let result = frame.add_resource(Resource::buffer(1024));
-//! frame.add_pass(Lane::Raw, [Access::new(scratch, 0..1024, Usage::CopyTarget, Effect::Overwrite)]);
-//! frame.add_pass(Lane::Raw, [
+//! let mut workload = Workload::default();
+//! let scratch = workload.add_resource(Resource::buffer(1024).transient());
+//! let result = workload.add_resource(Resource::buffer(1024));
+//! workload.add_pass(Lane::Raw, [Access::new(scratch, 0..1024, Usage::CopyTarget, Effect::Overwrite)]);
+//! workload.add_pass(Lane::Raw, [
 //!     Access::new(scratch, 0..1024, Usage::ShaderRead, Effect::Read),
 //!     Access::new(result, 0..1024, Usage::ShaderWrite, Effect::Write),
 //! ]);
 //!
-//! let plan = plan(&frame, &Options::default()).unwrap();
+//! let plan = plan(&workload, &Options::default()).unwrap();
 //! assert_eq!(plan.waves.len(), 2);
-//! assert_eq!(check(&frame, &plan), Ok(()));
+//! assert_eq!(check(&workload, &plan), Ok(()));
 //! ```
 
 #![forbid(unsafe_code)]
@@ -25,11 +27,13 @@ mod budget;
 mod check;
 mod cull;
 mod explain;
-mod frame;
+mod workload;
 mod hazards;
-mod ledger;
-mod pack;
-pub mod packing;
+mod lifetimes;
+mod live;
+mod order;
+mod memory;
+pub mod interval_packing;
 mod plan;
 pub mod regions;
 mod schedule;
@@ -37,7 +41,9 @@ mod usage;
 
 pub use check::{Violation, check};
 pub use explain::{Dependency, HazardKind, explain};
-pub use frame::{Access, Effect, Frame, Lane, PassId, Resource, ResourceId, Shape};
+pub use workload::{Access, Effect, Workload, Lane, StepId, Resource, ResourceId, Sharing};
+pub use live::{Accesses, Draft, LivePlan, LiveWave, Repairs, Snapshot, Step, StepHandle, Time};
+pub use order::{Order, Position};
 pub use plan::{
     ALIGNMENT, Barrier, Block, Claim, Memory, Options, OverBudget, Placement, Plan, Wave,
 };
@@ -50,27 +56,27 @@ const DEFAULT_SLACK: u64 = 128 << 20;
 ///
 /// # Errors
 /// Only when [`Options::budget`] is set and no order that was tried fits it.
-pub fn plan(frame: &Frame, options: &Options) -> Result<Plan, OverBudget> {
+pub fn plan(workload: &Workload, options: &Options) -> Result<Plan, OverBudget> {
     puffin::profile_function!();
-    let live = cull::unused(frame);
-    let dependencies = hazards::find(frame, &live);
+    let live = cull::unused(workload);
+    let dependencies = hazards::find(workload, &live);
 
     let arrange = |slack: Option<u64>, search| {
         let schedule = match slack {
-            Some(slack) => schedule::waves(frame, &dependencies, &live, slack),
-            None => schedule::as_written(frame, &live),
+            Some(slack) => schedule::waves(workload, &dependencies, &live, slack),
+            None => schedule::as_written(workload, &live),
         };
-        let lifetimes = ledger::lifetimes(frame, schedule.times());
-        let memory = pack::transients(frame, &schedule, &lifetimes, options, search);
-        let barriers = barriers::between(frame, &schedule);
+        let lifetimes = lifetimes::lifetimes(workload, schedule.times());
+        let memory = memory::transients(workload, &schedule, &lifetimes, options, search);
+        let barriers = barriers::between(workload, &schedule);
         let (order, waves) = schedule.into_waves(barriers);
         Plan { order, waves, memory }
     };
     match options.budget {
         None => Ok(arrange(
             options.reorder.then_some(DEFAULT_SLACK),
-            options.search.map(packing::Effort::Time),
+            options.search.map(interval_packing::Effort::Time),
         )),
-        Some(budget) => budget::fit(budget, ledger::written_peak(frame, &live), options, arrange),
+        Some(budget) => budget::fit(budget, lifetimes::written_peak(workload, &live), options, arrange),
     }
 }

@@ -1,6 +1,6 @@
 //! The planner's options and its output.
 
-use crate::{Lane, PassId, ResourceId, Shape, Usages};
+use crate::{Lane, StepId, ResourceId, Sharing, Usages};
 use std::ops::{Range, RangeInclusive};
 
 /// Every transient starts at a multiple of this, the strictest binding alignment of any device.
@@ -39,7 +39,7 @@ impl Default for Options {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plan {
     /// The passes that survive culling, wave after wave.
-    pub order: Vec<PassId>,
+    pub order: Vec<StepId>,
     /// The waves, in the order that they run.
     pub waves: Vec<Wave>,
     /// Where the transients live.
@@ -48,7 +48,7 @@ pub struct Plan {
 
 impl Plan {
     /// The passes of one wave.
-    pub fn passes(&self, wave: &Wave) -> &[PassId] {
+    pub fn passes(&self, wave: &Wave) -> &[StepId] {
         &self.order[wave.passes.clone()]
     }
 }
@@ -100,7 +100,7 @@ pub struct Block {
     pub bytes: u64,
     /// That of its tenants. One for placed textures has their strictest alignment, and may also
     /// hold buffers.
-    pub shape: Shape,
+    pub shape: Sharing,
 }
 
 /// Where and when a transient lives.
@@ -142,7 +142,7 @@ impl Memory {
 
     fn peak(&self) -> (u32, u64) {
         let lifetimes = self.placements.iter().flatten();
-        crate::ledger::peak(lifetimes.map(|at| (at.waves.clone(), at.bytes)))
+        crate::lifetimes::peak(lifetimes.map(|at| (at.waves.clone(), at.bytes)))
     }
 }
 

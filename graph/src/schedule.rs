@@ -2,8 +2,8 @@
 
 use crate::buckets::Buckets;
 use crate::hazards::{Dag, node};
-use crate::ledger::{self, Ledger};
-use crate::{Barrier, Frame, Lane, PassId, Wave};
+use crate::lifetimes::{self, Ledger};
+use crate::{Barrier, Workload, Lane, StepId, Wave};
 use std::{cmp::Reverse, collections::BinaryHeap};
 
 /// How many passes a wave turns away for want of memory before it closes. Bounds the search.
@@ -16,32 +16,32 @@ pub(crate) struct Schedule {
     pub lanes: Vec<Lane>,
 }
 
-pub(crate) fn as_written(frame: &Frame, live: &[bool]) -> Schedule {
+pub(crate) fn as_written(workload: &Workload, live: &[bool]) -> Schedule {
     let mut schedule = Schedule { wave_of: vec![None; live.len()], lanes: Vec::new() };
-    for pass in frame.passes().filter(|pass| live[pass.index()]) {
+    for pass in workload.passes().filter(|pass| live[pass.index()]) {
         schedule.wave_of[pass.index()] = Some(schedule.lanes.len() as u32);
-        schedule.lanes.push(frame.lane(pass));
+        schedule.lanes.push(workload.lane(pass));
     }
     schedule
 }
 
 /// `slack` is how many more bytes may be live than in the written order.
-pub(crate) fn waves(frame: &Frame, dag: &Dag, live: &[bool], slack: u64) -> Schedule {
+pub(crate) fn waves(workload: &Workload, dag: &Dag, live: &[bool], slack: u64) -> Schedule {
     puffin::profile_function!();
     let is_affordable = |schedule: &Schedule| {
-        let peak = ledger::peak_of(frame, schedule.times());
-        peak <= slack || peak - slack <= ledger::written_peak(frame, live)
+        let peak = lifetimes::peak_of(workload, schedule.times());
+        peak <= slack || peak - slack <= lifetimes::written_peak(workload, live)
     };
-    let widest = levels(frame, dag, live).filter(is_affordable);
-    let mut schedule = widest.unwrap_or_else(|| earliest(frame, dag, live, slack));
-    schedule.delay_producers(frame, dag);
+    let widest = levels(workload, dag, live).filter(is_affordable);
+    let mut schedule = widest.unwrap_or_else(|| earliest(workload, dag, live, slack));
+    schedule.delay_producers(workload, dag);
     schedule.drop_empty_waves();
     schedule
 }
 
 /// With one lane and no thought for memory, a pass's wave is just its depth.
-fn levels(frame: &Frame, dag: &Dag, live: &[bool]) -> Option<Schedule> {
-    let mut lanes = frame.passes().filter(|pass| live[pass.index()]).map(|pass| frame.lane(pass));
+fn levels(workload: &Workload, dag: &Dag, live: &[bool]) -> Option<Schedule> {
+    let mut lanes = workload.passes().filter(|pass| live[pass.index()]).map(|pass| workload.lane(pass));
     let lane = lanes.next().filter(|&first| lanes.all(|lane| lane == first))?;
     let mut wave_of: Vec<_> = live.iter().map(|live| live.then_some(0)).collect();
     // Edges are in order of their targets, so a source's depth is final before it is used.
@@ -54,17 +54,17 @@ fn levels(frame: &Frame, dag: &Dag, live: &[bool]) -> Option<Schedule> {
 }
 
 /// Runs each pass as soon as it can, and stays in a lane until that lane has nothing to run.
-fn earliest(frame: &Frame, dag: &Dag, live: &[bool], slack: u64) -> Schedule {
+fn earliest(workload: &Workload, dag: &Dag, live: &[bool], slack: u64) -> Schedule {
     let mut schedule = Schedule { wave_of: vec![None; live.len()], lanes: Vec::new() };
-    let mut ledger = Ledger::new(frame, live, slack);
+    let mut ledger = Ledger::new(workload, live, slack);
     let mut waiting_for = vec![0u32; live.len()];
     for edge in dag.raw_edges() {
         waiting_for[edge.target().index()] += 1;
     }
-    let mut program = frame.passes().filter(|pass| live[pass.index()]).peekable();
+    let mut program = workload.passes().filter(|pass| live[pass.index()]).peekable();
     let mut ready = [BinaryHeap::new(), BinaryHeap::new()];
     for pass in program.clone().filter(|pass| waiting_for[pass.index()] == 0) {
-        ready[frame.lane(pass) as usize].push(Reverse(pass));
+        ready[workload.lane(pass) as usize].push(Reverse(pass));
     }
 
     let (mut wave, mut turned_away) = (Vec::new(), Vec::new());
@@ -75,7 +75,7 @@ fn earliest(frame: &Frame, dag: &Dag, live: &[bool], slack: u64) -> Schedule {
             continue;
         }
         let current = schedule.lanes.last().copied();
-        for lane in current.into_iter().chain([frame.lane(frontier)]) {
+        for lane in current.into_iter().chain([workload.lane(frontier)]) {
             let ready = &mut ready[lane as usize];
             while turned_away.len() < LOOK_AHEAD
                 && let Some(Reverse(pass)) = ready.pop()
@@ -94,8 +94,8 @@ fn earliest(frame: &Frame, dag: &Dag, live: &[bool], slack: u64) -> Schedule {
             for next in dag.neighbors(node(pass)) {
                 waiting_for[next.index()] -= 1;
                 if waiting_for[next.index()] == 0 {
-                    let next = PassId(next.index() as u32);
-                    ready[frame.lane(next) as usize].push(Reverse(next));
+                    let next = StepId(next.index() as u32);
+                    ready[workload.lane(next) as usize].push(Reverse(next));
                 }
             }
         }
@@ -105,13 +105,13 @@ fn earliest(frame: &Frame, dag: &Dag, live: &[bool], slack: u64) -> Schedule {
 
 impl Schedule {
     /// The live passes in program order, each with its wave.
-    pub fn times(&self) -> impl Iterator<Item = (PassId, u32)> + Clone {
-        (0..).map(PassId).zip(&self.wave_of).filter_map(|(pass, wave)| Some((pass, (*wave)?)))
+    pub fn times(&self) -> impl Iterator<Item = (StepId, u32)> + Clone {
+        (0..).map(StepId).zip(&self.wave_of).filter_map(|(pass, wave)| Some((pass, (*wave)?)))
     }
 
     /// Moves passes that touch transients towards their consumers, where no lifetime grows by it.
-    fn delay_producers(&mut self, frame: &Frame, dag: &Dag) {
-        let lifetimes = ledger::lifetimes(frame, self.times());
+    fn delay_producers(&mut self, workload: &Workload, dag: &Dag) {
+        let lifetimes = lifetimes::lifetimes(workload, self.times());
         let mut latest = [0, 0];
         let latest_of_lane: Vec<[u32; 2]> = (0..)
             .zip(&self.lanes)
@@ -121,16 +121,16 @@ impl Schedule {
             })
             .collect();
 
-        for pass in frame.passes().rev() {
-            let first_death = (frame.accesses(pass).iter())
-                .filter(|access| frame.resource(access.resource).transient)
+        for pass in workload.passes().rev() {
+            let first_death = (workload.accesses(pass).iter())
+                .filter(|access| workload.resource(access.resource).transient)
                 .filter_map(|access| Some(*lifetimes[access.resource.index()].as_ref()?.end()))
                 .min();
             let first_consumer =
                 dag.neighbors(node(pass)).filter_map(|next| self.wave_of[next.index()]).min();
             if let (Some(death), Some(consumer)) = (first_death, first_consumer) {
                 let limit = death.min(consumer - 1) as usize;
-                self.wave_of[pass.index()] = Some(latest_of_lane[limit][frame.lane(pass) as usize]);
+                self.wave_of[pass.index()] = Some(latest_of_lane[limit][workload.lane(pass) as usize]);
             }
         }
     }
@@ -150,7 +150,7 @@ impl Schedule {
     pub fn into_waves(
         self,
         barriers: impl Iterator<Item = Option<Barrier>>,
-    ) -> (Vec<PassId>, Vec<Wave>) {
+    ) -> (Vec<StepId>, Vec<Wave>) {
         let by_wave =
             Buckets::new(self.lanes.len(), self.times().map(|(pass, wave)| (wave as usize, pass)));
         let waves = (self.lanes.iter().zip(barriers).enumerate())

@@ -3,8 +3,8 @@
 mod instances;
 
 use fastrand::Rng;
-use heddle_graph::packing::{Effort, Item, Packing, lower_bound, pack};
-use instances::{CAPACITY, check, frame, largest_first, perfect, render_targets};
+use heddle_graph::interval_packing::{Effort, Item, Packing, lower_bound, pack};
+use instances::{CAPACITY, check, workload, largest_first, perfect, render_targets};
 use std::{ops::Range, time::Duration};
 
 #[track_caller]
@@ -125,14 +125,14 @@ fn render_targets_come_close_to_the_lower_bound() {
 
 #[test]
 fn quick_beats_largest_first_on_frames() {
-    let frames: Vec<_> = (0..20).map(|seed| frame(300, 8, &mut Rng::with_seed(seed))).collect();
+    let frames: Vec<_> = (0..20).map(|seed| workload(300, 8, &mut Rng::with_seed(seed))).collect();
     let quick: u64 = frames.iter().map(|items| checked(items, Effort::Quick).bytes).sum();
     assert!(quick < frames.iter().map(|items| largest_first(items)).sum());
 }
 
 #[test]
 fn quick_wastes_nothing_on_one_size() {
-    let mut items = frame(2000, 200, &mut Rng::with_seed(3));
+    let mut items = workload(2000, 200, &mut Rng::with_seed(3));
     items.iter_mut().for_each(|item| item.bytes = 4096);
     assert_eq!(checked(&items, Effort::Quick).bytes, lower_bound(&items));
 }
@@ -141,7 +141,7 @@ fn quick_wastes_nothing_on_one_size() {
 fn large_and_crowded_problems_stay_valid() {
     for (count, usual_lifetime) in [(100_000, 8), (5000, 400), (6000, 6000)] {
         let mut rng = Rng::with_seed(4);
-        let mut items = frame(count, usual_lifetime, &mut rng);
+        let mut items = workload(count, usual_lifetime, &mut rng);
         items.iter_mut().for_each(|item| item.alignment = [256, 768, 4096][rng.usize(..3)]);
         let bytes = checked(&items, Effort::Steps(5_000_000)).bytes;
         assert!(bytes as f64 <= 1.15 * lower_bound(&items) as f64, "{count} items");

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use heddle_graph::*;
 
-fn random_frame(rng: &mut Rng) -> Frame {
-    let mut frame = Frame::default();
+fn random_frame(rng: &mut Rng) -> Workload {
+    let mut workload = Workload::default();
     let resources = rng.u32(2..30);
     let places = rng.bool();
     for _ in 0..resources {
@@ -14,7 +14,7 @@ fn random_frame(rng: &mut Rng) -> Frame {
             1 if places => Resource::placed(rng.u64(8..5000), 256 << rng.u8(0..4)),
             _ => Resource::buffer(rng.u64(8..5000)),
         };
-        frame.add_resource(if rng.u8(0..4) > 0 { resource.transient() } else { resource });
+        workload.add_resource(if rng.u8(0..4) > 0 { resource.transient() } else { resource });
     }
     let tracked_share = rng.f32();
     for position in 0..rng.u32(1..80) {
@@ -35,18 +35,18 @@ fn random_frame(rng: &mut Rng) -> Frame {
                 Access::new(resource, range, usage, effect)
             })
             .collect();
-        let pass = frame.add_pass(lane, accesses);
+        let pass = workload.add_pass(lane, accesses);
         if rng.u8(0..8) == 0 {
-            frame.keep(pass);
+            workload.keep(pass);
         }
     }
-    frame
+    workload
 }
 
-fn for_each_plan(mut test: impl FnMut(u64, &Frame, Plan)) {
+fn for_each_plan(mut test: impl FnMut(u64, &Workload, Plan)) {
     for seed in 0..1500 {
         let mut rng = Rng::with_seed(seed);
-        let frame = random_frame(&mut rng);
+        let workload = random_frame(&mut rng);
         let options = Options {
             reorder: rng.u8(0..8) > 0,
             alias: rng.u8(0..8) > 0,
@@ -54,15 +54,15 @@ fn for_each_plan(mut test: impl FnMut(u64, &Frame, Plan)) {
             max_block_bytes: rng.u64(5120..40_000),
             search: None,
         };
-        match plan(&frame, &options) {
+        match plan(&workload, &options) {
             Ok(plan) => {
                 assert!(plan.memory.packed_bytes() <= options.budget.unwrap_or(u64::MAX));
-                test(seed, &frame, plan);
+                test(seed, &workload, plan);
             }
             Err(refusal) => {
                 assert!(refusal.least > options.budget.unwrap(), "seed {seed}");
                 assert!(
-                    plan(&frame, &Options { budget: Some(refusal.least), ..options }).is_ok(),
+                    plan(&workload, &Options { budget: Some(refusal.least), ..options }).is_ok(),
                     "seed {seed}"
                 );
             }
@@ -72,8 +72,8 @@ fn for_each_plan(mut test: impl FnMut(u64, &Frame, Plan)) {
 
 #[test]
 fn every_plan_passes_the_checker() {
-    for_each_plan(|seed, frame, plan| {
-        assert_eq!(check(frame, &plan), Ok(()), "seed {seed}");
+    for_each_plan(|seed, workload, plan| {
+        assert_eq!(check(workload, &plan), Ok(()), "seed {seed}");
         assert!(plan.memory.lower_bound_bytes() <= plan.memory.packed_bytes(), "seed {seed}");
         let padding = plan.memory.claims.len() as u64 * 2048;
         assert!(
@@ -86,9 +86,9 @@ fn every_plan_passes_the_checker() {
 #[test]
 fn overlapping_two_live_transients_is_rejected() {
     let mut tried = 0;
-    for_each_plan(|seed, frame, mut plan| {
+    for_each_plan(|seed, workload, mut plan| {
         let buffers: Vec<_> = (plan.memory.placements.iter().enumerate())
-            .filter(|(id, _)| frame.resources()[*id].shape == Shape::Buffer)
+            .filter(|(id, _)| workload.resources()[*id].shape == Sharing::Buffer)
             .filter_map(|(id, at)| Some((id, at.clone()?)))
             .collect();
         let pair = buffers.windows(2).find(|pair| pair[0].1.waves.contains(pair[1].1.waves.end()));
@@ -101,7 +101,7 @@ fn overlapping_two_live_transients_is_rejected() {
             (moved.block, moved.offset) = (block, 0);
             plan.memory.blocks[block as usize].bytes += moved.bytes;
         }
-        assert!(matches!(check(frame, &plan), Err(Violation::Overlap(..))), "seed {seed}");
+        assert!(matches!(check(workload, &plan), Err(Violation::Overlap(..))), "seed {seed}");
         tried += 1;
     });
     assert!(tried > 500, "only {tried} plans had two live buffers");
@@ -109,11 +109,11 @@ fn overlapping_two_live_transients_is_rejected() {
 
 #[test]
 fn dropping_the_last_pass_of_any_wave_is_rejected() {
-    for_each_plan(|seed, frame, plan| {
+    for_each_plan(|seed, workload, plan| {
         for wave in 0..plan.waves.len().min(4) {
             let mut broken = plan.clone();
             broken.waves[wave].passes.end -= 1;
-            let verdict = check(frame, &broken);
+            let verdict = check(workload, &broken);
             assert!(matches!(verdict, Err(Violation::NeededPassCulled(_))), "seed {seed}");
         }
     });
@@ -123,16 +123,16 @@ fn dropping_the_last_pass_of_any_wave_is_rejected() {
 fn the_explanation_has_exactly_the_hazards_of_each_byte() {
     use HazardKind::*;
     use std::collections::BTreeSet;
-    for_each_plan(|seed, frame, plan| {
+    for_each_plan(|seed, workload, plan| {
         let mut live = plan.order.clone();
         live.sort_unstable();
         let mut expected = BTreeSet::new();
-        for resource in (0..frame.resources().len() as u32).map(ResourceId) {
+        for resource in (0..workload.resources().len() as u32).map(ResourceId) {
             for byte in 0..8 {
                 let (mut writer, mut readers) = (None, Vec::new());
                 for &pass in &live {
                     let does = |reads: bool| {
-                        frame.accesses(pass).iter().any(|it| {
+                        workload.accesses(pass).iter().any(|it| {
                             it.resource == resource
                                 && it.range.contains(&byte)
                                 && (it.effect == Effect::Read) == reads
@@ -154,7 +154,7 @@ fn the_explanation_has_exactly_the_hazards_of_each_byte() {
 
         let wave = |pass| plan.waves.iter().position(|wave| plan.passes(wave).contains(&pass));
         let mut explained = BTreeSet::new();
-        for it in explain(frame, &plan) {
+        for it in explain(workload, &plan) {
             assert!(wave(it.before) < wave(it.after), "seed {seed}: {it:?}");
             for byte in it.range.clone() {
                 let is_new = explained.insert((it.before, it.after, it.resource, byte, it.kind));

@@ -6,11 +6,11 @@ use crate::gpu::*;
 use crate::ir::{DispatchSize, Input, Op, Region, Render};
 use crate::scene::Subrange;
 use crate::util::Shared;
-use heddle_graph::PassId;
+use heddle_graph::StepId;
 use smallvec::SmallVec;
 
 impl Builder<'_> {
-    pub fn command(&mut self, program: &Program, step: PassId) -> Result<Command> {
+    pub fn command(&mut self, program: &Program, step: StepId) -> Result<Command> {
         let place = |region| program.place(region);
         let transfer = |transfer| Command::Transfer(Box::new(transfer));
         let command = match &self.lowered.steps[step.index()].op {

@@ -16,7 +16,7 @@ use crate::store::Store;
 use crate::util::{Cache, Shared, Sweep, ThreadPool};
 use crate::{GpuTiming, Result};
 use aliasing::Aliasing;
-use heddle_graph::{Lane, PassId, Plan};
+use heddle_graph::{Lane, StepId, Plan};
 use smallvec::SmallVec;
 use std::sync::Arc;
 use stopwatch::{Pages, Stopwatch, Timed};
@@ -74,7 +74,7 @@ pub(crate) struct Program {
     /// By step: its chunk and its index there. `None` where culled.
     positions: Vec<Option<(u32, u32)>>,
     /// The download steps, in program order, which is that of their staging buffers.
-    pub downloads: Vec<PassId>,
+    pub downloads: Vec<StepId>,
     pub timed: Option<Timed>,
 }
 
@@ -99,8 +99,8 @@ impl Builder<'_> {
     ) -> Result<Program> {
         puffin::profile_function!();
         let steps = &self.lowered.steps;
-        let is_download = |step: &PassId| matches!(steps[step.index()].op, Op::Download(_));
-        let downloads = (0..steps.len() as u32).map(PassId).filter(is_download).collect();
+        let is_download = |step: &StepId| matches!(steps[step.index()].op, Op::Download(_));
+        let downloads = (0..steps.len() as u32).map(StepId).filter(is_download).collect();
         let mut program = Program {
             allocations,
             downloads,
@@ -134,7 +134,7 @@ impl Builder<'_> {
             });
             // Dispatches go last, since anything else would end a compute pass.
             let is_dispatch =
-                |step: &&PassId| matches!(steps[step.index()].op, Op::Dispatch { .. });
+                |step: &&StepId| matches!(steps[step.index()].op, Op::Dispatch { .. });
             for &step in
                 all.clone().filter(|step| !is_dispatch(step)).chain(all.filter(is_dispatch))
             {
@@ -199,9 +199,9 @@ impl Builder<'_> {
     }
 
     /// Makes the commands of these steps again, after their sizes or their resources' homes changed.
-    pub fn patch(&mut self, program: &mut Program, steps: &[PassId]) -> Result<()> {
+    pub fn patch(&mut self, program: &mut Program, steps: &[StepId]) -> Result<()> {
         puffin::profile_function!();
-        let position = |&step: &PassId| Some((program.positions[step.index()]?, step));
+        let position = |&step: &StepId| Some((program.positions[step.index()]?, step));
         let mut positions: Vec<_> = steps.iter().filter_map(position).collect();
         positions.sort_unstable();
         positions.dedup();

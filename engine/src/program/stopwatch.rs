@@ -5,7 +5,7 @@ use crate::gpu::{Command, STAMPS_PER_PAGE, StampPage};
 use crate::report::{Stamps, TimedStep, TimedWave, Timetable};
 use crate::util::Shared;
 use crate::{GpuTiming, Result};
-use heddle_graph::{Barrier, Lane, PassId, Plan, Usage};
+use heddle_graph::{Barrier, Lane, StepId, Plan, Usage};
 use std::sync::Arc;
 
 /// Each lane's pages, by `lane as usize`.
@@ -83,7 +83,7 @@ impl Stopwatch {
     }
 
     /// Follows the command of a step that has work to do.
-    pub fn end_step(&mut self, builder: &Builder, step: PassId, commands: &mut Vec<Command>) {
+    pub fn end_step(&mut self, builder: &Builder, step: StepId, commands: &mut Vec<Command>) {
         let stamps = self.times_passes.then(|| self.lap(self.latest(), commands));
         let pass = builder.lowered.passes[builder.lowered.steps[step.index()].pass as usize].entity;
         self.table.steps.push(TimedStep { stamps, step, pass, name: builder.scene.title(pass) });

@@ -10,7 +10,7 @@ use crate::store::Store;
 use crate::util::ThreadPool;
 use crate::{Error, ErrorKind, GpuTiming, Options, Report, Result};
 use bevy_ecs::entity::{Entity, EntityHashMap};
-use heddle_graph::{Effect, PassId, Plan};
+use heddle_graph::{Effect, StepId, Plan};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -57,10 +57,10 @@ pub(super) struct Compiled {
     pub once: Vec<Entity>,
     pub written_history: Vec<Entity>,
     /// The resources whose objects may change between frames, each with the steps that touch it.
-    volatile: Vec<(usize, Vec<PassId>)>,
+    volatile: Vec<(usize, Vec<StepId>)>,
     /// Each pass's direct dispatches, one a round. Filled in when a size first changes.
-    direct: Option<EntityHashMap<SmallVec<[PassId; 1]>>>,
-    outdated: Vec<PassId>,
+    direct: Option<EntityHashMap<SmallVec<[StepId; 1]>>>,
+    outdated: Vec<StepId>,
 }
 
 impl Compiled {
@@ -159,7 +159,7 @@ impl Compiled {
         };
         let direct = self.direct.get_or_insert_with(|| {
             let mut direct = EntityHashMap::<SmallVec<_>>::default();
-            for (id, step) in (0..).map(PassId).zip(&*steps).filter(|(_, step)| is_plain(&step.op))
+            for (id, step) in (0..).map(StepId).zip(&*steps).filter(|(_, step)| is_plain(&step.op))
             {
                 direct.entry(passes[step.pass as usize].entity).or_default().push(id);
             }
@@ -267,7 +267,7 @@ fn import(imports: &[(Entity, Object)], entity: Entity) -> Option<&Object> {
 }
 
 fn live_guards(lowered: &Lowered, plan: &Plan, scene: &Scene) -> Arc<[(usize, Entity, String)]> {
-    let guard = |step: &PassId| {
+    let guard = |step: &StepId| {
         let step = &lowered.steps[step.index()];
         let Op::Dispatch { size: DispatchSize::Guard(index), .. } = step.op else { return None };
         let pass = lowered.passes[step.pass as usize].entity;

@@ -9,7 +9,7 @@ use crate::components::TextureShape;
 use crate::gpu::{GpuBuffer, GpuTexture, Object, size_class};
 use crate::ir::Class;
 use crate::util::{Cache, Shared, Sweep};
-use heddle_graph::{Block, Shape};
+use heddle_graph::{Block, Sharing};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
@@ -40,7 +40,7 @@ fn by_heap(blocks: &[Block]) -> Vec<(usize, &Block)> {
     let mut shared: Vec<_> = blocks
         .iter()
         .enumerate()
-        .filter(|(_, it)| !matches!(it.shape, Shape::Pooled { .. }))
+        .filter(|(_, it)| !matches!(it.shape, Sharing::Pooled { .. }))
         .collect();
     shared.sort_by_key(|(_, block)| Reverse(block.bytes));
     shared
@@ -105,7 +105,7 @@ impl Store {
         }
         let mut taken = vec![0; classes.len()];
         for (object, block) in objects.iter_mut().zip(blocks) {
-            if let Shape::Pooled { class } = block.shape {
+            if let Sharing::Pooled { class } = block.shape {
                 *object = Some(self.pooled(classes[class as usize], taken[class as usize])?);
                 taken[class as usize] += 1;
             }
@@ -128,7 +128,7 @@ impl Store {
     fn heap(&mut self, rank: usize, block: &Block, headroom: bool) -> Result<Shared<GpuBuffer>> {
         let heaps = &mut self.transients.heaps;
         heaps.resize_with(heaps.len().max(rank + 1), || None);
-        let mut holds_textures = block.shape != Shape::Buffer;
+        let mut holds_textures = block.shape != Sharing::Buffer;
         let mut size = block.bytes;
         if let Some(heap) = &mut heaps[rank] {
             if heap.buffer.wgpu.size() >= size && heap.holds_textures >= holds_textures {

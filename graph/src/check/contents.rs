@@ -3,29 +3,29 @@
 use super::Violation;
 use super::latest::Latest;
 use super::timeline::{Moment, Timeline};
-use crate::{Access, Effect, Frame, PassId, Usage};
+use crate::{Access, Effect, Workload, StepId, Usage};
 use rangemap::RangeMap;
 
-pub(super) fn check(frame: &Frame, timeline: &Timeline) -> Result<(), Violation> {
-    let mut cuts = vec![Vec::new(); frame.resources().len()];
-    for access in frame.passes().flat_map(|pass| frame.accesses(pass)) {
+pub(super) fn check(workload: &Workload, timeline: &Timeline) -> Result<(), Violation> {
+    let mut cuts = vec![Vec::new(); workload.resources().len()];
+    for access in workload.passes().flat_map(|pass| workload.accesses(pass)) {
         cuts[access.resource.index()].extend([access.range.start, access.range.end]);
     }
     let mut latest: Vec<_> = cuts.into_iter().map(Latest::new).collect();
     // By resource: the culled passes whose writes would still show.
-    let mut missing = vec![RangeMap::<u64, PassId>::new(); latest.len()];
+    let mut missing = vec![RangeMap::<u64, StepId>::new(); latest.len()];
 
-    for pass in frame.passes() {
-        let writes = frame.accesses(pass).iter().filter(|access| access.effect.writes());
+    for pass in workload.passes() {
+        let writes = workload.accesses(pass).iter().filter(|access| access.effect.writes());
         let Some(wave) = timeline.wave(pass) else {
-            if frame.is_kept(pass) {
+            if workload.is_kept(pass) {
                 return Err(Violation::NeededPassCulled(pass));
             }
             writes.for_each(|it| missing[it.resource.index()].insert(it.range.clone(), pass));
             continue;
         };
         // All of a pass's accesses are judged against the state from before it.
-        for access in frame.accesses(pass) {
+        for access in workload.accesses(pass) {
             let (index, now) = (access.resource.index(), Moment { wave, usage: access.usage });
             let culled = missing[index].overlapping(&access.range).next();
             if let Some((_, &culled)) = culled.filter(|_| access.effect != Effect::Overwrite) {
@@ -40,14 +40,14 @@ pub(super) fn check(frame: &Frame, timeline: &Timeline) -> Result<(), Violation>
                 Usage::ALL.into_iter().zip(waves).filter_map(moment)
             });
             if moments.any(|then| !timeline.orders(then, now)) {
-                return Err(unordered(frame, timeline, (pass, access), now));
+                return Err(unordered(workload, timeline, (pass, access), now));
             }
         }
         writes.for_each(|it| missing[it.resource.index()].remove(it.range.clone()));
-        frame.accesses(pass).iter().for_each(|it| latest[it.resource.index()].note(it, wave));
+        workload.accesses(pass).iter().for_each(|it| latest[it.resource.index()].note(it, wave));
     }
 
-    let lasting = missing.iter().zip(frame.resources()).filter(|(_, resource)| !resource.transient);
+    let lasting = missing.iter().zip(workload.resources()).filter(|(_, resource)| !resource.transient);
     match lasting.flat_map(|(missing, _)| missing.iter()).next() {
         Some((_, &pass)) => Err(Violation::NeededPassCulled(pass)),
         None => Ok(()),
@@ -56,13 +56,13 @@ pub(super) fn check(frame: &Frame, timeline: &Timeline) -> Result<(), Violation>
 
 /// Finds the earlier pass that an access is known not to be ordered after.
 fn unordered(
-    frame: &Frame,
+    workload: &Workload,
     timeline: &Timeline,
-    (later, access): (PassId, &Access),
+    (later, access): (StepId, &Access),
     now: Moment,
 ) -> Violation {
-    let races = |earlier: &PassId| {
-        let mut conflicting = frame.accesses(*earlier).iter().filter(|it| {
+    let races = |earlier: &StepId| {
+        let mut conflicting = workload.accesses(*earlier).iter().filter(|it| {
             it.resource == access.resource
                 && it.range.start.max(access.range.start) < it.range.end.min(access.range.end)
                 && it.effect.and(access.effect).writes()
@@ -71,6 +71,6 @@ fn unordered(
             conflicting.any(|it| !timeline.orders(Moment { wave, usage: it.usage }, now))
         })
     };
-    let earlier = frame.passes().take(later.index()).rfind(races).unwrap_or(later);
+    let earlier = workload.passes().take(later.index()).rfind(races).unwrap_or(later);
     Violation::Unordered { earlier, later, resource: access.resource }
 }

@@ -3,7 +3,7 @@
 use super::Violation;
 use super::cells::Cells;
 use super::timeline::{Moment, Timeline};
-use crate::{ALIGNMENT, Access, Frame, Lane, Memory, ResourceId, Shape, Usage};
+use crate::{ALIGNMENT, Access, Workload, Lane, Memory, ResourceId, Sharing, Usage};
 use std::ops::Range;
 
 /// A transient that a live pass touches.
@@ -23,8 +23,8 @@ impl Tenant {
     }
 }
 
-pub(super) fn check(frame: &Frame, memory: &Memory, timeline: &Timeline) -> Result<(), Violation> {
-    let mut tenants = tenants(frame, memory, timeline)?;
+pub(super) fn check(workload: &Workload, memory: &Memory, timeline: &Timeline) -> Result<(), Violation> {
+    let mut tenants = tenants(workload, memory, timeline)?;
     tenants.sort_by_key(Tenant::start);
 
     let mut cuts = vec![Vec::new(); memory.blocks.len()];
@@ -39,23 +39,23 @@ pub(super) fn check(frame: &Frame, memory: &Memory, timeline: &Timeline) -> Resu
             }
         }
     }
-    check_tracked_passes(frame, memory, timeline)
+    check_tracked_passes(workload, memory, timeline)
 }
 
-fn tenants(frame: &Frame, memory: &Memory, timeline: &Timeline) -> Result<Vec<Tenant>, Violation> {
-    let mut moments = vec![Vec::new(); frame.resources().len()];
-    for pass in frame.passes() {
+fn tenants(workload: &Workload, memory: &Memory, timeline: &Timeline) -> Result<Vec<Tenant>, Violation> {
+    let mut moments = vec![Vec::new(); workload.resources().len()];
+    for pass in workload.passes() {
         let Some(wave) = timeline.wave(pass) else { continue };
-        for access in frame.accesses(pass) {
+        for access in workload.accesses(pass) {
             moments[access.resource.index()].push(Moment { wave, usage: access.usage });
         }
     }
 
-    let mut claims = vec![Vec::new(); frame.resources().len()];
+    let mut claims = vec![Vec::new(); workload.resources().len()];
     memory.claims.iter().for_each(|claim| claims[claim.resource.index()].push(claim.wave as usize));
     let mut tenants = Vec::new();
     for (id, all) in (0..).map(ResourceId).zip(moments) {
-        let resource = frame.resource(id);
+        let resource = workload.resource(id);
         if !resource.transient || all.is_empty() {
             continue;
         }
@@ -63,8 +63,8 @@ fn tenants(frame: &Frame, memory: &Memory, timeline: &Timeline) -> Result<Vec<Te
         let bytes = at.offset..at.offset + resource.bytes;
         let fits = memory.blocks.get(at.block as usize).is_some_and(|block| {
             let suits = match (resource.shape, block.shape) {
-                (Shape::Buffer, Shape::Buffer | Shape::Placed { .. }) => at.offset % ALIGNMENT == 0,
-                (Shape::Placed { alignment }, Shape::Placed { alignment: strictest }) => {
+                (Sharing::Buffer, Sharing::Buffer | Sharing::Placed { .. }) => at.offset % ALIGNMENT == 0,
+                (Sharing::Placed { alignment }, Sharing::Placed { alignment: strictest }) => {
                     at.offset % alignment == 0 && alignment <= strictest
                 }
                 (own, blocks) => own == blocks && at.offset == 0,
@@ -82,8 +82,8 @@ fn tenants(frame: &Frame, memory: &Memory, timeline: &Timeline) -> Result<Vec<Te
         }
         moments.sort_by_key(|moment: &Moment| moment.wave);
         let claimed = match (resource.shape, &claims[id.index()][..]) {
-            (Shape::Placed { .. }, &[wave]) if wave <= moments[0].wave => Some(wave),
-            (Shape::Buffer | Shape::Pooled { .. }, []) => None,
+            (Sharing::Placed { .. }, &[wave]) if wave <= moments[0].wave => Some(wave),
+            (Sharing::Buffer | Sharing::Pooled { .. }, []) => None,
             _ => return Err(Violation::Unclaimed(id)),
         };
         tenants.push(Tenant { id, block: at.block as usize, bytes, moments, claimed });
@@ -105,12 +105,12 @@ fn check_handover(earlier: &Tenant, later: &Tenant, timeline: &Timeline) -> Resu
 }
 
 fn check_tracked_passes(
-    frame: &Frame,
+    workload: &Workload,
     memory: &Memory,
     timeline: &Timeline,
 ) -> Result<(), Violation> {
     let block = |access: &Access| {
-        let is_buffer = frame.resource(access.resource).shape == Shape::Buffer;
+        let is_buffer = workload.resource(access.resource).shape == Sharing::Buffer;
         Some(memory.placements[access.resource.index()].as_ref().filter(|_| is_buffer)?.block)
     };
     let clash = |written: &Access, other: &Access| {
@@ -118,9 +118,9 @@ fn check_tracked_passes(
             && (other.usage != written.usage && other.resource != written.resource)
             && block(written).is_some_and(|shared| block(other) == Some(shared))
     };
-    let refused = frame.passes().find(|&pass| {
-        let accesses = frame.accesses(pass);
-        frame.lane(pass) == Lane::Tracked
+    let refused = workload.passes().find(|&pass| {
+        let accesses = workload.accesses(pass);
+        workload.lane(pass) == Lane::Tracked
             && timeline.wave(pass).is_some()
             && accesses.iter().any(|written| accesses.iter().any(|other| clash(written, other)))
     });

@@ -6,18 +6,18 @@ mod latest;
 mod memory;
 mod timeline;
 
-use crate::{Frame, PassId, Plan, ResourceId};
+use crate::{Workload, StepId, Plan, ResourceId};
 
 /// A way in which a plan could give a result other than that of the written order.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum Violation {
     #[error("{0:?} is scheduled twice, or in a wave of the wrong lane")]
-    Misscheduled(PassId),
+    Misscheduled(StepId),
     #[error("{0:?} was culled, but its result is needed")]
-    NeededPassCulled(PassId),
+    NeededPassCulled(StepId),
     #[error("no barrier orders {later:?} after {earlier:?} on {resource:?}")]
-    Unordered { earlier: PassId, later: PassId, resource: ResourceId },
+    Unordered { earlier: StepId, later: StepId, resource: ResourceId },
     #[error("{0:?} has no place, or one that is misaligned, too small or of the wrong shape")]
     Misplaced(ResourceId),
     #[error("{0:?} and {1:?} share memory while both are live")]
@@ -27,7 +27,7 @@ pub enum Violation {
     #[error("{0:?} is a placed texture, and isn't claimed exactly once before its first use")]
     Unclaimed(ResourceId),
     #[error("wgpu would refuse {0:?}, which uses one block in two conflicting ways")]
-    BlockConflict(PassId),
+    BlockConflict(StepId),
 }
 
 /// Checks that every hazard is ordered, that nothing needed was culled, and that no two live
@@ -35,9 +35,9 @@ pub enum Violation {
 ///
 /// # Errors
 /// The first violation found.
-pub fn check(frame: &Frame, plan: &Plan) -> Result<(), Violation> {
+pub fn check(workload: &Workload, plan: &Plan) -> Result<(), Violation> {
     puffin::profile_function!();
-    let timeline = timeline::Timeline::new(frame, plan)?;
-    contents::check(frame, &timeline)?;
-    memory::check(frame, &plan.memory, &timeline)
+    let timeline = timeline::Timeline::new(workload, plan)?;
+    contents::check(workload, &timeline)?;
+    memory::check(workload, &plan.memory, &timeline)
 }

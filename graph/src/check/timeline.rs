@@ -1,7 +1,7 @@
 //! When each pass runs, and which accesses the barriers order.
 
 use super::Violation;
-use crate::{Frame, PassId, Plan, Usage};
+use crate::{Workload, StepId, Plan, Usage};
 
 const USAGES: usize = Usage::ALL.len();
 
@@ -20,8 +20,8 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
-    pub fn new(frame: &Frame, plan: &Plan) -> Result<Self, Violation> {
-        let wave_of = vec![None; frame.passes().len()];
+    pub fn new(workload: &Workload, plan: &Plan) -> Result<Self, Violation> {
+        let wave_of = vec![None; workload.passes().len()];
         let mut timeline = Timeline {
             wave_of,
             lanes: plan.waves.iter().map(|wave| wave.lane).collect(),
@@ -30,7 +30,7 @@ impl Timeline {
         for (index, wave) in plan.waves.iter().enumerate() {
             for &pass in plan.passes(wave) {
                 let repeated = timeline.wave_of[pass.index()].replace(index).is_some();
-                if repeated || frame.lane(pass) != wave.lane {
+                if repeated || workload.lane(pass) != wave.lane {
                     return Err(Violation::Misscheduled(pass));
                 }
             }
@@ -44,7 +44,7 @@ impl Timeline {
         Ok(timeline)
     }
 
-    pub fn wave(&self, pass: PassId) -> Option<usize> {
+    pub fn wave(&self, pass: StepId) -> Option<usize> {
         self.wave_of[pass.index()]
     }
 

@@ -32,7 +32,7 @@ pub(super) struct Blocks<B> {
     table: Vec<Option<Block<B>>>,
     /// Every empty block. Those in use again drop out at the next sweep, so reserving needn't look.
     emptied: Vec<BlockId>,
-    frame: u64,
+    workload: u64,
     /// Nothing can reuse a block once the pool is gone.
     pub keeps_empty: bool,
     pub count: u32,
@@ -49,7 +49,7 @@ impl<B> Blocks<B> {
             allocator: Allocator::default(),
             table: Vec::new(),
             emptied: Vec::new(),
-            frame: 0,
+            workload: 0,
             keeps_empty: true,
             count: 0,
             reserved_bytes: 0,
@@ -84,20 +84,20 @@ impl<B> Blocks<B> {
         self.used_bytes -= bytes;
         self.regions -= 1;
         let Some(id) = self.allocator.release(slot) else { return };
-        let (keep, frame) = (keep_block && self.keeps_empty, self.frame);
+        let (keep, workload) = (keep_block && self.keeps_empty, self.workload);
         let block = self.block(id);
         if block.dedicated || !keep {
             if block.emptied_in.is_some() {
                 self.emptied.retain(|&listed| listed != id);
             }
             self.remove(id);
-        } else if block.emptied_in.replace(frame).is_none() {
+        } else if block.emptied_in.replace(workload).is_none() {
             self.emptied.push(id);
         }
     }
 
     pub fn end_frame(&mut self, idle_frames: u32) {
-        self.frame += 1;
+        self.workload += 1;
         self.sweep(idle_frames);
     }
 
@@ -117,10 +117,10 @@ impl<B> Blocks<B> {
 
     /// Removes the blocks that have been empty for this many frames.
     fn sweep(&mut self, idle_frames: u32) {
-        let frame = self.frame;
+        let workload = self.workload;
         for at in (0..self.emptied.len()).rev() {
             let id = self.emptied[at];
-            let idle = |since| frame - since >= u64::from(idle_frames);
+            let idle = |since| workload - since >= u64::from(idle_frames);
             if !self.allocator.is_empty(id) {
                 self.emptied.swap_remove(at);
                 self.block(id).emptied_in = None;

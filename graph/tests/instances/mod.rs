@@ -1,7 +1,7 @@
 //! Seeded packing problems and a checker, for the tests and the benchmarks.
 
 use fastrand::Rng;
-use heddle_graph::packing::{Item, Packing};
+use heddle_graph::interval_packing::{Item, Packing};
 
 /// What [`perfect`] problems fit in exactly.
 pub const CAPACITY: u64 = 1 << 20;
@@ -38,7 +38,7 @@ pub fn perfect(count: usize, rng: &mut Rng) -> Vec<Item> {
 
 /// Transients of 256 bytes to 64 MiB, one born in each pass. Most last up to `usual_lifetime`
 /// passes, and one in fifty up to fifty times that.
-pub fn frame(count: u64, usual_lifetime: u64, rng: &mut Rng) -> Vec<Item> {
+pub fn workload(count: u64, usual_lifetime: u64, rng: &mut Rng) -> Vec<Item> {
     let transient = |birth| {
         let longest = if rng.u8(..50) == 0 { 50 * usual_lifetime } else { usual_lifetime };
         let lifetime = birth..count.min(birth + 1 + rng.u64(1..=longest));

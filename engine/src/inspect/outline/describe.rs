@@ -7,7 +7,7 @@ use crate::ir::{DispatchSize, Lowered, Op, Region, Source};
 use crate::scene::{ResourceDesc, Runs, Scene, Subrange};
 use crate::{GpuTimes, ir};
 use bevy_ecs::entity::{Entity, EntityHashMap};
-use heddle_graph::{Access, Frame, Plan};
+use heddle_graph::{Access, Workload, Plan};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
@@ -163,8 +163,8 @@ impl Subject<'_> {
     }
 
     /// As much of the planner's frame as says what depends on what.
-    fn accesses(&self) -> Frame {
-        let (lowered, mut frame) = (self.lowered, Frame::default());
+    fn accesses(&self) -> Workload {
+        let (lowered, mut frame) = (self.lowered, Workload::default());
         for _ in &lowered.resources {
             frame.add_resource(heddle_graph::Resource::buffer(0));
         }

@@ -10,7 +10,7 @@ mod text;
 pub(crate) use describe::Subject;
 
 use bevy_ecs::entity::Entity;
-use heddle_graph::{Dependency, Effect, Frame, PassId, Plan, Usage};
+use heddle_graph::{Dependency, Effect, Workload, StepId, Plan, Usage};
 use std::{ops::Range, sync::Arc, time::Duration};
 
 /// A frame's waves, barriers and memory, by name, with the [GPU times](crate::GpuTimes) of the newest
@@ -24,7 +24,7 @@ pub struct Outline {
     /// Step *n* is pass *n* of `accesses`.
     steps: Vec<Step>,
     resources: Vec<Resource>,
-    accesses: Frame,
+    accesses: Workload,
     plan: Arc<Plan>,
     passes: usize,
     culled: Vec<Absent>,
@@ -102,7 +102,7 @@ impl Outline {
             device: String::new(),
             steps: Vec::new(),
             resources: Vec::new(),
-            accesses: Frame::default(),
+            accesses: Workload::default(),
             plan: Arc::new(Plan {
                 order: Vec::new(),
                 waves: Vec::new(),
@@ -122,7 +122,7 @@ impl Outline {
         heddle_graph::explain(&self.accesses, &self.plan)
     }
 
-    fn step(&self, step: PassId) -> &Step {
+    fn step(&self, step: StepId) -> &Step {
         &self.steps[step.index()]
     }
 }

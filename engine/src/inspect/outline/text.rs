@@ -1,7 +1,7 @@
 //! An outline as lines of text.
 
 use super::Outline;
-use heddle_graph::{Lane, Shape};
+use heddle_graph::{Lane, Sharing};
 use std::{fmt, time::Duration};
 
 impl fmt::Display for Outline {
@@ -45,11 +45,11 @@ pub(super) fn lane(lane: Lane) -> &'static str {
     if lane == Lane::Raw { "raw" } else { "wgpu" }
 }
 
-pub(super) fn kind(block: Shape) -> &'static str {
+pub(super) fn kind(block: Sharing) -> &'static str {
     match block {
-        Shape::Buffer => "buffer",
-        Shape::Pooled { .. } => "pooled object",
-        Shape::Placed { .. } => "heap",
+        Sharing::Buffer => "buffer",
+        Sharing::Pooled { .. } => "pooled object",
+        Sharing::Placed { .. } => "heap",
     }
 }
 

@@ -7,7 +7,7 @@ use crate::output::{self, Outputs};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder, Trim, Writer};
 use encoding_rs_io::DecodeReaderBytes;
-use heddle_graph::packing::{Effort, Item, lower_bound, pack};
+use heddle_graph::interval_packing::{Effort, Item, lower_bound, pack};
 use std::io::Read;
 use std::path::Path;
 use std::time::{Duration, Instant};

@@ -5,7 +5,7 @@
 //! and each starts where the earlier ones failed most.
 
 use super::skyline::{Overflow, Skyline};
-use super::{allowance::Allowance, choice::Chooser, problem::Problem};
+use super::{step_budget::StepBudget, choice::Chooser, problem::Problem};
 use fastrand::Rng;
 use std::ops::Range;
 
@@ -63,25 +63,25 @@ impl<'a> Backtracker<'a> {
         &mut self,
         capacity: u64,
         best_offsets: &[u64],
-        allowance: &mut Allowance,
+        budget: &mut StepBudget,
         rng: &mut Rng,
     ) -> Option<&[u64]> {
         self.attempts += 1;
         self.skyline.rewind(0);
         self.skyline.capacity = capacity;
         self.chooser.restart(best_offsets, capacity, rng);
-        allowance.spend(10 * self.problem.pieces.len());
-        let solved = self.descend(LEAST_PATIENCE * luby(self.attempts), allowance);
+        budget.spend(10 * self.problem.pieces.len());
+        let solved = self.descend(LEAST_PATIENCE * luby(self.attempts), budget);
         solved.then_some(&self.skyline.offsets)
     }
 
-    fn descend(&mut self, mut patience: u64, allowance: &mut Allowance) -> bool {
+    fn descend(&mut self, mut patience: u64, budget: &mut StepBudget) -> bool {
         self.groups.clear();
         self.decisions.clear();
         let mut current = self.split(0..self.problem.loads.len(), None);
         while let Some(group) = current {
-            allowance.spend(std::mem::take(&mut self.skyline.steps) + 20);
-            if allowance.is_spent() {
+            budget.spend(std::mem::take(&mut self.skyline.steps) + 20);
+            if budget.is_spent() {
                 return false;
             }
             match self.advance(group) {

@@ -1,8 +1,8 @@
 //! Places transients by sweeping the waves in order, in time proportional to their number.
 
-use super::{add_block, heaps, tracked::Sighting};
+use super::{add_block, heaps, tracked::TrackedUse};
 use crate::{
-    Block, Frame, Memory, Options, Placement, ResourceId, Shape, buckets::Buckets,
+    Block, Workload, Memory, Options, Placement, ResourceId, Sharing, buckets::Buckets,
     schedule::Schedule,
 };
 use rustc_hash::FxHashMap;
@@ -14,7 +14,7 @@ struct Birth {
     bytes: u64,
     resource: u32,
     last_wave: u32,
-    shape: Shape,
+    shape: Sharing,
 }
 
 #[derive(Clone, Copy)]
@@ -25,16 +25,16 @@ enum Tenancy {
 
 /// Places those for which `is_swept` holds, given each one's first wave. No placed texture may be one.
 pub(super) fn place(
-    frame: &Frame,
+    workload: &Workload,
     schedule: &Schedule,
     lifetimes: &[Option<RangeInclusive<u32>>],
-    sightings: &Buckets<Sighting>,
+    tracked_uses: &Buckets<TrackedUse>,
     options: &Options,
     is_swept: impl Fn(ResourceId, u32) -> bool,
 ) -> Memory {
     let waves = schedule.lanes.len();
     let births =
-        (0..).zip(frame.resources()).zip(lifetimes).filter_map(|((resource, it), lifetime)| {
+        (0..).zip(workload.resources()).zip(lifetimes).filter_map(|((resource, it), lifetime)| {
             let (first, last_wave) = lifetime
                 .clone()
                 .filter(|waves| it.transient && is_swept(ResourceId(resource), *waves.start()))?
@@ -63,13 +63,13 @@ pub(super) fn place(
         for &(_, index) in &largest_first {
             let Birth { bytes, resource, last_wave, shape } = births.items[index];
             let (block, offset, tenancy) = match shape {
-                Shape::Buffer => {
+                Sharing::Buffer => {
                     let span =
-                        heaps.reserve(&mut blocks, bytes, now, sightings.get(resource as usize));
+                        heaps.reserve(&mut blocks, bytes, now, tracked_uses.get(resource as usize));
                     (heaps.spans[span].block, heaps.spans[span].offset, Tenancy::Buffer(span))
                 }
-                Shape::Placed { .. } => unreachable!("placed textures are packed together"),
-                Shape::Pooled { class } => {
+                Sharing::Placed { .. } => unreachable!("placed textures are packed together"),
+                Sharing::Pooled { class } => {
                     let idle = idle_objects.get_mut(&class).and_then(Vec::pop);
                     let block =
                         idle.unwrap_or_else(|| add_block(&mut blocks, Block { bytes, shape }));
@@ -92,7 +92,7 @@ pub(super) fn place(
     // Gathered afterwards, since scattering them by resource would miss the cache each time.
     let mut next: Vec<_> = (0..waves).map(|wave| births.range(wave).start).collect();
     let placements =
-        (0..).zip(frame.resources()).zip(lifetimes).map(|((id, resource), lifetime)| {
+        (0..).zip(workload.resources()).zip(lifetimes).map(|((id, resource), lifetime)| {
             let waves = lifetime
                 .clone()
                 .filter(|waves| resource.transient && is_swept(ResourceId(id), *waves.start()))?;

@@ -4,9 +4,9 @@
 //! another, and it serializes two writers. So two transients that it sees in the same wave, one
 //! of them writable, *conflict* and get different blocks.
 
-use super::tracked::{Sighting, Sightings};
+use super::tracked::{TrackedUse, TrackedUses};
 use crate::regions::spans::{SpanId, Spans};
-use crate::{Block, Shape};
+use crate::{Block, Sharing};
 
 /// How many gaps a search looks at, so that conflicts can't make it quadratic.
 const CANDIDATES: usize = 8;
@@ -14,7 +14,7 @@ const CANDIDATES: usize = 8;
 pub(super) struct Heaps {
     pub spans: Spans,
     /// By block.
-    seen: Vec<Sightings>,
+    seen: Vec<TrackedUses>,
     newest: Option<u32>,
     max_block_bytes: u64,
 }
@@ -29,7 +29,7 @@ impl Heaps {
         blocks: &mut Vec<Block>,
         bytes: u64,
         now: u32,
-        uses: &[Sighting],
+        uses: &[TrackedUse],
     ) -> SpanId {
         let allowed =
             |span: &SpanId| !self.seen[self.spans[*span].block as usize].conflicts_with(uses);
@@ -42,8 +42,8 @@ impl Heaps {
 
         let gap = gap.unwrap_or_else(|| {
             let (block, spare) = self.growable(bytes, uses).unwrap_or_else(|| {
-                let block = super::add_block(blocks, Block { bytes: 0, shape: Shape::Buffer });
-                self.seen.resize_with(blocks.len(), Sightings::default);
+                let block = super::add_block(blocks, Block { bytes: 0, shape: Sharing::Buffer });
+                self.seen.resize_with(blocks.len(), TrackedUses::default);
                 (*self.newest.insert(block), 0)
             });
             blocks[block as usize].bytes += bytes.saturating_sub(spare);
@@ -54,7 +54,7 @@ impl Heaps {
     }
 
     /// The block that needs the least growth, and how many bytes are free at its end.
-    fn growable(&self, bytes: u64, uses: &[Sighting]) -> Option<(u32, u64)> {
+    fn growable(&self, bytes: u64, uses: &[TrackedUse]) -> Option<(u32, u64)> {
         let ends =
             self.spans.at_most(bytes).take(CANDIDATES).filter(|&gap| self.spans[gap].ends_block());
         ends.chain(self.newest.map(|block| self.spans.last_of(block))).find_map(|end| {

@@ -3,13 +3,13 @@
 use crate::{ALIGNMENT, Usage};
 use std::ops::Range;
 
-/// A resource's position in its [`Frame`].
+/// A resource's position in its [`Workload`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ResourceId(pub u32);
 
-/// A pass's position in program order.
+/// A step's position in program order. The planner calls a step a pass, whatever it was lowered from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct PassId(pub u32);
+pub struct StepId(pub u32);
 
 impl ResourceId {
     /// The id as an array index.
@@ -18,7 +18,7 @@ impl ResourceId {
     }
 }
 
-impl PassId {
+impl StepId {
     /// The id as an array index.
     pub fn index(self) -> usize {
         self.0 as usize
@@ -27,7 +27,7 @@ impl PassId {
 
 /// How a transient shares memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub enum Sharing {
     /// A range of a larger buffer.
     Buffer,
     /// An object of its own, which others use before and after it.
@@ -48,7 +48,7 @@ pub struct Resource {
     /// Its size in memory.
     pub bytes: u64,
     /// How it shares memory, if it is transient.
-    pub shape: Shape,
+    pub shape: Sharing,
     /// Whether it lives only within the frame. Writes to anything else leave the frame.
     pub transient: bool,
 }
@@ -56,17 +56,17 @@ pub struct Resource {
 impl Resource {
     /// A buffer, or anything that outlives the frame.
     pub fn buffer(bytes: u64) -> Self {
-        Resource { bytes, shape: Shape::Buffer, transient: false }
+        Resource { bytes, shape: Sharing::Buffer, transient: false }
     }
 
-    /// A transient that is [`Shape::Pooled`].
+    /// A transient that is [`Sharing::Pooled`].
     pub fn pooled(class: u32, bytes: u64) -> Self {
-        Resource { bytes, shape: Shape::Pooled { class }, transient: true }
+        Resource { bytes, shape: Sharing::Pooled { class }, transient: true }
     }
 
-    /// A transient that is [`Shape::Placed`].
+    /// A transient that is [`Sharing::Placed`].
     pub fn placed(bytes: u64, alignment: u64) -> Self {
-        Resource { bytes, shape: Shape::Placed { alignment }, transient: true }
+        Resource { bytes, shape: Sharing::Placed { alignment }, transient: true }
     }
 
     /// The same resource, living only within the frame.
@@ -157,17 +157,17 @@ struct Pass {
 
 /// Everything that a plan depends on: equal frames have equal plans.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Frame {
+pub struct Workload {
     passes: Vec<Pass>,
     resources: Vec<Resource>,
     accesses: Vec<Access>,
 }
 
-impl Frame {
+impl Workload {
     /// An empty frame with room for about this many passes and resources.
     pub fn with_capacity(passes: usize, resources: usize) -> Self {
         let accesses = Vec::with_capacity(passes * 2);
-        Frame {
+        Workload {
             passes: Vec::with_capacity(passes),
             resources: Vec::with_capacity(resources),
             accesses,
@@ -181,23 +181,23 @@ impl Frame {
     }
 
     /// Appends a pass to the program. Accesses of empty ranges are dropped.
-    pub fn add_pass(&mut self, lane: Lane, accesses: impl IntoIterator<Item = Access>) -> PassId {
+    pub fn add_pass(&mut self, lane: Lane, accesses: impl IntoIterator<Item = Access>) -> StepId {
         let first = self.accesses.len() as u32;
         self.accesses.extend(accesses.into_iter().filter(|access| !access.range.is_empty()));
         self.passes.push(Pass { accesses: first..self.accesses.len() as u32, lane, kept: false });
-        PassId(self.passes.len() as u32 - 1)
+        StepId(self.passes.len() as u32 - 1)
     }
 
     /// Exempts a pass from culling, because it has an effect that its accesses don't show.
-    pub fn keep(&mut self, pass: PassId) {
+    pub fn keep(&mut self, pass: StepId) {
         self.passes[pass.index()].kept = true;
     }
 
     /// The passes in program order.
     pub fn passes(
         &self,
-    ) -> impl DoubleEndedIterator<Item = PassId> + ExactSizeIterator + Clone + use<> {
-        (0..self.passes.len() as u32).map(PassId)
+    ) -> impl DoubleEndedIterator<Item = StepId> + ExactSizeIterator + Clone + use<> {
+        (0..self.passes.len() as u32).map(StepId)
     }
 
     /// The resources, indexed by [`ResourceId`].
@@ -211,18 +211,18 @@ impl Frame {
     }
 
     /// What a pass touches.
-    pub fn accesses(&self, pass: PassId) -> &[Access] {
+    pub fn accesses(&self, pass: StepId) -> &[Access] {
         let range = &self.passes[pass.index()].accesses;
         &self.accesses[range.start as usize..range.end as usize]
     }
 
     /// Who records a pass.
-    pub fn lane(&self, pass: PassId) -> Lane {
+    pub fn lane(&self, pass: StepId) -> Lane {
         self.passes[pass.index()].lane
     }
 
     /// Whether a pass is exempt from culling.
-    pub fn is_kept(&self, pass: PassId) -> bool {
+    pub fn is_kept(&self, pass: StepId) -> bool {
         self.passes[pass.index()].kept
     }
 }

@@ -1,7 +1,7 @@
 //! Builds a layout by giving each piece in turn its lowest gap, the weightiest first.
 
 use super::problem::{Piece, Problem};
-use super::{allowance::Allowance, repair::Layout};
+use super::{step_budget::StepBudget, repair::Layout};
 use fastrand::Rng;
 
 /// The shares of the pieces, as divisors, after which to repair. The first few decide the height,
@@ -59,34 +59,34 @@ impl Recipe {
     }
 }
 
-/// `None` if the allowance runs out first.
+/// `None` if the budget runs out first.
 pub(super) fn build<'a>(
     problem: &'a Problem,
     recipe: Recipe,
-    allowance: &mut Allowance,
+    budget: &mut StepBudget,
     rng: &mut Rng,
 ) -> Option<Layout<'a>> {
     let mut order = recipe.order(problem);
-    allowance.spend(20 * order.len());
+    budget.spend(20 * order.len());
     let light = split_off_light(problem, &mut order);
 
     let (mut layout, mut placed, mut steps) = (Layout::empty(problem), 0, recipe.repair_steps);
     for (stage, divisor) in STAGES.into_iter().enumerate() {
         for &piece in &order[placed..order.len() / divisor] {
-            layout.add_stacked(&[piece], allowance);
-            if allowance.is_spent() {
+            layout.add_stacked(&[piece], budget);
+            if budget.is_spent() {
                 return None;
             }
         }
         placed = order.len() / divisor;
         let stages_left = (STAGES.len() - stage) as u64;
-        let before = allowance.used();
-        layout.repair(steps / stages_left, allowance, rng);
-        steps = steps.saturating_sub(allowance.used() - before);
+        let before = budget.used();
+        layout.repair(steps / stages_left, budget, rng);
+        steps = steps.saturating_sub(budget.used() - before);
     }
     for bundle in bundles(problem, light) {
-        layout.add_stacked(&bundle, allowance);
-        if allowance.is_spent() {
+        layout.add_stacked(&bundle, budget);
+        if budget.is_spent() {
             return None;
         }
     }

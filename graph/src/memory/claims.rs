@@ -4,18 +4,18 @@
 //! that starts in a tracked wave therefore joins the last claim, if its memory was already free then.
 
 use crate::buckets::Buckets;
-use crate::{Claim, Frame, Lane, Memory, Placement, ResourceId, Shape};
+use crate::{Claim, Workload, Lane, Memory, Placement, ResourceId, Sharing};
 use std::collections::BTreeMap;
 
-pub(super) fn find(frame: &Frame, lanes: &[Lane], memory: &Memory) -> Vec<Claim> {
+pub(super) fn find(workload: &Workload, lanes: &[Lane], memory: &Memory) -> Vec<Claim> {
     let placed = (0..)
         .map(ResourceId)
         .zip(&memory.placements)
         .filter_map(|(id, at)| Some((id, at.as_ref()?)));
     let beside_textures = placed
-        .filter(|(_, at)| matches!(memory.blocks[at.block as usize].shape, Shape::Placed { .. }));
+        .filter(|(_, at)| matches!(memory.blocks[at.block as usize].shape, Sharing::Placed { .. }));
     let textures =
-        beside_textures.clone().filter(|(id, _)| frame.resource(*id).shape != Shape::Buffer);
+        beside_textures.clone().filter(|(id, _)| workload.resource(*id).shape != Sharing::Buffer);
     let births =
         Buckets::new(lanes.len(), textures.map(|(id, at)| (*at.waves.start() as usize, (id, at))));
     let deaths =

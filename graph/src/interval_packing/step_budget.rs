@@ -5,21 +5,21 @@ use web_time::Instant;
 
 const STEPS_BETWEEN_CLOCK_READS: u64 = 20_000;
 
-pub(super) struct Allowance {
+pub(super) struct StepBudget {
     used: u64,
     limit: u64,
     deadline: Option<Instant>,
     next_clock_read: u64,
 }
 
-impl Allowance {
+impl StepBudget {
     pub fn new(effort: Effort) -> Self {
         let (limit, deadline) = match effort {
             Effort::Quick => (0, None),
             Effort::Steps(steps) => (steps, None),
             Effort::Time(time) => (u64::MAX, Instant::now().checked_add(time)),
         };
-        Allowance { used: 0, limit, deadline, next_clock_read: 0 }
+        StepBudget { used: 0, limit, deadline, next_clock_read: 0 }
     }
 
     pub fn used(&self) -> u64 {

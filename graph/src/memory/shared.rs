@@ -1,13 +1,13 @@
 //! Places transients by their whole lifetimes at once, which packs tighter than a sweep.
 
 use super::add_block;
-use crate::packing::{self, Effort, Item};
-use crate::{ALIGNMENT, Block, Frame, Memory, Options, Placement, ResourceId, Shape};
+use crate::interval_packing::{self, Effort, Item};
+use crate::{ALIGNMENT, Block, Workload, Memory, Options, Placement, ResourceId, Sharing};
 use std::ops::RangeInclusive;
 
 /// Adds blocks to `memory` for these transients, none of which conflict in wgpu's eyes.
 pub(super) fn place(
-    frame: &Frame,
+    workload: &Workload,
     mut waiting: Vec<(ResourceId, RangeInclusive<u32>)>,
     options: &Options,
     effort: Effort,
@@ -20,14 +20,14 @@ pub(super) fn place(
             } else {
                 0..1
             };
-            let resource = frame.resource(*id);
+            let resource = workload.resource(*id);
             let alignment =
-                if let Shape::Placed { alignment } = resource.shape { alignment } else { 1 };
+                if let Sharing::Placed { alignment } = resource.shape { alignment } else { 1 };
             Item { lifetime, bytes: resource.footprint(), alignment: alignment.max(ALIGNMENT) }
         };
         let items: Vec<_> = waiting.iter().map(item).collect();
-        let mut places = packing::pack(&items, effort).offsets.into_iter().zip(&items);
-        let index = add_block(&mut memory.blocks, Block { bytes: 0, shape: Shape::Buffer });
+        let mut places = interval_packing::pack(&items, effort).offsets.into_iter().zip(&items);
+        let index = add_block(&mut memory.blocks, Block { bytes: 0, shape: Sharing::Buffer });
         let block = &mut memory.blocks[index as usize];
         // What ends past the limit is packed again, into the next block.
         waiting.retain(|(id, waves)| {
@@ -36,11 +36,11 @@ pub(super) fn place(
                 return true;
             }
             block.bytes = block.bytes.max(offset + bytes);
-            block.shape = match (block.shape, frame.resource(*id).shape) {
-                (Shape::Placed { alignment: a }, Shape::Placed { alignment: b }) => {
-                    Shape::Placed { alignment: a.max(b) }
+            block.shape = match (block.shape, workload.resource(*id).shape) {
+                (Sharing::Placed { alignment: a }, Sharing::Placed { alignment: b }) => {
+                    Sharing::Placed { alignment: a.max(b) }
                 }
-                (Shape::Buffer, shape) | (shape, _) => shape,
+                (Sharing::Buffer, shape) | (shape, _) => shape,
             };
             memory.placements[id.index()] =
                 Some(Placement { block: index, offset, bytes, waves: waves.clone() });

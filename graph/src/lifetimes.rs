@@ -4,7 +4,7 @@
 //! live at the frontier in the written order too, or *borrowed*: started ahead of its turn. So
 //! capping borrowed bytes caps the peak, and the frontier can always run, so nothing deadlocks.
 
-use crate::{Frame, PassId};
+use crate::{Workload, StepId};
 use std::ops::RangeInclusive;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -16,7 +16,7 @@ enum Status {
 }
 
 pub(crate) struct Ledger<'a> {
-    frame: &'a Frame,
+    workload: &'a Workload,
     status: Vec<Status>,
     accesses_left: Vec<u32>,
     credit: u64,
@@ -25,26 +25,26 @@ pub(crate) struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(frame: &'a Frame, live: &[bool], slack: u64) -> Self {
-        let mut accesses_left = vec![0; frame.resources().len()];
-        for pass in frame.passes().filter(|pass| live[pass.index()]) {
-            for access in frame.accesses(pass) {
+    pub fn new(workload: &'a Workload, live: &[bool], slack: u64) -> Self {
+        let mut accesses_left = vec![0; workload.resources().len()];
+        for pass in workload.passes().filter(|pass| live[pass.index()]) {
+            for access in workload.accesses(pass) {
                 accesses_left[access.resource.index()] += 1;
             }
         }
         let status = vec![Status::Unborn; accesses_left.len()];
-        Ledger { frame, status, accesses_left, credit: slack, born: Vec::new() }
+        Ledger { workload, status, accesses_left, credit: slack, born: Vec::new() }
     }
 
     /// Starts the pass's transients, if the credit covers them.
-    pub fn admit(&mut self, pass: PassId) -> bool {
+    pub fn admit(&mut self, pass: StepId) -> bool {
         let (mut cost, mut born) = (0u64, std::mem::take(&mut self.born));
         born.clear();
-        for access in self.frame.accesses(pass) {
+        for access in self.workload.accesses(pass) {
             let resource = access.resource.index();
             if self.status[resource] == Status::Unborn {
                 self.status[resource] = Status::Borrowed;
-                cost += self.frame.resources()[resource].footprint();
+                cost += self.workload.resources()[resource].footprint();
                 born.push(resource);
             }
         }
@@ -58,15 +58,15 @@ impl<'a> Ledger<'a> {
     }
 
     /// The frontier has reached this pass.
-    pub fn reach(&mut self, pass: PassId) {
-        for access in self.frame.accesses(pass) {
+    pub fn reach(&mut self, pass: StepId) {
+        for access in self.workload.accesses(pass) {
             self.settle(access.resource.index());
         }
     }
 
     /// The pass's wave has ended.
-    pub fn finish(&mut self, pass: PassId) {
-        for access in self.frame.accesses(pass) {
+    pub fn finish(&mut self, pass: StepId) {
+        for access in self.workload.accesses(pass) {
             let resource = access.resource.index();
             self.accesses_left[resource] -= 1;
             if self.accesses_left[resource] == 0 {
@@ -77,19 +77,19 @@ impl<'a> Ledger<'a> {
 
     fn settle(&mut self, resource: usize) {
         if std::mem::replace(&mut self.status[resource], Status::Settled) == Status::Borrowed {
-            self.credit += self.frame.resources()[resource].footprint();
+            self.credit += self.workload.resources()[resource].footprint();
         }
     }
 }
 
 /// The first and last time that each resource is touched, given when each pass runs.
 pub(crate) fn lifetimes(
-    frame: &Frame,
-    times: impl Iterator<Item = (PassId, u32)>,
+    workload: &Workload,
+    times: impl Iterator<Item = (StepId, u32)>,
 ) -> Vec<Option<RangeInclusive<u32>>> {
-    let mut lifetimes = vec![None::<RangeInclusive<u32>>; frame.resources().len()];
+    let mut lifetimes = vec![None::<RangeInclusive<u32>>; workload.resources().len()];
     for (pass, time) in times {
-        for access in frame.accesses(pass) {
+        for access in workload.accesses(pass) {
             let lifetime = &mut lifetimes[access.resource.index()];
             let (first, last) = lifetime.take().map_or((time, time), RangeInclusive::into_inner);
             *lifetime = Some(first.min(time)..=last.max(time));
@@ -99,13 +99,13 @@ pub(crate) fn lifetimes(
 }
 
 /// The most transient bytes live at once when the passes run as written.
-pub(crate) fn written_peak(frame: &Frame, live: &[bool]) -> u64 {
-    peak_of(frame, frame.passes().filter(|pass| live[pass.index()]).map(|pass| (pass, pass.0)))
+pub(crate) fn written_peak(workload: &Workload, live: &[bool]) -> u64 {
+    peak_of(workload, workload.passes().filter(|pass| live[pass.index()]).map(|pass| (pass, pass.0)))
 }
 
 /// The most transient bytes live at once, given when each pass runs.
-pub(crate) fn peak_of(frame: &Frame, times: impl Iterator<Item = (PassId, u32)>) -> u64 {
-    let sized = lifetimes(frame, times).into_iter().zip(frame.resources());
+pub(crate) fn peak_of(workload: &Workload, times: impl Iterator<Item = (StepId, u32)>) -> u64 {
+    let sized = lifetimes(workload, times).into_iter().zip(workload.resources());
     peak(sized.filter_map(|(lifetime, resource)| Some((lifetime?, resource.footprint())))).1
 }
 

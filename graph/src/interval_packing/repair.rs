@@ -3,7 +3,7 @@
 //! A repair lifts out the neighbours of the highest piece and drops them back in another order.
 //! Its cost depends on how many pieces are live there, and not on the size of the problem.
 
-use super::{allowance::Allowance, occupancy::Occupancy, problem::Problem};
+use super::{step_budget::StepBudget, occupancy::Occupancy, problem::Problem};
 use fastrand::Rng;
 use std::collections::BTreeSet;
 
@@ -50,7 +50,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Puts pieces of one alignment on top of each other, in the lowest gap that holds them all.
-    pub fn add_stacked(&mut self, stack: &[u32], allowance: &mut Allowance) {
+    pub fn add_stacked(&mut self, stack: &[u32], budget: &mut StepBudget) {
         let pieces = &self.problem.pieces;
         let mut outline = pieces[stack[0] as usize];
         for it in stack[1..].iter().map(|&piece| &pieces[piece as usize]) {
@@ -63,7 +63,7 @@ impl<'a> Layout<'a> {
             self.note_top(piece);
             floor = self.top(piece);
         }
-        allowance.spend(self.occupancy.take_steps());
+        budget.spend(self.occupancy.take_steps());
     }
 
     pub fn offsets(&self) -> &[u64] {
@@ -75,15 +75,15 @@ impl<'a> Layout<'a> {
     }
 
     /// Tries repairs for about `steps`. The height never rises.
-    pub fn repair(&mut self, steps: u64, allowance: &mut Allowance, rng: &mut Rng) {
-        let end = allowance.used().saturating_add(steps);
+    pub fn repair(&mut self, steps: u64, budget: &mut StepBudget, rng: &mut Rng) {
+        let end = budget.used().saturating_add(steps);
         while let Some(&(_, highest)) = self.protruding.last()
-            && allowance.used() < end
-            && !allowance.is_spent()
+            && budget.used() < end
+            && !budget.is_spent()
         {
             self.choose_around(highest, rng);
             self.reorder(rng);
-            self.drop_again(allowance);
+            self.drop_again(budget);
         }
     }
 
@@ -126,19 +126,19 @@ impl<'a> Layout<'a> {
     }
 
     /// Moves each lifted piece to its lowest gap, unless that leaves them worse off.
-    fn drop_again(&mut self, allowance: &mut Allowance) {
+    fn drop_again(&mut self, budget: &mut StepBudget) {
         let (lifted, height) = (std::mem::take(&mut self.lifted), self.height());
         let mut credit = TOLERANCE * lifted.iter().map(|it| self.penalty(it.piece)).sum::<f64>();
         lifted.iter().rev().for_each(|it| self.occupancy.remove(it.piece, it.old_offset));
-        allowance.spend(20 * lifted.len());
+        budget.spend(20 * lifted.len());
 
         let mut dropped = 0;
         for it in &lifted {
             let offset = self.occupancy.lowest_gap(&self.problem.pieces[it.piece as usize]);
             self.offsets[it.piece as usize] = offset;
             credit -= self.penalty(it.piece);
-            allowance.spend(self.occupancy.take_steps());
-            if credit < 0.0 || self.top(it.piece) > height || allowance.is_spent() {
+            budget.spend(self.occupancy.take_steps());
+            if credit < 0.0 || self.top(it.piece) > height || budget.is_spent() {
                 break;
             }
             self.occupancy.insert(it.piece, offset);
@@ -159,7 +159,7 @@ impl<'a> Layout<'a> {
             }
             lifted.iter().for_each(|it| self.place(it.piece, it.old_offset));
         }
-        allowance.spend(self.occupancy.take_steps());
+        budget.spend(self.occupancy.take_steps());
         self.lifted = lifted;
     }
 

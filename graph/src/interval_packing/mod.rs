@@ -1,7 +1,7 @@
 //! Gives offsets to items with known lifetimes, so that those live together never share a byte.
 //!
 //! ```
-//! use heddle_graph::packing::{Effort, Item, lower_bound, pack};
+//! use heddle_graph::interval_packing::{Effort, Item, lower_bound, pack};
 //!
 //! let item = |lifetime, bytes| Item { lifetime, bytes, alignment: 256 };
 //! let items = [item(0..2, 1024), item(1..3, 512), item(2..4, 1024)];
@@ -11,7 +11,7 @@
 //! assert_eq!(packing.bytes, lower_bound(&items));
 //! ```
 
-mod allowance;
+mod step_budget;
 mod backtrack;
 mod choice;
 mod greedy;
@@ -21,7 +21,7 @@ mod repair;
 mod search;
 mod skyline;
 
-use allowance::Allowance;
+use step_budget::StepBudget;
 use greedy::Recipe;
 use problem::Problem;
 use std::{ops::Range, time::Duration};
@@ -63,13 +63,13 @@ pub struct Packing {
 ///
 /// The sum of all their sizes and alignments must be less than 2⁶³, so that nothing overflows.
 pub fn pack(items: &[Item], effort: Effort) -> Packing {
-    let mut allowance = Allowance::new(effort);
+    let mut budget = StepBudget::new(effort);
     let problem = Problem::new(items);
     let mut rng = fastrand::Rng::with_seed(0);
-    let mut unlimited = Allowance::new(Effort::Steps(u64::MAX));
+    let mut unlimited = StepBudget::new(Effort::Steps(u64::MAX));
     let quick = greedy::build(&problem, Recipe::quick(&problem), &mut unlimited, &mut rng)
         .expect("only a limit stops a build");
-    let layout = search::improve(&problem, quick, &mut allowance, &mut rng);
+    let layout = search::improve(&problem, quick, &mut budget, &mut rng);
 
     let mut offsets = vec![0; items.len()];
     for (piece, &offset) in problem.pieces.iter().zip(layout.offsets()) {

@@ -7,8 +7,8 @@ mod shared;
 mod sweep;
 mod tracked;
 
-use crate::packing::Effort;
-use crate::{Block, Frame, Lane, Memory, Options, ResourceId, Shape, schedule::Schedule};
+use crate::interval_packing::Effort;
+use crate::{Block, Workload, Lane, Memory, Options, ResourceId, Sharing, schedule::Schedule};
 use std::ops::RangeInclusive;
 
 /// A sweep's result stands unless it wastes this much, or a search was asked for.
@@ -19,45 +19,45 @@ const MAX_REPACKED: usize = 1000;
 const DEFAULT_STEPS: u64 = 200_000;
 
 pub(crate) fn transients(
-    frame: &Frame,
+    workload: &Workload,
     schedule: &Schedule,
     lifetimes: &[Option<RangeInclusive<u32>>],
     options: &Options,
     search: Option<Effort>,
 ) -> Memory {
     puffin::profile_function!();
-    let sightings = tracked::sightings(frame, schedule);
-    let live = (0..).map(ResourceId).zip(lifetimes).filter(|(id, _)| frame.resource(*id).transient);
+    let tracked_uses = tracked::tracked_uses(workload, schedule);
+    let live = (0..).map(ResourceId).zip(lifetimes).filter(|(id, _)| workload.resource(*id).transient);
     let live = live.filter_map(|(id, lifetime)| Some((id, lifetime.clone()?)));
     // wgpu orders the reuse of a buffer's memory only within one of its own buffers.
-    let can_share = |id: ResourceId, first_wave: u32| match frame.resource(id).shape {
-        Shape::Placed { .. } => true,
-        Shape::Pooled { .. } => false,
-        Shape::Buffer => {
+    let can_share = |id: ResourceId, first_wave: u32| match workload.resource(id).shape {
+        Sharing::Placed { .. } => true,
+        Sharing::Pooled { .. } => false,
+        Sharing::Buffer => {
             schedule.lanes[first_wave as usize] == Lane::Raw
-                && !sightings.get(id.index()).iter().any(|it| it.exclusive)
+                && !tracked_uses.get(id.index()).iter().any(|it| it.exclusive)
         }
     };
     let sharing = || live.clone().filter(|(id, waves)| can_share(*id, *waves.start()));
     let together = || {
         let mut memory =
-            sweep::place(frame, schedule, lifetimes, &sightings, options, |id, first| {
+            sweep::place(workload, schedule, lifetimes, &tracked_uses, options, |id, first| {
                 !can_share(id, first)
             });
         shared::place(
-            frame,
+            workload,
             sharing().collect(),
             options,
             search.unwrap_or(Effort::Steps(DEFAULT_STEPS)),
             &mut memory,
         );
-        memory.claims = claims::find(frame, &schedule.lanes, &memory);
+        memory.claims = claims::find(workload, &schedule.lanes, &memory);
         memory
     };
-    if live.clone().any(|(id, _)| matches!(frame.resource(id).shape, Shape::Placed { .. })) {
+    if live.clone().any(|(id, _)| matches!(workload.resource(id).shape, Sharing::Placed { .. })) {
         return together();
     }
-    let swept = sweep::place(frame, schedule, lifetimes, &sightings, options, |_, _| true);
+    let swept = sweep::place(workload, schedule, lifetimes, &tracked_uses, options, |_, _| true);
     let is_wasteful = || {
         swept.packed_bytes() >= WASTE_WORTH_REPACKING
             && sharing().nth(MAX_REPACKED).is_none()
