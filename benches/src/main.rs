@@ -29,7 +29,7 @@ enum Suite {
     Shapes,
     /// Frames in which every parameter changes.
     Parameters,
-    /// Frames in which passes and buffers are replaced.
+    /// Frames in which groups of passes are replaced, switched or resized.
     Churn,
     /// The deferred renderer at 4K: memory, and both executors' frame times.
     Deferred,
@@ -63,7 +63,7 @@ struct Arguments {
     /// Timed frames for each contender
     #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     frames: u32,
-    /// Run only the shape, primitive or image pass with this name, such as 4x16 or "sort keys"
+    /// Run only the shape, edit, primitive or image pass with this name, such as 4x16 or "sort keys"
     #[arg(long)]
     shape: Option<String>,
     /// Pack the id,lower,upper,size CSV files in this folder [default: generated problems]
@@ -104,7 +104,7 @@ fn main() -> Result<()> {
         chains::new_parameters(&mut bench, &device)?;
     }
     if wanted(Suite::Churn) {
-        churn::run(&mut bench, &device)?;
+        churn::run(&mut bench, &device, arguments.shape.as_deref())?;
     }
     if wanted(Suite::Deferred) {
         deferred::run(&mut bench, &device)?;

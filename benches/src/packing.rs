@@ -8,7 +8,7 @@ use crate::results::Bound::AtMost;
 use anyhow::{Context, Result, anyhow, ensure};
 use fastrand::Rng;
 use heddle_graph::interval_packing::{Effort, Item, lower_bound, pack};
-use instances::{CAPACITY, check, frame, largest_first, perfect, render_targets};
+use instances::{CAPACITY, check, largest_first, perfect, render_targets, workload};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -41,14 +41,14 @@ fn tight_problems(bench: &mut Bench, problems: &[(String, Vec<Item>)]) -> Result
 
 fn quick_frames(bench: &mut Bench) -> Result<()> {
     for (name, usual_lifetime) in [("narrow frame", 8), ("wide frame", 500)] {
-        let items = |count| frame(count, usual_lifetime, &mut Rng::with_seed(1));
+        let items = |count| workload(count, usual_lifetime, &mut Rng::with_seed(1));
         let sized = |count| entry(format!("heddle, {count} items"), QuickPacker(items(count)));
         let entries = [30, 10_000, 100_000].map(sized).into();
         let figures = bench.compare(&format!("packing a {name}"), 1, entries)?;
         let what = format!("packing a {name}: ms for 10,000 items");
         bench.results.target(what, figures[1].cpu_us / 1e3, AtMost(10.0));
 
-        let frames = (0..8).map(|seed| frame(10_000, usual_lifetime, &mut Rng::with_seed(seed)));
+        let frames = (0..8).map(|seed| workload(10_000, usual_lifetime, &mut Rng::with_seed(seed)));
         let (mut quick, mut plain) = (0.0, 0.0);
         for items in frames {
             quick += excess(&items, Effort::Quick)? / 8.0;

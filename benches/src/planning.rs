@@ -35,7 +35,7 @@ pub fn run(bench: &mut Bench) -> Result<()> {
 struct Planner(Workload);
 
 impl Contender for Planner {
-    fn workload(&mut self) -> Result<()> {
+    fn frame(&mut self) -> Result<()> {
         std::hint::black_box(plan(&self.0, &Options::default())?);
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! The one error type: a kind to match on, and a message that says how to mend the fault.
 
-use crate::pipelines::JobId;
 use bevy_ecs::entity::Entity;
 use std::fmt;
 
@@ -54,7 +53,6 @@ struct Details {
     help: Option<String>,
     needed_budget: Option<u64>,
     is_pending: bool,
-    job: Option<JobId>,
 }
 
 /// Builds an [`Error`] from a kind and a format string.
@@ -78,7 +76,6 @@ impl Error {
             help: None,
             needed_budget: None,
             is_pending: false,
-            job: None,
         }))
     }
 
@@ -100,17 +97,6 @@ impl Error {
     /// No fault, but the reason that a pass can't run yet. Users never see one.
     pub(crate) fn pending() -> Self {
         Error::new(ErrorKind::Shader, String::new()).awaited()
-    }
-
-    /// Asking again is no use until this job has finished.
-    pub(crate) fn pending_on(job: JobId) -> Self {
-        let mut error = Error::pending();
-        error.0.job = Some(job);
-        error
-    }
-
-    pub(crate) fn awaited_job(&self) -> Option<JobId> {
-        self.0.job
     }
 
     /// A pass with this error waits, and is not at fault.

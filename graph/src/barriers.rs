@@ -3,7 +3,7 @@
 //! A barrier covers all memory, so it needs only the usages on its two sides. That also orders
 //! a transient after the last owners of its memory, with no need to know who they were.
 
-use crate::{Barrier, Workload, Usage, Usages, schedule::Schedule};
+use crate::{Barrier, Usage, Usages, Workload, schedule::Schedule};
 
 /// The barrier in front of each wave.
 pub(crate) fn between(
@@ -19,7 +19,9 @@ pub(crate) fn between(
 }
 
 /// The same, given the usages of each wave.
-pub(crate) fn before_each(used: impl Iterator<Item = Usages>) -> impl Iterator<Item = Option<Barrier>> {
+pub(crate) fn before_each(
+    used: impl Iterator<Item = Usages>,
+) -> impl Iterator<Item = Option<Barrier>> {
     // For each usage, the earlier usages that no barrier has yet made it wait for.
     let mut unordered = [Usages::default(); Usage::ALL.len()];
     used.enumerate().map(move |(wave, after)| {

@@ -20,7 +20,8 @@ pub(crate) fn unused(workload: &Workload) -> Vec<bool> {
     for pass in workload.passes().rev() {
         let accesses = workload.accesses(pass).iter();
         let mut writes = accesses.clone().filter(|access| access.effect.writes());
-        if !workload.is_kept(pass) && !writes.any(|it| needed[it.resource.index()].meets(&it.range)) {
+        if !workload.is_kept(pass) && !writes.any(|it| needed[it.resource.index()].meets(&it.range))
+        {
             continue;
         }
         live[pass.index()] = true;

@@ -1,6 +1,6 @@
 //! Says why one pass must follow another. Planning doesn't need this, so it is worked out on request.
 
-use crate::{Access, Effect, Workload, StepId, Plan, ResourceId};
+use crate::{Access, Effect, Plan, ResourceId, StepId, Workload};
 use std::{collections::BTreeMap, fmt, ops::Range};
 
 /// What would go wrong if two passes ran together.

@@ -4,7 +4,7 @@
 //! cost too much, a pass that has many to follow also stands in for them: later passes follow it
 //! instead. That costs a wave or two, and keeps time and memory in proportion to the frame.
 
-use crate::{Workload, StepId};
+use crate::{StepId, Workload};
 use petgraph::graph::{DiGraph, NodeIndex};
 use std::{collections::BTreeMap, ops::Range};
 

@@ -27,27 +27,27 @@ mod budget;
 mod check;
 mod cull;
 mod explain;
-mod workload;
 mod hazards;
+pub mod interval_packing;
 mod lifetimes;
 mod live;
-mod order;
 mod memory;
-pub mod interval_packing;
+mod order;
 mod plan;
 pub mod regions;
 mod schedule;
 mod usage;
+mod workload;
 
 pub use check::{Violation, check};
 pub use explain::{Dependency, HazardKind, explain};
-pub use workload::{Access, Effect, Workload, Lane, StepId, Resource, ResourceId, Sharing};
 pub use live::{Accesses, Draft, LivePlan, LiveWave, Repairs, Snapshot, Step, StepHandle, Time};
 pub use order::{Order, Position};
 pub use plan::{
     ALIGNMENT, Barrier, Block, Claim, Memory, Options, OverBudget, Placement, Plan, Wave,
 };
 pub use usage::{Usage, Usages};
+pub use workload::{Access, Effect, Lane, Resource, ResourceId, Sharing, StepId, Workload};
 
 /// What the default budget allows above the needs of the written order.
 const DEFAULT_SLACK: u64 = 128 << 20;
@@ -77,6 +77,8 @@ pub fn plan(workload: &Workload, options: &Options) -> Result<Plan, OverBudget> 
             options.reorder.then_some(DEFAULT_SLACK),
             options.search.map(interval_packing::Effort::Time),
         )),
-        Some(budget) => budget::fit(budget, lifetimes::written_peak(workload, &live), options, arrange),
+        Some(budget) => {
+            budget::fit(budget, lifetimes::written_peak(workload, &live), options, arrange)
+        }
     }
 }

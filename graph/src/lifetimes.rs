@@ -4,7 +4,7 @@
 //! live at the frontier in the written order too, or *borrowed*: started ahead of its turn. So
 //! capping borrowed bytes caps the peak, and the frontier can always run, so nothing deadlocks.
 
-use crate::{Workload, StepId};
+use crate::{StepId, Workload};
 use std::ops::RangeInclusive;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,7 +100,10 @@ pub(crate) fn lifetimes(
 
 /// The most transient bytes live at once when the passes run as written.
 pub(crate) fn written_peak(workload: &Workload, live: &[bool]) -> u64 {
-    peak_of(workload, workload.passes().filter(|pass| live[pass.index()]).map(|pass| (pass, pass.0)))
+    peak_of(
+        workload,
+        workload.passes().filter(|pass| live[pass.index()]).map(|pass| (pass, pass.0)),
+    )
 }
 
 /// The most transient bytes live at once, given when each pass runs.

@@ -1,6 +1,6 @@
 //! The planner's options and its output.
 
-use crate::{Lane, StepId, ResourceId, Sharing, Usages};
+use crate::{Lane, ResourceId, Sharing, StepId, Usages};
 use std::ops::{Range, RangeInclusive};
 
 /// Every transient starts at a multiple of this, the strictest binding alignment of any device.

@@ -3,7 +3,7 @@
 use crate::buckets::Buckets;
 use crate::hazards::{Dag, node};
 use crate::lifetimes::{self, Ledger};
-use crate::{Barrier, Workload, Lane, StepId, Wave};
+use crate::{Barrier, Lane, StepId, Wave, Workload};
 use std::{cmp::Reverse, collections::BinaryHeap};
 
 /// How many passes a wave turns away for want of memory before it closes. Bounds the search.
@@ -41,7 +41,8 @@ pub(crate) fn waves(workload: &Workload, dag: &Dag, live: &[bool], slack: u64) -
 
 /// With one lane and no thought for memory, a pass's wave is just its depth.
 fn levels(workload: &Workload, dag: &Dag, live: &[bool]) -> Option<Schedule> {
-    let mut lanes = workload.passes().filter(|pass| live[pass.index()]).map(|pass| workload.lane(pass));
+    let mut lanes =
+        workload.passes().filter(|pass| live[pass.index()]).map(|pass| workload.lane(pass));
     let lane = lanes.next().filter(|&first| lanes.all(|lane| lane == first))?;
     let mut wave_of: Vec<_> = live.iter().map(|live| live.then_some(0)).collect();
     // Edges are in order of their targets, so a source's depth is final before it is used.
@@ -130,7 +131,8 @@ impl Schedule {
                 dag.neighbors(node(pass)).filter_map(|next| self.wave_of[next.index()]).min();
             if let (Some(death), Some(consumer)) = (first_death, first_consumer) {
                 let limit = death.min(consumer - 1) as usize;
-                self.wave_of[pass.index()] = Some(latest_of_lane[limit][workload.lane(pass) as usize]);
+                self.wave_of[pass.index()] =
+                    Some(latest_of_lane[limit][workload.lane(pass) as usize]);
             }
         }
     }

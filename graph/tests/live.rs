@@ -100,7 +100,8 @@ fn random_edit(edited: &mut Edited, rng: &mut Rng, resources: u32, tracked_share
             let id = ResourceId(rng.u32(0..resources));
             let uses_it = |step: &Step| step.accesses.iter().any(|it| it.resource == id);
             let users = (0..edited.steps.len()).rev();
-            let users: Vec<_> = users.filter(|&it| uses_it(edited.plan.step(edited.steps[it]))).collect();
+            let users: Vec<_> =
+                users.filter(|&it| uses_it(edited.plan.step(edited.steps[it]))).collect();
             let users: Vec<_> = users.into_iter().map(|it| (it, edited.remove(it))).collect();
             edited.plan.set_resource(id, random_resource(rng));
             users.into_iter().rev().for_each(|(index, step)| edited.insert(index, step));
@@ -119,11 +120,13 @@ fn every_repair_passes_the_checker_and_culls_as_a_full_plan_does() {
     for seed in 0..120 {
         let mut rng = Rng::with_seed(seed);
         let budget = (seed % 8 == 0).then(|| rng.u64(20_000..200_000));
-        let options = Options { budget, max_block_bytes: rng.u64(5120..40_000), ..Options::default() };
+        let options =
+            Options { budget, max_block_bytes: rng.u64(5120..40_000), ..Options::default() };
         let (mut edited, tracked_share) = (Edited::new(options), rng.f32() * 1.5 - 0.25);
         // Only a plan of many steps is repaired at any price.
         let (len, resources) = if seed % 2 == 0 { (300, rng.u32(20..120)) } else { (30, 12) };
-        (0..resources).for_each(|id| edited.plan.set_resource(ResourceId(id), random_resource(&mut rng)));
+        (0..resources)
+            .for_each(|id| edited.plan.set_resource(ResourceId(id), random_resource(&mut rng)));
         while edited.steps.len() < len {
             let lane = if rng.f32() < tracked_share { Lane::Tracked } else { Lane::Raw };
             let accesses = random_accesses(&mut rng, edited.steps.len() as u32 / 3, resources);
@@ -143,7 +146,8 @@ fn every_repair_passes_the_checker_and_culls_as_a_full_plan_does() {
                 edited.plan.accept(&edited.order, draft);
                 accepted += usize::from(edited.prove(&options, seed).is_some_and(|it| it.is_new));
             }
-            (0..rng.u8(1..5)).for_each(|_| random_edit(&mut edited, &mut rng, resources, tracked_share));
+            (0..rng.u8(1..5))
+                .for_each(|_| random_edit(&mut edited, &mut rng, resources, tracked_share));
         }
     }
     assert!(repaired > 2000 && accepted > 50, "{repaired} repaired, {accepted} accepted");
@@ -157,7 +161,12 @@ fn repairs_list_every_step_and_transient_that_they_move() {
         (0..40).for_each(|id| edited.plan.set_resource(ResourceId(id), random_resource(&mut rng)));
         while edited.steps.len() < 280 {
             let accesses = random_accesses(&mut rng, edited.steps.len() as u32 / 7, 40);
-            edited.add(edited.steps.len(), [Lane::Raw, Lane::Tracked][rng.usize(0..2)], true, accesses);
+            edited.add(
+                edited.steps.len(),
+                [Lane::Raw, Lane::Tracked][rng.usize(0..2)],
+                true,
+                accesses,
+            );
         }
         edited.plan.update(&edited.order).unwrap();
         for _ in 0..20 {
@@ -168,15 +177,23 @@ fn repairs_list_every_step_and_transient_that_they_move() {
                 let waves = plan.waves().map(|it| (it.time, it.lane, it.barrier));
                 (Vec::from_iter(waves), Vec::from_iter(plan.claims()))
             };
-            let (before, blocks) = (outline(plan), plan.blocks().iter().map(|it| it.bytes).sum::<u64>());
+            let (before, blocks) =
+                (outline(plan), plan.blocks().iter().map(|it| it.bytes).sum::<u64>());
             random_edit(&mut edited, &mut rng, 40, 0.5);
             let (repairs, plan) = (edited.plan.update(&edited.order).unwrap(), &edited.plan);
             if repairs.is_new {
                 continue;
             }
-            assert!(waves.iter().all(|&(it, wave)| plan.wave_of(it) == wave || repairs.steps.contains(&it)));
+            assert!(
+                waves
+                    .iter()
+                    .all(|&(it, wave)| plan.wave_of(it) == wave || repairs.steps.contains(&it))
+            );
             for (id, place) in (0..).map(ResourceId).zip(places) {
-                assert!(plan.place_of(id) == place || repairs.resources.contains(&id), "seed {seed}");
+                assert!(
+                    plan.place_of(id) == place || repairs.resources.contains(&id),
+                    "seed {seed}"
+                );
             }
             assert!(repairs.waves || outline(plan) == before, "seed {seed}");
             assert!(repairs.blocks || plan.bytes()[0] == blocks, "seed {seed}");

@@ -4,7 +4,7 @@ mod instances;
 
 use fastrand::Rng;
 use heddle_graph::interval_packing::{Effort, Item, Packing, lower_bound, pack};
-use instances::{CAPACITY, check, workload, largest_first, perfect, render_targets};
+use instances::{CAPACITY, check, largest_first, perfect, render_targets, workload};
 use std::{ops::Range, time::Duration};
 
 #[track_caller]

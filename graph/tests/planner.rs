@@ -35,7 +35,8 @@ fn chains(lane: Lane, count: usize, steps: usize, link: Resource) -> Workload {
         let lasting = Resource::buffer(link.bytes);
         let mut source = workload.add_resource(lasting);
         for step in 1..=steps {
-            let target = workload.add_resource(if step < steps { link.transient() } else { lasting });
+            let target =
+                workload.add_resource(if step < steps { link.transient() } else { lasting });
             workload.add_pass(lane, [read(source, 0..1), write(target, 0..1)]);
             source = target;
         }

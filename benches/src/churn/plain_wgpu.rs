@@ -1,6 +1,6 @@
 //! Returns a chain's buffers to a pool, and makes bind groups for the new chain alone.
 
-use super::{Churn, MAX_WORDS};
+use super::{Churn, Edit, MAX_WORDS};
 use crate::chains::shape::{self, SHADER, WORKGROUP};
 use crate::{device::Device, measure::Contender};
 use anyhow::Result;
@@ -22,10 +22,11 @@ pub struct Plain {
     /// By size, which is a power of two.
     pool: HashMap<u64, Vec<wgpu::Buffer>>,
     chains: Vec<Vec<Step>>,
+    switched_off: Option<usize>,
 }
 
 impl Plain {
-    pub fn new(device: &Device, churn: Churn, by_waves: bool) -> Self {
+    pub(super) fn new(device: &Device, churn: Churn, by_waves: bool) -> Self {
         let (pipeline, input) =
             (device.pipeline(SHADER), device.buffer(&shape::input(0, MAX_WORDS)));
         let (layout, pool, chains) =
@@ -39,6 +40,7 @@ impl Plain {
             input,
             pool,
             chains,
+            switched_off: None,
         };
         this.chains = (0..this.churn.chains).map(|_| this.new_chain()).collect();
         this
@@ -70,25 +72,45 @@ impl Plain {
             pass.dispatch_workgroups((step.words as u32).div_ceil(WORKGROUP), 1, 1);
         }
     }
-}
 
-impl Contender for Plain {
-    fn frame(&mut self) -> Result<()> {
+    fn replace(&mut self) {
         for step in self.chains.swap_remove(self.churn.victim()) {
             self.pool.entry(step.output.size()).or_default().push(step.output);
         }
         let new = self.new_chain();
         self.chains.push(new);
+    }
 
+    fn submit(&self) {
+        let chains = self
+            .chains
+            .iter()
+            .enumerate()
+            .filter(|it| Some(it.0) != self.switched_off)
+            .map(|it| it.1);
         let mut encoder = self.device.wgpu.create_command_encoder(&Default::default());
         if self.by_waves {
             (0..self.churn.steps).for_each(|step| {
-                self.record(&mut encoder, self.chains.iter().map(|chain| &chain[step]))
+                self.record(&mut encoder, chains.clone().map(|chain| &chain[step]))
             });
         } else {
-            self.record(&mut encoder, self.chains.iter().flatten());
+            self.record(&mut encoder, chains.flatten());
         }
         self.device.queue.submit([encoder.finish()]);
+    }
+}
+
+impl Contender for Plain {
+    fn frame(&mut self) -> Result<()> {
+        match self.churn.edit {
+            Edit::Replace(count) => (0..count).for_each(|_| self.replace()),
+            Edit::Resize => self.replace(),
+            Edit::Switch => {
+                self.switched_off = self.switched_off.xor(Some(0)).map(|_| self.churn.victim())
+            }
+            Edit::Nothing => {}
+        }
+        self.submit();
         Ok(())
     }
 
@@ -106,7 +128,8 @@ impl Contender for Plain {
         {
             self.device.queue.write_buffer(buffer, 0, &vec![0; buffer.size() as usize]);
         }
-        self.frame()?;
+        self.switched_off = None;
+        self.submit();
         self.chains.iter().filter_map(|chain| chain.last()).try_for_each(|last| {
             let output = self.device.read(last.output.slice(..last.words as u64 * 4))?;
             shape::check(&output, 0, last.words, self.churn.steps, shape::C)

@@ -44,7 +44,7 @@ pub(crate) struct DrawSettings {
     pub viewport: Option<[u32; 4]>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Stage {
     pub shader: Entity,
     pub entry: Option<Cow<'static, str>>,

@@ -31,6 +31,12 @@ pub(crate) enum ListChange {
 }
 
 impl ListChange {
+    /// The passes that its edits name.
+    pub fn edited(&self) -> impl Iterator<Item = Entity> {
+        let edits = if let ListChange::Edits(edits) = self { &edits[..] } else { &[] };
+        edits.iter().map(|&(ListEdit::Insert { pass, .. } | ListEdit::Remove(pass))| pass)
+    }
+
     /// The passes that the copy may not have had.
     pub fn arrivals(&self) -> impl Iterator<Item = Entity> {
         let (edits, whole) = match self {
@@ -98,7 +104,13 @@ impl PassList {
         std::iter::successors(next(&pass), next)
     }
 
-    pub(super) fn contains(&self, pass: Entity) -> bool {
+    /// The passes that precede this one, nearest first.
+    pub(crate) fn before(&self, pass: Entity) -> impl Iterator<Item = Entity> {
+        let previous = |pass: &Entity| self.links.get(pass)?.previous;
+        std::iter::successors(previous(&pass), previous)
+    }
+
+    pub(crate) fn contains(&self, pass: Entity) -> bool {
         self.links.contains_key(&pass)
     }
 

@@ -123,15 +123,6 @@ impl Check {
         let views = views.into_iter().map(Into::into).collect();
         Check { condition: Some(Box::new((views, is_needed))), ..self }
     }
-
-    /// Whether the two differ in their functions at most, which lowering doesn't look at.
-    pub(crate) fn reads_as(&self, other: &Check) -> bool {
-        self.source == other.source
-            && match (self.condition.as_deref(), other.condition.as_deref()) {
-                (Some(a), Some(b)) => a.0 == b.0 && std::ptr::fn_addr_eq(a.1, b.1),
-                (a, b) => a.is_none() && b.is_none(),
-            }
-    }
 }
 
 impl fmt::Debug for Check {

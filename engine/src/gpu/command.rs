@@ -51,6 +51,12 @@ impl Command {
         if let Command::Labelled(labelled) = self { &labelled.1 } else { self }
     }
 
+    /// The address of a dispatch's pipeline.
+    pub fn pipeline(&self) -> Option<u64> {
+        let Command::Dispatch(descriptors, ..) = self.unlabelled() else { return None };
+        Some(descriptors.pipeline.address())
+    }
+
     /// For a command of a raw wave.
     pub fn each_texture(&self, mut visit: impl FnMut(&Shared<GpuTexture>)) {
         let mut visit_place = |place: &Place| {

@@ -172,7 +172,7 @@ impl Gpu {
         };
         let wgpu = guarded(&self.device, || self.device.create_sampler(&descriptor))?;
         let raw = self.raw.as_ref().map(|raw| raw.create_sampler(sampler)).transpose()?;
-        Ok(Shared::new(GpuSampler { raw, wgpu, linear: sampler.linear }))
+        Ok(Shared::new(GpuSampler { raw, wgpu }))
     }
 
     fn count(&self, bytes: u64) -> Footprint {

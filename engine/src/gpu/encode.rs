@@ -2,15 +2,16 @@
 //!
 //! Raw work costs less the longer it has stayed the same. A little new work goes straight into the
 //! frame's own command buffer. Much of it, or any that comes a second time, is recorded chunk by
-//! chunk and replayed. A run that has settled is recorded whole, in the background.
+//! chunk and replayed. A chunk that has settled is recorded whole, in the background.
 
 use super::portable::{Batch, Workarounds};
 use super::vulkan::{Context, Recording};
-use super::{Chunk, Run, Staged};
+use super::{Chunk, Staged};
 use crate::Result;
 use crate::gpu::{Command, Gpu, Place, Transfer};
 use crate::util::{Shared, ThreadPool};
 use heddle_graph::{Barrier, Lane, Usage};
+use smallvec::SmallVec;
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 /// How many commands make another thread worth waking. wgpu's take several times as long to
@@ -18,8 +19,11 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 const RAW_COMMANDS_PER_THREAD: usize = 85;
 const TRACKED_COMMANDS_PER_THREAD: usize = 125;
 
-/// After this many frames a run counts as settled.
+/// After this many frames a chunk counts as settled.
 const FRAMES_TO_SETTLE: u32 = 4;
+
+/// How many settled chunks one thread is woken for.
+const SETTLED_PER_TASK: usize = 8;
 
 /// Up to this many clears cost less one after another than in a command buffer of their own.
 const MAX_INLINE_CLEARS: usize = 8;
@@ -29,7 +33,7 @@ pub(crate) struct Encoder<'a> {
     pub gpu: &'a Gpu,
     pub workers: &'a ThreadPool,
     pub replay: bool,
-    pub runs: &'a Arc<[Shared<Run>]>,
+    pub runs: &'a Arc<[Shared<Chunk>]>,
 }
 
 /// What a frame's raw commands need until it has finished, besides its runs.
@@ -40,7 +44,38 @@ struct Borrowed {
     recordings: Vec<Recording>,
 }
 
-impl<'a> Encoder<'a> {
+/// The largest chunks of a frame's raw runs that have a recording, or that have no parts.
+#[derive(Default)]
+struct Pieces<'a> {
+    chunks: SmallVec<[&'a Shared<Chunk>; 4]>,
+    /// Where those of each run end.
+    ends: SmallVec<[usize; 4]>,
+    /// The chunks that have now stayed the same for long enough.
+    settling: Vec<Shared<Chunk>>,
+}
+
+impl<'a> Pieces<'a> {
+    fn add(&mut self, chunk: &'a Shared<Chunk>, mut may_settle: bool) {
+        if chunk.settled.get().is_some() {
+            return self.chunks.push(chunk);
+        }
+        let frames = chunk.frames.load(Relaxed);
+        chunk.frames.store(frames.saturating_add(1), Relaxed);
+        // Its parts needn't settle too, unless an edit breaks it up.
+        if frames >= FRAMES_TO_SETTLE
+            && std::mem::take(&mut may_settle)
+            && !chunk.is_settling.swap(true, Relaxed)
+        {
+            self.settling.push(chunk.clone());
+        }
+        if chunk.parts.is_empty() {
+            self.chunks.push(chunk);
+        }
+        chunk.parts.iter().for_each(|part| self.add(part, may_settle));
+    }
+}
+
+impl Encoder<'_> {
     /// `first` and `last` are commands that go around the runs.
     pub fn encode(
         self,
@@ -49,13 +84,15 @@ impl<'a> Encoder<'a> {
         staged: &Staged,
     ) -> Result<Vec<wgpu::CommandBuffer>> {
         puffin::profile_function!();
-        let mut borrowed = Borrowed::default();
-        if let Some(context) = self.gpu.raw.clone() {
-            borrowed = Borrowed {
-                clears: self.take_clears(&mut first),
-                recordings: self.record_chunks(&context)?,
-            };
-            self.merge_settled(&context);
+        let (mut borrowed, mut pieces) = (Borrowed::default(), Pieces::default());
+        if let Some(context) = &self.gpu.raw {
+            for run in self.runs.iter().filter(|run| run.lane == Lane::Raw) {
+                pieces.add(run, self.replay);
+                pieces.ends.push(pieces.chunks.len());
+            }
+            let recordings = self.record_chunks(context, &pieces.chunks)?;
+            borrowed = Borrowed { clears: self.take_clears(&mut first), recordings };
+            self.record_settled(context, std::mem::take(&mut pieces.settling));
         }
         let (order, batches, threads) = self.split(first, last);
         let mut tracked = Vec::new().into_iter();
@@ -69,23 +106,29 @@ impl<'a> Encoder<'a> {
         }
 
         let (mut clears, mut fresh) = (&borrowed.clears[..], borrowed.recordings.iter());
-        let mut buffers = Vec::with_capacity(order.len());
-        for run in order {
-            let Some((run, context)) = run.zip(self.gpu.raw.as_ref()) else {
+        let (mut buffers, mut ends, mut start) =
+            (Vec::with_capacity(order.len()), pieces.ends.iter(), 0);
+        for lane in order {
+            let Some(context) = self.gpu.raw.as_ref().filter(|_| lane == Lane::Raw) else {
                 buffers.extend(tracked.next().transpose()?.into_iter().flatten());
                 continue;
             };
+            let end = ends.next().copied().unwrap_or(start);
+            let chunks = &pieces.chunks[std::mem::replace(&mut start, end)..end];
             buffers.push(context.run(|primary| {
                 primary.record(std::mem::take(&mut clears));
-                if let Some(whole) = run.whole.get() {
-                    return primary.replay(whole);
-                }
-                for chunk in &run.chunks {
-                    match chunk.recording.get().and_then(Option::as_ref).or_else(|| fresh.next()) {
-                        Some(recording) => primary.replay(recording),
-                        None => primary.record(&chunk.commands),
+                let mut recorded = SmallVec::<[_; 32]>::new();
+                for chunk in chunks {
+                    let own = chunk.settled.get().or_else(|| chunk.recording.get()?.as_ref());
+                    match own.or_else(|| fresh.next()) {
+                        Some(recording) => recorded.push(recording),
+                        None => {
+                            primary.replay(&std::mem::take(&mut recorded));
+                            primary.record(&chunk.commands);
+                        }
                     }
                 }
+                primary.replay(&recorded);
             })?);
         }
         // wgpu keeps alive only what it can see, and it can't see raw commands.
@@ -94,11 +137,6 @@ impl<'a> Encoder<'a> {
             buffer.on_submitted_work_done(move || drop(in_use));
         }
         Ok(buffers)
-    }
-
-    /// The raw runs that have not been recorded whole.
-    fn unsettled_runs(&self) -> impl Iterator<Item = &'a Shared<Run>> + use<'a> {
-        self.runs.iter().filter(|run| run.lane == Lane::Raw && run.whole.get().is_none())
     }
 
     /// Takes the frame's first commands, if they are only a few clears and a raw run comes next.
@@ -117,18 +155,27 @@ impl<'a> Encoder<'a> {
     }
 
     /// Records the raw chunks that are worth it. With replay on, each keeps its own recording.
-    fn record_chunks(&self, context: &Arc<Context>) -> Result<Vec<Recording>> {
-        let unsettled = self.unsettled_runs();
+    fn record_chunks(
+        &self,
+        context: &Arc<Context>,
+        pieces: &[&Shared<Chunk>],
+    ) -> Result<Vec<Recording>> {
         // Recording a chunk again, straight into the frame, is quicker than sleeping until its
         // helper has finished.
-        let due = unsettled
-            .flat_map(|run| &run.chunks)
-            .filter(|chunk| !chunk.is_delegated && chunk.recording.get().is_none());
-        let mut due: Vec<Shared<Chunk>> = due.cloned().collect();
-        let threads = raw_threads(due.iter().map(|chunk| chunk.commands.len()).sum(), self.workers);
+        let is_due = |chunk: &Chunk| {
+            !chunk.is_delegated && chunk.settled.get().is_none() && chunk.recording.get().is_none()
+        };
+        let mut due: Vec<Shared<Chunk>> =
+            pieces.iter().copied().filter(|it| is_due(it)).cloned().collect();
+        if due.is_empty() {
+            return Ok(Vec::new());
+        }
+        let threads = raw_threads(due.iter().map(|chunk| chunk.len).sum(), self.workers);
         let context = context.clone();
         if self.replay {
-            due.retain(|chunk| threads > 1 || chunk.is_seen.swap(true, Relaxed));
+            // Where most of the frame has stayed, so will most of what is new.
+            let is_likely_to_stay = 2 * due.len() < pieces.len();
+            due.retain(|chunk| threads > 1 || is_likely_to_stay || chunk.frames.load(Relaxed) > 1);
             self.workers.map(threads, due, move |chunk| chunk.record(&context));
             return Ok(Vec::new());
         }
@@ -140,32 +187,27 @@ impl<'a> Encoder<'a> {
             .collect()
     }
 
-    /// Each command buffer that a run replays costs the GPU a few microseconds, and only a whole
-    /// wave can be fused.
-    fn merge_settled(&self, context: &Arc<Context>) {
-        let replay = self.replay;
-        let settles =
-            |run: &&Shared<Run>| replay && run.frames.fetch_add(1, Relaxed) == FRAMES_TO_SETTLE;
-        for run in self.unsettled_runs().filter(settles).cloned() {
-            let context = context.clone();
-            // If it fails, the run just goes on as chunks.
+    /// Each command buffer that a frame replays costs the GPU a few microseconds, and only dispatches
+    /// in one recording can be batched.
+    fn record_settled(&self, context: &Arc<Context>, settling: Vec<Shared<Chunk>>) {
+        for chunks in settling.chunks(SETTLED_PER_TASK) {
+            let (context, chunks) = (context.clone(), chunks.to_vec());
             self.workers.spawn(move || {
-                let commands = run.chunks.iter().map(|chunk| chunk.commands.clone()).collect();
-                drop(context.record_settled(commands).map(|whole| run.whole.set(whole)));
+                for chunk in chunks {
+                    let mut lists = Vec::new();
+                    chunk.each_list(&mut |commands| lists.push(commands.clone()));
+                    // If it fails, the chunk just goes on as it was.
+                    drop(context.record_settled(lists).map(|whole| chunk.settled.set(whole)));
+                }
             });
         }
     }
 
-    /// The frame's command buffers in order, each a raw run or else the next batch; those batches;
-    /// and the threads to record them on.
-    fn split(
-        &self,
-        first: Vec<Command>,
-        last: Vec<Command>,
-    ) -> (Vec<Option<&'a Run>>, Vec<Batch>, usize) {
-        let tracked =
-            self.runs.iter().filter(|run| run.lane == Lane::Tracked).flat_map(|run| &run.chunks);
-        let total = first.len() + tracked.map(|chunk| chunk.commands.len()).sum::<usize>();
+    /// The lane of each of the frame's command buffers, which is a raw run or else the next batch; those
+    /// batches; and the threads to record them on.
+    fn split(&self, first: Vec<Command>, last: Vec<Command>) -> (Vec<Lane>, Vec<Batch>, usize) {
+        let tracked = self.runs.iter().filter(|run| run.lane == Lane::Tracked);
+        let total = first.len() + tracked.map(|run| run.len).sum::<usize>();
         let threads = threads_for(total, TRACKED_COMMANDS_PER_THREAD, self.workers);
         let share = if threads > 1 { total.div_ceil(threads) } else { usize::MAX };
 
@@ -173,7 +215,7 @@ impl<'a> Encoder<'a> {
         let mut close = |open: &mut Batch, order: &mut Vec<_>| {
             if !open.is_empty() {
                 batches.push(std::mem::take(open));
-                order.push(None);
+                order.push(Lane::Tracked);
             }
         };
         let shared = |commands: Vec<Command>| (!commands.is_empty()).then(|| Arc::from(commands));
@@ -182,15 +224,15 @@ impl<'a> Encoder<'a> {
             if run.lane == Lane::Raw {
                 open.handed_over.clone_from(&run.textures);
                 close(&mut open, &mut order);
-                order.push(Some(&**run));
+                order.push(Lane::Raw);
                 continue;
             }
-            for chunk in &run.chunks {
-                if open.len() + chunk.commands.len() / 2 > share {
+            run.each_list(&mut |commands| {
+                if open.len() + commands.len() / 2 > share {
                     close(&mut open, &mut order);
                 }
-                open.commands.push(chunk.commands.clone());
-            }
+                open.commands.push(commands.clone());
+            });
         }
         open.commands.extend(shared(last));
         close(&mut open, &mut order);

@@ -2,6 +2,7 @@
 
 use super::{Place, Texels};
 use crate::components::TextureShape;
+use crate::{Result, capabilities::Capabilities, error::fault};
 use std::ops::Range;
 use wgpu::{Extent3d, Origin3d};
 
@@ -122,6 +123,17 @@ impl Layout {
                     .sum()
             }
         }
+    }
+
+    /// The size of a staging buffer for this data, if the device allows one.
+    pub fn stageable(&self, caps: &Capabilities) -> Result<u64> {
+        let (bytes, limit) = (self.staged_bytes(), caps.max_buffer_bytes());
+        if bytes > limit {
+            let error =
+                fault!(Limit, "a transfer of {bytes} bytes is over the device's limit of {limit}");
+            return Err(error.help("move fewer layers or mip levels at a time"));
+        }
+        Ok(bytes)
     }
 
     /// Visits the runs of bytes that are contiguous on both sides: staged, then packed.

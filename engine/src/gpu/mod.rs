@@ -42,7 +42,7 @@ pub(crate) use recycler::{Recycler, size_class};
 pub(crate) use render::{
     Attachment, Counts, DrawCommand, Geometry, RenderCommand, RenderState, Targets, VertexLayout,
 };
-pub(crate) use run::{Chunk, Run, RunCache, WIDE_WAVE};
+pub(crate) use run::{Chunk, ChunkCache, WIDE_WAVE};
 pub(crate) use settings::Settings;
 pub(crate) use staging::{Destination, Staged, Staging, StagingBuffer, upload_in_pieces};
 pub(crate) use stamps::{STAMP_BYTES, STAMPS_PER_PAGE, StampPage, time_between};

@@ -31,7 +31,6 @@ pub(crate) struct GpuTexture {
 pub(crate) struct GpuSampler {
     pub(super) raw: Option<vulkan::Sampler>,
     pub wgpu: wgpu::Sampler,
-    pub linear: bool,
 }
 
 impl GpuBuffer {
@@ -41,11 +40,6 @@ impl GpuBuffer {
 }
 
 impl GpuTexture {
-    /// The lane whose commands can use it most cheaply. Tracked commands can use any.
-    pub fn lane(&self) -> heddle_graph::Lane {
-        if self.raw.is_some() { heddle_graph::Lane::Raw } else { heddle_graph::Lane::Tracked }
-    }
-
     pub fn imported(texture: &wgpu::Texture, viewport: Option<[u32; 4]>) -> Self {
         let shape = TextureShape::of(texture);
         GpuTexture { raw: None, wgpu: texture.clone(), shape, viewport, _footprint: None }

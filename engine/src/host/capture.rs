@@ -28,6 +28,7 @@ impl Engine {
         let frame = self.renderer().frames();
         let ran = self.run_with(graph, imports);
         self.world().despawn(readback);
+        self.renderer().forget_repairs(graph);
 
         let is_captured =
             |it: &Event| matches!(it, Event::Readback { pass, .. } if *pass == readback);

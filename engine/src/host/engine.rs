@@ -101,7 +101,7 @@ impl Engine {
     /// As for [`Renderer::record`].
     pub fn record_when_ready(
         &mut self,
-        graph: Entity,
+        graph: impl Into<crate::Instance>,
         imports: &[(Entity, HostObject)],
     ) -> Result<Frame<'_>> {
         self.renderer().record_when_ready(graph, imports)

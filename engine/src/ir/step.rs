@@ -1,37 +1,16 @@
-//! A graph in flat form: resources by index, and steps that each become one command.
+//! Steps, which each become one command, and the regions of resources that they touch.
 
-use crate::components::Start;
-use crate::gpu::{Bound, Geometry, HostPass, Object, Pattern, Pipeline, Pitch, Targets};
-use crate::scene::{ResourceDesc, Subrange};
+use crate::Sampler;
+use crate::gpu::{Bound, Geometry, HostPass, Pipeline, Pitch, RenderState, Targets, Variant};
+use crate::pipelines::{Entry, Linked};
+use crate::scene::Subrange;
+use crate::shader::{Interface, ParamLayout};
 use crate::util::Shared;
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, Lane, ResourceId, Usage};
-use std::ops::Range;
+use std::sync::Arc;
 
-#[derive(Clone)]
-pub(crate) struct Resource {
-    /// For one of Heddle's own, the pass that needs it.
-    pub entity: Entity,
-    pub desc: ResourceDesc,
-    pub source: Source,
-    /// Whether its size rests on another's.
-    pub is_relative: bool,
-}
-
-#[derive(Clone)]
-pub(crate) enum Source {
-    Transient(Start),
-    Fixed(Object),
-    /// Persistent, in an object that it trades with others between frames.
-    Swapped,
-    History {
-        previous: bool,
-    },
-    Import,
-    /// It has no bytes, so it needs no memory.
-    Empty,
-}
-
+/// A part of a resource.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Region {
     pub resource: ResourceId,
@@ -44,11 +23,27 @@ impl Region {
     }
 }
 
-/// What goes in one of a kernel's slots.
+/// What goes in one of a shader's slots.
+#[derive(Clone)]
 pub(crate) enum Input {
     Region(Region, Usage, Effect),
-    /// Something that no pass writes, so the planner needn't know of it.
+    /// Something that no pass writes, so the planner needn't know of it. Acquiring makes it `Fixed`.
+    Wanted(Want),
     Fixed(Bound),
+}
+
+/// A binding that the store provides.
+#[derive(Clone)]
+pub(crate) enum Want {
+    /// A uniform that holds the pass's params.
+    Params(Arc<ParamLayout>),
+    /// A uniform that holds these words.
+    Words([u32; 4]),
+    /// This many bytes of zeros.
+    Zeros(u64),
+    /// Where a guard leaves its verdict.
+    Verdict,
+    Sampler(Sampler),
 }
 
 impl Input {
@@ -60,10 +55,7 @@ impl Input {
     }
 
     pub fn region(&self) -> Option<&Region> {
-        match self {
-            Input::Region(region, ..) => Some(region),
-            Input::Fixed(_) => None,
-        }
+        if let Input::Region(region, ..) = self { Some(region) } else { None }
     }
 
     /// If the pass doesn't run, what was there before must show.
@@ -78,20 +70,18 @@ impl Input {
     }
 }
 
+/// One command's worth of a pass's work.
+#[derive(Clone)]
 pub(crate) struct Step {
-    /// An index into the lowered passes.
-    pub pass: u32,
+    pub pass: Entity,
     pub lane: Lane,
     pub op: Op,
 }
 
+/// What a step does.
+#[derive(Clone)]
 pub(crate) enum Op {
-    Dispatch {
-        pipeline: Shared<Pipeline>,
-        inputs: Range<usize>,
-        immediates: Box<[u32]>,
-        size: DispatchSize,
-    },
+    Dispatch(Call, DispatchSize),
     Copy {
         from: Region,
         to: Region,
@@ -99,36 +89,74 @@ pub(crate) enum Op {
     },
     Fill {
         target: Region,
-        pattern: Pattern,
+        word: u32,
     },
     Download(Region),
     /// A render pass has no draws until they are gathered. A blit has its one from the start.
     Render(Box<Render>),
-    Draw(Box<DrawCall>),
-    Callback {
-        pass: Shared<HostPass>,
-        inputs: Range<usize>,
-    },
-    /// Gone once it has been carried out by renaming.
+    Draw(Arc<DrawCall>),
+    Callback(Shared<HostPass>, Box<[Input]>),
+    /// It is carried out by renaming, and never planned.
     Swap([ResourceId; 2]),
     /// Stands for a pass that can't run, with what it would have touched.
-    Idle {
-        inputs: Range<usize>,
-    },
+    Idle(Box<[Input]>),
 }
 
+/// A pipeline, with what is bound to it.
+#[derive(Clone)]
+pub(crate) struct Call {
+    pub pipeline: PipelineRef,
+    /// One for each of the shader's slots. A draw's geometry follows those.
+    pub inputs: Box<[Input]>,
+    pub immediates: Box<[u32]>,
+}
+
+/// The pipeline that a check asks for. Acquiring makes it `Ready`.
+#[derive(Clone)]
+pub(crate) enum PipelineRef {
+    Compute(Arc<Entry>, Variant),
+    /// With the slots that are [empty](Variant::empty).
+    Render(Arc<Linked>, Box<RenderState>, u64),
+    Ready(Shared<Pipeline>),
+}
+
+/// One pass of the GPU over some targets.
+#[derive(Clone)]
 pub(crate) struct Render {
     pub targets: Targets<Region>,
-    pub draws: Vec<DrawCall>,
+    pub draws: Vec<Arc<DrawCall>>,
 }
 
+/// One draw, whose geometry names its buffers by their indices among the inputs.
+#[derive(Clone)]
 pub(crate) struct DrawCall {
-    pub pass: u32,
-    pub pipeline: Shared<Pipeline>,
-    /// One for each of the kernel's slots, then the buffers that `geometry` names by index.
-    pub inputs: Range<usize>,
-    pub immediates: Box<[u32]>,
+    pub pass: Entity,
+    pub call: Call,
     pub geometry: Geometry<usize>,
+}
+
+/// How many workgroups a dispatch runs.
+#[derive(Clone)]
+pub(crate) enum DispatchSize {
+    Direct([u32; 3]),
+    Indirect(Region),
+    /// One workgroup of the guard kernel. Acquiring gives it the index of its verdict.
+    Guard(usize),
+}
+
+impl PipelineRef {
+    pub fn interface(&self) -> &Interface {
+        match self {
+            PipelineRef::Compute(entry, _) => &entry.interface,
+            PipelineRef::Render(linked, ..) => &linked.link.interface,
+            PipelineRef::Ready(pipeline) => &pipeline.interface,
+        }
+    }
+
+    pub fn ready(&self) -> &Shared<Pipeline> {
+        let PipelineRef::Ready(pipeline) = self else { unreachable!("it has been acquired") };
+        pipeline
+    }
 }
 
 impl Targets<Region> {
@@ -142,31 +170,38 @@ impl Targets<Region> {
     }
 }
 
-impl Step {
-    /// Its pass, and those of its draws.
-    pub fn passes(&self) -> impl Iterator<Item = usize> {
-        let draws = if let Op::Render(render) = &self.op { &render.draws[..] } else { &[] };
-        [self.pass].into_iter().chain(draws.iter().map(|draw| draw.pass)).map(|pass| pass as usize)
-    }
-}
-
-pub(crate) enum DispatchSize {
-    Direct([u32; 3]),
-    Indirect(Region),
-    /// One workgroup of the guard kernel, which leaves its verdict at this index.
-    Guard(usize),
-}
-
 impl Op {
     pub fn does_nothing(&self) -> bool {
         match self {
-            Op::Dispatch { size: DispatchSize::Direct(groups), .. } => groups.contains(&0),
+            Op::Dispatch(_, DispatchSize::Direct(groups)) => groups.contains(&0),
             Op::Download(source) => source.subrange.is_empty(),
-            other => matches!(other, Op::Idle { .. }),
+            other => matches!(other, Op::Idle(_)),
         }
     }
 
-    pub fn each_access(&self, all_inputs: &[Input], mut visit: impl FnMut(&Region, Usage, Effect)) {
+    /// Its dispatch, or its draws.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        let (own, draws) = match self {
+            Op::Dispatch(call, _) => (Some(call), &[][..]),
+            Op::Draw(draw) => (None, std::slice::from_ref(draw)),
+            Op::Render(render) => (None, &render.draws[..]),
+            _ => (None, &[][..]),
+        };
+        own.into_iter().chain(draws.iter().map(|draw| &draw.call))
+    }
+
+    pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
+        let (own, draws) = match self {
+            Op::Dispatch(call, _) => (Some(call), &mut [][..]),
+            Op::Draw(draw) => (None, std::slice::from_mut(draw)),
+            Op::Render(render) => (None, &mut render.draws[..]),
+            _ => (None, &mut [][..]),
+        };
+        own.into_iter().chain(draws.iter_mut().map(|draw| &mut Arc::make_mut(draw).call))
+    }
+
+    /// Visits the regions that are not empty.
+    pub fn each_access(&self, mut visit: impl FnMut(&Region, Usage, Effect)) {
         let mut visit = |region: &Region, usage, effect| {
             if !region.subrange.is_empty() {
                 visit(region, usage, effect);
@@ -180,75 +215,67 @@ impl Op {
             }
         }
         match self {
-            Op::Draw(draw) => each_input(&all_inputs[draw.inputs.clone()], &mut visit),
+            Op::Dispatch(call, size) => {
+                each_input(&call.inputs, &mut visit);
+                if let DispatchSize::Indirect(counts) = size {
+                    visit(counts, Usage::Indirect, Effect::Read);
+                }
+            }
+            Op::Draw(draw) => each_input(&draw.call.inputs, &mut visit),
             Op::Render(render) => {
                 render
                     .targets
                     .each_access(|region, effect| visit(region, Usage::Attachment, effect));
-                render
-                    .draws
-                    .iter()
-                    .for_each(|draw| each_input(&all_inputs[draw.inputs.clone()], &mut visit));
+                render.draws.iter().for_each(|draw| each_input(&draw.call.inputs, &mut visit));
             }
-            Op::Swap(_) => {}
-            Op::Dispatch { inputs, .. } | Op::Idle { inputs } | Op::Callback { inputs, .. } => {
-                each_input(&all_inputs[inputs.clone()], &mut visit);
-                if let Op::Dispatch { size: DispatchSize::Indirect(counts), .. } = self {
-                    visit(counts, Usage::Indirect, Effect::Read);
-                }
-            }
+            Op::Idle(inputs) | Op::Callback(_, inputs) => each_input(inputs, &mut visit),
             Op::Copy { from, to, .. } => {
                 visit(from, Usage::CopySource, Effect::Read);
                 visit(to, Usage::CopyTarget, Effect::Overwrite);
             }
             Op::Fill { target, .. } => visit(target, Usage::CopyTarget, Effect::Overwrite),
             Op::Download(source) => visit(source, Usage::CopySource, Effect::Read),
+            Op::Swap(_) => {}
         }
     }
 
-    /// Visits the regions that it holds itself, and returns where its others are among the inputs.
-    pub fn visit_own_regions(&mut self, mut visit: impl FnMut(&mut Region)) -> Range<usize> {
+    /// Makes it name other resources.
+    pub fn rename(&mut self, new_id: impl Fn(ResourceId) -> ResourceId) {
+        let rename = |region: &mut Region| region.resource = new_id(region.resource);
+        let rename_inputs = |inputs: &mut [Input]| {
+            for input in inputs {
+                if let Input::Region(region, ..) = input {
+                    rename(region);
+                }
+            }
+        };
+        self.calls_mut().for_each(|call| rename_inputs(&mut call.inputs));
         match self {
-            Op::Dispatch { inputs, size: DispatchSize::Indirect(counts), .. } => {
-                visit(counts);
-                return inputs.clone();
-            }
-            Op::Dispatch { inputs, .. } | Op::Idle { inputs } | Op::Callback { inputs, .. } => {
-                return inputs.clone();
-            }
-            Op::Draw(draw) => return draw.inputs.clone(),
+            Op::Idle(inputs) | Op::Callback(_, inputs) => rename_inputs(inputs),
             Op::Render(render) => {
                 for attachment in render.targets.attachments_mut() {
                     [&mut attachment.target]
                         .into_iter()
                         .chain(&mut attachment.resolve)
-                        .for_each(&mut visit);
+                        .for_each(rename);
                 }
-                return render.draws.first().map_or(0..0, |blit| blit.inputs.clone());
             }
-            Op::Copy { from, to, .. } => [from, to].into_iter().for_each(visit),
-            Op::Fill { target: region, .. } | Op::Download(region) => visit(region),
-            Op::Swap(_) => {}
+            Op::Copy { from, to, .. } => [from, to].into_iter().for_each(rename),
+            Op::Dispatch(_, DispatchSize::Indirect(region))
+            | Op::Fill { target: region, .. }
+            | Op::Download(region) => rename(region),
+            Op::Dispatch(..) | Op::Draw(_) | Op::Swap(_) => {}
         }
-        0..0
     }
 
     /// The shader variable through which it reaches a resource.
-    pub fn binding_of(&self, all_inputs: &[Input], resource: ResourceId) -> Option<&str> {
-        let (pipeline, inputs) = match self {
-            Op::Dispatch {
-                pipeline,
-                inputs,
-                size: DispatchSize::Direct(_) | DispatchSize::Indirect(_),
-                ..
-            } => (pipeline, inputs),
-            Op::Draw(draw) => (&draw.pipeline, &draw.inputs),
+    pub fn binding_of(&self, resource: ResourceId) -> Option<&str> {
+        let call = match self {
+            Op::Dispatch(call, DispatchSize::Direct(_) | DispatchSize::Indirect(_)) => call,
+            Op::Draw(draw) => &draw.call,
             _ => return None,
         };
-        let is_it =
-            |input: &Input| input.region().is_some_and(|region| region.resource == resource);
-        Some(
-            &pipeline.interface.slots.get(all_inputs[inputs.clone()].iter().position(is_it)?)?.name,
-        )
+        let is_it = |input: &Input| input.region().is_some_and(|it| it.resource == resource);
+        Some(&call.pipeline.interface().slots.get(call.inputs.iter().position(is_it)?)?.name)
     }
 }

@@ -1,66 +1,70 @@
 //! Gathers the draws that will run into their render passes.
 //!
 //! Nothing orders the storage accesses of two draws in one render pass, so a pass is cut in two
-//! before a draw that shares a writable resource with an earlier one.
+//! before a draw that shares a writable resource with an earlier one. What prepares a draw has an
+//! earlier position than the part that the draw is in.
 
-use crate::ir::{Lowered, Op, Render, Step};
+use super::Lowering;
+use crate::ir::{Op, Render, Step};
 use crate::shader::SlotKind;
-use heddle_graph::ResourceId;
+use heddle_graph::{Lane, Position, ResourceId};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
-pub(super) fn draws(lowered: &mut Lowered) {
-    let mut steps = std::mem::take(&mut lowered.steps).into_iter().peekable();
-    while let Some(Step { pass, lane, op }) = steps.next() {
-        let Op::Render(mut open) = op else {
-            lowered.steps.push(Step { pass, lane, op });
-            continue;
+impl Lowering {
+    pub(super) fn gather(&mut self, render_pass: Position) {
+        puffin::profile_function!();
+        let slot = *self.flattened.slot(render_pass);
+        let Some((occurrence, end)) = self.occurrences.get_mut(render_pass).zip(slot.end) else {
+            return;
         };
-        // Whether each resource that the open pass's draws use is used exclusively.
-        let mut used = FxHashMap::<ResourceId, bool>::default();
-        while let Some(first) =
-            steps.next_if(|step| lowered.passes[step.pass as usize].within == Some(pass))
-        {
-            let draw = first.pass;
-            let its_steps: smallvec::SmallVec<[_; 2]> = [first]
-                .into_iter()
-                .chain(std::iter::from_fn(|| steps.next_if(|step| step.pass == draw)))
-                .collect();
-            if its_steps.iter().any(|step| conflicts(lowered, &step.op, &used)) {
+        occurrence.is_stale[1] = false;
+        let Some(Op::Render(mut open)) = occurrence.ungathered.as_ref().map(|step| step.op.clone())
+        else {
+            return self.replace_steps(render_pass, |it| &mut it.parts, std::iter::empty());
+        };
+        let part = |at, render| {
+            (
+                at,
+                0,
+                Arc::new(Step { pass: slot.entity, lane: Lane::Tracked, op: Op::Render(render) }),
+            )
+        };
+        // Whether each resource that the open part's draws use is used exclusively.
+        let (mut parts, mut used) = (Vec::new(), FxHashMap::<ResourceId, bool>::default());
+        for position in self.out.order.between(render_pass, end) {
+            let Some(draw) = self.occurrences.get_mut(position) else { continue };
+            let preparing = draw.planned.iter().map(|&step| self.out.step(step));
+            if preparing.chain(&draw.ungathered).any(|step| conflicts(&step.op, &used)) {
                 used.clear();
-                lowered.steps.push(Step { pass, lane, op: Op::Render(cut(&mut open)) });
+                parts.push(part(position, cut(&mut open)));
             }
-            for step in its_steps {
-                if let Op::Draw(_) = step.op {
-                    each_use(lowered, &step.op, |resource, is_exclusive| {
-                        *used.entry(resource).or_default() |= is_exclusive
-                    });
-                }
-                match step.op {
-                    Op::Draw(call) => open.draws.push(*call),
-                    // What prepares a draw goes in front of the open pass.
-                    _ => lowered.steps.push(step),
-                }
+            draw.part = parts.len() as u32;
+            if let Some(op @ Op::Draw(call)) = draw.ungathered.as_ref().map(|step| &step.op) {
+                each_use(op, |resource, is_exclusive| {
+                    *used.entry(resource).or_default() |= is_exclusive
+                });
+                open.draws.push(call.clone());
             }
         }
-        lowered.steps.push(Step { pass, lane, op: Op::Render(open) });
+        parts.push(part(end, open));
+        self.replace_steps(render_pass, |it| &mut it.parts, parts.into_iter());
     }
 }
 
-fn conflicts(lowered: &Lowered, op: &Op, used: &FxHashMap<ResourceId, bool>) -> bool {
+fn conflicts(op: &Op, used: &FxHashMap<ResourceId, bool>) -> bool {
     let mut conflicts = false;
-    each_use(lowered, op, |resource, is_exclusive| {
+    each_use(op, |resource, is_exclusive| {
         conflicts |= used.get(&resource).is_some_and(|&was| was || is_exclusive)
     });
     conflicts
 }
 
 /// A storage texture is exclusive even to be read, since it has another layout than a sampled one.
-fn each_use(lowered: &Lowered, op: &Op, mut visit: impl FnMut(ResourceId, bool)) {
-    op.each_access(&lowered.inputs, |region, usage, _| {
-        visit(region.resource, usage.is_exclusive())
-    });
+fn each_use(op: &Op, mut visit: impl FnMut(ResourceId, bool)) {
+    op.each_access(|region, usage, _| visit(region.resource, usage.is_exclusive()));
     let Op::Draw(draw) = op else { return };
-    let bound = draw.pipeline.interface.slots.iter().zip(&lowered.inputs[draw.inputs.clone()]);
+    let bound = draw.call.pipeline.interface().slots.iter().zip(&draw.call.inputs);
     let storage = bound.filter(|(slot, _)| matches!(slot.kind, SlotKind::Storage { .. }));
     storage.filter_map(|(_, input)| input.region()).for_each(|region| visit(region.resource, true));
 }

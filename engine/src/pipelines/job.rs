@@ -177,7 +177,7 @@ pub(crate) struct Linked {
 }
 
 impl Entry {
-    pub(super) fn new(interface: Interface) -> Arc<Self> {
+    pub fn new(interface: Interface) -> Arc<Self> {
         Arc::new(Entry {
             interface: Arc::new(interface),
             pipelines: Pipelines(Mutex::default()),
@@ -185,7 +185,11 @@ impl Entry {
         })
     }
 
-    pub fn link(&self, gpu: &Gpu, fragment: Option<&Arc<Entry>>) -> Result<Arc<Linked>> {
+    pub fn link(
+        &self,
+        caps: &crate::capabilities::Capabilities,
+        fragment: Option<&Arc<Entry>>,
+    ) -> Result<Arc<Linked>> {
         let mut links = lock(&self.links);
         if let Some((_, linked)) = links
             .iter()
@@ -193,9 +197,8 @@ impl Entry {
         {
             return Ok(linked.clone());
         }
-        let link = on_deep_stack(|| {
-            Link::new(&gpu.caps, &self.interface, fragment.map(|it| &*it.interface))
-        })?;
+        let link =
+            on_deep_stack(|| Link::new(caps, &self.interface, fragment.map(|it| &*it.interface)))?;
         let linked = Arc::new(Linked { link, pipelines: Pipelines(Mutex::default()) });
         links.retain(|(known, _)| known.as_ref().is_none_or(|it| it.strong_count() > 0));
         links.push((fragment.map(Arc::downgrade), linked.clone()));

@@ -43,6 +43,10 @@ pub(crate) struct Compiler {
     built_in: Vec<(&'static str, ModuleJob)>,
     /// For each unfinished job, the entity that it reloads, if it does.
     awaited: FxHashMap<JobId, Option<Entity>>,
+    /// The unfinished jobs that have been asked for since these were last taken.
+    missed: Vec<JobId>,
+    /// Whether a job that is asked for runs on the asking thread.
+    pub is_urgent: bool,
     /// How many jobs have finished. A graph that waits for any looks again when this changes.
     pub progress: u64,
     /// The pipelines that the device refused. It may do better next time.
@@ -62,6 +66,8 @@ impl Compiler {
             entities: EntityHashMap::default(),
             built_in: Vec::new(),
             awaited: FxHashMap::default(),
+            missed: Vec::new(),
+            is_urgent: false,
             progress: 0,
             refused: Vec::new(),
             sweeps_put_off: 0,
@@ -165,6 +171,7 @@ impl Compiler {
             }
         };
         let _ = self.demand(&warming, warm);
+        self.missed.clear();
         self.awaited.insert(warming.id, Some(node.entity));
         self.cache.note_growth();
         self.entities.insert(node.entity, Versions { current: old, next: Some((new, warming)) });
@@ -183,6 +190,10 @@ impl Compiler {
 
     pub fn is_busy(&self) -> bool {
         !self.awaited.is_empty()
+    }
+
+    pub fn take_missed(&mut self) -> Vec<JobId> {
+        std::mem::take(&mut self.missed)
     }
 
     pub fn awaits(&self, job: JobId) -> bool {
@@ -270,7 +281,7 @@ impl Compiler {
         if let Some(result) = job.result() {
             return result;
         }
-        if self.pool.threads() == 0 {
+        if self.pool.threads() == 0 || self.is_urgent {
             let (work, gpu) = (prepare(), &*self.gpu);
             let _ = job.run(|| work(gpu));
             return job.result().expect("it has just run");
@@ -285,6 +296,7 @@ impl Compiler {
             });
             None
         });
-        Err(Error::pending_on(job.id))
+        self.missed.push(job.id);
+        Err(Error::pending())
     }
 }

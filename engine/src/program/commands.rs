@@ -3,49 +3,47 @@
 use super::{Builder, Program};
 use crate::Result;
 use crate::gpu::*;
-use crate::ir::{DispatchSize, Input, Op, Region, Render};
+use crate::ir::{DispatchSize, Input, Lowered, Op, Region, Render};
 use crate::scene::Subrange;
 use crate::util::Shared;
-use heddle_graph::StepId;
+use heddle_graph::StepHandle;
 use smallvec::SmallVec;
 
 impl Builder<'_> {
-    pub fn command(&mut self, program: &Program, step: StepId) -> Result<Command> {
+    pub(super) fn command(&mut self, program: &Program, handle: StepHandle) -> Result<Command> {
+        let (step, results) = (self.lowered.step(handle), &program.results);
+        let program = Places { lowered: self.lowered, allocations: &program.allocations };
         let place = |region| program.place(region);
         let transfer = |transfer| Command::Transfer(Box::new(transfer));
-        let command = match &self.lowered.steps[step.index()].op {
+        let command = match &step.op {
             op if op.does_nothing() => Command::Nothing,
-            Op::Idle { .. } => Command::Nothing,
+            Op::Idle(_) => Command::Nothing,
             Op::Draw(_) | Op::Swap(_) => {
                 unreachable!("draws are gathered and swaps are carried out before planning")
             }
             Op::Render(render) => Command::Render(Box::new(self.render(program, render)?)),
-            Op::Callback { pass, inputs } => {
-                let places = self.lowered.inputs[inputs.clone()]
-                    .iter()
-                    .filter_map(Input::region)
-                    .map(place)
-                    .collect();
+            Op::Callback(pass, inputs) => {
+                let places = inputs.iter().filter_map(Input::region).map(place).collect();
                 Command::Callback(Box::new(CallbackCommand {
                     pass: pass.clone(),
                     places,
                     label: None,
                 }))
             }
-            Op::Download(source) => Command::Download(
-                Box::new(place(source)),
-                program.downloads.partition_point(|&it| it < step),
-            ),
+            Op::Download(source) => {
+                Command::Download(Box::new(place(source)), results.download_index(handle))
+            }
             Op::Copy { from, to, pitch } => {
                 transfer(Transfer::Copy { from: place(from), to: place(to), pitch: *pitch })
             }
-            Op::Fill { target, pattern } => {
-                transfer(Transfer::Fill { target: place(target), pattern: pattern.clone() })
-            }
-            Op::Dispatch { pipeline, inputs, immediates, size } => {
+            Op::Fill { target, word } => transfer(Transfer::Fill {
+                target: place(target),
+                pattern: self.store.pattern(*word)?,
+            }),
+            Op::Dispatch(call, size) => {
                 let (descriptors, mut offsets) =
-                    self.descriptors(program, pipeline, &self.lowered.inputs[inputs.clone()])?;
-                offsets.extend_from_slice(immediates);
+                    self.descriptors(program, call.pipeline.ready(), &call.inputs)?;
+                offsets.extend_from_slice(&call.immediates);
                 let workgroups = match size {
                     DispatchSize::Direct(groups) => Workgroups::Direct(*groups),
                     DispatchSize::Guard(_) => Workgroups::Direct([1; 3]),
@@ -57,12 +55,12 @@ impl Builder<'_> {
             }
         };
         if self.gpu.labels {
-            return Ok(self.labelled(&self.lowered.steps[step.index()], command));
+            return Ok(self.labelled(step, command));
         }
         Ok(command)
     }
 
-    fn render(&mut self, program: &Program, render: &Render) -> Result<RenderCommand> {
+    fn render(&mut self, program: Places, render: &Render) -> Result<RenderCommand> {
         let device = &self.gpu.device;
         let mut narrowed = None;
         let targets = render.targets.try_map(|region| {
@@ -75,12 +73,9 @@ impl Builder<'_> {
         })?;
         let mut draws = Vec::with_capacity(render.draws.len());
         for draw in &render.draws {
-            let inputs = &self.lowered.inputs[draw.inputs.clone()];
-            let (descriptors, _) = self.descriptors(
-                program,
-                &draw.pipeline,
-                &inputs[..draw.pipeline.interface.slots.len()],
-            )?;
+            let (pipeline, inputs) = (draw.call.pipeline.ready(), &draw.call.inputs);
+            let (descriptors, _) =
+                self.descriptors(program, pipeline, &inputs[..pipeline.interface.slots.len()])?;
             let slice = |&index: &usize| {
                 program.slice(inputs[index].region().expect("geometry is in resources"))
             };
@@ -90,7 +85,7 @@ impl Builder<'_> {
             }
             draws.push(DrawCommand {
                 descriptors,
-                immediates: draw.immediates.clone(),
+                immediates: draw.call.immediates.clone(),
                 geometry,
                 label: None,
             });
@@ -100,7 +95,7 @@ impl Builder<'_> {
 
     fn descriptors(
         &mut self,
-        program: &Program,
+        program: Places,
         pipeline: &Shared<Pipeline>,
         inputs: &[Input],
     ) -> Result<(Shared<Descriptors>, Offsets)> {
@@ -125,6 +120,7 @@ impl Builder<'_> {
             let mut bound = match input {
                 Input::Region(region, ..) => Bound::Place(program.place(region)),
                 Input::Fixed(bound) => bound.clone(),
+                Input::Wanted(_) => unreachable!("it has been acquired"),
             };
             if let Bound::Place(Place::Buffer(slice)) = &mut bound {
                 slice.offset -= dynamic_part(slot, slice.offset).map_or(0, u64::from);
@@ -136,16 +132,26 @@ impl Builder<'_> {
     }
 }
 
-impl Program {
-    fn allocation(&self, region: &Region) -> &(Object, u64) {
-        self.allocations[region.resource.index()]
-            .as_ref()
-            .expect("whatever a live step touches has a home")
+/// Where each resource is.
+#[derive(Clone, Copy)]
+struct Places<'a> {
+    lowered: &'a Lowered,
+    allocations: &'a [super::Allocation],
+}
+
+impl Places<'_> {
+    fn allocation(&self, region: &Region) -> (&Object, u64) {
+        let lasting =
+            self.lowered.resources[region.resource].object.as_ref().map(|object| (object, 0));
+        let transient = || {
+            self.allocations[region.resource.index()].as_ref().map(|(object, base)| (object, *base))
+        };
+        lasting.or_else(transient).expect("whatever a live step touches has memory")
     }
 
     fn place(&self, region: &Region) -> Place {
         let (object, base) = self.allocation(region);
-        region.subrange.place(object, *base)
+        region.subrange.place(object, base)
     }
 
     fn slice(&self, region: &Region) -> Slice {
@@ -175,6 +181,7 @@ impl Program {
                 [it.texture.address(), pair(&it.mips), pair(&it.layers)]
             }
             Input::Fixed(Bound::Sampler(sampler)) => [sampler.address(), 0, 0],
+            Input::Wanted(_) => unreachable!("it has been acquired"),
         }
     }
 }

@@ -17,8 +17,7 @@ impl Builder<'_> {
             (Command::Render(render), Op::Render(lowered)) => {
                 render.label = Some(self.describe(step));
                 for (draw, call) in render.draws.iter_mut().zip(&lowered.draws) {
-                    draw.label =
-                        Some(self.label(self.lowered.passes[call.pass as usize].entity).into());
+                    draw.label = Some(self.label(call.pass).into());
                 }
             }
             _ => return Command::Labelled(Box::new((self.describe(step), command))),
@@ -43,10 +42,10 @@ impl Builder<'_> {
     /// Transients share objects, so a pass's label is where their names can go: `blur (a → b)`.
     fn describe(&self, step: &Step) -> Box<str> {
         const MOST_LISTED: usize = 8;
-        let pass = self.lowered.passes[step.pass as usize].entity;
+        let pass = step.pass;
         let mut sides = [Vec::new(), Vec::new()];
-        step.op.each_access(&self.lowered.inputs, |region, _, effect| {
-            let entity = self.lowered.resources[region.resource.index()].entity;
+        step.op.each_access(|region, _, effect| {
+            let entity = self.lowered.resources[region.resource].entity;
             let side = &mut sides[usize::from(effect != Effect::Read)];
             if entity != pass && side.len() < MOST_LISTED && !side.contains(&entity) {
                 side.push(entity);

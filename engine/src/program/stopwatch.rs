@@ -1,11 +1,12 @@
-//! Puts timestamps among a program's commands as it is built.
+//! Puts timestamps among a program's commands.
 
 use super::Builder;
+use super::sequence::{Item, Sequence, Stage};
 use crate::gpu::{Command, STAMPS_PER_PAGE, StampPage};
 use crate::report::{Stamps, TimedStep, TimedWave, Timetable};
 use crate::util::Shared;
 use crate::{GpuTiming, Result};
-use heddle_graph::{Barrier, Lane, StepId, Plan, Usage};
+use heddle_graph::{Barrier, Lane, StepHandle, Time, Usage};
 use std::sync::Arc;
 
 /// Each lane's pages, by `lane as usize`.
@@ -33,76 +34,99 @@ impl Timed {
     }
 }
 
-pub(super) struct Stopwatch {
+/// A timed copy of a sequence, as it is being made.
+struct Stopwatch {
     times_passes: bool,
+    items: Vec<Item>,
     table: Timetable,
     pages: Pages,
     counts: [u32; 2],
-    /// The open wave's lane, its first stamp and its first step.
-    lane: Lane,
-    wave_start: u32,
-    first_step: usize,
+    /// The open wave's time and lane.
+    wave: (Time, Lane),
+}
+
+/// The same commands with stamps among them, unless timing is off or the device has no timestamps.
+pub(super) fn time(
+    sequence: &Sequence,
+    builder: &mut Builder,
+) -> Result<Option<(Sequence, Timed)>> {
+    let (gpu, pages) = (builder.gpu, &mut builder.caches.stamp_pages);
+    if builder.timing == GpuTiming::Off
+        || !gpu.caps.features.contains(wgpu::Features::TIMESTAMP_QUERY)
+    {
+        return Ok(None);
+    }
+    let times_passes = builder.timing == GpuTiming::Passes;
+    for lane in [Lane::Raw, Lane::Tracked] {
+        let waves = builder.lowered.plan.waves().filter(|wave| wave.lane == lane);
+        let most = waves.map(|wave| 1 + if times_passes { wave.steps } else { 1 });
+        let needed = most.sum::<usize>().div_ceil(STAMPS_PER_PAGE as usize);
+        while pages[lane as usize].len() < needed {
+            pages[lane as usize].push(Shared::new(gpu.create_stamp_page(lane, STAMPS_PER_PAGE)?));
+        }
+    }
+    let (items, table, counts) = Default::default();
+    let mut stopwatch = Stopwatch {
+        times_passes,
+        items,
+        table,
+        pages: pages.clone(),
+        counts,
+        wave: (Time::END, Lane::Raw),
+    };
+    let all: Vec<_> = sequence.items().collect();
+    for wave in all.chunk_by(|a, b| a.time == b.time) {
+        let (handover, own) = wave.split_at(wave.partition_point(|it| it.stage < Stage::Barrier));
+        stopwatch.items.extend(handover.iter().copied().cloned());
+        if !own.is_empty() {
+            stopwatch.add_wave(own, builder);
+        }
+    }
+    let Stopwatch { mut items, table, pages, counts, .. } = stopwatch;
+    let timed = Timed { table: Arc::new(table), pages, counts };
+    items
+        .extend(timed.resolves(Lane::Raw).map(|resolve| unsorted((Time::END, Lane::Raw), resolve)));
+    Ok(Some((Sequence::new(items), timed)))
+}
+
+fn unsorted((time, lane): (Time, Lane), command: Command) -> Item {
+    Item { time, stage: Stage::Other, step: None, lane, command }
 }
 
 impl Stopwatch {
-    /// None if timing is off, or the device has no timestamps.
-    pub fn new(timing: GpuTiming, plan: &Plan, builder: &mut Builder) -> Result<Option<Self>> {
-        let (gpu, pages) = (builder.gpu, &mut builder.caches.stamp_pages);
-        if timing == GpuTiming::Off || !gpu.caps.features.contains(wgpu::Features::TIMESTAMP_QUERY)
+    fn add_wave(&mut self, items: &[&Item], builder: &Builder) {
+        self.wave = (items[0].time, items[0].lane);
+        // Within a run, a wave starts at the stamp that ended the one before.
+        if self
+            .items
+            .last()
+            .is_none_or(|last| last.lane != self.wave.1 || last.stage == Stage::Claim)
         {
-            return Ok(None);
+            self.stamp();
         }
-        let times_passes = timing == GpuTiming::Passes;
-        for lane in [Lane::Raw, Lane::Tracked] {
-            let waves = plan.waves.iter().filter(|wave| wave.lane == lane);
-            let most = waves.map(|wave| 1 + if times_passes { wave.passes.len() } else { 1 });
-            let needed = most.sum::<usize>().div_ceil(STAMPS_PER_PAGE as usize);
-            while pages[lane as usize].len() < needed {
-                pages[lane as usize]
-                    .push(Shared::new(gpu.create_stamp_page(lane, STAMPS_PER_PAGE)?));
+        let (start, first) = (self.latest(), self.table.steps.len());
+        for &item in items {
+            let step =
+                item.step.map(|it| it.0).filter(|&it| !builder.lowered.step(it).op.does_nothing());
+            // A stamp waits for earlier commands, but doesn't keep later ones from starting.
+            if step.is_some()
+                && self.times_passes
+                && item.lane == Lane::Raw
+                && self.table.steps.len() > first
+            {
+                let all = Usage::ALL.into_iter().collect();
+                self.items.push(unsorted(
+                    self.wave,
+                    Command::Barrier(Barrier { before: all, after: all }),
+                ));
             }
+            self.items.push(item.clone());
+            step.into_iter().for_each(|step| self.end_step(step, builder));
         }
-        Ok(Some(Stopwatch {
-            times_passes,
-            table: Timetable::default(),
-            pages: pages.clone(),
-            counts: [0; 2],
-            lane: Lane::Raw,
-            wave_start: 0,
-            first_step: 0,
-        }))
-    }
-
-    /// Within a run, a wave starts at the stamp that ended the one before.
-    pub fn begin_wave(&mut self, lane: Lane, starts_run: bool, commands: &mut Vec<Command>) {
-        self.lane = lane;
-        if starts_run {
-            self.stamp(commands);
-        }
-        (self.wave_start, self.first_step) = (self.latest(), self.table.steps.len());
-    }
-
-    /// Follows the command of a step that has work to do.
-    pub fn end_step(&mut self, builder: &Builder, step: StepId, commands: &mut Vec<Command>) {
-        let stamps = self.times_passes.then(|| self.lap(self.latest(), commands));
-        let pass = builder.lowered.passes[builder.lowered.steps[step.index()].pass as usize].entity;
-        self.table.steps.push(TimedStep { stamps, step, pass, name: builder.scene.title(pass) });
-    }
-
-    /// A stamp waits for earlier commands, but doesn't keep later ones from starting.
-    pub fn separator(&self) -> Option<Command> {
-        let follows_another = self.table.steps.len() > self.first_step;
-        (self.times_passes && self.lane == Lane::Raw && follows_another).then(|| {
-            let all = Usage::ALL.into_iter().collect();
-            Command::Barrier(Barrier { before: all, after: all })
-        })
-    }
-
-    pub fn end_wave(&mut self, commands: &mut Vec<Command>) {
-        let steps = self.first_step..self.table.steps.len();
+        let steps = first..self.table.steps.len();
         let stamps = (!steps.is_empty()).then(|| match self.times_passes {
-            true => Stamps { lane: self.lane, start: self.wave_start, end: self.latest() },
-            false => self.lap(self.wave_start, commands),
+            true => Stamps { lane: self.wave.1, start, end: self.latest() },
+            false => self.lap(start),
         });
         if let [only] = &mut self.table.steps[steps.clone()] {
             only.stamps = stamps;
@@ -110,23 +134,27 @@ impl Stopwatch {
         self.table.waves.push(TimedWave { stamps, steps });
     }
 
-    pub fn finish(self) -> Timed {
-        Timed { table: Arc::new(self.table), pages: self.pages, counts: self.counts }
+    /// Follows the command of a step that has work to do.
+    fn end_step(&mut self, step: StepHandle, builder: &Builder) {
+        let (stamps, pass) =
+            (self.times_passes.then(|| self.lap(self.latest())), builder.lowered.step(step).pass);
+        self.table.steps.push(TimedStep { stamps, step, pass, name: builder.scene.title(pass) });
     }
 
-    fn lap(&mut self, start: u32, commands: &mut Vec<Command>) -> Stamps {
-        self.stamp(commands);
-        Stamps { lane: self.lane, start, end: self.latest() }
+    fn lap(&mut self, start: u32) -> Stamps {
+        self.stamp();
+        Stamps { lane: self.wave.1, start, end: self.latest() }
     }
 
-    fn stamp(&mut self, commands: &mut Vec<Command>) {
-        let count = &mut self.counts[self.lane as usize];
-        let page = &self.pages[self.lane as usize][(*count / STAMPS_PER_PAGE) as usize];
-        commands.push(Command::Stamp(page.clone(), *count % STAMPS_PER_PAGE));
-        *count += 1;
+    fn stamp(&mut self) {
+        let lane = self.wave.1 as usize;
+        let page = self.pages[lane][(self.counts[lane] / STAMPS_PER_PAGE) as usize].clone();
+        self.items
+            .push(unsorted(self.wave, Command::Stamp(page, self.counts[lane] % STAMPS_PER_PAGE)));
+        self.counts[lane] += 1;
     }
 
     fn latest(&self) -> u32 {
-        self.counts[self.lane as usize] - 1
+        self.counts[self.wave.1 as usize] - 1
     }
 }

@@ -1,12 +1,12 @@
-//! Applies a world's changes, each at the lowest level that can deal with it.
+//! Applies a world's changes to the scene, and to what the store holds for each entity.
 
-use super::{GraphState, Renderer};
-use crate::components::{Definition, Dispatch, Lifetime};
+use super::Renderer;
+use crate::components::{Definition, Draw, Lifetime};
 use crate::scene::{Changes, Runs};
 use bevy_ecs::entity::Entity;
 
 impl Renderer {
-    /// Takes in what [`sync`](crate::scene) found. Faults show when a graph is next recorded.
+    /// Takes in what [`sync`](crate::sync) found. Faults show when a graph is next recorded.
     pub fn apply(&mut self, changes: Changes) {
         puffin::profile_function!();
         for (entity, definition) in changes.definitions {
@@ -16,35 +16,34 @@ impl Renderer {
             }
         }
         for (entity, name) in changes.names {
-            self.edit(entity, |node| node.name.replace(name.clone()) != Some(name));
+            if self
+                .scene
+                .get_mut(entity)
+                .is_some_and(|it| it.name.replace(name.clone()) != Some(name))
+            {
+                self.scene.touch(entity);
+            }
         }
-        for (entity, change) in changes.orders {
-            self.edit(entity, |node| node.passes.apply(change));
-        }
+        changes.orders.into_iter().for_each(|(entity, change)| self.scene.relist(entity, change));
         for (entity, once) in changes.once {
-            let runs = if once { Runs::Once } else { Runs::Always };
-            self.edit(entity, |node| std::mem::replace(&mut node.runs, runs) != runs);
+            self.scene
+                .switch(entity, if once { Runs::Once } else { Runs::Always }, |it| &mut it.runs);
         }
         for (entity, optional) in changes.optional {
-            self.edit(entity, |node| {
-                std::mem::replace(&mut node.is_optional, optional) != optional
-            });
+            self.scene.switch(entity, optional, |it| &mut it.is_optional);
         }
         self.scene.despawned.extend(changes.despawned);
         for (entity, rounds) in changes.rounds {
-            self.scene.set_rounds(entity, rounds);
+            self.scene.switch(entity, rounds, |it| &mut it.rounds);
         }
         for (entity, params) in changes.params {
             if !self.store.arena.update(entity, params) {
                 self.scene.touch(entity);
             }
         }
-    }
-
-    /// `change` returns whether it changed anything.
-    fn edit(&mut self, entity: Entity, change: impl FnOnce(&mut crate::scene::Node) -> bool) {
-        if self.scene.get_mut(entity).is_some_and(change) {
-            self.scene.touch(entity);
+        // A host that records nothing must not make the log grow without bound.
+        if self.scene.log.len() > 16 * self.scene.len() + (1 << 16) {
+            self.drop_stale_instances(|_| true);
         }
     }
 
@@ -69,19 +68,11 @@ impl Renderer {
             {
                 true
             }
-            // Its function is looked up in each frame.
-            (Definition::Check(old), Definition::Check(new)) if old.reads_as(new) => {
-                self.scene.get(entity).is_some_and(|node| node.runs == Runs::Always)
-            }
             (Definition::Shader(_), Definition::Shader(new)) => {
                 self.scene.get(entity).is_some_and(|node| self.compiler.reload(node, new))
             }
-            (Definition::Dispatch(old), Definition::Dispatch(new)) => {
-                let limit = self.gpu.caps.max_groups();
-                let resize =
-                    |state: &mut GraphState| state.resize(&self.scene, entity, &new.size, limit);
-                differs_in_size_at_most(old, new) && self.graphs.values_mut().any(resize)
-            }
+            // Its params mean what they did, so they keep their place.
+            _ if has_same_shaders(&old, new) => false,
             // Its storage stays, and is resized when it is next needed.
             (Definition::Buffer(_), Definition::Buffer(new))
                 if (new.bytes > 0 || new.relative.is_some())
@@ -114,7 +105,8 @@ impl Renderer {
             self.compiler.release(entity);
         }
         if matches!(node.definition, Definition::Graph(_)) {
-            self.graphs.remove(&entity);
+            self.instances.retain(|instance, _| instance.graph != entity);
+            self.times.remove(&entity);
         }
         self.scene.remove(entity);
         self.eviction.request();
@@ -140,10 +132,16 @@ fn changes_nothing(old: &Definition, new: &Definition) -> bool {
     }
 }
 
-fn differs_in_size_at_most(old: &Dispatch, new: &Dispatch) -> bool {
-    // An adapter may set the size itself.
-    (old.shader, &old.entry, &old.bindings, &old.special, &old.late, &new.late)
-        == (new.shader, &new.entry, &new.bindings, &new.special, &None, &None)
+fn has_same_shaders(old: &Definition, new: &Definition) -> bool {
+    match (old, new) {
+        (Definition::Dispatch(old), Definition::Dispatch(new)) => {
+            (old.shader, &old.entry, &old.special) == (new.shader, &new.entry, &new.special)
+        }
+        (Definition::Draw(Draw(old)), Definition::Draw(Draw(new))) => {
+            (&old.vertex, &old.fragment, &old.special) == (&new.vertex, &new.fragment, &new.special)
+        }
+        _ => false,
+    }
 }
 
 /// Whether a resource redefined in this way takes over the old one's contents.

@@ -24,8 +24,8 @@ impl Renderer {
         imports: &[(Entity, HostObject)],
     ) -> Result<()> {
         self.make_room()?;
-        self.refresh(graph, imports, true)?;
-        let report = self.compiled(Some(graph)).map(|compiled| &compiled.report);
+        self.refresh(graph.into(), imports, true)?;
+        let report = self.state(Some(graph.into())).map(|state| &state.report);
         if let Some(fault) =
             report.filter(|it| !it.held_back.is_empty()).and_then(|it| it.faults.first())
         {
@@ -50,10 +50,11 @@ impl Renderer {
     ) -> Result<Option<Place>> {
         let Some(mut place) = self.outside_place(source, None)? else { return Ok(None) };
         let resource = self.scene.locate(source.view, Watcher::NOBODY)?.node.entity;
-        if let Some(compiled) = self.compiled(Some(graph)) {
-            let moved = compiled.lowered.moves.iter().find(|&&(to, _)| to == resource);
-            let owner = moved.map_or(resource, |&(_, from)| from);
-            let object = self.store.copy_of(owner, compiled.advances(owner));
+        if let Some(lowering) = self.state(Some(graph.into())).map(|state| &state.lowering) {
+            let owner =
+                lowering.moves().find(|&[to, _]| to == resource).map_or(resource, |[_, from]| from);
+            let object =
+                self.store.copy_of(owner, lowering.advancing_history().any(|it| it == owner));
             match (&mut place, object.clone()) {
                 (Place::Buffer(slice), Object::Buffer(buffer)) => slice.buffer = buffer,
                 (Place::Texture(texels), Object::Texture(texture)) => texels.texture = texture,
@@ -74,7 +75,7 @@ impl Renderer {
         // Even an empty frame needs a command buffer, to call `done`.
         last.push(Command::Nothing);
         self.store.transfers.carried = [first, last];
-        let submitted = self.encode(Some(graph)).and_then(|frame| {
+        let submitted = self.encode(Some(graph.into())).and_then(|frame| {
             frame.buffers.last().expect("`last` is in one").on_submitted_work_done(done);
             Ok((frame.number(), frame.submit()?))
         });

@@ -1,4 +1,4 @@
-//! Decides when to free what has gone unused. A steady graph pays nothing for it.
+//! Decides when to free what has gone unused. A steady graph pays almost nothing for it.
 
 use super::Renderer;
 use crate::util::Sweep;
@@ -8,10 +8,16 @@ const FRAMES_BETWEEN_SWEEPS: u32 = 8;
 /// After this many new bytes, as when a window is being resized, nothing unused is spared.
 const BYTES_BETWEEN_THOROUGH_SWEEPS: u64 = 256 << 20;
 
+/// What passes leave in the caches as they are switched stays there, until this much has been added.
+const OBJECTS_KEPT_FOR_SWITCHES: usize = 512;
+
+/// When the caches were last swept, and whether they need it again.
 #[derive(Default)]
 pub(super) struct Eviction {
     frames_since_sweep: u32,
     allocated_at_thorough_sweep: u64,
+    is_requested: bool,
+    cached_at_last_request: usize,
     /// How many more sweeps of the caches may find something.
     sweeps_owed: u32,
 }
@@ -19,7 +25,7 @@ pub(super) struct Eviction {
 impl Eviction {
     /// Something cached may have fallen out of use. Frames in flight may hold it for a while yet.
     pub fn request(&mut self) {
-        self.sweeps_owed = 2;
+        (self.is_requested, self.sweeps_owed) = (true, 2);
     }
 }
 
@@ -28,10 +34,27 @@ impl Renderer {
     pub(super) fn leave_old_heaps(&mut self, generation: u64) {
         let now = self.store.transients.generation;
         if now != generation {
-            self.graphs
-                .values_mut()
-                .flat_map(|state| state.states_mut())
-                .for_each(|compiled| compiled.leave_heaps_before(now));
+            self.instances.values_mut().for_each(|state| state.program.leave_heaps_before(now));
+            self.eviction.request();
+        }
+    }
+
+    /// Drops the instances that `are_idle` and have changes to catch up on, since they may hold what has
+    /// been despawned. Then forgets the changes that all the others have seen.
+    pub(super) fn drop_stale_instances(&mut self, are_idle: impl Fn(u64) -> bool) {
+        let (log, known) = (&mut self.scene.log, self.instances.len());
+        self.instances.retain(|_, state| {
+            if !are_idle(state.last_frame) {
+                return true;
+            }
+            let unseen = log.since(std::mem::replace(&mut state.seen, log.end()));
+            !unseen.iter().any(|change| state.lowering.minds(change))
+        });
+        log.forget_before(
+            self.instances.values().map(|state| state.seen).min().unwrap_or(log.end()),
+        );
+        if self.instances.len() < known {
+            self.eviction.request();
         }
     }
 
@@ -50,18 +73,29 @@ impl Renderer {
         if sweep == Sweep::Thorough {
             eviction.allocated_at_thorough_sweep = allocated;
         }
-        if eviction.sweeps_owed > 0 {
-            eviction.sweeps_owed -= 1;
-            self.graphs.values_mut().for_each(|state| state.drop_if_stale(&self.scene));
-            let unsettled = self.caches.sweep(sweep) | self.imports.sweep(sweep);
+        if self.caches.len() > eviction.cached_at_last_request + OBJECTS_KEPT_FOR_SWITCHES {
+            eviction.request();
+        }
+        // A host may record each of its instances in turn.
+        let (frames, patience) = (self.frames, 2 * self.instances.len() as u64 + 4);
+        self.drop_stale_instances(|last_frame| frames > last_frame + patience);
+
+        if std::mem::take(&mut self.eviction.is_requested) {
+            self.caches.age();
+            self.eviction.cached_at_last_request = self.caches.len();
+        }
+        let has_changed = self.eviction.sweeps_owed > 0;
+        let mut unsettled =
+            self.caches.sweep(sweep, has_changed) | self.imports.sweep(sweep, has_changed);
+        if has_changed {
+            self.eviction.sweeps_owed -= 1;
             let generation = self.store.transients.generation;
-            let states = self.graphs.values_mut().flat_map(|state| state.states_mut());
-            if self.store.transients.sweep(sweep, states.map(|it| &it.plan.memory.blocks[..]))
-                || unsettled
-            {
-                eviction.request();
-            }
+            let plans = self.instances.values().map(|state| state.lowering.out.plan.blocks());
+            unsettled |= self.store.transients.sweep(sweep, plans);
             self.leave_old_heaps(generation);
+        }
+        if unsettled {
+            self.eviction.sweeps_owed = 2;
         }
         self.compiler.sweep();
         self.store.sweep(sweep);

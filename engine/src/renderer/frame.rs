@@ -1,11 +1,10 @@
 //! A recorded frame, and what changes once it is submitted.
 
-use super::Renderer;
+use super::{Instance, Renderer};
 use crate::gpu::{Staged, guarded};
 use crate::inspect::Subject;
 use crate::scene::Runs;
 use crate::{Outline, Report, Result};
-use bevy_ecs::entity::Entity;
 use wgpu::CommandBuffer;
 
 /// A frame that is recorded and ready to submit.
@@ -16,7 +15,7 @@ use wgpu::CommandBuffer;
 pub struct Frame<'a> {
     pub(super) renderer: &'a mut Renderer,
     pub(super) buffers: Vec<CommandBuffer>,
-    pub(super) graph: Option<Entity>,
+    pub(super) instance: Option<Instance>,
     pub(super) staged: Staged,
 }
 
@@ -28,17 +27,18 @@ impl Frame<'_> {
 
     /// What will run and what is held back.
     pub fn report(&self) -> Report {
-        let compiled = self.renderer.compiled(self.graph);
-        compiled.map(|compiled| compiled.report.clone()).unwrap_or_default()
+        self.renderer.state(self.instance).map(|state| state.report.clone()).unwrap_or_default()
     }
 
     /// The plan, by name, for people to read.
     pub fn outline(&self) -> Outline {
-        let (renderer, graph) = (&*self.renderer, self.graph);
-        let Some((graph, compiled)) = graph.zip(renderer.compiled(graph)) else {
+        let renderer = &*self.renderer;
+        let Some((Instance { graph, .. }, state)) =
+            self.instance.zip(renderer.state(self.instance))
+        else {
             return Outline::empty();
         };
-        let table = compiled.program.timed.as_ref().map(|timed| &timed.table);
+        let table = state.program.timed.as_ref().map(|timed| &timed.table);
         let subject = Subject {
             graph,
             device: format!(
@@ -47,8 +47,7 @@ impl Frame<'_> {
                 renderer.executor()
             ),
             scene: &renderer.scene,
-            lowered: &compiled.lowered,
-            plan: &compiled.plan,
+            lowered: state.lowering.snapshot(),
             times: renderer.gpu_times(graph).filter(|times| Some(&times.table) == table),
         };
         subject.outline()
@@ -74,39 +73,40 @@ impl Frame<'_> {
     ) -> Result<Report> {
         puffin::profile_function!();
         let report = self.report();
-        let Frame { renderer, buffers, graph, staged } = self;
+        let Frame { renderer, buffers, instance, staged } = self;
         let all: Vec<_> = before.into_iter().chain(buffers).chain(after).collect();
         let submitted = guarded(&renderer.gpu.device, || renderer.queue.submit(all));
         let submission =
             renderer.check_device_lost(submitted).inspect_err(|_| renderer.drop_refused())?;
         renderer.in_flight.push_back(submission);
-        renderer.commit(graph, staged);
+        renderer.commit(instance, staged);
         Ok(report)
     }
 }
 
 impl Renderer {
-    fn commit(&mut self, graph: Option<Entity>, staged: Staged) {
+    fn commit(&mut self, instance: Option<Instance>, staged: Staged) {
         puffin::profile_function!();
         self.store.commit(staged, &self.queue);
         self.frames += 1;
-        let Some(compiled) = graph.and_then(|graph| self.graphs.get(&graph)?.compiled.as_ref())
-        else {
+        let Some(state) = instance.and_then(|instance| self.instances.get(&instance)) else {
             return;
         };
-        for &resource in compiled.written_history.iter().filter(|&&it| compiled.advances(it)) {
-            self.store.advance_history(resource);
-        }
-        // Plans made before a resource's first swap hold on to one of its objects.
-        for resource in self.store.trade(&compiled.lowered.moves) {
+        state
+            .lowering
+            .advancing_history()
+            .for_each(|resource| self.store.advance_history(resource));
+        // Checks made before a resource's first swap hold on to one of its objects.
+        for resource in self.store.trade(state.lowering.moves()) {
             self.scene.touch(resource);
         }
-        for &entity in &compiled.once {
+        for &entity in &state.once {
+            self.scene.switch(entity, Runs::NoMore, |node| &mut node.runs);
             self.scene.touch(entity);
-            if let Some(node) = self.scene.get_mut(entity) {
-                node.runs = Runs::NoMore;
-                self.store.release(entity, &node.definition);
-            }
+            self.scene
+                .get(entity)
+                .into_iter()
+                .for_each(|node| self.store.release(entity, &node.definition));
         }
     }
 }

@@ -4,12 +4,10 @@ use super::{Frame, Renderer};
 use crate::components::{Definition, Lifetime};
 use crate::error::fault;
 use crate::gpu::{Encoder, GpuBuffer, GpuTexture, Object, Place, Staged, guarded};
-use crate::ir::Source;
 use crate::scene::{ResourceDesc, Watcher};
 use crate::util::{Cache, Sweep};
 use crate::{Error, ErrorKind, Result};
 use bevy_ecs::entity::{Entity, EntityHashSet};
-use heddle_graph::{Effect, Lane};
 
 /// A buffer or texture that the host and Heddle both hold: an import, or an export.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,20 +82,22 @@ impl ImportCache {
         Object::Texture(self.textures.get_or(key, |_| GpuTexture::imported(texture, viewport)))
     }
 
-    pub fn sweep(&mut self, sweep: Sweep) -> bool {
-        self.buffers.sweep(sweep) | self.textures.sweep(sweep)
+    pub fn sweep(&mut self, sweep: Sweep, has_changed: bool) -> bool {
+        self.buffers.age();
+        self.textures.age();
+        self.buffers.sweep(sweep, has_changed) | self.textures.sweep(sweep, has_changed)
     }
 }
 
 impl Frame<'_> {
     /// The imports that the frame reads or writes. Passes that are culled or held back don't count.
     pub fn imports_used(&self) -> EntityHashSet {
-        self.imports_where(|_| true)
+        self.renderer.state(self.instance).map(|it| it.lowering.imports(false)).unwrap_or_default()
     }
 
     /// Those of them that it may write.
     pub fn imports_written(&self) -> EntityHashSet {
-        self.imports_where(|effect| effect != Effect::Read)
+        self.renderer.state(self.instance).map(|it| it.lowering.imports(true)).unwrap_or_default()
     }
 
     /// The object of an export that the graph uses, as this frame will leave it. Unlike
@@ -107,29 +107,11 @@ impl Frame<'_> {
     /// If the entity is not such an export.
     pub fn export(&self, resource: Entity) -> Result<HostObject> {
         let renderer = &*self.renderer;
-        let is_used = self.graph.is_some_and(|graph| renderer.uses(graph, resource));
+        let is_used = self.instance.is_some_and(|instance| renderer.uses(instance, resource));
         renderer.store.export(resource).filter(|_| is_used).map(HostObject::of).ok_or_else(|| {
             let label = renderer.scene.label(resource);
             fault!(WrongEntity, "{label} is not an export that this frame's graph uses")
         })
-    }
-
-    fn imports_where(&self, counts: impl Fn(Effect) -> bool) -> EntityHashSet {
-        let mut found = EntityHashSet::new();
-        let Some(compiled) = self.renderer.compiled(self.graph) else { return found };
-        let (plan, lowered) = (&compiled.plan, &compiled.lowered);
-        let tracked = plan.waves.iter().filter(|wave| wave.lane == Lane::Tracked);
-        let ops =
-            tracked.flat_map(|wave| plan.passes(wave)).map(|step| &lowered.steps[step.index()].op);
-        for op in ops.filter(|op| !op.does_nothing()) {
-            op.each_access(&lowered.inputs, |region, _, effect| {
-                let resource = &lowered.resources[region.resource.index()];
-                if matches!(resource.source, Source::Import) && counts(effect) {
-                    found.insert(resource.entity);
-                }
-            });
-        }
-        found
     }
 }
 

@@ -2,24 +2,20 @@
 
 mod apply;
 mod buffer_types;
-mod compiled;
 mod conveying;
 mod eviction;
-mod fallback;
 mod frame;
-mod graph_state;
 mod imports;
+mod instance;
 mod options;
 mod recovery;
-mod report;
 mod results;
-#[cfg(all(test, vulkan))]
-mod sabotage;
 mod timing;
 mod transfers;
 
 pub use frame::Frame;
 pub use imports::HostObject;
+pub use instance::Instance;
 pub use options::Options;
 
 use crate::components::Definition;
@@ -31,8 +27,8 @@ use crate::util::ThreadPool;
 use crate::{Counters, Events, Executor, GpuTiming, Result};
 use crate::{gpu::Encoder, pipelines::Compiler};
 use bevy_ecs::entity::{Entity, EntityHashMap};
-use compiled::{Compiled, Workshop};
-use graph_state::GraphState;
+use instance::{InstanceState, Parts};
+use rustc_hash::FxHashMap;
 use std::{collections::VecDeque, sync::Arc};
 
 /// Plans and records graphs on a wgpu device. It can live on another thread than its world.
@@ -57,8 +53,9 @@ use std::{collections::VecDeque, sync::Arc};
 pub struct Renderer {
     options: Options,
     scene: Scene,
-    graphs: EntityHashMap<GraphState>,
-    graphs_seen: usize,
+    instances: FxHashMap<Instance, InstanceState>,
+    /// By graph.
+    times: EntityHashMap<timing::Newest>,
     caches: crate::program::Caches,
     imports: imports::ImportCache,
     eviction: eviction::Eviction,
@@ -67,7 +64,7 @@ pub struct Renderer {
     events: EventSender,
     inbox: crate::store::Inbox,
     frames: u64,
-    plans: u64,
+    totals: instance::Totals,
     compiler: Compiler,
     store: Store,
     gpu: Arc<Gpu>,
@@ -103,12 +100,12 @@ impl Renderer {
             compiler: Compiler::new(&gpu, options.shader_cache.clone(), compiling_threads),
             gpu,
             frames: 0,
-            plans: 0,
+            totals: Default::default(),
             queue: queue.clone(),
             workers: ThreadPool::new("heddle worker", options.threads - 1),
             scene: Scene::default(),
-            graphs: EntityHashMap::default(),
-            graphs_seen: 0,
+            instances: FxHashMap::default(),
+            times: EntityHashMap::default(),
             caches: Default::default(),
             imports: Default::default(),
             eviction: Default::default(),
@@ -121,13 +118,20 @@ impl Renderer {
     /// Records a frame of a graph, with an object for each [`Import`](crate::Import) that it uses.
     /// If [`Options::frames_in_flight`] are unfinished, it first waits for the oldest.
     ///
-    /// It doesn't wait for shaders. Passes that need one are held back, and the frame's report lists them.
+    /// To run one graph for several cameras, give an [`Instance`] in place of the graph.
+    ///
+    /// It doesn't wait for shaders. A pass that needs one is held back, or runs as it was before it was
+    /// edited, and the frame's report lists it.
     ///
     /// # Errors
     /// Only for what stops the whole frame, such as a [backlog of events](Options::event_backlog).
     /// A fault in a pass is in the frame's report instead.
-    pub fn record(&mut self, graph: Entity, imports: &[(Entity, HostObject)]) -> Result<Frame<'_>> {
-        self.record_frame(graph, imports, false)
+    pub fn record(
+        &mut self,
+        graph: impl Into<Instance>,
+        imports: &[(Entity, HostObject)],
+    ) -> Result<Frame<'_>> {
+        self.record_frame(graph.into(), imports, false)
     }
 
     /// Like [`record`](Self::record), but first waits for every shader that is compiling or reloading.
@@ -136,10 +140,10 @@ impl Renderer {
     /// As for `record`.
     pub fn record_when_ready(
         &mut self,
-        graph: Entity,
+        graph: impl Into<Instance>,
         imports: &[(Entity, HostObject)],
     ) -> Result<Frame<'_>> {
-        self.record_frame(graph, imports, true)
+        self.record_frame(graph.into(), imports, true)
     }
 
     /// Whether a frame of this graph would have no pass waiting for a shader. Asking starts whatever
@@ -147,33 +151,45 @@ impl Renderer {
     ///
     /// # Errors
     /// As for [`record`](Self::record).
-    pub fn is_ready(&mut self, graph: Entity, imports: &[(Entity, HostObject)]) -> Result<bool> {
-        self.refresh(graph, imports, false)?;
-        Ok(self.compiled(Some(graph)).is_some_and(|compiled| compiled.report.is_ready()))
+    pub fn is_ready(
+        &mut self,
+        graph: impl Into<Instance>,
+        imports: &[(Entity, HostObject)],
+    ) -> Result<bool> {
+        let instance = graph.into();
+        self.refresh(instance, imports, false)?;
+        Ok(self.state(Some(instance)).is_some_and(|state| state.report.is_ready()))
+    }
+
+    /// Frees all that is kept for a camera that has gone: its plans, and its own copies of resources.
+    pub fn forget_camera(&mut self, camera: u64) {
+        self.instances.retain(|instance, _| instance.camera != Some(camera));
+        self.store.forget_camera(camera);
+        self.eviction.request();
     }
 
     fn record_frame(
         &mut self,
-        graph: Entity,
+        instance: Instance,
         imports: &[(Entity, HostObject)],
         waits: bool,
     ) -> Result<Frame<'_>> {
         puffin::profile_scope!("record");
         self.make_room()?;
-        self.refresh(graph, imports, waits)?;
-        self.encode(Some(graph))
+        self.refresh(instance, imports, waits)?;
+        self.encode(Some(instance))
     }
 
     fn refresh(
         &mut self,
-        graph: Entity,
+        instance @ Instance { graph, camera }: Instance,
         imports: &[(Entity, HostObject)],
         waits: bool,
     ) -> Result<()> {
         puffin::profile_function!();
         self.gpu.loss.check()?;
         // A host with several graphs may take events only once in all of their frames.
-        let patience = (self.options.frames_in_flight + self.graphs.len()) as u64;
+        let patience = (self.options.frames_in_flight + self.instances.len()) as u64;
         self.events.begin_frame(self.frames(), self.options.event_backlog, patience)?;
         let node = self.scene.watch(graph, Watcher::NOBODY)?;
         if !matches!(node.definition, Definition::Graph(_)) {
@@ -182,30 +198,35 @@ impl Renderer {
         let imports = &self.adopt(imports)?;
         self.take_streamed(false);
         let generation = self.store.transients.generation;
-        let state = self.graphs.entry(graph).or_insert_with(|| {
-            self.graphs_seen += 1;
-            GraphState::new(Watcher::nth(self.graphs_seen))
-        });
-
-        let Renderer { scene, gpu, compiler, store, caches, workers, options, plans, .. } = self;
-        let mut shop = Workshop {
+        let Renderer { scene, gpu, compiler, store, caches, workers, options, totals, .. } = self;
+        let mut parts = Parts {
             scene,
             gpu,
             compiler,
-            plans,
+            totals,
             store,
             caches,
             workers,
             options,
             imports,
+            camera,
             waits,
         };
-        let changed = state.refresh(graph, &mut shop);
-        if changed != Ok(false) {
+        let state =
+            self.instances.entry(instance).or_insert_with(|| InstanceState::new(graph, &parts));
+        state.last_frame = self.frames;
+        let has_changed = match state.lower(&mut parts) {
+            Ok(has_edits) => state.plan(&mut parts).map(|is_new| is_new || has_edits),
+            Err(error) => {
+                self.instances.remove(&instance);
+                Err(error)
+            }
+        };
+        if has_changed != Ok(false) {
             self.eviction.request();
         }
         self.leave_old_heaps(generation);
-        self.check_device_lost(changed.map(drop))
+        self.check_device_lost(has_changed.map(drop))
     }
 
     /// Records a frame of only the queued and streamed [writes](Self::write) and [reads](Self::read).
@@ -249,7 +270,9 @@ impl Renderer {
     pub fn counters(&self) -> Counters {
         Counters {
             frames: self.frames,
-            plans: self.plans,
+            passes_checked: self.totals.passes_checked,
+            steps_planned: self.totals.steps_planned,
+            plans: self.totals.plans,
             cached_objects: (self.caches.len() + self.imports.len()) as u64,
             transient_bytes: self.store.transients.bytes(),
             ..self.gpu.counters()
@@ -272,13 +295,19 @@ impl Renderer {
     }
 
     /// Whether the graph's passes named this resource when it was last recorded.
-    pub(crate) fn uses(&self, graph: Entity, resource: Entity) -> bool {
-        let compiled = self.compiled(Some(graph));
-        compiled.is_some_and(|it| it.lowered.resources.iter().any(|it| it.entity == resource))
+    pub(crate) fn uses(&self, graph: impl Into<Instance>, resource: Entity) -> bool {
+        self.state(Some(graph.into()))
+            .is_some_and(|state| state.lowering.out.resources.has(resource))
     }
 
-    fn compiled(&self, graph: Option<Entity>) -> Option<&Compiled> {
-        self.graphs.get(&graph?)?.compiled.as_ref()
+    /// Has a graph's next frame planned in full.
+    pub(crate) fn forget_repairs(&mut self, graph: Entity) {
+        let state = self.instances.get_mut(&graph.into());
+        state.into_iter().for_each(|state| state.lowering.out.plan.forget_repairs());
+    }
+
+    fn state(&self, instance: Option<Instance>) -> Option<&InstanceState> {
+        self.instances.get(&instance?)
     }
 
     fn make_room(&mut self) -> Result<()> {
@@ -302,22 +331,22 @@ impl Renderer {
         self.check_device_lost(crate::gpu::poll(self.device(), how))
     }
 
-    fn encode(&mut self, graph: Option<Entity>) -> Result<Frame<'_>> {
+    fn encode(&mut self, instance: Option<Instance>) -> Result<Frame<'_>> {
         self.initialize_exports()?;
-        let encoded = self.command_buffers(graph);
+        let encoded = self.command_buffers(instance);
         let (buffers, staged) = self.check_device_lost(encoded)?;
-        Ok(Frame { renderer: self, buffers, graph, staged })
+        Ok(Frame { renderer: self, buffers, instance, staged })
     }
 
     fn command_buffers(
         &mut self,
-        graph: Option<Entity>,
+        instance: Option<Instance>,
     ) -> Result<(Vec<wgpu::CommandBuffer>, Staged)> {
-        let compiled = graph.and_then(|graph| self.graphs.get(&graph)?.compiled.as_ref());
+        let state = instance.and_then(|instance| self.instances.get(&instance));
         let mut staged = Staged::default();
-        let mut last = match compiled {
-            Some(compiled) => results::stage(
-                compiled,
+        let mut last = match state {
+            Some(state) => results::stage(
+                state,
                 &self.scene,
                 &mut self.store,
                 &mut staged,
@@ -326,9 +355,9 @@ impl Renderer {
             )?,
             None => Vec::new(),
         };
-        let runs = compiled.map(|compiled| compiled.program.runs.clone()).unwrap_or_default();
-        if let Some(graph) = graph.filter(|_| self.options.gpu_timing != GpuTiming::Off) {
-            self.stage_times(graph, &mut staged, &mut last)?;
+        let runs = state.map(|state| state.program.runs.clone()).unwrap_or_default();
+        if let Some(instance) = instance.filter(|_| self.options.gpu_timing != GpuTiming::Off) {
+            self.stage_times(instance, &mut staged, &mut last)?;
         }
         let first = self.store.stage(&self.queue, &mut staged, &mut last)?;
         let (gpu, workers, replay) = (&self.gpu, &self.workers, self.options.replay);

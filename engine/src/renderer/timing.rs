@@ -1,6 +1,6 @@
 //! Fetches a timed frame's timestamps, and turns them into times.
 
-use super::Renderer;
+use super::{Instance, Renderer};
 use crate::gpu::{
     Command, Destination, Layout, Place, STAMP_BYTES, STAMPS_PER_PAGE, Slice, Staged,
 };
@@ -32,7 +32,7 @@ impl Renderer {
     /// puffin if its scopes are on. A change forgets the times so far, and records each graph anew.
     pub fn set_gpu_timing(&mut self, timing: GpuTiming) {
         if std::mem::replace(&mut self.options.gpu_timing, timing) != timing {
-            self.graphs.values_mut().for_each(|state| state.times = Newest::default());
+            self.times.clear();
             self.caches.stamp_pages = Default::default();
         }
     }
@@ -40,24 +40,24 @@ impl Renderer {
     /// The times of the graph's newest frame that has finished. They arrive when the device is
     /// polled, as [events](Self::events) do. There are none without timing, or without timestamps.
     pub fn gpu_times(&self, graph: Entity) -> Option<GpuTimes> {
-        lock(&self.graphs.get(&graph)?.times).clone()
+        lock(self.times.get(&graph)?).clone()
     }
 
     /// Adds the commands that fetch the graph's timestamps, if it has any, to the frame's `last`.
     pub(super) fn stage_times(
         &mut self,
-        graph: Entity,
+        instance @ Instance { graph, .. }: Instance,
         staged: &mut Staged,
         last: &mut Vec<Command>,
     ) -> Result<()> {
-        let Some(state) = self.graphs.get(&graph) else { return Ok(()) };
-        let Some(timed) = state.compiled.as_ref().and_then(|it| it.program.timed.as_ref()) else {
+        let Some(timed) = self.instances.get(&instance).and_then(|it| it.program.timed.as_ref())
+        else {
             return Ok(());
         };
         puffin::profile_function!();
         if timed.table.waves.is_empty() {
             // Nothing will arrive to replace the times of the passes that used to run.
-            self.graphs.entry(graph).and_modify(|state| state.times = Newest::default());
+            self.times.remove(&graph);
             return Ok(());
         }
         let (gpu, lanes) = (&self.gpu, [Lane::Raw, Lane::Tracked]);
@@ -67,7 +67,7 @@ impl Renderer {
             table: timed.table.clone(),
             periods: lanes.map(|lane| gpu.timestamp_period(lane, &self.queue)),
             ticks: lanes.map(|lane| vec![None; timed.pages(lane).count()]),
-            newest: state.times.clone(),
+            newest: self.times.entry(graph).or_default().clone(),
         };
         let arrivals = Arc::new(Mutex::new(arrivals));
         last.extend(timed.resolves(Lane::Tracked));

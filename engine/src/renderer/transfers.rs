@@ -113,7 +113,7 @@ impl Renderer {
         if let Place::Texture(texels) = &mut place {
             texels.window = portion.window.map(Box::new);
         }
-        self.store.stageable(&Layout::of(&place))?;
+        Layout::of(&place).stageable(&self.gpu.caps)?;
         Ok(Some(place))
     }
 }

@@ -11,7 +11,11 @@ use heddle_graph::regions::Stats;
 pub struct Counters {
     /// Frames submitted, on earlier devices too.
     pub frames: u64,
-    /// Plans made.
+    /// Passes checked. An edit checks the passes that it changes, and those that name what it changes.
+    pub passes_checked: u64,
+    /// Steps that were given a wave, by a repair or by a full plan. Most passes are one step.
+    pub steps_planned: u64,
+    /// Full plans made. Most edits only repair the plan.
     pub plans: u64,
     /// Pipelines compiled.
     pub pipelines: u64,

@@ -12,7 +12,9 @@ pub struct Report {
     pub faults: Arc<[Error]>,
     /// The passes that need a shader that is compiling, or something that is [`Loading`](crate::Loading).
     pub waiting: Arc<[Entity]>,
-    /// The passes that don't run: those that wait or are at fault, and those that rest on a pass that
+    /// The passes that wait, and meanwhile run as they were before they were edited.
+    pub outdated: Arc<[Entity]>,
+    /// The passes that don't run: those that are at fault, the others that wait, and those that rest on a pass that
     /// doesn't run.
     pub held_back: Arc<[Entity]>,
     /// The graph's passes and draws, whether they run or not, once for each round. Run-once passes

@@ -1,7 +1,7 @@
 //! How long a frame's waves and passes took on the GPU.
 
 use bevy_ecs::entity::{Entity, EntityHashMap};
-use heddle_graph::StepId;
+use heddle_graph::StepHandle;
 use std::{ops::Range, sync::Arc, time::Duration};
 
 /// What a renderer times on the GPU. See [`Renderer::set_gpu_timing`](crate::Renderer::set_gpu_timing).
@@ -46,7 +46,7 @@ pub(crate) struct TimedWave {
 #[derive(Debug, PartialEq)]
 pub(crate) struct TimedStep {
     pub stamps: Option<Stamps>,
-    pub step: StepId,
+    pub step: StepHandle,
     pub pass: Entity,
     pub name: String,
 }

@@ -1,4 +1,4 @@
-//! The form that a `Buffer` or `Texture` asks for, with relative sizes worked out.
+//! The description that a `Buffer` or `Texture` asks for, with relative sizes worked out.
 
 use super::{ResourceDesc, Subrange};
 use crate::Result;
@@ -13,7 +13,7 @@ use std::cell::RefCell;
 use wgpu::{TextureDimension, TextureFormatFeatureFlags, TextureUsages};
 
 impl ResourceDesc {
-    /// The form and lifetime of a `Buffer` or `Texture` entity.
+    /// The description and lifetime of a `Buffer` or `Texture` entity.
     pub fn declared(
         node: &Node,
         scene: &Scene,
@@ -56,7 +56,7 @@ impl ResourceDesc {
 /// Follows relative sizes down to what they rest on.
 struct Sizer<'a> {
     scene: &'a Scene,
-    watcher: Watcher,
+    watcher: Watcher<'a>,
     caps: &'a Capabilities,
     /// The bases met so far. A size can rest on two others, so a base may be met 2⁶⁴ times.
     known: RefCell<EntityHashMap<ResourceDesc>>,
@@ -71,20 +71,26 @@ impl Sizer<'_> {
             )),
             Definition::Buffer(buffer) => self.buffer(buffer, depth),
             Definition::Texture(texture) => self.texture(node, texture, depth),
-            Definition::Import(_) => self.scene.supplied_desc(node.entity).ok_or_else(|| {
-                fault!(Import, "a size rests on the import {node}, which has never been supplied")
+            Definition::Import(_) => {
+                self.watcher.note_import(node.entity);
+                self.scene.last_supplied(node.entity).ok_or_else(|| {
+                    fault!(
+                        Import,
+                        "a size rests on the import {node}, which has never been supplied"
+                    )
                     .help("pass its buffer or texture to `record`")
-            }),
+                })
+            }
             Definition::View(view) => self.view(*view, depth),
             _ => Err(node.is_not("a buffer, a texture, an import or a view")),
         }
     }
 
-    /// The form that the viewed part would have as a resource of its own.
+    /// The description that the viewed part would have as a resource of its own.
     fn view(&self, view: View, depth: usize) -> Result<ResourceDesc> {
         let located = self.scene.locate(view, self.watcher)?;
         let mut desc =
-            self.desc(self.scene.watch_base(located.node.entity, self.watcher)?, depth + 1)?;
+            self.desc(self.scene.watch(located.node.entity, self.watcher)?, depth + 1)?;
         match (desc.subrange(&located)?, &mut desc) {
             (Subrange::Bytes(range), ResourceDesc::Buffer { bytes, .. }) => {
                 *bytes = range.end - range.start
@@ -103,7 +109,7 @@ impl Sizer<'_> {
     }
 
     fn base(&self, relative: Relative, depth: usize) -> Result<ResourceDesc> {
-        let base = self.scene.watch_base(relative.base, self.watcher)?;
+        let base = self.scene.watch(relative.base, self.watcher)?;
         if !relative.scale.is_finite() || relative.scale <= 0.0 {
             return Err(fault!(
                 Size,

@@ -1,15 +1,19 @@
-//! The renderer's copy of the world, which remembers who has looked at what.
+//! The renderer's copy of the world, and a log of its changes.
 
 mod declared;
 mod despawned;
+mod log;
+mod reads;
 mod resource;
 mod sync;
 
+pub(crate) use log::Change;
+pub(crate) use reads::{Reads, Watcher};
 pub(crate) use resource::{ResourceDesc, Subrange};
 pub use sync::{Changes, sync};
 
 use crate::components::MAX_DEPTH;
-use crate::components::{Definition, Part, PassList, View};
+use crate::components::{Definition, ListChange, Part, PassList, View};
 use crate::error::fault;
 use crate::util::EntityMap;
 use crate::{Error, Result};
@@ -17,26 +21,21 @@ use bevy_ecs::entity::{Entity, EntityHashMap};
 use bevy_ecs::name::Name;
 use despawned::DespawnedNames;
 use smallvec::SmallVec;
-use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+/// An entity, with all that Heddle knows of it.
 pub(crate) struct Node {
     pub entity: Entity,
     pub definition: Definition,
     pub name: Option<Name>,
-
     pub passes: PassList,
     pub runs: Runs,
     /// How many times it runs in a frame.
     pub rounds: u32,
     pub is_optional: bool,
-    /// Whether another's size has ever rested on its own.
-    is_base: AtomicBool,
-    /// The bits of the [`Watcher`]s that have looked at it since it last changed.
-    watchers: AtomicU64,
 }
 
+/// In which frames a pass or a group runs.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Runs {
     Always,
@@ -44,53 +43,14 @@ pub(crate) enum Runs {
     NoMore,
 }
 
-/// Identifies a graph to the scene. Graphs may share one, which costs only needless lowering.
-#[derive(Clone, Copy)]
-pub(crate) struct Watcher(u64);
-
-impl Watcher {
-    pub const NOBODY: Watcher = Watcher(0);
-
-    pub fn nth(index: usize) -> Self {
-        Watcher(1 << (index % 64))
-    }
-}
-
+/// The entities that have any of Heddle's components.
+#[derive(Default)]
 pub(crate) struct Scene {
     nodes: EntityMap<Node>,
-    /// Those who looked for an entity that wasn't there.
-    waiting: AtomicU64,
-    /// By watcher.
-    logs: [Log; 64],
-    /// The rounds that aren't 1. They advance no epoch, so that graphs can return to an earlier set.
-    switches: BTreeMap<Entity, u32>,
-    pub switch_changes: u64,
+    pub log: log::Log,
     /// What each import was when it was last supplied.
     supplied: EntityHashMap<ResourceDesc>,
     pub despawned: DespawnedNames,
-}
-
-#[derive(Default)]
-struct Log {
-    /// Counts the changes to what the watcher has looked at.
-    epoch: u64,
-    /// The entities that have changed since the epoch was `since`. Each is watched no longer.
-    changed: Vec<Entity>,
-    since: u64,
-}
-
-impl Default for Scene {
-    fn default() -> Self {
-        Scene {
-            nodes: EntityMap::default(),
-            waiting: AtomicU64::new(0),
-            logs: std::array::from_fn(|_| Log::default()),
-            switches: BTreeMap::new(),
-            switch_changes: 0,
-            supplied: EntityHashMap::default(),
-            despawned: DespawnedNames::default(),
-        }
-    }
 }
 
 /// A view followed down to its resource.
@@ -111,12 +71,10 @@ impl Scene {
         self.nodes.get_mut(entity)
     }
 
-    /// Looks at an entity, so that its next change advances the watcher's epoch.
+    /// Looks at an entity, and tells the watcher so, whether or not it is there.
     pub fn watch(&self, entity: Entity, watcher: Watcher) -> Result<&Node> {
-        let node = self.get(entity);
-        let watchers = node.map_or(&self.waiting, |node| &node.watchers);
-        watchers.store(watchers.load(Relaxed) | watcher.0, Relaxed);
-        node.ok_or_else(|| {
+        watcher.note(entity);
+        self.get(entity).ok_or_else(|| {
             if let Some(name) = self.despawned.get(entity) {
                 return fault!(WrongEntity, "\"{name}\" was despawned, or has lost its component");
             }
@@ -125,20 +83,16 @@ impl Scene {
         })
     }
 
-    /// Like [`watch`](Self::watch), for a resource that another's size rests on.
-    pub fn watch_base(&self, entity: Entity, watcher: Watcher) -> Result<&Node> {
-        self.watch(entity, watcher).inspect(|node| node.is_base.store(true, Relaxed))
+    pub fn len(&self) -> usize {
+        self.nodes.len()
     }
 
-    pub fn supplied_desc(&self, import: Entity) -> Option<ResourceDesc> {
+    pub fn last_supplied(&self, import: Entity) -> Option<ResourceDesc> {
         self.supplied.get(&import).copied()
     }
 
     pub fn supply(&mut self, import: Entity, desc: ResourceDesc) {
-        let is_new = self.supplied.insert(import, desc) != Some(desc);
-        if is_new && self.get(import).is_some_and(|node| node.is_base.load(Relaxed)) {
-            self.touch(import);
-        }
+        self.supplied.insert(import, desc);
     }
 
     /// Makes the run-once passes that have run due again. No graph is told.
@@ -147,21 +101,26 @@ impl Scene {
         spent.for_each(|node| node.runs = Runs::Once);
     }
 
-    pub fn set_rounds(&mut self, entity: Entity, rounds: u32) {
-        let Some(node) = self.get_mut(entity).filter(|node| node.rounds != rounds) else { return };
-        node.rounds = rounds;
-        self.switch_changes += 1;
-        match rounds {
-            1 => self.switches.remove(&entity),
-            _ => self.switches.insert(entity, rounds),
-        };
+    /// Changes one of the things that say how a pass or a group runs.
+    pub fn switch<T: PartialEq>(
+        &mut self,
+        entity: Entity,
+        value: T,
+        field: fn(&mut Node) -> &mut T,
+    ) {
+        if let Some(field) = self.nodes.get_mut(entity).map(field).filter(|old| **old != value) {
+            *field = value;
+            self.log.push(Change::Switched(entity));
+        }
     }
 
-    /// The rounds that aren't 1, among the entities that the watcher has looked at.
-    pub fn switches(&self, watcher: Watcher) -> Vec<(Entity, u32)> {
-        let is_watched = |node: &Node| node.watchers.load(Relaxed) & watcher.0 != 0;
-        let all = self.switches.iter().map(|(&entity, &rounds)| (entity, rounds));
-        all.filter(|&(entity, _)| self.get(entity).is_some_and(is_watched)).collect()
+    pub fn relist(&mut self, parent: Entity, change: ListChange) {
+        let Some(node) = self.nodes.get_mut(parent) else { return };
+        change.edited().for_each(|member| self.log.push(Change::Listed { parent, member }));
+        let is_whole = matches!(change, ListChange::Whole(_));
+        if node.passes.apply(change) && is_whole {
+            self.log.push(Change::Relisted(parent));
+        }
     }
 
     pub fn locate(&self, mut view: View, watcher: Watcher) -> Result<Located<'_>> {
@@ -180,22 +139,9 @@ impl Scene {
         Err(fault!(Limit, "views refer to each other in a cycle, or more than {MAX_DEPTH} deep"))
     }
 
-    pub fn epoch(&self, watcher: Watcher) -> u64 {
-        self.logs[watcher.0.trailing_zeros() as usize].epoch
-    }
-
-    /// Starts the watcher's log afresh. Returns the old one, if it began at this epoch.
-    pub fn take_changes(&mut self, watcher: Watcher, epoch: Option<u64>) -> Option<Vec<Entity>> {
-        let log = &mut self.logs[watcher.0.trailing_zeros() as usize];
-        let (since, changed) =
-            (std::mem::replace(&mut log.since, log.epoch), std::mem::take(&mut log.changed));
-        (epoch == Some(since)).then_some(changed)
-    }
-
+    /// Has whatever read this entity look again.
     pub fn touch(&mut self, entity: Entity) {
-        let watchers =
-            self.get_mut(entity).map_or(0, |node| std::mem::take(node.watchers.get_mut()));
-        self.advance(watchers, entity);
+        self.log.push(Change::Defined(entity));
     }
 
     /// The entity that has this one's index, in any generation.
@@ -204,28 +150,16 @@ impl Scene {
     }
 
     pub fn insert(&mut self, entity: Entity, definition: Definition) {
-        let (name, passes, is_base, watchers) = Default::default();
+        let (name, passes, runs) = (None, PassList::default(), Runs::Always);
         self.nodes.insert(
             entity,
-            Node {
-                entity,
-                definition,
-                name,
-                passes,
-                runs: Runs::Always,
-                rounds: 1,
-                is_optional: false,
-                is_base,
-                watchers,
-            },
+            Node { entity, definition, name, passes, runs, rounds: 1, is_optional: false },
         );
-        let waiting = std::mem::take(self.waiting.get_mut());
-        self.advance(waiting, entity);
+        self.touch(entity);
     }
 
     pub fn remove(&mut self, entity: Entity) {
         self.touch(entity);
-        self.set_rounds(entity, 1);
         if self
             .nodes
             .remove(entity)
@@ -243,15 +177,6 @@ impl Scene {
     pub fn title(&self, entity: Entity) -> String {
         let name = self.get(entity).map(Node::name).filter(|name| !name.is_empty());
         name.map_or_else(|| entity.to_string(), str::to_owned)
-    }
-
-    fn advance(&mut self, mut watchers: u64, entity: Entity) {
-        while watchers != 0 {
-            let log = &mut self.logs[watchers.trailing_zeros() as usize];
-            log.epoch += 1;
-            log.changed.push(entity);
-            watchers &= watchers - 1;
-        }
     }
 }
 

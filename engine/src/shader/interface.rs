@@ -215,10 +215,6 @@ impl Interface {
         self.immediates.as_ref().map_or(0, |layout| layout.bytes.next_multiple_of(4))
     }
 
-    pub fn is_folded(&self) -> bool {
-        self.slots.last().is_some_and(|slot| slot.name == super::fold::GRID)
-    }
-
     pub fn slot(&self, name: &str) -> Option<&Slot> {
         self.slots.iter().find(|slot| slot.is_called(name))
     }

@@ -8,7 +8,7 @@ use naga::{Scalar, ScalarKind, TypeInner};
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct ParamLayout {
-    variable: String,
+    pub variable: String,
     pub bytes: u32,
     fields: Vec<Field>,
     /// For a field that the two stages of a draw keep in different places: each number's offset in

@@ -5,9 +5,10 @@ use super::Store;
 use crate::error::fault;
 use crate::gpu::{GpuBuffer, Slice};
 use crate::shader::{ParamLayout, ParamMap};
-use crate::util::{EntityMap, Shared};
+use crate::util::{EntityMap, Lease, Lessor, Shared};
 use crate::{Params, Result};
 use bevy_ecs::entity::Entity;
+use smallvec::SmallVec;
 use std::{num::NonZero, ops::Range, sync::Arc};
 
 const PAGE_BYTES: usize = 256 << 10;
@@ -45,14 +46,14 @@ impl Slot {
     }
 }
 
+/// A pass's params, and where they are written.
 #[derive(Default)]
 struct Uniforms {
     params: Params,
-    /// The layout that the params are written in, if they are valid in it.
-    layout: Option<Arc<ParamLayout>>,
-    for_params: Option<Slot>,
-    /// Heddle's own: a folded grid, or a request to the guard kernel.
-    for_launch: Option<Slot>,
+    /// The slots that follow them, one for each layout that a check of the pass has asked for.
+    slots: SmallVec<[(Arc<ParamLayout>, Slot, Lease); 1]>,
+    /// Whether a check has rested on their values.
+    is_read_by_check: bool,
 }
 
 pub(super) struct Page {
@@ -67,6 +68,7 @@ pub(crate) struct Arena {
     passes: EntityMap<Uniforms>,
     /// By order.
     free: [Vec<Slot>; 17],
+    lessor: Lessor,
     maps: Maps,
 }
 
@@ -99,21 +101,23 @@ impl Arena {
         Some(&self.passes.get(pass)?.params)
     }
 
-    /// Writes new values in place. Returns false if only lowering the pass again can deal with them.
+    /// Writes new values in place. Returns false if only checking the pass again can deal with them.
     pub fn update(&mut self, pass: Entity, params: Option<Params>) -> bool {
         if params.is_none() && self.passes.get(pass).is_none() {
             return true;
         }
         let uniforms = self.passes.get_or_default(pass);
         let old = std::mem::replace(&mut uniforms.params, params.unwrap_or_default());
-        let (Some(slot), Some(layout)) = (uniforms.for_params, &uniforms.layout) else {
-            return old == uniforms.params;
-        };
-        let bytes = self.pages[slot.page()].dirty(slot, layout.bytes);
-        if self.maps.write(layout, &uniforms.params, bytes).is_err() {
-            uniforms.layout = None;
-        }
-        uniforms.layout.is_some()
+        let mut is_written = !uniforms.slots.is_empty() && !uniforms.is_read_by_check;
+        uniforms.slots.retain(|&mut (ref layout, slot, _)| {
+            let bytes = self.pages[slot.page()].dirty(slot, layout.bytes);
+            let fits = self.maps.write(layout, &uniforms.params, bytes).is_ok();
+            is_written &= fits;
+            fits
+        });
+        let is_dealt_with = is_written || old == uniforms.params;
+        uniforms.is_read_by_check &= is_dealt_with;
+        is_dealt_with
     }
 
     pub fn inherit_params(&mut self, old: &Arena) {
@@ -122,17 +126,22 @@ impl Arena {
         }
     }
 
-    /// The pass's shader takes no params now, so new ones can't be written in place.
-    pub fn forget_layout(&mut self, pass: Entity) {
-        if let Some(uniforms) = self.passes.get_mut(pass) {
-            uniforms.layout = None;
-        }
+    /// New params must have the pass checked again.
+    pub fn note_read_by_check(&mut self, pass: Entity) {
+        self.passes.get_mut(pass).into_iter().for_each(|it| it.is_read_by_check = true);
+    }
+
+    /// Leaves the pass's slots as they are, for as long as its old version needs them.
+    pub fn freeze(&mut self, pass: Entity) {
+        self.passes.get_mut(pass).into_iter().for_each(|it| it.slots.clear());
     }
 
     pub fn remove(&mut self, pass: Entity) {
-        let slots =
-            self.passes.remove(pass).into_iter().flat_map(|it| [it.for_params, it.for_launch]);
-        slots.flatten().for_each(|slot| self.free[slot.order()].push(slot));
+        self.passes.remove(pass);
+    }
+
+    fn slice(&self, slot: Slot, bytes: u32) -> Slice {
+        Slice::new(&self.pages[slot.page()].buffer, slot.offset() as u64, bytes.into())
     }
 }
 
@@ -147,54 +156,41 @@ impl Page {
 
 impl Store {
     /// The uniform that holds a pass's parameters.
-    pub fn params(&mut self, pass: Entity, layout: &Arc<ParamLayout>) -> Result<Slice> {
+    pub fn params(&mut self, pass: Entity, layout: &Arc<ParamLayout>) -> Result<(Slice, Lease)> {
         layout.check_size(self.gpu.caps.limits.max_uniform_buffer_binding_size)?;
-        let slot = self.slot(pass, layout.bytes, |uniforms| &mut uniforms.for_params)?;
+        let slots = &mut self.arena.passes.get_or_default(pass).slots;
+        if let Some((_, slot, lease)) = slots.iter().find(|it| Arc::ptr_eq(&it.0, layout)).cloned()
+        {
+            return Ok((self.arena.slice(slot, layout.bytes), lease));
+        }
+        slots.retain(|(.., lease)| !lease.is_only_holder());
+        let (slot, lease) = self.slot(layout.bytes)?;
         let (page, uniforms) =
             (&mut self.arena.pages[slot.page()], self.arena.passes.get_or_default(pass));
-        if uniforms.layout.as_ref().is_none_or(|known| !Arc::ptr_eq(known, layout)) {
-            uniforms.layout = None;
-            self.arena.maps.write(layout, &uniforms.params, page.dirty(slot, layout.bytes))?;
-            uniforms.layout = Some(layout.clone());
-        }
-        Ok(Slice::new(&page.buffer, slot.offset() as u64, layout.bytes.into()))
+        self.arena.maps.write(layout, &uniforms.params, page.dirty(slot, layout.bytes))?;
+        uniforms.slots.push((layout.clone(), slot, lease.clone()));
+        Ok((self.arena.slice(slot, layout.bytes), lease))
     }
 
-    /// A uniform that holds these words for a pass.
-    pub fn launch_words(&mut self, pass: Entity, words: [u32; 4]) -> Result<Slice> {
-        let slot = self.slot(pass, 16, |uniforms| &mut uniforms.for_launch)?;
-        let page = &mut self.arena.pages[slot.page()];
-        let bytes: &[u8] = bytemuck::cast_slice(&words);
-        if !page.shadow[slot.offset()..].starts_with(bytes) {
-            page.dirty(slot, 16).copy_from_slice(bytes);
-        }
-        Ok(Slice::new(&page.buffer, slot.offset() as u64, 16))
+    /// A uniform that holds some words of Heddle's own: a folded grid, or a request to a guard.
+    pub fn words(&mut self, words: [u32; 4]) -> Result<(Slice, Lease)> {
+        let (slot, lease) = self.slot(16)?;
+        self.arena.pages[slot.page()].dirty(slot, 16).copy_from_slice(bytemuck::cast_slice(&words));
+        Ok((self.arena.slice(slot, 16), lease))
     }
 
-    fn slot(
-        &mut self,
-        pass: Entity,
-        bytes: u32,
-        which: fn(&mut Uniforms) -> &mut Option<Slot>,
-    ) -> Result<Slot> {
-        let order = bytes
-            .max(self.gpu.caps.limits.min_uniform_buffer_offset_alignment)
-            .next_power_of_two()
-            .max(Slot::UNIT as u32)
-            .ilog2() as usize;
-        if let Some(slot) =
-            which(self.arena.passes.get_or_default(pass)).filter(|slot| slot.order() == order)
-        {
-            return Ok(slot);
+    fn slot(&mut self, bytes: u32) -> Result<(Slot, Lease)> {
+        let alignment = self.gpu.caps.limits.min_uniform_buffer_offset_alignment;
+        let order =
+            bytes.max(alignment).next_power_of_two().max(Slot::UNIT as u32).ilog2() as usize;
+        while let Some(slot) = self.arena.lessor.take_returned().and_then(NonZero::new).map(Slot) {
+            self.arena.free[slot.order()].push(slot);
         }
         let slot = match self.arena.free[order].pop() {
             Some(slot) => slot,
             None => self.extend_arena(order)?,
         };
-        if let Some(old) = which(self.arena.passes.get_or_default(pass)).replace(slot) {
-            self.arena.free[old.order()].push(old);
-        }
-        Ok(slot)
+        Ok((slot, self.arena.lessor.lease(slot.0.get())))
     }
 
     fn extend_arena(&mut self, order: usize) -> Result<Slot> {

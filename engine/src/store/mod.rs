@@ -11,17 +11,14 @@ pub(crate) use stream::{Inbox, Permit, Request};
 
 use crate::components::{Definition, TextureShape};
 use crate::gpu::*;
-use crate::ir::{VERDICT_BYTES, VERDICTS_PER_PAGE};
+use crate::ir::{PATTERN_BYTES, VERDICT_BYTES, VERDICTS_PER_PAGE};
 use crate::report::EventSender;
-use crate::util::{EntityMap, Shared, Sweep};
-use crate::{Result, Sampler, error::fault};
+use crate::util::{EntityMap, Lease, Lessor, Shared, Sweep};
+use crate::{Result, Sampler};
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
 use heddle_graph::Lane;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
-
-/// The size of a buffer that fills are copied from. It holds the longest row of any texture.
-const PATTERN_BYTES: u64 = 1 << 20;
 
 /// The objects behind entities, and the writes and reads that are queued for them.
 pub(crate) struct Store {
@@ -31,17 +28,23 @@ pub(crate) struct Store {
     pub undelivered: crossbeam::sync::WaitGroup,
     pub arena: arena::Arena,
     persistent: EntityMap<persistent::Storage>,
+    /// The copies of resources that belong to other cameras than the one that had them last.
+    parked: EntityHashMap<Vec<persistent::Storage>>,
     exports: EntityHashSet,
     /// Each upload pass's data, as it lies on the GPU.
     uploads: EntityHashMap<(Shared<GpuBuffer>, Layout)>,
     /// The newest data of each upload pass that has some to send.
     fresh_uploads: EntityHashMap<Arc<[u8]>>,
+    /// The upload passes whose buffers a check has replaced.
+    replaced_uploads: Vec<Entity>,
     recycled: Recycler,
     pub transients: transient::Transients,
     samplers: FxHashMap<Sampler, Shared<GpuSampler>>,
     patterns: Vec<Pattern>,
-    /// Where guard kernels leave their verdicts. Graphs share them, since frames don't overlap.
+    /// Where guard kernels leave their verdicts.
     verdict_pages: Vec<Shared<GpuBuffer>>,
+    /// How many places there have been given out, and those that have come back.
+    verdicts: (u32, Lessor),
     events: EventSender,
     pub gpu: Arc<Gpu>,
 }
@@ -54,14 +57,17 @@ impl Store {
             undelivered: Default::default(),
             arena: arena::Arena::default(),
             persistent: EntityMap::default(),
+            parked: EntityHashMap::default(),
             exports: EntityHashSet::default(),
             uploads: EntityHashMap::default(),
             fresh_uploads: EntityHashMap::default(),
+            replaced_uploads: Vec::new(),
             recycled: Recycler::default(),
             transients: Default::default(),
             samplers: FxHashMap::default(),
             patterns: Vec::new(),
             verdict_pages: Vec::new(),
+            verdicts: Default::default(),
             events,
             gpu,
         }
@@ -70,19 +76,31 @@ impl Store {
     /// Lets go of all that an entity with this definition can hold.
     pub fn release(&mut self, entity: Entity, definition: &Definition) {
         match definition {
-            Definition::Buffer(_) | Definition::Texture(_) => self.release_storage(entity),
-            Definition::Dispatch(_) | Definition::Draw(_) => self.arena.forget_layout(entity),
+            Definition::Buffer(_) | Definition::Texture(_) => {
+                self.release_storage(entity);
+                self.parked.remove(&entity);
+            }
+            Definition::Dispatch(_) | Definition::Draw(_) => self.arena.freeze(entity),
             Definition::Upload(_) => self.release_upload(entity),
             _ => {}
         }
     }
 
-    pub fn verdict_page(&mut self, index: usize) -> Result<Shared<GpuBuffer>> {
-        while self.verdict_pages.len() <= index {
+    /// A place for a guard's verdict, with its index.
+    pub fn verdict(&mut self) -> Result<(usize, Slice, Lease)> {
+        let (count, lessor) = &mut self.verdicts;
+        let index = lessor.take_returned().unwrap_or_else(|| std::mem::replace(count, *count + 1));
+        let (lease, index) = (lessor.lease(index), index as usize);
+        while self.verdict_pages.len() <= index / VERDICTS_PER_PAGE {
             let page = self.zeroed_buffer(VERDICTS_PER_PAGE as u64 * VERDICT_BYTES, "verdicts")?;
             self.verdict_pages.push(page);
         }
-        Ok(self.verdict_pages[index].clone())
+        let offset = (index % VERDICTS_PER_PAGE) as u64 * VERDICT_BYTES;
+        Ok((index, Slice::new(self.verdict_page(index / VERDICTS_PER_PAGE), offset, 16), lease))
+    }
+
+    pub fn verdict_page(&self, page: usize) -> &Shared<GpuBuffer> {
+        &self.verdict_pages[page]
     }
 
     pub fn sampler(&mut self, sampler: Sampler) -> Result<Shared<GpuSampler>> {
@@ -116,12 +134,17 @@ impl Store {
         data: &Arc<[u8]>,
     ) -> Result<Shared<GpuBuffer>> {
         if self.uploads.get(&pass).is_none_or(|(_, staged)| *staged != layout) {
+            self.replaced_uploads.extend(self.uploads.contains_key(&pass).then_some(pass));
             self.release_upload(pass);
-            let buffer = self.pooled_buffer(self.stageable(&layout)?, "upload")?;
+            let buffer = self.pooled_buffer(layout.stageable(&self.gpu.caps)?, "upload")?;
             self.uploads.insert(pass, (buffer, layout));
             self.replace_upload(pass, data);
         }
         Ok(self.uploads[&pass].0.clone())
+    }
+
+    pub fn take_replaced_uploads(&mut self) -> Vec<Entity> {
+        std::mem::take(&mut self.replaced_uploads)
     }
 
     /// Returns false unless the pass already has room for exactly this much data.
@@ -135,17 +158,6 @@ impl Store {
         }
         self.fresh_uploads.insert(pass, data.clone());
         true
-    }
-
-    /// The size of a staging buffer for this data, if the device allows one.
-    pub fn stageable(&self, layout: &Layout) -> Result<u64> {
-        let (bytes, limit) = (layout.staged_bytes(), self.gpu.caps.max_buffer_bytes());
-        if bytes > limit {
-            let error =
-                fault!(Limit, "a transfer of {bytes} bytes is over the device's limit of {limit}");
-            return Err(error.help("move fewer layers or mip levels at a time"));
-        }
-        Ok(bytes)
     }
 
     /// Frees what has gone unused.

@@ -10,6 +10,7 @@ use crate::{Event, Result};
 use bevy_ecs::entity::Entity;
 use heddle_graph::Lane;
 
+/// The objects of one resource, or of one camera's copy of it.
 pub(super) struct Storage {
     /// What the entity was when these objects were made for it.
     desc: ResourceDesc,
@@ -19,6 +20,8 @@ pub(super) struct Storage {
     spare: Option<Object>,
     /// Whether it has ever traded its object with another resource.
     is_swapped: bool,
+    /// The camera whose own copy it is.
+    owner: Option<u64>,
 }
 
 impl Store {
@@ -46,10 +49,11 @@ impl Store {
             let (from, to) = (kept.place(&old.latest, 0), kept.place(&latest, 0));
             self.transfers.push(Transfer::Copy { from, to, pitch: Pitch::Tight });
         }
+        let owner = self.persistent.get(node.entity).and_then(|old| old.owner);
         self.release_storage(node.entity);
         self.persistent.insert(
             node.entity,
-            Storage { desc, lifetime, latest: latest.clone(), spare, is_swapped: false },
+            Storage { desc, lifetime, latest: latest.clone(), spare, is_swapped: false, owner },
         );
         if lifetime == Lifetime::Exported {
             self.exports.insert(node.entity);
@@ -57,6 +61,52 @@ impl Store {
             self.events.send(Event::Exported { resource: node.entity });
         }
         Ok(latest)
+    }
+
+    /// Like [`persistent`](Self::persistent). With an `owner`, it is that camera's own copy.
+    pub fn persistent_for(
+        &mut self,
+        owner: Option<u64>,
+        node: &Node,
+        desc: ResourceDesc,
+        lifetime: Lifetime,
+    ) -> Result<Object> {
+        let theirs = self.persistent.get(node.entity).and_then(|it| it.owner);
+        if theirs.zip(owner).is_some_and(|(theirs, ours)| theirs != ours) {
+            self.parked.entry(node.entity).or_default().extend(self.persistent.remove(node.entity));
+        }
+        let object = self.persistent(node, desc, lifetime)?;
+        self.persistent
+            .get_mut(node.entity)
+            .into_iter()
+            .for_each(|it| it.owner = owner.or(it.owner));
+        Ok(object)
+    }
+
+    /// If the camera has its own copy of a resource, makes that the one which all else here means.
+    pub fn switch_to(&mut self, entity: Entity, camera: u64) {
+        let Some(parked) = self.parked.get_mut(&entity) else { return };
+        if let Some(index) = parked.iter().position(|it| it.owner == Some(camera)) {
+            let own = parked.swap_remove(index);
+            parked.extend(self.persistent.remove(entity).filter(|it| it.owner.is_some()));
+            self.persistent.insert(entity, own);
+        }
+    }
+
+    /// Frees a camera's own copies.
+    pub fn forget_camera(&mut self, camera: u64) {
+        self.parked.values_mut().for_each(|parked| parked.retain(|it| it.owner != Some(camera)));
+        let own = self.persistent.iter().filter(|(_, it)| it.owner == Some(camera));
+        for entity in Vec::from_iter(own.map(|(entity, _)| entity)) {
+            self.persistent.remove(entity);
+            let other = self.parked.get_mut(&entity).and_then(Vec::pop);
+            other.into_iter().for_each(|other| _ = self.persistent.insert(entity, other));
+        }
+    }
+
+    /// Whether a resource's objects were made for another size or format.
+    pub fn differs(&self, entity: Entity, desc: ResourceDesc) -> bool {
+        self.persistent.get(entity).is_some_and(|stored| stored.desc != desc)
     }
 
     pub fn has_storage(&self, entity: Entity) -> bool {
@@ -72,11 +122,11 @@ impl Store {
     }
 
     /// Gives the first of each pair the object that the second had. Returns those new to it.
-    pub fn trade(&mut self, moves: &[(Entity, Entity)]) -> Vec<Entity> {
+    pub fn trade(&mut self, moves: impl Iterator<Item = [Entity; 2]>) -> Vec<Entity> {
         let objects: Vec<_> =
-            moves.iter().map(|&(_, from)| self.copy_of(from, false).clone()).collect();
+            moves.map(|[to, from]| (to, self.copy_of(from, false).clone())).collect();
         let mut newly_swapped = Vec::new();
-        for (&(entity, _), object) in moves.iter().zip(objects) {
+        for (entity, object) in objects {
             let stored = self.persistent.get_mut(entity).expect("lowering made it");
             stored.latest = object;
             if !std::mem::replace(&mut stored.is_swapped, true) {
@@ -137,7 +187,7 @@ impl Store {
             .map(|contents| initial_subrange(node, desc, contents.len() as u64))
             .transpose()?;
         if let Some(subrange) = &filled {
-            self.stageable(&desc.layout(subrange))?;
+            desc.layout(subrange).stageable(&self.gpu.caps)?;
         }
         let object = match desc {
             ResourceDesc::Texture { shape, .. } => {

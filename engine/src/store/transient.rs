@@ -1,6 +1,6 @@
 //! The memory that plans put transients in. Frames don't overlap, so all graphs share it.
 //!
-//! A plan's largest block goes in the first heap, its next in the second, and so on. Each heap is
+//! A plan's first block, which is its largest, goes in the first heap, its next in the second, and so on. Each heap is
 //! as large as the neediest graph wants it.
 
 use super::Store;
@@ -11,7 +11,6 @@ use crate::ir::Class;
 use crate::util::{Cache, Shared, Sweep};
 use heddle_graph::{Block, Sharing};
 use rustc_hash::FxHashMap;
-use std::cmp::Reverse;
 
 /// A heap of up to this size is never worth shrinking.
 const SMALL_HEAP_BYTES: u64 = 4 << 20;
@@ -36,14 +35,8 @@ pub(crate) struct Transients {
 }
 
 /// The blocks that go in heaps, in the order of those heaps, each with its index in the plan.
-fn by_heap(blocks: &[Block]) -> Vec<(usize, &Block)> {
-    let mut shared: Vec<_> = blocks
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| !matches!(it.shape, Sharing::Pooled { .. }))
-        .collect();
-    shared.sort_by_key(|(_, block)| Reverse(block.bytes));
-    shared
+fn by_heap(blocks: &[Block]) -> impl Iterator<Item = (usize, &Block)> {
+    blocks.iter().enumerate().filter(|(_, it)| !matches!(it.shape, Sharing::Pooled { .. }))
 }
 
 impl Transients {
@@ -66,7 +59,8 @@ impl Transients {
                 .zip(by_heap(blocks))
                 .for_each(|(need, (_, block))| *need = block.bytes.max(*need));
         }
-        let mut unsettled = self.placed.sweep(sweep);
+        self.placed.age();
+        let mut unsettled = self.placed.sweep(sweep, true);
         for (heap, need) in self.heaps.iter_mut().zip(needs) {
             let freed = heap.take_if(|heap| {
                 let size = heap.buffer.wgpu.size();
@@ -100,7 +94,7 @@ impl Store {
         headroom: bool,
     ) -> Result<Vec<Object>> {
         let mut objects = vec![None; blocks.len()];
-        for (rank, (index, block)) in by_heap(blocks).into_iter().enumerate() {
+        for (rank, (index, block)) in by_heap(blocks).enumerate() {
             objects[index] = Some(Object::Buffer(self.heap(rank, block, headroom)?));
         }
         let mut taken = vec![0; classes.len()];

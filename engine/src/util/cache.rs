@@ -1,7 +1,7 @@
 //! Sharing of GPU objects by identity, and caches of them that empty themselves.
 
-use rustc_hash::FxHashMap;
-use std::collections::hash_map::Entry;
+use indexmap::{IndexMap, map::Entry};
+use rustc_hash::FxBuildHasher;
 use std::hash::{Hash, Hasher};
 use std::{ops::Deref, sync::Arc};
 
@@ -67,13 +67,28 @@ impl Sweep {
     }
 }
 
+/// Values by key, which stay for as long as something else holds them, and a little longer.
 pub(crate) struct Cache<K, V> {
-    entries: FxHashMap<K, (Shared<V>, bool)>,
+    entries: IndexMap<K, Cached<V>, FxBuildHasher>,
+    /// Counts the calls of [`age`](Self::age).
+    epoch: u32,
+    /// How many entries a sweep has still to go through before it starts again from the last.
+    hand: usize,
+    /// How many are still to be looked at since the last change.
+    owed: usize,
+    len_at_sweep: usize,
+}
+
+struct Cached<V> {
+    value: Shared<V>,
+    /// The epoch in which it was last looked up.
+    used: u32,
+    idle: bool,
 }
 
 impl<K, V> Default for Cache<K, V> {
     fn default() -> Self {
-        Cache { entries: FxHashMap::default() }
+        Cache { entries: IndexMap::default(), epoch: 0, hand: 0, owed: 0, len_at_sweep: 0 }
     }
 }
 
@@ -83,15 +98,15 @@ impl<K: Hash + Eq, V> Cache<K, V> {
         key: K,
         make: impl FnOnce(&K) -> Result<V, E>,
     ) -> Result<Shared<V>, E> {
-        let (value, idle) = match self.entries.entry(key) {
+        let cached = match self.entries.entry(key) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
                 let value = Shared::new(make(entry.key())?);
-                entry.insert((value, false))
+                entry.insert(Cached { value, used: 0, idle: false })
             }
         };
-        *idle = false;
-        Ok(value.clone())
+        (cached.used, cached.idle) = (self.epoch, false);
+        Ok(cached.value.clone())
     }
 
     pub fn get_or(&mut self, key: K, make: impl FnOnce(&K) -> V) -> Shared<V> {
@@ -108,18 +123,38 @@ impl<K: Hash + Eq, V> Cache<K, V> {
     where
         K: std::borrow::Borrow<Q>,
     {
-        let (value, idle) = self.entries.get_mut(key)?;
-        *idle = false;
-        Some(value.clone())
+        let cached = self.entries.get_mut(key)?;
+        (cached.used, cached.idle) = (self.epoch, false);
+        Some(cached.value.clone())
     }
 
-    /// Returns whether a later sweep could evict more.
-    pub fn sweep(&mut self, sweep: Sweep) -> bool {
-        let mut unsettled = false;
-        self.entries.retain(|_, (value, idle)| {
-            unsettled |= value.is_only_owner();
-            sweep.keeps(value.is_only_owner(), idle)
-        });
+    /// Lets sweeps evict what has been looked up so far. What is looked up later stays until the next call.
+    pub fn age(&mut self) {
+        self.epoch = self.epoch.wrapping_add(1);
+    }
+
+    /// Looks at some of the entries, if any may have fallen out of use since it last saw them all. A
+    /// gentle sweep takes time in proportion to what was added. Returns whether it met one that nothing holds.
+    pub fn sweep(&mut self, sweep: Sweep, has_changed: bool) -> bool {
+        const LEAST_VISITS: usize = 512;
+        let (len, mut unsettled) = (self.len(), false);
+        self.owed = if has_changed { len } else { self.owed.min(len) };
+        let visits = match sweep {
+            Sweep::Gentle => self.owed.min(LEAST_VISITS + 4 * (len - self.len_at_sweep)),
+            Sweep::Thorough => self.owed,
+        };
+        // It goes backwards, so that what a removal moves has been looked at.
+        self.hand = if visits == len { len } else { self.hand.min(len) };
+        for _ in 0..visits {
+            self.hand = self.hand.checked_sub(1).unwrap_or(self.len() - 1);
+            let Cached { value, used, idle } = &mut self.entries[self.hand];
+            let is_unwanted = *used != self.epoch && value.is_only_owner();
+            unsettled |= is_unwanted;
+            if !sweep.keeps(is_unwanted, idle) {
+                self.entries.swap_remove_index(self.hand);
+            }
+        }
+        (self.owed, self.len_at_sweep) = (self.owed - visits, self.len());
         unsettled
     }
 }

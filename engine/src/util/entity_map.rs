@@ -27,6 +27,10 @@ impl<T> EntityMap<T> {
         self.dense.get_mut(position).filter(|(held, _)| *held == entity).map(|(_, value)| value)
     }
 
+    pub fn len(&self) -> usize {
+        self.dense.len()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (Entity, &T)> {
         self.dense.iter().map(|(entity, value)| (*entity, value))
     }

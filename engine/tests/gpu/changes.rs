@@ -93,7 +93,7 @@ fn each_level_of_change_costs_what_it_should() {
 
         let add = engine.increment(output);
         let added = engine.spawn((add, PassOf(graph)));
-        assert_eq!(cost(engine, graph), [1, 1, 1, one_recording]);
+        assert_eq!(cost(engine, graph), [0, 1, 1, one_recording]);
         engine.world().despawn(added);
         assert_eq!(cost(engine, graph), [0; 4]);
         assert_eq!(engine.words(output), [total + 898; 128]);

@@ -205,12 +205,13 @@ fn a_shader_and_its_pass_may_change_together() {
         engine
             .insert(shader, Shader::wgsl(INCREMENT.replace("data", "values").replace("1u", "10u")));
         engine.insert(pass, Dispatch::new(shader).bind("values", data));
-        loop {
+        for old_runs in 1.. {
             let report = go_on(engine, graph);
-            assert_eq!(*report.faults, []);
+            assert_eq!((&*report.faults, &*report.held_back), (&[][..], &[][..]));
             if report.is_ready() {
-                break assert_eq!(engine.words(data), [11]);
+                return assert_eq!(engine.words(data), [old_runs + 10]);
             }
+            assert_eq!(*report.outdated, [pass]);
         }
     });
 }

@@ -3,7 +3,7 @@
 use super::Violation;
 use super::latest::Latest;
 use super::timeline::{Moment, Timeline};
-use crate::{Access, Effect, Workload, StepId, Usage};
+use crate::{Access, Effect, StepId, Usage, Workload};
 use rangemap::RangeMap;
 
 pub(super) fn check(workload: &Workload, timeline: &Timeline) -> Result<(), Violation> {
@@ -47,7 +47,8 @@ pub(super) fn check(workload: &Workload, timeline: &Timeline) -> Result<(), Viol
         workload.accesses(pass).iter().for_each(|it| latest[it.resource.index()].note(it, wave));
     }
 
-    let lasting = missing.iter().zip(workload.resources()).filter(|(_, resource)| !resource.transient);
+    let lasting =
+        missing.iter().zip(workload.resources()).filter(|(_, resource)| !resource.transient);
     match lasting.flat_map(|(missing, _)| missing.iter()).next() {
         Some((_, &pass)) => Err(Violation::NeededPassCulled(pass)),
         None => Ok(()),

@@ -3,7 +3,7 @@
 use super::Violation;
 use super::cells::Cells;
 use super::timeline::{Moment, Timeline};
-use crate::{ALIGNMENT, Access, Workload, Lane, Memory, ResourceId, Sharing, Usage};
+use crate::{ALIGNMENT, Access, Lane, Memory, ResourceId, Sharing, Usage, Workload};
 use std::ops::Range;
 
 /// A transient that a live pass touches.
@@ -23,7 +23,11 @@ impl Tenant {
     }
 }
 
-pub(super) fn check(workload: &Workload, memory: &Memory, timeline: &Timeline) -> Result<(), Violation> {
+pub(super) fn check(
+    workload: &Workload,
+    memory: &Memory,
+    timeline: &Timeline,
+) -> Result<(), Violation> {
     let mut tenants = tenants(workload, memory, timeline)?;
     tenants.sort_by_key(Tenant::start);
 
@@ -42,7 +46,11 @@ pub(super) fn check(workload: &Workload, memory: &Memory, timeline: &Timeline) -
     check_tracked_passes(workload, memory, timeline)
 }
 
-fn tenants(workload: &Workload, memory: &Memory, timeline: &Timeline) -> Result<Vec<Tenant>, Violation> {
+fn tenants(
+    workload: &Workload,
+    memory: &Memory,
+    timeline: &Timeline,
+) -> Result<Vec<Tenant>, Violation> {
     let mut moments = vec![Vec::new(); workload.resources().len()];
     for pass in workload.passes() {
         let Some(wave) = timeline.wave(pass) else { continue };
@@ -63,7 +71,9 @@ fn tenants(workload: &Workload, memory: &Memory, timeline: &Timeline) -> Result<
         let bytes = at.offset..at.offset + resource.bytes;
         let fits = memory.blocks.get(at.block as usize).is_some_and(|block| {
             let suits = match (resource.shape, block.shape) {
-                (Sharing::Buffer, Sharing::Buffer | Sharing::Placed { .. }) => at.offset % ALIGNMENT == 0,
+                (Sharing::Buffer, Sharing::Buffer | Sharing::Placed { .. }) => {
+                    at.offset % ALIGNMENT == 0
+                }
                 (Sharing::Placed { alignment }, Sharing::Placed { alignment: strictest }) => {
                     at.offset % alignment == 0 && alignment <= strictest
                 }

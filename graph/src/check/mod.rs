@@ -6,7 +6,7 @@ mod latest;
 mod memory;
 mod timeline;
 
-use crate::{Workload, StepId, Plan, ResourceId};
+use crate::{Plan, ResourceId, StepId, Workload};
 
 /// A way in which a plan could give a result other than that of the written order.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

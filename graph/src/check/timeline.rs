@@ -1,7 +1,7 @@
 //! When each pass runs, and which accesses the barriers order.
 
 use super::Violation;
-use crate::{Workload, StepId, Plan, Usage};
+use crate::{Plan, StepId, Usage, Workload};
 
 const USAGES: usize = Usage::ALL.len();
 

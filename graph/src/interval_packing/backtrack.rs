@@ -5,7 +5,7 @@
 //! and each starts where the earlier ones failed most.
 
 use super::skyline::{Overflow, Skyline};
-use super::{step_budget::StepBudget, choice::Chooser, problem::Problem};
+use super::{choice::Chooser, problem::Problem, step_budget::StepBudget};
 use fastrand::Rng;
 use std::ops::Range;
 

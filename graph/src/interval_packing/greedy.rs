@@ -1,7 +1,7 @@
 //! Builds a layout by giving each piece in turn its lowest gap, the weightiest first.
 
 use super::problem::{Piece, Problem};
-use super::{step_budget::StepBudget, repair::Layout};
+use super::{repair::Layout, step_budget::StepBudget};
 use fastrand::Rng;
 
 /// The shares of the pieces, as divisors, after which to repair. The first few decide the height,

@@ -11,7 +11,6 @@
 //! assert_eq!(packing.bytes, lower_bound(&items));
 //! ```
 
-mod step_budget;
 mod backtrack;
 mod choice;
 mod greedy;
@@ -20,11 +19,12 @@ mod problem;
 mod repair;
 mod search;
 mod skyline;
+mod step_budget;
 
-use step_budget::StepBudget;
 use greedy::Recipe;
 use problem::Problem;
 use std::{ops::Range, time::Duration};
+use step_budget::StepBudget;
 
 /// Something that needs memory for a while.
 #[derive(Clone, Debug, PartialEq, Eq)]

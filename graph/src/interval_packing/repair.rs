@@ -3,7 +3,7 @@
 //! A repair lifts out the neighbours of the highest piece and drops them back in another order.
 //! Its cost depends on how many pieces are live there, and not on the size of the problem.
 
-use super::{step_budget::StepBudget, occupancy::Occupancy, problem::Problem};
+use super::{occupancy::Occupancy, problem::Problem, step_budget::StepBudget};
 use fastrand::Rng;
 use std::collections::BTreeSet;
 

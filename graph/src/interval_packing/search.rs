@@ -1,7 +1,7 @@
 //! Shares a search's budget between its methods, since each suits different problems.
 
 use super::greedy::{self, Recipe};
-use super::{step_budget::StepBudget, backtrack::Backtracker, problem::Problem, repair::Layout};
+use super::{backtrack::Backtracker, problem::Problem, repair::Layout, step_budget::StepBudget};
 use fastrand::Rng;
 
 /// The steps of repair in one turn, for each piece.
@@ -51,8 +51,7 @@ pub(super) fn improve<'a>(
                 // A loose capacity prunes late, so the lower bound is often the easiest to reach.
                 let capacity = if rng.u8(0..5) < 2 { least } else { rng.u64(least..best.height()) };
                 let backtracker = backtracker.get_or_insert_with(|| Backtracker::new(problem));
-                if let Some(offsets) = backtracker.attempt(capacity, best.offsets(), budget, rng)
-                {
+                if let Some(offsets) = backtracker.attempt(capacity, best.offsets(), budget, rng) {
                     best = Layout::with_offsets(problem, offsets);
                 }
             }

@@ -22,7 +22,8 @@ impl LivePlan {
                 continue;
             }
             let mut writes = self.step(step).accesses.iter().filter(|it| it.effect.writes());
-            let is_live = self.step(step).is_kept || writes.any(|it| self.is_needed(order, step, it));
+            let is_live =
+                self.step(step).is_kept || writes.any(|it| self.is_needed(order, step, it));
             self.repairs.culled |= match is_live {
                 true => !self.culled.is_empty() && self.culled.remove(&step),
                 false => self.culled.insert(step),
@@ -45,7 +46,8 @@ impl LivePlan {
             }
             for earlier in tracked.writes.before(|it| self.key(order, it.step) < own) {
                 self.spend();
-                let (entry, range) = (&self.steps[earlier.step.index()], &self.access(earlier).range);
+                let (entry, range) =
+                    (&self.steps[earlier.step.index()], &self.access(earlier).range);
                 if overlaps(range, &access.range) && !entry.is_undecided {
                     doubted.push(earlier.step);
                 }
@@ -76,7 +78,8 @@ impl LivePlan {
         };
         for later in writes {
             let key = self.key(order, later.step);
-            let mut before = std::iter::from_fn(|| reads.next_if(|it| self.key(order, it.step) <= key));
+            let mut before =
+                std::iter::from_fn(|| reads.next_if(|it| self.key(order, it.step) <= key));
             if before.any(|it| uses_it(&showing, it)) {
                 return true;
             }

@@ -169,7 +169,8 @@ impl LivePlan {
 
     fn move_out(&mut self, id: ResourceId) -> Option<Area> {
         let tracked = &mut self.resources[id.index()];
-        let ((area, (born, dead)), bytes) = (tracked.tenant.home.take()?, tracked.resource.footprint());
+        let ((area, (born, dead)), bytes) =
+            (tracked.tenant.home.take()?, tracked.resource.footprint());
         self.waves.get_mut(born).born -= bytes;
         self.waves.get_mut(dead).dead -= bytes;
         self.memory.unaliased_bytes -= bytes;
@@ -183,7 +184,10 @@ impl LivePlan {
         let tracked = &self.resources[id.index()];
         let is_beside_textures = tracked.resource.shape == Sharing::Buffer
             && self.memory.classes[area.block as usize] == Class::Mixed;
-        tracked.tenant.lifetime().is_some_and(|(born, dead)| area.first <= born && dead <= area.last)
+        tracked
+            .tenant
+            .lifetime()
+            .is_some_and(|(born, dead)| area.first <= born && dead <= area.last)
             && (!is_beside_textures || tracked.tenant.can_share())
             && !self.forbidden_blocks(id).contains(&area.block)
     }
@@ -196,7 +200,8 @@ impl LivePlan {
         }
         for it in tracked.reads.iter().chain(tracked.writes.iter()) {
             let entry = &self.steps[it.step.index()];
-            let others = entry.step.accesses.iter().take_while(|_| entry.separates && entry.is_live);
+            let others =
+                entry.step.accesses.iter().take_while(|_| entry.separates && entry.is_live);
             self.spend();
             for other in others.filter(|other| other.resource != id).inspect(|_| self.spend()) {
                 if (other.usage.is_exclusive() || self.access(it).usage.is_exclusive())
@@ -212,8 +217,10 @@ impl LivePlan {
     /// Undoes the splits of the free space, once nothing lives there.
     fn free_all_blocks(&mut self) {
         self.memory.free = FreeSpace::default();
-        for (block, (it, &class)) in (0..).zip(self.memory.blocks.iter().zip(&self.memory.classes)) {
-            let area = Area { block, offset: 0, bytes: it.bytes, first: Time::default(), last: Time::END };
+        for (block, (it, &class)) in (0..).zip(self.memory.blocks.iter().zip(&self.memory.classes))
+        {
+            let area =
+                Area { block, offset: 0, bytes: it.bytes, first: Time::default(), last: Time::END };
             self.memory.free.put(class, area);
         }
     }
@@ -223,7 +230,9 @@ impl LivePlan {
         let tracked = &self.resources[id.index()];
         let (shape, bytes) = (tracked.resource.shape, tracked.resource.footprint());
         let (classes, alignment, start): (&[_], _, _) = match shape {
-            Sharing::Buffer if tracked.tenant.can_share() => (&[Class::Buffers, Class::Mixed], 1, born),
+            Sharing::Buffer if tracked.tenant.can_share() => {
+                (&[Class::Buffers, Class::Mixed], 1, born)
+            }
             Sharing::Buffer => (&[Class::Tracked], 1, born),
             Sharing::Placed { alignment } => (&[Class::Mixed], alignment, self.last_cut(born)),
             Sharing::Pooled { class } => (&[Class::Pooled(class)], 1, born),

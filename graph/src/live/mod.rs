@@ -22,6 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use sorted::Sorted;
 use std::ops::Range;
+use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
 /// What a step touches.
 pub type Accesses = SmallVec<[Access; 3]>;
@@ -95,7 +96,7 @@ pub struct LivePlan {
     new_steps: usize,
     is_edited: bool,
     /// How many more uses the repair under way may look at.
-    work_left: std::cell::Cell<isize>,
+    work_left: AtomicIsize,
     repairs: Repairs,
 
     /// The last full plan, unless there is none that holds.
@@ -233,7 +234,7 @@ impl LivePlan {
                 assert_eq!(crate::check(&workload, &plan), Ok(()));
             }
         }
-        self.work_left.set(self.work_allowed());
+        self.allow_work();
         Ok(std::mem::take(&mut self.repairs))
     }
 
@@ -287,17 +288,17 @@ impl LivePlan {
     }
 
     /// Beyond this, planning afresh costs less.
-    fn work_allowed(&self) -> isize {
-        64 * self.len() as isize + 4096
+    fn allow_work(&mut self) {
+        self.work_left = (64 * self.len() as isize + 4096).into();
     }
 
     /// Counts a use that a repair has looked at.
     fn spend(&self) {
-        self.work_left.set(self.work_left.get() - 1);
+        self.work_left.store(self.work_left.load(Relaxed) - 1, Relaxed);
     }
 
     fn has_work_left(&self) -> Result<(), GaveUp> {
-        if self.work_left.get() > 0 { Ok(()) } else { Err(GaveUp) }
+        if self.work_left.load(Relaxed) > 0 { Ok(()) } else { Err(GaveUp) }
     }
 
     fn access(&self, it: Use) -> &Access {
@@ -328,10 +329,14 @@ impl LivePlan {
         let entry = &steps[handle.index()];
         for (index, access) in (0..).zip(&entry.step.accesses) {
             let tracked = &mut self.resources[access.resource.index()];
-            let (it, overwrites) = (Use { step: handle, access: index }, access.effect == Effect::Overwrite);
-            tracked.overwrites = tracked.overwrites.strict_add_signed(count * i32::from(overwrites));
-            tracked.separated = tracked.separated.strict_add_signed(count * i32::from(entry.separates));
-            let list = if access.effect.writes() { &mut tracked.writes } else { &mut tracked.reads };
+            let (it, overwrites) =
+                (Use { step: handle, access: index }, access.effect == Effect::Overwrite);
+            tracked.overwrites =
+                tracked.overwrites.strict_add_signed(count * i32::from(overwrites));
+            tracked.separated =
+                tracked.separated.strict_add_signed(count * i32::from(entry.separates));
+            let list =
+                if access.effect.writes() { &mut tracked.writes } else { &mut tracked.reads };
             let own = key(&it);
             change(list, it, &|other| key(other) < own);
         }

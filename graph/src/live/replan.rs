@@ -91,6 +91,11 @@ impl LivePlan {
         })
     }
 
+    /// Has the next update plan in full.
+    pub fn forget_repairs(&mut self) {
+        (self.baseline, self.is_edited) = (None, true);
+    }
+
     /// Starts a full plan. The present one counts as good until it has strayed again.
     pub fn draft(&mut self, order: &Order) -> Draft {
         puffin::profile_function!();
@@ -110,7 +115,7 @@ impl LivePlan {
         let live = (0..self.steps.len() as u32).map(StepHandle);
         self.unplaced = live.filter(|it| self.steps[it.index()].is_live).collect();
         self.unplaced.retain(|step| self.steps[step.index()].wave.is_none());
-        self.work_left.set(self.work_allowed());
+        self.allow_work();
         let is_repaired = self.schedule(order).and_then(|_| self.settle_memory()).is_ok();
         self.waves.publish();
         self.set_baseline();
@@ -128,7 +133,11 @@ impl LivePlan {
         let (mut times, mut waves, mut end) = (Vec::new(), Vec::new(), 0);
         for wave in self.waves() {
             times.push(wave.time);
-            waves.push(Wave { passes: end..end + wave.steps, lane: wave.lane, barrier: wave.barrier });
+            waves.push(Wave {
+                passes: end..end + wave.steps,
+                lane: wave.lane,
+                barrier: wave.barrier,
+            });
             end += wave.steps;
         }
         let index = |time: Time| times.partition_point(|&it| it < time) as u32;
@@ -161,12 +170,14 @@ impl LivePlan {
             return Err(GaveUp);
         }
         // Steps that come back have been provided for once, and will come and go again.
-        let Some(baseline) = self.baseline.as_mut().filter(|_| new_steps > 0) else { return Ok(()) };
+        let Some(baseline) = self.baseline.as_mut().filter(|_| new_steps > 0) else {
+            return Ok(());
+        };
         baseline.detours += detours;
         baseline.new_steps += if is_large { 0 } else { new_steps };
         let (needed, waste) = self.waste();
         let is_poor = match len <= FEW_STEPS {
-            true => detours > 0 || waste > WASTE_BYTES.max(needed / 8),
+            true => detours > 0 || self.repairs.blocks || waste > WASTE_BYTES.max(needed / 8),
             false => waste > MAX_WASTE_BYTES.max(needed / 2),
         };
         if is_poor { Err(GaveUp) } else { Ok(()) }
@@ -198,7 +209,8 @@ impl LivePlan {
         let needed = self.baseline.map_or(bound, |then| {
             // A plan with room to spare is not expected to gain more of it as it fills up.
             let spare = then.packed_bytes - then.lower_bound_bytes;
-            let share = bound.min(then.lower_bound_bytes) as f64 / then.lower_bound_bytes.max(1) as f64;
+            let share =
+                bound.min(then.lower_bound_bytes) as f64 / then.lower_bound_bytes.max(1) as f64;
             bound + (spare as f64 * share) as u64
         });
         (needed, packed_bytes.saturating_sub(needed))
@@ -207,7 +219,8 @@ impl LivePlan {
     fn set_baseline(&mut self) {
         let Heaps { packed_bytes, lower_bound_bytes, .. } = self.memory;
         let waves = self.waves.len;
-        self.baseline = Some(Baseline { waves, packed_bytes, lower_bound_bytes, detours: 0, new_steps: 0 });
+        self.baseline =
+            Some(Baseline { waves, packed_bytes, lower_bound_bytes, detours: 0, new_steps: 0 });
     }
 
     fn copy_steps(&self, order: &Order) -> Draft {
@@ -223,7 +236,14 @@ impl LivePlan {
             }
         }
         let resource_stamps = self.resources.iter().map(|it| it.stamp).collect();
-        Draft { workload, options: self.options, steps, resource_stamps, to_beat: (0, 0, 0), plan: None }
+        Draft {
+            workload,
+            options: self.options,
+            steps,
+            resource_stamps,
+            to_beat: (0, 0, 0),
+            plan: None,
+        }
     }
 
     /// Gives the live steps and the transients that are still those of the draft its waves and places.

@@ -99,6 +99,8 @@ impl LivePlan {
         };
         let last = writes.find(|&it| meet(it));
         let reads = reads.into_iter().flatten();
-        reads.take_while(|&it| last.is_none_or(|last| is_nearer(it, last))).for_each(|it| _ = meet(it));
+        reads
+            .take_while(|&it| last.is_none_or(|last| is_nearer(it, last)))
+            .for_each(|it| _ = meet(it));
     }
 }

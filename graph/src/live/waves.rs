@@ -63,7 +63,8 @@ pub(super) struct WaveState {
 impl Waves {
     pub fn add(&mut self, time: Time, lane: Lane) {
         let (steps, accesses, published, is_touched, born, dead) = Default::default();
-        self.all.insert(time, WaveState { lane, steps, accesses, published, is_touched, born, dead });
+        self.all
+            .insert(time, WaveState { lane, steps, accesses, published, is_touched, born, dead });
         self.by_lane[lane as usize].insert(time);
     }
 

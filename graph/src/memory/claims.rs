@@ -4,7 +4,7 @@
 //! that starts in a tracked wave therefore joins the last claim, if its memory was already free then.
 
 use crate::buckets::Buckets;
-use crate::{Claim, Workload, Lane, Memory, Placement, ResourceId, Sharing};
+use crate::{Claim, Lane, Memory, Placement, ResourceId, Sharing, Workload};
 use std::collections::BTreeMap;
 
 pub(super) fn find(workload: &Workload, lanes: &[Lane], memory: &Memory) -> Vec<Claim> {

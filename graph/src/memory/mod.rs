@@ -8,7 +8,7 @@ mod sweep;
 mod tracked;
 
 use crate::interval_packing::Effort;
-use crate::{Block, Workload, Lane, Memory, Options, ResourceId, Sharing, schedule::Schedule};
+use crate::{Block, Lane, Memory, Options, ResourceId, Sharing, Workload, schedule::Schedule};
 use std::ops::RangeInclusive;
 
 /// A sweep's result stands unless it wastes this much, or a search was asked for.
@@ -27,7 +27,8 @@ pub(crate) fn transients(
 ) -> Memory {
     puffin::profile_function!();
     let tracked_uses = tracked::tracked_uses(workload, schedule);
-    let live = (0..).map(ResourceId).zip(lifetimes).filter(|(id, _)| workload.resource(*id).transient);
+    let live =
+        (0..).map(ResourceId).zip(lifetimes).filter(|(id, _)| workload.resource(*id).transient);
     let live = live.filter_map(|(id, lifetime)| Some((id, lifetime.clone()?)));
     // wgpu orders the reuse of a buffer's memory only within one of its own buffers.
     let can_share = |id: ResourceId, first_wave: u32| match workload.resource(id).shape {

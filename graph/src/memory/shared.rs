@@ -2,7 +2,7 @@
 
 use super::add_block;
 use crate::interval_packing::{self, Effort, Item};
-use crate::{ALIGNMENT, Block, Workload, Memory, Options, Placement, ResourceId, Sharing};
+use crate::{ALIGNMENT, Block, Memory, Options, Placement, ResourceId, Sharing, Workload};
 use std::ops::RangeInclusive;
 
 /// Adds blocks to `memory` for these transients, none of which conflict in wgpu's eyes.

@@ -2,7 +2,7 @@
 
 use super::{add_block, heaps, tracked::TrackedUse};
 use crate::{
-    Block, Workload, Memory, Options, Placement, ResourceId, Sharing, buckets::Buckets,
+    Block, Memory, Options, Placement, ResourceId, Sharing, Workload, buckets::Buckets,
     schedule::Schedule,
 };
 use rustc_hash::FxHashMap;

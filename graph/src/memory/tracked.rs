@@ -1,6 +1,6 @@
 //! In which waves wgpu sees each transient and each block.
 
-use crate::{Workload, Lane, buckets::Buckets, schedule::Schedule};
+use crate::{Lane, Workload, buckets::Buckets, schedule::Schedule};
 
 #[derive(Clone, Copy)]
 pub(super) struct TrackedUse {
@@ -12,8 +12,10 @@ pub(super) struct TrackedUse {
 pub(super) fn tracked_uses(workload: &Workload, schedule: &Schedule) -> Buckets<TrackedUse> {
     let tracked = schedule.times().filter(|&(pass, _)| workload.lane(pass) == Lane::Tracked);
     let tracked_uses = tracked.flat_map(|(pass, wave)| {
-        let of_transients =
-            workload.accesses(pass).iter().filter(|access| workload.resource(access.resource).transient);
+        let of_transients = workload
+            .accesses(pass)
+            .iter()
+            .filter(|access| workload.resource(access.resource).transient);
         of_transients.map(move |it| {
             (it.resource.index(), TrackedUse { wave, exclusive: it.usage.is_exclusive() })
         })

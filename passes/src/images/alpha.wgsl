@@ -16,5 +16,5 @@ fn unweighted(mean: vec4f) -> vec4f {
     // In an opaque picture, alpha differs from 1 only by rounding.
     let divisor = select(mean.a, 1.0, abs(mean.a - 1.0) < 1e-5 || mean.a == 0.0);
     let alpha = select(mean.a, 0.0, abs(mean.a) < 16.0 * LEAST_WEIGHT);
-    return select(mean, vec4f(mean.rgb / divisor, alpha), divides_result);
+    return select(mean, vec4f(mean.rgb * (1.0 / divisor), alpha), divides_result);
 }

@@ -67,7 +67,8 @@ impl GaussianBlur {
     }
 
     /// Cuts the Gaussian off at this many texels instead, up to 3072. Each step of 4 up to 16 has a
-    /// pipeline of its own, so fix the radius where sigma changes from frame to frame.
+    /// pipeline of its own, and the blur keeps its old sigma while that compiles. Fix the radius where
+    /// sigma must follow from frame to frame.
     pub fn radius(self, radius: u32) -> Self {
         GaussianBlur { radius: Some(radius), ..self }
     }

@@ -121,33 +121,43 @@ impl Recipe for DepthPyramid {
     }
 }
 
-/// Makes the levels from `start` on, up to four in a dispatch, since a barrier takes longer than a
-/// small level does. Of each four dispatches, the one runs that suits the number of levels left.
-fn reduce(members: &mut Members, mut src: View, levels: Entity, start: u32, reduction: Reduction) {
+/// Makes the levels from `start` on, four in a dispatch, since a barrier takes longer than a small level
+/// does. There is a dispatch for each level that could be the last, and those run that suit the texture.
+///
+/// The last dispatch makes some levels again rather than fewer than four, so that a resize needs no
+/// other pipeline.
+fn reduce(members: &mut Members, source: View, levels: Entity, start: u32, reduction: Reduction) {
     let bilinear = members.own("sampler", Sampler::linear());
     let alpha = Weighting::new(reduction != Reduction::MeanByAlpha);
     let level = |index| View::of(levels).mip(index);
-    for first in (start..MOST_LEVELS).step_by(LEVELS.len()) {
-        let mut shader = shader!("mips", "mips_reduce", "halving", "alpha")
-            .define("LARGE", first == start)
-            .define("PLAIN_MEAN", reduction == Reduction::Mean);
-        let tile = if first == start { LARGE_TILE } else { SMALL_TILE };
-        for (last, (flag, _)) in (first..).zip(LEVELS) {
-            shader = shader.define(flag, true);
-            let name = format!("levels {first} to {last}");
-            let most = if last == first + 3 { u32::MAX } else { last + 1 };
-            let shader = members.own(&format!("shader of {name}"), shader.clone());
-            let dispatch = alpha
-                .apply(Dispatch::new(shader))
-                .constant("reduction", reduction.code())
-                .bind("src", src)
-                .bind("bilinear", bilinear)
-                .group_per_tile("dst", tile)
-                .for_each_layer("dst")
-                .if_mips(levels, last + 1..=most);
-            let write = |it: Dispatch, (index, (_, binding))| it.overwrite(binding, level(index));
-            members.pass(&name, (first..=last).zip(LEVELS).fold(dispatch, write));
-        }
-        src = level(first + 3);
+    let plain = shader!("mips", "mips_reduce", "halving", "alpha")
+        .define("PLAIN_MEAN", reduction == Reduction::Mean);
+    let with_flags = |count: usize, is_large: bool| {
+        let flags = LEVELS[..count].iter().map(|(flag, _)| *flag);
+        flags
+            .fold(plain.clone().define("LARGE", is_large), |shader, flag| shader.define(flag, true))
+    };
+    let small = members.own("shader of later levels", with_flags(LEVELS.len(), false));
+    for last in start..MOST_LEVELS {
+        let first = start.max(last.saturating_sub(3));
+        let name = format!("levels {first} to {last}");
+        let (shader, src, tile) = match first == start {
+            true => {
+                let shader = with_flags((first..=last).count(), true);
+                (members.own(&format!("shader of {name}"), shader), source, LARGE_TILE)
+            }
+            false => (small, level(first - 1), SMALL_TILE),
+        };
+        let most = if (last - start) % 4 == 3 { u32::MAX } else { last + 1 };
+        let dispatch = alpha
+            .apply(Dispatch::new(shader))
+            .constant("reduction", reduction.code())
+            .bind("src", src)
+            .bind("bilinear", bilinear)
+            .group_per_tile("dst", tile)
+            .for_each_layer("dst")
+            .if_mips(levels, last + 1..=most);
+        let write = |it: Dispatch, (index, (_, binding))| it.overwrite(binding, level(index));
+        members.pass(&name, (first..=last).zip(LEVELS).fold(dispatch, write));
     }
 }

@@ -4,6 +4,7 @@ mod alpha;
 mod blur;
 mod cloning;
 mod colour;
+mod edits;
 mod host;
 mod light;
 mod mips;

@@ -41,6 +41,10 @@ pub(super) fn exchange(
     if let Some(left_over) = host.changes.replace(heddle::sync(&mut world)) {
         host.renderer.apply(left_over);
     }
+    for camera in host.known_cameras.extract_if(|&camera| world.get::<Camera>(camera).is_none()) {
+        host.renderer.forget_camera(camera.to_bits());
+        host.faults.retain(|&(_, its), _| its != Some(camera));
+    }
 
     for event in host.renderer.events().try_iter() {
         match event {

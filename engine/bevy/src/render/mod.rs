@@ -32,6 +32,8 @@ struct Host {
     view_uniform: heddle::wgpu::Buffer,
     /// The camera of each recent frame, by the frame's number, newest last.
     cameras: VecDeque<(u64, Entity)>,
+    /// The cameras that the renderer keeps plans and history for.
+    known_cameras: bevy::ecs::entity::EntityHashSet,
     /// By graph and camera, the faults that the main world has been told of.
     faults: HashMap<(Entity, Option<Entity>), Arc<[Error]>>,
     news: Vec<News>,
@@ -94,6 +96,7 @@ fn start(world: &mut World, options: Options, waits_for_shaders: bool) {
             assets: default(),
             view_uniform: camera::uniform_buffer(&device),
             cameras: VecDeque::new(),
+            known_cameras: default(),
             faults: default(),
             news,
         }),

@@ -4,7 +4,7 @@ use super::{Host, camera::Camera};
 use crate::{BevyImport, RunAt, events::News};
 use bevy::prelude::*;
 use bevy::render::renderer::PendingCommandBuffers;
-use heddle::{Error, HostObject, Report, wgpu};
+use heddle::{Error, HostObject, Instance, Report, wgpu};
 use std::sync::Arc;
 
 pub(super) fn run_due(world: &mut World, point: RunAt, camera: Option<&Camera>) {
@@ -54,9 +54,11 @@ impl Host {
         objects: &[(Entity, HostObject)],
     ) -> heddle::Result<Report> {
         let device = self.renderer.device().clone();
+        let instance = camera.map_or(graph.into(), |it| Instance::new(graph, it.entity.to_bits()));
+        self.known_cameras.extend(camera.map(|camera| camera.entity));
         let frame = match self.waits_for_shaders {
-            true => self.renderer.record_when_ready(graph, objects)?,
-            false => self.renderer.record(graph, objects)?,
+            true => self.renderer.record_when_ready(instance, objects)?,
+            false => self.renderer.record(instance, objects)?,
         };
         let [mut before, mut after] = [(); 2].map(|()| Around { device: &device, encoder: None });
         if camera.is_some() || !self.assets.mirrors.is_empty() {

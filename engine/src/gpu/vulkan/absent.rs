@@ -118,7 +118,7 @@ impl Pipeline {
 impl Recorder {
     pub fn record(&mut self, _: &[Command]) {}
 
-    pub fn replay(&mut self, _: &Recording) {}
+    pub fn replay(&mut self, _: &[&Recording]) {}
 }
 
 impl Buffer {

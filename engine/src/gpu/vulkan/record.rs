@@ -223,10 +223,15 @@ impl Recorder<'_> {
     }
 
     /// Only for the recorder that [`Context::run`] gives.
-    pub fn replay(&mut self, recording: &Recording) {
-        // SAFETY: this is a primary command buffer. The recording is complete, and is allowed to
+    pub fn replay(&mut self, recordings: &[&Recording]) {
+        if recordings.is_empty() {
+            return;
+        }
+        let buffers: smallvec::SmallVec<[_; 32]> =
+            recordings.iter().map(|it| it.pool.buffer).collect();
+        // SAFETY: this is a primary command buffer. Each recording is complete, and is allowed to
         // be pending in other frames at the same time.
-        unsafe { self.device.cmd_execute_commands(self.buffer, &[recording.pool.buffer]) };
+        unsafe { self.device.cmd_execute_commands(self.buffer, &buffers) };
         // That leaves nothing bound.
         self.pipeline = vk::Pipeline::null();
     }

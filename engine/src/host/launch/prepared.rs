@@ -27,7 +27,7 @@ pub(super) struct Prepared {
     pub before: Vec<Transfer>,
     pub after: Vec<Transfer>,
     /// The last dispatch, and all of the commands around it.
-    pub runs: Option<(Command, Arc<[Shared<Run>]>)>,
+    pub runs: Option<(Command, Arc<[Shared<Chunk>]>)>,
     /// Two timestamps and the nanoseconds in a tick, if the device has a clock.
     pub clock: Option<(Shared<StampPage>, f32)>,
 }

@@ -92,7 +92,7 @@ impl Prepared {
     }
 
     /// The commands for these workgroups and the present immediates.
-    fn runs(&mut self, gpu: &Gpu, groups: [u32; 3]) -> Arc<[Shared<Run>]> {
+    fn runs(&mut self, gpu: &Gpu, groups: [u32; 3]) -> Arc<[Shared<Chunk>]> {
         let offsets = (0..self.descriptors.pipeline.dynamic.count_ones()).map(|_| 0);
         let words = offsets.chain(self.words().1.iter().copied()).collect();
         let dispatch =
@@ -100,9 +100,9 @@ impl Prepared {
         if let Some((_, runs)) = self.runs.as_ref().filter(|(known, _)| *known == dispatch) {
             return runs.clone();
         }
-        let mut cache = RunCache::default();
-        let chunk = cache.chunk(gpu, gpu.caps.lane, self.commands(dispatch.clone()), None);
-        self.runs.insert((dispatch, cache.runs(&[chunk], false))).1.clone()
+        let chunk =
+            ChunkCache::default().chunk(gpu, gpu.caps.lane, self.commands(dispatch.clone()), None);
+        self.runs.insert((dispatch, Arc::new([chunk]))).1.clone()
     }
 
     fn commands(&self, dispatch: Command) -> Arc<[Command]> {

@@ -28,13 +28,13 @@ impl<'a> Absences<'a> {
     }
 
     pub fn culled(&self, steps: &[super::Step]) -> Vec<Absent> {
-        let lowered = self.subject.lowered;
+        let lowered = &self.subject.lowered;
         let mut uses = vec![Vec::<&Use>::new(); lowered.passes.len()];
         for (step, described) in lowered.steps.iter().zip(steps) {
             // A render pass's many draws are listed with only what it writes.
             let written: Vec<_> = described.uses.iter().filter(|it| it.effect.writes()).collect();
-            step.passes().skip(1).for_each(|draw| uses[draw].extend(&written));
-            uses[step.pass as usize].extend(&described.uses);
+            step.draws.iter().for_each(|&draw| uses[draw].extend(&written));
+            uses[step.pass].extend(&described.uses);
         }
         let absent = |pass: usize| {
             let (entity, mut seen) = (lowered.passes[pass].entity, FxHashSet::default());
@@ -48,15 +48,18 @@ impl<'a> Absences<'a> {
             let uses = uses[pass].iter().map(|it| (it.resource, it.effect, it.part.is_empty()));
             self.absent(entity, reason, uses.collect())
         };
-        lowered.culled(self.subject.plan).map(absent).collect()
+        (0..lowered.passes.len())
+            .filter(|&pass| lowered.passes[pass].is_culled)
+            .map(absent)
+            .collect()
     }
 
     pub fn held_back(&self) -> Vec<Absent> {
         let (passes, mut seen) = (self.subject.lowered.passes.iter(), EntityHashSet::new());
-        let held = passes.filter(|pass| pass.held && seen.insert(pass.entity));
+        let held = passes.filter(|pass| pass.is_held && seen.insert(pass.entity));
         let absent = held.map(|pass| {
             let reason = match &pass.fault {
-                _ if pass.is_pending() => "its shader is still compiling".to_owned(),
+                Some(fault) if fault.is_pending() => "its shader is still compiling".to_owned(),
                 Some(fault) => fault.to_string(),
                 None => "it waits for another pass that is held back".to_owned(),
             };

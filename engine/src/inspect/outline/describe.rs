@@ -1,22 +1,22 @@
-//! Copies what an outline shows out of a compiled graph.
+//! Copies what an outline shows out of a lowered graph.
 
 use super::absent::Absences;
 use super::{Kind, Named, Outline, Resource, Step, Use, subresources};
 use crate::components::Start;
-use crate::ir::{DispatchSize, Lowered, Op, Region, Source};
+use crate::ir::{DispatchSize, Op, Region, Snapshot, Source, StepSnapshot};
 use crate::scene::{ResourceDesc, Runs, Scene, Subrange};
 use crate::{GpuTimes, ir};
 use bevy_ecs::entity::{Entity, EntityHashMap};
-use heddle_graph::{Access, Workload, Plan};
-use rustc_hash::FxHashSet;
+use heddle_graph::{Access, Workload};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
+/// A frame, as an outline is made from it.
 pub(crate) struct Subject<'a> {
     pub graph: Entity,
     pub device: String,
     pub scene: &'a Scene,
-    pub lowered: &'a Lowered,
-    pub plan: &'a Arc<Plan>,
+    pub lowered: Snapshot,
     /// Of this very plan.
     pub times: Option<GpuTimes>,
 }
@@ -34,7 +34,7 @@ pub(super) struct Place {
 
 impl Subject<'_> {
     pub fn outline(self) -> Outline {
-        let (lowered, plan) = (self.lowered, self.plan);
+        let (lowered, plan) = (&self.lowered, &self.lowered.plan);
         let places = self.places();
         let resources: Vec<_> = lowered.resources.iter().map(|it| self.resource(it)).collect();
         let mut steps: Vec<_> =
@@ -42,15 +42,17 @@ impl Subject<'_> {
         let mut wave_times = vec![None; plan.waves.len()];
         if let Some(times) = &self.times {
             wave_times = times.waves().to_vec();
+            let indices: FxHashMap<_, usize> =
+                lowered.steps.iter().map(|it| it.handle).zip(0..).collect();
             for (timed, time) in (0..plan.waves.len()).flat_map(|wave| times.steps_of(wave)) {
-                steps[timed.step.index()].time = Some(time);
+                steps[indices[&timed.step]].time = Some(time);
             }
         }
         let absences = Absences::new(&self, &resources, &places);
         Outline {
             graph: self.scene.get(self.graph).map_or("", |node| node.name()).to_owned(),
             accesses: self.accesses(),
-            plan: plan.clone(),
+            plan: Arc::new(plan.clone()),
             passes: lowered.passes.len(),
             culled: absences.culled(&steps),
             held_back: absences.held_back(),
@@ -89,19 +91,15 @@ impl Subject<'_> {
 
     fn resource(&self, resource: &ir::Resource) -> Resource {
         let mut name = self.named(resource.entity);
-        let is_own = self.scene.get(resource.entity).is_some_and(|node| {
-            use crate::components::Definition::{Buffer, Import, Texture};
-            !matches!(node.definition, Buffer(_) | Texture(_) | Import(_))
-        });
         match resource.source {
-            _ if is_own => name.title += " (internal)",
+            _ if resource.is_private => name.title += " (internal)",
             Source::History { previous: true } => name.title += " (previous)",
             _ => {}
         }
         let lifetime = match resource.source {
             Source::Transient(Start::Zeroed) => "zeroed transient",
             Source::Transient(_) => "transient",
-            Source::Fixed(_) | Source::Swapped => "persistent",
+            Source::Persistent | Source::Exported | Source::Upload | Source::Zeros => "persistent",
             Source::History { .. } => "history",
             Source::Import => "imported",
             Source::Empty => "empty",
@@ -113,10 +111,15 @@ impl Subject<'_> {
         Resource { name, lifetime, bytes: resource.desc.bytes(), texture }
     }
 
-    fn step(&self, step: &ir::Step, resources: &[Resource], places: &EntityHashMap<Place>) -> Step {
+    fn step(
+        &self,
+        step: &StepSnapshot,
+        resources: &[Resource],
+        places: &EntityHashMap<Place>,
+    ) -> Step {
         let entity = |pass: usize| self.lowered.passes[pass].entity;
         let (mut uses, mut seen) = (Vec::new(), FxHashSet::default());
-        step.op.each_access(&self.lowered.inputs, |region, usage, effect| {
+        step.op.each_access(|region, usage, effect| {
             let resource = region.resource.index();
             let part = part(&resources[resource], &region.subrange);
             // Most of a render pass's draws share what they use.
@@ -125,12 +128,12 @@ impl Subject<'_> {
             }
         });
         let (kind, work) = self.work(&step.op);
-        let place = places.get(&entity(step.pass as usize)).cloned().unwrap_or_default();
+        let place = places.get(&entity(step.pass)).cloned().unwrap_or_default();
         Step {
-            pass: self.named(entity(step.pass as usize)),
+            pass: self.named(entity(step.pass)),
             groups: place.groups,
             order: place.order,
-            draws: step.passes().skip(1).map(|draw| self.scene.title(entity(draw))).collect(),
+            draws: step.draws.iter().map(|&draw| self.scene.title(entity(draw))).collect(),
             time: None,
             kind,
             work,
@@ -143,34 +146,34 @@ impl Subject<'_> {
             self.scene.label(self.lowered.resources[region.resource.index()].entity)
         };
         let (kind, work) = match op {
-            Op::Dispatch { size: DispatchSize::Direct([x, y, z]), .. } => {
+            Op::Dispatch(_, DispatchSize::Direct([x, y, z])) => {
                 (Kind::Dispatch, format!("dispatch {x}×{y}×{z}"))
             }
-            Op::Dispatch { size: DispatchSize::Indirect(_), .. } => {
+            Op::Dispatch(_, DispatchSize::Indirect(_)) => {
                 (Kind::Dispatch, "indirect dispatch".to_owned())
             }
-            Op::Dispatch { size: DispatchSize::Guard(_), .. } => {
+            Op::Dispatch(_, DispatchSize::Guard(_)) => {
                 (Kind::Check, "check indirect counts".to_owned())
             }
             Op::Copy { to, .. } => (Kind::Transfer, format!("copy to {}", name(to))),
             Op::Fill { target, .. } => (Kind::Transfer, format!("fill {}", name(target))),
             Op::Download(source) => (Kind::Host, format!("read back {}", name(source))),
             Op::Render(render) => (Kind::Render, format!("render {} draws", render.draws.len())),
-            Op::Callback { .. } => (Kind::Host, "call the host".to_owned()),
-            Op::Idle { .. } | Op::Draw(_) | Op::Swap(_) => (Kind::Idle, "nothing to do".to_owned()),
+            Op::Callback(..) => (Kind::Host, "call the host".to_owned()),
+            Op::Idle(_) | Op::Draw(_) | Op::Swap(_) => (Kind::Idle, "nothing to do".to_owned()),
         };
         (if op.does_nothing() { Kind::Idle } else { kind }, work)
     }
 
-    /// As much of the planner's frame as says what depends on what.
+    /// As much of the planner's workload as says what depends on what.
     fn accesses(&self) -> Workload {
-        let (lowered, mut frame) = (self.lowered, Workload::default());
+        let (lowered, mut frame) = (&self.lowered, Workload::default());
         for _ in &lowered.resources {
             frame.add_resource(heddle_graph::Resource::buffer(0));
         }
         for step in &lowered.steps {
             let mut accesses = FxHashSet::default();
-            step.op.each_access(&lowered.inputs, |region, usage, effect| {
+            step.op.each_access(|region, usage, effect| {
                 lowered.resources[region.resource.index()].desc.each_range(
                     &region.subrange,
                     |range| {

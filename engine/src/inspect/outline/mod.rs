@@ -10,7 +10,7 @@ mod text;
 pub(crate) use describe::Subject;
 
 use bevy_ecs::entity::Entity;
-use heddle_graph::{Dependency, Effect, Workload, StepId, Plan, Usage};
+use heddle_graph::{Dependency, Effect, Plan, StepId, Usage, Workload};
 use std::{ops::Range, sync::Arc, time::Duration};
 
 /// A frame's waves, barriers and memory, by name, with the [GPU times](crate::GpuTimes) of the newest

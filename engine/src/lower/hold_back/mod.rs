@@ -9,6 +9,7 @@
 //! `swaps` and `state` stop the passes that would.
 
 mod contents;
+mod listing;
 mod once_order;
 mod render_passes;
 mod state;
@@ -16,8 +17,9 @@ mod swaps;
 mod sweep;
 
 use crate::Error;
-use crate::ir::Lowered;
 use crate::scene::Scene;
+use bevy_ecs::entity::Entity;
+pub(super) use listing::Listing;
 use std::ops::Range;
 use sweep::Sweep;
 
@@ -38,36 +40,41 @@ struct Decided {
     faults: Vec<(usize, Error)>,
 }
 
-/// Marks the passes that don't run, and gives a fault to those that read what nothing writes.
-pub(super) fn decide(scene: &Scene, lowered: &mut Lowered) {
+/// Which passes run.
+pub(super) struct Outcome {
+    /// By pass: whether it is held back or left out.
+    pub is_held: Vec<bool>,
+    /// The faults of those that read what nothing writes, each with the index of its pass.
+    pub faults: Vec<(usize, Error)>,
+    /// The history resources that must not advance, since a pass that writes them doesn't run.
+    pub unfinished_history: Vec<Entity>,
+}
+
+pub(super) fn decide(scene: &Scene, listing: &Listing) -> Outcome {
     puffin::profile_function!();
-    let mut decided = Decided { fates: vec![Fate::Runs; lowered.passes.len()], faults: Vec::new() };
-    for (index, pass) in lowered.passes.iter().enumerate() {
+    let mut decided = Decided { fates: vec![Fate::Runs; listing.passes.len()], faults: Vec::new() };
+    for (index, pass) in listing.passes.iter().enumerate() {
         if pass.fault.is_some() && decided.fates[index] == Fate::Runs {
-            decided.stop(lowered, index, Fate::HeldBack);
+            decided.stop(listing, index, Fate::HeldBack);
         }
     }
     // Some harm shows only when the frame has ended, and the frame must then be gone through again.
-    lowered.unfinished_history = loop {
-        if let Some(unfinished) = Sweep::new(scene, lowered, &mut decided).run() {
+    let unfinished_history = loop {
+        if let Some(unfinished) = Sweep::new(scene, listing, &mut decided).run() {
             break unfinished;
         }
     };
-    for (pass, fate) in lowered.passes.iter_mut().zip(decided.fates) {
-        pass.held = fate != Fate::Runs;
-    }
-    for (index, fault) in decided.faults {
-        lowered.passes[index].fault = Some(fault);
-    }
+    let is_held = decided.fates.iter().map(|&fate| fate != Fate::Runs).collect();
+    Outcome { is_held, faults: decided.faults, unfinished_history }
 }
 
 impl Decided {
     /// Stops a pass and those that must stop with it. Returns the first of them.
-    fn stop(&mut self, lowered: &Lowered, index: usize, fate: Fate) -> usize {
-        let pass = &lowered.passes[index];
+    fn stop(&mut self, listing: &Listing, index: usize, fate: Fate) -> usize {
+        let pass = &listing.passes[index];
         let passes = match fate {
             Fate::Runs => return index,
-            Fate::LeftOut if !pass.is_once => index..draws_of(lowered, index).end,
+            Fate::LeftOut if !pass.is_once => index..draws_of(listing, index).end,
             _ => pass.scope.clone(),
         };
         self.fates[passes.clone()].iter_mut().for_each(|it| *it = fate.max(*it));
@@ -75,7 +82,7 @@ impl Decided {
     }
 }
 
-fn draws_of(lowered: &Lowered, index: usize) -> Range<usize> {
-    let later = lowered.passes[index + 1..].iter();
+fn draws_of(listing: &Listing, index: usize) -> Range<usize> {
+    let later = listing.passes[index + 1..].iter();
     index + 1..index + 1 + later.take_while(|it| it.within == Some(index as u32)).count()
 }

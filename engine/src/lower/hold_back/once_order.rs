@@ -3,7 +3,8 @@
 //! Such a pass will run in a later frame. So whatever uses what it writes, or writes what it reads,
 //! must wait too, and must then be kept ahead in the same way.
 
-use crate::ir::{Lowered, Pass, Writes};
+use super::listing::{Listing, Pass};
+use crate::ir::Writes;
 use crate::lower::coverage::Coverage;
 use heddle_graph::Effect;
 
@@ -14,21 +15,22 @@ pub(super) struct PendingAccesses {
 }
 
 impl PendingAccesses {
-    pub fn new(lowered: &Lowered) -> Self {
-        let is_needed = !lowered.once.is_empty() && lowered.passes.iter().any(Pass::is_pending);
-        let resources = lowered.resources.iter().take_while(|_| is_needed);
+    pub fn new(listing: &Listing) -> Self {
+        let is_needed = listing.passes.iter().any(|it| it.is_once)
+            && listing.passes.iter().any(|it| it.is_pending());
+        let resources = listing.resources.iter().take_while(|_| is_needed);
         PendingAccesses { effects: resources.map(|it| Coverage::new(&it.desc, None)).collect() }
     }
 
     /// Whether a pass would overtake one that has been put off.
-    pub fn conflict_with(&self, lowered: &Lowered, pass: &Pass) -> bool {
+    pub fn conflict_with(&self, listing: &Listing, pass: &Pass) -> bool {
         let mut conflicts = false;
         if !self.effects.is_empty() {
-            lowered.each_access(pass, |region, _, effect| {
+            listing.each_access(pass, |region, _, effect| {
                 let index = region.resource.index();
                 let clashes = |it: Option<Effect>| it.is_some_and(|it| it.and(effect).writes());
                 conflicts |= self.effects[index].any(
-                    &lowered.resources[index].desc,
+                    &listing.resources[index].desc,
                     &region.subrange,
                     clashes,
                 );
@@ -38,15 +40,15 @@ impl PendingAccesses {
     }
 
     /// Takes in a pass that has been put off.
-    pub fn add(&mut self, lowered: &Lowered, pass: &Pass) {
+    pub fn add(&mut self, listing: &Listing, pass: &Pass) {
         if self.effects.is_empty() {
             return;
         }
         let is_guessed_draw = pass.within.is_some() && pass.writes == Writes::Guessed;
-        lowered.each_access(pass, |region, _, effect| {
+        listing.each_access(pass, |region, _, effect| {
             let effect = if is_guessed_draw { Effect::Read } else { effect };
             let effects = &mut self.effects[region.resource.index()];
-            lowered.resources[region.resource.index()].desc.each_span(&region.subrange, |span| {
+            listing.resources[region.resource.index()].desc.each_span(&region.subrange, |span| {
                 for (range, old) in effects.pieces(&span).collect::<Vec<_>>() {
                     effects.set(range, Some(old.map_or(effect, |old| old.and(effect))));
                 }

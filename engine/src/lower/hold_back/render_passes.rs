@@ -3,21 +3,21 @@
 use super::Fate;
 use super::contents::Holds;
 use super::sweep::Sweep;
-use crate::ir::{Op, Step, Writes};
+use crate::ir::{Op, Writes};
 use std::ops::Range;
 
 impl Sweep<'_> {
     /// Notes what a render pass, and those of its draws that don't run, do to the contents.
     pub(super) fn note_render_pass(&mut self, index: usize, draws: Range<usize>) {
-        let (lowered, fate) = (self.lowered, self.decided.fates[index]);
+        let (listing, fate) = (self.listing, self.decided.fates[index]);
         let is_stopped = |draw: usize| self.decided.fates[draw] != Fate::Runs;
         let are_all_stopped = draws.clone().all(is_stopped);
-        let absent = draws.clone().filter(|&it| is_stopped(it) || lowered.passes[it].is_skipped);
-        let absent: Vec<_> = absent.map(|draw| &lowered.passes[draw]).collect();
+        let absent = draws.clone().filter(|&it| is_stopped(it) || listing.passes[it].is_skipped);
+        let absent: Vec<_> = absent.map(|draw| &listing.passes[draw]).collect();
         let is_idle = absent.len() == draws.len();
         for draw in absent {
             if is_idle && (fate <= Fate::LeftOut || draw.is_optional) {
-                self.state.protect_inputs(lowered, draw);
+                self.state.protect_inputs(listing, draw);
             }
             self.change_outputs(draw, |old, _| match old {
                 // Few draws store to anything, so a guess counts only where nothing else would have.
@@ -28,8 +28,8 @@ impl Sweep<'_> {
                 _ => Holds::Missing,
             });
         }
-        let render = match lowered.steps_of(&lowered.passes[index]) {
-            [Step { op: Op::Render(render), .. }] if is_idle && fate == Fate::Runs => render,
+        let render = match listing.passes[index].only_op() {
+            Some(Op::Render(render)) if is_idle && fate == Fate::Runs => render,
             _ => return self.note_writes(index),
         };
         let mut passes_something_on = false;
@@ -58,8 +58,8 @@ impl Sweep<'_> {
     pub(super) fn wiping_render_passes(&self) -> Vec<(usize, Fate)> {
         let only_wipes = |&&index: &&usize| {
             let (mut wipes, mut is_drawn_on) = (false, false);
-            self.lowered.each_access(&self.lowered.passes[index], |target, _, _| {
-                wipes |= self.lowered.is_lasting(target.resource);
+            self.listing.each_access(&self.listing.passes[index], |target, _, _| {
+                wipes |= self.listing.is_lasting(target.resource);
                 is_drawn_on |= self.contents.has(target, Holds::Result);
             });
             wipes && !is_drawn_on

@@ -6,7 +6,8 @@
 
 use super::Fate;
 use super::contents::{Contents, Holds};
-use crate::ir::{Lowered, Op, Pass, Region, Writes};
+use super::listing::{Listing, Pass};
+use crate::ir::{Op, Region, Writes};
 use heddle_graph::{Effect, ResourceId, Usage};
 
 /// What the walk has seen that bears on those.
@@ -35,28 +36,28 @@ struct Facts {
 }
 
 impl State {
-    pub fn new(lowered: &Lowered) -> Self {
-        let resources = vec![Facts::default(); lowered.resources.len()];
+    pub fn new(listing: &Listing) -> Self {
+        let resources = vec![Facts::default(); listing.resources.len()];
         State { resources, has_inputs: false, resets: Vec::new(), once: Vec::new() }
     }
 
-    pub fn judge(&self, lowered: &Lowered, contents: &Contents, pass: &Pass) -> Fate {
+    pub fn judge(&self, listing: &Listing, contents: &Contents, pass: &Pass) -> Fate {
         let mut is_harmful = false;
         if pass.is_once {
-            lowered.each_access(pass, |region, _, effect| {
+            listing.each_access(pass, |region, _, effect| {
                 is_harmful |= effect == Effect::Read && self.facts(region).is_provisional
             });
         }
-        let is_step = !pass.is_skipped && lowered.swapped_by(pass).is_none();
-        if let Some(stale) = self.stale_source(lowered, contents, pass).filter(|_| is_step) {
+        let is_step = !pass.is_skipped && pass.swapped().is_none();
+        if let Some(stale) = self.stale_source(listing, contents, pass).filter(|_| is_step) {
             // What it changes in place still holds the state.
             let mut kept = smallvec::SmallVec::<[_; 4]>::from_elem(stale, 1);
-            lowered.each_access(pass, |region, usage, effect| {
+            listing.each_access(pass, |region, usage, effect| {
                 if effect.reads() && usage != Usage::Attachment {
                     kept.push(region.resource);
                 }
             });
-            lowered.each_output(pass, |it| {
+            listing.each_output(pass, |it| {
                 is_harmful |= self.resources[it.index()].is_input && !kept.contains(&it)
             });
         }
@@ -64,16 +65,16 @@ impl State {
     }
 
     /// Call it before the contents take the pass in.
-    pub fn note(&mut self, lowered: &Lowered, contents: &Contents, index: usize, fate: Fate) {
-        let pass = &lowered.passes[index];
+    pub fn note(&mut self, listing: &Listing, contents: &Contents, index: usize, fate: Fate) {
+        let pass = &listing.passes[index];
         let (mut is_provisional, mut has_inputs) = (pass.is_pending(), false);
-        lowered.each_access(pass, |region, _, effect| {
+        listing.each_access(pass, |region, _, effect| {
             let facts = &mut self.resources[region.resource.index()];
             is_provisional |= effect.reads() && facts.is_provisional;
-            has_inputs |= effect.reads() && !lowered.is_private(region.resource, pass);
+            has_inputs |= effect.reads() && !listing.is_private(region.resource, pass);
             facts.is_read |= effect.reads() && fate == Fate::Runs;
         });
-        let stale = self.stale_source(lowered, contents, pass).filter(|_| fate == Fate::Runs);
+        let stale = self.stale_source(listing, contents, pass).filter(|_| fate == Fate::Runs);
         if is_provisional || stale.is_some() {
             let mut mark = |resource: ResourceId| {
                 let facts = &mut self.resources[resource.index()];
@@ -82,9 +83,9 @@ impl State {
             };
             match pass.within.filter(|_| pass.writes != Writes::Known) {
                 Some(render_pass) => {
-                    lowered.each_output(&lowered.passes[render_pass as usize], mark)
+                    listing.each_output(&listing.passes[render_pass as usize], mark)
                 }
-                None => lowered.each_output(pass, &mut mark),
+                None => listing.each_output(pass, &mut mark),
             }
         }
         if fate != Fate::Runs {
@@ -94,12 +95,11 @@ impl State {
             self.once.push(index);
         }
         let has_draws =
-            lowered.passes.get(index + 1).is_some_and(|it| it.within == Some(index as u32));
-        let is_dispatch =
-            lowered.steps_of(pass).iter().any(|it| matches!(it.op, Op::Dispatch { .. }));
+            listing.passes.get(index + 1).is_some_and(|it| it.within == Some(index as u32));
+        let is_dispatch = pass.steps.iter().any(|it| matches!(it.op, Op::Dispatch(..)));
         if !has_inputs && !has_draws && !is_dispatch {
-            lowered.each_access(pass, |region, _, effect| {
-                let is_state = self.facts(region).is_read && lowered.is_lasting(region.resource);
+            listing.each_access(pass, |region, _, effect| {
+                let is_state = self.facts(region).is_read && listing.is_lasting(region.resource);
                 if effect == Effect::Overwrite && is_state {
                     self.resets.push((index, region.clone()));
                 }
@@ -108,17 +108,17 @@ impl State {
     }
 
     /// Keeps what a step that is left out would have read from being replaced by its stale output.
-    pub fn protect_inputs(&mut self, lowered: &Lowered, pass: &Pass) {
+    pub fn protect_inputs(&mut self, listing: &Listing, pass: &Pass) {
         if let Some(render_pass) = pass.within {
-            let targets = &lowered.passes[render_pass as usize];
-            lowered.each_output(targets, |it| self.resources[it.index()].is_output = true);
+            let targets = &listing.passes[render_pass as usize];
+            listing.each_output(targets, |it| self.resources[it.index()].is_output = true);
         }
-        lowered.each_access(pass, |region, _, effect| {
+        listing.each_access(pass, |region, _, effect| {
             self.resources[region.resource.index()].is_output |= !effect.reads();
             let is_input = effect == Effect::Read || pass.writes == Writes::Guessed;
             if is_input
-                && lowered.is_lasting(region.resource)
-                && !lowered.is_private(region.resource, pass)
+                && listing.is_lasting(region.resource)
+                && !listing.is_private(region.resource, pass)
             {
                 (self.resources[region.resource.index()].is_input, self.has_inputs) = (true, true);
             }
@@ -128,14 +128,14 @@ impl State {
     /// The passes that turn out to do harm. Call it when the frame has ended.
     pub fn harmful(
         &self,
-        lowered: &Lowered,
+        listing: &Listing,
         contents: &Contents,
         unfinished_history: &[ResourceId],
     ) -> Vec<(usize, Fate)> {
         let resets = self.resets.iter().filter(|(_, part)| contents.has(part, Holds::Missing));
         let is_thrown_away = |&index: &usize| {
             let mut found = false;
-            lowered.each_output(&lowered.passes[index], |it| {
+            listing.each_output(&listing.passes[index], |it| {
                 found |= unfinished_history.contains(&it)
             });
             found
@@ -147,13 +147,13 @@ impl State {
     /// A stale resource that the pass reads, directly or through others.
     fn stale_source(
         &self,
-        lowered: &Lowered,
+        listing: &Listing,
         contents: &Contents,
         pass: &Pass,
     ) -> Option<ResourceId> {
         let mut found = None;
         if self.has_inputs {
-            lowered.each_access(pass, |region, usage, effect| {
+            listing.each_access(pass, |region, usage, effect| {
                 if found.is_none() && effect.reads() && usage != Usage::Attachment {
                     // To add to what another would only have added to makes a sound result.
                     let is_stale = (effect == Effect::Read || self.facts(region).is_output)

@@ -7,7 +7,7 @@
 
 use super::Fate;
 use super::contents::{Contents, Holds};
-use crate::ir::{Lowered, Op, Pass, Step};
+use super::listing::{Listing, Pass};
 use heddle_graph::ResourceId;
 
 /// What the walk has seen of the swapped resources. It is empty in a graph with no swap.
@@ -44,13 +44,12 @@ struct LeadingSwap {
 }
 
 impl Swaps {
-    pub fn new(lowered: &Lowered, has_unknown_writer: bool) -> Self {
+    pub fn new(listing: &Listing, has_unknown_writer: bool) -> Self {
         let mut sides = Vec::new();
-        if lowered.has_swaps {
-            sides.resize(lowered.resources.len(), Side::default());
+        if listing.passes.iter().any(|it| it.swapped().is_some()) {
+            sides.resize(listing.resources.len(), Side::default());
             let mut bit = 1u64;
-            for resource in lowered.passes.iter().filter_map(|it| lowered.swapped_by(it)).flatten()
-            {
+            for resource in listing.passes.iter().filter_map(|it| it.swapped()).flatten() {
                 if sides[resource.index()].bit == 0 {
                     (sides[resource.index()].bit, bit) = (bit, bit.rotate_left(1));
                 }
@@ -59,17 +58,17 @@ impl Swaps {
         Swaps { sides, has_unknown_writer, leading: Vec::new(), harmful: Vec::new() }
     }
 
-    pub fn judge(&self, lowered: &Lowered, contents: &Contents, pass: &Pass) -> Fate {
+    pub fn judge(&self, listing: &Listing, contents: &Contents, pass: &Pass) -> Fate {
         let mut fate = Fate::Runs;
         if self.sides.is_empty() {
             return fate;
         }
-        lowered.each_access(pass, |region, _, effect| {
+        listing.each_access(pass, |region, _, effect| {
             let writers = self.sides[region.resource.index()].writers.filter(|_| effect.writes());
             fate = writers.map_or(fate, |it| it.max(fate));
         });
-        match lowered.swapped_by(pass) {
-            Some(pair) if !self.is_leading(lowered, pair) && self.lacks_step(contents, pair) => {
+        match pass.swapped() {
+            Some(pair) if !self.is_leading(listing, pair) && self.lacks_step(contents, pair) => {
                 fate.max(Fate::LeftOut)
             }
             _ => fate,
@@ -77,17 +76,16 @@ impl Swaps {
     }
 
     /// Call it before the contents take the pass in.
-    pub fn note(&mut self, lowered: &Lowered, contents: &Contents, index: usize, fate: Fate) {
+    pub fn note(&mut self, listing: &Listing, contents: &Contents, index: usize, fate: Fate) {
         if self.sides.is_empty() {
             return;
         }
-        let pass = &lowered.passes[index];
-        let Some(pair) = lowered.swapped_by(pass) else {
-            let is_idle = matches!(lowered.steps_of(pass), [Step { op: Op::Idle { .. }, .. }]);
-            return self.note_flow(lowered, pass, fate == Fate::Runs && !is_idle);
+        let pass = &listing.passes[index];
+        let Some(pair) = pass.swapped() else {
+            return self.note_flow(listing, pass, fate == Fate::Runs && !pass.is_idle());
         };
         pair.into_iter().for_each(|side| self.close(contents, side));
-        let is_leading = self.is_leading(lowered, pair);
+        let is_leading = self.is_leading(listing, pair);
         let open = (is_leading && fate == Fate::Runs).then(|| {
             let was_stale = self.lacks_step(contents, pair);
             self.leading.push(LeadingSwap { pass: index, pair, was_stale });
@@ -114,16 +112,16 @@ impl Swaps {
         std::mem::take(&mut self.harmful)
     }
 
-    fn note_flow(&mut self, lowered: &Lowered, pass: &Pass, runs: bool) {
+    fn note_flow(&mut self, listing: &Listing, pass: &Pass, runs: bool) {
         let (mut made_from, mut meant) = (0, 0);
-        lowered.each_access(pass, |region, _, effect| {
+        listing.each_access(pass, |region, _, effect| {
             let side = &self.sides[region.resource.index()];
             if effect.reads() {
                 made_from |= side.made_from | side.bit;
                 meant |= side.meant_to_be_made_from | side.bit;
             }
         });
-        lowered.each_output(pass, |resource| {
+        listing.each_output(pass, |resource| {
             let side = &mut self.sides[resource.index()];
             side.made_from |= if runs { made_from } else { 0 };
             side.meant_to_be_made_from |= meant;
@@ -144,8 +142,8 @@ impl Swaps {
         }
     }
 
-    fn is_leading(&self, lowered: &Lowered, pair: [ResourceId; 2]) -> bool {
-        lowered.is_lasting(pair[0])
+    fn is_leading(&self, listing: &Listing, pair: [ResourceId; 2]) -> bool {
+        listing.is_lasting(pair[0])
             && (pair.iter().any(|side| self.sides[side.index()].has_leading_swaps)
                 || !self.has_step(pair, |it| it.meant_to_be_made_from))
     }

@@ -1,13 +1,14 @@
 //! One walk through a frame in program order, which judges each pass by those before it.
 
 use super::contents::{Contents, Holds};
+use super::listing::{Listing, Pass};
 use super::once_order::PendingAccesses;
 use super::state::State;
 use super::swaps::Swaps;
 use super::{Decided, Fate};
 use crate::Error;
 use crate::error::fault;
-use crate::ir::{Lowered, Op, Pass, Source, Step, Writes};
+use crate::ir::{Op, Source, Writes};
 use crate::scene::Scene;
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, ResourceId, Usage};
@@ -15,7 +16,7 @@ use heddle_graph::{Effect, ResourceId, Usage};
 /// What is known at some point of the walk.
 pub(super) struct Sweep<'a> {
     scene: &'a Scene,
-    pub lowered: &'a Lowered,
+    pub listing: &'a Listing<'a>,
     pub decided: &'a mut Decided,
     pub contents: Contents<'a>,
     pending: PendingAccesses,
@@ -28,32 +29,32 @@ pub(super) struct Sweep<'a> {
 }
 
 impl<'a> Sweep<'a> {
-    pub fn new(scene: &'a Scene, lowered: &'a Lowered, decided: &'a mut Decided) -> Self {
+    pub fn new(scene: &'a Scene, listing: &'a Listing<'a>, decided: &'a mut Decided) -> Self {
         let is_unknown = |it: &&Pass| it.writes == Writes::Unknown && it.within.is_none();
-        let mut unknown = lowered.passes.iter().filter(is_unknown);
+        let mut unknown = listing.passes.iter().filter(is_unknown);
         Sweep {
             scene,
-            lowered,
+            listing,
             decided,
-            contents: Contents::at_start(&lowered.resources),
-            pending: PendingAccesses::new(lowered),
-            swaps: Swaps::new(lowered, unknown.clone().next().is_some()),
-            state: State::new(lowered),
-            has_loading_pass: unknown.any(Pass::is_pending),
+            contents: Contents::at_start(listing.resources),
+            pending: PendingAccesses::new(listing),
+            swaps: Swaps::new(listing, unknown.clone().next().is_some()),
+            state: State::new(listing),
+            has_loading_pass: unknown.any(|it| it.is_pending()),
             idle_render_passes: Vec::new(),
         }
     }
 
     /// Returns the history resources that must not advance, or nothing if another walk is needed.
     pub fn run(mut self) -> Option<Vec<Entity>> {
-        let lowered = self.lowered;
-        let (mut points, mut index) = (vec![0; lowered.passes.len()], 0);
+        let listing = self.listing;
+        let (mut points, mut index) = (vec![0; listing.passes.len()], 0);
         let mut has_gone_back = false;
-        while index < lowered.passes.len() {
+        while index < listing.passes.len() {
             points[index] = self.contents.now();
             if self.decided.fates[index] == Fate::Runs {
                 let fate = self.judge(index);
-                let first = self.decided.stop(lowered, index, fate);
+                let first = self.decided.stop(listing, index, fate);
                 if first < index {
                     self.contents.go_back_to(points[first]);
                     (index, has_gone_back) = (first, true);
@@ -70,29 +71,29 @@ impl<'a> Sweep<'a> {
 
         let unfinished = self.unfinished_history();
         let mut harmful = self.swaps.harmful(&self.contents);
-        harmful.extend(self.state.harmful(lowered, &self.contents, &unfinished));
+        harmful.extend(self.state.harmful(listing, &self.contents, &unfinished));
         harmful.extend(self.wiping_render_passes());
         harmful.retain(|&(index, _)| self.decided.fates[index] == Fate::Runs);
-        harmful.iter().for_each(|&(index, fate)| _ = self.decided.stop(lowered, index, fate));
-        let entity = |id: &ResourceId| lowered.resources[id.index()].entity;
+        harmful.iter().for_each(|&(index, fate)| _ = self.decided.stop(listing, index, fate));
+        let entity = |id: &ResourceId| listing.resources[id.index()].entity;
         harmful.is_empty().then(|| unfinished.iter().map(entity).collect())
     }
 
     /// What becomes of a pass, given those before it.
     fn judge(&mut self, index: usize) -> Fate {
-        let (lowered, contents) = (self.lowered, &self.contents);
-        let pass = &lowered.passes[index];
-        if self.pending.conflict_with(lowered, pass) {
+        let (listing, contents) = (self.listing, &self.contents);
+        let pass = &listing.passes[index];
+        if self.pending.conflict_with(listing, pass) {
             return Fate::PutOff;
         }
         let (mut is_held, mut unwritten) = (false, None);
-        lowered.each_access(pass, |region, usage, effect| {
+        listing.each_access(pass, |region, usage, effect| {
             is_held |= effect.reads() && contents.has(region, Holds::Missing);
             if effect == Effect::Read && contents.is_unwritten(region.resource) {
                 unwritten.get_or_insert((contents.whole(region.resource), usage));
             }
         });
-        if let Some(depth) = lowered.tested_depth(pass)
+        if let Some(depth) = listing.tested_depth(pass)
             && (contents.has(depth, Holds::Nothing) || contents.has(depth, Holds::NothingYet))
         {
             unwritten = Some((depth.clone(), Usage::Attachment));
@@ -101,31 +102,31 @@ impl<'a> Sweep<'a> {
             && !contents.has(region, Holds::NothingYet)
             && !self.has_loading_pass
         {
-            let fault = read_too_early(self.scene, lowered, pass, region.resource, *usage);
+            let fault = read_too_early(self.scene, listing, pass, region.resource, *usage);
             self.decided.faults.push((index, fault));
         }
         if is_held || unwritten.is_some() {
             return Fate::HeldBack;
         }
-        self.swaps.judge(lowered, contents, pass).max(self.state.judge(lowered, contents, pass))
+        self.swaps.judge(listing, contents, pass).max(self.state.judge(listing, contents, pass))
     }
 
     /// Takes in a pass whose fate is known.
     fn note(&mut self, index: usize) {
-        let lowered = self.lowered;
-        let (pass, fate) = (&lowered.passes[index], self.decided.fates[index]);
+        let listing = self.listing;
+        let (pass, fate) = (&listing.passes[index], self.decided.fates[index]);
         let is_faulty = pass.fault.is_some() && !pass.is_pending();
         let runs_later =
             fate == Fate::PutOff || fate == Fate::HeldBack && pass.is_once && !is_faulty;
         if runs_later && !pass.is_optional {
-            self.pending.add(lowered, pass);
+            self.pending.add(listing, pass);
         }
-        self.swaps.note(lowered, &self.contents, index, fate);
-        self.state.note(lowered, &self.contents, index, fate);
+        self.swaps.note(listing, &self.contents, index, fate);
+        self.state.note(listing, &self.contents, index, fate);
 
         // What a render pass does to its targets rests on its draws, so it comes after them.
         let render_pass = pass.within.map_or(index, |it| it as usize);
-        let next = lowered.passes.get(index + 1);
+        let next = listing.passes.get(index + 1);
         let is_last = next.is_none_or(|it| it.within != Some(render_pass as u32));
         match (pass.within, fate) {
             (Some(_), Fate::Runs) if !pass.is_skipped => self.note_writes(index),
@@ -139,17 +140,17 @@ impl<'a> Sweep<'a> {
 
     /// Notes what a pass's own steps do to the contents.
     pub fn note_writes(&mut self, index: usize) {
-        let (lowered, pass) = (self.lowered, &self.lowered.passes[index]);
+        let (listing, pass) = (self.listing, &self.listing.passes[index]);
         match self.decided.fates[index] {
             Fate::Runs if pass.is_skipped => {
-                self.state.protect_inputs(lowered, pass);
+                self.state.protect_inputs(listing, pass);
                 // No later frame will do better, so its readers get zeros.
                 let zeroed = |old| if old == Holds::Nothing { Holds::Old } else { old };
                 self.change_outputs(pass, |old, _| zeroed(old).left_out());
             }
-            Fate::Runs if let Some(pair) = lowered.swapped_by(pass) => self.contents.swap(pair),
+            Fate::Runs if let Some(pair) = pass.swapped() => self.contents.swap(pair),
             Fate::Runs => {
-                let is_clear = matches!(lowered.steps_of(pass), [Step { op: Op::Fill { .. }, .. }]);
+                let is_clear = matches!(pass.only_op(), Some(Op::Fill { .. }));
                 self.change_outputs(pass, |old, effect| match old {
                     _ if is_clear => Holds::Old,
                     Holds::Missing if effect != Effect::Overwrite => old,
@@ -158,7 +159,7 @@ impl<'a> Sweep<'a> {
             }
             Fate::LeftOut => self.change_outputs(pass, |old, _| old.left_out()),
             _ if pass.is_optional => {
-                self.state.protect_inputs(lowered, pass);
+                self.state.protect_inputs(listing, pass);
                 self.change_outputs(pass, |old, _| old.left_out());
             }
             _ => self.change_outputs(pass, |_, _| Holds::Missing),
@@ -166,7 +167,7 @@ impl<'a> Sweep<'a> {
     }
 
     pub fn change_outputs(&mut self, pass: &Pass, change: impl Fn(Holds, Effect) -> Holds) {
-        self.lowered.each_access(pass, |region, _, effect| {
+        self.listing.each_access(pass, |region, _, effect| {
             if effect.writes() {
                 self.contents.change(region, |old| change(old, effect));
             }
@@ -177,22 +178,22 @@ impl<'a> Sweep<'a> {
     fn unfinished_history(&self) -> Vec<ResourceId> {
         let is_unfinished = |&id: &ResourceId| {
             let whole = || self.contents.whole(id);
-            matches!(self.lowered.resources[id.index()].source, Source::History { previous: false })
+            matches!(self.listing.resources[id.index()].source, Source::History { previous: false })
                 && (self.contents.has(&whole(), Holds::Missing)
                     || self.contents.lack_a_result(&[whole()]))
         };
-        (0..self.lowered.resources.len() as u32).map(ResourceId).filter(is_unfinished).collect()
+        (0..self.listing.resources.len() as u32).map(ResourceId).filter(is_unfinished).collect()
     }
 }
 
 fn read_too_early(
     scene: &Scene,
-    lowered: &Lowered,
+    listing: &Listing,
     pass: &Pass,
     resource: ResourceId,
     usage: Usage,
 ) -> Error {
-    let name = scene.label(lowered.resources[resource.index()].entity);
+    let name = scene.label(listing.resources[resource.index()].entity);
     let (what, help) = match usage {
         Usage::Attachment => ("tests depth against", "give it a value with `clear_depth`"),
         _ => ("reads", "write it first, declare it zeroed, or make it persistent"),
@@ -202,8 +203,7 @@ fn read_too_early(
         "it {what} {name}, but no earlier pass writes it\n  {name} is transient, so it starts each frame undefined"
     );
     let error = error.help(help).in_pass(pass.entity, scene.label(pass.entity));
-    let mut steps = lowered.steps_of(pass).iter();
-    match steps.find_map(|step| step.op.binding_of(&lowered.inputs, resource)) {
+    match pass.steps.iter().find_map(|step| step.op.binding_of(resource)) {
         Some(binding) => error.at_binding(binding),
         None => error,
     }

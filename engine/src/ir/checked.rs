@@ -1,0 +1,75 @@
+//! What checking a pass gives: its steps or its fault, and what that rests on.
+
+use super::{Op, Region, Step};
+use crate::Error;
+use crate::gpu::Targets;
+use crate::util::Lease;
+use bevy_ecs::entity::Entity;
+use heddle_graph::ResourceId;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// A pass or a draw as it was last checked. It holds until one of the entities that it read changes.
+pub(crate) struct Checked {
+    pub entity: Entity,
+    /// One that waits or is at fault has one idle step, with the accesses that it might have had.
+    pub steps: SmallVec<[Arc<Step>; 1]>,
+    pub fault: Option<Error>,
+    pub writes: Writes,
+    /// Whether it can't do its work, since something that it binds is empty.
+    pub is_skipped: bool,
+    /// Whether it is a draw that tests depth.
+    pub tests_depth: bool,
+    /// What the draws of a sound render pass go into.
+    pub canvas: Option<Box<Canvas>>,
+    /// The resources that it counts as a user of.
+    pub resources: SmallVec<[ResourceId; 4]>,
+    /// Whether some of those are transients of its own, which each round needs for itself.
+    pub has_scratch: bool,
+    /// The uniforms and verdicts that its steps are bound to.
+    pub leases: SmallVec<[Lease; 1]>,
+}
+
+/// All that checking a draw needs to know of its render pass.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Canvas {
+    /// Without their clears.
+    pub targets: Targets<Region>,
+    pub size: [u32; 2],
+    pub samples: u32,
+}
+
+/// How much is known of what a pass writes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Writes {
+    Known,
+    /// Its shader hasn't been read, so every binding that could be written counts as written.
+    Guessed,
+    /// It isn't even known what it binds.
+    Unknown,
+}
+
+impl Canvas {
+    pub fn is_empty(&self) -> bool {
+        self.size.contains(&0)
+    }
+}
+
+impl Checked {
+    pub fn is_pending(&self) -> bool {
+        self.fault.as_ref().is_some_and(Error::is_pending)
+    }
+
+    /// Its work, if that is one step.
+    pub fn only_op(&self) -> Option<&Op> {
+        if let [step] = &self.steps[..] { Some(&step.op) } else { None }
+    }
+
+    pub fn swapped(&self) -> Option<[ResourceId; 2]> {
+        if let Some(&Op::Swap(pair)) = self.only_op() { Some(pair) } else { None }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        matches!(self.only_op(), Some(Op::Idle(_)))
+    }
+}

@@ -1,0 +1,171 @@
+//! Puts a small kernel in front of each indirect dispatch or draw, to check its counts on the GPU.
+
+use super::Checker;
+use super::geometry::Reach;
+use crate::components::View;
+use crate::error::fault;
+use crate::ir::{DispatchSize, Input, Region, Want};
+use crate::scene::{Node, Subrange};
+use crate::shader::{EntryKey, Interface};
+use crate::{Error, Result};
+use heddle_graph::{Effect, Usage};
+use std::ops::Range;
+
+const MAX_INDIRECT_DRAWS: u64 = 1 << 20;
+
+const DISPATCH_GUARD: &str = include_str!("guard.wgsl");
+const DRAW_GUARD: &str = include_str!("draw_guard.wgsl");
+
+/// The fault in a verdict, if there is one.
+pub(crate) fn over_limit(verdict: &[u8], limit: u32) -> Option<Error> {
+    match bytemuck::pod_read_unaligned::<[u32; 4]>(&verdict[..16]) {
+        [.., 0] => None,
+        [x, y, z, 1] => Some(
+            fault!(Limit, "it didn't run: the GPU asked for {x}×{y}×{z} workgroups, and the limit is {limit} a side")
+                .help("give `indirect_threads` a thread count, which may be larger"),
+        ),
+        [draw, items, instances, _] => Some(
+            fault!(Limit, "its draw {draw}, of {items} vertices and {instances} instances, was left out: it runs past the end of a buffer")
+                .help("check the first and the count of each; a first instance also needs INDIRECT_FIRST_INSTANCE"),
+        ),
+    }
+}
+
+impl Checker<'_> {
+    /// Returns the launch that reads the checked counts, and its grid if it is folded; or nothing
+    /// if the counts are empty. With `threads_per_group`, the count is of threads.
+    pub(super) fn guard(
+        &mut self,
+        node: &Node,
+        counts: View,
+        threads_per_group: Option<u32>,
+        interface: &Interface,
+        inputs: &[Input],
+    ) -> Result<Option<(DispatchSize, Option<Input>)>> {
+        let needed = if threads_per_group.is_some() { 4 } else { 12 };
+        let Some((counts, range)) = self.counts(counts, needed)? else { return Ok(None) };
+        let counts =
+            Region { subrange: Subrange::Bytes(range.start..range.start + needed), ..counts };
+        self.check_not_writable(&counts, "indirect counts", interface, inputs)?;
+        let request = [0, threads_per_group.unwrap_or(0), self.caps.max_groups(), 0];
+        let checked = self.launch_guard(node, DISPATCH_GUARD, request, counts, 32)?;
+        let field = |range| Region { resource: checked.resource, subrange: Subrange::Bytes(range) };
+        let grid =
+            threads_per_group.map(|_| Input::Region(field(0..16), Usage::Uniform, Effect::Read));
+        Ok(Some((DispatchSize::Indirect(field(16..28)), grid)))
+    }
+
+    /// Returns the checked arguments and how many draws they are, or nothing if they are empty.
+    pub(super) fn guard_draws(
+        &mut self,
+        node: &Node,
+        arguments: View,
+        is_indexed: bool,
+        reach: Reach,
+        interface: &Interface,
+        inputs: &[Input],
+    ) -> Result<Option<(Region, u32)>> {
+        let each = if is_indexed { 20 } else { 16 };
+        let Some((arguments, range)) = self.counts(arguments, each)? else { return Ok(None) };
+        let (bytes, name) = (range.end - range.start, || self.label(&arguments));
+        if !bytes.is_multiple_of(each) {
+            return Err(fault!(
+                Size,
+                "each of its draws takes {each} bytes, and {} has {bytes}",
+                name()
+            ));
+        }
+        let draws = bytes / each;
+        if draws > MAX_INDIRECT_DRAWS {
+            return Err(fault!(
+                Limit,
+                "{} holds {draws} draws, and the limit is {MAX_INDIRECT_DRAWS}",
+                name()
+            ));
+        }
+        self.check_not_writable(&arguments, "indirect counts", interface, inputs)?;
+        let has_first_instance =
+            self.caps.features.contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
+        let flags = u32::from(is_indexed) << 16 | u32::from(has_first_instance) << 17;
+        let request = [
+            flags,
+            draws as u32,
+            reach.items.unwrap_or(u32::MAX),
+            reach.instances.unwrap_or(u32::MAX),
+        ];
+        Ok(Some((self.launch_guard(node, DRAW_GUARD, request, arguments, bytes)?, draws as u32)))
+    }
+
+    pub(super) fn check_not_writable(
+        &self,
+        region: &Region,
+        what: &str,
+        interface: &Interface,
+        inputs: &[Input],
+    ) -> Result<()> {
+        let writes_it = |input: &Input| input.written().is_some_and(|it| it.overlaps(region));
+        let Some(index) = inputs.iter().position(writes_it) else { return Ok(()) };
+        let error = fault!(
+            Conflict,
+            "{} is writable here, and also holds the pass's {what}",
+            self.label(region)
+        );
+        Err(error
+            .at_binding(&interface.slots[index].name)
+            .help(format!("keep the {what} outside the bound range")))
+    }
+
+    /// A view of at least `needed` bytes, or nothing if it is empty.
+    fn counts(&mut self, view: View, needed: u64) -> Result<Option<(Region, Range<u64>)>> {
+        if !self.caps.downlevel.contains(wgpu::DownlevelFlags::INDIRECT_EXECUTION) {
+            return Err(fault!(Unsupported, "this device has no indirect dispatches or draws"));
+        }
+        let counts = self.region(view)?;
+        match counts.subrange.clone() {
+            Subrange::Bytes(range) if range.is_empty() => Ok(None),
+            Subrange::Bytes(range) if range.end - range.start >= needed => {
+                self.permit(&counts, Usage::ShaderRead, Effect::Read, false)?;
+                Ok(Some((counts, range)))
+            }
+            _ => Err(fault!(
+                Size,
+                "indirect counts take {needed} bytes of a buffer, which {} lacks",
+                self.label(&counts)
+            )),
+        }
+    }
+
+    /// Adds the counts' position to the request's first word, and returns what the guard writes.
+    fn launch_guard(
+        &mut self,
+        node: &Node,
+        guard: &'static str,
+        mut request: [u32; 4],
+        mut counts: Region,
+        checked_bytes: u64,
+    ) -> Result<Region> {
+        if let Subrange::Bytes(range) = &mut counts.subrange {
+            let past_aligned =
+                range.start % u64::from(self.caps.limits.min_storage_buffer_offset_alignment);
+            range.start -= past_aligned;
+            request[0] |= past_aligned as u32 / 4;
+        }
+        let checked = self.scratch(node.entity, checked_bytes);
+        let inputs = smallvec::smallvec![
+            Input::Wanted(Want::Words(request)),
+            Input::Region(counts, Usage::ShaderRead, Effect::Read),
+            Input::Region(checked.clone(), Usage::ShaderWrite, Effect::Overwrite),
+            // Hidden from the planner, so that a guard is culled along with what it guards.
+            Input::Wanted(Want::Verdict),
+        ];
+        let key = EntryKey {
+            stage: naga::ShaderStage::Compute,
+            name: None,
+            special: None,
+            folded: false,
+        };
+        let entry = self.shaders.built_in(node, guard, &key)?;
+        self.launch(node, entry, inputs, DispatchSize::Guard(0), 0)?;
+        Ok(checked)
+    }
+}

@@ -1,0 +1,201 @@
+//! Checking: from one pass's entity to its steps, or its fault.
+//!
+//! Every rule that wgpu or Vulkan has for a command is checked here, since nothing checks a raw
+//! command later. A check touches no device. It describes the pipelines and objects that its steps
+//! need, and notes each entity that it reads.
+
+mod adapt;
+mod assumed;
+mod binding;
+mod blit;
+mod by_name;
+mod callback;
+mod dispatch;
+mod draw;
+mod empty;
+mod geometry;
+mod guard;
+mod render_pass;
+mod resources;
+mod shaders;
+mod swap;
+#[cfg(test)]
+mod tests;
+mod transfer;
+
+pub(super) use geometry::indices_that_must_start_a_buffer;
+pub(crate) use guard::over_limit;
+pub(super) use shaders::{Shaders, shaders_of};
+
+use crate::capabilities::Capabilities;
+use crate::components::Definition;
+use crate::error::fault;
+use crate::gpu::Object;
+use crate::ir::{Canvas, Checked, Input, Op, Region, ResourceTable, Source, Step, Writes};
+use crate::scene::{Node, ResourceDesc, Scene, Watcher};
+use crate::shader::ParamLayout;
+use crate::{Error, Params, Result};
+use bevy_ecs::entity::{Entity, EntityHashSet};
+use heddle_graph::{Lane, Usage};
+use std::sync::Arc;
+
+type Inputs = smallvec::SmallVec<[Input; 6]>;
+
+/// What a pass is checked against.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    pub scene: &'a Scene,
+    pub caps: &'a Capabilities,
+    /// Notes what the check reads.
+    pub watcher: Watcher<'a>,
+    pub imports: &'a [(Entity, Object)],
+    /// The transients that need objects to themselves.
+    pub dedicated: &'a EntityHashSet,
+    pub params: Option<&'a Params>,
+    /// Whether it, or a group around it, runs once.
+    pub is_once: bool,
+    /// If it is in a render pass, that one's canvas, unless that one is at fault.
+    pub within: Option<Option<&'a Canvas>>,
+}
+
+/// The state of checking one pass.
+struct Checker<'a> {
+    scene: &'a Scene,
+    caps: &'a Capabilities,
+    watcher: Watcher<'a>,
+    setting: Setting<'a>,
+    shaders: &'a mut dyn Shaders,
+    resources: &'a mut ResourceTable,
+    /// That of the uniform that takes the params, once that is known.
+    params_layout: Option<Arc<ParamLayout>>,
+    out: Checked,
+}
+
+/// Checks a pass. With a `known` fault, such as a pipeline's, it only works out what the pass would
+/// have touched. The result counts as a user of its resources.
+pub(super) fn check(
+    node: &Node,
+    setting: Setting,
+    known: Option<Error>,
+    shaders: &mut dyn Shaders,
+    resources: &mut ResourceTable,
+) -> Checked {
+    let tests_depth = matches!(&node.definition, Definition::Draw(draw) if draw.0.depth_test != wgpu::CompareFunction::Always);
+    let out = Checked {
+        entity: node.entity,
+        steps: Default::default(),
+        fault: None,
+        writes: Writes::Known,
+        is_skipped: false,
+        tests_depth,
+        canvas: None,
+        resources: Default::default(),
+        has_scratch: false,
+        leases: Default::default(),
+    };
+    let Setting { scene, caps, watcher, .. } = setting;
+    let mut checker =
+        Checker { scene, caps, watcher, setting, shaders, resources, params_layout: None, out };
+    if let Some(error) =
+        known.or_else(|| checker.steps_of(node).err().map(|it| checker.first_fault(it)))
+    {
+        checker.out.steps.clear();
+        checker.assume_accesses(node);
+        let error = checker.defer_if_reloading(&node.definition, error);
+        checker.out.fault = Some(error.in_pass(node.entity, node));
+    }
+    checker.out
+}
+
+/// The lane that can record a step with no shader.
+pub(super) fn lane_of(op: &Op, caps: &Capabilities, resources: &ResourceTable) -> Lane {
+    // A download's target changes with each frame, so it can't be replayed.
+    let mut tracked = caps.lane == Lane::Tracked
+        || matches!(op, Op::Download(_) | Op::Render(_) | Op::Draw(_) | Op::Callback(..));
+    op.each_access(|region, usage, _| tracked |= needs_wgpu(resources, region, usage));
+    if tracked { Lane::Tracked } else { Lane::Raw }
+}
+
+fn needs_wgpu(resources: &ResourceTable, region: &Region, usage: Usage) -> bool {
+    let resource = &resources[region.resource];
+    match (resource.source, resource.desc) {
+        (Source::Import, _) => true,
+        (_, ResourceDesc::Buffer { .. }) => false,
+        (source, ResourceDesc::Texture { shape, .. }) => {
+            source == Source::Exported
+                || resource.is_dedicated
+                || !shape.is_copyable() && usage != Usage::ShaderRead
+        }
+    }
+}
+
+impl Checker<'_> {
+    fn steps_of(&mut self, node: &Node) -> Result<()> {
+        let is_leaf = !matches!(
+            node.definition,
+            Definition::RenderPass(_)
+                | Definition::Graph(_)
+                | Definition::Bare
+                | Definition::Loading(_)
+                | Definition::Invalid(_)
+                | Definition::Ambiguous(_)
+        );
+        match &node.definition {
+            definition if is_leaf && !node.passes.is_empty() => {
+                let error = fault!(
+                    WrongEntity,
+                    "it is {}, so the passes under it would never run",
+                    definition.noun()
+                );
+                Err(error.help("put it and them in a `Group`"))
+            }
+            definition if let Some(canvas) = self.setting.within => match (definition, canvas) {
+                (Definition::Draw(draw), Some(canvas)) => self.draw(node, &draw.0, canvas),
+                (Definition::Draw(_), None) => {
+                    self.assume_accesses(node);
+                    Ok(())
+                }
+                _ => Err(node.is_not("a draw").help("only draws can be in a render pass")),
+            },
+            Definition::Dispatch(dispatch) => self.dispatch(node, dispatch),
+            Definition::RenderPass(pass) => {
+                let mut canvas = self.render_pass(pass)?;
+                canvas.targets.attachments_mut().for_each(|attachment| attachment.clear = None);
+                self.out.canvas = Some(Box::new(canvas));
+                Ok(())
+            }
+            Definition::Draw(_) => {
+                Err(fault!(WrongEntity, "a draw must be one of the passes of a render pass"))
+            }
+            Definition::Callback(callback) => self.callback(node, callback),
+            Definition::Invalid(invalid) => Err(invalid.0.clone()),
+            Definition::Swap(swap) => self.swap(swap),
+            Definition::CopyPass(copy) => self.copy(node, copy),
+            Definition::Clear(clear) => self.clear(clear),
+            Definition::Upload(upload) => self.upload(node, upload),
+            Definition::Readback(readback) => self.readback(readback.0),
+            Definition::Check(check) => self.check(check),
+            _ => Err(node.is_not("a pass")),
+        }
+    }
+
+    fn push(&mut self, op: Op) {
+        self.push_in(lane_of(&op, self.caps, self.resources), op);
+    }
+
+    fn push_in(&mut self, lane: Lane, op: Op) {
+        self.out.steps.push(Arc::new(Step { pass: self.out.entity, lane, op }));
+    }
+
+    /// Adds an idle step to a pass that has work to do, and can't do it since something is empty.
+    fn skip(&mut self, inputs: Inputs) {
+        self.out.is_skipped = true;
+        self.idle(inputs);
+    }
+
+    /// Adds a step that does nothing, with the accesses that the pass would have had.
+    fn idle(&mut self, mut inputs: Inputs) {
+        inputs.iter_mut().for_each(Input::may_not_happen);
+        self.push(Op::Idle(inputs.into_boxed_slice()));
+    }
+}

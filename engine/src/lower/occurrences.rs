@@ -1,0 +1,197 @@
+//! What is kept for each round of each pass, and whether it runs.
+
+use super::Lowering;
+use super::amend::Amendment;
+use super::hold_back::{self, Listing};
+use crate::Error;
+use crate::ir::{Checked, Op, Region, Step};
+use crate::scene::Scene;
+use bevy_ecs::entity::Entity;
+use heddle_graph::{Effect, Position, StepHandle, Usage};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+/// One round of one pass.
+#[derive(Default)]
+pub(super) struct Occurrence {
+    /// There is none until the pass has been checked.
+    pub checked: Option<Arc<Checked>>,
+    pub round: u32,
+    /// Whether it is held back or left out.
+    pub is_held: bool,
+    pub amendments: Vec<Amendment>,
+    /// Its steps in the plan, other than those that are gathered.
+    pub planned: SmallVec<[StepHandle; 2]>,
+    /// Its draw, or its render pass with no draws yet.
+    pub ungathered: Option<Arc<Step>>,
+    /// For a render pass, the parts that its draws are gathered into. For a draw, the index of its part.
+    pub parts: SmallVec<[StepHandle; 2]>,
+    pub part: u32,
+    /// Whether it is listed as needing to be emitted, and to be gathered.
+    pub is_stale: [bool; 2],
+}
+
+/// The occurrences by position.
+#[derive(Default)]
+pub(super) struct Occurrences {
+    all: Vec<Option<Occurrence>>,
+    /// Those whose steps may have changed, and the render passes whose draws may have.
+    pub stale: [Vec<Position>; 2],
+    /// How many wait, are at fault or are skipped; how many are idle; and how many swap.
+    troubled: usize,
+    idle: usize,
+    swaps: usize,
+    /// Whether anything that decides which passes run has changed since that was last decided.
+    has_changed: bool,
+    /// Those that don't run, in program order.
+    pub held: Vec<Position>,
+    /// The faults of those that read what nothing writes, in program order.
+    pub faults: Vec<(Position, Error)>,
+    /// The history resources that must not advance, since a pass that writes them doesn't run.
+    pub unfinished_history: Vec<Entity>,
+}
+
+impl Occurrences {
+    pub fn get(&self, position: Position) -> Option<&Occurrence> {
+        self.all.get(position.index())?.as_ref()
+    }
+
+    pub fn get_mut(&mut self, position: Position) -> Option<&mut Occurrence> {
+        self.all.get_mut(position.index())?.as_mut()
+    }
+
+    pub fn checked(&self, position: Position) -> Option<&Arc<Checked>> {
+        self.get(position)?.checked.as_ref()
+    }
+
+    pub fn needs_emitting(&mut self, position: Position) {
+        self.list_as_stale(position, 0);
+    }
+
+    pub fn needs_gathering(&mut self, render_pass: Position) {
+        self.list_as_stale(render_pass, 1);
+    }
+
+    fn list_as_stale(&mut self, position: Position, list: usize) {
+        if self.get_mut(position).is_some_and(|it| !std::mem::replace(&mut it.is_stale[list], true))
+        {
+            self.stale[list].push(position);
+        }
+    }
+
+    fn count(&mut self, checked: &Checked, count: isize) {
+        let add = |total: &mut usize, is_one: bool| {
+            *total = total.strict_add_signed(count * isize::from(is_one))
+        };
+        add(&mut self.troubled, checked.fault.is_some() || checked.is_skipped);
+        add(&mut self.idle, checked.is_idle());
+        add(&mut self.swaps, checked.swapped().is_some());
+        self.has_changed = true;
+    }
+}
+
+impl Lowering {
+    /// Follows the passes that have come and gone in program order.
+    pub(super) fn follow_order(&mut self) {
+        // A position may have come and gone since the last call.
+        let mut added = std::mem::take(&mut self.flattened.added);
+        added.retain(|&position| self.flattened.slot(position).is_in_use());
+        for position in std::mem::take(&mut self.flattened.removed) {
+            let Some(old) = self.occurrences.all.get_mut(position.index()).and_then(Option::take)
+            else {
+                continue;
+            };
+            old.planned.iter().chain(&old.parts).for_each(|&step| self.remove_step(step));
+            let slot = *self.flattened.slot(position);
+            slot.within.into_iter().for_each(|it| self.occurrences.needs_gathering(it));
+            old.checked
+                .into_iter()
+                .for_each(|checked| self.uninstall(position, checked, old.is_held));
+            if let Some(checked) = self.passes.remove_round(slot.entity) {
+                self.dedicated.forget(slot.entity);
+                self.retired.extend(checked);
+            }
+        }
+        for position in added {
+            let (round, shared) =
+                self.passes.add_round(self.flattened.slot(position).entity, position);
+            let all = &mut self.occurrences.all;
+            all.resize_with(all.len().max(position.index() + 1), || None);
+            all[position.index()] = Some(Occurrence { round, ..Occurrence::default() });
+            shared.into_iter().for_each(|checked| self.install(position, checked));
+        }
+    }
+
+    /// Gives an occurrence a new check.
+    pub(super) fn install(&mut self, position: Position, new: Arc<Checked>) {
+        self.occurrences.needs_emitting(position);
+        let occurrence = self.occurrences.get_mut(position).expect("it has a position");
+        let (old, is_held) = (occurrence.checked.replace(new.clone()), occurrence.is_held);
+        if old.as_ref().is_some_and(|old| !is_held && are_alike(old, &new)) {
+            return self.retired.extend(old);
+        }
+        occurrence.amendments.clear();
+        old.into_iter().for_each(|old| self.uninstall(position, old, is_held));
+        self.occurrences.count(&new, 1);
+        self.amender.note(&self.out, position, &new, is_held, 1);
+    }
+
+    fn uninstall(&mut self, position: Position, old: Arc<Checked>, is_held: bool) {
+        self.occurrences.count(&old, -1);
+        self.amender.note(&self.out, position, &old, is_held, -1);
+        self.retired.push(old);
+    }
+
+    /// Applies the rule for passes that don't run, unless every pass is sure to.
+    pub(super) fn hold_back(&mut self, scene: &Scene) {
+        let Occurrences { troubled, idle, swaps, .. } = self.occurrences;
+        let is_needed = troubled > 0
+            || idle > 0 && swaps > 0
+            || self.amender.has_suspects()
+            || !self.occurrences.held.is_empty()
+            || !self.occurrences.unfinished_history.is_empty();
+        let graph = scene.get(self.graph).filter(|_| is_needed && self.occurrences.has_changed);
+        self.occurrences.has_changed = false;
+        let Some(graph) = graph else { return };
+
+        let positions = self.out.order.between(Position::START, Position::END);
+        let (positions, checked): (Vec<_>, Vec<_>) =
+            positions.filter_map(|it| Some((it, &**self.occurrences.checked(it)?))).unzip();
+        let listing = Listing::new(scene, graph, &checked, self.out.resources.all());
+        let mut outcome = hold_back::decide(scene, &listing);
+
+        outcome.faults.sort_by_key(|&(index, _)| index);
+        let occurrences = &mut self.occurrences;
+        occurrences.faults =
+            outcome.faults.into_iter().map(|(index, it)| (positions[index], it)).collect();
+        occurrences.unfinished_history = outcome.unfinished_history;
+        occurrences.held.clear();
+        for (position, is_held) in positions.into_iter().zip(outcome.is_held) {
+            occurrences.held.extend(is_held.then_some(position));
+            let occurrence = occurrences.get_mut(position).expect("it was just listed");
+            if std::mem::replace(&mut occurrence.is_held, is_held) != is_held {
+                let checked = occurrence.checked.as_ref().expect("it was just listed");
+                self.amender.note(&self.out, position, checked, true, 0);
+                occurrences.needs_emitting(position);
+            }
+        }
+    }
+}
+
+/// Whether two checks differ in nothing that matters to other passes.
+fn are_alike(old: &Checked, new: &Checked) -> bool {
+    let accesses = |op: &Op| {
+        let mut all = SmallVec::<[(Region, Usage, Effect); 6]>::new();
+        op.each_access(|region, usage, effect| all.push((region.clone(), usage, effect)));
+        all
+    };
+    let traits =
+        |it: &Checked| (it.is_skipped, it.tests_depth, it.writes, it.swapped(), it.steps.len());
+    let kind = |op: &Op| (std::mem::discriminant(op), op.does_nothing());
+    old.fault.is_none()
+        && new.fault.is_none()
+        && traits(old) == traits(new)
+        && (old.steps.iter().zip(&new.steps)).all(|(old, new)| {
+            kind(&old.op) == kind(&new.op) && accesses(&old.op) == accesses(&new.op)
+        })
+}
