@@ -85,7 +85,7 @@ pub(crate) struct Builder<'a> {
     pub gpu: &'a Gpu,
     pub store: &'a mut Store,
     pub caches: &'a mut Caches,
-    /// If there are some, they record a large program's raw chunks while the rest are being built.
+    /// If there are some, they record a large new program's raw chunks while the rest are being built.
     pub helpers: Option<&'a ThreadPool>,
     pub timing: GpuTiming,
     /// Whether a heap may be made larger than its block.
@@ -168,7 +168,6 @@ impl Program {
         if self.results.sort_downloads(lowered) {
             outdated.extend(self.results.downloads.iter().filter(|&&step| self.sequence.has(step)));
         }
-        let helpers = builder.helpers.filter(|helpers| raw_threads(placed.len(), helpers) > 1);
         for step in outdated {
             let command = builder.command(self, step)?;
             self.sequence.set_command(step, command);
@@ -194,7 +193,7 @@ impl Program {
             let new = self.prologues.iter().filter(|it| lacks(&old, it));
             new.for_each(|it| self.sequence.insert(it.clone(), order));
         }
-        self.finish(builder, helpers)
+        self.finish(builder, None)
     }
 
     fn finish(&mut self, builder: &mut Builder, helpers: Option<&ThreadPool>) -> Result<()> {

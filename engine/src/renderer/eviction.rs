@@ -5,6 +5,9 @@ use crate::util::Sweep;
 
 const FRAMES_BETWEEN_SWEEPS: u32 = 8;
 
+/// The caches alone are swept sooner, once this much has been added to them.
+const OBJECTS_BETWEEN_SWEEPS: usize = 256;
+
 /// After this many new bytes, as when a window is being resized, nothing unused is spared.
 const BYTES_BETWEEN_THOROUGH_SWEEPS: u64 = 256 << 20;
 
@@ -17,6 +20,7 @@ pub(super) struct Eviction {
     frames_since_sweep: u32,
     allocated_at_thorough_sweep: u64,
     is_requested: bool,
+    cached_at_sweep: usize,
     cached_at_last_request: usize,
     /// How many more sweeps of the caches may find something.
     sweeps_owed: u32,
@@ -66,6 +70,10 @@ impl Renderer {
         let sweep = match allocated - eviction.allocated_at_thorough_sweep {
             BYTES_BETWEEN_THOROUGH_SWEEPS.. => Sweep::Thorough,
             _ if eviction.frames_since_sweep >= FRAMES_BETWEEN_SWEEPS => Sweep::Gentle,
+            // Dead chunks hold command pools, which cost far more to create than to use again.
+            _ if self.caches.len() > eviction.cached_at_sweep + OBJECTS_BETWEEN_SWEEPS => {
+                return self.sweep_caches(Sweep::Gentle);
+            }
             _ => return,
         };
         puffin::profile_function!();
@@ -73,31 +81,38 @@ impl Renderer {
         if sweep == Sweep::Thorough {
             eviction.allocated_at_thorough_sweep = allocated;
         }
-        if self.caches.len() > eviction.cached_at_last_request + OBJECTS_KEPT_FOR_SWITCHES {
-            eviction.request();
-        }
         // A host may record each of its instances in turn.
         let (frames, patience) = (self.frames, 2 * self.instances.len() as u64 + 4);
         self.drop_stale_instances(|last_frame| frames > last_frame + patience);
 
-        if std::mem::take(&mut self.eviction.is_requested) {
-            self.caches.age();
-            self.eviction.cached_at_last_request = self.caches.len();
-        }
-        let has_changed = self.eviction.sweeps_owed > 0;
-        let mut unsettled =
-            self.caches.sweep(sweep, has_changed) | self.imports.sweep(sweep, has_changed);
-        if has_changed {
+        self.sweep_caches(sweep);
+        if self.eviction.sweeps_owed > 0 {
             self.eviction.sweeps_owed -= 1;
             let generation = self.store.transients.generation;
             let plans = self.instances.values().map(|state| state.lowering.out.plan.blocks());
-            unsettled |= self.store.transients.sweep(sweep, plans);
+            if self.store.transients.sweep(sweep, plans) | self.imports.sweep(sweep) {
+                self.eviction.sweeps_owed = 2;
+            }
             self.leave_old_heaps(generation);
-        }
-        if unsettled {
-            self.eviction.sweeps_owed = 2;
         }
         self.compiler.sweep();
         self.store.sweep(sweep);
+    }
+
+    fn sweep_caches(&mut self, sweep: Sweep) {
+        puffin::profile_function!();
+        let (eviction, cached) = (&mut self.eviction, self.caches.len());
+        if cached > eviction.cached_at_last_request + OBJECTS_KEPT_FOR_SWITCHES {
+            eviction.request();
+        }
+        if std::mem::take(&mut eviction.is_requested) {
+            self.caches.age();
+            eviction.cached_at_last_request = cached;
+        }
+        if self.caches.sweep(sweep, eviction.sweeps_owed > 0) {
+            // One of these may be used up at once.
+            eviction.sweeps_owed = 3;
+        }
+        eviction.cached_at_sweep = self.caches.len();
     }
 }

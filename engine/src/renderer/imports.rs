@@ -82,10 +82,10 @@ impl ImportCache {
         Object::Texture(self.textures.get_or(key, |_| GpuTexture::imported(texture, viewport)))
     }
 
-    pub fn sweep(&mut self, sweep: Sweep, has_changed: bool) -> bool {
+    pub fn sweep(&mut self, sweep: Sweep) -> bool {
         self.buffers.age();
         self.textures.age();
-        self.buffers.sweep(sweep, has_changed) | self.textures.sweep(sweep, has_changed)
+        self.buffers.sweep(sweep, true) | self.textures.sweep(sweep, true)
     }
 }
 

@@ -11,6 +11,8 @@ use std::cmp::Reverse;
 
 /// Up to this many steps, a full plan costs too little to be worth another thread.
 const FEW_STEPS: usize = 256;
+/// Where most steps are new, and at least this many, a full plan is quicker than a repair.
+const MANY_NEW_STEPS: usize = 16;
 /// Memory beyond what a full plan would need is waste once it is an eighth of that, and this much.
 const WASTE_BYTES: u64 = 256 << 10;
 /// New steps never add more waste than half of what is needed, or this much.
@@ -160,7 +162,7 @@ impl LivePlan {
         let (new_steps, len) = (self.new_steps, self.len());
         let is_large = 2 * new_steps > len;
         let can_repair = self.options.reorder && self.options.alias && self.baseline.is_some();
-        if !can_repair || is_large && len > FEW_STEPS {
+        if !can_repair || is_large && new_steps >= MANY_NEW_STEPS {
             return Err(GaveUp);
         }
         self.cull(order)?;
