@@ -30,6 +30,11 @@ pub(crate) fn find(workload: &Workload, live: &[bool]) -> Dag {
         steps_left: FREE_STEPS,
     };
     let mut resources = vec![Ranges::Untouched; workload.resources().len()];
+    let mut last_writes = vec![None; resources.len()];
+    for pass in workload.passes().filter(|pass| live[pass.index()]) {
+        let writes = workload.accesses(pass).iter().filter(|it| it.effect.writes());
+        writes.for_each(|it| last_writes[it.resource.index()] = Some(pass));
+    }
 
     for pass in workload.passes() {
         edges.graph.add_node(());
@@ -42,8 +47,11 @@ pub(crate) fn find(workload: &Workload, live: &[bool]) -> Dag {
                 if writes || edges.steps_left < 0 && ranges.is_cut_within(&access.range) {
                     ranges.visit(&access.range, |state| edges.write(pass, state));
                     ranges.merge(&access.range);
-                } else {
+                } else if last_writes[access.resource.index()] > Some(pass) {
                     ranges.visit(&access.range, |state| edges.read(pass, state));
+                } else {
+                    // No writer will have to follow it, so it makes no cuts for other reads to cross.
+                    ranges.each_writer(&access.range, |writer| edges.add(writer, pass));
                 }
             }
         }
@@ -91,6 +99,20 @@ impl Ranges {
                 }
                 map.range_mut(range.clone()).for_each(|(_, state)| visit(state));
             }
+        }
+    }
+
+    fn each_writer(&self, range: &Range<u64>, mut visit: impl FnMut(Option<StepId>)) {
+        match self {
+            Ranges::One(only, state) if only.start < range.end && range.start < only.end => {
+                visit(state.writer)
+            }
+            Ranges::Many(map) => {
+                let first = map.range(..=range.start).next_back();
+                let others = map.range(range.start + 1..range.end);
+                first.into_iter().chain(others).for_each(|(_, state)| visit(state.writer));
+            }
+            _ => {}
         }
     }
 
@@ -190,5 +212,21 @@ mod tests {
             assert!(plan.waves.len() <= most_waves, "{} waves", plan.waves.len());
             assert_eq!(crate::check(&workload, &plan), Ok(()));
         }
+    }
+
+    #[test]
+    fn readers_of_many_different_ranges_share_a_wave() {
+        let mut workload = Workload::default();
+        let input = workload.add_resource(Resource::buffer(1 << 20));
+        workload.add_pass(
+            Lane::Raw,
+            [Access::new(input, 0..1 << 20, Usage::CopyTarget, Effect::Overwrite)],
+        );
+        for len in (1..5000).map(|index| index * 7919 % (1 << 20)) {
+            let pass = workload
+                .add_pass(Lane::Raw, [Access::new(input, 0..len, Usage::ShaderRead, Effect::Read)]);
+            workload.keep(pass);
+        }
+        assert_eq!(crate::plan(&workload, &Options::default()).unwrap().waves.len(), 2);
     }
 }

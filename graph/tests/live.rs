@@ -242,3 +242,27 @@ fn replacing_a_chain_plans_only_its_steps_and_stays_near_a_full_plan() {
         assert!(plans <= if len == 3 { 6 } else { 200 }, "{plans} full plans for chains of {len}");
     }
 }
+
+#[test]
+fn large_transients_that_come_one_by_one_share_memory_as_in_a_full_plan() {
+    let mut edited = Edited::new(Options::default());
+    edited.plan.set_resource(ResourceId(0), Resource::buffer(0));
+    // Enough steps that a full plan is never made just because it is cheap.
+    (0..100).for_each(|chain| add_chain(&mut edited, &mut Rng::with_seed(1), 1 + chain * 3, 3));
+    edited.plan.update(&edited.order).unwrap();
+    for job in 0..60 {
+        let (scratch, bytes) = (ResourceId(301 + job), 32 << 20);
+        edited.plan.set_resource(scratch, Resource::buffer(bytes).transient());
+        for (usage, effect) in
+            [(Usage::ShaderWrite, Effect::Write), (Usage::ShaderRead, Effect::Read)]
+        {
+            let accesses = [Access::new(scratch, 0..bytes, usage, effect)].into_iter().collect();
+            edited.add(edited.steps.len(), Lane::Raw, true, accesses);
+        }
+        edited.plan.update(&edited.order).unwrap();
+        let workload = edited.plan.snapshot(&edited.order).workload;
+        let fresh = plan(&workload, &Options::default()).unwrap().memory.packed_bytes();
+        let [packed, ..] = edited.plan.bytes();
+        assert!(packed <= fresh * 3 / 2 + (64 << 20), "{packed} against {fresh} with {job} jobs");
+    }
+}

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-/// A block of a full plan that is larger than this is never enlarged, since that replaces it.
+/// A block is never enlarged past this, since that replaces it and moves all that it holds.
 const MAX_ENLARGED_BYTES: u64 = 4 << 20;
 
 /// The blocks of a plan, and what is free in them.
@@ -18,8 +18,6 @@ const MAX_ENLARGED_BYTES: u64 = 4 << 20;
 pub(super) struct Heaps {
     pub blocks: Vec<Block>,
     pub classes: Vec<Class>,
-    /// How many of the blocks the last full plan made.
-    pub planned: usize,
     pub free: FreeSpace,
     /// The placed textures, each with the time of its claim.
     pub claims: BTreeSet<(Time, ResourceId)>,
@@ -296,11 +294,11 @@ impl LivePlan {
         alignment: u64,
         forbidden: &[u32],
     ) -> Area {
-        let Heaps { blocks, classes, planned, .. } = &mut self.memory;
+        let Heaps { blocks, classes, .. } = &mut self.memory;
         let can_grow = |&index: &usize| {
             let end = blocks[index].bytes.next_multiple_of(alignment) + bytes;
             classes[index] == class
-                && (index >= *planned || end <= MAX_ENLARGED_BYTES)
+                && end <= MAX_ENLARGED_BYTES
                 && end <= self.options.max_block_bytes
                 && !forbidden.contains(&(index as u32))
         };

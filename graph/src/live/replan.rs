@@ -18,6 +18,11 @@ const WASTE_BYTES: u64 = 256 << 10;
 /// New steps never add more waste than half of what is needed, or this much.
 const MAX_WASTE_BYTES: u64 = 16 << 20;
 
+/// New transients are live side by side where a full plan would have them take turns. So a full plan is due
+/// once the bytes that are live at one time have grown by an eighth and this much, and can't wait once they
+/// have grown by half and four times this much.
+const GROWTH_BYTES: u64 = 16 << 20;
+
 /// How good the last full plan was, and how far repairs have strayed from it.
 #[derive(Clone, Copy)]
 pub(super) struct Baseline {
@@ -87,6 +92,7 @@ impl LivePlan {
         self.baseline.is_some_and(|baseline| {
             let (needed, waste) = self.waste();
             waste > WASTE_BYTES.max(needed / 8)
+                || self.has_grown(8, GROWTH_BYTES)
                 || baseline.detours > baseline.waves / 10
                 || baseline.new_steps > 2 * self.len() + 1024
                 || self.waves.all.len() > 2 * self.waves.len + 1024
@@ -168,7 +174,9 @@ impl LivePlan {
         self.cull(order)?;
         let detours = self.schedule(order)? + self.settle_memory()?;
         self.repairs.waves |= self.waves.publish();
-        if self.options.budget.is_some_and(|budget| self.memory.packed_bytes > budget) {
+        if self.options.budget.is_some_and(|budget| self.memory.packed_bytes > budget)
+            || self.has_grown(2, 4 * GROWTH_BYTES)
+        {
             return Err(GaveUp);
         }
         // Steps that come back have been provided for once, and will come and go again.
@@ -216,6 +224,12 @@ impl LivePlan {
             bound + (spare as f64 * share) as u64
         });
         (needed, packed_bytes.saturating_sub(needed))
+    }
+
+    /// Whether the peak of live bytes has risen by more than one part in `parts`, and by more than `bytes`.
+    fn has_grown(&self, parts: u64, bytes: u64) -> bool {
+        let then = self.baseline.map_or(0, |it| it.lower_bound_bytes);
+        self.memory.lower_bound_bytes > then + bytes.max(then / parts)
     }
 
     fn set_baseline(&mut self) {
@@ -283,7 +297,7 @@ impl LivePlan {
             Sharing::Placed { .. } => Class::Mixed,
             Sharing::Pooled { class } => Class::Pooled(class),
         }));
-        (self.memory.planned, self.memory.packed_bytes) = (by_size.len(), memory.packed_bytes());
+        self.memory.packed_bytes = memory.packed_bytes();
 
         let placed = (0..).map(ResourceId).zip(&memory.placements);
         let placed = placed.filter_map(|(id, at)| Some((id, at.as_ref()?)));
