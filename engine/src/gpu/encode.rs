@@ -1,8 +1,8 @@
 //! Records a frame's runs into command buffers, on several threads where that pays.
 //!
 //! Raw work costs less the longer it has stayed the same. A little new work goes straight into the
-//! frame's own command buffer. Much of it, or any that comes a second time, is recorded chunk by
-//! chunk and replayed. A chunk that has settled is recorded whole, in the background.
+//! frame's own command buffer. Much of it, or any that is likely to stay, is recorded chunk by
+//! chunk on other threads, and replayed. A chunk that has settled is recorded whole, in the background.
 
 use super::portable::{Batch, Workarounds};
 use super::vulkan::{Context, Recording};
@@ -163,7 +163,9 @@ impl Encoder<'_> {
         // Recording a chunk again, straight into the frame, is quicker than sleeping until its
         // helper has finished.
         let is_due = |chunk: &Chunk| {
-            !chunk.is_delegated && chunk.settled.get().is_none() && chunk.recording.get().is_none()
+            !chunk.is_delegated.load(Relaxed)
+                && chunk.settled.get().is_none()
+                && chunk.recording.get().is_none()
         };
         let mut due: Vec<Shared<Chunk>> =
             pieces.iter().copied().filter(|it| is_due(it)).cloned().collect();
@@ -172,11 +174,19 @@ impl Encoder<'_> {
         }
         let threads = raw_threads(due.iter().map(|chunk| chunk.len).sum(), self.workers);
         let context = context.clone();
-        if self.replay {
-            // Where most of the frame has stayed, so will most of what is new.
-            let is_likely_to_stay = 2 * due.len() < pieces.len();
-            due.retain(|chunk| threads > 1 || is_likely_to_stay || chunk.frames.load(Relaxed) > 1);
+        if self.replay && threads > 1 {
             self.workers.map(threads, due, move |chunk| chunk.record(&context));
+            return Ok(Vec::new());
+        }
+        if self.replay {
+            // A recording costs several times what its commands do in the frame's own buffer. It is worth
+            // making once a chunk has come again, or if most of the frame has.
+            let is_likely_to_stay = 2 * due.len() < pieces.len();
+            due.retain(|chunk| is_likely_to_stay || chunk.frames.load(Relaxed) > 1);
+            due.iter().for_each(|chunk| chunk.is_delegated.store(true, Relaxed));
+            if !due.is_empty() {
+                self.workers.spawn(move || due.iter().for_each(|chunk| chunk.record(&context)));
+            }
             return Ok(Vec::new());
         }
         self.gpu.totals.recordings.fetch_add(due.len() as u64, Relaxed);

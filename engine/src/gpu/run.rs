@@ -21,8 +21,8 @@ pub(crate) struct Chunk {
     /// The textures that raw commands touch before they have claimed them, and those that they claim.
     pub(super) textures: Vec<Shared<GpuTexture>>,
     claimed: Vec<u64>,
-    /// Whether a helper was given it to record as soon as it was built.
-    pub(super) is_delegated: bool,
+    /// Whether another thread has been given it to record.
+    pub(super) is_delegated: AtomicBool,
     /// How many frames have looked for its recording.
     pub(super) frames: AtomicU32,
     /// That of its own commands. It is empty if recording failed, and they then go straight into each frame.
@@ -65,7 +65,7 @@ impl Chunk {
             len,
             textures,
             claimed,
-            is_delegated,
+            is_delegated: is_delegated.into(),
             frames,
             recording,
             is_settling,
