@@ -170,7 +170,8 @@ impl Draw {
         self.edit(|draw| draw.depth_bias = bias)
     }
 
-    /// Draws into this rectangle of the targets, as if it were all of them.
+    /// Draws into this rectangle of the targets, as if it were all of them. In an import's viewport, it counts
+    /// from the corner of that.
     pub fn viewport(self, [x, y]: [u32; 2], [width, height]: [u32; 2]) -> Self {
         self.edit(|draw| draw.viewport = Some([x, y, width, height]))
     }

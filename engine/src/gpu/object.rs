@@ -22,7 +22,7 @@ pub(crate) struct GpuTexture {
     pub(super) raw: Option<Arc<vulkan::Image>>,
     pub wgpu: wgpu::Texture,
     pub shape: TextureShape,
-    /// Where draws into an import go, if not to all of it.
+    /// The corner and the size of the part of an import that passes keep to, if that is not all of it.
     pub viewport: Option<[u32; 4]>,
     pub(super) _footprint: Option<Footprint>,
 }
@@ -73,6 +73,10 @@ pub(crate) enum Object {
 }
 
 impl Object {
+    pub fn viewport(&self) -> Option<[u32; 4]> {
+        if let Object::Texture(texture) = self { texture.viewport } else { None }
+    }
+
     pub fn address(&self) -> u64 {
         match self {
             Object::Buffer(buffer) => buffer.address(),

@@ -20,6 +20,8 @@ pub(crate) struct Checked {
     pub is_skipped: bool,
     /// Whether it is a draw that tests depth.
     pub tests_depth: bool,
+    /// The targets of a render pass that has work to do, as it names them. Its steps may use stand-ins.
+    pub targets: Option<Box<Targets<Region>>>,
     /// What the draws of a sound render pass go into.
     pub canvas: Option<Box<Canvas>>,
     /// The resources that it counts as a user of.
@@ -35,6 +37,10 @@ pub(crate) struct Checked {
 pub(crate) struct Canvas {
     /// Without their clears.
     pub targets: Targets<Region>,
+    /// That of the imports among them, if they have one.
+    pub viewport: Option<[u32; 4]>,
+    /// The rectangle that draws cover.
+    pub origin: [u32; 2],
     pub size: [u32; 2],
     pub samples: u32,
 }

@@ -17,6 +17,16 @@ impl ResourceDesc {
         }
     }
 
+    /// A texture with the size of a viewport, if there is one.
+    pub fn within(mut self, viewport: Option<[u32; 4]>) -> ResourceDesc {
+        if let (ResourceDesc::Texture { shape, .. }, Some([_, _, width, height])) =
+            (&mut self, viewport)
+        {
+            shape.size = wgpu::Extent3d { width, height, ..shape.size };
+        }
+        self
+    }
+
     pub fn layout(&self, subrange: &Subrange) -> Layout {
         match (self, subrange) {
             (_, Subrange::Bytes(range)) => Layout::Bytes(range.end - range.start),

@@ -13,6 +13,8 @@ pub(crate) struct Resource {
     /// For a private one, the pass that needs it.
     pub entity: Entity,
     pub desc: ResourceDesc,
+    /// The corner and the size of the rectangle that passes keep to, if it is an import that has one.
+    pub viewport: Option<[u32; 4]>,
     pub source: Source,
     /// Whether checking made it for one pass alone.
     pub is_private: bool,
@@ -58,6 +60,7 @@ impl Resource {
         Resource {
             entity: pass,
             desc,
+            viewport: None,
             source,
             is_private: true,
             is_dedicated,
@@ -65,6 +68,11 @@ impl Resource {
             bases,
             object,
         }
+    }
+
+    /// What it is to a shader or a render pass.
+    pub fn seen(&self) -> ResourceDesc {
+        self.desc.within(self.viewport)
     }
 
     pub fn is_transient(&self) -> bool {

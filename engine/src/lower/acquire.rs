@@ -69,12 +69,7 @@ impl Shaders for Versions<'_> {
         }
     }
 
-    fn built_in(
-        &mut self,
-        asker: &Node,
-        source: &'static str,
-        key: &EntryKey,
-    ) -> Result<Arc<Entry>> {
+    fn built_in(&mut self, asker: &Node, source: &str, key: &EntryKey) -> Result<Arc<Entry>> {
         let module = self.compiler.built_in(source);
         self.compiler.entry(asker, &module, key)
     }

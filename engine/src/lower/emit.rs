@@ -26,14 +26,19 @@ impl Lowering {
             let Some(occurrence) = self.occurrences.get_mut(position) else { continue };
             let slot = *self.flattened.slot(position);
             let mut steps = amended_steps(occurrence, gpu, &self.out.resources, poison);
-            let is_gathered = |step: &Arc<Step>| match step.op {
-                Op::Render(_) => slot.end.is_some(),
-                ref op => matches!(op, Op::Draw(_)),
-            };
-            occurrence.ungathered =
-                steps.iter().position(is_gathered).map(|index| steps.remove(index));
+            let gathered = steps.iter().position(|step| match &step.op {
+                Op::Render(render) => render.draws.is_empty(),
+                op => matches!(op, Op::Draw(_)),
+            });
+            occurrence.ungathered = gathered.map(|index| steps.remove(index));
             occurrence.is_stale[0] = false;
-            let steps = (1..).zip(steps).map(|(rank, step)| (position, rank, step));
+            // What follows a render pass's own step follows its draws too.
+            let place = |index| match gathered.zip(slot.end) {
+                Some((gathered, end)) if index >= gathered => end,
+                _ => position,
+            };
+            let steps = steps.into_iter().enumerate();
+            let steps = steps.map(|(index, step)| (place(index), index as u32 + 1, step));
             self.replace_steps(position, |it| &mut it.planned, steps);
             for render_pass in slot.end.map(|_| position).into_iter().chain(slot.within) {
                 self.occurrences.needs_gathering(render_pass);

@@ -8,8 +8,8 @@ use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
 use heddle_graph::ResourceId;
 use std::collections::BTreeSet;
 
-/// Whether an import is supplied in a frame, and what it was when it was last supplied.
-type Supply = (bool, Option<ResourceDesc>);
+/// An import and its viewport if it is supplied in a frame, and what sizes that are relative to it follow.
+type Supply = (Option<(ResourceDesc, Option<[u32; 4]>)>, Option<ResourceDesc>);
 
 /// What each frame has to look at again.
 #[derive(Default)]
@@ -22,7 +22,11 @@ pub(super) struct Volatile {
 }
 
 fn supply(import: Entity, context: &Context) -> Supply {
-    (context.imports.iter().any(|it| it.0 == import), context.scene.last_supplied(import))
+    let object = context.imports.iter().find(|it| it.0 == import).map(|it| &it.1);
+    (
+        object.map(|it| (ResourceDesc::of_import(it), it.viewport())),
+        context.scene.last_supplied(import),
+    )
 }
 
 impl Volatile {

@@ -40,7 +40,7 @@ pub(crate) struct Compiler {
     cache: ShaderCache,
     entities: EntityHashMap<Versions>,
     /// The engine's own shaders, by source.
-    built_in: Vec<(&'static str, ModuleJob)>,
+    built_in: Vec<(String, ModuleJob)>,
     /// For each unfinished job, the entity that it reloads, if it does.
     awaited: FxHashMap<JobId, Option<Entity>>,
     /// The unfinished jobs that have been asked for since these were last taken.
@@ -88,12 +88,12 @@ impl Compiler {
     }
 
     /// One of the engine's own shaders.
-    pub fn built_in(&mut self, source: &'static str) -> ModuleJob {
+    pub fn built_in(&mut self, source: &str) -> ModuleJob {
         if let Some((_, module)) = self.built_in.iter().find(|(known, _)| *known == source) {
             return module.clone();
         }
-        let module = self.cache.hold(&self.gpu, &Shader::wgsl(source));
-        self.built_in.push((source, module.clone()));
+        let module = self.cache.hold(&self.gpu, &Shader::wgsl(source.to_owned()));
+        self.built_in.push((source.to_owned(), module.clone()));
         module
     }
 

@@ -62,13 +62,10 @@ impl Builder<'_> {
 
     fn render(&mut self, program: Places, render: &Render) -> Result<RenderCommand> {
         let device = &self.gpu.device;
-        let mut narrowed = None;
         let targets = render.targets.try_map(|region| {
             let Place::Texture(texels) = program.place(region) else {
                 unreachable!("targets are textures")
             };
-            let (size, viewport) = (texels.texture.shape.size, texels.texture.viewport);
-            narrowed = narrowed.or(viewport.map(|part| ([0, 0, size.width, size.height], part)));
             self.caches.targets.get_or_try(texels, |texels| guarded(device, || texels.view(None)))
         })?;
         let mut draws = Vec::with_capacity(render.draws.len());
@@ -79,14 +76,10 @@ impl Builder<'_> {
             let slice = |&index: &usize| {
                 program.slice(inputs[index].region().expect("geometry is in resources"))
             };
-            let mut geometry = draw.geometry.map(slice);
-            if let Some((_, part)) = narrowed.filter(|(whole, _)| *whole == geometry.viewport) {
-                geometry.viewport = part;
-            }
             draws.push(DrawCommand {
                 descriptors,
                 immediates: draw.call.immediates.clone(),
-                geometry,
+                geometry: draw.geometry.map(slice),
                 label: None,
             });
         }
@@ -127,7 +120,7 @@ impl Builder<'_> {
             }
             bound
         });
-        let make = |_: &_| Descriptors::new(&self.gpu, pipeline, bound.collect());
+        let make = |_: &_| Descriptors::new(self.gpu, pipeline, bound.collect());
         Ok((self.caches.descriptors.get_or_try(SmallVec::from_slice(&key), make)?, offsets))
     }
 }

@@ -17,8 +17,14 @@ pub enum HostObject {
     Buffer(wgpu::Buffer),
     /// A texture, which may be a surface's.
     Texture(wgpu::Texture),
-    /// A texture of which a camera has a part, as in a split screen. Draws that would cover it go to
-    /// this rectangle instead. All else, a render pass's clear included, sees the whole texture.
+    /// A rectangle of a texture, as a camera has in a split screen. Relative sizes follow the rectangle, and
+    /// draws, dispatches, clears, resolves and copies between textures keep within it. Uploads, readbacks,
+    /// copies with a buffer and callbacks get the whole texture.
+    ///
+    /// Draws go straight into the texture, so a fragment's position counts from the texture's corner, and
+    /// they are bound to the whole of any other import with the same rectangle. Every other shader gets a
+    /// copy of the rectangle. To be read that way, the texture needs the usage `TEXTURE_BINDING`, and to be
+    /// written it needs `RENDER_ATTACHMENT`.
     #[non_exhaustive]
     Viewport {
         /// The whole.
@@ -206,7 +212,8 @@ impl Renderer {
                             "a viewport of {across}×{down} at ({x}, {y}) is empty or outside {node}, which is {width}×{height}"
                         ));
                     }
-                    self.imports.texture(texture, Some([x, y, across, down]))
+                    let is_part = (across, down) != (width, height);
+                    self.imports.texture(texture, is_part.then_some([x, y, across, down]))
                 }
             };
             if self.imports.len() > known {
@@ -227,7 +234,7 @@ impl Renderer {
                 );
                 return Err(error.help("use one entity for it, with views for its parts"));
             }
-            self.scene.supply(*entity, ResourceDesc::of_import(&object));
+            self.scene.supply(*entity, ResourceDesc::of_import(&object).within(object.viewport()));
             adopted.push((*entity, object));
         }
         Ok(adopted)

@@ -42,6 +42,7 @@ mod streams;
 mod support;
 mod textures;
 mod timing;
+mod viewports;
 #[cfg(feature = "watch")]
 mod watching;
 mod world;

@@ -1,7 +1,7 @@
 //! What a host needs to feed Heddle from its own assets and cameras.
 
 use crate::support::*;
-use heddle::{wgpu::TextureFormat::R32Uint, wgpu::TextureUsages, *};
+use heddle::*;
 
 #[test]
 fn passes_wait_for_what_is_loading_and_run_once_it_is_there() {
@@ -31,49 +31,6 @@ fn an_invalid_shader_gives_its_own_message_to_its_passes() {
         let shader =
             engine.spawn(Invalid::new(Error::new(ErrorKind::Shader, "the file is missing")));
         engine.refuses(Dispatch::new(shader), ErrorKind::Shader, &["the file is missing"]);
-    });
-}
-
-fn target(engine: &mut Engine) -> wgpu::Texture {
-    engine.renderer().device().create_texture(&wgpu::TextureDescriptor {
-        label: None,
-        size: wgpu::Extent3d { width: 4, height: 1, depth_or_array_layers: 1 },
-        mip_level_count: 1,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format: R32Uint,
-        usage: TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC,
-        view_formats: &[],
-    })
-}
-
-#[test]
-fn draws_keep_to_the_viewport_of_an_import_without_planning_again() {
-    on_both(|engine| {
-        let shader = engine.spawn(Shader::wgsl(
-            "@vertex fn vertex(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
-                return vec4f(f32(i & 1) * 4 - 1, f32(i >> 1) * 4 - 1, 0, 1);
-            }
-            @fragment fn fragment() -> @location(0) u32 { return 7; }",
-        ));
-        let (screen, texture) = (engine.spawn(Import), target(engine));
-        let draw = (RenderPass::new().clear_color(screen, [0.0; 4]), passes![Draw::new(shader)]);
-        let graph = engine.spawn((Graph, passes![draw, Readback::new(screen)]));
-        let part = |x, width| {
-            let texture = texture.clone();
-            [(screen, HostObject::viewport(&texture, [x, 0], [width, 1]))]
-        };
-        for (x, width, expected) in [(0, 1, [7, 0, 0, 0]), (1, 2, [0, 7, 7, 0]), (0, 4, [7; 4])] {
-            engine.record_when_ready(graph, &part(x, width)).unwrap().submit().unwrap();
-            assert_eq!(engine.readbacks()[0].2, expected);
-        }
-        assert_eq!(engine.counters().plans, 1);
-        for (x, width) in [(3, 2), (0, 0), (u32::MAX, 2)] {
-            assert_eq!(
-                engine.record_when_ready(graph, &part(x, width)).err().unwrap().kind(),
-                ErrorKind::Size
-            );
-        }
     });
 }
 

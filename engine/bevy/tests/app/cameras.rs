@@ -94,6 +94,47 @@ fn each_camera_lends_its_own_uniform_and_depth() {
 }
 
 #[test]
+fn each_camera_of_a_split_screen_has_its_own_sizes_and_history() {
+    const COUNT: &str = "
+        @group(0) @binding(0) var before: texture_2d<u32>;
+        @group(0) @binding(1) var now: texture_storage_2d<r32uint, write>;
+        @group(0) @binding(2) var<storage, read_write> found: vec2u;
+        @compute @workgroup_size(1) fn main() {
+            found = vec2u(textureDimensions(now).x, textureLoad(before, vec2u(), 0).x + 1);
+            textureStore(now, vec2u(), vec4u(found.y));
+        }";
+    on_both(|app| {
+        let screen = app.screen();
+        let cameras = [(0, 40), (40, 24)].map(|(x, width)| {
+            let camera = app.spawn(plain_camera(&screen, 0.0));
+            let mut settings = app.world_mut().get_mut::<Camera>(camera).unwrap();
+            let (physical_position, physical_size) = (uvec2(x, 0), uvec2(width, 32));
+            settings.viewport = Some(Viewport { physical_position, physical_size, ..default() });
+            settings.order = x as isize;
+            (camera, width)
+        });
+        let color = app.spawn(BevyImport::CameraColor);
+        let history =
+            app.spawn(Texture::relative(wgpu::TextureFormat::R32Uint, color, 1.0).history());
+        let found = app.spawn(Buffer::of::<u32>(2).transient());
+        let count = Dispatch::new(wesl(app, COUNT))
+            .bind("before", heddle::View::of(history).previous())
+            .bind("now", history)
+            .bind("found", found);
+        app.spawn((RunAt::AfterOpaque, passes![count, Readback::new(found)]));
+        let first_three = |app: &mut App, camera| -> Vec<Vec<u32>> {
+            let heard = app.heard();
+            let its = heard.readbacks.iter().filter(|it| it.camera == Some(camera));
+            its.take(3).map(|it| it.data.elements().unwrap()).collect()
+        };
+        for (camera, width) in cameras {
+            app.until(|app| first_three(app, camera).len() == 3);
+            assert_eq!(first_three(app, camera), [[width, 1], [width, 2], [width, 3]]);
+        }
+    });
+}
+
+#[test]
 fn a_compute_result_is_blitted_to_an_srgb_camera_in_2d_and_3d() {
     const SHIFT: &str = "
         @group(0) @binding(0) var src: texture_2d<f32>;

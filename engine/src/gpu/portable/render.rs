@@ -89,6 +89,11 @@ fn record_into(
         draw(&mut pass, geometry);
         label.iter().for_each(|_| pass.pop_debug_group());
     }
+    // On GL, wgpu's resolve is cut by the last draw's scissor.
+    if let Some(view) = targets.colors.iter().find_map(|color| color.resolve.as_ref()) {
+        let size = view.wgpu.texture().size().mip_level_size(view.mip, wgpu::TextureDimension::D2);
+        pass.set_scissor_rect(0, 0, size.width, size.height);
+    }
 }
 
 /// Mesa 22's llvmpipe lets a later write overtake a fragment shader's reads of a storage buffer.

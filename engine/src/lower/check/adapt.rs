@@ -60,7 +60,7 @@ impl Checker<'_> {
 
     fn info(&mut self, view: View) -> Result<ViewInfo> {
         let region = self.region(view)?;
-        let desc = self.resource(&region).desc;
+        let desc = self.resource(&region).seen();
         let (label, bytes) = (self.label(&region), desc.layout(&region.subrange).packed_bytes());
         let nothing = wgpu::Extent3d { width: 0, height: 0, depth_or_array_layers: 0 };
         Ok(match (desc, region.subrange) {

@@ -1,130 +1,134 @@
-//! Lets a dispatch write a texture that can only be drawn into, as sRGB ones and most swapchains can.
-//! The shader gets a transient instead, which a draw then copies to the texture.
+//! Heddle's own draws, which copy a texture or fill one where no transfer can.
 
 use super::Checker;
 use crate::Result;
-use crate::components::{Start, TextureShape};
+use crate::components::TextureShape;
 use crate::gpu::{Attachment, Counts, Geometry, RenderState, Targets};
-use crate::ir::{Call, DrawCall, Input, Op, PipelineRef, Region, Render, Source};
-use crate::scene::{Node, ResourceDesc, Subrange};
-use crate::shader::{EntryKey, Interface, Slot, SlotKind};
+use crate::ir::{Call, DrawCall, Input, Op, PipelineRef, Region, Render, Want};
+use crate::scene::Node;
+use crate::shader::EntryKey;
 use heddle_graph::{Effect, Usage};
 use naga::ShaderStage;
-use wgpu::{StorageTextureAccess, TextureFormat, TextureFormatFeatureFlags, TextureUsages};
+use wgpu::{TextureFormat, TextureSampleType};
 
-/// A transient that a shader writes, and the texture that it stands for.
-pub(super) struct Blit {
-    from: Region,
-    to: Region,
+/// A rectangle of one layer of one mip level.
+#[derive(Clone)]
+pub(super) struct Patch {
+    pub region: Region,
+    pub origin: [u32; 2],
+    pub size: [u32; 2],
 }
 
 impl Checker<'_> {
-    /// Whether the region can't be the slot's storage texture, and drawing into it would do as well.
-    pub(super) fn needs_blit(&self, slot: &Slot, region: &Region) -> bool {
-        let (
-            SlotKind::Storage {
-                dimension: wgpu::TextureViewDimension::D2,
-                access: StorageTextureAccess::WriteOnly,
-                adapts: true,
-                format: declared,
-            },
-            ResourceDesc::Texture { shape, usage },
-        ) = (&slot.kind, self.resource(region).desc)
-        else {
-            return false;
-        };
-        let is_float = |format: TextureFormat| {
-            matches!(format.sample_type(None, None), Some(wgpu::TextureSampleType::Float { .. }))
-        };
-        let can_store = || {
-            let flags = self.caps.format_features(shape.format).flags;
-            usage.contains(TextureUsages::STORAGE_BINDING)
-                && flags.contains(TextureFormatFeatureFlags::STORAGE_WRITE_ONLY)
-                && wgpu_naga_bridge::map_storage_format_to_naga(shape.format).is_some()
-        };
-        usage.contains(TextureUsages::RENDER_ATTACHMENT)
-            && is_float(*declared)
-            && is_float(shape.format)
-            && !can_store()
-    }
-
-    /// Puts a transient in place of each texture that needs one.
-    pub(super) fn redirect_stores(
+    /// Copies a patch to another of its size and its samples. `effect` is how the source counts as used.
+    pub(super) fn blit(
         &mut self,
         node: &Node,
-        interface: &Interface,
-        inputs: &mut [Input],
-    ) -> Vec<Blit> {
-        let mut blits = Vec::new();
-        for (slot, input) in interface.slots.iter().zip(inputs) {
-            if let Input::Region(region, ..) = input
-                && self.needs_blit(slot, region)
-            {
-                let shape = self.level_of(region);
-                let shape = TextureShape { format: carrier(shape.format), samples: 1, ..shape };
-                let desc = ResourceDesc::Texture { shape, usage: self.caps.texture_usage(&shape) };
-                let from = self.private(node.entity, desc, Source::Transient(Start::Uninitialized));
-                blits.push(Blit { to: std::mem::replace(region, from.clone()), from });
-            }
-        }
-        blits
+        from: &Patch,
+        effect: Effect,
+        to: &Patch,
+    ) -> Result<()> {
+        self.permit(&from.region, Usage::ShaderRead, Effect::Read, false)?;
+        let shape @ TextureShape { format, samples, .. } = self.shape(&from.region);
+        let name = std::fmt::from_fn(|f| f.write_str(&self.label(&from.region)));
+        self.caps.check_view(name, &shape, (wgpu::TextureViewDimension::D2, false), (1, 1))?;
+        let [x, y] = [0, 1].map(|axis| from.origin[axis].wrapping_sub(to.origin[axis]));
+        let inputs = Box::new([
+            Input::Wanted(Want::Words([x, y, 0, 0])),
+            Input::Region(from.region.clone(), Usage::ShaderRead, effect),
+        ]);
+        let (kind, sample) = if samples > 1 { ("multisampled_2d", "sample") } else { ("2d", "0") };
+        let source = format!("@group(0) @binding(1) var src: texture_{kind}<{}>;", scalar(format));
+        let arguments = match samples {
+            1 => "@builtin(position) at: vec4f",
+            _ => "@builtin(position) at: vec4f, @builtin(sample_index) sample: u32",
+        };
+        let texel = format!("textureLoad(src, vec2u(at.xy) + words.xy, {sample})");
+        self.paint(node, to, [&source, arguments, &texel], inputs)
     }
 
-    pub(super) fn blit(&mut self, node: &Node, Blit { from, to }: Blit) -> Result<()> {
+    /// Fills a patch as an attachment's clear would.
+    pub(super) fn fill(&mut self, node: &Node, to: &Patch, clear: [u64; 4]) -> Result<()> {
+        let scalar = scalar(self.format(&to.region));
+        let words = clear.map(f64::from_bits).map(|value| match scalar {
+            "u32" => value as u32,
+            "i32" => value as i32 as u32,
+            _ => (value as f32).to_bits(),
+        });
+        let texel = format!("bitcast<vec4<{scalar}>>(words)");
+        self.paint(node, to, ["", "", &texel], Box::new([Input::Wanted(Want::Words(words))]))
+    }
+
+    /// Covers a patch, given a fragment shader's declarations, its arguments and its result.
+    fn paint(
+        &mut self,
+        node: &Node,
+        to: &Patch,
+        [globals, arguments, texel]: [&str; 3],
+        inputs: Box<[Input]>,
+    ) -> Result<()> {
+        self.permit(&to.region, Usage::Attachment, Effect::Write, false)?;
+        let TextureShape { format, samples, .. } = self.shape(&to.region);
+        let is_depth = format.has_depth_aspect();
+        let result = match is_depth {
+            true => format!("@builtin(frag_depth) f32 {{ return {texel}.x; }}"),
+            false => format!("@location(0) vec4<{}> {{ return {texel}; }}", scalar(format)),
+        };
+        let source = format!(
+            "@group(0) @binding(0) var<uniform> words: vec4u;
+            {globals}
+            @vertex fn vertex(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {{
+                return vec4f(vec2f(vec2u(corner & 1u, corner >> 1u)) * 4.0 - 1.0, 0.0, 1.0);
+            }}
+            @fragment fn fragment({arguments}) -> {result}"
+        );
         let [vertex, fragment] = [ShaderStage::Vertex, ShaderStage::Fragment].map(|stage| {
             let key = EntryKey { stage, name: None, special: None, folded: false };
-            self.shaders.built_in(node, include_str!("blit.wgsl"), &key)
+            self.shaders.built_in(node, &source, &key)
         });
         let linked = vertex?.link(self.caps, Some(&fragment?))?;
-        let TextureShape { format, size, samples, .. } = self.level_of(&to);
         let state = RenderState {
             buffers: Vec::new(),
             primitive: Default::default(),
-            colors: vec![Some(format.into())],
-            depth: None,
+            colors: Vec::from_iter((!is_depth).then(|| Some(format.into()))),
+            depth: is_depth.then(|| wgpu::DepthStencilState {
+                format,
+                depth_write_enabled: Some(true),
+                depth_compare: Some(wgpu::CompareFunction::Always),
+                stencil: Default::default(),
+                bias: Default::default(),
+            }),
             samples,
             unfiltered: 0,
         };
+        let pipeline = PipelineRef::Render(linked, Box::new(state), 0);
         let draw = DrawCall {
             pass: node.entity,
-            call: Call {
-                pipeline: PipelineRef::Render(linked, Box::new(state), 0),
-                inputs: Box::new([Input::Region(from, Usage::ShaderRead, Effect::Read)]),
-                immediates: Box::default(),
-            },
+            call: Call { pipeline, inputs, immediates: Box::default() },
             geometry: Geometry {
                 vertices: Vec::new(),
                 indices: None,
                 counts: Counts::Direct { range: 0..3, instances: 0..1 },
-                viewport: [0, 0, size.width, size.height],
+                viewport: [to.origin[0], to.origin[1], to.size[0], to.size[1]],
             },
         };
-        // An import may be a viewport, and the rest of its texture another camera's.
-        let clear = (!matches!(self.resource(&to).source, Source::Import)).then_some([0; 4]);
-        let colors = vec![Attachment { target: to, clear, resolve: None }];
-        self.push(Op::Render(Box::new(Render {
-            targets: Targets { colors, depth: None },
-            draws: vec![std::sync::Arc::new(draw)],
-        })));
-        Ok(())
-    }
-
-    /// The shape of one layer of one mip level.
-    fn level_of(&self, region: &Region) -> TextureShape {
-        let (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, .. }) =
-            (self.resource(region).desc, &region.subrange)
-        else {
-            unreachable!("only textures are drawn into")
+        // Outside a viewport are other cameras' pictures. Nothing else has contents to keep.
+        let clear = self.resource(&to.region).viewport.is_none().then_some([0; 4]);
+        let attachment = Attachment { target: to.region.clone(), clear, resolve: None };
+        let targets = match is_depth {
+            true => Targets { colors: Vec::new(), depth: Some(attachment) },
+            false => Targets { colors: vec![attachment], depth: None },
         };
-        TextureShape { size: shape.extent(mips.start, 1), mips: 1, ..shape }
+        self.push(Op::Render(Box::new(Render { targets, draws: vec![draw.into()] })));
+        Ok(())
     }
 }
 
-/// A format that every device can store to, and that holds all that this one does.
-fn carrier(format: TextureFormat) -> TextureFormat {
-    use TextureFormat::{R16Float, Rg16Float, Rgba16Float, Rgba32Float};
-    let has_bytes = format.block_copy_size(None) == Some(format.components().into());
-    let is_packed = format == TextureFormat::Rgb10a2Unorm;
-    let fits_half = has_bytes && !is_packed || matches!(format, R16Float | Rg16Float | Rgba16Float);
-    if fits_half { Rgba16Float } else { Rgba32Float }
+/// The type that a shader sees a format's numbers as.
+fn scalar(format: TextureFormat) -> &'static str {
+    match format.sample_type(None, None) {
+        Some(TextureSampleType::Uint) => "u32",
+        Some(TextureSampleType::Sint) => "i32",
+        _ => "f32",
+    }
 }

@@ -81,7 +81,6 @@ impl Checker<'_> {
             self.skip(inputs);
             return Ok(());
         };
-        let blits = self.redirect_stores(node, interface, &mut inputs);
         if !matches!(launch, DispatchSize::Direct(groups) if !groups.contains(&0)) {
             if is_drawn {
                 let error = fault!(
@@ -92,6 +91,7 @@ impl Checker<'_> {
             }
             inputs.iter_mut().for_each(Input::may_not_happen);
         }
+        let written = self.stand_in_for_bindings(node, interface, &mut inputs, None)?;
         let entry = match grid {
             Some(grid) => {
                 inputs.push(grid);
@@ -100,7 +100,7 @@ impl Checker<'_> {
             None => entry.clone(),
         };
         self.launch(node, entry, inputs, launch, empty)?;
-        blits.into_iter().try_for_each(|blit| self.blit(node, blit))
+        self.write_back(node, written)
     }
 
     /// The launch, and its grid if it has to be folded. Gives nothing if its counts are empty.
@@ -216,7 +216,7 @@ impl Checker<'_> {
         let uncountable =
             || fault!(Binding, "threads are counted by it, but it is no texture or array in use");
         let Some((slot, Input::Region(region, ..))) = bound else { return Err(uncountable()) };
-        match (&slot.kind, self.resource(region).desc, &region.subrange) {
+        match (&slot.kind, self.resource(region).seen(), &region.subrange) {
             (_, _, subrange) if subrange.is_empty() => Ok([0; 3]),
             (_, ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) => {
                 let size = shape.extent(mips.start, layers.len() as u32);

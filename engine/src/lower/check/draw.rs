@@ -56,6 +56,7 @@ impl Checker<'_> {
             self.idle(inputs);
             return Ok(());
         };
+        self.stand_in_for_bindings(node, interface, &mut inputs, Some(canvas))?;
         self.separate_reads(node, &mut inputs)?;
         let (immediates, inputs) = (self.immediates(interface)?, inputs.into_boxed_slice());
         let pipeline = PipelineRef::Render(linked, Box::new(state), empty);

@@ -64,7 +64,7 @@ impl Checker<'_> {
             indices = Some((self.add_geometry(link, inputs, region, Usage::Index)?, format));
         }
         let [width, height] = canvas.size;
-        let viewport @ [x, y, across, down] = draw.viewport.unwrap_or([0, 0, width, height]);
+        let [x, y, across, down] = draw.viewport.unwrap_or([0, 0, width, height]);
         if canvas.is_empty() || across == 0 || down == 0 || inputs.iter().any(Input::is_empty) {
             return Ok(None);
         }
@@ -101,6 +101,7 @@ impl Checker<'_> {
                     .then_some(Counts::Direct { range, instances })
             }
         };
+        let viewport = [canvas.origin[0] + x, canvas.origin[1] + y, across, down];
         Ok(counts.map(|counts| Geometry { vertices, indices, counts, viewport }))
     }
 

@@ -18,6 +18,7 @@ mod guard;
 mod render_pass;
 mod resources;
 mod shaders;
+mod stand_in;
 mod swap;
 #[cfg(test)]
 mod tests;
@@ -88,6 +89,7 @@ pub(super) fn check(
         writes: Writes::Known,
         is_skipped: false,
         tests_depth,
+        targets: None,
         canvas: None,
         resources: Default::default(),
         has_scratch: false,
@@ -159,7 +161,8 @@ impl Checker<'_> {
             },
             Definition::Dispatch(dispatch) => self.dispatch(node, dispatch),
             Definition::RenderPass(pass) => {
-                let mut canvas = self.render_pass(pass)?;
+                let mut canvas = self.render_pass(node, pass)?;
+                self.out.targets = (!canvas.is_empty()).then(|| Box::new(canvas.targets.clone()));
                 canvas.targets.attachments_mut().for_each(|attachment| attachment.clear = None);
                 self.out.canvas = Some(Box::new(canvas));
                 Ok(())
@@ -171,7 +174,7 @@ impl Checker<'_> {
             Definition::Invalid(invalid) => Err(invalid.0.clone()),
             Definition::Swap(swap) => self.swap(swap),
             Definition::CopyPass(copy) => self.copy(node, copy),
-            Definition::Clear(clear) => self.clear(clear),
+            Definition::Clear(clear) => self.clear(node, clear),
             Definition::Upload(upload) => self.upload(node, upload),
             Definition::Readback(readback) => self.readback(readback.0),
             Definition::Check(check) => self.check(check),

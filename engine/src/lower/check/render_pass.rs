@@ -1,19 +1,23 @@
 //! Checks a render pass's targets. Its draws are checked one by one, and gathered afterwards.
 
 use super::Checker;
+use super::blit::Patch;
 use crate::Result;
 use crate::components::{RenderPass, TextureShape, View};
 use crate::error::fault;
 use crate::gpu::{Attachment, Targets};
-use crate::ir::{Canvas, Input, Op, Region, Render};
-use crate::scene::{ResourceDesc, Subrange};
+use crate::ir::{Canvas, Input, Region};
+use crate::scene::{Node, ResourceDesc, Subrange};
 use heddle_graph::{Effect, Usage};
 use wgpu::{TextureDimension, TextureFormat, TextureFormatFeatureFlags, TextureUsages};
 
 impl Checker<'_> {
-    pub(super) fn render_pass(&mut self, pass: &RenderPass) -> Result<Canvas> {
+    pub(super) fn render_pass(&mut self, node: &Node, pass: &RenderPass) -> Result<Canvas> {
         let targets = self.targets(pass)?;
-        let Some(first) = targets.attachments().next().map(|it| it.target.clone()) else {
+        // The others are fitted to a viewport, if there is one.
+        let first =
+            targets.attachments().min_by_key(|it| self.resource(&it.target).viewport.is_none());
+        let Some(first) = first.map(|it| it.target.clone()) else {
             return Err(
                 fault!(Binding, "it has no target").help("give it a colour or a depth texture")
             );
@@ -22,14 +26,15 @@ impl Checker<'_> {
         targets.each_access(|region, effect| {
             uses.push(Input::Region(region.clone(), Usage::Attachment, effect))
         });
-        let samples = self.shape(&first).samples;
+        let (samples, viewport) = (self.shape(&first).samples, self.resource(&first).viewport);
         if uses.iter().any(Input::is_empty) {
             self.idle(uses);
-            return Ok(Canvas { targets, size: [0, 0], samples });
+            return Ok(Canvas { targets, viewport, origin: [0, 0], size: [0, 0], samples });
         }
         self.check_targets(&targets, &first)?;
-        self.push(Op::Render(Box::new(Render { targets: targets.clone(), draws: Vec::new() })));
-        Ok(Canvas { size: self.target_size(&first), targets, samples })
+        self.render_into(node, targets.clone(), &first)?;
+        let Patch { origin, size, .. } = self.patch(&first)?;
+        Ok(Canvas { targets, viewport, origin, size, samples })
     }
 
     pub(super) fn format(&self, target: &Region) -> TextureFormat {
@@ -189,7 +194,7 @@ impl Checker<'_> {
         }
     }
 
-    fn shape(&self, target: &Region) -> TextureShape {
+    pub(super) fn shape(&self, target: &Region) -> TextureShape {
         match self.resource(target).desc {
             ResourceDesc::Texture { shape, .. } => shape,
             ResourceDesc::Buffer { .. } => unreachable!("`target` refuses buffers"),
@@ -197,8 +202,6 @@ impl Checker<'_> {
     }
 
     fn target_size(&self, target: &Region) -> [u32; 2] {
-        let Subrange::Texels { mips, .. } = &target.subrange else { return [0, 0] };
-        let size = self.shape(target).extent(mips.start, 1);
-        [size.width, size.height]
+        self.patch(target).map_or([0, 0], |patch| patch.size)
     }
 }

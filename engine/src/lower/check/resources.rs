@@ -137,10 +137,12 @@ impl Checker<'_> {
 
     fn describe(&self, node: &Node, previous: bool) -> Result<Resource> {
         let reads_before = self.watcher.count();
-        let (desc, lifetime) = match node.definition {
-            Definition::Import(_) => (self.import(node)?, None),
+        let (desc, lifetime, viewport) = match node.definition {
+            Definition::Import(_) => {
+                self.import(node).map(|it| (ResourceDesc::of_import(it), None, it.viewport()))?
+            }
             _ => ResourceDesc::declared(node, self.scene, self.watcher, self.caps)
-                .map(|(desc, lifetime)| (desc, Some(lifetime)))?,
+                .map(|(desc, lifetime)| (desc, Some(lifetime), None))?,
         };
         if previous && lifetime != Some(Lifetime::History) {
             let error = fault!(WrongEntity, "{node} doesn't keep its previous frame");
@@ -162,6 +164,7 @@ impl Checker<'_> {
         Ok(Resource {
             entity: node.entity,
             desc,
+            viewport,
             source,
             is_private: false,
             is_dedicated: self.setting.dedicated.contains(&node.entity),
@@ -172,15 +175,14 @@ impl Checker<'_> {
         })
     }
 
-    fn import(&self, node: &Node) -> Result<ResourceDesc> {
+    fn import(&self, node: &Node) -> Result<&Object> {
         let mut imports = self.setting.imports.iter();
         let object = imports.find(|(entity, _)| *entity == node.entity).map(|(_, object)| object);
-        let desc = object.map(ResourceDesc::of_import);
         self.watcher.note_import(node.entity);
         if matches!(object, Some(Object::Buffer(buffer)) if buffer.wgpu.size() % 4 != 0) {
             return Err(fault!(Import, "the size of {node} is not a multiple of 4"));
         }
-        desc.ok_or_else(|| {
+        object.ok_or_else(|| {
             fault!(Import, "the import {node} was not supplied")
                 .help("pass its buffer or texture to `record`")
         })

@@ -16,12 +16,7 @@ pub(in crate::lower) trait Shaders {
     fn entry(&mut self, shader: &Node, key: &EntryKey) -> Result<Arc<Entry>>;
 
     /// An entry point of one of the engine's own shaders, which errors call by the name of `asker`.
-    fn built_in(
-        &mut self,
-        asker: &Node,
-        source: &'static str,
-        key: &EntryKey,
-    ) -> Result<Arc<Entry>>;
+    fn built_in(&mut self, asker: &Node, source: &str, key: &EntryKey) -> Result<Arc<Entry>>;
 
     /// Whether a newer version is on its way.
     fn is_reloading(&self, shader: Entity) -> bool;

@@ -31,8 +31,8 @@ impl Shaders for Immediate {
         self.module(shader)?.reflect(&self.0, key).map(Entry::new)
     }
 
-    fn built_in(&mut self, _: &Node, source: &'static str, key: &EntryKey) -> Result<Arc<Entry>> {
-        Module::new(&self.0, &Shader::wgsl(source), "built-in")?
+    fn built_in(&mut self, _: &Node, source: &str, key: &EntryKey) -> Result<Arc<Entry>> {
+        Module::new(&self.0, &Shader::wgsl(source.to_owned()), "built-in")?
             .reflect(&self.0, key)
             .map(Entry::new)
     }

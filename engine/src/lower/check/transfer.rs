@@ -12,6 +12,12 @@ use heddle_graph::{Effect, Usage};
 
 impl Checker<'_> {
     pub(super) fn copy(&mut self, node: &Node, copy: &CopyPass) -> Result<()> {
+        let ends = [self.region(copy.source)?, self.region(copy.target)?];
+        let is_texture = |it: &Region| matches!(it.subrange, Subrange::Texels { .. });
+        if ends.iter().all(is_texture) && ends.iter().any(|it| self.resource(it).viewport.is_some())
+        {
+            return self.copy_viewport(node, &ends);
+        }
         let from = self.transferable(copy.source, Usage::CopySource)?;
         let to = self.transferable(copy.target, Usage::CopyTarget)?;
         self.check_copy(&from, &to)?;
@@ -31,8 +37,23 @@ impl Checker<'_> {
         Ok(())
     }
 
-    pub(super) fn clear(&mut self, clear: &Clear) -> Result<()> {
+    fn copy_viewport(&mut self, node: &Node, [from, to]: &[Region; 2]) -> Result<()> {
+        self.check_copy(from, to)?;
+        let (source, target) = (self.format(from), self.format(to));
+        if source != target {
+            let error = fault!(Size, "a viewport of {source:?} can't be copied to {target:?}");
+            return Err(error.help("give both the same format"));
+        }
+        levels(from).zip(levels(to)).try_for_each(|(from, to)| {
+            self.blit(node, &self.patch(&from)?, Effect::Read, &self.patch(&to)?)
+        })
+    }
+
+    pub(super) fn clear(&mut self, node: &Node, clear: &Clear) -> Result<()> {
         let target = self.region(clear.0)?;
+        if self.resource(&target).viewport.is_some() {
+            return levels(&target).try_for_each(|it| self.fill(node, &self.patch(&it)?, [0; 4]));
+        }
         let usage = match self.resource(&target).desc {
             ResourceDesc::Texture { shape, .. }
                 if !shape.has_plain_colour() && !shape.has_only_depth() =>
@@ -86,14 +107,17 @@ impl Checker<'_> {
     }
 
     fn check_copy(&self, from: &Region, to: &Region) -> Result<()> {
-        let [source, target] =
-            [from, to].map(|region| self.resource(region).desc.layout(&region.subrange));
+        let is_copy_of_textures =
+            [from, to].iter().all(|it| matches!(it.subrange, Subrange::Texels { .. }));
+        let [source, target] = [from, to].map(|region| {
+            let resource = self.resource(region);
+            if is_copy_of_textures { resource.seen() } else { resource.desc }
+                .layout(&region.subrange)
+        });
         let mismatch = |what: String| {
             let (from, to) = (self.label(from), self.label(to));
             Err(fault!(Size, "can't copy {from} to {to}: {what}"))
         };
-        let is_copy_of_textures =
-            matches!((&source, &target), (Layout::Texels { .. }, Layout::Texels { .. }));
         for (region, layout) in [(from, &source), (to, &target)] {
             if let Layout::Texels { shape, .. } = layout
                 && !(shape.is_copyable()
@@ -159,4 +183,15 @@ impl Checker<'_> {
         }
         Ok(())
     }
+}
+
+/// Each layer of each mip level of a part of a texture.
+fn levels(region: &Region) -> impl Iterator<Item = Region> + use<> {
+    let Region { resource, subrange: Subrange::Texels { mips, layers } } = region.clone() else {
+        unreachable!("a viewport is of a texture")
+    };
+    let level = move |mip, layer| Subrange::Texels { mips: mip..mip + 1, layers: layer..layer + 1 };
+    mips.flat_map(move |mip| {
+        layers.clone().map(move |layer| Region { resource, subrange: level(mip, layer) })
+    })
 }

@@ -1,7 +1,7 @@
 //! A frame's passes in one array, each with the passes that it stands or falls with.
 
 use crate::components::Definition;
-use crate::ir::{Checked, Op, Region, Resource};
+use crate::ir::{Checked, Region, Resource};
 use crate::scene::{Node, Runs, Scene};
 use heddle_graph::{Effect, ResourceId, Usage};
 use std::ops::{Deref, Range};
@@ -83,8 +83,7 @@ impl<'a> Listing<'a> {
 
     /// The depth target whose old contents a render pass's draws test against.
     pub(super) fn tested_depth<'p>(&self, pass: &'p Pass) -> Option<&'p Region> {
-        let Some(Op::Render(render)) = pass.only_op() else { return None };
-        let depth = render.targets.depth.as_ref();
+        let depth = pass.targets.as_ref()?.depth.as_ref();
         depth.filter(|it| pass.has_draw_that_tests_depth && it.clear.is_none()).map(|it| &it.target)
     }
 

@@ -3,7 +3,7 @@
 use super::Fate;
 use super::contents::Holds;
 use super::sweep::Sweep;
-use crate::ir::{Op, Writes};
+use crate::ir::Writes;
 use std::ops::Range;
 
 impl Sweep<'_> {
@@ -28,12 +28,12 @@ impl Sweep<'_> {
                 _ => Holds::Missing,
             });
         }
-        let render = match listing.passes[index].only_op() {
-            Some(Op::Render(render)) if is_idle && fate == Fate::Runs => render,
+        let targets = match &listing.passes[index].targets {
+            Some(targets) if is_idle && fate == Fate::Runs => targets,
             _ => return self.note_writes(index),
         };
         let mut passes_something_on = false;
-        for attachment in render.targets.attachments() {
+        for attachment in targets.attachments() {
             let (target, is_cleared) = (&attachment.target, attachment.clear.is_some());
             let has_result = !is_cleared && self.contents.has(target, Holds::Result);
             let is_unwritten = !is_cleared && self.contents.is_unwritten(target.resource);
