@@ -122,8 +122,7 @@ fn every_kind_of_number_is_cleared_within_it() {
             let screen = middle(engine, format, 1);
             let (clear, read) =
                 (RenderPass::new().clear_color(screen.0, [value; 4]), Readback::new(screen.0));
-            let graph =
-                engine.spawn((Graph, passes![clear, read.clone(), Clear::new(screen.0), read]));
+            let graph = engine.spawn((Graph, passes![clear, read, Clear::new(screen.0), read]));
             assert_eq!(run(engine, graph, &[screen]), [around([word; 2]), around([0; 2])]);
         }
     });
