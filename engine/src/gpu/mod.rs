@@ -5,6 +5,7 @@
 
 mod command;
 mod create;
+mod device_key;
 mod disk_cache;
 mod encode;
 mod failure;
@@ -30,6 +31,7 @@ pub use headless::{headless_device, open_device};
 pub use settings::{Executor, PoolConfig};
 
 pub(crate) use command::{CallbackCommand, Command, HostPass, Offsets, Workgroups};
+pub(crate) use device_key::DeviceKey;
 pub(crate) use disk_cache::DiskCache;
 pub(crate) use encode::{Encoder, raw_threads};
 pub(crate) use failure::{device_lost, guarded, poll, unmappable};
@@ -148,15 +150,5 @@ impl Gpu {
     /// Lets device memory that has been empty for many frames go.
     pub fn end_frame(&self) {
         self.raw.iter().for_each(|raw| raw.end_frame());
-    }
-}
-
-/// Tells one device from another, though wgpu numbers the devices of each instance from zero.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct DeviceKey(wgpu::Device, Option<u64>);
-
-impl DeviceKey {
-    pub fn of(device: &wgpu::Device) -> Self {
-        DeviceKey(device.clone(), vulkan::device_handle(device))
     }
 }

@@ -22,6 +22,18 @@ pub(super) enum Queries {
     Tracked(wgpu::QuerySet, bool),
 }
 
+impl StampPage {
+    /// Whether the host can only get its ticks by having them resolved and copied.
+    pub fn needs_resolving(&self) -> bool {
+        matches!(self.queries, Queries::Tracked(..))
+    }
+
+    /// The first two ticks of a page that doesn't, once the submission that wrote them has finished.
+    pub fn first_pair(&self) -> Option<[u64; 2]> {
+        if let Queries::Raw(timestamps) = &self.queries { timestamps.first_pair() } else { None }
+    }
+}
+
 impl Gpu {
     /// The nanoseconds in a tick of a lane's clock, if it has one.
     pub fn timestamp_period(&self, lane: Lane, queue: &wgpu::Queue) -> Option<f32> {

@@ -15,7 +15,7 @@ use std::{fmt, io};
 ///
 /// A shader entity *holds* its entry from its first use until it is replaced or despawned. Each is
 /// compiled once, however many threads want it. One that fails is compiled afresh for the next
-/// entity. Devices other than Vulkan's must come from one `wgpu::Instance`.
+/// entity.
 ///
 /// ```
 /// # let folder = std::env::temp_dir().join("heddle-example-cache");

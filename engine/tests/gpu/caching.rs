@@ -22,15 +22,9 @@ fn add_up(engine: &mut Engine, amounts: std::ops::Range<u32>) -> Entity {
     graph
 }
 
-/// Only Vulkan's devices can be told apart when they are of different instances.
+/// They are of different instances, so wgpu takes them to be equal.
 fn two_devices() -> [(wgpu::Adapter, wgpu::Device, wgpu::Queue); 2] {
-    if !is_on_gl() {
-        return [lasting_device(), lasting_device()];
-    }
-    let adapter = adapter();
-    [(); 2].map(|()| {
-        open_device(&adapter).map(|(device, queue)| (adapter.clone(), device, queue)).unwrap()
-    })
+    [lasting_device(), lasting_device()]
 }
 
 #[test]

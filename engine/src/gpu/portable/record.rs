@@ -99,7 +99,9 @@ impl<'a> Recorder<'a> {
             Command::ToHost(sealed) => {
                 let (proof, rings) = &**sealed;
                 self.pass = None;
-                self.encoder.clear_buffer(&proof.buffer.wgpu, proof.offset, Some(proof.bytes));
+                if let Some(proof) = proof {
+                    self.encoder.clear_buffer(&proof.buffer.wgpu, proof.offset, Some(proof.bytes));
+                }
                 let transitions = rings.iter().map(|ring| wgpu::BufferTransition {
                     buffer: &ring.wgpu,
                     state: wgpu::BufferUses::MAP_READ,

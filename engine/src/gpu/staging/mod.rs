@@ -134,7 +134,7 @@ impl Staging {
         let mut rings: Vec<_> =
             staged.downloads.iter().chain([&proof]).map(|slice| slice.buffer.clone()).collect();
         rings.dedup();
-        Ok(Some(Command::ToHost(Box::new((proof, rings)))))
+        Ok(Some(Command::ToHost(Box::new((Some(proof), rings)))))
     }
 
     /// The staged frame has just been submitted.

@@ -17,10 +17,6 @@ pub(crate) enum Ring {}
 pub(crate) enum Span {}
 pub(crate) enum Timestamps {}
 
-pub(crate) fn device_handle(_: &wgpu::Device) -> Option<u64> {
-    None
-}
-
 pub(crate) fn open(
     _: &wgpu::Adapter,
     _: &wgpu::DeviceDescriptor,
@@ -111,6 +107,12 @@ impl Pipeline {
     }
 
     pub fn bind(&self, _: &[Slot], _: &[Bound]) -> Result<DescriptorSet> {
+        match *self {}
+    }
+}
+
+impl Timestamps {
+    pub fn first_pair(&self) -> Option<[u64; 2]> {
         match *self {}
     }
 }

@@ -2,14 +2,9 @@
 
 use super::Vulkan;
 use crate::capabilities::SpirvSupport;
-use ash::vk::{self, Handle};
+use ash::vk;
 use spirv::Capability;
 use wgpu::{Features, hal};
-
-pub(crate) fn device_handle(device: &wgpu::Device) -> Option<u64> {
-    // SAFETY: the handle is only read as a number.
-    unsafe { device.as_hal::<Vulkan>() }.map(|hal| hal.raw_device().handle().as_raw())
-}
 
 /// Opens a device as wgpu would, but with 8-bit storage. Gives nothing if the adapter has none, or
 /// if that fails.

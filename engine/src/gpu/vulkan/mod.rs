@@ -32,7 +32,7 @@ mod timestamps;
 
 pub(crate) use buffer::Buffer;
 pub(crate) use descriptors::DescriptorSet;
-pub(crate) use device::{device_handle, open, spirv_support};
+pub(crate) use device::{open, spirv_support};
 pub(crate) use image::Image;
 pub(crate) use pipeline::Pipeline;
 pub(crate) use record::Recording;

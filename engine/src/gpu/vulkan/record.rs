@@ -257,7 +257,9 @@ impl Recorder<'_> {
             }
             Command::Resolve(page, count) => page.raw().resolve(self, *count, &page.ticks),
             Command::ToHost(sealed) => {
-                self.try_fill(&Place::Buffer(sealed.0.clone()), 0);
+                if let Some(word) = &sealed.0 {
+                    self.try_fill(&Place::Buffer(word.clone()), 0);
+                }
                 self.barrier(Scope::of(Usage::CopyTarget.into()), Scope::HOST, &[]);
             }
             Command::Nothing => {}

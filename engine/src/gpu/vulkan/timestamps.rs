@@ -53,6 +53,18 @@ impl Timestamps {
         unsafe { device.cmd_write_timestamp(recorder.buffer, stage, self.pool, index) };
     }
 
+    /// The first two, if a submission that wrote them has finished.
+    pub fn first_pair(&self) -> Option<[u64; 2]> {
+        assert!(self.count >= 2);
+        let (device, mut ticks) = (&self.context.device, [0; 2]);
+        // SAFETY: the queries exist, and there is room for both. Without `WAIT` it never blocks.
+        unsafe {
+            device.get_query_pool_results(self.pool, 0, &mut ticks, QueryResultFlags::TYPE_64)
+        }
+        .ok()?;
+        Some(ticks)
+    }
+
     /// Copies the first `count`, all of which earlier commands must write.
     pub(super) fn resolve(&self, recorder: &Recorder, count: u32, to: &GpuBuffer) {
         assert!(count <= self.count && u64::from(count) * STAMP_BYTES <= to.wgpu.size());

@@ -9,8 +9,8 @@ use heddle_graph::{Barrier, Usage};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// What comes back after the outputs: two timestamps, and the word that [`Command::ToHost`] zeroes.
-pub(super) const TRAILER_BYTES: u64 = 2 * STAMP_BYTES + 4;
+/// What comes back after the outputs: two timestamps, unless the host can read those in place.
+pub(super) const TRAILER_BYTES: u64 = 2 * STAMP_BYTES;
 
 impl Prepared {
     pub fn run(
@@ -88,7 +88,9 @@ impl Prepared {
         }
         let ticks = bytemuck::pod_read_unaligned(&staged[..2 * STAMP_BYTES as usize]);
         self.download.close();
-        Ok(self.clock.as_ref().and_then(|&(_, period)| time_between(ticks, period)))
+        Ok(self.clock.as_ref().and_then(|(page, period)| {
+            time_between(if page.needs_resolving() { ticks } else { page.first_pair()? }, *period)
+        }))
     }
 
     /// The commands for these workgroups and the present immediates.
@@ -121,6 +123,7 @@ impl Prepared {
         commands.extend(page.map(|page| Command::Stamp(page.clone(), 0)));
         commands.push(dispatch);
         commands.extend(page.map(|page| Command::Stamp(page.clone(), 1)));
+        let page = page.filter(|page| page.needs_resolving());
         commands.extend(page.map(|page| Command::Resolve(page.clone(), 2)));
         commands.push(barrier(&[Usage::ShaderWrite, Usage::CopyTarget], &[Usage::CopySource]));
         commands.extend(self.after.iter().map(transfer));
@@ -129,8 +132,7 @@ impl Prepared {
             let to = Place::Buffer(self.download.slice(trailer, 2 * STAMP_BYTES));
             transfer(&Transfer::Copy { from, to, pitch: Pitch::Tight })
         }));
-        let last_word = self.download.slice(trailer + 2 * STAMP_BYTES, 4);
-        commands.push(Command::ToHost(Box::new((last_word, Vec::new()))));
+        commands.push(Command::ToHost(Box::new((None, Vec::new()))));
         commands.into()
     }
 }
