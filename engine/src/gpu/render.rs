@@ -2,7 +2,8 @@
 
 use super::{Descriptors, Slice, TexelsView};
 use crate::util::Shared;
-use std::ops::Range;
+use smallvec::SmallVec;
+use std::{ops::Range, sync::Arc};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Targets<T> {
@@ -20,7 +21,7 @@ pub(crate) struct Attachment<T> {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Geometry<T> {
-    pub vertices: Vec<T>,
+    pub vertices: SmallVec<[T; 1]>,
     pub indices: Option<(T, wgpu::IndexFormat)>,
     pub counts: Counts<T>,
     /// Its corner, then its size.
@@ -36,7 +37,7 @@ pub(crate) enum Counts<T> {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct RenderCommand {
     pub targets: Targets<Shared<TexelsView>>,
-    pub draws: Vec<DrawCommand>,
+    pub draws: Arc<[DrawCommand]>,
     pub label: Option<Box<str>>,
 }
 

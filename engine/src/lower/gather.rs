@@ -5,7 +5,7 @@
 //! earlier position than the part that the draw is in.
 
 use super::Lowering;
-use crate::ir::{Op, Render, Step};
+use crate::ir::{DrawCall, Input, Op, Render, Step};
 use crate::shader::SlotKind;
 use heddle_graph::{Lane, Position, ResourceId};
 use rustc_hash::FxHashMap;
@@ -30,43 +30,56 @@ impl Lowering {
                 Arc::new(Step { pass: slot.entity, lane: Lane::Tracked, op: Op::Render(render) }),
             )
         };
-        // Whether each resource that the open part's draws use is used exclusively.
+        // Whether each resource that the open part's first `noted` draws use is used exclusively. Most draws
+        // only read, and need nothing noted until one comes that doesn't.
         let (mut parts, mut used) = (Vec::new(), FxHashMap::<ResourceId, bool>::default());
+        let (mut noted, mut has_exclusive) = (0, false);
         for position in self.out.order.between(render_pass, end) {
             let Some(draw) = self.occurrences.get_mut(position) else { continue };
-            let preparing = draw.planned.iter().map(|&step| self.out.step(step));
-            if preparing.chain(&draw.ungathered).any(|step| conflicts(&step.op, &used)) {
-                used.clear();
-                parts.push(part(position, cut(&mut open)));
+            let call = match draw.ungathered.as_ref().map(|step| &step.op) {
+                Some(Op::Draw(call)) => Some(call),
+                _ => None,
+            };
+            call.iter().for_each(|call| each_use(call, |_, it| has_exclusive |= it));
+            if has_exclusive || !draw.planned.is_empty() {
+                for call in &open.draws[std::mem::replace(&mut noted, open.draws.len())..] {
+                    each_use(call, |resource, it| *used.entry(resource).or_default() |= it);
+                }
+                let mut conflicts = false;
+                let mut test = |resource, is_exclusive| {
+                    conflicts |= used.get(&resource).is_some_and(|&was| was || is_exclusive)
+                };
+                for &step in &draw.planned {
+                    let op = &self.out.step(step).op;
+                    op.each_access(|region, usage, _| test(region.resource, usage.is_exclusive()));
+                }
+                call.iter().for_each(|call| each_use(call, &mut test));
+                if conflicts {
+                    used.clear();
+                    noted = 0;
+                    parts.push(part(position, cut(&mut open)));
+                }
             }
             draw.part = parts.len() as u32;
-            if let Some(op @ Op::Draw(call)) = draw.ungathered.as_ref().map(|step| &step.op) {
-                each_use(op, |resource, is_exclusive| {
-                    *used.entry(resource).or_default() |= is_exclusive
-                });
-                open.draws.push(call.clone());
-            }
+            open.draws.extend(call.cloned());
         }
         parts.push(part(end, open));
         self.replace_steps(render_pass, |it| &mut it.parts, parts.into_iter());
     }
 }
 
-fn conflicts(op: &Op, used: &FxHashMap<ResourceId, bool>) -> bool {
-    let mut conflicts = false;
-    each_use(op, |resource, is_exclusive| {
-        conflicts |= used.get(&resource).is_some_and(|&was| was || is_exclusive)
-    });
-    conflicts
-}
-
 /// A storage texture is exclusive even to be read, since it has another layout than a sampled one.
-fn each_use(op: &Op, mut visit: impl FnMut(ResourceId, bool)) {
-    op.each_access(|region, usage, _| visit(region.resource, usage.is_exclusive()));
-    let Op::Draw(draw) = op else { return };
-    let bound = draw.call.pipeline.interface().slots.iter().zip(&draw.call.inputs);
-    let storage = bound.filter(|(slot, _)| matches!(slot.kind, SlotKind::Storage { .. }));
-    storage.filter_map(|(_, input)| input.region()).for_each(|region| visit(region.resource, true));
+fn each_use(draw: &DrawCall, mut visit: impl FnMut(ResourceId, bool)) {
+    let slots = &draw.call.pipeline.interface().slots;
+    for (index, input) in draw.call.inputs.iter().enumerate() {
+        if let Input::Region(region, usage, _) = input
+            && !region.subrange.is_empty()
+        {
+            let is_storage =
+                || slots.get(index).is_some_and(|it| matches!(it.kind, SlotKind::Storage { .. }));
+            visit(region.resource, usage.is_exclusive() || is_storage());
+        }
+    }
 }
 
 /// Takes the draws so far, with the clears. The resolves stay with the rest.

@@ -80,10 +80,10 @@ impl Builder<'_> {
                 descriptors,
                 immediates: draw.call.immediates.clone(),
                 geometry: draw.geometry.map(slice),
-                label: None,
+                label: self.gpu.labels.then(|| self.label(draw.pass).into()),
             });
         }
-        Ok(RenderCommand { targets, draws, label: None })
+        Ok(RenderCommand { targets, draws: draws.into(), label: None })
     }
 
     fn descriptors(

@@ -4,22 +4,17 @@ use super::Builder;
 use crate::Result;
 use crate::components::TextureShape;
 use crate::gpu::{Command, GpuBuffer, GpuTexture};
-use crate::ir::{Op, Step};
+use crate::ir::Step;
 use crate::util::Shared;
 use bevy_ecs::entity::Entity;
 use heddle_graph::Effect;
 
 impl Builder<'_> {
     pub(super) fn labelled(&self, step: &Step, mut command: Command) -> Command {
-        match (&mut command, &step.op) {
-            (Command::Nothing, _) => {}
-            (Command::Callback(callback), _) => callback.label = Some(self.describe(step)),
-            (Command::Render(render), Op::Render(lowered)) => {
-                render.label = Some(self.describe(step));
-                for (draw, call) in render.draws.iter_mut().zip(&lowered.draws) {
-                    draw.label = Some(self.label(call.pass).into());
-                }
-            }
+        match &mut command {
+            Command::Nothing => {}
+            Command::Callback(callback) => callback.label = Some(self.describe(step)),
+            Command::Render(render) => render.label = Some(self.describe(step)),
             _ => return Command::Labelled(Box::new((self.describe(step), command))),
         }
         command
@@ -58,7 +53,7 @@ impl Builder<'_> {
     }
 
     /// Drivers take text that ends at its first zero.
-    fn label(&self, entity: Entity) -> String {
+    pub(super) fn label(&self, entity: Entity) -> String {
         self.scene.title(entity).replace('\0', "\u{FFFD}")
     }
 }

@@ -56,7 +56,7 @@ fn record_into(
 ) {
     let mut pass = begin(encoder, targets, command.label.as_deref());
     let mut last: Option<(&Handle, &Geometry<Slice>)> = None;
-    for DrawCommand { descriptors, immediates, geometry, label } in &command.draws {
+    for DrawCommand { descriptors, immediates, geometry, label } in &*command.draws {
         label.iter().for_each(|label| pass.push_debug_group(label));
         let bound = descriptors.tracked.as_ref().expect("draws go through wgpu");
         let (last_pipeline, last_geometry) = last.replace((&bound.pipeline, geometry)).unzip();

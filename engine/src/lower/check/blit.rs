@@ -106,7 +106,7 @@ impl Checker<'_> {
             pass: node.entity,
             call: Call { pipeline, inputs, immediates: Box::default() },
             geometry: Geometry {
-                vertices: Vec::new(),
+                vertices: Default::default(),
                 indices: None,
                 counts: Counts::Direct { range: 0..3, instances: 0..1 },
                 viewport: [to.origin[0], to.origin[1], to.size[0], to.size[1]],

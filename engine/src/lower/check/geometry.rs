@@ -35,7 +35,8 @@ impl Checker<'_> {
         layouts: &mut Vec<VertexLayout>,
     ) -> Result<Option<Geometry<usize>>> {
         check_supplied(&link.inputs, &draw.vertices)?;
-        let (mut reach, mut vertices, mut indices) = (Reach::default(), Vec::new(), None);
+        let (mut reach, mut vertices, mut indices) =
+            (Reach::default(), smallvec::SmallVec::new(), None);
         for buffer in &draw.vertices {
             let layout = layout(buffer, &link.inputs)?;
             let (region, len) = self.elements(buffer.view, Usage::Vertex, layout.stride)?;
