@@ -21,6 +21,7 @@ thread_local!(static HAS_DEEP_STACK: Cell<bool> = const { Cell::new(false) });
 pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     let mut work = Some(work);
     let mut run = || work.take().expect("it runs once")();
+    #[cfg(not(target_family = "wasm"))]
     if !HAS_DEEP_STACK.get() {
         let outcome = thread::scope(|scope| {
             let thread =

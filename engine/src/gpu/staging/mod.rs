@@ -205,8 +205,9 @@ impl Staging {
             let doubled = current.take().map_or(MIN_RING_BYTES, |ring| ring.buffer.wgpu.size() * 2);
             let size = doubled.min(MAX_RING_BYTES).max(bytes);
             let buffer = gpu.create_staging(size, mode, Lane::Raw)?;
-            let raw = vulkan::Ring::new(buffer.raw.clone().expect("rings are raw"), size);
-            *current = Some(Ring { raw, buffer, bytes_since_sweep: 0, idle: false });
+            let raw = buffer.raw.clone().map(|raw| vulkan::Ring::new(raw, size));
+            *current = raw.map(|raw| Ring { raw, buffer, bytes_since_sweep: 0, idle: false });
+            assert!(current.is_some(), "rings are raw");
         }
     }
 
