@@ -16,8 +16,8 @@ pub(crate) enum Command {
     Claim(Box<[Shared<GpuTexture>]>),
     /// Has wgpu put textures in the state that raw commands expect.
     Rest(Box<[Shared<GpuTexture>]>),
-    /// Zeroes a word, if there is one, then makes what the frame copied to this staging memory visible to the host.
-    ToHost(Box<(Option<Slice>, Vec<Shared<GpuBuffer>>)>),
+    /// Zeroes some words, then makes what the frame copied to this staging memory visible to the host.
+    ToHost(Box<(Vec<Slice>, Vec<Shared<GpuBuffer>>)>),
     /// Starts a tracked wave that is wide enough to pay for a compute pass of its own.
     NewPass,
     Dispatch(Shared<Descriptors>, Offsets, Workgroups),

@@ -115,3 +115,19 @@ fn a_callback_gets_an_empty_slice_for_a_list_that_it_reads() {
         assert_eq!(engine.words(out), [0]);
     });
 }
+
+#[test]
+fn an_empty_readback_does_not_overtake_earlier_ones() {
+    on_both(|engine| {
+        let (shader, graph) = (engine.spawn(Shader::wgsl(INCREMENT)), engine.spawn(Graph));
+        let [full, empty] = [1, 0].map(|len| engine.spawn(Buffer::of::<u32>(len)));
+        // Enough work that a frame is still running when its buffers are asked for.
+        engine.spawn((Dispatch::new(shader).bind("data", full), Repeat(500), PassOf(graph)));
+        let reads = [full, empty].map(|it| engine.spawn((Readback::new(it), PassOf(graph))));
+        for _ in 0..10 {
+            engine.record_when_ready(graph, &[]).unwrap().submit().unwrap();
+        }
+        let passes = engine.readbacks().into_iter().map(|it| it.1);
+        assert_eq!(Vec::from_iter(passes), reads.repeat(10));
+    });
+}

@@ -97,10 +97,10 @@ impl<'a> Recorder<'a> {
             Command::Barrier(_) | Command::Claim(_) | Command::Nothing => {}
             Command::Rest(textures) => self.rest(textures),
             Command::ToHost(sealed) => {
-                let (proof, rings) = &**sealed;
+                let (words, rings) = &**sealed;
                 self.pass = None;
-                if let Some(proof) = proof {
-                    self.encoder.clear_buffer(&proof.buffer.wgpu, proof.offset, Some(proof.bytes));
+                for word in words {
+                    self.encoder.clear_buffer(&word.buffer.wgpu, word.offset, Some(word.bytes));
                 }
                 let transitions = rings.iter().map(|ring| wgpu::BufferTransition {
                     buffer: &ring.wgpu,

@@ -116,17 +116,21 @@ impl Staging {
             staged.download_spans.push(Arc::new(span));
             slice
         } else {
-            self.pooled(gpu, layout.staged_bytes(), MapMode::Read)?.slice(0, layout.staged_bytes())
+            self.pooled(gpu, layout.staged_bytes().max(4), MapMode::Read)?
+                .slice(0, layout.staged_bytes())
         });
         staged.deliveries.push((layout, to));
         Ok(staged.downloads.len() - 1)
     }
 
-    /// The command that ends a frame with downloads in rings. wgpu reports even the work of a lost
-    /// device as done, so the frame zeroes a word to show that it ran.
+    /// The command that ends a frame with downloads. wgpu reports even the work of a lost device
+    /// as done, so a frame with rings zeroes a word to show that it ran.
     pub fn seal(&mut self, gpu: &Gpu, staged: &mut Staged) -> Result<Option<Command>> {
         if staged.download_spans.is_empty() {
-            return Ok(None);
+            // wgpu maps at once a buffer that nothing uses, so an empty download would overtake the others.
+            let empty = staged.downloads.iter().filter(|it| it.bytes == 0);
+            let words: Vec<_> = empty.map(|it| Slice::new(&it.buffer, 0, 4)).collect();
+            return Ok((!words.is_empty()).then(|| Command::ToHost(Box::new((words, Vec::new())))));
         }
         let (proof, mut span) = self.span(gpu, 4, MapMode::Read)?;
         span.write().fill(u8::MAX);
@@ -134,7 +138,7 @@ impl Staging {
         let mut rings: Vec<_> =
             staged.downloads.iter().chain([&proof]).map(|slice| slice.buffer.clone()).collect();
         rings.dedup();
-        Ok(Some(Command::ToHost(Box::new((Some(proof), rings)))))
+        Ok(Some(Command::ToHost(Box::new((vec![proof], rings)))))
     }
 
     /// The staged frame has just been submitted.

@@ -257,7 +257,7 @@ impl Recorder<'_> {
             }
             Command::Resolve(page, count) => page.raw().resolve(self, *count, &page.ticks),
             Command::ToHost(sealed) => {
-                if let Some(word) = &sealed.0 {
+                for word in &sealed.0 {
                     self.try_fill(&Place::Buffer(word.clone()), 0);
                 }
                 self.barrier(Scope::of(Usage::CopyTarget.into()), Scope::HOST, &[]);

@@ -132,7 +132,7 @@ impl Prepared {
             let to = Place::Buffer(self.download.slice(trailer, 2 * STAMP_BYTES));
             transfer(&Transfer::Copy { from, to, pitch: Pitch::Tight })
         }));
-        commands.push(Command::ToHost(Box::new((None, Vec::new()))));
+        commands.push(Command::ToHost(Box::default()));
         commands.into()
     }
 }
