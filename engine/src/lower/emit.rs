@@ -22,7 +22,7 @@ impl Lowering {
     pub fn emit(&mut self, gpu: &Gpu, poison: bool) {
         puffin::profile_function!();
         self.declare_resources(gpu);
-        for position in std::mem::take(&mut self.occurrences.stale[0]) {
+        for position in std::mem::take(&mut self.occurrences.to_emit) {
             let Some(occurrence) = self.occurrences.get_mut(position) else { continue };
             let slot = *self.flattened.slot(position);
             let mut steps = amended_steps(occurrence, gpu, &self.out.resources, poison);
@@ -31,7 +31,7 @@ impl Lowering {
                 op => matches!(op, Op::Draw(_)),
             });
             occurrence.ungathered = gathered.map(|index| steps.remove(index));
-            occurrence.is_stale[0] = false;
+            occurrence.is_to_emit = false;
             // What follows a render pass's own step follows its draws too.
             let place = |index| match gathered.zip(slot.end) {
                 Some((gathered, end)) if index >= gathered => end,
@@ -44,7 +44,7 @@ impl Lowering {
                 self.occurrences.needs_gathering(render_pass);
             }
         }
-        std::mem::take(&mut self.occurrences.stale[1]).into_iter().for_each(|it| self.gather(it));
+        std::mem::take(&mut self.occurrences.to_gather).into_iter().for_each(|it| self.gather(it));
         self.flattened.finish(&mut self.out.order);
         self.release_retired();
     }

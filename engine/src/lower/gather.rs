@@ -18,7 +18,7 @@ impl Lowering {
         let Some((occurrence, end)) = self.occurrences.get_mut(render_pass).zip(slot.end) else {
             return;
         };
-        occurrence.is_stale[1] = false;
+        occurrence.is_to_gather = false;
         let Some(Op::Render(mut open)) = occurrence.ungathered.as_ref().map(|step| step.op.clone())
         else {
             return self.replace_steps(render_pass, |it| &mut it.parts, std::iter::empty());

@@ -28,7 +28,8 @@ pub(super) struct Occurrence {
     pub parts: SmallVec<[StepHandle; 2]>,
     pub part: u32,
     /// Whether it is listed as needing to be emitted, and to be gathered.
-    pub is_stale: [bool; 2],
+    pub is_to_emit: bool,
+    pub is_to_gather: bool,
 }
 
 /// The occurrences by position.
@@ -36,7 +37,8 @@ pub(super) struct Occurrence {
 pub(super) struct Occurrences {
     all: Vec<Option<Occurrence>>,
     /// Those whose steps may have changed, and the render passes whose draws may have.
-    pub stale: [Vec<Position>; 2],
+    pub to_emit: Vec<Position>,
+    pub to_gather: Vec<Position>,
     /// How many wait, are at fault or are skipped; how many are idle; and how many swap.
     troubled: usize,
     idle: usize,
@@ -65,17 +67,17 @@ impl Occurrences {
     }
 
     pub fn needs_emitting(&mut self, position: Position) {
-        self.list_as_stale(position, 0);
+        if self.get_mut(position).is_some_and(|it| !std::mem::replace(&mut it.is_to_emit, true)) {
+            self.to_emit.push(position);
+        }
     }
 
     pub fn needs_gathering(&mut self, render_pass: Position) {
-        self.list_as_stale(render_pass, 1);
-    }
-
-    fn list_as_stale(&mut self, position: Position, list: usize) {
-        if self.get_mut(position).is_some_and(|it| !std::mem::replace(&mut it.is_stale[list], true))
+        if self
+            .get_mut(render_pass)
+            .is_some_and(|it| !std::mem::replace(&mut it.is_to_gather, true))
         {
-            self.stale[list].push(position);
+            self.to_gather.push(render_pass);
         }
     }
 

@@ -12,7 +12,6 @@ use naga::ShaderStage;
 use wgpu::{TextureFormat, TextureSampleType};
 
 /// A rectangle of one layer of one mip level.
-#[derive(Clone)]
 pub(super) struct Patch {
     pub region: Region,
     pub origin: [u32; 2],

@@ -28,7 +28,7 @@ impl Checker<'_> {
         Ok(Region { resource, subrange: self.resources[resource].desc.subrange(&located)? })
     }
 
-    /// A region for a copy, a clear or a readback.
+    /// A region for an upload or a readback.
     pub(super) fn transferable(&mut self, view: View, usage: Usage) -> Result<Region> {
         let region = self.region(view)?;
         let effect = if usage == Usage::CopySource { Effect::Read } else { Effect::Overwrite };

@@ -12,14 +12,13 @@ use heddle_graph::{Effect, Usage};
 
 impl Checker<'_> {
     pub(super) fn copy(&mut self, node: &Node, copy: &CopyPass) -> Result<()> {
-        let ends = [self.region(copy.source)?, self.region(copy.target)?];
-        let is_texture = |it: &Region| matches!(it.subrange, Subrange::Texels { .. });
-        if ends.iter().all(is_texture) && ends.iter().any(|it| self.resource(it).viewport.is_some())
-        {
-            return self.copy_viewport(node, &ends);
+        let (from, to) = (self.region(copy.source)?, self.region(copy.target)?);
+        let is_viewport = |it| self.resource(it).viewport.is_some();
+        if are_textures(&from, &to) && (is_viewport(&from) || is_viewport(&to)) {
+            return self.copy_viewport(node, &from, &to);
         }
-        let from = self.transferable(copy.source, Usage::CopySource)?;
-        let to = self.transferable(copy.target, Usage::CopyTarget)?;
+        self.permit(&from, Usage::CopySource, Effect::Read, false)?;
+        self.permit(&to, Usage::CopyTarget, Effect::Overwrite, false)?;
         self.check_copy(&from, &to)?;
         let is_to_buffer = matches!(to.subrange, Subrange::Bytes(_));
         self.check_copy_source(&from, if is_to_buffer { CopyTo::Buffer } else { CopyTo::Texture })?;
@@ -37,7 +36,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn copy_viewport(&mut self, node: &Node, [from, to]: &[Region; 2]) -> Result<()> {
+    fn copy_viewport(&mut self, node: &Node, from: &Region, to: &Region) -> Result<()> {
         self.check_copy(from, to)?;
         let (source, target) = (self.format(from), self.format(to));
         if source != target {
@@ -107,8 +106,7 @@ impl Checker<'_> {
     }
 
     fn check_copy(&self, from: &Region, to: &Region) -> Result<()> {
-        let is_copy_of_textures =
-            [from, to].iter().all(|it| matches!(it.subrange, Subrange::Texels { .. }));
+        let is_copy_of_textures = are_textures(from, to);
         let [source, target] = [from, to].map(|region| {
             let resource = self.resource(region);
             if is_copy_of_textures { resource.seen() } else { resource.desc }
@@ -183,6 +181,10 @@ impl Checker<'_> {
         }
         Ok(())
     }
+}
+
+fn are_textures(from: &Region, to: &Region) -> bool {
+    [from, to].iter().all(|it| matches!(it.subrange, Subrange::Texels { .. }))
 }
 
 /// Each layer of each mip level of a part of a texture.
