@@ -90,7 +90,19 @@ fn random_accesses(rng: &mut Rng, near: u32, resources: u32) -> Accesses {
 
 fn random_edit(edited: &mut Edited, rng: &mut Rng, resources: u32, tracked_share: f32) {
     let index = rng.usize(0..=edited.steps.len());
-    match rng.u8(0..8) {
+    match rng.u8(0..11) {
+        8.. if let Some(&step) = edited.steps.get(index) => {
+            let accesses = &edited.plan.step(step).accesses;
+            let is_read = |it: &Access| it.effect == Effect::Read;
+            match accesses.iter().position(is_read).filter(|_| rng.bool()) {
+                Some(read) => edited.plan.swap_remove_read(&edited.order, step, read),
+                None => {
+                    let near = random_accesses(rng, index as u32 / 3, resources).remove(0);
+                    let read = Access { usage: Usage::Vertex, effect: Effect::Read, ..near };
+                    edited.plan.push_read(&edited.order, step, read);
+                }
+            }
+        }
         0..3 if index < edited.steps.len() => {
             let step = edited.remove(index);
             edited.removed.push(step);
@@ -173,6 +185,12 @@ fn repairs_list_every_step_and_transient_that_they_move() {
             let plan = &edited.plan;
             let waves: Vec<_> = edited.steps.iter().map(|&it| (it, plan.wave_of(it))).collect();
             let places: Vec<_> = (0..40).map(|id| plan.place_of(ResourceId(id))).collect();
+            let last_users = |edited: &Edited| {
+                Vec::from_iter(
+                    (0..40).map(|id| edited.plan.last_user(&edited.order, ResourceId(id))),
+                )
+            };
+            let users_before = last_users(&edited);
             let outline = |plan: &LivePlan| {
                 let waves = plan.waves().map(|it| (it.time, it.lane, it.barrier));
                 (Vec::from_iter(waves), Vec::from_iter(plan.claims()))
@@ -194,6 +212,12 @@ fn repairs_list_every_step_and_transient_that_they_move() {
                     plan.place_of(id) == place || repairs.resources.contains(&id),
                     "seed {seed}"
                 );
+            }
+            for (id, (old, new)) in
+                (0..).map(ResourceId).zip(users_before.iter().zip(last_users(&edited)))
+            {
+                let is_transient = plan.place_of(id).is_some();
+                assert!(*old == new || !is_transient || repairs.used.contains(&id), "seed {seed}");
             }
             assert!(repairs.waves || outline(plan) == before, "seed {seed}");
             assert!(repairs.blocks || plan.bytes()[0] == blocks, "seed {seed}");

@@ -29,17 +29,22 @@ impl LivePlan {
                 false => self.culled.insert(step),
             };
             if std::mem::replace(&mut self.steps[step.index()].is_live, is_live) != is_live {
-                self.doubt_earlier_writers(order, step);
+                self.doubt_writers_before(order, step, self.all_accesses(step));
                 if is_live { self.unplaced.push(step) } else { self.leave_wave(step) }
             }
         }
     }
 
-    /// Has the steps decided again whose writes this one could need or hide.
-    pub(super) fn doubt_earlier_writers(&mut self, order: &Order, step: StepHandle) {
+    /// Has the steps decided again whose writes some accesses of this one could need or hide.
+    pub(super) fn doubt_writers_before(
+        &mut self,
+        order: &Order,
+        step: StepHandle,
+        indices: Range<usize>,
+    ) {
         let (own, first) = (self.key(order, step), self.undecided.len());
         let mut doubted = std::mem::take(&mut self.undecided);
-        for access in &self.step(step).accesses {
+        for access in &self.step(step).accesses[indices] {
             let tracked = &self.resources[access.resource.index()];
             if tracked.is_always_needed() || self.has_work_left().is_err() {
                 continue;

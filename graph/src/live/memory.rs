@@ -83,13 +83,9 @@ impl LivePlan {
         self.resources.get(id.index())?.tenant.home.map(|(area, _)| (area.block, area.offset))
     }
 
-    /// Each placed texture in order of its claim: the time at or after which that comes, the texture,
-    /// and the last tracked wave that uses it.
-    pub fn claims(&self) -> impl Iterator<Item = (Time, ResourceId, Option<Time>)> {
-        self.memory.claims.iter().map(|&(time, id)| {
-            let mut visits = self.resources[id.index()].tenant.visits.iter();
-            (time, id, visits.rfind(|it| it.lane == Lane::Tracked).map(|it| it.time))
-        })
+    /// Each placed texture in order of its claim, with the time at or after which that comes.
+    pub fn claims(&self) -> impl Iterator<Item = (Time, ResourceId)> {
+        self.memory.claims.iter().copied()
     }
 
     /// The size of all blocks, what the transients would take if none shared memory, and the most
@@ -108,6 +104,7 @@ impl LivePlan {
             if !std::mem::take(&mut tracked.tenant.is_unsettled) {
                 continue;
             }
+            self.repairs.used.push(id);
             let (lifetime, bytes) = (tracked.tenant.lifetime(), tracked.resource.footprint());
             let home = tracked.tenant.home.filter(|(area, _)| self.still_suits(id, area));
             match (home, lifetime) {

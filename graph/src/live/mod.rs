@@ -8,6 +8,7 @@
 mod cull;
 mod free_space;
 mod memory;
+mod reads;
 mod replan;
 mod schedule;
 mod sorted;
@@ -64,6 +65,8 @@ pub struct Repairs {
     pub steps: Vec<StepHandle>,
     /// The transients that have got a place, lost it or changed it.
     pub resources: Vec<ResourceId>,
+    /// The transients whose uses have changed.
+    pub used: Vec<ResourceId>,
     /// Whether any wave has come or gone, or its barrier or its textures may differ.
     pub waves: bool,
     /// Whether a block of memory has come or grown.
@@ -193,7 +196,7 @@ impl LivePlan {
             None => self.steps.push(entry),
         }
         self.undecided.push(handle);
-        self.each_use(order, handle, 1, |list, it, is_before| list.insert(it, is_before));
+        self.list_uses(order, handle, self.all_accesses(handle), 1);
         handle
     }
 
@@ -206,11 +209,11 @@ impl LivePlan {
         self.last_waves.insert(name, wave.unwrap_or_default());
         self.leave_wave(handle);
         if is_live {
-            self.doubt_earlier_writers(order, handle);
+            self.doubt_writers_before(order, handle, self.all_accesses(handle));
         } else {
             self.repairs.culled |= self.culled.remove(&handle);
         }
-        self.each_use(order, handle, -1, |list, _, is_before| list.remove(is_before));
+        self.list_uses(order, handle, self.all_accesses(handle), -1);
         let entry = &mut self.steps[handle.index()];
         (entry.stamp, entry.is_live, entry.is_undecided) = (0, false, false);
         self.vacant.push(handle);
@@ -268,6 +271,15 @@ impl LivePlan {
         self.live_among(self.resources.get(id.index()).map(|it| &it.reads)).chain(self.writers(id))
     }
 
+    /// The live step that uses a resource last in program order.
+    pub fn last_user(&self, order: &Order, id: ResourceId) -> Option<StepHandle> {
+        let tracked = self.resources.get(id.index())?;
+        let last = [&tracked.reads, &tracked.writes].map(|uses| {
+            uses.before(|_| true).map(|it| it.step).find(|it| self.steps[it.index()].is_live)
+        });
+        last.into_iter().flatten().max_by_key(|&step| self.key(order, step))
+    }
+
     /// The memory that transients are in. Between full plans, blocks are only added and enlarged.
     pub fn blocks(&self) -> &[Block] {
         &self.memory.blocks
@@ -311,14 +323,12 @@ impl LivePlan {
         (order.label(step.position), step.rank)
     }
 
-    /// Calls `change` with the list that each of a step's uses belongs in, and adds to the counts.
-    fn each_use(
-        &mut self,
-        order: &Order,
-        handle: StepHandle,
-        count: i32,
-        change: impl Fn(&mut Sorted<Use>, Use, &dyn Fn(&Use) -> bool),
-    ) {
+    fn all_accesses(&self, step: StepHandle) -> Range<usize> {
+        0..self.step(step).accesses.len()
+    }
+
+    /// Adds some of a step's accesses to their resources' lists (1), or takes them out (-1).
+    fn list_uses(&mut self, order: &Order, handle: StepHandle, indices: Range<usize>, count: i32) {
         let steps = &self.steps;
         // A step's overwrites come after its other uses, which see what was there before it.
         let key = |it: &Use| {
@@ -327,7 +337,7 @@ impl LivePlan {
             (order.label(step.position), step.rank, overwrites, it.access)
         };
         let entry = &steps[handle.index()];
-        for (index, access) in (0..).zip(&entry.step.accesses) {
+        for (index, access) in (indices.start as u32..).zip(&entry.step.accesses[indices]) {
             let tracked = &mut self.resources[access.resource.index()];
             let (it, overwrites) =
                 (Use { step: handle, access: index }, access.effect == Effect::Overwrite);
@@ -338,7 +348,10 @@ impl LivePlan {
             let list =
                 if access.effect.writes() { &mut tracked.writes } else { &mut tracked.reads };
             let own = key(&it);
-            change(list, it, &|other| key(other) < own);
+            match count {
+                1 => list.insert(it, |other| key(other) < own),
+                _ => list.remove(|other| key(other) < own),
+            }
         }
     }
 }

@@ -154,7 +154,7 @@ impl LivePlan {
             let (bytes, waves) = (tracked.resource.footprint(), index(born)..=index(dead));
             Some(Placement { block, offset, bytes, waves })
         });
-        let claims = self.claims().map(|(time, resource, _)| Claim { wave: index(time), resource });
+        let claims = self.claims().map(|(time, resource)| Claim { wave: index(time), resource });
         let memory = Memory {
             blocks: self.memory.blocks.clone(),
             placements: placements.collect(),

@@ -51,7 +51,7 @@ impl LivePlan {
         Ok(opened)
     }
 
-    fn each_earlier_conflict(
+    pub(super) fn each_earlier_conflict(
         &self,
         order: &Order,
         step: StepHandle,
@@ -65,7 +65,7 @@ impl LivePlan {
         self.each_conflict(access, tracked.writes.before(is_before), reads, is_nearer, visit);
     }
 
-    fn each_later_conflict(
+    pub(super) fn each_later_conflict(
         &self,
         order: &Order,
         step: StepHandle,

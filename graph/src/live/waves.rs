@@ -3,6 +3,7 @@
 use super::{LivePlan, StepHandle};
 use crate::{Barrier, Lane, Usage, Usages, barriers};
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 /// When a wave runs. Only the order of two times means anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -143,7 +144,19 @@ impl LivePlan {
     fn count_in_wave(&mut self, step: StepHandle, time: Time, count: i32) {
         let wave = self.waves.get_mut(time);
         wave.steps = wave.steps.strict_add_signed(count);
-        for access in &self.steps[step.index()].step.accesses {
+        self.count_accesses(step, self.all_accesses(step), time, count);
+        self.repairs.steps.push(step);
+    }
+
+    pub(super) fn count_accesses(
+        &mut self,
+        step: StepHandle,
+        indices: Range<usize>,
+        time: Time,
+        count: i32,
+    ) {
+        let wave = self.waves.get_mut(time);
+        for access in &self.steps[step.index()].step.accesses[indices] {
             let accesses = &mut wave.accesses[access.usage as usize];
             *accesses = accesses.strict_add_signed(count);
             let tracked = &mut self.resources[access.resource.index()];
@@ -154,6 +167,5 @@ impl LivePlan {
         if !std::mem::replace(&mut wave.is_touched, true) {
             self.waves.touched.push(time);
         }
-        self.repairs.steps.push(step);
     }
 }
