@@ -32,7 +32,10 @@ impl Capabilities {
             && self.downlevel.contains(DownlevelFlags::DEPTH_TEXTURE_AND_BUFFER_COPIES);
         let what = match target(shape) {
             _ if shape.samples > 1 => "copy from a multisampled texture",
-            _ if shape.format.has_depth_aspect() && !copies_depth => "copy from a depth texture",
+            _ if shape.format.is_depth_stencil_format() && !copies_depth => {
+                "copy from a depth texture"
+            }
+            _ if shape.is_compressed() => "copy from a compressed texture",
             ViewDimension::Cube | ViewDimension::CubeArray => {
                 "copy from a cube: a square texture with a multiple of 6 layers"
             }
@@ -90,6 +93,7 @@ impl Capabilities {
 fn target(shape: &TextureShape) -> ViewDimension {
     let is_square = shape.size.width == shape.size.height;
     match (shape.dimension, shape.layers()) {
+        (TextureDimension::D1, _) => ViewDimension::D1,
         (TextureDimension::D3, _) => ViewDimension::D3,
         (_, 1) => ViewDimension::D2,
         (_, 6) if is_square => ViewDimension::Cube,

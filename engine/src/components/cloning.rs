@@ -155,7 +155,7 @@ holds_entities! {
     Relative: |it| [[&mut it.base], &mut it.height_base];
     Buffer: |it| [it.relative.as_deref_mut()];
     Texture: |it| [it.relative.as_deref_mut()];
-    CopyPass: |it| [[&mut it.source, &mut it.target]];
+    CopyPass: |it| [[&mut it.source.view, &mut it.target.view]];
     Clear: |it| [[&mut it.0]];
     Upload: |it| [[&mut it.target]];
     Readback: |it| [[&mut it.0]];
@@ -175,7 +175,7 @@ holds_entities! {
     RenderPass: |it| [
         it.colors.iter_mut().map(|(view, _)| view),
         it.resolves.as_flattened_mut(),
-        it.depth.iter_mut().map(|depth| &mut depth.0)
+        it.depth.iter_mut().map(|depth| &mut depth.view)
     ];
     Draw: |it| [
         [&mut it.0.vertex.shader],
@@ -183,6 +183,8 @@ holds_entities! {
         &mut it.0.bindings,
         it.0.vertices.iter_mut().map(|buffer| &mut buffer.view),
         it.0.indices.iter_mut().map(|(view, _)| view),
-        &mut it.0.indirect
+        &mut it.0.indirect,
+        &mut it.0.count,
+        &mut it.0.occlusion
     ];
 }

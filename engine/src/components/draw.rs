@@ -1,7 +1,10 @@
-use super::{NamedBinding, Specialization, Vertices, View};
+use super::{NamedBinding, Specialization, Vertices, View, element_name};
 use bevy_ecs::{component::Component, entity::Entity};
 use std::{borrow::Cow, ops::Range, sync::Arc};
-use wgpu::{BlendState, CompareFunction, DepthBiasState, IndexFormat, PrimitiveState};
+use wgpu::{
+    BlendState, ColorWrites, CompareFunction, DepthBiasState, IndexFormat, PrimitiveState,
+    StencilState,
+};
 
 /// One draw of a [`RenderPass`](crate::RenderPass). Bindings and [`Params`](crate::Params) work as
 /// for a [`Dispatch`](crate::Dispatch), for both shader stages at once.
@@ -35,13 +38,24 @@ pub(crate) struct DrawSettings {
     pub indices: Option<(View, IndexFormat)>,
     pub range: Option<Range<u32>>,
     pub instances: Option<Range<u32>>,
+    pub base_vertex: i32,
     pub indirect: Option<View>,
+    pub count: Option<View>,
+    pub occlusion: Option<View>,
     pub primitive: PrimitiveState,
     pub blends: Vec<(usize, BlendState)>,
+    pub blend_constant: [f32; 4],
+    pub write_masks: Vec<(usize, ColorWrites)>,
     pub depth_test: CompareFunction,
-    pub depth_write: bool,
+    pub depth_write: Option<bool>,
     pub depth_bias: DepthBiasState,
+    pub depth_range: [f32; 2],
+    pub stencil: StencilState,
+    pub stencil_reference: u32,
+    pub sample_mask: u64,
+    pub alpha_to_coverage: bool,
     pub viewport: Option<[u32; 4]>,
+    pub scissor: Option<[u32; 4]>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,13 +77,24 @@ impl Draw {
             indices: None,
             range: None,
             instances: None,
+            base_vertex: 0,
             indirect: None,
+            count: None,
+            occlusion: None,
             primitive: PrimitiveState::default(),
             blends: Vec::new(),
+            blend_constant: [0.0; 4],
+            write_masks: Vec::new(),
             depth_test: CompareFunction::Less,
-            depth_write: true,
+            depth_write: None,
             depth_bias: DepthBiasState::default(),
+            depth_range: [0.0, 1.0],
+            stencil: StencilState::default(),
+            stencil_reference: 0,
+            sample_mask: u64::MAX,
+            alpha_to_coverage: false,
             viewport: None,
+            scissor: None,
         }))
     }
 
@@ -98,6 +123,13 @@ impl Draw {
     pub fn bind(self, name: impl Into<Cow<'static, str>>, to: impl Into<View>) -> Self {
         let binding = NamedBinding { name: name.into(), view: to.into(), overwrites: false };
         self.edit(|draw| binding.add_to(&mut draw.bindings))
+    }
+
+    /// Binds each element of an array of bindings.
+    pub fn bind_array(self, name: &str, to: impl IntoIterator<Item: Into<View>>) -> Self {
+        to.into_iter()
+            .enumerate()
+            .fold(self, |draw, (index, view)| draw.bind(element_name(name, index), view))
     }
 
     /// Sets an `override` or a specialization constant by its name or its id, in each stage that has it.
@@ -129,6 +161,11 @@ impl Draw {
         self.edit(|draw| draw.range = Some(range))
     }
 
+    /// Adds this to each index, so that several meshes can share one buffer of vertices.
+    pub fn base_vertex(self, base: i32) -> Self {
+        self.edit(|draw| draw.base_vertex = base)
+    }
+
     /// Draws this range of instances.
     pub fn instances(self, instances: Range<u32>) -> Self {
         self.edit(|draw| draw.instances = Some(instances))
@@ -141,18 +178,40 @@ impl Draw {
     /// [`Event::Fault`](crate::Event::Fault) says so. So does a first instance other than 0, on a
     /// device without `INDIRECT_FIRST_INSTANCE`.
     pub fn indirect(self, arguments: impl Into<View>) -> Self {
-        self.edit(|draw| draw.indirect = Some(arguments.into()))
+        self.edit(|draw| (draw.indirect, draw.count) = (Some(arguments.into()), None))
     }
 
-    /// Sets the topology, the winding and the faces to cull.
+    /// Like [`indirect`](Self::indirect), but uses only as many sets of arguments as the first `u32` of
+    /// `count` says. It works on every device, and is quicker with the feature `MULTI_DRAW_INDIRECT_COUNT`.
+    pub fn indirect_count(self, arguments: impl Into<View>, count: impl Into<View>) -> Self {
+        self.indirect(arguments).edit(|draw| draw.count = Some(count.into()))
+    }
+
+    /// Writes a `u64` to these 8 bytes of a buffer: zero if none of the draw's samples passed the depth
+    /// and stencil tests, and some other number if any did. Later draws and passes can read it.
+    pub fn occlusion(self, result: impl Into<View>) -> Self {
+        self.edit(|draw| draw.occlusion = Some(result.into()))
+    }
+
+    /// Sets the topology, the winding, the faces to cull, the polygon mode, and whether depth is
+    /// clamped instead of clipped.
     pub fn primitive(self, primitive: PrimitiveState) -> Self {
         self.edit(|draw| draw.primitive = primitive)
     }
 
-    /// Blends into the colour target of this `@location`, instead of replacing it. No factor may be
-    /// the blend constant.
+    /// Blends into the colour target of this `@location`, instead of replacing it.
     pub fn blend(self, location: usize, blend: BlendState) -> Self {
         self.edit(|draw| draw.blends.push((location, blend)))
+    }
+
+    /// Sets the colour that the blend factor `Constant` stands for. It starts at zero.
+    pub fn blend_constant(self, rgba: [f32; 4]) -> Self {
+        self.edit(|draw| draw.blend_constant = rgba)
+    }
+
+    /// Writes only these channels of the colour target of this `@location`.
+    pub fn write_mask(self, location: usize, channels: ColorWrites) -> Self {
+        self.edit(|draw| draw.write_masks.push((location, channels)))
     }
 
     /// Sets how a fragment's depth must compare with the target's.
@@ -160,14 +219,40 @@ impl Draw {
         self.edit(|draw| draw.depth_test = passes_if)
     }
 
-    /// Sets whether fragments that pass write their depth.
+    /// Sets whether fragments that pass write their depth. By default they do, unless the target is read-only.
     pub fn depth_write(self, writes: bool) -> Self {
-        self.edit(|draw| draw.depth_write = writes)
+        self.edit(|draw| draw.depth_write = Some(writes))
     }
 
     /// Offsets the depth of triangles.
     pub fn depth_bias(self, bias: DepthBiasState) -> Self {
         self.edit(|draw| draw.depth_bias = bias)
+    }
+
+    /// Maps the depths from 0 to 1 onto this part of that range.
+    pub fn depth_range(self, near: f32, far: f32) -> Self {
+        self.edit(|draw| draw.depth_range = [near, far])
+    }
+
+    /// Tests and updates the target's stencil values, against a reference that needs no pipeline of its own.
+    pub fn stencil(self, state: StencilState, reference: u8) -> Self {
+        self.edit(|draw| (draw.stencil, draw.stencil_reference) = (state, reference.into()))
+    }
+
+    /// Covers a share of each texel's samples that follows the alpha of the first colour output.
+    pub fn alpha_to_coverage(self, is_on: bool) -> Self {
+        self.edit(|draw| draw.alpha_to_coverage = is_on)
+    }
+
+    /// Draws only into the samples whose bits are set.
+    pub fn sample_mask(self, mask: u64) -> Self {
+        self.edit(|draw| draw.sample_mask = mask)
+    }
+
+    /// Leaves out the fragments outside this rectangle, which is measured as a [viewport](Self::viewport) is.
+    /// It may reach past the targets' edges.
+    pub fn scissor(self, [x, y]: [u32; 2], [width, height]: [u32; 2]) -> Self {
+        self.edit(|draw| draw.scissor = Some([x, y, width, height]))
     }
 
     /// Draws into this rectangle of the targets, as if it were all of them. In an import's viewport, it counts

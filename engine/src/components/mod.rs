@@ -52,10 +52,11 @@ pub(crate) use lent::LentObject;
 pub(crate) use params::{NumberType, ParamShape};
 pub(crate) use pass_list::{ListChange, PassList};
 
+pub(crate) use render_pass::DepthTarget;
 pub(crate) use shader::{Language, Source};
 pub(crate) use specialization::Specialization;
 pub(crate) use texture::TextureShape;
-pub(crate) use view::{Part, Span, Window};
+pub(crate) use view::{Aspect, Cast, Part, Span, Window};
 
 use bevy_ecs::{component::Component, entity::Entity};
 

@@ -10,6 +10,9 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 /// takes its numbers in order, with no padding. An integer suits any field that can hold it
 /// exactly. A float is rounded once, to its field's type, and is an error if it is too large for that.
 ///
+/// A [`Draw`](crate::Draw) takes the fields that it leaves out from its render pass's params. A uniform
+/// that gets all of its values from there is written once for all of the draws.
+///
 /// ```
 /// let mut params = heddle::Params::new().with("gain", 2.0).with("tint", [1.0, 0.9, 0.8]);
 /// params.set("gain", 2.5);
@@ -59,6 +62,10 @@ pub enum NumberType {
 }
 
 impl ParamShape {
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|(known, _)| known == name)
+    }
+
     fn intern(self) -> &'static ParamShape {
         static KNOWN: LazyLock<Mutex<FxHashSet<&ParamShape>>> = LazyLock::new(Mutex::default);
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
@@ -73,8 +80,13 @@ impl ParamShape {
 impl Params {
     /// No values yet.
     pub fn new() -> Self {
+        Params::none().clone()
+    }
+
+    pub(crate) fn none() -> &'static Params {
         static EMPTY: ParamShape = ParamShape(Vec::new());
-        Params { shape: &EMPTY, words: Words::new(Vec::new()) }
+        static NONE: Params = Params { shape: &EMPTY, words: Words::Few([0; _]) };
+        &NONE
     }
 
     /// Adds or replaces a value.

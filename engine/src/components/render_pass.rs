@@ -5,7 +5,9 @@ use bevy_ecs::component::Component;
 /// groups of them.
 ///
 /// Each target is one layer of one mip level, and all have the same size and sample count. While
-/// they are empty, the pass is skipped. No draw can bind a target of its own pass.
+/// they are empty, the pass is skipped. No draw can bind a target that its own pass writes.
+///
+/// Its draws inherit its [`Params`](crate::Params), so a camera is set once.
 ///
 /// ```
 /// # use heddle::*;
@@ -23,7 +25,17 @@ use bevy_ecs::component::Component;
 pub struct RenderPass {
     pub(crate) colors: Vec<(View, Option<[f64; 4]>)>,
     pub(crate) resolves: Vec<[View; 2]>,
-    pub(crate) depth: Option<Box<(View, Option<f32>)>>,
+    pub(crate) depth: Option<Box<DepthTarget>>,
+    pub(crate) is_multiview: bool,
+}
+
+/// A target with depth, stencil or both, and what each is cleared to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DepthTarget {
+    pub view: View,
+    pub depth: Option<f32>,
+    pub stencil: Option<u8>,
+    pub is_read_only: bool,
 }
 
 impl RenderPass {
@@ -51,14 +63,41 @@ impl RenderPass {
         self
     }
 
-    /// Sets the depth target, to test against what it holds. A test against a transient that nothing
-    /// has written is an error.
+    /// Sets the target with depth, stencil or both, to test against what it holds. A depth test against
+    /// a transient that nothing has written is an error. Stencil that nothing has written is zero.
     pub fn depth(self, target: impl Into<View>) -> Self {
-        RenderPass { depth: Some(Box::new((target.into(), None))), ..self }
+        self.with_depth(target.into(), |it| it.depth = None)
     }
 
-    /// Like [`depth`](Self::depth), and first fills the target with a value from 0 to 1.
+    /// Like [`depth`](Self::depth), and first fills the target's depth with a value from 0 to 1.
     pub fn clear_depth(self, target: impl Into<View>, depth: f32) -> Self {
-        RenderPass { depth: Some(Box::new((target.into(), Some(depth)))), ..self }
+        self.with_depth(target.into(), |it| it.depth = Some(depth))
+    }
+
+    /// Like [`depth`](Self::depth), and first fills the target's stencil values. To clear both, call
+    /// this and [`clear_depth`](Self::clear_depth) with the same target.
+    pub fn clear_stencil(self, target: impl Into<View>, stencil: u8) -> Self {
+        self.with_depth(target.into(), |it| it.stencil = Some(stencil))
+    }
+
+    /// Like [`depth`](Self::depth), but the draws only test against the target, and so may also sample it.
+    pub fn read_only_depth(self, target: impl Into<View>) -> Self {
+        self.with_depth(target.into(), |it| {
+            (it.depth, it.stencil, it.is_read_only) = (None, None, true)
+        })
+    }
+
+    /// Lets each target have several layers, and makes each draw once for every layer. Shaders get the
+    /// layer's number as `@builtin(view_index)`. It needs the device feature `MULTIVIEW`.
+    pub fn multiview(self) -> Self {
+        RenderPass { is_multiview: true, ..self }
+    }
+
+    fn with_depth(mut self, view: View, edit: impl FnOnce(&mut DepthTarget)) -> Self {
+        let same = self.depth.take().filter(|old| old.view == view && !old.is_read_only);
+        let new =
+            || Box::new(DepthTarget { view, depth: None, stencil: None, is_read_only: false });
+        edit(self.depth.insert(same.unwrap_or_else(new)));
+        self
     }
 }

@@ -5,6 +5,9 @@ use wgpu::{Extent3d, TextureDimension, TextureFormat};
 
 /// A GPU texture. It keeps its contents between frames and starts at zero, unless told otherwise.
 ///
+/// It can have any of wgpu's formats that the device has, except those with several planes. A compressed
+/// one is a whole number of blocks wide and high, and its data is rows of blocks.
+///
 /// ```
 /// # use heddle::{Texture, wgpu::TextureFormat};
 /// let pyramid = Texture::new(TextureFormat::Rgba16Float, 640, 360).mips(5).transient();
@@ -33,6 +36,13 @@ impl Texture {
         let shape =
             TextureShape { format, size, dimension: TextureDimension::D2, mips: 1, samples: 1 };
         Texture { shape, relative: None, lifetime: Lifetime::Persistent, contents: None }
+    }
+
+    /// A 1D texture. It has one mip level and one layer, and can't be drawn into.
+    pub fn new_1d(format: TextureFormat, width: u32) -> Self {
+        let mut texture = Texture::new(format, width, 1);
+        texture.shape.dimension = TextureDimension::D1;
+        texture
     }
 
     /// A 2D texture whose sides follow those of another texture, an import or a view entity: `scale` times theirs,
@@ -128,35 +138,47 @@ impl TextureShape {
         self.size.width == 0 || self.size.height == 0 || self.size.depth_or_array_layers == 0
     }
 
-    /// Whether its format is colour, with a fixed number of bytes to a texel.
-    pub fn has_plain_colour(&self) -> bool {
-        let format = self.format;
-        format.has_color_aspect()
-            && format.block_dimensions() == (1, 1)
-            && !format.is_multi_planar_format()
+    pub fn is_compressed(&self) -> bool {
+        self.format.is_compressed()
     }
 
-    pub fn has_only_depth(&self) -> bool {
-        self.format.has_depth_aspect() && !self.format.has_stencil_aspect()
-    }
-
-    /// Whether copies can move its texels to and from buffers.
+    /// Whether copies can move any box of its texels to and from buffers.
     pub fn is_copyable(&self) -> bool {
-        self.has_plain_colour() && self.samples == 1
+        self.format.has_color_aspect() && !self.format.is_multi_planar_format() && self.samples == 1
     }
 
-    /// Whether whole subresources can be copied to a staging buffer.
+    /// Whether whole subresources can be copied from a buffer.
+    pub fn is_writable(&self) -> bool {
+        use TextureFormat::{Depth16Unorm, Stencil8};
+        self.is_copyable() || self.samples == 1 && matches!(self.format, Depth16Unorm | Stencil8)
+    }
+
+    /// Whether whole subresources can be copied to a buffer.
     pub fn is_readable(&self) -> bool {
-        use TextureFormat::{Depth16Unorm, Depth32Float};
-        self.is_copyable()
-            || self.samples == 1 && matches!(self.format, Depth16Unorm | Depth32Float)
+        self.is_writable() || self.samples == 1 && self.format == TextureFormat::Depth32Float
+    }
+
+    /// Adds help to a refusal to transfer it, if a part of it would do.
+    pub fn suggest_an_aspect(&self, error: crate::Error) -> crate::Error {
+        match self.format.is_combined_depth_stencil_format() && self.samples == 1 {
+            true => error.help("name its `depth()` or its `stencil()` in a view"),
+            false => error,
+        }
+    }
+
+    /// The sRGB form of its format, or the plain form of that.
+    pub fn other_form(&self) -> Option<TextureFormat> {
+        [self.format.add_srgb_suffix(), self.format.remove_srgb_suffix()]
+            .into_iter()
+            .find(|&it| it != self.format)
     }
 
     pub fn layers(&self) -> u32 {
         if self.dimension == TextureDimension::D3 { 1 } else { self.size.depth_or_array_layers }
     }
 
-    pub fn texel_bytes(&self) -> u32 {
+    /// The size of a texel, or of a compressed block.
+    pub fn block_bytes(&self) -> u32 {
         self.format.block_copy_size(None).unwrap_or(4)
     }
 
@@ -176,7 +198,14 @@ impl TextureShape {
     pub fn packed_bytes(&self, mips: Range<u32>, layers: u32) -> u64 {
         let level = |mip| {
             let Extent3d { width, height, depth_or_array_layers } = self.extent(mip, layers);
-            let factors = [width, height, depth_or_array_layers, self.texel_bytes(), self.samples];
+            let (across, down) = self.format.block_dimensions();
+            let factors = [
+                width.div_ceil(across),
+                height.div_ceil(down),
+                depth_or_array_layers,
+                self.block_bytes(),
+                self.samples,
+            ];
             factors.into_iter().map(u64::from).fold(1, u64::saturating_mul)
         };
         mips.map(level).fold(0, u64::saturating_add)

@@ -1,27 +1,36 @@
 //! The passes that move bytes without a shader.
 
-use super::{View, ViewInfo};
+use super::{Portion, View, ViewInfo};
 use crate::{Data, Result};
 use bevy_ecs::component::Component;
 use std::{fmt, sync::Arc};
 
 /// A pass that copies between two views of the same size.
 ///
-/// Either may be a buffer or a texture. A buffer holds texels as tightly packed
-/// rows. Overlapping ranges of one buffer are copied as if through a temporary.
+/// Either may be a buffer, a texture or a [box](View::boxed) of a texture. A buffer holds texels as tightly
+/// packed rows, unless told otherwise. Overlapping ranges of one buffer, and boxes of one texture, are
+/// copied as if through a temporary.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 #[component(map_entities)]
 pub struct CopyPass {
-    pub(crate) source: View,
-    pub(crate) target: View,
+    pub(crate) source: Portion,
+    pub(crate) target: Portion,
+    pub(crate) row_bytes: Option<u32>,
 }
 
 impl CopyPass {
     /// Copies `source` to `target`.
-    pub fn new(source: impl Into<View>, target: impl Into<View>) -> Self {
-        CopyPass { source: source.into(), target: target.into() }
+    pub fn new(source: impl Into<Portion>, target: impl Into<Portion>) -> Self {
+        CopyPass { source: source.into(), target: target.into(), row_bytes: None }
+    }
+
+    /// In a copy between a buffer and one mip level of a texture, starts each of the buffer's rows this
+    /// many bytes after the last. The buffer may then be larger than the rows need.
+    #[must_use]
+    pub fn row_bytes(self, bytes: u32) -> Self {
+        CopyPass { row_bytes: Some(bytes), ..self }
     }
 }
 

@@ -1,3 +1,4 @@
+use super::TextureShape;
 use bevy_ecs::{component::Component, entity::Entity};
 use std::ops::{Bound, Range, RangeBounds};
 
@@ -22,6 +23,44 @@ pub struct View {
     pub(crate) entity: Entity,
     pub(crate) part: Part,
     pub(crate) previous: bool,
+    pub(crate) cast: Cast,
+}
+
+/// How a view sees a texture's texels, where that is not as its format has them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Cast {
+    pub aspect: Option<Aspect>,
+    pub srgb: Option<bool>,
+}
+
+/// One half of a format that has both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Aspect {
+    Depth,
+    Stencil,
+}
+
+impl Cast {
+    pub fn wgpu_aspect(self) -> wgpu::TextureAspect {
+        match self.aspect {
+            None => wgpu::TextureAspect::All,
+            Some(Aspect::Depth) => wgpu::TextureAspect::DepthOnly,
+            Some(Aspect::Stencil) => wgpu::TextureAspect::StencilOnly,
+        }
+    }
+
+    /// The shape that a texture has to such a view. What its format can't do is left undone.
+    pub fn apply(self, shape: TextureShape) -> TextureShape {
+        let format = match self.srgb {
+            None => shape.format,
+            Some(true) => shape.format.add_srgb_suffix(),
+            Some(false) => shape.format.remove_srgb_suffix(),
+        };
+        TextureShape {
+            format: format.aspect_specific_format(self.wgpu_aspect()).unwrap_or(format),
+            ..shape
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +113,7 @@ impl<T: Copy + Into<u64>> Span<T> {
 impl View {
     /// All of a buffer, a texture, an import or another view.
     pub fn of(entity: Entity) -> Self {
-        View { entity, part: Part::Whole, previous: false }
+        View { entity, part: Part::Whole, previous: false, cast: Cast::default() }
     }
 
     /// A range of a buffer's bytes, cut at multiples of 4. A range bound to a shader must start
@@ -109,12 +148,28 @@ impl View {
         }
     }
 
+    /// The depth of a texture that has stencil too. A shader that wants depth or floats gets this unasked.
+    pub fn depth(self) -> Self {
+        View { cast: Cast { aspect: Some(Aspect::Depth), ..self.cast }, ..self }
+    }
+
+    /// The stencil of a texture that has depth too, as bytes. A shader that wants `u32` gets this unasked.
+    pub fn stencil(self) -> Self {
+        View { cast: Cast { aspect: Some(Aspect::Stencil), ..self.cast }, ..self }
+    }
+
+    /// The same bytes in the sRGB form of the texture's format, or in the plain form. An import must
+    /// have been created with the other form among its `view_formats`.
+    pub fn srgb(self, is_srgb: bool) -> Self {
+        View { cast: Cast { srgb: Some(is_srgb), ..self.cast }, ..self }
+    }
+
     /// What a history resource held when the last frame that wrote it ended.
     pub fn previous(self) -> Self {
         View { previous: true, ..self }
     }
 
-    /// A box of the view's first mip level, to write or read from outside a graph. The last axis is a
+    /// A box of the view's first mip level, to copy, or to write or read from outside a graph. The last axis is a
     /// 3D texture's depth, or else counts the view's layers.
     pub fn boxed(self, origin: [u32; 3], size: [u32; 3]) -> Portion {
         Portion { view: self, window: Some(Window { origin, size }) }
@@ -134,8 +189,8 @@ impl From<Entity> for View {
     }
 }
 
-/// What is written or read from outside a graph: an entity, a [`View`], or a [box](View::boxed).
-#[derive(Clone, Copy, Debug)]
+/// What is copied, or written or read from outside a graph: an entity, a [`View`], or a [box](View::boxed).
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Portion {
     pub(crate) view: View,
     pub(crate) window: Option<Window>,

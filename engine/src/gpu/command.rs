@@ -1,7 +1,7 @@
 //! What the executors record. Commands own what they touch, and equal commands do equal work.
 
 use super::{
-    Bound, Descriptors, GpuBuffer, GpuTexture, Place, RenderCommand, Slice, StampPage, Transfer,
+    Descriptors, GpuBuffer, GpuTexture, HostUses, Place, RenderCommand, Slice, StampPage, Transfer,
 };
 use crate::Callback;
 use crate::util::Shared;
@@ -14,15 +14,13 @@ pub(crate) enum Command {
     Barrier(Barrier),
     /// A raw barrier between all work, at which these placed textures take over their memory.
     Claim(Box<[Shared<GpuTexture>]>),
-    /// Has wgpu put textures in the state that raw commands expect.
-    Rest(Box<[Shared<GpuTexture>]>),
     /// Zeroes some words, then makes what the frame copied to this staging memory visible to the host.
     ToHost(Box<(Vec<Slice>, Vec<Shared<GpuBuffer>>)>),
     /// Starts a tracked wave that is wide enough to pay for a compute pass of its own.
     NewPass,
     Dispatch(Shared<Descriptors>, Offsets, Workgroups),
     Transfer(Box<Transfer>),
-    Render(Box<RenderCommand>),
+    Render(Shared<RenderCommand>),
     Callback(Box<CallbackCommand>),
     /// Copies to the frame's staging memory of this index.
     Download(Box<Place>, usize),
@@ -57,27 +55,46 @@ impl Command {
         Some(descriptors.pipeline.address())
     }
 
-    /// For a command of a raw wave.
-    pub fn each_texture(&self, mut visit: impl FnMut(&Shared<GpuTexture>)) {
-        let mut visit_place = |place: &Place| {
-            if let Place::Texture(texels) = place {
-                visit(&texels.texture);
-            }
-        };
+    /// Whether it goes straight into each frame's own command buffer, or else may be replayed. It has no
+    /// say if it only orders or times other work.
+    ///
+    /// Only a primary command buffer can begin a render pass, and a download's target changes with each frame.
+    pub fn is_inline(&self) -> Option<bool> {
         match self.unlabelled() {
-            Command::Dispatch(descriptors, ..) => {
-                for bound in &descriptors.bound {
-                    if let Bound::Place(place) = bound {
-                        visit_place(place);
-                    }
-                }
-            }
-            Command::Transfer(transfer) => match &**transfer {
-                Transfer::Copy { from, to, .. } => [from, to].into_iter().for_each(visit_place),
-                Transfer::Fill { target, .. } => visit_place(target),
-            },
-            _ => {}
+            Command::Render(_) | Command::Download(..) => Some(true),
+            Command::Dispatch(..) | Command::Transfer(_) | Command::Callback(_) => Some(false),
+            _ => None,
         }
+    }
+
+    /// What it does with objects that wgpu owns, if it is a raw dispatch or render pass.
+    pub(super) fn host_uses(&self) -> Option<&HostUses> {
+        match self.unlabelled() {
+            Command::Dispatch(descriptors, ..) => Some(&descriptors.host_uses),
+            Command::Render(render) => Some(&render.host_uses),
+            _ => None,
+        }
+    }
+
+    /// What a transfer or a download touches, other than the frame's staging memory for downloads.
+    pub(super) fn transferred(&self) -> impl Iterator<Item = &Place> {
+        let (transfer, source) = match self.unlabelled() {
+            Command::Transfer(transfer) => (Some(transfer), None),
+            Command::Download(source, _) => (None, Some(&**source)),
+            _ => (None, None),
+        };
+        transfer.into_iter().flat_map(|it| it.places()).chain(source)
+    }
+
+    /// The address of each of those objects, with whether it is written.
+    pub(super) fn transfer_accesses(&self) -> smallvec::SmallVec<[(u64, bool); 2]> {
+        let mut accesses: smallvec::SmallVec<[_; 2]> =
+            self.transferred().map(|it| (it.address(), false)).collect();
+        if let (Command::Transfer(_), Some((_, writes))) = (self.unlabelled(), accesses.last_mut())
+        {
+            *writes = true;
+        }
+        accesses
     }
 }
 

@@ -1,14 +1,13 @@
 //! Makes buffers, textures and samplers, for either executor.
 
 use super::object::Footprint;
-use super::{Gpu, GpuBuffer, GpuSampler, GpuTexture, guarded};
+use super::{Gpu, GpuBuffer, GpuSampler, GpuTexture, HostState, guarded};
 use crate::components::TextureShape;
-use crate::error::fault;
 use crate::util::Shared;
 use crate::{Result, Sampler};
 use heddle_graph::Lane;
 use std::sync::atomic::Ordering::Relaxed;
-use wgpu::{BufferUsages, Features};
+use wgpu::BufferUsages;
 
 /// How many shapes' needs are remembered. A window that is being resized keeps bringing new ones.
 const MAX_KNOWN_SHAPES: usize = 1024;
@@ -37,6 +36,7 @@ impl Gpu {
         })??;
         Ok(Shared::new(GpuBuffer {
             raw,
+            host: None,
             wgpu,
             is_named: self.labels,
             _footprint: Some(self.count(size)),
@@ -65,6 +65,7 @@ impl Gpu {
         })??;
         Ok(Shared::new(GpuBuffer {
             raw,
+            host: None,
             wgpu,
             is_named: false,
             _footprint: Some(self.count(size)),
@@ -72,7 +73,7 @@ impl Gpu {
     }
 
     /// Its contents are undefined: clear it before anything reads it. In the tracked lane it is wgpu's
-    /// own, which raw commands can't use.
+    /// own, as an import is.
     pub fn create_texture(
         &self,
         shape: TextureShape,
@@ -80,7 +81,8 @@ impl Gpu {
         label: &str,
     ) -> Result<Shared<GpuTexture>> {
         puffin::profile_function!();
-        let descriptor = self.describe(shape, label);
+        let views = self.view_formats(shape);
+        let descriptor = self.describe(shape, views.as_slice(), label);
         let (raw, wgpu) =
             guarded(&self.device, || match self.raw.as_ref().filter(|_| lane == Lane::Raw) {
                 Some(raw) => {
@@ -90,6 +92,7 @@ impl Gpu {
             })??;
         Ok(Shared::new(GpuTexture {
             viewport: None,
+            host: self.host_texture(&wgpu).filter(|_| raw.is_none()),
             raw,
             wgpu,
             shape,
@@ -97,9 +100,28 @@ impl Gpu {
         }))
     }
 
+    pub fn import_buffer(&self, buffer: &wgpu::Buffer) -> GpuBuffer {
+        let host = self.raw.as_ref().map(|raw| HostState::new((raw.buffer_handle(buffer), false)));
+        GpuBuffer { raw: None, host, wgpu: buffer.clone(), is_named: false, _footprint: None }
+    }
+
+    pub fn import_texture(
+        &self,
+        texture: &wgpu::Texture,
+        viewport: Option<[u32; 4]>,
+    ) -> GpuTexture {
+        let (host, shape) = (self.host_texture(texture), TextureShape::of(texture));
+        GpuTexture { raw: None, host, wgpu: texture.clone(), shape, viewport, _footprint: None }
+    }
+
+    fn host_texture(&self, texture: &wgpu::Texture) -> Option<Box<HostState>> {
+        self.raw.as_ref().map(|raw| HostState::new(raw.image_handle(texture)))
+    }
+
     /// The size and alignment of such a texture in a heap, if it can be placed in one.
     pub fn placement_needs(&self, shape: TextureShape) -> Option<(u64, u64)> {
-        let (raw, descriptor) = (self.raw.as_ref()?, self.describe(shape, ""));
+        let (raw, views) = (self.raw.as_ref()?, self.view_formats(shape));
+        let descriptor = self.describe(shape, views.as_slice(), "");
         let mut known = crate::util::lock(&self.placement_needs);
         if known.len() >= MAX_KNOWN_SHAPES {
             known.clear();
@@ -127,13 +149,26 @@ impl Gpu {
         puffin::profile_function!();
         let (context, heap) =
             self.raw.as_ref().zip(heap.raw.as_ref()).expect("placed textures are raw");
-        let descriptor = self.describe(shape, label);
+        let views = self.view_formats(shape);
+        let descriptor = self.describe(shape, views.as_slice(), label);
         let (raw, wgpu) =
             guarded(&self.device, || context.create_texture(&descriptor, Some((heap, offset))))??;
-        Ok(GpuTexture { raw: Some(raw), wgpu, shape, viewport: None, _footprint: None })
+        Ok(GpuTexture { raw: Some(raw), host: None, wgpu, shape, viewport: None, _footprint: None })
     }
 
-    fn describe<'a>(&self, shape: TextureShape, label: &'a str) -> wgpu::TextureDescriptor<'a> {
+    /// The other format that views of such a texture can have, if there is one.
+    fn view_formats(&self, shape: TextureShape) -> Option<wgpu::TextureFormat> {
+        shape
+            .other_form()
+            .filter(|_| self.caps.downlevel.contains(wgpu::DownlevelFlags::VIEW_FORMATS))
+    }
+
+    fn describe<'a>(
+        &self,
+        shape: TextureShape,
+        views: &'a [wgpu::TextureFormat],
+        label: &'a str,
+    ) -> wgpu::TextureDescriptor<'a> {
         wgpu::TextureDescriptor {
             label: Some(label),
             size: shape.size,
@@ -146,33 +181,23 @@ impl Gpu {
                 true => wgpu::TextureUsages::RENDER_ATTACHMENT,
                 false => self.caps.texture_usage(&shape),
             },
-            view_formats: &[],
+            view_formats: views,
         }
     }
 
-    pub fn create_sampler(&self, sampler: Sampler) -> Result<Shared<GpuSampler>> {
-        let bordered = sampler.address == wgpu::AddressMode::ClampToBorder;
-        if bordered && !self.caps.features.contains(Features::ADDRESS_MODE_CLAMP_TO_BORDER) {
-            return Err(fault!(Unsupported, "the device lacks ADDRESS_MODE_CLAMP_TO_BORDER"));
+    /// For one that has been checked.
+    pub fn create_sampler(&self, sampler: Sampler) -> Result<GpuSampler> {
+        let mut descriptor = sampler.descriptor();
+        if !self.caps.downlevel.contains(wgpu::DownlevelFlags::ANISOTROPIC_FILTERING) {
+            descriptor.anisotropy_clamp = 1;
         }
-        let (filter, mipmap_filter) = match sampler.linear {
-            true => (wgpu::FilterMode::Linear, wgpu::MipmapFilterMode::Linear),
-            false => (wgpu::FilterMode::Nearest, wgpu::MipmapFilterMode::Nearest),
-        };
-        let descriptor = wgpu::SamplerDescriptor {
-            address_mode_u: sampler.address,
-            address_mode_v: sampler.address,
-            address_mode_w: sampler.address,
-            mag_filter: filter,
-            min_filter: filter,
-            mipmap_filter,
-            compare: sampler.compare,
-            border_color: bordered.then_some(wgpu::SamplerBorderColor::TransparentBlack),
-            ..Default::default()
-        };
-        let wgpu = guarded(&self.device, || self.device.create_sampler(&descriptor))?;
-        let raw = self.raw.as_ref().map(|raw| raw.create_sampler(sampler)).transpose()?;
-        Ok(Shared::new(GpuSampler { raw, wgpu }))
+        Ok(match &self.raw {
+            Some(raw) => GpuSampler { raw: Some(raw.create_sampler(&descriptor)?), tracked: None },
+            None => GpuSampler {
+                raw: None,
+                tracked: Some(guarded(&self.device, || self.device.create_sampler(&descriptor))?),
+            },
+        })
     }
 
     fn count(&self, bytes: u64) -> Footprint {

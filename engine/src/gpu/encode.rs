@@ -4,13 +4,14 @@
 //! frame's own command buffer. Much of it, or any that is likely to stay, is recorded chunk by
 //! chunk on other threads, and replayed. A chunk that has settled is recorded whole, in the background.
 
-use super::portable::{Batch, Workarounds};
+use super::portable::Batch;
 use super::vulkan::{Context, Recording};
-use super::{Chunk, Staged};
+use super::{Chunk, DrawChunk, Staged};
 use crate::Result;
-use crate::gpu::{Command, Gpu, Place, Transfer};
+use crate::gpu::{Command, Gpu, Place};
 use crate::util::{Shared, ThreadPool};
 use heddle_graph::{Barrier, Lane, Usage};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
@@ -25,8 +26,8 @@ const FRAMES_TO_SETTLE: u32 = 4;
 /// How many settled chunks one thread is woken for.
 const SETTLED_PER_TASK: usize = 8;
 
-/// Up to this many clears cost less one after another than in a command buffer of their own.
-const MAX_INLINE_CLEARS: usize = 8;
+/// A draw takes a fraction of a dispatch's time to record.
+const DRAWS_PER_THREAD: usize = 500;
 
 /// Records one submission's commands.
 pub(crate) struct Encoder<'a> {
@@ -39,7 +40,8 @@ pub(crate) struct Encoder<'a> {
 /// What a frame's raw commands need until it has finished, besides its runs.
 #[derive(Default)]
 struct Borrowed {
-    clears: Vec<Command>,
+    /// The commands that go before the first run and after the last.
+    ends: [Vec<Command>; 2],
     /// With replay off, one for each raw chunk; or none, if they all go straight into the frame.
     recordings: Vec<Recording>,
 }
@@ -63,6 +65,7 @@ impl<'a> Pieces<'a> {
         chunk.frames.store(frames.saturating_add(1), Relaxed);
         // Its parts needn't settle too, unless an edit breaks it up.
         if frames >= FRAMES_TO_SETTLE
+            && !chunk.is_inline
             && std::mem::take(&mut may_settle)
             && !chunk.is_settling.swap(true, Relaxed)
         {
@@ -80,8 +83,8 @@ impl Encoder<'_> {
     pub fn encode(
         self,
         mut first: Vec<Command>,
-        last: Vec<Command>,
-        staged: &Staged,
+        mut last: Vec<Command>,
+        staged: &mut Staged,
     ) -> Result<Vec<wgpu::CommandBuffer>> {
         puffin::profile_function!();
         let (mut borrowed, mut pieces) = (Borrowed::default(), Pieces::default());
@@ -91,36 +94,50 @@ impl Encoder<'_> {
                 pieces.ends.push(pieces.chunks.len());
             }
             let recordings = self.record_chunks(context, &pieces.chunks)?;
-            borrowed = Borrowed { clears: self.take_clears(&mut first), recordings };
+            self.record_draws(context, &pieces.chunks)?;
+            let mut ends =
+                [take_raw(&mut first, self.runs.first()), take_raw(&mut last, self.runs.last())];
+            // The barrier that ends each list goes on the side of the run.
+            let barriers = ends[1].len().min(1);
+            ends[1].rotate_right(barriers);
+            borrowed = Borrowed { ends, recordings };
             self.record_settled(context, std::mem::take(&mut pieces.settling));
         }
         let (order, batches, threads) = self.split(first, last);
         let mut tracked = Vec::new().into_iter();
         if !batches.is_empty() {
             let (device, downloads) = (self.gpu.device.clone(), staged.downloads.clone());
-            let workarounds = Workarounds::of(self.gpu);
+            let is_gl = self.gpu.caps.is_gl;
             tracked = self
                 .workers
-                .map(threads, batches, move |batch| batch.record(&device, &downloads, workarounds))
+                .map(threads, batches, move |batch| batch.record(&device, &downloads, is_gl))
                 .into_iter();
         }
 
-        let (mut clears, mut fresh) = (&borrowed.clears[..], borrowed.recordings.iter());
-        let (mut buffers, mut ends, mut start) =
-            (Vec::with_capacity(order.len()), pieces.ends.iter(), 0);
+        let (mut fresh, mut start) = (borrowed.recordings.iter(), 0);
+        let raw_runs = self.runs.iter().enumerate().filter(|(_, run)| run.lane == Lane::Raw);
+        let (mut buffers, mut raw_runs) =
+            (Vec::with_capacity(order.len()), raw_runs.zip(&pieces.ends));
         for lane in order {
-            let Some(context) = self.gpu.raw.as_ref().filter(|_| lane == Lane::Raw) else {
+            let Some((context, ((index, run), &end))) = self
+                .gpu
+                .raw
+                .as_ref()
+                .filter(|_| lane == Lane::Raw)
+                .and_then(|it| Some((it, raw_runs.next()?)))
+            else {
                 buffers.extend(tracked.next().transpose()?.into_iter().flatten());
                 continue;
             };
-            let end = ends.next().copied().unwrap_or(start);
             let chunks = &pieces.chunks[std::mem::replace(&mut start, end)..end];
-            buffers.push(context.run(|primary| {
-                primary.record(std::mem::take(&mut clears));
+            let due = run.host_uses.iter().map(|(_, primer)| primer).filter(|it| it.is_due());
+            staged.primers.extend(due.cloned());
+            buffers.push(context.run(&run.host_uses, &staged.downloads, |primary| {
+                primary.record(if index == 0 { &borrowed.ends[0] } else { &[] });
                 let mut recorded = SmallVec::<[_; 32]>::new();
                 for chunk in chunks {
                     let own = chunk.settled.get().or_else(|| chunk.recording.get()?.as_ref());
-                    match own.or_else(|| fresh.next()) {
+                    match own.or_else(|| (!chunk.is_inline).then(|| fresh.next())?) {
                         Some(recording) => recorded.push(recording),
                         None => {
                             primary.replay(&std::mem::take(&mut recorded));
@@ -129,6 +146,7 @@ impl Encoder<'_> {
                     }
                 }
                 primary.replay(&recorded);
+                primary.record(if index + 1 == self.runs.len() { &borrowed.ends[1] } else { &[] });
             })?);
         }
         // wgpu keeps alive only what it can see, and it can't see raw commands.
@@ -139,19 +157,24 @@ impl Encoder<'_> {
         Ok(buffers)
     }
 
-    /// Takes the frame's first commands, if they are only a few clears and a raw run comes next.
-    fn take_clears(&self, first: &mut Vec<Command>) -> Vec<Command> {
-        let clears_buffer = |command: &Command| {
-            let Command::Transfer(transfer) = command else { return false };
-            matches!(**transfer, Transfer::Fill { target: Place::Buffer(_), .. })
-        };
-        let starts_raw = self.runs.first().is_some_and(|run| run.lane == Lane::Raw);
-        if !starts_raw || first.len() > MAX_INLINE_CLEARS || !first.iter().all(clears_buffer) {
-            return Vec::new();
+    /// Records the chunks of draws that have no recording yet. With replay off, they go straight into the frame.
+    fn record_draws(&self, context: &Arc<Context>, pieces: &[&Shared<Chunk>]) -> Result<()> {
+        let inline = pieces.iter().filter(|chunk| chunk.is_inline && self.replay);
+        let chunks =
+            inline.flat_map(|chunk| chunk.commands.iter()).flat_map(|command| match command {
+                Command::Render(render) => render.chunks_to_replay(),
+                _ => &[],
+            });
+        let due: Vec<Shared<DrawChunk>> =
+            chunks.filter(|it| it.recording.get().is_none()).cloned().collect();
+        if due.is_empty() {
+            return Ok(());
         }
-        let barrier =
-            Barrier { before: Usage::CopyTarget.into(), after: Usage::ALL.into_iter().collect() };
-        first.drain(..).flat_map(|clear| [clear, Command::Barrier(barrier)]).collect()
+        puffin::profile_function!();
+        let threads =
+            threads_for(due.iter().map(|it| it.draws.len()).sum(), DRAWS_PER_THREAD, self.workers);
+        let context = context.clone();
+        self.workers.map(threads, due, move |chunk| chunk.record(&context)).into_iter().collect()
     }
 
     /// Records the raw chunks that are worth it. With replay on, each keeps its own recording.
@@ -163,7 +186,8 @@ impl Encoder<'_> {
         // Recording a chunk again, straight into the frame, is quicker than sleeping until its
         // helper has finished.
         let is_due = |chunk: &Chunk| {
-            !chunk.is_delegated.load(Relaxed)
+            !chunk.is_inline
+                && !chunk.is_delegated.load(Relaxed)
                 && chunk.settled.get().is_none()
                 && chunk.recording.get().is_none()
         };
@@ -192,7 +216,7 @@ impl Encoder<'_> {
         self.gpu.totals.recordings.fetch_add(due.len() as u64, Relaxed);
         due.retain(|_| threads > 1);
         self.workers
-            .map(threads, due, move |chunk| context.record(&chunk.commands))
+            .map(threads, due, move |chunk| context.record(&chunk.commands, &chunk.host_uses))
             .into_iter()
             .collect()
     }
@@ -207,7 +231,11 @@ impl Encoder<'_> {
                     let mut lists = Vec::new();
                     chunk.each_list(&mut |commands| lists.push(commands.clone()));
                     // If it fails, the chunk just goes on as it was.
-                    drop(context.record_settled(lists).map(|whole| chunk.settled.set(whole)));
+                    drop(
+                        context
+                            .record_settled(lists, &chunk.host_uses)
+                            .map(|whole| chunk.settled.set(whole)),
+                    );
                 }
             });
         }
@@ -232,7 +260,7 @@ impl Encoder<'_> {
         open.commands.extend(shared(first));
         for run in self.runs.iter() {
             if run.lane == Lane::Raw {
-                open.handed_over.clone_from(&run.textures);
+                (open.host_uses, open.lent) = (run.host_uses.clone(), self.gpu.lent_textures());
                 close(&mut open, &mut order);
                 order.push(Lane::Raw);
                 continue;
@@ -248,6 +276,41 @@ impl Encoder<'_> {
         close(&mut open, &mut order);
         (order, batches, threads)
     }
+}
+
+/// Takes the commands at one end of a frame, with barriers among them and after them, if they can join the run there.
+/// They can if that is raw, and they touch only raw buffers.
+fn take_raw(commands: &mut Vec<Command>, run: Option<&Shared<Chunk>>) -> Vec<Command> {
+    let is_raw =
+        |place: &Place| matches!(place, Place::Buffer(slice) if slice.buffer.raw.is_some());
+    let can_join = |command: &Command| match command {
+        Command::Transfer(_) | Command::Download(..) => command.transferred().all(is_raw),
+        other => matches!(other, Command::ToHost(_)),
+    };
+    if commands.is_empty()
+        || run.is_none_or(|run| run.lane != Lane::Raw)
+        || !commands.iter().all(can_join)
+    {
+        return Vec::new();
+    }
+    let all = Usage::ALL.into_iter().collect();
+    let barrier = || Command::Barrier(Barrier { before: all, after: all });
+    // Whether each buffer that has been touched since the last barrier has been written.
+    let (mut joined, mut touched) = (Vec::new(), FxHashMap::<u64, bool>::default());
+    for command in commands.drain(..) {
+        let accesses = command.transfer_accesses();
+        if accesses
+            .iter()
+            .any(|(buffer, writes)| touched.get(buffer).is_some_and(|was| was | writes))
+        {
+            joined.push(barrier());
+            touched.clear();
+        }
+        touched.extend(accesses);
+        joined.push(command);
+    }
+    joined.push(barrier());
+    joined
 }
 
 pub(crate) fn raw_threads(commands: usize, workers: &ThreadPool) -> usize {

@@ -34,12 +34,24 @@ pub fn open_device(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu::Queue
         | Features::BGRA8UNORM_STORAGE
         | Features::FLOAT32_FILTERABLE
         | Features::ADDRESS_MODE_CLAMP_TO_BORDER
+        | Features::ADDRESS_MODE_CLAMP_TO_ZERO
         | Features::FLOAT32_BLENDABLE
         | Features::RG11B10UFLOAT_RENDERABLE
         | Features::INDIRECT_FIRST_INSTANCE
         | Features::VERTEX_WRITABLE_STORAGE
         | Features::DEPTH_CLIP_CONTROL
         | Features::POLYGON_MODE_LINE
+        | Features::POLYGON_MODE_POINT
+        | Features::CONSERVATIVE_RASTERIZATION
+        | Features::DUAL_SOURCE_BLENDING
+        | Features::MULTIVIEW
+        | Features::MULTI_DRAW_INDIRECT_COUNT
+        | Features::DEPTH32FLOAT_STENCIL8
+        | Features::TEXTURE_COMPRESSION_BC
+        | Features::TEXTURE_COMPRESSION_BC_SLICED_3D
+        | Features::TEXTURE_COMPRESSION_ETC2
+        | Features::TEXTURE_COMPRESSION_ASTC
+        | Features::TEXTURE_COMPRESSION_ASTC_HDR
         | Features::IMMEDIATES
         | Features::PIPELINE_CACHE
         | Features::TIMESTAMP_QUERY

@@ -1,7 +1,7 @@
 //! How a resource's data lies in a buffer.
 
 use super::{Place, Texels};
-use crate::components::TextureShape;
+use crate::components::{TextureShape, Window};
 use crate::{Result, capabilities::Capabilities, error::fault};
 use std::ops::Range;
 use wgpu::{Extent3d, Origin3d};
@@ -12,30 +12,41 @@ pub(crate) enum Pitch {
     Tight,
     /// Each row starts at a multiple of 256 bytes, which lets wgpu copy a level in one command.
     Aligned,
+    /// Each row starts this many bytes after the last.
+    Given(u32),
 }
 
-/// A box of texels, and where its rows are in a buffer.
+/// A box of texels, and where its rows are in a buffer. A compressed texture has rows of blocks, and
+/// its boxes are whole blocks, even past the edge of a small mip level.
 #[derive(Clone, Copy)]
 pub(crate) struct Rows {
     pub mip: u32,
+    pub aspect: wgpu::TextureAspect,
     /// `z` is the layer, or the slice of a 3D texture.
     pub origin: Origin3d,
     pub extent: Extent3d,
     pub offset: u64,
     pub row_bytes: u32,
+    pub row_height: u32,
 }
 
 impl Rows {
-    pub fn count(&self) -> u64 {
-        u64::from(self.extent.height) * u64::from(self.extent.depth_or_array_layers)
+    /// How many rows each layer has.
+    pub fn per_layer(&self) -> u32 {
+        self.extent.height / self.row_height
     }
 
-    /// Cuts the box into pieces of one layer and at most `height` rows.
-    pub fn bands(self, height: u32) -> impl Iterator<Item = Rows> {
+    pub fn count(&self) -> u64 {
+        u64::from(self.per_layer()) * u64::from(self.extent.depth_or_array_layers)
+    }
+
+    /// Cuts the box into pieces of one layer and at most this many rows.
+    pub fn bands(self, rows: u32) -> impl Iterator<Item = Rows> {
         (0..self.extent.depth_or_array_layers).flat_map(move |z| {
-            (0..self.extent.height).step_by(height as usize).map(move |y| {
-                let row = u64::from(z) * u64::from(self.extent.height) + u64::from(y);
-                let height = height.min(self.extent.height - y);
+            (0..self.per_layer()).step_by(rows as usize).map(move |row| {
+                let (y, height) =
+                    (row * self.row_height, rows.min(self.per_layer() - row) * self.row_height);
+                let row = u64::from(z) * u64::from(self.per_layer()) + u64::from(row);
                 Rows {
                     origin: Origin3d { y: self.origin.y + y, z: self.origin.z + z, ..self.origin },
                     extent: Extent3d { height, depth_or_array_layers: 1, ..self.extent },
@@ -47,44 +58,24 @@ impl Rows {
     }
 }
 
-fn levels(
-    shape: TextureShape,
-    mips: Range<u32>,
-    layers: u32,
-    pitch: Pitch,
-) -> impl Iterator<Item = Rows> {
-    mips.scan(0, move |end, mip| {
-        let extent = shape.extent(mip, layers);
-        let row_bytes = match pitch {
-            Pitch::Tight => extent.width * shape.texel_bytes(),
-            Pitch::Aligned => (extent.width * shape.texel_bytes()).next_multiple_of(256),
-        };
-        let rows = Rows { mip, origin: Origin3d::ZERO, extent, offset: *end, row_bytes };
-        *end += rows.count() * u64::from(row_bytes);
-        Some(rows)
-    })
-}
-
 impl Texels {
     /// Each mip level, with offsets from the start of the data.
     pub fn levels(&self, pitch: Pitch) -> impl Iterator<Item = Rows> {
-        let (shape, mips, layers) = self.as_texture();
         let [x, y, z] = self.window.as_ref().map_or([0; 3], |window| window.origin);
-        let origin = Origin3d { x, y, z: z + self.layers.start };
-        (levels(shape, mips, layers, pitch).zip(self.mips.clone())).map(move |(rows, mip)| Rows {
+        let (origin, aspect) =
+            (Origin3d { x, y, z: z + self.layers.start }, self.cast.wgpu_aspect());
+        self.layout().levels(pitch).zip(self.mips.clone()).map(move |(rows, mip)| Rows {
             mip,
+            aspect,
             origin,
             ..rows
         })
     }
 
-    /// A shape, mip levels and a number of layers whose data lies as this part's does.
-    fn as_texture(&self) -> (TextureShape, Range<u32>, u32) {
-        let Some([width, height, depth]) = self.window.as_ref().map(|window| window.size) else {
-            return (self.texture.shape, self.mips.clone(), self.layers.len() as u32);
-        };
-        let size = Extent3d { width, height, depth_or_array_layers: depth };
-        (TextureShape { size, ..self.texture.shape }, 0..1, depth)
+    fn layout(&self) -> Layout {
+        let (shape, layers) = (self.cast.apply(self.texture.shape), self.layers.len() as u32);
+        Layout::Texels { shape, mips: self.mips.clone(), layers }
+            .within(self.window.as_deref().copied())
     }
 }
 
@@ -100,11 +91,47 @@ impl Layout {
     pub fn of(place: &Place) -> Layout {
         match place {
             Place::Buffer(slice) => Layout::Bytes(slice.bytes),
-            Place::Texture(texels) => {
-                let (shape, mips, layers) = texels.as_texture();
-                Layout::Texels { shape, mips, layers }
-            }
+            Place::Texture(texels) => texels.layout(),
         }
+    }
+
+    /// That of a box of it, if there is one.
+    pub fn within(self, window: Option<Window>) -> Layout {
+        let (&Layout::Texels { shape, .. }, Some(Window { size: [width, height, layers], .. })) =
+            (&self, window)
+        else {
+            return self;
+        };
+        let size = Extent3d { width, height, depth_or_array_layers: layers };
+        Layout::Texels { shape: TextureShape { size, mips: 1, ..shape }, mips: 0..1, layers }
+    }
+
+    /// Each mip level of a texture's data, as if it were at the texture's corner. Bytes have none.
+    pub fn levels(&self, pitch: Pitch) -> impl Iterator<Item = Rows> + use<> {
+        let texels = if let Layout::Texels { shape, mips, layers } = self {
+            Some((*shape, mips.clone(), *layers))
+        } else {
+            None
+        };
+        let levels = texels
+            .into_iter()
+            .flat_map(|(shape, mips, layers)| mips.map(move |mip| (shape, mip, layers)));
+        levels.scan(0, move |end, (shape, mip, layers)| {
+            let (extent, (width, row_height)) = (
+                shape.extent(mip, layers).physical_size(shape.format),
+                shape.format.block_dimensions(),
+            );
+            let tight = extent.width / width * shape.block_bytes();
+            let row_bytes = match pitch {
+                Pitch::Tight => tight,
+                Pitch::Aligned => tight.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT),
+                Pitch::Given(bytes) => bytes,
+            };
+            let (aspect, origin) = Default::default();
+            let rows = Rows { mip, aspect, origin, extent, offset: *end, row_bytes, row_height };
+            *end += rows.count() * u64::from(row_bytes);
+            Some(rows)
+        })
     }
 
     pub fn packed_bytes(&self) -> u64 {
@@ -117,10 +144,8 @@ impl Layout {
     pub fn staged_bytes(&self) -> u64 {
         match self {
             Layout::Bytes(bytes) => bytes.next_multiple_of(4),
-            Layout::Texels { shape, mips, layers } => {
-                levels(*shape, mips.clone(), *layers, Pitch::Aligned)
-                    .map(|level| level.count() * u64::from(level.row_bytes))
-                    .sum()
+            Layout::Texels { .. } => {
+                self.levels(Pitch::Aligned).map(|it| it.count() * u64::from(it.row_bytes)).sum()
             }
         }
     }
@@ -140,10 +165,8 @@ impl Layout {
     pub fn each_run(&self, mut visit: impl FnMut(Range<usize>, Range<usize>)) {
         match self {
             &Layout::Bytes(bytes) => visit(0..bytes as usize, 0..bytes as usize),
-            Layout::Texels { shape, mips, layers } => {
-                let rows = |pitch| {
-                    levels(*shape, mips.clone(), *layers, pitch).flat_map(|level| level.bands(1))
-                };
+            Layout::Texels { .. } => {
+                let rows = |pitch| self.levels(pitch).flat_map(|level| level.bands(1));
                 for (staged, packed) in rows(Pitch::Aligned).zip(rows(Pitch::Tight)) {
                     let row = |at: u64| at as usize..at as usize + packed.row_bytes as usize;
                     visit(row(staged.offset), row(packed.offset));

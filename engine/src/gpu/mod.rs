@@ -7,10 +7,12 @@ mod command;
 mod create;
 mod device_key;
 mod disk_cache;
+mod draws;
 mod encode;
 mod failure;
 #[cfg(not(target_family = "wasm"))]
 mod headless;
+mod host_use;
 mod layout;
 mod object;
 mod pipeline;
@@ -18,6 +20,7 @@ mod pipeline_cache;
 mod portable;
 mod recycler;
 mod render;
+mod render_pass;
 mod run;
 mod settings;
 mod staging;
@@ -33,28 +36,32 @@ pub use settings::{Executor, PoolConfig};
 pub(crate) use command::{CallbackCommand, Command, HostPass, Offsets, Workgroups};
 pub(crate) use device_key::DeviceKey;
 pub(crate) use disk_cache::DiskCache;
+pub(crate) use draws::{DrawChunk, DrawCommand, MAX_QUERIES, QUERY_BYTES};
 pub(crate) use encode::{Encoder, raw_threads};
 pub(crate) use failure::{device_lost, guarded, poll, unmappable};
 pub(crate) use layout::{Layout, Pitch, Rows};
 pub(crate) use object::{
-    GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels, TexelsView, resting_state,
+    GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels, resting_state, texels_key,
 };
 pub(crate) use pipeline::{Bound, Descriptors, Pipeline, Variant};
 pub(crate) use recycler::{Recycler, size_class};
 pub(crate) use render::{
-    Attachment, Counts, DrawCommand, Geometry, RenderCommand, RenderState, Targets, VertexLayout,
+    Attachment, Counts, DynamicState, Geometry, RenderState, Stencil, Stored, Targets, VertexLayout,
 };
+pub(crate) use render_pass::{Framebuffer, RenderCommand};
 pub(crate) use run::{Chunk, ChunkCache, WIDE_WAVE};
 pub(crate) use settings::Settings;
 pub(crate) use staging::{Destination, Staged, Staging, StagingBuffer, upload_in_pieces};
 pub(crate) use stamps::{STAMP_BYTES, STAMPS_PER_PAGE, StampPage, time_between};
 pub(crate) use transfer::{Pattern, Transfer};
 
+use host_use::{HostState, HostUse, HostUses, Role};
 use stamps::Queries;
 use transfer::{Direction, TransferEncoder};
 
 use crate::capabilities::Capabilities;
 use crate::components::TextureShape;
+use crate::util::Unowned;
 use crate::{Counters, Result, error::fault, report::Loss};
 use heddle_graph::Lane;
 use rustc_hash::FxHashMap;
@@ -73,6 +80,9 @@ pub(crate) struct Gpu {
     disk_cache: Option<Arc<DiskCache>>,
     totals: Totals,
     live_bytes: Arc<AtomicU64>,
+    /// Heddle's own textures that a callback has had. The host may have kept them, and use them at any time.
+    lent_textures: Mutex<Vec<Unowned<GpuTexture>>>,
+    primers: portable::Primers,
     placement_needs: Mutex<FxHashMap<TextureShape, Option<(u64, u64)>>>,
 }
 
@@ -103,6 +113,7 @@ impl Gpu {
         };
         caps.spirv = vulkan::spirv_support(device);
         caps.lane = if raw.is_some() { Lane::Raw } else { Lane::Tracked };
+        caps.lacks_read_only_depth &= raw.is_none();
         caps.max_resource_bytes = settings.max_resource_bytes;
         Ok(Arc::new(Gpu {
             raw,
@@ -114,6 +125,8 @@ impl Gpu {
             disk_cache: settings.disk_cache,
             totals: Totals::default(),
             live_bytes: Arc::default(),
+            lent_textures: Mutex::default(),
+            primers: Default::default(),
             placement_needs: Mutex::default(),
         }))
     }

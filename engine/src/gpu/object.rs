@@ -1,16 +1,19 @@
 //! Buffers, textures and samplers as both executors see them, and parts of them.
 
-use super::vulkan;
-use crate::components::{TextureShape, Window};
+use super::{HostState, vulkan};
+use crate::components::{Cast, TextureShape, Window};
 use crate::util::Shared;
 use std::ops::Range;
 use std::sync::{Arc, atomic::AtomicU64, atomic::Ordering};
+use wgpu::TextureUsages as Usages;
 
-// In these three, `raw` comes first so that it drops while `wgpu` still holds the device.
+// In these two, `raw` comes first so that it drops while `wgpu` still holds the device.
 
 /// A buffer on the device. Only one that the Vulkan executor made has a raw form.
 pub(crate) struct GpuBuffer {
     pub(super) raw: Option<Arc<vulkan::Buffer>>,
+    /// What raw commands need in place of that, if wgpu owns it.
+    pub(super) host: Option<Box<HostState>>,
     pub wgpu: wgpu::Buffer,
     /// Whether a debugger knows it by a name that would be wrong for any other use.
     pub(super) is_named: bool,
@@ -20,6 +23,8 @@ pub(crate) struct GpuBuffer {
 /// A texture on the device, with a raw form if the Vulkan executor made it.
 pub(crate) struct GpuTexture {
     pub(super) raw: Option<Arc<vulkan::Image>>,
+    /// What raw commands need in place of that, if wgpu owns it.
+    pub(super) host: Option<Box<HostState>>,
     pub wgpu: wgpu::Texture,
     pub shape: TextureShape,
     /// The corner and the size of the part of an import that passes keep to, if that is not all of it.
@@ -27,23 +32,10 @@ pub(crate) struct GpuTexture {
     pub(super) _footprint: Option<Footprint>,
 }
 
-/// A sampler on the device.
+/// A sampler on the device, in the form of the executor in use.
 pub(crate) struct GpuSampler {
     pub(super) raw: Option<vulkan::Sampler>,
-    pub wgpu: wgpu::Sampler,
-}
-
-impl GpuBuffer {
-    pub fn imported(buffer: &wgpu::Buffer) -> Self {
-        GpuBuffer { raw: None, wgpu: buffer.clone(), is_named: false, _footprint: None }
-    }
-}
-
-impl GpuTexture {
-    pub fn imported(texture: &wgpu::Texture, viewport: Option<[u32; 4]>) -> Self {
-        let shape = TextureShape::of(texture);
-        GpuTexture { raw: None, wgpu: texture.clone(), shape, viewport, _footprint: None }
-    }
+    pub(super) tracked: Option<wgpu::Sampler>,
 }
 
 /// Counts bytes for as long as it lives.
@@ -114,6 +106,43 @@ impl Place {
             Place::Texture(texels) => texels.texture.address(),
         }
     }
+
+    /// Narrows a part of a texture to a box, if there is one.
+    pub fn within(mut self, window: Option<Window>) -> Place {
+        if let Place::Texture(texels) = &mut self {
+            texels.window = window.map(Box::new);
+        }
+        self
+    }
+
+    /// Tells it from any other place, for as long as its object lives.
+    pub fn key(&self) -> [u64; 3] {
+        match self {
+            Place::Buffer(slice) => [slice.buffer.address(), slice.offset, slice.bytes],
+            Place::Texture(it) => texels_key(it.texture.address(), &it.mips, &it.layers, it.cast),
+        }
+    }
+
+    /// What raw commands need of its object, if wgpu owns that.
+    pub(super) fn host(&self) -> Option<&HostState> {
+        match self {
+            Place::Buffer(slice) => slice.buffer.host.as_deref(),
+            Place::Texture(texels) => texels.texture.host.as_deref(),
+        }
+    }
+}
+
+/// The [`Place::key`] of some texels of the texture at an address.
+pub(crate) fn texels_key(
+    address: u64,
+    mips: &Range<u32>,
+    layers: &Range<u32>,
+    cast: Cast,
+) -> [u64; 3] {
+    let pair = |range: &Range<u32>| u64::from(range.start) << 32 | u64::from(range.end);
+    let cast = (cast.wgpu_aspect() as u64) << 1 | u64::from(cast.srgb.is_some());
+    // A texture has at most 32 mip levels.
+    [address, pair(mips) | cast << 16, pair(layers)]
 }
 
 /// A range of bytes in a buffer on the device.
@@ -145,13 +174,14 @@ pub(crate) struct Texels {
     pub texture: Shared<GpuTexture>,
     pub mips: Range<u32>,
     pub layers: Range<u32>,
-    /// Narrows it to a box of its first mip level. Only for transfers from outside a graph.
+    pub cast: Cast,
+    /// Narrows it to a box of its first mip level. Only for transfers.
     pub window: Option<Box<Window>>,
 }
 
 impl Texels {
     pub fn new(texture: &Shared<GpuTexture>, mips: Range<u32>, layers: Range<u32>) -> Self {
-        Texels { texture: texture.clone(), mips, layers, window: None }
+        Texels { texture: texture.clone(), mips, layers, cast: Cast::default(), window: None }
     }
 
     pub fn whole(texture: &Shared<GpuTexture>) -> Self {
@@ -159,9 +189,19 @@ impl Texels {
     }
 
     /// A view for a shader that wants this dimension, or else one to draw into.
-    pub fn view(&self, dimension: Option<wgpu::TextureViewDimension>) -> TexelsView {
-        let wgpu = self.texture.wgpu.create_view(&self.view_descriptor(dimension));
-        TexelsView { wgpu, mip: self.mips.start, layer: self.layers.start }
+    pub fn view(&self, dimension: Option<wgpu::TextureViewDimension>) -> wgpu::TextureView {
+        self.texture.wgpu.create_view(&self.view_descriptor(dimension))
+    }
+
+    /// The width and the height of its first mip level.
+    pub fn size(&self) -> [u32; 2] {
+        let size = self.texture.shape.extent(self.mips.start, 1);
+        [size.width, size.height]
+    }
+
+    /// The format that it is seen to have.
+    pub fn format(&self) -> wgpu::TextureFormat {
+        self.cast.apply(self.texture.shape).format
     }
 
     pub fn view_descriptor(
@@ -169,15 +209,15 @@ impl Texels {
         dimension: Option<wgpu::TextureViewDimension>,
     ) -> wgpu::TextureViewDescriptor<'static> {
         let shape = &self.texture.shape;
-        let samples_depth = dimension.is_some() && shape.format.has_depth_aspect();
         let is_flat = shape.dimension == wgpu::TextureDimension::D2 && self.layers.len() == 1;
         wgpu::TextureViewDescriptor {
             dimension: dimension.or(is_flat.then_some(wgpu::TextureViewDimension::D2)),
-            aspect: if samples_depth {
-                wgpu::TextureAspect::DepthOnly
-            } else {
-                wgpu::TextureAspect::All
-            },
+            aspect: self.cast.wgpu_aspect(),
+            format: self.cast.srgb.map(|_| self.format()),
+            // No sRGB format can be stored to, and only a texture's own format is sure to be.
+            usage: self.cast.srgb.map(|_| {
+                self.texture.wgpu.usage() - Usages::STORAGE_BINDING - Usages::STORAGE_ATOMIC
+            }),
             base_mip_level: self.mips.start,
             mip_level_count: Some(self.mips.len() as u32),
             base_array_layer: self.layers.start,
@@ -187,17 +227,10 @@ impl Texels {
     }
 }
 
-/// A view of a texture, with the mip level and the layer that it starts at.
-pub(crate) struct TexelsView {
-    pub wgpu: wgpu::TextureView,
-    pub mip: u32,
-    pub layer: u32,
-}
-
 /// The state that wgpu believes a texture to be in while raw commands have it. For colour that
-/// means the general layout. For depth, wgpu has no such state, and raw commands only sample it.
+/// means the general layout. For depth, wgpu has no such state, so it is the one for reading.
 pub(crate) fn resting_state(format: wgpu::TextureFormat) -> wgpu::TextureUses {
-    if format.has_depth_aspect() {
+    if format.is_depth_stencil_format() {
         wgpu::TextureUses::RESOURCE
     } else {
         wgpu::TextureUses::STORAGE_READ_WRITE

@@ -1,18 +1,18 @@
 //! A pipeline in one executor's form, and a full set of bindings for it.
 
-use super::{Gpu, GpuSampler, Place, guarded, portable, vulkan};
+use super::{Gpu, GpuSampler, HostUse, HostUses, Place, Role, guarded, portable, vulkan};
 use crate::Result;
 use crate::error::fault;
 use crate::shader::{Code, Interface, Slot, SlotKind};
 use crate::util::Shared;
 use heddle_graph::{Lane, Usage};
-
 use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// What, besides the shader, decides a pipeline.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Variant {
+    /// Renderers with either executor may share a cache.
     pub lane: Lane,
     /// A bit for each slot whose texture can't be filtered, or whose sampler is used on one.
     /// wgpu makes that part of the layout.
@@ -23,7 +23,7 @@ pub(crate) struct Variant {
     pub empty: u64,
 }
 
-/// An entry point, or a draw's two, compiled for one lane.
+/// An entry point, or a draw's two, compiled for the executor in use.
 pub(crate) struct Pipeline {
     pub interface: Arc<Interface>,
     pub(super) handle: PipelineHandle,
@@ -46,7 +46,7 @@ impl Pipeline {
         };
         let interface = with_empty(gpu, interface, variant.empty)?;
         let key = (interface.fingerprint, variant);
-        let Some(raw) = gpu.raw.as_ref().filter(|_| variant.lane == Lane::Raw) else {
+        let Some(raw) = &gpu.raw else {
             check_for_wgpu(gpu, &interface)?;
             let create = |cache: Option<&_>| {
                 portable::Pipeline::new(&gpu.device, &interface, variant.unfiltered, cache)
@@ -67,16 +67,26 @@ impl Pipeline {
         empty: u64,
     ) -> Result<Self> {
         puffin::profile_function!();
-        check_constant_indices(interface)?;
-        let interface = &with_empty(gpu, interface.clone(), empty)?;
-        let create =
-            |cache: Option<&_>| portable::Pipeline::for_draws(&gpu.device, interface, state, cache);
-        let pipeline = portable::cached(gpu, (interface.fingerprint, state), create)?;
-        Ok(Pipeline {
-            interface: interface.clone(),
-            handle: PipelineHandle::Tracked(pipeline),
-            dynamic: 0,
-        })
+        let interface = with_empty(gpu, interface.clone(), empty)?;
+        let (key, dynamic) =
+            ((interface.fingerprint, state), dynamic_slots(&interface, &gpu.caps.limits));
+        let Some(raw) = &gpu.raw else {
+            check_constant_indices(&interface)?;
+            // Draws differ mostly in their params. wgpu checks each dynamic offset of each draw.
+            let is_uniform = |&slot: &usize| interface.slots[slot].usage == Usage::Uniform;
+            let uniforms = (0..interface.slots.len()).filter(is_uniform);
+            let dynamic = dynamic & uniforms.fold(0, |mask, slot| mask | 1 << slot);
+            let create = |cache: Option<&_>| {
+                portable::Pipeline::for_draws(&gpu.device, &interface, state, dynamic, cache)
+            };
+            let handle = PipelineHandle::Tracked(portable::cached(gpu, key, create)?);
+            return Ok(Pipeline { interface, handle, dynamic });
+        };
+        let create = |saved: Option<&[u8]>| {
+            vulkan::Pipeline::for_draws(raw, &interface, state, dynamic, saved)
+        };
+        let handle = PipelineHandle::Raw(gpu.create_pipeline(key, create)?);
+        Ok(Pipeline { interface, handle, dynamic })
     }
 }
 
@@ -102,7 +112,7 @@ fn check_for_wgpu(gpu: &Gpu, interface: &Interface) -> Result<()> {
             sizes.0,
             sizes.1
         );
-        return Err(error.help("use the Vulkan executor, and bind no import to this pass"));
+        return Err(error.help("use the Vulkan executor"));
     }
     check_constant_indices(interface)?;
     if matches!(interface.code, Code::Spirv(_))
@@ -128,6 +138,8 @@ pub(crate) struct Descriptors {
     pub(super) raw: Option<vulkan::DescriptorSet>,
     pub(super) tracked: Option<portable::BindGroups>,
     pub bound: SmallVec<[Bound; 3]>,
+    /// Those of its bindings that are raw, and of objects that wgpu owns.
+    pub(super) host_uses: HostUses,
     pub pipeline: Shared<Pipeline>,
 }
 
@@ -138,15 +150,25 @@ impl Descriptors {
         bound: SmallVec<[Bound; 3]>,
     ) -> Result<Self> {
         let interface = &pipeline.interface;
+        let uses = interface.slots.iter().zip(&bound).filter_map(|(slot, bound)| match bound {
+            Bound::Place(place) if place.host().is_some() => Some(HostUse {
+                place: place.clone(),
+                role: Role::Binding(portable::binding_type(slot, false, false)),
+            }),
+            _ => None,
+        });
+        let host_uses = HostUses::new(gpu, uses)?;
         let (raw, tracked) = match &pipeline.handle {
-            PipelineHandle::Raw(pipeline) => (Some(pipeline.bind(&interface.slots, &bound)?), None),
+            PipelineHandle::Raw(pipeline) => {
+                (Some(pipeline.bind(&interface.slots, &bound, &host_uses)?), None)
+            }
             PipelineHandle::Tracked(pipeline) => (
                 None,
                 Some(guarded(&gpu.device, || pipeline.bind(&gpu.device, interface, &bound))?),
             ),
         };
         gpu.totals.bind_groups.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-        Ok(Descriptors { raw, tracked, bound, pipeline: pipeline.clone() })
+        Ok(Descriptors { raw, tracked, bound, host_uses, pipeline: pipeline.clone() })
     }
 }
 

@@ -1,52 +1,109 @@
-//! The parts of a render pass. `T` is however the stage at hand names a buffer or a texture.
+//! What describes a render pass and its draws. `T` is however the stage at hand names a buffer or a texture.
 
-use super::{Descriptors, Slice, TexelsView};
-use crate::util::Shared;
 use smallvec::SmallVec;
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
 
+/// The textures that a render pass draws into.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Targets<T> {
     pub colors: Vec<Attachment<T>>,
+    /// It has depth, stencil or both.
     pub depth: Option<Attachment<T>>,
 }
 
+/// One target, with what happens to it at the start and the end of the pass.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Attachment<T> {
     pub target: T,
-    /// The bits of four `f64`. A depth is the first.
+    /// The bits of four `f64`. A depth is the first. A format with only stencil has some if that is cleared.
     pub clear: Option<[u64; 4]>,
+    pub stencil: Stencil,
+    pub stored: Stored,
     pub resolve: Option<T>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// What a target's stencil values start as.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Stencil {
+    Absent,
+    Loaded,
+    Cleared(u32),
+}
+
+/// What becomes of a target's contents.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Stored {
+    Kept,
+    /// No later pass uses them.
+    Discarded,
+    /// The pass only tests against them, so its draws may sample them.
+    ReadOnly,
+}
+
+/// Where a draw's vertices come from, and where its fragments go.
+#[derive(Clone)]
 pub(crate) struct Geometry<T> {
     pub vertices: SmallVec<[T; 1]>,
     pub indices: Option<(T, wgpu::IndexFormat)>,
     pub counts: Counts<T>,
-    /// Its corner, then its size.
+    pub state: DynamicState,
+    /// What gets the result of its occlusion query.
+    pub query: Option<T>,
+}
+
+/// The raster state that is set between draws, and is no part of a pipeline.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct DynamicState {
+    /// Each rectangle is a corner, then a size.
     pub viewport: [u32; 4],
+    pub scissor: [u32; 4],
+    pub depth_range: [f32; 2],
+    pub stencil_reference: u32,
+    pub blend_constant: [f32; 4],
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// How many vertices and instances a draw has.
+#[derive(Clone)]
 pub(crate) enum Counts<T> {
-    Direct { range: Range<u32>, instances: Range<u32> },
-    Indirect { arguments: T, draws: u32 },
+    Direct {
+        range: Range<u32>,
+        base_vertex: i32,
+        instances: Range<u32>,
+    },
+    /// If it `is_counted`, the last word of `arguments` says how many of the draws to make.
+    Indirect {
+        arguments: T,
+        draws: u32,
+        is_counted: bool,
+    },
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct RenderCommand {
-    pub targets: Targets<Shared<TexelsView>>,
-    pub draws: Arc<[DrawCommand]>,
-    pub label: Option<Box<str>>,
-}
+impl<T> Attachment<T> {
+    /// One with no stencil and no resolve, which is kept.
+    pub fn new(target: T, clear: Option<[u64; 4]>) -> Self {
+        Attachment { target, clear, stencil: Stencil::Absent, stored: Stored::Kept, resolve: None }
+    }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct DrawCommand {
-    pub descriptors: Shared<Descriptors>,
-    pub immediates: Box<[u32]>,
-    pub geometry: Geometry<Slice>,
-    pub label: Option<Box<str>>,
+    /// Whether nothing that it held shows through.
+    pub fn is_cleared(&self) -> bool {
+        self.clear.is_some() && self.stencil != Stencil::Loaded
+    }
+
+    /// Clears to zero whatever it would have loaded.
+    pub fn clear_the_rest(&mut self) {
+        self.clear.get_or_insert([0f64.to_bits(); 4]);
+        if self.stencil == Stencil::Loaded {
+            self.stencil = Stencil::Cleared(0);
+        }
+    }
+
+    /// Loads whatever it would have cleared.
+    pub fn load(&mut self) {
+        self.clear = None;
+        if self.stencil != Stencil::Absent {
+            self.stencil = Stencil::Loaded;
+        }
+    }
 }
 
 impl<T> Targets<T> {
@@ -58,15 +115,19 @@ impl<T> Targets<T> {
         self.colors.iter_mut().chain(&mut self.depth)
     }
 
-    pub fn try_map<U, E>(&self, mut map: impl FnMut(&T) -> Result<U, E>) -> Result<Targets<U>, E> {
-        let mut attachment = |it: &Attachment<T>| {
-            let resolve = it.resolve.as_ref().map(&mut map).transpose()?;
-            Ok(Attachment { target: map(&it.target)?, clear: it.clear, resolve })
-        };
-        Ok(Targets {
-            colors: self.colors.iter().map(&mut attachment).collect::<Result<_, E>>()?,
-            depth: self.depth.as_ref().map(attachment).transpose()?,
-        })
+    /// Each target, followed by what it is resolved into.
+    pub fn textures(&self) -> impl Iterator<Item = &T> {
+        self.attachments().flat_map(|it| [&it.target].into_iter().chain(&it.resolve))
+    }
+
+    pub fn map<U>(&self, mut map: impl FnMut(&T) -> U) -> Targets<U> {
+        let mut attachment =
+            |&Attachment { ref target, clear, stencil, stored, ref resolve }: &_| {
+                let (target, resolve) = (map(target), resolve.as_ref().map(&mut map));
+                Attachment { target, clear, stencil, stored, resolve }
+            };
+        let colors = self.colors.iter().map(&mut attachment).collect();
+        Targets { colors, depth: self.depth.as_ref().map(attachment) }
     }
 }
 
@@ -75,15 +136,32 @@ impl<T> Geometry<T> {
         Geometry {
             vertices: self.vertices.iter().map(&map).collect(),
             indices: self.indices.as_ref().map(|(indices, format)| (map(indices), *format)),
-            counts: match &self.counts {
-                Counts::Direct { range, instances } => {
-                    Counts::Direct { range: range.clone(), instances: instances.clone() }
-                }
-                Counts::Indirect { arguments, draws } => {
-                    Counts::Indirect { arguments: map(arguments), draws: *draws }
+            counts: match self.counts {
+                Counts::Direct { ref range, base_vertex, ref instances } => Counts::Direct {
+                    range: range.clone(),
+                    base_vertex,
+                    instances: instances.clone(),
+                },
+                Counts::Indirect { ref arguments, draws, is_counted } => {
+                    Counts::Indirect { arguments: map(arguments), draws, is_counted }
                 }
             },
-            viewport: self.viewport,
+            state: self.state,
+            query: self.query.as_ref().map(map),
+        }
+    }
+}
+
+impl DynamicState {
+    /// The default state for drawing into a rectangle.
+    pub fn covering(viewport: [u32; 4]) -> Self {
+        let (stencil_reference, blend_constant) = Default::default();
+        DynamicState {
+            viewport,
+            scissor: viewport,
+            depth_range: [0.0, 1.0],
+            stencil_reference,
+            blend_constant,
         }
     }
 }
@@ -93,10 +171,13 @@ impl<T> Geometry<T> {
 pub(crate) struct RenderState {
     pub buffers: Vec<VertexLayout>,
     pub primitive: wgpu::PrimitiveState,
-    pub colors: Vec<Option<wgpu::ColorTargetState>>,
+    pub colors: Vec<wgpu::ColorTargetState>,
     pub depth: Option<wgpu::DepthStencilState>,
-    pub samples: u32,
-    /// As in [`Variant`](crate::gpu::Variant).
+    pub multisample: wgpu::MultisampleState,
+    /// How many layers it draws at once.
+    pub views: u32,
+    /// These two are as in [`Variant`](crate::gpu::Variant).
+    pub lane: heddle_graph::Lane,
     pub unfiltered: u64,
 }
 
@@ -106,4 +187,9 @@ pub(crate) struct VertexLayout {
     pub stride: u64,
     pub step: wgpu::VertexStepMode,
     pub attributes: Vec<wgpu::VertexAttribute>,
+}
+
+/// A bit for each view, if there are several.
+pub(super) fn view_mask(views: u32) -> Option<std::num::NonZeroU32> {
+    std::num::NonZeroU32::new(u32::MAX >> (32 - views)).filter(|_| views > 1)
 }

@@ -1,8 +1,9 @@
 //! Commands in the units that are recorded and replayed, looked up by content.
 
-use super::{Command, Gpu, GpuTexture, vulkan};
+use super::{Command, Gpu, HostUses, vulkan};
 use crate::util::{Cache, Shared, Sweep, ThreadPool};
 use heddle_graph::Lane;
+use smallvec::SmallVec;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -18,9 +19,9 @@ pub(crate) struct Chunk {
     pub(super) parts: Vec<Shared<Chunk>>,
     /// How many commands it has in all.
     pub(super) len: usize,
-    /// The textures that raw commands touch before they have claimed them, and those that they claim.
-    pub(super) textures: Vec<Shared<GpuTexture>>,
-    claimed: Vec<u64>,
+    /// Whether some of its commands go straight into each frame. It is then never recorded as a whole.
+    pub(super) is_inline: bool,
+    pub(super) host_uses: HostUses,
     /// Whether another thread has been given it to record.
     pub(super) is_delegated: AtomicBool,
     /// How many frames have looked for its recording.
@@ -39,23 +40,9 @@ impl Chunk {
         parts: Vec<Shared<Chunk>>,
         is_delegated: bool,
     ) -> Self {
-        let (mut seen, mut textures, mut claimed) =
-            (rustc_hash::FxHashSet::default(), Vec::new(), Vec::new());
-        let mut touch = |texture: &Shared<GpuTexture>, claimed: &[u64], known: &mut usize| {
-            seen.extend(&claimed[std::mem::replace(known, claimed.len())..]);
-            textures.extend(seen.insert(texture.address()).then(|| texture.clone()));
-        };
-        let mut known = 0;
-        for command in commands.iter().take_while(|_| lane == Lane::Raw) {
-            if let Command::Claim(textures) = command {
-                claimed.extend(textures.iter().map(Shared::address));
-            }
-            command.each_texture(|texture| touch(texture, &claimed, &mut known));
-        }
-        for part in &parts {
-            part.textures.iter().for_each(|texture| touch(texture, &claimed, &mut known));
-            claimed.extend(&part.claimed);
-        }
+        let is_inline = has_inline(&commands) || parts.iter().any(|part| part.is_inline);
+        let own = commands.iter().filter_map(Command::host_uses);
+        let host_uses = HostUses::union(own.chain(parts.iter().map(|part| &part.host_uses)));
         let len = commands.len() + parts.iter().map(|part| part.len).sum::<usize>();
         let (frames, recording, is_settling, settled) = Default::default();
         Chunk {
@@ -63,8 +50,8 @@ impl Chunk {
             commands,
             parts,
             len,
-            textures,
-            claimed,
+            is_inline,
+            host_uses,
             is_delegated: is_delegated.into(),
             frames,
             recording,
@@ -75,7 +62,7 @@ impl Chunk {
 
     /// Waits if another thread is recording it.
     pub(super) fn record(&self, context: &Arc<vulkan::Context>) {
-        self.recording.get_or_init(|| context.record(&self.commands).ok());
+        self.recording.get_or_init(|| context.record(&self.commands, &self.host_uses).ok());
     }
 
     /// Visits all of its commands, a few dozen at a time.
@@ -87,7 +74,12 @@ impl Chunk {
     }
 }
 
+fn has_inline(commands: &[Command]) -> bool {
+    commands.iter().any(|command| command.is_inline() == Some(true))
+}
+
 /// Gives equal commands the same chunk, and equal parts the same whole, so that recordings are found again.
+/// Inline chunks have no recordings, so they aren't kept.
 #[derive(Default)]
 pub(crate) struct ChunkCache {
     joined: Cache<Vec<Shared<Chunk>>, Chunk>,
@@ -117,6 +109,9 @@ impl ChunkCache {
         commands: Arc<[Command]>,
         helpers: Option<&ThreadPool>,
     ) -> Shared<Chunk> {
+        if has_inline(&commands) {
+            return Shared::new(Chunk::new(lane, commands, Vec::new(), false));
+        }
         let mut is_new = false;
         let chunk = self.plain.get_or((lane, commands), |(_, commands)| {
             is_new = true;
@@ -132,15 +127,27 @@ impl ChunkCache {
         chunk
     }
 
-    /// Joins each stretch of chunks of one lane into one.
+    /// Joins each stretch of chunks of one lane that are all inline, or all not.
     pub fn join<C: FromIterator<Shared<Chunk>>>(&mut self, chunks: &[Shared<Chunk>]) -> C {
-        let make = |parts: &Vec<Shared<Chunk>>| {
-            Chunk::new(parts[0].lane, Arc::default(), parts.clone(), false)
-        };
-        let join = |parts: &[Shared<Chunk>]| match parts {
+        let stretches = chunks.chunk_by(|a, b| (a.lane, a.is_inline) == (b.lane, b.is_inline));
+        stretches.map(|parts| self.whole(parts)).collect()
+    }
+
+    /// Joins each stretch of chunks of one lane into a run.
+    pub fn runs(&mut self, chunks: &[Shared<Chunk>]) -> Arc<[Shared<Chunk>]> {
+        let joined: SmallVec<[_; 4]> = self.join(chunks);
+        joined.chunk_by(|a, b| a.lane == b.lane).map(|parts| self.whole(parts)).collect()
+    }
+
+    fn whole(&mut self, parts: &[Shared<Chunk>]) -> Shared<Chunk> {
+        let make = || Chunk::new(parts[0].lane, Arc::default(), parts.to_vec(), false);
+        match parts {
             [only] => only.clone(),
-            _ => self.joined.get(parts).unwrap_or_else(|| self.joined.get_or(parts.to_vec(), make)),
-        };
-        chunks.chunk_by(|a, b| a.lane == b.lane).map(join).collect()
+            _ if parts.iter().any(|part| part.is_inline) => Shared::new(make()),
+            _ => self
+                .joined
+                .get(parts)
+                .unwrap_or_else(|| self.joined.get_or(parts.to_vec(), |_| make())),
+        }
     }
 }

@@ -46,6 +46,15 @@ pub(crate) trait TransferEncoder {
 }
 
 impl Transfer {
+    /// What it reads and writes, apart from a fill's pattern, which never changes.
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        let (first, second) = match self {
+            Transfer::Copy { from, to, .. } => (from, Some(to)),
+            Transfer::Fill { target, .. } => (target, None),
+        };
+        [first].into_iter().chain(second)
+    }
+
     pub fn encode(&self, encoder: &mut impl TransferEncoder) {
         match self {
             Transfer::Copy { from, to, pitch } => copy(encoder, from, to, *pitch),

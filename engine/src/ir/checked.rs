@@ -20,6 +20,8 @@ pub(crate) struct Checked {
     pub is_skipped: bool,
     /// Whether it is a draw that tests depth.
     pub tests_depth: bool,
+    /// Whether it is a draw that must be checked again for each new value of its render pass's params.
+    pub reads_inherited: bool,
     /// The targets of a render pass that has work to do, as it names them. Its steps may use stand-ins.
     pub targets: Option<Box<Targets<Region>>>,
     /// What the draws of a sound render pass go into.
@@ -43,6 +45,8 @@ pub(crate) struct Canvas {
     pub origin: [u32; 2],
     pub size: [u32; 2],
     pub samples: u32,
+    /// How many layers each draw goes into.
+    pub views: u32,
 }
 
 /// How much is known of what a pass writes.

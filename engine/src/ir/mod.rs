@@ -1,17 +1,17 @@
 //! A graph in flat form: its checked passes, their steps, and the resources that those touch.
 
 mod checked;
+mod draw;
 mod place;
 mod resources;
 mod snapshot;
 mod step;
 
 pub(crate) use checked::{Canvas, Checked, Writes};
+pub(crate) use draw::{Bundle, DrawCall, Render, Whereabouts};
 pub(crate) use resources::{Class, Resource, ResourceTable, Source};
 pub(crate) use snapshot::{PassSnapshot, Snapshot, StepSnapshot};
-pub(crate) use step::{
-    Call, DispatchSize, DrawCall, Input, Op, PipelineRef, Region, Render, Step, Want,
-};
+pub(crate) use step::{Call, DispatchSize, Input, Op, PipelineRef, Region, Step, Want};
 
 use heddle_graph::{LivePlan, Order, StepHandle};
 use std::sync::Arc;

@@ -30,8 +30,12 @@ impl ResourceDesc {
     pub fn layout(&self, subrange: &Subrange) -> Layout {
         match (self, subrange) {
             (_, Subrange::Bytes(range)) => Layout::Bytes(range.end - range.start),
-            (&ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) => {
-                Layout::Texels { shape, mips: mips.clone(), layers: layers.len() as u32 }
+            (&ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers, cast }) => {
+                Layout::Texels {
+                    shape: cast.apply(shape),
+                    mips: mips.clone(),
+                    layers: layers.len() as u32,
+                }
             }
             (ResourceDesc::Buffer { .. }, Subrange::Texels { .. }) => {
                 unreachable!("`narrow` refuses this")
@@ -47,8 +51,8 @@ impl Subrange {
             (Subrange::Bytes(range), Object::Buffer(buffer)) => {
                 Place::Buffer(Slice::new(buffer, base + range.start, range.end - range.start))
             }
-            (Subrange::Texels { mips, layers }, Object::Texture(texture)) => {
-                Place::Texture(Texels::new(texture, mips, layers))
+            (Subrange::Texels { mips, layers, cast }, Object::Texture(texture)) => {
+                Place::Texture(Texels { cast, ..Texels::new(texture, mips, layers) })
             }
             _ => unreachable!("a resource's object has the resource's form"),
         }

@@ -22,6 +22,8 @@ pub(crate) struct Resource {
     pub is_dedicated: bool,
     /// Whether it is lasting, and each camera that writes it has its own.
     pub is_per_camera: bool,
+    /// Whether its object can change without an edit. That is known once it has been acquired.
+    pub is_volatile: bool,
     /// The other entities that its size rests on.
     pub bases: Box<[Entity]>,
     /// Where it is in this frame, once it has been acquired. A transient has none.
@@ -50,13 +52,13 @@ pub(crate) enum Source {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Class {
     Buffer(u64),
-    /// In the tracked lane, raw commands can't use it.
+    /// In the tracked lane, it is wgpu's own.
     Texture(TextureShape, Lane),
 }
 
 impl Resource {
     pub fn private(pass: Entity, desc: ResourceDesc, source: Source) -> Self {
-        let (is_dedicated, is_per_camera, bases, object) = Default::default();
+        let (is_dedicated, is_per_camera, is_volatile, bases, object) = Default::default();
         Resource {
             entity: pass,
             desc,
@@ -65,6 +67,7 @@ impl Resource {
             is_private: true,
             is_dedicated,
             is_per_camera,
+            is_volatile,
             bases,
             object,
         }
@@ -77,6 +80,11 @@ impl Resource {
 
     pub fn is_transient(&self) -> bool {
         matches!(self.source, Source::Transient(_))
+    }
+
+    /// Whether it can be somewhere else in a later frame, while the steps that use it stay.
+    pub fn can_move(&self) -> bool {
+        self.is_volatile || self.is_transient()
     }
 
     /// Whether it is one of Heddle's that outlives the frame.

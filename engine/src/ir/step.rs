@@ -1,7 +1,9 @@
 //! Steps, which each become one command, and the regions of resources that they touch.
 
+use super::{DrawCall, Render};
 use crate::Sampler;
-use crate::gpu::{Bound, Geometry, HostPass, Pipeline, Pitch, RenderState, Targets, Variant};
+use crate::components::Window;
+use crate::gpu::{Bound, HostPass, Pipeline, Pitch, RenderState, Variant};
 use crate::pipelines::{Entry, Linked};
 use crate::scene::Subrange;
 use crate::shader::{Interface, ParamLayout};
@@ -21,6 +23,18 @@ impl Region {
     pub fn overlaps(&self, other: &Region) -> bool {
         self.resource == other.resource && self.subrange.overlaps(&other.subrange)
     }
+
+    pub fn of_all_aspects(mut self) -> Region {
+        if let Subrange::Texels { cast, .. } = &mut self.subrange {
+            cast.aspect = None;
+        }
+        self
+    }
+
+    /// What writing every texel that it sees does. The planner doesn't tell depth from stencil.
+    fn overwriting(&self) -> Effect {
+        if self.subrange.cast().aspect.is_some() { Effect::Update } else { Effect::Overwrite }
+    }
 }
 
 /// What goes in one of a shader's slots.
@@ -35,8 +49,10 @@ pub(crate) enum Input {
 /// A binding that the store provides.
 #[derive(Clone)]
 pub(crate) enum Want {
-    /// A uniform that holds the pass's params.
-    Params(Arc<ParamLayout>),
+    /// A uniform that holds the pass's params, and any others that it inherits from this render pass.
+    Params(Arc<ParamLayout>, Option<Entity>),
+    /// A uniform that holds only params of this render pass, and that its draws share.
+    Inherited(Arc<ParamLayout>, Entity),
     /// A uniform that holds these words.
     Words([u32; 4]),
     /// This many bytes of zeros.
@@ -86,13 +102,15 @@ pub(crate) enum Op {
         from: Region,
         to: Region,
         pitch: Pitch,
+        /// The boxes that narrow the source and the target, if either has one.
+        windows: Option<Box<[Option<Window>; 2]>>,
     },
     Fill {
         target: Region,
         word: u32,
     },
     Download(Region),
-    /// A render pass has no draws until they are gathered. A blit has its one from the start.
+    /// A render pass has no draws until they are gathered. A blit has its own from the start.
     Render(Box<Render>),
     Draw(Arc<DrawCall>),
     Callback(Shared<HostPass>, Box<[Input]>),
@@ -120,21 +138,6 @@ pub(crate) enum PipelineRef {
     Ready(Shared<Pipeline>),
 }
 
-/// One pass of the GPU over some targets.
-#[derive(Clone)]
-pub(crate) struct Render {
-    pub targets: Targets<Region>,
-    pub draws: Vec<Arc<DrawCall>>,
-}
-
-/// One draw, whose geometry names its buffers by their indices among the inputs.
-#[derive(Clone)]
-pub(crate) struct DrawCall {
-    pub pass: Entity,
-    pub call: Call,
-    pub geometry: Geometry<usize>,
-}
-
 /// How many workgroups a dispatch runs.
 #[derive(Clone)]
 pub(crate) enum DispatchSize {
@@ -159,18 +162,12 @@ impl PipelineRef {
     }
 }
 
-impl Targets<Region> {
-    pub fn each_access(&self, mut visit: impl FnMut(&Region, Effect)) {
-        for attachment in self.attachments() {
-            let effect =
-                if attachment.clear.is_some() { Effect::Overwrite } else { Effect::Update };
-            visit(&attachment.target, effect);
-            attachment.resolve.iter().for_each(|to| visit(to, Effect::Overwrite));
-        }
-    }
-}
-
 impl Op {
+    /// A copy of all of one region to another.
+    pub fn copy(from: Region, to: Region, pitch: Pitch) -> Op {
+        Op::Copy { from, to, pitch, windows: None }
+    }
+
     pub fn does_nothing(&self) -> bool {
         match self {
             Op::Dispatch(_, DispatchSize::Direct(groups)) => groups.contains(&0),
@@ -181,23 +178,24 @@ impl Op {
 
     /// Its dispatch, or its draws.
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        let (own, draws) = match self {
-            Op::Dispatch(call, _) => (Some(call), &[][..]),
-            Op::Draw(draw) => (None, std::slice::from_ref(draw)),
-            Op::Render(render) => (None, &render.draws[..]),
-            _ => (None, &[][..]),
+        let (own, render) = match self {
+            Op::Dispatch(call, _) => (Some(call), None),
+            Op::Draw(draw) => (Some(&draw.call), None),
+            Op::Render(render) => (None, Some(render)),
+            _ => (None, None),
         };
-        own.into_iter().chain(draws.iter().map(|draw| &draw.call))
+        own.into_iter().chain(render.into_iter().flat_map(|it| it.draws()).map(|draw| &draw.call))
     }
 
     pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
-        let (own, draws) = match self {
+        let (own, bundles) = match self {
             Op::Dispatch(call, _) => (Some(call), &mut [][..]),
-            Op::Draw(draw) => (None, std::slice::from_mut(draw)),
-            Op::Render(render) => (None, &mut render.draws[..]),
+            Op::Draw(draw) => (Some(&mut Arc::make_mut(draw).call), &mut [][..]),
+            Op::Render(render) => (None, &mut render.bundles[..]),
             _ => (None, &mut [][..]),
         };
-        own.into_iter().chain(draws.iter_mut().map(|draw| &mut Arc::make_mut(draw).call))
+        let draws = bundles.iter_mut().flat_map(|bundle| &mut bundle.make_mut().draws);
+        own.into_iter().chain(draws.map(|draw| &mut Arc::make_mut(draw).call))
     }
 
     /// Visits the regions that are not empty.
@@ -226,14 +224,21 @@ impl Op {
                 render
                     .targets
                     .each_access(|region, effect| visit(region, Usage::Attachment, effect));
-                render.draws.iter().for_each(|draw| each_input(&draw.call.inputs, &mut visit));
+                render.draws().for_each(|draw| each_input(&draw.call.inputs, &mut visit));
             }
             Op::Idle(inputs) | Op::Callback(_, inputs) => each_input(inputs, &mut visit),
-            Op::Copy { from, to, .. } => {
+            Op::Copy { from, to, pitch, windows } => {
+                let has_gaps =
+                    matches!((pitch, &to.subrange), (Pitch::Given(_), Subrange::Bytes(_)));
+                let is_part = has_gaps || windows.as_ref().is_some_and(|it| it[1].is_some());
                 visit(from, Usage::CopySource, Effect::Read);
-                visit(to, Usage::CopyTarget, Effect::Overwrite);
+                visit(
+                    to,
+                    Usage::CopyTarget,
+                    if is_part { Effect::Update } else { to.overwriting() },
+                );
             }
-            Op::Fill { target, .. } => visit(target, Usage::CopyTarget, Effect::Overwrite),
+            Op::Fill { target, .. } => visit(target, Usage::CopyTarget, target.overwriting()),
             Op::Download(source) => visit(source, Usage::CopySource, Effect::Read),
             Op::Swap(_) => {}
         }
@@ -253,6 +258,9 @@ impl Op {
         match self {
             Op::Idle(inputs) | Op::Callback(_, inputs) => rename_inputs(inputs),
             Op::Render(render) => {
+                let movable =
+                    render.bundles.iter_mut().flat_map(|bundle| &mut bundle.make_mut().movable);
+                movable.for_each(|(id, _)| *id = new_id(*id));
                 for attachment in render.targets.attachments_mut() {
                     [&mut attachment.target]
                         .into_iter()

@@ -120,8 +120,16 @@ impl Lowering {
                 .iter()
                 .for_each(|&id| _ = self.acquire_resource(id, &checked, context));
         }
-        if !takes_params {
-            context.store.arena.note_read_by_check(node.entity);
+        let (arena, within) = (&mut context.store.arena, self.flattened.slot(position).within);
+        match node.definition {
+            Definition::RenderPass(_) => arena.note_inherited(node.entity),
+            _ if !takes_params => arena.note_read_by_check(node.entity),
+            _ => {}
+        }
+        let has_bad_params =
+            checked.fault.as_ref().is_some_and(|it| it.kind() == ErrorKind::Params);
+        if let Some(render_pass) = within.filter(|_| checked.reads_inherited || has_bad_params) {
+            arena.note_heir(node.entity, self.flattened.slot(render_pass).entity, true);
         }
         self.volatile.note_imports(&session.reads.take_imports(), context);
         Ok(Fresh { checked, reads: session.reads.take(), jobs: context.compiler.take_missed() })
@@ -136,6 +144,8 @@ impl Lowering {
         session: &mut Session,
     ) -> Checked {
         let canvas = |render_pass| self.occurrences.checked(render_pass)?.canvas.as_deref();
+        let render_pass =
+            self.flattened.slot(position).within.map(|it| self.flattened.slot(it).entity);
         let setting = Setting {
             scene: context.scene,
             caps: &context.gpu.caps,
@@ -143,6 +153,7 @@ impl Lowering {
             imports: context.imports,
             dedicated: self.dedicated.resources(),
             params: context.store.arena.params(node.entity),
+            inherited: render_pass.and_then(|it| Some((it, context.store.arena.params(it)?))),
             is_once: !self.flattened.once.is_empty() && self.flattened.place(node.entity).is_once,
             within: self.flattened.slot(position).within.map(canvas),
         };
@@ -214,6 +225,7 @@ impl Lowering {
         };
         if is_volatile || lifetime.is_none() {
             self.volatile.add(id);
+            self.out.resources[id].is_volatile = true;
         }
         self.out.resources[id]
             .object
@@ -241,11 +253,16 @@ fn acquire_calls(checked: &mut Checked, context: &mut Context) -> Result<bool> {
         for Call { pipeline, inputs, .. } in op.calls_mut() {
             for (index, input) in inputs.iter_mut().enumerate() {
                 let Input::Wanted(want) = input else { continue };
-                takes_params |= matches!(want, Want::Params(_));
+                takes_params |= matches!(want, Want::Params(..));
                 let bound = bind(want, checked.entity, context.store, &mut verdict);
                 let (bound, lease) =
                     bound.map_err(|error| match pipeline.interface().slots.get(index) {
-                        Some(slot) if matches!(want, Want::Params(_) | Want::Sampler(_)) => {
+                        Some(slot)
+                            if matches!(
+                                want,
+                                Want::Params(..) | Want::Inherited(..) | Want::Sampler(_)
+                            ) =>
+                        {
                             error.at_binding(&slot.name)
                         }
                         _ => error,
@@ -281,9 +298,12 @@ fn bind(
     let (slice, lease) = match *want {
         Want::Sampler(sampler) => return Ok((Bound::Sampler(store.sampler(sampler)?), None)),
         Want::Zeros(bytes) => (Slice::new(&store.pattern(0)?.source, 0, bytes), None),
-        Want::Params(ref layout) => {
-            store.params(pass, layout).map(|(slice, lease)| (slice, Some(lease)))?
+        Want::Params(ref layout, parent) => {
+            store.params(pass, layout, parent).map(|(slice, lease)| (slice, Some(lease)))?
         }
+        Want::Inherited(ref layout, render_pass) => store
+            .inherited_params(render_pass, layout)
+            .map(|(slice, lease)| (slice, Some(lease)))?,
         Want::Words(words) => store.words(words).map(|(slice, lease)| (slice, Some(lease)))?,
         Want::Verdict => {
             let (index, slice, lease) = store.verdict()?;

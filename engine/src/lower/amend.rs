@@ -8,6 +8,7 @@ use super::Lowering;
 use super::coverage::Coverage;
 use crate::POISON;
 use crate::components::Start;
+use crate::gpu::Stored;
 use crate::ir::{Checked, Lowered, Op, Region, Resource, Source};
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, Position, ResourceId};
@@ -177,7 +178,8 @@ impl Lowering {
                 if let (Op::Render(render), true) = (&step.op, runs) {
                     for (attachment, it) in render.targets.attachments().enumerate() {
                         let id = it.target.resource;
-                        if it.clear.is_none()
+                        if !it.is_cleared()
+                            && it.stored != Stored::ReadOnly
                             && member(id).is_some_and(|at| memory[at].is_blank(&it.target))
                         {
                             new.push((id, Amend::Clear(index, attachment)));

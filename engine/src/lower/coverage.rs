@@ -87,7 +87,7 @@ impl ResourceDesc {
         for mip in start / layers..end.div_ceil(layers) {
             let first = mip * layers;
             let layers = start.saturating_sub(first)..(end - first).min(layers);
-            visit(Subrange::Texels { mips: mip..mip + 1, layers });
+            visit(Subrange::texels(mip..mip + 1, layers));
         }
     }
 }

@@ -6,16 +6,13 @@ use super::check::lane_of;
 use super::occurrences::Occurrence;
 use crate::POISON;
 use crate::components::Start;
-use crate::gpu::{Gpu, size_class};
+use crate::gpu::{Attachment, Gpu, size_class};
 use crate::ir::{Class, Op, Region, ResourceTable, Source, Step};
 use crate::scene::ResourceDesc;
 use heddle_graph::{Access, Accesses, Lane, Position, ResourceId, StepHandle};
 use smallvec::SmallVec;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
-
-/// A step, with its position and its rank there.
-pub(super) type Placed = (Position, u32, Arc<Step>);
 
 impl Lowering {
     /// Ends an update of the steps. The plan is then due for one of its own.
@@ -27,9 +24,12 @@ impl Lowering {
             let slot = *self.flattened.slot(position);
             let mut steps = amended_steps(occurrence, gpu, &self.out.resources, poison);
             let gathered = steps.iter().position(|step| match &step.op {
-                Op::Render(render) => render.draws.is_empty(),
+                Op::Render(render) => render.bundles.is_empty(),
                 op => matches!(op, Op::Draw(_)),
             });
+            let (had_draw, was_exclusive, round) =
+                (occurrence.draw().is_some(), occurrence.is_exclusive, occurrence.round);
+            occurrence.draws.iter_mut().for_each(|list| list.step = None);
             occurrence.ungathered = gathered.map(|index| steps.remove(index));
             occurrence.is_to_emit = false;
             // What follows a render pass's own step follows its draws too.
@@ -37,12 +37,14 @@ impl Lowering {
                 Some((gathered, end)) if index >= gathered => end,
                 _ => position,
             };
-            let steps = steps.into_iter().enumerate();
-            let steps = steps.map(|(index, step)| (place(index), index as u32 + 1, step));
+            let declare = |(index, step): (usize, Arc<Step>)| {
+                (self.declare(&step, (place(index), index as u32 + 1), round), step)
+            };
+            let steps: SmallVec<[_; 2]> = steps.into_iter().enumerate().map(declare).collect();
             self.replace_steps(position, |it| &mut it.planned, steps);
-            for render_pass in slot.end.map(|_| position).into_iter().chain(slot.within) {
-                self.occurrences.needs_gathering(render_pass);
-            }
+            self.unlist(position, had_draw, was_exclusive);
+            self.list(position);
+            slot.end.into_iter().for_each(|_| self.occurrences.needs_gathering(position));
         }
         std::mem::take(&mut self.occurrences.to_gather).into_iter().for_each(|it| self.gather(it));
         self.flattened.finish(&mut self.out.order);
@@ -60,12 +62,12 @@ impl Lowering {
         &mut self,
         owner: Position,
         list: fn(&mut Occurrence) -> &mut SmallVec<[StepHandle; 2]>,
-        steps: impl Iterator<Item = Placed>,
+        steps: impl IntoIterator<Item = (heddle_graph::Step, Arc<Step>)>,
     ) {
-        let occurrence = self.occurrences.get_mut(owner).expect("it is being emitted");
-        let (round, old) = (occurrence.round, std::mem::take(list(occurrence)));
-        let steps = steps.map(|placed| (self.declare(&placed, round), placed.2, None));
-        let mut steps: SmallVec<[_; 2]> = steps.collect();
+        let old =
+            std::mem::take(list(self.occurrences.get_mut(owner).expect("it is being emitted")));
+        let mut steps: SmallVec<[_; 2]> =
+            steps.into_iter().map(|(declared, step)| (declared, step, None)).collect();
         for (index, handle) in old.into_iter().enumerate() {
             match steps.get_mut(index).filter(|new| new.0 == *self.out.plan.step(handle)) {
                 Some(new) => new.2 = Some(handle),
@@ -84,8 +86,13 @@ impl Lowering {
         *list(self.occurrences.get_mut(owner).expect("it is being emitted")) = handles.collect();
     }
 
-    /// Describes a step to the planner.
-    fn declare(&self, &(position, rank, ref step): &Placed, round: u32) -> heddle_graph::Step {
+    /// Describes a step to the planner, given its position and its rank there.
+    pub(super) fn declare(
+        &self,
+        step: &Step,
+        (position, rank): (Position, u32),
+        round: u32,
+    ) -> heddle_graph::Step {
         let (mut accesses, mut name) = (Accesses::new(), rustc_hash::FxHasher::default());
         (step.pass, round, rank).hash(&mut name);
         // Most of a render pass's draws share what they use, and it stays the same pass whichever it has.
@@ -188,10 +195,7 @@ fn amended_steps(
                 Amend::Clear(at, attachment) if at == index => {
                     if let Op::Render(render) = &mut Arc::make_mut(&mut step).op {
                         let attachments = render.targets.attachments_mut();
-                        attachments
-                            .skip(attachment)
-                            .take(1)
-                            .for_each(|it| it.clear = Some([0f64.to_bits(); 4]));
+                        attachments.skip(attachment).take(1).for_each(Attachment::clear_the_rest);
                     }
                 }
                 _ => {}

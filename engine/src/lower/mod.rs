@@ -7,13 +7,14 @@
 //! | Acquire | `acquire` | the same |
 //! | Hold back | `hold_back` | the whole graph, but only while some pass can't run |
 //! | Amend | `amend` | the swapped and transient resources of the passes that changed |
-//! | Emit | `emit`, `gather` | the passes that any of those changed, and their render passes |
+//! | Emit | `emit`, `gather` | the passes that any of those changed, and the bundles of draws that they are in |
 
 mod acquire;
 mod amend;
 mod check;
 mod coverage;
 mod dedicated;
+mod draw_list;
 mod emit;
 mod fallback;
 mod flatten;

@@ -2,6 +2,7 @@
 
 use super::Lowering;
 use super::amend::Amendment;
+use super::draw_list::DrawList;
 use super::hold_back::{self, Listing};
 use crate::Error;
 use crate::ir::{Checked, Op, Region, Step};
@@ -27,6 +28,9 @@ pub(super) struct Occurrence {
     /// For a render pass, the parts that its draws are gathered into. For a draw, the index of its part.
     pub parts: SmallVec<[StepHandle; 2]>,
     pub part: u32,
+    /// For a render pass, its draws. For what is in one, whether it writes anything that a draw could use.
+    pub draws: Option<Box<DrawList>>,
+    pub is_exclusive: bool,
     /// Whether it is listed as needing to be emitted, and to be gathered.
     pub is_to_emit: bool,
     pub is_to_gather: bool,
@@ -105,7 +109,7 @@ impl Lowering {
             };
             old.planned.iter().chain(&old.parts).for_each(|&step| self.remove_step(step));
             let slot = *self.flattened.slot(position);
-            slot.within.into_iter().for_each(|it| self.occurrences.needs_gathering(it));
+            self.unlist(position, old.draw().is_some(), old.is_exclusive);
             old.checked
                 .into_iter()
                 .for_each(|checked| self.uninstall(position, checked, old.is_held));

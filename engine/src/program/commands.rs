@@ -3,17 +3,17 @@
 use super::{Builder, Program};
 use crate::Result;
 use crate::gpu::*;
-use crate::ir::{DispatchSize, Input, Lowered, Op, Region, Render};
+use crate::ir::{Call, DispatchSize, Input, Lowered, Op, Region, Source};
 use crate::scene::Subrange;
 use crate::util::Shared;
-use heddle_graph::StepHandle;
+use heddle_graph::{ResourceId, StepHandle};
 use smallvec::SmallVec;
 
 impl Builder<'_> {
     pub(super) fn command(&mut self, program: &Program, handle: StepHandle) -> Result<Command> {
         let (step, results) = (self.lowered.step(handle), &program.results);
-        let program = Places { lowered: self.lowered, allocations: &program.allocations };
-        let place = |region| program.place(region);
+        let places = program.places(self.lowered);
+        let place = |region| places.place(region);
         let transfer = |transfer| Command::Transfer(Box::new(transfer));
         let command = match &step.op {
             op if op.does_nothing() => Command::Nothing,
@@ -21,9 +21,16 @@ impl Builder<'_> {
             Op::Draw(_) | Op::Swap(_) => {
                 unreachable!("draws are gathered and swaps are carried out before planning")
             }
-            Op::Render(render) => Command::Render(Box::new(self.render(program, render)?)),
+            Op::Render(render) => {
+                return self.render(program, handle, render).map(Shared::new).map(Command::Render);
+            }
             Op::Callback(pass, inputs) => {
-                let places = inputs.iter().filter_map(Input::region).map(place).collect();
+                let places: Vec<_> = inputs.iter().filter_map(Input::region).map(place).collect();
+                for place in &places {
+                    if let Place::Texture(texels) = place {
+                        self.gpu.note_lent(&texels.texture);
+                    }
+                }
                 Command::Callback(Box::new(CallbackCommand {
                     pass: pass.clone(),
                     places,
@@ -33,22 +40,25 @@ impl Builder<'_> {
             Op::Download(source) => {
                 Command::Download(Box::new(place(source)), results.download_index(handle))
             }
-            Op::Copy { from, to, pitch } => {
-                transfer(Transfer::Copy { from: place(from), to: place(to), pitch: *pitch })
+            Op::Copy { from, to, pitch, windows } => {
+                let [source, target] = windows.as_deref().copied().unwrap_or_default();
+                transfer(Transfer::Copy {
+                    from: place(from).within(source),
+                    to: place(to).within(target),
+                    pitch: *pitch,
+                })
             }
             Op::Fill { target, word } => transfer(Transfer::Fill {
                 target: place(target),
                 pattern: self.store.pattern(*word)?,
             }),
             Op::Dispatch(call, size) => {
-                let (descriptors, mut offsets) =
-                    self.descriptors(program, call.pipeline.ready(), &call.inputs)?;
-                offsets.extend_from_slice(&call.immediates);
+                let (descriptors, offsets) = self.bindings(places, call)?;
                 let workgroups = match size {
                     DispatchSize::Direct(groups) => Workgroups::Direct(*groups),
                     DispatchSize::Guard(_) => Workgroups::Direct([1; 3]),
                     DispatchSize::Indirect(counts) => {
-                        Workgroups::Indirect(Box::new(program.slice(counts)))
+                        Workgroups::Indirect(Box::new(places.slice(counts)))
                     }
                 };
                 Command::Dispatch(descriptors, offsets, workgroups)
@@ -60,45 +70,39 @@ impl Builder<'_> {
         Ok(command)
     }
 
-    fn render(&mut self, program: Places, render: &Render) -> Result<RenderCommand> {
-        let device = &self.gpu.device;
-        let targets = render.targets.try_map(|region| {
-            let Place::Texture(texels) = program.place(region) else {
-                unreachable!("targets are textures")
-            };
-            self.caches.targets.get_or_try(texels, |texels| guarded(device, || texels.view(None)))
-        })?;
-        let mut draws = Vec::with_capacity(render.draws.len());
-        for draw in &render.draws {
-            let (pipeline, inputs) = (draw.call.pipeline.ready(), &draw.call.inputs);
-            let (descriptors, _) =
-                self.descriptors(program, pipeline, &inputs[..pipeline.interface.slots.len()])?;
-            let slice = |&index: &usize| {
-                program.slice(inputs[index].region().expect("geometry is in resources"))
-            };
-            draws.push(DrawCommand {
-                descriptors,
-                immediates: draw.call.immediates.clone(),
-                geometry: draw.geometry.map(slice),
-                label: self.gpu.labels.then(|| self.label(draw.pass).into()),
-            });
-        }
-        Ok(RenderCommand { targets, draws: draws.into(), label: None })
+    /// A call's descriptors, with its dynamic offsets and its immediates.
+    pub(super) fn bindings(
+        &mut self,
+        places: Places,
+        call: &Call,
+    ) -> Result<(Shared<Descriptors>, Offsets)> {
+        let pipeline = call.pipeline.ready();
+        let (descriptors, mut words) =
+            self.descriptors(places, pipeline, &call.inputs[..pipeline.interface.slots.len()])?;
+        words.extend_from_slice(&call.immediates);
+        Ok((descriptors, words))
     }
 
     fn descriptors(
         &mut self,
-        program: Places,
+        places: Places,
         pipeline: &Shared<Pipeline>,
         inputs: &[Input],
     ) -> Result<(Shared<Descriptors>, Offsets)> {
         let (mut key, mut offsets) = (SmallVec::<[u64; 16]>::new(), Offsets::new());
-        // A dynamic offset has 32 bits, so a descriptor keeps the rest.
-        let dynamic_part =
-            |slot: usize, offset: u64| (pipeline.dynamic >> slot & 1 == 1).then_some(offset as u32);
+        // A dynamic offset has 32 bits, so a descriptor keeps the rest. It keeps all of an import's, since
+        // wgpu is shown the range that it names.
+        let dynamic_part = |slot: usize, offset: u64| {
+            let is_import = || {
+                inputs[slot].region().is_some_and(|it| {
+                    places.lowered.resources[it.resource].source == Source::Import
+                })
+            };
+            (pipeline.dynamic >> slot & 1 == 1).then(|| if is_import() { 0 } else { offset as u32 })
+        };
         key.push(pipeline.address());
         for (slot, input) in inputs.iter().enumerate() {
-            let mut words = program.identify(input);
+            let mut words = places.identify(input);
             if let Some(dynamic) = dynamic_part(slot, words[1]) {
                 offsets.push(dynamic);
                 words[1] -= u64::from(dynamic);
@@ -111,7 +115,7 @@ impl Builder<'_> {
 
         let bound = inputs.iter().enumerate().map(|(slot, input)| {
             let mut bound = match input {
-                Input::Region(region, ..) => Bound::Place(program.place(region)),
+                Input::Region(region, ..) => Bound::Place(places.place(region)),
                 Input::Fixed(bound) => bound.clone(),
                 Input::Wanted(_) => unreachable!("it has been acquired"),
             };
@@ -127,52 +131,56 @@ impl Builder<'_> {
 
 /// Where each resource is.
 #[derive(Clone, Copy)]
-struct Places<'a> {
+pub(super) struct Places<'a> {
     lowered: &'a Lowered,
     allocations: &'a [super::Allocation],
 }
 
+impl Program {
+    pub(super) fn places<'a>(&'a self, lowered: &'a Lowered) -> Places<'a> {
+        Places { lowered, allocations: &self.allocations }
+    }
+}
+
 impl Places<'_> {
-    fn allocation(&self, region: &Region) -> (&Object, u64) {
-        let lasting =
-            self.lowered.resources[region.resource].object.as_ref().map(|object| (object, 0));
-        let transient = || {
-            self.allocations[region.resource.index()].as_ref().map(|(object, base)| (object, *base))
-        };
+    fn allocation(&self, id: ResourceId) -> (&Object, u64) {
+        let lasting = self.lowered.resources[id].object.as_ref().map(|object| (object, 0));
+        let transient =
+            || self.allocations[id.index()].as_ref().map(|(object, base)| (object, *base));
         lasting.or_else(transient).expect("whatever a live step touches has memory")
     }
 
-    fn place(&self, region: &Region) -> Place {
-        let (object, base) = self.allocation(region);
+    pub fn whereabouts(&self, id: ResourceId) -> [u64; 2] {
+        let (object, base) = self.allocation(id);
+        [object.address(), base]
+    }
+
+    pub fn place(&self, region: &Region) -> Place {
+        let (object, base) = self.allocation(region.resource);
         region.subrange.place(object, base)
     }
 
-    fn slice(&self, region: &Region) -> Slice {
+    pub fn slice(&self, region: &Region) -> Slice {
         match self.place(region) {
             Place::Buffer(slice) => slice,
             Place::Texture(_) => unreachable!("lowering checked that it is a buffer"),
         }
     }
 
-    /// An object's address, and for a buffer its offset and size.
+    /// As [`Place::key`], without touching a reference count.
     fn identify(&self, input: &Input) -> [u64; 3] {
-        let pair =
-            |range: &std::ops::Range<u32>| u64::from(range.start) << 32 | u64::from(range.end);
         match input {
-            Input::Region(region, ..) => match (self.allocation(region), &region.subrange) {
-                ((object, base), Subrange::Bytes(range)) => {
-                    [object.address(), base + range.start, range.end - range.start]
+            Input::Region(region, ..) => {
+                match (self.whereabouts(region.resource), &region.subrange) {
+                    ([address, base], Subrange::Bytes(range)) => {
+                        [address, base + range.start, range.end - range.start]
+                    }
+                    ([address, _], Subrange::Texels { mips, layers, cast }) => {
+                        texels_key(address, mips, layers, *cast)
+                    }
                 }
-                ((object, _), Subrange::Texels { mips, layers }) => {
-                    [object.address(), pair(mips), pair(layers)]
-                }
-            },
-            Input::Fixed(Bound::Place(Place::Buffer(slice))) => {
-                [slice.buffer.address(), slice.offset, slice.bytes]
             }
-            Input::Fixed(Bound::Place(Place::Texture(it))) => {
-                [it.texture.address(), pair(&it.mips), pair(&it.layers)]
-            }
+            Input::Fixed(Bound::Place(place)) => place.key(),
             Input::Fixed(Bound::Sampler(sampler)) => [sampler.address(), 0, 0],
             Input::Wanted(_) => unreachable!("it has been acquired"),
         }

@@ -14,7 +14,6 @@ impl Builder<'_> {
         match &mut command {
             Command::Nothing => {}
             Command::Callback(callback) => callback.label = Some(self.describe(step)),
-            Command::Render(render) => render.label = Some(self.describe(step)),
             _ => return Command::Labelled(Box::new((self.describe(step), command))),
         }
         command
@@ -35,7 +34,7 @@ impl Builder<'_> {
     }
 
     /// Transients share objects, so a pass's label is where their names can go: `blur (a → b)`.
-    fn describe(&self, step: &Step) -> Box<str> {
+    pub(super) fn describe(&self, step: &Step) -> Box<str> {
         const MOST_LISTED: usize = 8;
         let pass = step.pass;
         let mut sides = [Vec::new(), Vec::new()];

@@ -7,6 +7,7 @@ mod commands;
 mod labels;
 mod memory;
 mod prologues;
+mod render;
 mod results;
 #[cfg(all(test, vulkan))]
 mod sabotage;
@@ -15,12 +16,12 @@ mod stopwatch;
 
 use crate::components::TextureShape;
 use crate::gpu::*;
-use crate::ir::{Lowered, Op};
+use crate::ir::{Bundle, Lowered, Op, Whereabouts};
 use crate::scene::Scene;
 use crate::store::Store;
-use crate::util::{Cache, Shared, Sweep, ThreadPool};
+use crate::util::{Cache, Shared, Sweep, ThreadPool, Unowned};
 use crate::{GpuTiming, Result};
-use heddle_graph::{Lane, Repairs, StepHandle};
+use heddle_graph::{Lane, Repairs, ResourceId, StepHandle};
 use sequence::{Item, Sequence, Stage};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -32,7 +33,10 @@ pub(crate) struct Caches {
     chunks: ChunkCache,
     /// Keyed by addresses and ranges, so that a lookup touches no reference count.
     descriptors: Cache<SmallVec<[u64; 10]>, Descriptors>,
-    targets: Cache<Texels, TexelsView>,
+    framebuffers: Cache<Targets<Texels>, Framebuffer>,
+    draws: Cache<(Unowned<Bundle>, Whereabouts), DrawChunk>,
+    /// Whether that has grown since the chunks of replaced bundles were last taken out of it.
+    has_new_draws: bool,
     /// Placed textures while labels are on, by heap, offset, shape and name.
     named_textures: Cache<(Shared<GpuBuffer>, u64, TextureShape, String), GpuTexture>,
     pub stamp_pages: Pages,
@@ -40,21 +44,27 @@ pub(crate) struct Caches {
 
 impl Caches {
     pub fn len(&self) -> usize {
-        self.chunks.len() + self.descriptors.len() + self.targets.len() + self.named_textures.len()
+        self.chunks.len()
+            + self.descriptors.len()
+            + self.framebuffers.len()
+            + self.draws.len()
+            + self.named_textures.len()
     }
 
     pub fn age(&mut self) {
         self.chunks.age();
+        self.draws.age();
         self.descriptors.age();
-        self.targets.age();
+        self.framebuffers.age();
         self.named_textures.age();
     }
 
     /// As [`Cache::sweep`].
     pub fn sweep(&mut self, sweep: Sweep, has_changed: bool) -> bool {
         self.chunks.sweep(sweep, has_changed)
+            | self.draws.sweep(sweep, has_changed)
             | self.descriptors.sweep(sweep, has_changed)
-            | self.targets.sweep(sweep, has_changed)
+            | self.framebuffers.sweep(sweep, has_changed)
             | self.named_textures.sweep(sweep, has_changed)
     }
 }
@@ -70,6 +80,8 @@ pub(crate) struct Program {
     pub timed: Option<Timed>,
     /// By resource.
     allocations: Vec<Allocation>,
+    /// By resource. A render pass that is the last to use a transient doesn't store it.
+    last_users: Vec<Option<StepHandle>>,
     /// The object of each of the plan's blocks.
     blocks: Vec<Object>,
     sequence: Sequence,
@@ -111,7 +123,9 @@ impl Program {
         let has_edits =
             !(repairs.steps.is_empty() && lowered.removed.is_empty() && lowered.changed.is_empty());
         let updated = match is_built && !repairs.is_new {
-            true if !has_edits && repairs.resources.is_empty() => return Ok(()),
+            true if !has_edits && repairs.used.is_empty() && repairs.resources.is_empty() => {
+                return Ok(());
+            }
             true => self.repair(builder, repairs),
             false => self.build(builder),
         };
@@ -124,6 +138,7 @@ impl Program {
         *self = Program::default();
         let Lowered { plan, order, .. } = builder.lowered;
         self.allocate(builder, None)?;
+        self.find_last_users(builder.lowered, (0..self.allocations.len() as u32).map(ResourceId));
         let mut items: Vec<_> = plan.live_steps().map(|step| item(builder.lowered, step)).collect();
         items.iter().flat_map(|it| it.step).for_each(|(step, ..)| self.results.add(builder, step));
         self.results.sort_downloads(builder.lowered);
@@ -157,6 +172,7 @@ impl Program {
             outdated.extend(plan.users(resource));
             has_new_prologues |= lowered.resources[resource].desc.shape().is_some();
         }
+        outdated.extend(self.find_last_users(lowered, repairs.used.iter().copied()));
         outdated.sort_unstable();
         outdated.dedup();
         outdated.retain(|&step| self.sequence.has(step));
@@ -196,7 +212,27 @@ impl Program {
         self.finish(builder, None)
     }
 
+    /// Returns the render passes that have become the last user of one of these textures, or have ceased to be.
+    fn find_last_users(
+        &mut self,
+        lowered: &Lowered,
+        ids: impl Iterator<Item = ResourceId>,
+    ) -> Vec<StepHandle> {
+        self.last_users.resize(self.allocations.len(), None);
+        let mut changed = Vec::new();
+        for id in ids.filter(|&id| lowered.resources[id].desc.shape().is_some()) {
+            let last = lowered.plan.last_user(&lowered.order, id);
+            let last = last.filter(|&it| matches!(lowered.step(it).op, Op::Render(_)));
+            let old = std::mem::replace(&mut self.last_users[id.index()], last);
+            changed.extend([old, last].into_iter().flatten().filter(|_| old != last));
+        }
+        changed
+    }
+
     fn finish(&mut self, builder: &mut Builder, helpers: Option<&ThreadPool>) -> Result<()> {
+        if std::mem::take(&mut builder.caches.has_new_draws) {
+            builder.caches.draws.evict_where(|(bundle, _)| bundle.is_gone());
+        }
         // Stamps are numbered through the frame, so a timed one is cut into chunks afresh.
         let mut timed = stopwatch::time(&self.sequence, builder)?;
         let sequence = timed.as_mut().map_or(&mut self.sequence, |(sequence, _)| sequence);

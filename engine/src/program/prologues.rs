@@ -1,4 +1,4 @@
-//! The commands in front of each wave: its barrier, and those that pass memory between placed textures.
+//! The commands in front of each wave: its barrier, and the claims of the placed textures that start there.
 //!
 //! Between its lifetimes, wgpu believes a placed texture to be at rest. A claim makes that true
 //! again with a raw barrier, so wgpu never changes the layout of a texture that has no memory.
@@ -8,7 +8,6 @@ use super::sequence::{Item, Stage};
 use crate::gpu::{Command, GpuTexture, Object, WIDE_WAVE};
 use crate::util::Shared;
 use heddle_graph::{Lane, LivePlan, ResourceId, Time};
-use std::cmp::Reverse;
 
 /// Those of every wave, in order.
 pub(super) fn prologues(plan: &LivePlan, allocations: &[Allocation]) -> Vec<Item> {
@@ -22,17 +21,6 @@ pub(super) fn prologues(plan: &LivePlan, allocations: &[Allocation]) -> Vec<Item
         textures.sort_unstable_by_key(Shared::address);
         Some(textures).filter(|it| !it.is_empty())
     };
-    // Each placed texture that wgpu sees, with the last wave in which it does. The latest is first.
-    let mut last_seen: Vec<_> =
-        plan.claims().filter_map(|(_, id, seen)| Some((seen?, id))).collect();
-    last_seen.sort_unstable_by_key(|&(seen, _)| Reverse(seen));
-    // The tracked command that must come before raw commands in front of a wave.
-    let mut rest = |time: Time| {
-        let mut done = std::iter::from_fn(|| last_seen.pop_if(|it| it.0 < time)).map(|it| it.1);
-        let command = Command::Rest(textures(&mut done)?);
-        Some(Item { time, stage: Stage::Rest, step: None, lane: Lane::Tracked, command })
-    };
-
     let (mut items, mut claims, mut last_lane) = (Vec::new(), plan.claims().peekable(), None);
     let has_claims = claims.peek().is_some();
     for wave in plan.waves() {
@@ -41,9 +29,6 @@ pub(super) fn prologues(plan: &LivePlan, allocations: &[Allocation]) -> Vec<Item
         let claimed = textures(
             &mut std::iter::from_fn(|| claims.next_if(|it| it.0 <= wave.time)).map(|it| it.1),
         );
-        if claimed.is_some() || wave.lane == Lane::Raw {
-            items.extend(rest(wave.time));
-        }
         // A run starts with a full barrier anyway, and a claim is one.
         let has_barrier = last_lane.replace(wave.lane) != Some(wave.lane) || claimed.is_some();
         items.extend(
@@ -59,7 +44,6 @@ pub(super) fn prologues(plan: &LivePlan, allocations: &[Allocation]) -> Vec<Item
     }
     if last_lane == Some(Lane::Tracked) && has_claims {
         // Another graph may have wgpu write the heap next, which knows nothing of its textures.
-        items.extend(rest(Time::END));
         items.push(Item {
             time: Time::END,
             stage: Stage::Claim,

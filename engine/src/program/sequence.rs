@@ -22,7 +22,6 @@ const SECTION_LEAVES: usize = 16;
 /// The parts of a wave, in order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Stage {
-    Rest,
     Claim,
     Barrier,
     Other,
@@ -175,7 +174,7 @@ impl Sequence {
             for &leaf in &section.leaves {
                 let Leaf { items, chunks, .. } = &mut self.leaves[leaf as usize];
                 if chunks.is_empty() {
-                    *chunks = chunks_of(items, gpu, cache, helpers).collect();
+                    *chunks = chunks_of(items, gpu, cache, helpers);
                 }
                 all.extend(chunks.iter().cloned());
             }
@@ -183,7 +182,7 @@ impl Sequence {
             all.clear();
         }
         all.extend(self.sections.iter().flat_map(|section| section.chunks.iter().cloned()));
-        cache.join(&all)
+        cache.runs(&all)
     }
 
     fn find(&self, step: StepHandle) -> Option<(u32, usize)> {
@@ -316,18 +315,25 @@ fn last_where(len: usize, holds: impl Fn(usize) -> bool) -> usize {
     low
 }
 
+/// One for each stretch of one lane that is all inline, or all not. A barrier goes with the work after it.
 fn chunks_of(
     items: &[Item],
     gpu: &Gpu,
     cache: &mut ChunkCache,
     helpers: Option<&ThreadPool>,
-) -> impl Iterator<Item = Shared<Chunk>> {
-    items.chunk_by(|a, b| a.lane == b.lane).map(move |items| {
-        cache.chunk(
-            gpu,
-            items[0].lane,
-            items.iter().map(|it| it.command.clone()).collect(),
-            helpers,
-        )
-    })
+) -> SmallVec<[Shared<Chunk>; 1]> {
+    let mut chunks = SmallVec::new();
+    for mut rest in items.chunk_by(|a, b| a.lane == b.lane) {
+        while !rest.is_empty() {
+            let kinds = rest.iter().map(|it| it.command.is_inline());
+            let kind = kinds.clone().flatten().next();
+            let other = kinds.clone().position(|it| it.is_some() && it != kind);
+            let end = other.and_then(|other| kinds.take(other).rposition(|it| it.is_some()));
+            let stretch =
+                rest.split_off(..end.map_or(rest.len(), |last| last + 1)).unwrap_or_default();
+            let commands = stretch.iter().map(|it| it.command.clone()).collect();
+            chunks.push(cache.chunk(gpu, stretch[0].lane, commands, helpers));
+        }
+    }
+    chunks
 }

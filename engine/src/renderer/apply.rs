@@ -1,7 +1,7 @@
 //! Applies a world's changes to the scene, and to what the store holds for each entity.
 
 use super::Renderer;
-use crate::components::{Definition, Draw, Lifetime};
+use crate::components::{Definition, Draw, Lifetime, MAX_DEPTH};
 use crate::scene::{Changes, Runs};
 use bevy_ecs::entity::Entity;
 
@@ -37,13 +37,33 @@ impl Renderer {
             self.scene.switch(entity, rounds, |it| &mut it.rounds);
         }
         for (entity, params) in changes.params {
-            if !self.store.arena.update(entity, params) {
-                self.scene.touch(entity);
+            let outdated = self.store.arena.update(entity, params);
+            outdated
+                .pass
+                .then_some(entity)
+                .into_iter()
+                .chain(outdated.draws)
+                .for_each(|it| self.scene.touch(it));
+            if outdated.all_draws {
+                self.touch_members(entity, 0);
             }
         }
         // A host that records nothing must not make the log grow without bound.
         if self.scene.log.len() > 16 * self.scene.len() + (1 << 16) {
             self.drop_stale_instances(|_| true);
+        }
+    }
+
+    /// Has everything under a pass checked again.
+    fn touch_members(&mut self, pass: Entity, depth: usize) {
+        let members = self
+            .scene
+            .get(pass)
+            .filter(|_| depth <= MAX_DEPTH)
+            .map(|node| node.passes.iter().copied().collect());
+        for member in members.unwrap_or_else(Vec::new) {
+            self.scene.touch(member);
+            self.touch_members(member, depth + 1);
         }
     }
 

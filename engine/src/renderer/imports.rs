@@ -3,7 +3,7 @@
 use super::{Frame, Renderer};
 use crate::components::{Definition, Lifetime};
 use crate::error::fault;
-use crate::gpu::{Encoder, GpuBuffer, GpuTexture, Object, Place, Staged, guarded};
+use crate::gpu::{Encoder, Gpu, GpuBuffer, GpuTexture, Object, Place, Staged, guarded};
 use crate::scene::{ResourceDesc, Watcher};
 use crate::util::{Cache, Sweep};
 use crate::{Error, ErrorKind, Result};
@@ -83,9 +83,14 @@ impl ImportCache {
         self.buffers.len() + self.textures.len()
     }
 
-    fn texture(&mut self, texture: &wgpu::Texture, viewport: Option<[u32; 4]>) -> Object {
+    fn texture(
+        &mut self,
+        gpu: &Gpu,
+        texture: &wgpu::Texture,
+        viewport: Option<[u32; 4]>,
+    ) -> Object {
         let key = (texture.clone(), viewport);
-        Object::Texture(self.textures.get_or(key, |_| GpuTexture::imported(texture, viewport)))
+        Object::Texture(self.textures.get_or(key, |_| gpu.import_texture(texture, viewport)))
     }
 
     pub fn sweep(&mut self, sweep: Sweep) -> bool {
@@ -163,8 +168,11 @@ impl Renderer {
         let mut staged = Staged::default();
         let commands = self.store.stage_first(count, &self.queue, &mut staged)?;
         let (gpu, workers, runs) = (&self.gpu, &self.workers, &Default::default());
-        let buffers =
-            Encoder { gpu, workers, replay: false, runs }.encode(commands, Vec::new(), &staged)?;
+        let buffers = Encoder { gpu, workers, replay: false, runs }.encode(
+            commands,
+            Vec::new(),
+            &mut staged,
+        )?;
         guarded(&self.gpu.device, || self.queue.submit(buffers))?;
         self.store.commit_first(count, staged, &self.queue);
         Ok(())
@@ -197,10 +205,10 @@ impl Renderer {
             }
             let known = self.imports.len();
             let object = match host {
-                HostObject::Buffer(it) => {
-                    Object::Buffer(self.imports.buffers.get_or(it.clone(), GpuBuffer::imported))
-                }
-                HostObject::Texture(it) => self.imports.texture(it, None),
+                HostObject::Buffer(it) => Object::Buffer(
+                    self.imports.buffers.get_or(it.clone(), |it| self.gpu.import_buffer(it)),
+                ),
+                HostObject::Texture(it) => self.imports.texture(&self.gpu, it, None),
                 &HostObject::Viewport { ref texture, origin: [x, y], size: [across, down] } => {
                     let (width, height) = (texture.width(), texture.height());
                     let fits = |start: u32, len: u32, side: u32| {
@@ -213,7 +221,11 @@ impl Renderer {
                         ));
                     }
                     let is_part = (across, down) != (width, height);
-                    self.imports.texture(texture, is_part.then_some([x, y, across, down]))
+                    self.imports.texture(
+                        &self.gpu,
+                        texture,
+                        is_part.then_some([x, y, across, down]),
+                    )
                 }
             };
             if self.imports.len() > known {

@@ -361,7 +361,8 @@ impl Renderer {
         }
         let first = self.store.stage(&self.queue, &mut staged, &mut last)?;
         let (gpu, workers, replay) = (&self.gpu, &self.workers, self.options.replay);
-        let encoded = Encoder { gpu, workers, replay, runs: &runs }.encode(first, last, &staged);
+        let encoded =
+            Encoder { gpu, workers, replay, runs: &runs }.encode(first, last, &mut staged);
         let buffers = encoded.inspect_err(|_| self.drop_refused())?;
         self.evict();
         Ok((buffers, staged))

@@ -2,10 +2,10 @@
 
 use super::Renderer;
 use crate::capabilities::CopyTo;
-use crate::components::{Lifetime, Portion, Window};
+use crate::components::{Lifetime, Portion};
 use crate::error::fault;
 use crate::gpu::{Layout, Place};
-use crate::scene::{Node, ResourceDesc, Subrange, Watcher};
+use crate::scene::{ResourceDesc, Watcher};
 use crate::store::Request;
 use crate::{Data, Result, Stream, Ticket};
 
@@ -98,9 +98,17 @@ impl Renderer {
         }
         let mut subrange = desc.subrange(&view)?;
         match (portion.window, len) {
-            (Some(window), _) => check_window(node, &desc, &subrange, window, len)?,
+            (Some(window), _) => {
+                let room = desc.check_window(node, &subrange, window)?;
+                if let Some(len) = len.filter(|&len| len as u64 != room) {
+                    return Err(fault!(
+                        Size,
+                        "the data has {len} bytes, and that box of {node} has {room}"
+                    ));
+                }
+            }
             (None, Some(len)) => subrange = desc.filled_by(node, subrange, len)?,
-            (None, None) => desc.check_readable(node)?,
+            (None, None) => desc.check_readable(node, &subrange)?,
         }
         if subrange.is_empty() || portion.window.is_some_and(|window| window.size.contains(&0)) {
             return Ok(None);
@@ -109,46 +117,9 @@ impl Renderer {
             let first_slice = portion.window.map_or(0, |window| window.origin[2]);
             self.gpu.caps.check_copy_source(node, desc.shape(), CopyTo::Host { first_slice })?;
         }
-        let mut place = subrange.place(&self.store.persistent(node, desc, lifetime)?, 0);
-        if let Place::Texture(texels) = &mut place {
-            texels.window = portion.window.map(Box::new);
-        }
+        let place =
+            subrange.place(&self.store.persistent(node, desc, lifetime)?, 0).within(portion.window);
         Layout::of(&place).stageable(&self.gpu.caps)?;
         Ok(Some(place))
-    }
-}
-
-fn check_window(
-    node: &Node,
-    desc: &ResourceDesc,
-    subrange: &Subrange,
-    window: Window,
-    len: Option<usize>,
-) -> Result<()> {
-    let (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) = (desc, subrange)
-    else {
-        return Err(fault!(Size, "{node} is a buffer, so it has no boxes"));
-    };
-    if !shape.is_copyable() {
-        let (format, samples) = (shape.format, shape.samples);
-        return Err(fault!(
-            Unsupported,
-            "{node} is {format:?} with {samples} samples, so it has no boxes"
-        ));
-    }
-    let (Window { origin, size }, level) = (window, shape.extent(mips.start, layers.len() as u32));
-    let level = [level.width, level.height, level.depth_or_array_layers];
-    if (0..3).any(|axis| origin[axis].saturating_add(size[axis]) > level[axis]) {
-        return Err(fault!(
-            Size,
-            "a box of {size:?} at {origin:?} is outside that part of {node}, which is {level:?}"
-        ));
-    }
-    let room = size.map(u64::from).iter().product::<u64>() * u64::from(shape.texel_bytes());
-    match len.filter(|&len| len as u64 != room) {
-        Some(len) => {
-            Err(fault!(Size, "the data has {len} bytes, and that box of {node} has {room}"))
-        }
-        None => Ok(()),
     }
 }

@@ -10,7 +10,7 @@ use crate::error::fault;
 use crate::scene::{Node, Scene, Watcher};
 use bevy_ecs::entity::EntityHashMap;
 use std::cell::RefCell;
-use wgpu::{TextureDimension, TextureFormatFeatureFlags, TextureUsages};
+use wgpu::{Features, TextureDimension, TextureFormatFeatureFlags, TextureUsages};
 
 impl ResourceDesc {
     /// The description and lifetime of a `Buffer` or `Texture` entity.
@@ -100,7 +100,7 @@ impl Sizer<'_> {
             {
                 (shape.size.width, shape.size.height) = (0, 0)
             }
-            (Subrange::Texels { mips, layers }, ResourceDesc::Texture { shape, .. }) => {
+            (Subrange::Texels { mips, layers, .. }, ResourceDesc::Texture { shape, .. }) => {
                 shape.size = shape.extent(mips.start, layers.len() as u32)
             }
             _ => unreachable!("a subrange is of its resource's kind"),
@@ -184,7 +184,8 @@ fn max_mips(shape: &TextureShape) -> u32 {
 fn check_size(node: &Node, shape: &TextureShape, limits: &wgpu::Limits) -> Result<()> {
     let (max_side, max_depth) = match shape.dimension {
         TextureDimension::D3 => (limits.max_texture_dimension_3d, limits.max_texture_dimension_3d),
-        _ => (limits.max_texture_dimension_2d, limits.max_texture_array_layers),
+        TextureDimension::D1 => (limits.max_texture_dimension_1d, 1),
+        TextureDimension::D2 => (limits.max_texture_dimension_2d, limits.max_texture_array_layers),
     };
     let wgpu::Extent3d { width, height, depth_or_array_layers: depth } = shape.size;
     if width.max(height) > max_side || depth > max_depth {
@@ -211,12 +212,9 @@ fn check_format(
     caps: &Capabilities,
 ) -> Result<()> {
     let TextureShape { format, samples, .. } = *shape;
-    if !shape.has_plain_colour() && !shape.has_only_depth() {
-        let error = fault!(
-            Unsupported,
-            "{node} is {format:?}, which is neither uncompressed colour nor depth alone"
-        );
-        return Err(error.help("create it with wgpu, and import it"));
+    if format.is_multi_planar_format() {
+        let error = fault!(Unsupported, "{node} is {format:?}, which has several planes");
+        return Err(error.help("give each plane a texture of its own"));
     }
     let missing = format.required_features() - caps.features;
     if !missing.is_empty() {
@@ -226,10 +224,14 @@ fn check_format(
         ));
     }
     if shape.dimension != TextureDimension::D2 && !shape.is_copyable() {
+        let dimension = if shape.dimension == TextureDimension::D1 { "1D" } else { "3D" };
         return Err(fault!(
             Unsupported,
-            "{node} is 3D, so it can have neither depth values nor several samples"
+            "{node} is {dimension}, so it can have neither depth values nor several samples"
         ));
+    }
+    if shape.is_compressed() {
+        check_blocks(node, shape, caps.features)?;
     }
     if samples != 1 && (shape.mips > 1 || shape.layers() > 1) {
         return Err(fault!(
@@ -249,6 +251,30 @@ fn check_format(
             Unsupported,
             "{node} is {format:?} with {samples} samples, which this device doesn't support"
         ));
+    }
+    Ok(())
+}
+
+fn check_blocks(node: &Node, shape: &TextureShape, features: Features) -> Result<()> {
+    let (format, wgpu::Extent3d { width, height, .. }) = (shape.format, shape.size);
+    let has_volumes = format.is_bcn()
+        && features.contains(Features::TEXTURE_COMPRESSION_BC_SLICED_3D)
+        || format.is_astc() && features.contains(Features::TEXTURE_COMPRESSION_ASTC_SLICED_3D);
+    if shape.dimension == TextureDimension::D1
+        || shape.dimension == TextureDimension::D3 && !has_volumes
+    {
+        return Err(fault!(
+            Unsupported,
+            "{node} is {format:?}, which this device has only for 2D textures"
+        ));
+    }
+    let (across, down) = format.block_dimensions();
+    if !width.is_multiple_of(across) || !height.is_multiple_of(down) {
+        let error = fault!(
+            Size,
+            "{node} is {width}×{height}, which is no whole number of {across}×{down} blocks"
+        );
+        return Err(error.help("round its sides up; the data of its first level stays the same"));
     }
     Ok(())
 }

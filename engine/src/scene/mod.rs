@@ -13,7 +13,7 @@ pub(crate) use resource::{ResourceDesc, Subrange};
 pub use sync::{Changes, sync};
 
 use crate::components::MAX_DEPTH;
-use crate::components::{Definition, ListChange, Part, PassList, View};
+use crate::components::{Cast, Definition, ListChange, Part, PassList, View};
 use crate::error::fault;
 use crate::util::EntityMap;
 use crate::{Error, Result};
@@ -57,6 +57,7 @@ pub(crate) struct Scene {
 pub(crate) struct Located<'a> {
     pub node: &'a Node,
     pub previous: bool,
+    pub cast: Cast,
     /// The last is relative to the resource, and each other to the one after it.
     pub parts: SmallVec<[Part; 1]>,
 }
@@ -124,16 +125,20 @@ impl Scene {
     }
 
     pub fn locate(&self, mut view: View, watcher: Watcher) -> Result<Located<'_>> {
-        let (mut parts, mut previous) = (SmallVec::new(), false);
+        let (mut parts, mut previous, mut cast) = (SmallVec::new(), false, Cast::default());
         for _ in 0..MAX_DEPTH {
             let node = self.watch(view.entity, watcher)?;
             previous |= view.previous;
+            cast = Cast {
+                aspect: cast.aspect.or(view.cast.aspect),
+                srgb: cast.srgb.or(view.cast.srgb),
+            };
             if view.part != Part::Whole {
                 parts.push(view.part);
             }
             match node.definition {
                 Definition::View(inner) => view = inner,
-                _ => return Ok(Located { node, previous, parts }),
+                _ => return Ok(Located { node, previous, cast, parts }),
             }
         }
         Err(fault!(Limit, "views refer to each other in a cycle, or more than {MAX_DEPTH} deep"))

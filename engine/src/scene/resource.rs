@@ -1,10 +1,10 @@
 //! What a resource is like and which part of it a view means, checked against the device.
 
 use crate::Result;
-use crate::components::{Definition, Part, Span, Texture, TextureShape};
+use crate::components::{Aspect, Cast, Definition, Part, Span, Texture, TextureShape, Window};
 use crate::error::fault;
 use crate::scene::{Located, Node};
-use std::ops::Range;
+use std::{fmt::Display, ops::Range};
 use wgpu::{BufferUsages, TextureUsages};
 
 /// The size, format and usages of a buffer or a texture, with any relative size worked out.
@@ -18,7 +18,12 @@ pub(crate) enum ResourceDesc {
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Subrange {
     Bytes(Range<u64>),
-    Texels { mips: Range<u32>, layers: Range<u32> },
+    /// The cast says only what makes a difference to the texture's format.
+    Texels {
+        mips: Range<u32>,
+        layers: Range<u32>,
+        cast: Cast,
+    },
 }
 
 impl ResourceDesc {
@@ -30,8 +35,8 @@ impl ResourceDesc {
     /// The size of a part of it, with its rows tightly packed.
     pub fn bytes_in(&self, subrange: &Subrange) -> u64 {
         match (subrange, self.shape()) {
-            (Subrange::Texels { mips, layers }, Some(shape)) => {
-                shape.packed_bytes(mips.clone(), layers.len() as u32)
+            (Subrange::Texels { mips, layers, cast }, Some(shape)) => {
+                cast.apply(shape).packed_bytes(mips.clone(), layers.len() as u32)
             }
             (Subrange::Bytes(range), _) => range.end - range.start,
             _ => unreachable!("a subrange is of its resource's kind"),
@@ -49,7 +54,7 @@ impl ResourceDesc {
         match self {
             ResourceDesc::Buffer { bytes, .. } => Subrange::Bytes(0..*bytes),
             ResourceDesc::Texture { shape, .. } => {
-                Subrange::Texels { mips: 0..shape.mips, layers: 0..shape.layers() }
+                Subrange::texels(0..shape.mips, 0..shape.layers())
             }
         }
     }
@@ -65,16 +70,87 @@ impl ResourceDesc {
         }
         let mut subrange =
             parts.try_fold(whole, |subrange, part| self.narrow(view.node, subrange, part))?;
-        if let Subrange::Texels { mips, .. } = &mut subrange {
-            mips.end = mips.end.min(levels);
+        let wanted = self.cast(view)?;
+        if let Subrange::Texels { mips, cast, .. } = &mut subrange {
+            (mips.end, *cast) = (mips.end.min(levels), wanted);
         }
         // An empty texture has nothing in any of its subresources.
         Ok(if self.bytes() == 0 || subrange.is_empty() { subrange.emptied() } else { subrange })
     }
 
+    fn cast(&self, &Located { node, cast, .. }: &Located) -> Result<Cast> {
+        if cast == Cast::default() {
+            return Ok(cast);
+        }
+        let Some(TextureShape { format, .. }) = self.shape() else {
+            return Err(fault!(
+                Size,
+                "{node} is a buffer, so it has no depth, stencil or sRGB form"
+            ));
+        };
+        let lacking = match cast.aspect {
+            Some(Aspect::Depth) if !format.has_depth_aspect() => "depth",
+            Some(Aspect::Stencil) if !format.has_stencil_aspect() => "stencil",
+            _ if cast.srgb == Some(true) && !format.add_srgb_suffix().is_srgb() => "sRGB form",
+            aspect => {
+                let aspect = aspect.filter(|_| format.is_combined_depth_stencil_format());
+                return Ok(Cast { aspect, srgb: cast.srgb.filter(|&it| it != format.is_srgb()) });
+            }
+        };
+        Err(fault!(Binding, "{node} is {format:?}, which has no {lacking}"))
+    }
+
+    /// The shape that a part of a texture is seen to have.
+    pub fn shape_of(&self, subrange: &Subrange) -> Option<TextureShape> {
+        self.shape().map(|shape| subrange.cast().apply(shape))
+    }
+
+    /// Refuses a box that isn't whole blocks within the first mip level of a part. Returns its size in bytes.
+    pub fn check_window(
+        &self,
+        name: impl Display,
+        subrange: &Subrange,
+        Window { origin, size }: Window,
+    ) -> Result<u64> {
+        let (Some(shape), Subrange::Texels { mips, layers, .. }) =
+            (self.shape_of(subrange), subrange)
+        else {
+            return Err(fault!(Size, "{name} is a buffer, so it has no boxes"));
+        };
+        let TextureShape { format, samples, .. } = shape;
+        if !shape.is_copyable() {
+            return Err(fault!(
+                Unsupported,
+                "{name} is {format:?} with {samples} samples, so it has no boxes"
+            ));
+        }
+        let level = shape.extent(mips.start, layers.len() as u32).physical_size(format);
+        let (level, (across, down)) =
+            ([level.width, level.height, level.depth_or_array_layers], format.block_dimensions());
+        if (0..3).any(|axis| origin[axis].saturating_add(size[axis]) > level[axis]) {
+            return Err(fault!(
+                Size,
+                "a box of {size:?} at {origin:?} is outside that part of {name}, which is {level:?}"
+            ));
+        }
+        if [origin, size]
+            .iter()
+            .any(|it| !it[0].is_multiple_of(across) || !it[1].is_multiple_of(down))
+        {
+            return Err(fault!(
+                Size,
+                "a box of {size:?} at {origin:?} cuts the {across}×{down} blocks of {name}"
+            ));
+        }
+        Ok([size[0] / across, size[1] / down, size[2], shape.block_bytes()]
+            .map(u64::from)
+            .iter()
+            .product())
+    }
+
     /// The part of `subrange` that `len` bytes from the host fill.
     pub fn filled_by(&self, node: &Node, subrange: Subrange, len: usize) -> Result<Subrange> {
-        self.check_writable(node)?;
+        self.check_writable(node, &subrange)?;
         let (len, room) = (len as u64, self.bytes_in(&subrange));
         match subrange {
             Subrange::Bytes(_) if len <= room => {
@@ -85,37 +161,39 @@ impl ResourceDesc {
         }
     }
 
-    /// Refuses a texture that the host's bytes can't be copied into.
-    pub fn check_writable(&self, node: &Node) -> Result<()> {
-        match self {
-            ResourceDesc::Texture {
-                shape: shape @ TextureShape { format, samples, .. }, ..
-            } if !shape.is_copyable() => Err(fault!(
-                Unsupported,
-                "{node} is {format:?} with {samples} samples, so data can't be copied into it"
-            )),
-            _ => Ok(()),
-        }
+    /// Refuses a part of a texture that the host's bytes can't be copied into.
+    pub fn check_writable(&self, node: &Node, subrange: &Subrange) -> Result<()> {
+        let Some(shape @ TextureShape { format, samples, .. }) =
+            self.shape_of(subrange).filter(|it| !it.is_writable())
+        else {
+            return Ok(());
+        };
+        let error = fault!(
+            Unsupported,
+            "{node} is {format:?} with {samples} samples, so data can't be copied into it"
+        );
+        Err(shape.suggest_an_aspect(error))
     }
 
-    /// Refuses a texture that can't be copied to the host.
-    pub fn check_readable(&self, name: impl std::fmt::Display) -> Result<()> {
-        match self {
-            ResourceDesc::Texture {
-                shape: shape @ TextureShape { format, samples, .. }, ..
-            } if !shape.is_readable() => Err(fault!(
-                Unsupported,
-                "{name} is {format:?} with {samples} samples, so only shaders can read it"
-            )),
-            _ => Ok(()),
-        }
+    /// Refuses a part of a texture that can't be copied to the host.
+    pub fn check_readable(&self, name: impl Display, subrange: &Subrange) -> Result<()> {
+        let Some(shape @ TextureShape { format, samples, .. }) =
+            self.shape_of(subrange).filter(|it| !it.is_readable())
+        else {
+            return Ok(());
+        };
+        let error = fault!(
+            Unsupported,
+            "{name} is {format:?} with {samples} samples, so only shaders can read it"
+        );
+        Err(shape.suggest_an_aspect(error))
     }
 
     /// A subrange as the planner sees it: bytes, or subresources numbered by mip level and then by layer.
     #[inline]
     pub fn each_range(&self, subrange: &Subrange, mut visit: impl FnMut(Range<u64>)) {
         match (subrange, self) {
-            (Subrange::Texels { mips, layers }, ResourceDesc::Texture { shape, .. }) => {
+            (Subrange::Texels { mips, layers, .. }, ResourceDesc::Texture { shape, .. }) => {
                 let number =
                     |mip, layer| u64::from(mip) * u64::from(shape.layers()) + u64::from(layer);
                 mips.clone()
@@ -155,11 +233,11 @@ impl ResourceDesc {
                 Ok(Subrange::Bytes(range))
             }
             (
-                Subrange::Texels { mips: all_mips, layers: all_layers },
+                Subrange::Texels { mips: all_mips, layers: all_layers, .. },
                 Part::Texels { mips, layers },
             ) => {
                 let mips = levels(mips, all_mips, "mip levels")?;
-                Ok(Subrange::Texels { mips, layers: levels(layers, all_layers, "layers")? })
+                Ok(Subrange::texels(mips, levels(layers, all_layers, "layers")?))
             }
             (Subrange::Bytes(_), _) => {
                 Err(fault!(Size, "{node} is a buffer, so it has no mips or layers"))
@@ -172,10 +250,18 @@ impl ResourceDesc {
 }
 
 impl Subrange {
+    pub fn texels(mips: Range<u32>, layers: Range<u32>) -> Self {
+        Subrange::Texels { mips, layers, cast: Cast::default() }
+    }
+
+    pub fn cast(&self) -> Cast {
+        if let Subrange::Texels { cast, .. } = *self { cast } else { Cast::default() }
+    }
+
     pub fn is_empty(&self) -> bool {
         match self {
             Subrange::Bytes(range) => range.is_empty(),
-            Subrange::Texels { mips, layers } => mips.is_empty() || layers.is_empty(),
+            Subrange::Texels { mips, layers, .. } => mips.is_empty() || layers.is_empty(),
         }
     }
 
@@ -186,8 +272,8 @@ impl Subrange {
         match (self, other) {
             (Subrange::Bytes(a), Subrange::Bytes(b)) => meet(a, b),
             (
-                Subrange::Texels { mips, layers },
-                Subrange::Texels { mips: other_mips, layers: other_layers },
+                Subrange::Texels { mips, layers, .. },
+                Subrange::Texels { mips: other_mips, layers: other_layers, .. },
             ) => meet(mips, other_mips) && meet(layers, other_layers),
             _ => false,
         }
@@ -196,7 +282,7 @@ impl Subrange {
     fn emptied(self) -> Subrange {
         match self {
             Subrange::Bytes(_) => self,
-            Subrange::Texels { layers, .. } => Subrange::Texels { mips: 0..0, layers },
+            Subrange::Texels { layers, cast, .. } => Subrange::Texels { mips: 0..0, layers, cast },
         }
     }
 }

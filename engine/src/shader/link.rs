@@ -5,7 +5,7 @@ use crate::Result;
 use crate::capabilities::Capabilities;
 use crate::error::fault;
 use heddle_graph::Usage;
-use naga::{Binding, Handle, ScalarKind, Type, TypeInner};
+use naga::{Binding, BuiltIn, Handle, ScalarKind, Type, TypeInner};
 use std::sync::Arc;
 use wgpu::{DownlevelFlags, Features};
 
@@ -15,6 +15,12 @@ pub(crate) struct Link {
     pub inputs: Vec<Varying>,
     pub outputs: Vec<Varying>,
     pub has_fragment: bool,
+    pub writes_depth: bool,
+    /// Whether the fragment stage has a second output for blending.
+    pub has_second_source: bool,
+    /// Whether one more value can pass between the stages, as the size of a point must.
+    has_spare_varying: bool,
+    needs_triangles: bool,
 }
 
 /// A value that enters or leaves a stage at a `@location`.
@@ -24,6 +30,15 @@ pub(crate) struct Varying {
     pub kind: ScalarKind,
     pub components: u8,
     interpolation: (Option<naga::Interpolation>, Option<naga::Sampling>),
+    is_second_source: bool,
+}
+
+/// All that enters or leaves a stage.
+#[derive(Default)]
+struct Boundary {
+    varyings: Vec<Varying>,
+    /// Each with how many numbers it has, if it is an array.
+    built_ins: Vec<(BuiltIn, u32)>,
 }
 
 impl Link {
@@ -34,26 +49,83 @@ impl Link {
     ) -> Result<Link> {
         let vertex_writes = caps.features.contains(Features::VERTEX_WRITABLE_STORAGE);
         check_writes(vertex, vertex_writes, "vertex", "VERTEX_WRITABLE_STORAGE")?;
-        let (mut interface, mut written) = (vertex.clone(), Vec::new());
+        let (mut interface, [mut read, mut written]) = (vertex.clone(), <[Boundary; 2]>::default());
         if let Some(fragment) = fragment {
             let writes = caps.downlevel.contains(DownlevelFlags::FRAGMENT_WRITABLE_STORAGE);
             check_writes(fragment, writes, "fragment", "FRAGMENT_WRITABLE_STORAGE")?;
-            let read = inputs(parsed(fragment));
+            (read, written) = (inputs(parsed(fragment)), outputs(parsed(fragment)));
             if vertex.follows_interpolation {
-                interpolate_like(caps, &mut interface, &read)?;
+                interpolate_like(caps, &mut interface, &read.varyings)?;
             }
-            check_varyings(&outputs(parsed(&interface)), &read)?;
+            check_varyings(&outputs(parsed(&interface)).varyings, &read.varyings)?;
             join(caps, &mut interface, fragment)?;
-            written = outputs(parsed(fragment));
         }
         limits::check_draw(&interface, caps)?;
+        let limit = caps.limits.max_color_attachments;
+        if let Some(Varying { location, .. }) =
+            written.varyings.iter().find(|it| it.location >= limit)
+        {
+            return Err(fault!(
+                Limit,
+                "the fragment shader has an output at location {location}, and the device has {limit} colour targets"
+            ));
+        }
+        let is_per_vertex =
+            |it: &Varying| it.interpolation.0 == Some(naga::Interpolation::PerVertex);
         Ok(Link {
-            inputs: inputs(parsed(vertex)),
-            outputs: written,
+            inputs: inputs(parsed(vertex)).varyings,
             has_fragment: fragment.is_some(),
+            writes_depth: written.built_ins.iter().any(|it| it.0 == BuiltIn::FragDepth),
+            has_second_source: written.varyings.iter().any(|it| it.is_second_source),
+            has_spare_varying: spare_varyings(caps, &outputs(parsed(vertex)), &read)? > 0,
+            needs_triangles: read.varyings.iter().any(is_per_vertex),
+            outputs: written.varyings,
             interface: Arc::new(interface),
         })
     }
+
+    pub fn check_topology(&self, topology: wgpu::PrimitiveTopology) -> Result<()> {
+        if topology == wgpu::PrimitiveTopology::PointList && !self.has_spare_varying {
+            return Err(fault!(
+                Limit,
+                "the vertex shader gives so many values that none is left for a point's size"
+            ));
+        }
+        if self.needs_triangles && !topology.is_triangles() {
+            return Err(fault!(
+                Shader,
+                "the fragment shader takes a value of each vertex, so it can only draw triangles"
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// How many more values the vertex stage could give. It counts them by WebGPU's rules.
+fn spare_varyings(caps: &Capabilities, given: &Boundary, taken: &Boundary) -> Result<u32> {
+    let limit = caps.limits.max_inter_stage_shader_variables;
+    let clips = given
+        .built_ins
+        .iter()
+        .filter(|it| it.0 == BuiltIn::ClipDistances)
+        .map(|it| it.1.div_ceil(4))
+        .sum::<u32>();
+    let built_ins = taken.built_ins.iter().map(|it| match it.0 {
+        BuiltIn::Position { .. } => 0,
+        BuiltIn::Barycentric { .. } => 3,
+        _ => 1,
+    });
+    let locations =
+        given.varyings.iter().map(|it| it.location.saturating_add(1)).max().unwrap_or(0);
+    let needed =
+        locations.saturating_add(clips).max(taken.varyings.len() as u32 + built_ins.sum::<u32>());
+    if needed > limit {
+        return Err(fault!(
+            Limit,
+            "the shaders need {needed} locations between their stages, and the limit is {limit}"
+        ));
+    }
+    Ok(limit - given.varyings.len() as u32 - clips)
 }
 
 fn parsed(stage: &Interface) -> &Parsed {
@@ -201,16 +273,16 @@ fn check_varyings(written: &[Varying], read: &[Varying]) -> Result<()> {
     }
 }
 
-fn inputs(stage: &Parsed) -> Vec<Varying> {
-    let mut found = Vec::new();
+fn inputs(stage: &Parsed) -> Boundary {
+    let mut found = Boundary::default();
     for argument in &stage.module.entry_points[0].function.arguments {
         collect(&stage.module, &argument.name, argument.ty, &argument.binding, &mut found);
     }
     found
 }
 
-fn outputs(stage: &Parsed) -> Vec<Varying> {
-    let mut found = Vec::new();
+fn outputs(stage: &Parsed) -> Boundary {
+    let mut found = Boundary::default();
     if let Some(result) = &stage.module.entry_points[0].function.result {
         collect(&stage.module, &None, result.ty, &result.binding, &mut found);
     }
@@ -222,8 +294,15 @@ fn collect(
     name: &Option<String>,
     ty: Handle<Type>,
     binding: &Option<Binding>,
-    found: &mut Vec<Varying>,
+    found: &mut Boundary,
 ) {
+    if let Some(Binding::BuiltIn(built_in)) = *binding {
+        let len = match module.types[ty].inner {
+            TypeInner::Array { size: naga::ArraySize::Constant(len), .. } => len.get(),
+            _ => 0,
+        };
+        return found.built_ins.push((built_in, len));
+    }
     let (scalar, components) = match module.types[ty].inner {
         TypeInner::Struct { ref members, .. } => {
             return members
@@ -234,13 +313,14 @@ fn collect(
         TypeInner::Vector { size, scalar } => (scalar, size as u8),
         _ => return,
     };
-    if let Some(Binding::Location { location, interpolation, sampling, .. }) = *binding {
-        found.push(Varying {
+    if let Some(Binding::Location { location, interpolation, sampling, blend_src, .. }) = *binding {
+        found.varyings.push(Varying {
             name: name.clone().unwrap_or_default(),
             location,
             kind: scalar.kind,
             components,
             interpolation: (interpolation, sampling),
+            is_second_source: blend_src == Some(1),
         });
     }
 }

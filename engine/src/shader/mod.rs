@@ -33,7 +33,7 @@ use front::modules_named;
 pub(crate) use interface::{Array, BufferSlot, Code, Interface, Slot, SlotKind};
 pub(crate) use link::{Link, Varying};
 pub(crate) use loops::all_loops_end;
-pub(crate) use param_layout::{ParamLayout, ParamMap};
+pub(crate) use param_layout::{ParamLayout, ParamMap, Values};
 
 use crate::capabilities::{Capabilities, MAX_GROUPS_PER_AXIS};
 use crate::components::Specialization;

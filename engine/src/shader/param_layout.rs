@@ -6,7 +6,7 @@ use crate::util::nearest_f16;
 use crate::{Params, Result};
 use naga::{Scalar, ScalarKind, TypeInner};
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct ParamLayout {
     pub variable: String,
     pub bytes: u32,
@@ -16,7 +16,7 @@ pub(crate) struct ParamLayout {
     copies: Vec<(u32, u32, u8)>,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq)]
 struct Field {
     name: String,
     /// Each number's offset and type.
@@ -29,13 +29,44 @@ impl Field {
     }
 }
 
-/// Where each number of params of one shape goes in one layout.
+/// A pass's own params, and those of its render pass, which give the fields that it leaves out.
+#[derive(Clone, Copy)]
+pub(crate) struct Values<'a> {
+    pub own: &'a Params,
+    pub inherited: &'a Params,
+}
+
+/// Where each number of values of two shapes goes in one layout.
 pub(crate) struct ParamMap {
-    pub shape: &'static ParamShape,
-    /// Each with its offset, its own type and its field's.
-    numbers: Vec<(u32, NumberType, Scalar)>,
+    shapes: [&'static ParamShape; 2],
+    /// For each of those, the numbers that it gives.
+    numbers: [Vec<Number>; 2],
     /// Whether some field gets no value, and must be zeroed.
     has_gaps: bool,
+}
+
+/// One number's way from its first word among the params to its offset in the uniform.
+#[derive(Clone, Copy)]
+struct Number {
+    word: u32,
+    offset: u32,
+    from: NumberType,
+    to: Scalar,
+}
+
+impl<'a> Values<'a> {
+    pub fn new(own: Option<&'a Params>, inherited: Option<&'a Params>) -> Self {
+        Values {
+            own: own.unwrap_or(Params::none()),
+            inherited: inherited.unwrap_or(Params::none()),
+        }
+    }
+}
+
+impl<'a> From<&'a Params> for Values<'a> {
+    fn from(own: &'a Params) -> Self {
+        Values::new(Some(own), None)
+    }
 }
 
 impl ParamLayout {
@@ -110,8 +141,8 @@ impl ParamLayout {
     }
 
     /// Writes params as immediates.
-    pub fn write(&self, params: &Params, bytes: &mut [u8]) -> Result<()> {
-        self.map(params.shape)?.write(params, bytes)?;
+    pub fn write(&self, values: Values, bytes: &mut [u8]) -> Result<()> {
+        self.map(values)?.write(values, bytes)?;
         for &(from, to, width) in &self.copies {
             bytes.copy_within(from as usize..from as usize + usize::from(width), to as usize);
         }
@@ -132,38 +163,60 @@ impl ParamLayout {
         shape.0.iter().filter(|(name, _)| self.fields.iter().any(|it| it.name == *name)).count()
     }
 
-    /// Matches names and counts once, for all params of a shape.
-    pub fn map(&self, shape: &'static ParamShape) -> Result<ParamMap> {
-        let mut numbers = Vec::new();
-        for (name, types) in &shape.0 {
-            let field = self.field(name)?;
-            let (given, wanted) = (numbers_of(types).count(), field.scalars.len());
-            if given != wanted {
-                let numbers = if wanted == 1 { "number" } else { "numbers" };
-                return Err(fault!(
-                    Params,
-                    "`{name}` takes {wanted} {numbers}, and was given {given}"
-                ));
+    /// Whether some field would get its value from the inherited ones.
+    pub fn inherits(&self, values: Values) -> bool {
+        let is_inherited =
+            |it: &Field| values.inherited.shape.has(&it.name) && !values.own.shape.has(&it.name);
+        !values.inherited.shape.0.is_empty() && self.fields.iter().any(is_inherited)
+    }
+
+    /// Matches names and counts once, for all values of the same shapes.
+    pub fn map(&self, values: Values) -> Result<ParamMap> {
+        let (shapes @ [shape, inherited], mut numbers) =
+            ([values.own.shape, values.inherited.shape], [vec![], vec![]]);
+        for (index, numbers) in numbers.iter_mut().enumerate() {
+            let mut first_word = 0;
+            for (name, types) in &shapes[index].0 {
+                let words = (first_word..).zip(types);
+                first_word += types.len() as u32;
+                // Other draws' shaders may take the rest of what is inherited.
+                if index > 0 && (shape.has(name) || self.fields.iter().all(|it| it.name != *name)) {
+                    continue;
+                }
+                let (field, firsts) =
+                    (self.field(name)?, words.filter(|it| *it.1 != NumberType::HighHalf));
+                let (given, wanted) = (firsts.clone().count(), field.scalars.len());
+                if given != wanted {
+                    let numbers = if wanted == 1 { "number" } else { "numbers" };
+                    return Err(fault!(
+                        Params,
+                        "`{name}` takes {wanted} {numbers}, and was given {given}"
+                    ));
+                }
+                let pairs = field.scalars.iter().zip(firsts);
+                numbers.extend(pairs.map(|(&(offset, to), (word, &from))| Number {
+                    word,
+                    offset,
+                    from,
+                    to,
+                }));
             }
-            let pairs = field.scalars.iter().zip(numbers_of(types));
-            numbers.extend(pairs.map(|(&(offset, scalar), from)| (offset, from, scalar)));
         }
-        let is_unset = |field: &&Field| {
-            field.is_required() && shape.0.iter().all(|(name, _)| *name != field.name)
-        };
+        let is_set = |field: &Field| shape.has(&field.name) || inherited.has(&field.name);
+        let is_unset = |field: &&Field| field.is_required() && !is_set(field);
         let unset: Vec<_> = self.fields.iter().filter(is_unset).map(|field| &field.name).collect();
         if !unset.is_empty() {
             let (variable, unset) = (&self.variable, list(unset));
-            let error = match shape.0[..] {
-                [] => fault!(
+            let error = match numbers.iter().all(Vec::is_empty) {
+                true => fault!(
                     Params,
                     "nothing is bound to the uniform `{variable}`, and the pass has no value for {unset}"
                 ),
-                _ => fault!(Params, "the uniform `{variable}` has no value for {unset}"),
+                false => fault!(Params, "the uniform `{variable}` has no value for {unset}"),
             };
             return Err(error.help("give the pass params with these names, or bind a buffer to it"));
         }
-        Ok(ParamMap { shape, numbers, has_gaps: shape.0.len() < self.fields.len() })
+        Ok(ParamMap { shapes, numbers, has_gaps: !self.fields.iter().all(is_set) })
     }
 
     fn field(&self, name: &str) -> Result<&Field> {
@@ -175,58 +228,70 @@ impl ParamLayout {
 }
 
 impl ParamMap {
-    pub fn write(&self, params: &Params, bytes: &mut [u8]) -> Result<()> {
+    /// Whether it was made for values of these shapes.
+    pub fn suits(&self, values: Values) -> bool {
+        std::ptr::eq(self.shapes[0], values.own.shape)
+            && std::ptr::eq(self.shapes[1], values.inherited.shape)
+    }
+
+    pub fn write(&self, values: Values, bytes: &mut [u8]) -> Result<()> {
         if self.has_gaps {
             bytes.fill(0);
         }
-        let mut words = params.words().iter().copied();
-        for (index, &(offset, from, to)) in self.numbers.iter().enumerate() {
-            let (word, target) = (words.next().unwrap_or(0), &mut bytes[offset as usize..]);
-            let value = match (from, to) {
-                (NumberType::Float, Scalar::F32)
-                | (NumberType::Signed, Scalar::I32)
-                | (NumberType::Unsigned, Scalar::U32) => {
-                    target[..4].copy_from_slice(&word.to_le_bytes());
-                    continue;
-                }
-                (NumberType::Float, _) => Value::Real(f32::from_bits(word).into()),
-                (NumberType::Signed, _) => Value::Integer(word.cast_signed().into()),
-                (NumberType::Unsigned, _) => Value::Integer(word.into()),
-                (NumberType::Double | NumberType::HighHalf, _) => {
-                    let high = u64::from(words.next().unwrap_or(0));
-                    Value::Real(f64::from_bits(high << 32 | u64::from(word)))
-                }
-            };
-            let encoded = value.encoded_as(to).ok_or_else(|| self.misfit(index, value))?;
-            let width = usize::from(to.width);
-            target[..width].copy_from_slice(&encoded.to_le_bytes()[..width]);
+        for (params, numbers) in [values.own, values.inherited].into_iter().zip(&self.numbers) {
+            numbers.iter().try_for_each(|number| number.write(params, bytes))?;
         }
         Ok(())
     }
+}
 
-    fn misfit(&self, index: usize, value: Value) -> crate::Error {
-        let fields = self.shape.0.iter();
-        let mut names = fields.flat_map(|(name, types)| numbers_of(types).map(|_| name.as_str()));
-        let (name, (_, from, to)) = (names.nth(index).unwrap_or(""), self.numbers[index]);
-        let letter = match to.kind {
+impl Number {
+    fn write(self, params: &Params, bytes: &mut [u8]) -> Result<()> {
+        let (words, target) =
+            (&params.words()[self.word as usize..], &mut bytes[self.offset as usize..]);
+        let value = match (self.from, self.to) {
+            (NumberType::Float, Scalar::F32)
+            | (NumberType::Signed, Scalar::I32)
+            | (NumberType::Unsigned, Scalar::U32) => {
+                target[..4].copy_from_slice(&words[0].to_le_bytes());
+                return Ok(());
+            }
+            (NumberType::Float, _) => Value::Real(f32::from_bits(words[0]).into()),
+            (NumberType::Signed, _) => Value::Integer(words[0].cast_signed().into()),
+            (NumberType::Unsigned, _) => Value::Integer(words[0].into()),
+            (NumberType::Double | NumberType::HighHalf, _) => {
+                Value::Real(f64::from_bits(u64::from(words[1]) << 32 | u64::from(words[0])))
+            }
+        };
+        let encoded = value.encoded_as(self.to).ok_or_else(|| self.misfit(params.shape, value))?;
+        let width = usize::from(self.to.width);
+        target[..width].copy_from_slice(&encoded.to_le_bytes()[..width]);
+        Ok(())
+    }
+
+    #[cold]
+    fn misfit(self, shape: &ParamShape, value: Value) -> crate::Error {
+        let mut names =
+            shape.0.iter().flat_map(|(name, types)| types.iter().map(|_| name.as_str()));
+        let name = names.nth(self.word as usize).unwrap_or("");
+        let letter = match self.to.kind {
             ScalarKind::Float => 'f',
             ScalarKind::Sint => 'i',
             _ => 'u',
         };
         let value = match value {
-            Value::Real(real) if from == NumberType::Float => {
+            Value::Real(real) if self.from == NumberType::Float => {
                 format!("the float {:?}", real as f32)
             }
             Value::Real(real) => format!("the float {real:?}"),
             Value::Integer(integer) => integer.to_string(),
         };
-        fault!(Params, "`{name}` is of type {letter}{}, which can't hold {value}", to.width * 8)
+        fault!(
+            Params,
+            "`{name}` is of type {letter}{}, which can't hold {value}",
+            self.to.width * 8
+        )
     }
-}
-
-/// The type of the first word of each number.
-fn numbers_of(words: &[NumberType]) -> impl Iterator<Item = NumberType> {
-    words.iter().copied().filter(|&word| word != NumberType::HighHalf)
 }
 
 fn flatten(

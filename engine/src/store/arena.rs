@@ -4,10 +4,10 @@
 use super::Store;
 use crate::error::fault;
 use crate::gpu::{GpuBuffer, Slice};
-use crate::shader::{ParamLayout, ParamMap};
+use crate::shader::{ParamLayout, ParamMap, Values};
 use crate::util::{EntityMap, Lease, Lessor, Shared};
 use crate::{Params, Result};
-use bevy_ecs::entity::Entity;
+use bevy_ecs::entity::{Entity, EntityHashMap};
 use smallvec::SmallVec;
 use std::{num::NonZero, ops::Range, sync::Arc};
 
@@ -50,10 +50,38 @@ impl Slot {
 #[derive(Default)]
 struct Uniforms {
     params: Params,
-    /// The slots that follow them, one for each layout that a check of the pass has asked for.
-    slots: SmallVec<[(Arc<ParamLayout>, Slot, Lease); 1]>,
+    /// One for each layout that a check of the pass has asked for.
+    slots: SmallVec<[Uniform; 1]>,
     /// Whether a check has rested on their values.
     is_read_by_check: bool,
+    /// For a draw whose slots or check have some of a render pass's values, that pass.
+    parent: Option<Entity>,
+    inheritance: Option<Box<Inheritance>>,
+}
+
+/// A slot that follows some params.
+#[derive(Clone)]
+struct Uniform {
+    layout: Arc<ParamLayout>,
+    slot: Slot,
+    lease: Lease,
+}
+
+/// What a render pass's params go to.
+#[derive(Default)]
+struct Inheritance {
+    /// The slots that its draws share.
+    slots: Vec<Uniform>,
+    /// The draws that have it as their `parent`, each with whether its check rests on the values.
+    heirs: EntityHashMap<bool>,
+}
+
+/// What has to be checked again, since writing new params in place wasn't enough.
+#[derive(Default)]
+pub(crate) struct Outdated {
+    pub pass: bool,
+    pub all_draws: bool,
+    pub draws: Vec<Entity>,
 }
 
 pub(super) struct Page {
@@ -77,22 +105,18 @@ pub(crate) struct Arena {
 struct Maps(Vec<(Arc<ParamLayout>, ParamMap)>);
 
 impl Maps {
-    fn write(
-        &mut self,
-        layout: &Arc<ParamLayout>,
-        params: &Params,
-        bytes: &mut [u8],
-    ) -> Result<()> {
+    fn write(&mut self, pages: &mut [Page], uniform: &Uniform, values: Values) -> Result<()> {
         const KEPT: usize = 32;
-        let is_it = |(known, map): &&(_, ParamMap)| {
-            Arc::ptr_eq(known, layout) && std::ptr::eq(map.shape, params.shape)
-        };
-        if let Some((_, map)) = self.0.iter().find(is_it) {
-            return map.write(params, bytes);
+        let Uniform { layout, slot, .. } = uniform;
+        let bytes = pages[slot.page()].dirty(*slot, layout.bytes);
+        if let Some((_, map)) =
+            self.0.iter().find(|(known, map)| Arc::ptr_eq(known, layout) && map.suits(values))
+        {
+            return map.write(values, bytes);
         }
         self.0.truncate(KEPT - 1);
-        self.0.insert(0, (layout.clone(), layout.map(params.shape)?));
-        self.0[0].1.write(params, bytes)
+        self.0.insert(0, (layout.clone(), layout.map(values)?));
+        self.0[0].1.write(values, bytes)
     }
 }
 
@@ -101,23 +125,79 @@ impl Arena {
         Some(&self.passes.get(pass)?.params)
     }
 
-    /// Writes new values in place. Returns false if only checking the pass again can deal with them.
-    pub fn update(&mut self, pass: Entity, params: Option<Params>) -> bool {
+    /// Writes new values in place, and says which passes that isn't enough for.
+    pub fn update(&mut self, pass: Entity, params: Option<Params>) -> Outdated {
         if params.is_none() && self.passes.get(pass).is_none() {
-            return true;
+            return Outdated::default();
         }
         let uniforms = self.passes.get_or_default(pass);
         let old = std::mem::replace(&mut uniforms.params, params.unwrap_or_default());
-        let mut is_written = !uniforms.slots.is_empty() && !uniforms.is_read_by_check;
-        uniforms.slots.retain(|&mut (ref layout, slot, _)| {
-            let bytes = self.pages[slot.page()].dirty(slot, layout.bytes);
-            let fits = self.maps.write(layout, &uniforms.params, bytes).is_ok();
-            is_written &= fits;
-            fits
+        let is_taken = !uniforms.slots.is_empty() || uniforms.inheritance.is_some();
+        // With other names, other uniforms may be the ones to take a draw's own params.
+        let is_reshaped = !std::ptr::eq(old.shape, uniforms.params.shape);
+        let (is_read, is_inherited) = (uniforms.is_read_by_check, uniforms.inheritance.is_some());
+        let is_written = self.rewrite(pass) && is_taken && !is_read && !is_reshaped;
+        if is_written && !is_inherited {
+            return Outdated::default();
+        }
+        let uniforms = self.passes.get_or_default(pass);
+        if old == uniforms.params {
+            return Outdated::default();
+        }
+        uniforms.is_read_by_check = false;
+        let mut outdated = self.pass_on(pass);
+        outdated.pass = !is_written;
+        outdated.all_draws |= is_inherited && is_reshaped;
+        outdated
+    }
+
+    /// Writes a pass's own slots again. Returns false if the values don't fit one, which it then gives up.
+    fn rewrite(&mut self, pass: Entity) -> bool {
+        let Some(uniforms) = self.passes.get(pass) else { return true };
+        let inherited = uniforms.parent.and_then(|parent| self.passes.get(parent));
+        let values = Values::new(Some(&uniforms.params), inherited.map(|it| &it.params));
+        let fit =
+            uniforms.slots.iter().all(|it| self.maps.write(&mut self.pages, it, values).is_ok());
+        if !fit {
+            self.freeze(pass);
+        }
+        fit
+    }
+
+    /// Writes a render pass's params wherever its draws have them.
+    fn pass_on(&mut self, pass: Entity) -> Outdated {
+        let Uniforms { params, inheritance, .. } = self.passes.get_or_default(pass);
+        let Some(Inheritance { slots, heirs }) = inheritance.as_deref_mut() else {
+            return Outdated::default();
+        };
+        let (count, values) = (slots.len(), Values::new(None, Some(params)));
+        slots.retain(|it| self.maps.write(&mut self.pages, it, values).is_ok());
+        let (all_draws, mut heirs) = (slots.len() < count, std::mem::take(heirs));
+        let mut draws = Vec::new();
+        heirs.retain(|&draw, is_read| {
+            let is_heir = self.passes.get(draw).is_some_and(|it| it.parent == Some(pass));
+            draws.extend(
+                (is_heir && (!self.rewrite(draw) | std::mem::take(is_read))).then_some(draw),
+            );
+            is_heir
         });
-        let is_dealt_with = is_written || old == uniforms.params;
-        uniforms.is_read_by_check &= is_dealt_with;
-        is_dealt_with
+        self.inheritance(pass).heirs = heirs;
+        Outdated { pass: false, all_draws, draws }
+    }
+
+    fn inheritance(&mut self, render_pass: Entity) -> &mut Inheritance {
+        self.passes.get_or_default(render_pass).inheritance.get_or_insert_default()
+    }
+
+    /// Notes a render pass, whose draws may take its params.
+    pub fn note_inherited(&mut self, render_pass: Entity) {
+        self.inheritance(render_pass);
+    }
+
+    /// Notes a draw that has some of its render pass's values: in its slots, or in its check if `is_read`.
+    pub fn note_heir(&mut self, draw: Entity, render_pass: Entity, is_read: bool) {
+        self.passes.get_or_default(draw).parent = Some(render_pass);
+        *self.inheritance(render_pass).heirs.entry(draw).or_default() |= is_read;
     }
 
     pub fn inherit_params(&mut self, old: &Arena) {
@@ -137,7 +217,9 @@ impl Arena {
     }
 
     pub fn remove(&mut self, pass: Entity) {
-        self.passes.remove(pass);
+        let parent = self.passes.remove(pass).and_then(|it| it.parent);
+        let inheritance = parent.and_then(|it| self.passes.get_mut(it)?.inheritance.as_mut());
+        inheritance.into_iter().for_each(|it| _ = it.heirs.remove(&pass));
     }
 
     fn slice(&self, slot: Slot, bytes: u32) -> Slice {
@@ -155,21 +237,57 @@ impl Page {
 }
 
 impl Store {
-    /// The uniform that holds a pass's parameters.
-    pub fn params(&mut self, pass: Entity, layout: &Arc<ParamLayout>) -> Result<(Slice, Lease)> {
-        layout.check_size(self.gpu.caps.limits.max_uniform_buffer_binding_size)?;
-        let slots = &mut self.arena.passes.get_or_default(pass).slots;
-        if let Some((_, slot, lease)) = slots.iter().find(|it| Arc::ptr_eq(&it.0, layout)).cloned()
-        {
-            return Ok((self.arena.slice(slot, layout.bytes), lease));
+    /// The uniform that holds a pass's parameters, with those that it takes from a `parent`.
+    pub fn params(
+        &mut self,
+        pass: Entity,
+        layout: &Arc<ParamLayout>,
+        parent: Option<Entity>,
+    ) -> Result<(Slice, Lease)> {
+        let uniforms = self.arena.passes.get_or_default(pass);
+        let known = uniforms.slots.iter().find(|it| Arc::ptr_eq(&it.layout, layout)).cloned();
+        let (is_known, was_heir) =
+            (known.is_some(), std::mem::replace(&mut uniforms.parent, parent).is_some());
+        uniforms.slots.retain(|it| !it.lease.is_only_holder());
+        let uniform = known.map_or_else(|| self.uniform(layout), Ok)?;
+        let arena = &mut self.arena;
+        parent.into_iter().for_each(|parent| arena.note_heir(pass, parent, false));
+        if !is_known || was_heir || parent.is_some() {
+            let params = |pass| Some(&arena.passes.get(pass)?.params);
+            arena.maps.write(
+                &mut arena.pages,
+                &uniform,
+                Values::new(params(pass), parent.and_then(params)),
+            )?;
         }
-        slots.retain(|(.., lease)| !lease.is_only_holder());
-        let (slot, lease) = self.slot(layout.bytes)?;
-        let (page, uniforms) =
-            (&mut self.arena.pages[slot.page()], self.arena.passes.get_or_default(pass));
-        self.arena.maps.write(layout, &uniforms.params, page.dirty(slot, layout.bytes))?;
-        uniforms.slots.push((layout.clone(), slot, lease.clone()));
-        Ok((self.arena.slice(slot, layout.bytes), lease))
+        arena.passes.get_or_default(pass).slots.extend((!is_known).then(|| uniform.clone()));
+        Ok((arena.slice(uniform.slot, layout.bytes), uniform.lease))
+    }
+
+    /// The uniform that holds a render pass's parameters for all of its draws.
+    pub fn inherited_params(
+        &mut self,
+        render_pass: Entity,
+        layout: &Arc<ParamLayout>,
+    ) -> Result<(Slice, Lease)> {
+        let slots = &mut self.arena.inheritance(render_pass).slots;
+        let uniform = match slots.iter().find(|it| it.layout == *layout) {
+            Some(known) => known.clone(),
+            None => {
+                slots.retain(|it| !it.lease.is_only_holder());
+                let (uniform, arena) = (self.uniform(layout)?, &mut self.arena);
+                let values = Values::new(None, arena.passes.get(render_pass).map(|it| &it.params));
+                arena.maps.write(&mut arena.pages, &uniform, values)?;
+                arena.inheritance(render_pass).slots.push(uniform.clone());
+                uniform
+            }
+        };
+        Ok((self.arena.slice(uniform.slot, layout.bytes), uniform.lease))
+    }
+
+    fn uniform(&mut self, layout: &Arc<ParamLayout>) -> Result<Uniform> {
+        layout.check_size(self.gpu.caps.limits.max_uniform_buffer_binding_size)?;
+        self.slot(layout.bytes).map(|(slot, lease)| Uniform { layout: layout.clone(), slot, lease })
     }
 
     /// A uniform that holds some words of Heddle's own: a folded grid, or a request to a guard.

@@ -13,11 +13,10 @@ use crate::components::{Definition, TextureShape};
 use crate::gpu::*;
 use crate::ir::{PATTERN_BYTES, VERDICT_BYTES, VERDICTS_PER_PAGE};
 use crate::report::EventSender;
-use crate::util::{EntityMap, Lease, Lessor, Shared, Sweep};
+use crate::util::{Cache, EntityMap, Lease, Lessor, Shared, Sweep};
 use crate::{Result, Sampler};
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
 use heddle_graph::Lane;
-use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// The objects behind entities, and the writes and reads that are queued for them.
@@ -39,7 +38,7 @@ pub(crate) struct Store {
     replaced_uploads: Vec<Entity>,
     recycled: Recycler,
     pub transients: transient::Transients,
-    samplers: FxHashMap<Sampler, Shared<GpuSampler>>,
+    samplers: Cache<Sampler, GpuSampler>,
     patterns: Vec<Pattern>,
     /// Where guard kernels leave their verdicts.
     verdict_pages: Vec<Shared<GpuBuffer>>,
@@ -64,7 +63,7 @@ impl Store {
             replaced_uploads: Vec::new(),
             recycled: Recycler::default(),
             transients: Default::default(),
-            samplers: FxHashMap::default(),
+            samplers: Cache::default(),
             patterns: Vec::new(),
             verdict_pages: Vec::new(),
             verdicts: Default::default(),
@@ -104,10 +103,7 @@ impl Store {
     }
 
     pub fn sampler(&mut self, sampler: Sampler) -> Result<Shared<GpuSampler>> {
-        if !self.samplers.contains_key(&sampler) {
-            self.samplers.insert(sampler, self.gpu.create_sampler(sampler)?);
-        }
-        Ok(self.samplers[&sampler].clone())
+        self.samplers.get_or_try(sampler, |&it| self.gpu.create_sampler(it))
     }
 
     pub fn pattern(&mut self, word: u32) -> Result<Pattern> {
@@ -163,6 +159,8 @@ impl Store {
     /// Frees what has gone unused.
     pub fn sweep(&mut self, sweep: Sweep) {
         self.recycled.sweep(sweep);
+        self.samplers.age();
+        self.samplers.sweep(sweep, true);
         self.staging.sweep(sweep);
     }
 

@@ -180,7 +180,7 @@ impl Store {
             _ => None,
         };
         if contents.is_some() {
-            desc.check_writable(node)?;
+            desc.check_writable(node, &desc.whole())?;
         }
         let filled = contents
             .as_ref()
@@ -226,7 +226,7 @@ fn initial_subrange(node: &Node, desc: ResourceDesc, len: u64) -> Result<Subrang
         ResourceDesc::Buffer { bytes, .. } if len <= bytes => Ok(Subrange::Bytes(0..len)),
         ResourceDesc::Texture { .. } if len == desc.bytes() => Ok(desc.whole()),
         ResourceDesc::Texture { shape, .. } if len == shape.packed_bytes(0..1, shape.layers()) => {
-            Ok(Subrange::Texels { mips: 0..1, layers: 0..shape.layers() })
+            Ok(Subrange::texels(0..1, 0..shape.layers()))
         }
         _ => Err(fault!(Size, "{node} has {} bytes, and its contents have {len}", desc.bytes())),
     }

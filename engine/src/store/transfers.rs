@@ -22,12 +22,11 @@ enum Queued {
 impl Queued {
     /// The places that it writes or reads, apart from a fill's pattern, which never changes.
     fn places(&self) -> impl Iterator<Item = &Place> {
-        let (first, second) = match self {
-            Queued::Gpu(Transfer::Copy { from, to, .. }) => (from, Some(to)),
-            Queued::Gpu(Transfer::Fill { target, .. }) => (target, None),
-            Queued::Write(place, ..) | Queued::Read(place, ..) => (place, None),
+        let (transfer, place) = match self {
+            Queued::Gpu(transfer) => (Some(transfer), None),
+            Queued::Write(place, ..) | Queued::Read(place, ..) => (None, Some(place)),
         };
-        [first].into_iter().chain(second)
+        transfer.into_iter().flat_map(Transfer::places).chain(place)
     }
 }
 

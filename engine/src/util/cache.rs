@@ -3,9 +3,11 @@
 use indexmap::{IndexMap, map::Entry};
 use rustc_hash::FxBuildHasher;
 use std::hash::{Hash, Hasher};
-use std::{ops::Deref, sync::Arc};
+use std::ops::Deref;
+use std::sync::{Arc, Weak};
 
 /// An `Arc` that compares and hashes by address.
+#[derive(Default)]
 pub(crate) struct Shared<T>(Arc<T>);
 
 impl<T> Shared<T> {
@@ -19,6 +21,45 @@ impl<T> Shared<T> {
 
     pub fn is_only_owner(&self) -> bool {
         Arc::strong_count(&self.0) == 1
+    }
+
+    /// Gives it a copy of its own first, unless it is the only owner.
+    pub fn make_mut(&mut self) -> &mut T
+    where
+        T: Clone,
+    {
+        Arc::make_mut(&mut self.0)
+    }
+
+    pub fn downgrade(&self) -> Unowned<T> {
+        Unowned(Arc::downgrade(&self.0))
+    }
+}
+
+/// A `Weak` that compares and hashes by address. No other value gets that address while this exists.
+pub(crate) struct Unowned<T>(Weak<T>);
+
+impl<T> Unowned<T> {
+    pub fn upgrade(&self) -> Option<Shared<T>> {
+        self.0.upgrade().map(Shared)
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.0.strong_count() == 0
+    }
+}
+
+impl<T> PartialEq for Unowned<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
+    }
+}
+
+impl<T> Eq for Unowned<T> {}
+
+impl<T> Hash for Unowned<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_ptr().hash(state);
     }
 }
 
@@ -126,6 +167,12 @@ impl<K: Hash + Eq, V> Cache<K, V> {
         let cached = self.entries.get_mut(key)?;
         (cached.used, cached.idle) = (self.epoch, false);
         Some(cached.value.clone())
+    }
+
+    /// Evicts at once the entries whose keys nobody can ask for again.
+    pub fn evict_where(&mut self, is_dead: impl Fn(&K) -> bool) {
+        self.entries.retain(|key, _| !is_dead(key));
+        self.len_at_sweep = self.len_at_sweep.min(self.len());
     }
 
     /// Lets sweeps evict what has been looked up so far. What is looked up later stays until the next call.

@@ -7,7 +7,7 @@ mod lease;
 mod lock;
 mod threads;
 
-pub(crate) use cache::{Cache, Shared, Sweep};
+pub(crate) use cache::{Cache, Shared, Sweep, Unowned};
 pub(crate) use entity_map::EntityMap;
 pub use float::nearest_f16;
 pub(crate) use lease::{Lease, Lessor};

@@ -293,20 +293,15 @@ fn nothing_overtakes_a_waiting_run_once_pass_by_any_path() {
 }
 
 #[test]
-fn a_pipeline_that_wgpu_refuses_is_a_fault_however_many_passes_want_it() {
+fn a_pipeline_that_cant_be_made_is_a_fault_however_many_passes_want_it() {
     threaded(|engine| {
-        let shader = engine.spawn(Shader::wgsl(
-            "@vertex fn main(@location(99) at: vec4f) -> @builtin(position) vec4f { return at; }",
-        ));
-        let (depth, corners) = (
-            engine.spawn(Texture::new(wgpu::TextureFormat::Depth32Float, 1, 1)),
-            engine.spawn(Buffer::new(48)),
+        let data = engine.spawn(Buffer::of::<u32>(4));
+        let pass = engine.increment(data).subgroup_size(1 << 20);
+        let graph = engine.spawn((Graph, passes![(pass, Repeat(2))]));
+        let error = engine.run(graph).unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::Unsupported && error.to_string().contains("subgroup size"),
+            "{error}"
         );
-        let draw = Draw::new(shader)
-            .vertices(Vertices::new(corners).attribute("at", wgpu::VertexFormat::Float32x4));
-        let graph = engine
-            .spawn((Graph, passes![(RenderPass::new().depth(depth), passes![(draw, Repeat(2))])]));
-        let kind = if is_on_gl() { ErrorKind::Unsupported } else { ErrorKind::Device };
-        assert_eq!(engine.run(graph).unwrap_err().kind(), kind);
     });
 }

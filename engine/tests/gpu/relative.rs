@@ -13,7 +13,7 @@ const MEASURE: &str = "
     }
     @fragment fn fragment() -> @location(0) u32 {
         let size = textureDimensions(src);
-        return size.x * 1000000u + size.y * 10000u + arrayLength(&pixels) % 10000u;
+        return size.x * 1000000u + size.y * 10000u + arrayLength(&pixels) % 10000u + pixels[0];
     }";
 
 /// Draws into `screen`, and reads it back.

@@ -243,7 +243,7 @@ pub fn host_buffer(engine: &mut Engine, words: &[u32]) -> wgpu::Buffer {
     engine.renderer().device().create_buffer_init(&wgpu::util::BufferInitDescriptor {
         label: None,
         contents: bytemuck::cast_slice(words),
-        usage: Usage::STORAGE | Usage::VERTEX | Usage::COPY_SRC | Usage::COPY_DST,
+        usage: Usage::STORAGE | Usage::VERTEX | Usage::INDEX | Usage::COPY_SRC | Usage::COPY_DST,
     })
 }
 
@@ -261,4 +261,71 @@ pub fn host_read(engine: &mut Engine, buffer: &wgpu::Buffer) -> Vec<u32> {
     );
     renderer.wait().unwrap();
     words.recv().unwrap()
+}
+
+/// That of a 2D texture that can be drawn into, sampled and copied.
+pub fn host_descriptor(
+    format: wgpu::TextureFormat,
+    width: u32,
+    height: u32,
+) -> wgpu::TextureDescriptor<'static> {
+    use wgpu::TextureUsages as Usage;
+    wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format,
+        usage: Usage::RENDER_ATTACHMENT
+            | Usage::TEXTURE_BINDING
+            | Usage::COPY_SRC
+            | Usage::COPY_DST,
+        view_formats: &[],
+    }
+}
+
+/// With no data, it is left for wgpu to zero.
+pub fn host_texture(
+    engine: &mut Engine,
+    descriptor: &wgpu::TextureDescriptor,
+    data: &[u8],
+) -> wgpu::Texture {
+    use wgpu::util::{DeviceExt, TextureDataOrder};
+    let renderer = engine.renderer();
+    match data {
+        [] => renderer.device().create_texture(descriptor),
+        _ => renderer.device().create_texture_with_data(
+            renderer.queue(),
+            descriptor,
+            TextureDataOrder::MipMajor,
+            data,
+        ),
+    }
+}
+
+/// Reads every level and layer of a texture whose texels are words, with wgpu alone.
+pub fn host_texels(engine: &mut Engine, texture: &wgpu::Texture) -> Vec<u32> {
+    let (mut encoder, mut rows) =
+        (engine.renderer().device().create_command_encoder(&Default::default()), Vec::new());
+    for mip_level in 0..texture.mip_level_count() {
+        let size = texture.size().mip_level_size(mip_level, texture.dimension());
+        let layer =
+            (0..size.depth_or_array_layers).flat_map(|z| (0..size.height).map(move |y| (y, z)));
+        rows.extend(layer.map(|(y, z)| (mip_level, wgpu::Origin3d { x: 0, y, z }, size.width)));
+    }
+    let buffer = host_buffer(engine, &vec![0; rows.iter().map(|row| row.2 as usize).sum()]);
+    rows.into_iter().fold(0, |offset, (mip_level, origin, width)| {
+        let from = wgpu::TexelCopyTextureInfo { mip_level, origin, ..texture.as_image_copy() };
+        let layout = wgpu::TexelCopyBufferLayout { offset, ..Default::default() };
+        let size = wgpu::Extent3d { width, ..Default::default() };
+        encoder.copy_texture_to_buffer(
+            from,
+            wgpu::TexelCopyBufferInfo { buffer: &buffer, layout },
+            size,
+        );
+        offset + 4 * u64::from(width)
+    });
+    engine.renderer().queue().submit([encoder.finish()]);
+    host_read(engine, &buffer)
 }

@@ -40,15 +40,20 @@ pub(super) fn layouts(
     device: &wgpu::Device,
     interface: &Interface,
     unfiltered: u64,
+    dynamic: u64,
 ) -> (Vec<Option<wgpu::BindGroupLayout>>, wgpu::PipelineLayout) {
     let label = Some(&*interface.entry_name);
     let entry = |mut slots: Range<usize>| {
         let (first, slot) = (slots.start, &interface.slots[slots.start]);
         let sampled = interface.samplings.iter().any(|&(a, b)| a == first || b == first);
+        let mut ty = binding_type(slot, sampled, slots.all(|slot| unfiltered >> slot & 1 == 0));
+        if let BindingType::Buffer { has_dynamic_offset, .. } = &mut ty {
+            *has_dynamic_offset = dynamic >> first & 1 == 1;
+        }
         wgpu::BindGroupLayoutEntry {
             binding: first as u32,
             visibility: slot.stages,
-            ty: binding_type(slot, sampled, slots.all(|slot| unfiltered >> slot & 1 == 0)),
+            ty,
             count: slot.element.and_then(|(_, len)| NonZero::new(len)),
         }
     };
@@ -99,11 +104,13 @@ impl Pipeline {
                     {
                         layered.push(texture.clone());
                     }
-                    views.push(texels.view(slot.view_dimension()).wgpu);
+                    views.push(texels.view(slot.view_dimension()));
                     views.len() - 1
                 }
                 Bound::Sampler(sampler) => {
-                    samplers.push(&sampler.wgpu);
+                    samplers.push(
+                        sampler.tracked.as_ref().expect("this executor's samplers are wgpu's"),
+                    );
                     samplers.len() - 1
                 }
             });
@@ -143,7 +150,7 @@ impl Pipeline {
     }
 }
 
-fn binding_type(slot: &Slot, sampled: bool, filtered: bool) -> BindingType {
+pub(in crate::gpu) fn binding_type(slot: &Slot, sampled: bool, filtered: bool) -> BindingType {
     match slot.kind {
         SlotKind::Buffer(ref buffer) => BindingType::Buffer {
             ty: match slot.usage {

@@ -2,12 +2,17 @@
 
 mod bind;
 mod callback;
+mod draws;
 mod gl_layout;
+mod hand_over;
 mod pipeline;
 mod record;
 mod render;
 mod transfer;
 
-pub(super) use bind::BindGroups;
+pub(super) use bind::{BindGroups, binding_type};
+pub(super) use draws::Bundles;
+pub(super) use hand_over::{Primer, Primers};
 pub(super) use pipeline::{Pipeline, cached};
-pub(super) use record::{Batch, Workarounds};
+pub(super) use record::Batch;
+pub(super) use render::OcclusionQueries;

@@ -27,7 +27,7 @@ impl Pipeline {
         unfiltered: u64,
         cache: Option<&wgpu::PipelineCache>,
     ) -> Result<Self> {
-        let (layouts, layout) = bind::layouts(device, interface, unfiltered);
+        let (layouts, layout) = bind::layouts(device, interface, unfiltered, 0);
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(&interface.entry_name),
             layout: Some(&layout),
@@ -43,9 +43,10 @@ impl Pipeline {
         device: &wgpu::Device,
         interface: &Interface,
         state: &RenderState,
+        dynamic: u64,
         cache: Option<&wgpu::PipelineCache>,
     ) -> Result<Self> {
-        let (layouts, layout) = bind::layouts(device, interface, state.unfiltered);
+        let (layouts, layout) = bind::layouts(device, interface, state.unfiltered, dynamic);
         let buffers = state.buffers.iter().map(|it| {
             Some(wgpu::VertexBufferLayout {
                 array_stride: it.stride,
@@ -54,6 +55,7 @@ impl Pipeline {
             })
         });
         let modules = modules(device, interface)?;
+        let targets: Vec<_> = state.colors.iter().cloned().map(Some).collect();
         let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some(&interface.entry_name),
             layout: Some(&layout),
@@ -65,14 +67,14 @@ impl Pipeline {
             },
             primitive: state.primitive,
             depth_stencil: state.depth.clone(),
-            multisample: wgpu::MultisampleState { count: state.samples, ..Default::default() },
+            multisample: state.multisample,
             fragment: modules.get(1).map(|module| wgpu::FragmentState {
                 module,
                 entry_point: None,
                 compilation_options: Default::default(),
-                targets: &state.colors,
+                targets: &targets,
             }),
-            multiview_mask: None,
+            multiview_mask: crate::gpu::render::view_mask(state.views),
             cache,
         });
         Ok(Pipeline { pipeline: Handle::Render(pipeline), layouts })

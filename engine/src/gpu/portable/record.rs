@@ -1,5 +1,6 @@
 //! Records commands into wgpu command buffers.
 
+use super::hand_over::{hand_over, rest};
 use super::pipeline::Handle;
 use super::render;
 use super::transfer::LayerByLayer;
@@ -12,21 +13,10 @@ use std::sync::Arc;
 #[derive(Default)]
 pub(crate) struct Batch {
     pub commands: Vec<Arc<[Command]>>,
-    /// The textures of the raw run that follows, which expects them at rest.
-    pub handed_over: Vec<Shared<GpuTexture>>,
-}
-
-/// The driver's faults that recording works round. [`Gpu`] describes them.
-#[derive(Clone, Copy)]
-pub(crate) struct Workarounds {
-    is_gl: bool,
-    ignores_resolve_view: bool,
-}
-
-impl Workarounds {
-    pub fn of(gpu: &Gpu) -> Self {
-        Workarounds { is_gl: gpu.caps.is_gl, ignores_resolve_view: gpu.caps.ignores_resolve_view }
-    }
+    /// What the raw run that follows does with wgpu's own objects.
+    pub(in crate::gpu) host_uses: HostUses,
+    /// The textures of Heddle's that the host may have used since the last run.
+    pub lent: Vec<Shared<GpuTexture>>,
 }
 
 impl Batch {
@@ -35,14 +25,14 @@ impl Batch {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.commands.is_empty() && self.handed_over.is_empty()
+        self.commands.is_empty() && self.host_uses.is_empty() && self.lent.is_empty()
     }
 
     pub fn record(
         &self,
         device: &wgpu::Device,
         downloads: &[Slice],
-        workarounds: Workarounds,
+        is_gl: bool,
     ) -> Result<Vec<wgpu::CommandBuffer>> {
         puffin::profile_function!();
         let mut commands = self.commands.iter().flat_map(|commands| commands.iter()).peekable();
@@ -60,16 +50,21 @@ impl Batch {
                     encoder,
                     known: Default::default(),
                     device,
-                    workarounds,
+                    is_gl,
+                    disturbed: Vec::new(),
                 };
                 while let Some(command) = commands.next_if(|it| !matches!(it, Command::Callback(_)))
                 {
                     recorder.record(command, downloads);
                 }
-                if commands.peek().is_none() {
-                    recorder.rest(&self.handed_over);
-                }
                 recorder.pass = None;
+                let disturbed = std::mem::take(&mut recorder.disturbed);
+                recorder.rest(&disturbed);
+                if commands.peek().is_none() && !(self.lent.is_empty() && self.host_uses.is_empty())
+                {
+                    recorder.rest(&self.lent);
+                    hand_over(&mut recorder.encoder, &self.host_uses);
+                }
                 puffin::profile_scope!("finish");
                 recorder.encoder.finish()
             })?);
@@ -86,8 +81,10 @@ struct Recorder<'a> {
     encoder: wgpu::CommandEncoder,
     /// The textures whose every subresource the encoder knows the state of, by address.
     known: rustc_hash::FxHashSet<u64>,
+    /// The raw textures that transfers have taken out of rest.
+    disturbed: Vec<Shared<GpuTexture>>,
     device: &'a wgpu::Device,
-    workarounds: Workarounds,
+    is_gl: bool,
 }
 
 impl<'a> Recorder<'a> {
@@ -95,7 +92,6 @@ impl<'a> Recorder<'a> {
         match command {
             // wgpu places its own barriers.
             Command::Barrier(_) | Command::Claim(_) | Command::Nothing => {}
-            Command::Rest(textures) => self.rest(textures),
             Command::ToHost(sealed) => {
                 let (words, rings) = &**sealed;
                 self.pass = None;
@@ -111,12 +107,8 @@ impl<'a> Recorder<'a> {
             Command::NewPass => self.pass = None,
             Command::Render(command) => {
                 self.pass = None;
-                if self.workarounds.ignores_resolve_view {
-                    render::record_with_copied_resolves(self.device, &mut self.encoder, command);
-                } else {
-                    render::record(&mut self.encoder, command);
-                }
-                if self.workarounds.is_gl {
+                render::record(self.device, &mut self.encoder, command);
+                if self.is_gl {
                     render::fence_storage_reads(&mut self.encoder, command);
                 }
             }
@@ -151,7 +143,14 @@ impl<'a> Recorder<'a> {
 
     fn transfer(&mut self, transfer: &Transfer) {
         self.pass = None;
-        match self.workarounds.is_gl {
+        for place in transfer.places() {
+            if let Place::Texture(Texels { texture, .. }) = place
+                && texture.raw.is_some()
+            {
+                self.disturbed.push(texture.clone());
+            }
+        }
+        match self.is_gl {
             true => transfer.encode(&mut LayerByLayer(&mut self.encoder)),
             false => transfer.encode(&mut self.encoder),
         }
@@ -177,12 +176,7 @@ impl<'a> Recorder<'a> {
             return;
         }
         self.pass = None;
-        let transitions = textures.iter().map(|texture| wgpu::TextureTransition {
-            texture: &texture.wgpu,
-            selector: None,
-            state: resting_state(texture.shape.format),
-        });
-        self.encoder.transition_resources(std::iter::empty(), transitions);
+        rest(&mut self.encoder, textures.iter());
         self.known.extend(textures.iter().map(Shared::address));
     }
 

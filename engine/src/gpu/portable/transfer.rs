@@ -25,7 +25,7 @@ impl TransferEncoder for wgpu::CommandEncoder {
             let layout = wgpu::TexelCopyBufferLayout {
                 offset: rows.offset,
                 bytes_per_row: aligned.then_some(rows.row_bytes),
-                rows_per_image: Some(rows.extent.height),
+                rows_per_image: Some(rows.per_layer()),
             };
             let bytes = wgpu::TexelCopyBufferInfo { buffer: &buffer.wgpu, layout };
             match direction {
@@ -59,7 +59,8 @@ fn corner(texture: &GpuTexture, rows: Rows) -> wgpu::TexelCopyTextureInfo<'_> {
     wgpu::TexelCopyTextureInfo {
         mip_level: rows.mip,
         origin: rows.origin,
-        ..texture.wgpu.as_image_copy()
+        aspect: rows.aspect,
+        texture: &texture.wgpu,
     }
 }
 
@@ -69,7 +70,7 @@ pub(super) struct LayerByLayer<'a>(pub &'a mut wgpu::CommandEncoder);
 fn layers(texture: &GpuTexture, rows: Rows) -> impl Iterator<Item = Rows> {
     // A 3D texture's slices, on the other hand, it can read only together.
     let is_3d = texture.shape.dimension == wgpu::TextureDimension::D3;
-    is_3d.then_some(rows).into_iter().chain(rows.bands(rows.extent.height).filter(move |_| !is_3d))
+    is_3d.then_some(rows).into_iter().chain(rows.bands(rows.per_layer()).filter(move |_| !is_3d))
 }
 
 impl TransferEncoder for LayerByLayer<'_> {

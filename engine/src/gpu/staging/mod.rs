@@ -33,6 +33,8 @@ pub(crate) type Destination = Box<dyn FnOnce(Result<Data>) + Send + Sync>;
 pub(crate) struct Staged {
     /// Indexed by [`Command::Download`].
     pub(super) downloads: Vec<Slice>,
+    /// The primers that the frame shows to wgpu.
+    pub(super) primers: Vec<Arc<super::portable::Primer>>,
     deliveries: Vec<(Layout, Destination)>,
     pooled_uploads: Vec<StagingBuffer>,
     upload_spans: Vec<Arc<vulkan::Span>>,
@@ -143,6 +145,7 @@ impl Staging {
 
     /// The staged frame has just been submitted.
     pub fn commit(&self, staged: Staged, queue: &wgpu::Queue, undelivered: &WaitGroup) {
+        staged.primers.iter().for_each(|primer| primer.note_submitted());
         for buffer in staged.pooled_uploads {
             let (give_back, idle) = (self.give_back.clone(), buffer.buffer.clone());
             buffer.when_returned(queue, move |mapped| {

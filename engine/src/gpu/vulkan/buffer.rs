@@ -121,7 +121,10 @@ impl Drop for Buffer {
 }
 
 impl crate::gpu::GpuBuffer {
+    /// That of one of wgpu's own may be used only while it is [pinned](Context::pinned).
     pub(super) fn handle(&self) -> vk::Buffer {
-        self.raw.as_ref().expect("imports stay out of raw runs").handle
+        let own = self.raw.as_ref().map(|it| it.handle);
+        own.or_else(|| Some(vk::Handle::from_raw(self.host.as_ref()?.handle)))
+            .expect("it is raw, or else wgpu's")
     }
 }

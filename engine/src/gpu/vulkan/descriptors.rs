@@ -2,7 +2,7 @@
 
 use super::{Pipeline, failed, lock};
 use crate::Result;
-use crate::gpu::{Bound, Place, Texels};
+use crate::gpu::{Bound, HostUses, Place, Texels};
 use crate::shader::{Slot, SlotKind};
 use ash::vk;
 use heddle_graph::Usage;
@@ -43,7 +43,17 @@ enum Info {
 }
 
 impl Pipeline {
-    pub fn bind(self: &Arc<Self>, slots: &[Slot], bound: &[Bound]) -> Result<DescriptorSet> {
+    /// `uses` must have all of the bindings that are of wgpu's own objects.
+    pub(in crate::gpu) fn bind(
+        self: &Arc<Self>,
+        slots: &[Slot],
+        bound: &[Bound],
+        uses: &HostUses,
+    ) -> Result<DescriptorSet> {
+        self.context.pinned(uses, || self.write_set(slots, bound))?
+    }
+
+    fn write_set(self: &Arc<Self>, slots: &[Slot], bound: &[Bound]) -> Result<DescriptorSet> {
         let handle = if slots.is_empty() { vk::DescriptorSet::null() } else { self.take_set()? };
         let mut set = DescriptorSet { handle, pipeline: self.clone(), views: Vec::new() };
         let mut infos = SmallVec::<[Info; 8]>::new();
@@ -59,14 +69,14 @@ impl Pipeline {
                     .image_layout(texels.texture.resting_layout())
                     .image_view(set.add_view(slot, texels)?)]),
                 Bound::Sampler(sampler) => {
-                    let raw = sampler.raw.as_ref().expect("this executor's samplers are raw too");
+                    let raw = sampler.raw.as_ref().expect("this executor's samplers are raw");
                     Info::Image([image.sampler(raw.handle)])
                 }
             });
         }
         let writes = self.writes(&set, &infos);
         // SAFETY: no recording uses a free set. Lowering matched each binding to its slot, and
-        // checked its range and alignment.
+        // checked its range and alignment. wgpu's own objects are pinned.
         unsafe { self.context.device.update_descriptor_sets(&writes, &[]) };
         Ok(set)
     }
@@ -141,17 +151,7 @@ impl Pipeline {
 
 impl DescriptorSet {
     fn add_view(&mut self, slot: &Slot, texels: &Texels) -> Result<vk::ImageView> {
-        let image = texels.texture.image();
-        let info = vk::ImageViewCreateInfo::default()
-            .image(image.handle)
-            .view_type(wgpu::hal::vulkan::conv::map_view_dimension(
-                slot.view_dimension().unwrap_or_default(),
-            ))
-            .format(image.format)
-            .subresource_range(texels.subresources());
-        // SAFETY: lowering checked that the subresources exist and suit this kind of view.
-        let view = unsafe { self.pipeline.context.device.create_image_view(&info, None) };
-        let view = view.map_err(failed("create a texture view"))?;
+        let view = self.pipeline.context.create_view(texels, slot.view_dimension())?;
         self.views.push(view);
         Ok(view)
     }

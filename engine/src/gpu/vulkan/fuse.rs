@@ -43,7 +43,9 @@ impl Context {
                     ref descriptors,
                     ref offsets,
                     Workgroups::Direct(groups @ [x, y, 1]),
-                ) if u64::from(x) * u64::from(y) <= MAX_WORKGROUPS => {
+                ) if u64::from(x) * u64::from(y) <= MAX_WORKGROUPS
+                    && descriptors.host_uses.is_empty() =>
+                {
                     wave.push(Member { command, descriptors, offsets, groups });
                 }
                 Command::Barrier(_) | Command::Claim(_) | Command::Stamp(..) => {
@@ -106,7 +108,7 @@ impl Context {
         if (width as usize) < MIN_MEMBERS {
             return None;
         }
-        let code = fuse_spirv::rewrite(&compile(self, interface).ok()?, width)?;
+        let code = fuse_spirv::rewrite(&compile(self, interface, 0).ok()?, width)?;
         Some(Pipeline::from_spirv(self, &code, interface, 0, width, None).ok()?.0)
     }
 }

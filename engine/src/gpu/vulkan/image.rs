@@ -4,14 +4,13 @@ use super::heap::{Location, Region};
 use super::{Buffer, Context, Vulkan, failed};
 use crate::Result;
 use crate::error::fault;
-use crate::gpu::resting_state;
+use crate::gpu::{Texels, resting_state};
 use ash::vk;
 use std::sync::Arc;
 use wgpu::{TextureUsages, TextureUses, hal};
 
 pub(crate) struct Image {
-    pub(super) handle: vk::Image,
-    pub(super) format: vk::Format,
+    handle: vk::Image,
     memory: Region,
 }
 
@@ -55,7 +54,7 @@ impl Context {
         unsafe {
             self.name(handle, descriptor.label);
             let memory = memory.inspect_err(|_| self.device.destroy_image(handle, None))?;
-            let image = Arc::new(Image { handle, format: self.format(descriptor.format), memory });
+            let image = Arc::new(Image { handle, memory });
             (self.device.bind_image_memory(
                 handle,
                 image.memory.block().memory,
@@ -74,6 +73,49 @@ impl Context {
         }
     }
 
+    /// A view for a shader that wants this dimension, or else one to draw into. Its caller must destroy it.
+    pub(super) fn create_view(
+        &self,
+        texels: &Texels,
+        dimension: Option<wgpu::TextureViewDimension>,
+    ) -> Result<vk::ImageView> {
+        let wanted = texels.view_descriptor(dimension);
+        // What is drawn into has all aspects, and a shader sees one.
+        let format = wanted.format.unwrap_or(texels.texture.shape.format);
+        let aspects = match texels.format() {
+            wgpu::TextureFormat::Stencil8 if dimension.is_some() => vk::ImageAspectFlags::STENCIL,
+            seen if dimension.is_some() && seen.has_depth_aspect() => vk::ImageAspectFlags::DEPTH,
+            _ => self.aspects(format),
+        };
+        let dimension = wanted.dimension.unwrap_or(wgpu::TextureViewDimension::D2Array);
+        let mut info = vk::ImageViewCreateInfo::default()
+            .image(texels.texture.handle())
+            .view_type(hal::vulkan::conv::map_view_dimension(dimension))
+            .format(self.format(format))
+            .subresource_range(texels.subresources(aspects));
+        let usage =
+            wanted.usage.map(|it| hal::vulkan::conv::map_texture_usage(texture_uses(format, it)));
+        let mut usage = usage.map(|it| vk::ImageViewUsageCreateInfo::default().usage(it));
+        if let Some(usage) = &mut usage {
+            info = info.push_next(usage);
+        }
+        // SAFETY: lowering checked that the subresources exist and suit this kind of view. Another format
+        // was allowed for when the image was made, which wgpu has checked of its own. Callers pin those.
+        unsafe { self.device.create_image_view(&info, None) }
+            .map_err(failed("create a texture view"))
+    }
+
+    /// All those of the format that stands for this one. That for stencil alone may have depth too.
+    pub(super) fn aspects(&self, format: wgpu::TextureFormat) -> vk::ImageAspectFlags {
+        use vk::{Format, ImageAspectFlags as Aspect};
+        match self.format(format) {
+            Format::S8_UINT => Aspect::STENCIL,
+            _ if format.has_stencil_aspect() => Aspect::DEPTH | Aspect::STENCIL,
+            _ if format.has_depth_aspect() => Aspect::DEPTH,
+            _ => Aspect::COLOR,
+        }
+    }
+
     /// Its needs are rounded so that it shares no page with a buffer, which Vulkan forbids.
     fn unbound_image(
         &self,
@@ -81,7 +123,7 @@ impl Context {
     ) -> Result<(vk::Image, vk::MemoryRequirements)> {
         let described = for_hal(descriptor);
         let cube = described.is_cube_compatible().then_some(vk::ImageCreateFlags::CUBE_COMPATIBLE);
-        let info = vk::ImageCreateInfo::default()
+        let mut info = vk::ImageCreateInfo::default()
             .flags(cube.unwrap_or_default())
             .image_type(hal::vulkan::conv::map_texture_dimension(descriptor.dimension))
             .format(self.format(descriptor.format))
@@ -90,6 +132,15 @@ impl Context {
             .array_layers(descriptor.array_layer_count())
             .samples(vk::SampleCountFlags::from_raw(descriptor.sample_count))
             .usage(hal::vulkan::conv::map_texture_usage(described.usage));
+        // With a list of its formats, a driver can still compress it.
+        let formats =
+            descriptor.view_formats.first().map(|&other| [info.format, self.format(other)]);
+        let mut list =
+            formats.as_ref().map(|it| vk::ImageFormatListCreateInfo::default().view_formats(it));
+        if let Some(list) = &mut list {
+            info.flags |= vk::ImageCreateFlags::MUTABLE_FORMAT;
+            info = if self.has_format_lists { info.push_next(list) } else { info };
+        }
         // SAFETY: callers check the size, mip count, samples and format against the device.
         let (handle, needs) = unsafe {
             let handle =
@@ -116,14 +167,14 @@ fn for_hal<'a>(descriptor: &wgpu::TextureDescriptor<'a>) -> hal::TextureDescript
         sample_count: descriptor.sample_count,
         dimension: descriptor.dimension,
         format: descriptor.format,
-        usage: texture_uses(descriptor),
+        usage: texture_uses(descriptor.format, descriptor.usage),
         memory_flags: hal::MemoryFlags::empty(),
-        view_formats: Vec::new(),
+        view_formats: descriptor.view_formats.to_vec(),
     }
 }
 
-fn texture_uses(descriptor: &wgpu::TextureDescriptor) -> TextureUses {
-    let attachment = match descriptor.format.is_depth_stencil_format() {
+fn texture_uses(format: wgpu::TextureFormat, usages: TextureUsages) -> TextureUses {
+    let attachment = match format.is_depth_stencil_format() {
         true => TextureUses::DEPTH_STENCIL_WRITE,
         false => TextureUses::COLOR_TARGET,
     };
@@ -134,11 +185,7 @@ fn texture_uses(descriptor: &wgpu::TextureDescriptor) -> TextureUses {
         (TextureUsages::STORAGE_BINDING, TextureUses::STORAGE_READ_WRITE),
         (TextureUsages::RENDER_ATTACHMENT, attachment),
     ];
-    pairs
-        .into_iter()
-        .filter(|(usage, _)| descriptor.usage.contains(*usage))
-        .map(|(_, uses)| uses)
-        .collect()
+    pairs.into_iter().filter(|(usage, _)| usages.contains(*usage)).map(|(_, uses)| uses).collect()
 }
 
 impl Drop for Image {
@@ -149,8 +196,11 @@ impl Drop for Image {
 }
 
 impl crate::gpu::GpuTexture {
-    pub(super) fn image(&self) -> &Image {
-        self.raw.as_ref().expect("wgpu's own textures stay out of raw runs")
+    /// That of one of wgpu's own may be used only while it is [pinned](Context::pinned).
+    pub(super) fn handle(&self) -> vk::Image {
+        let own = self.raw.as_ref().map(|it| it.handle);
+        own.or_else(|| Some(vk::Handle::from_raw(self.host.as_ref()?.handle)))
+            .expect("it is raw, or else wgpu's")
     }
 
     pub(super) fn resting_layout(&self) -> vk::ImageLayout {
@@ -158,14 +208,13 @@ impl crate::gpu::GpuTexture {
     }
 }
 
-impl crate::gpu::Texels {
-    pub(super) fn subresources(&self) -> vk::ImageSubresourceRange {
+impl Texels {
+    pub(super) fn subresources(
+        &self,
+        aspect_mask: vk::ImageAspectFlags,
+    ) -> vk::ImageSubresourceRange {
         vk::ImageSubresourceRange {
-            aspect_mask: if self.texture.shape.format.has_depth_aspect() {
-                vk::ImageAspectFlags::DEPTH
-            } else {
-                vk::ImageAspectFlags::COLOR
-            },
+            aspect_mask,
             base_mip_level: self.mips.start,
             level_count: self.mips.len() as u32,
             base_array_layer: self.layers.start,

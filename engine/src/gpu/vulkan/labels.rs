@@ -25,8 +25,10 @@ impl Context {
 }
 
 impl Recorder<'_> {
-    pub(super) fn labelled(&mut self, label: &str, work: impl FnOnce(&mut Self)) {
-        let Some(labels) = self.labels else { return work(self) };
+    pub(super) fn labelled(&mut self, label: Option<&str>, work: impl FnOnce(&mut Self)) {
+        let Some((labels, label)) = self.context.labels.as_ref().zip(label) else {
+            return work(self);
+        };
         let label = c_string(label);
         let info = vk::DebugUtilsLabelEXT::default().label_name(&label);
         // SAFETY: the buffer is being recorded.

@@ -1,48 +1,59 @@
 //! The Vulkan executor: raw commands on wgpu's own device, recorded once and replayed.
 //!
 //! What keeps it sound:
-//! - Raw commands touch only objects made here, never the host's. The wgpu objects that wrap
-//!   them don't own them, so `destroy` on an exported buffer frees nothing that a raw command
-//!   uses. An exported texture is wgpu's own, and stays out of raw runs as an import does.
+//! - The wgpu objects that wrap the buffers and images made here don't own them, so `destroy` on an
+//!   exported buffer frees nothing that a raw command uses.
+//! - Other objects are wgpu's own: imports, exported textures and callbacks' transients. wgpu first confirms
+//!   that each is this device's. A raw call names one only while it is [pinned](pin). Each run that uses one
+//!   follows a wgpu command buffer, in the same submission, that initializes it and puts it at rest. So wgpu
+//!   refuses the submission if the object has been destroyed or mapped, and otherwise keeps it alive.
 //! - A recording's commands own what they touch, and a submitted frame owns its recordings until
 //!   the GPU has finished.
 //! - Lowering checks every range, alignment, format and limit before a command exists, and
 //!   indirect counts are checked on the GPU.
-//! - A run begins and ends with a full barrier. Its textures are put at rest through wgpu and stay
-//!   in that layout, so what wgpu believes stays true.
+//! - A run begins and ends with a full barrier, and with every texture at rest, so what wgpu believes stays
+//!   true. Whatever goes through wgpu puts the images made here back at rest.
 //! - A texture that shares memory is claimed before each lifetime, by a barrier that waits for all
 //!   earlier work, and is at rest again before its memory passes on. The host never gets one.
 //! - The host touches mapped memory only while no unfinished frame does.
 //! - Shaders get the bounds checks that wgpu would give them, unless their constructor was `unsafe`.
 
+mod barrier;
 mod buffer;
 mod descriptors;
 mod device;
+mod draw;
 mod fuse;
 mod fuse_spirv;
+mod graphics;
 mod heap;
 mod image;
 mod labels;
 mod limits;
+mod pin;
 mod pipeline;
 mod record;
+mod render_pass;
 mod ring;
 mod sampler;
 mod timestamps;
+mod transfer;
 
 pub(crate) use buffer::Buffer;
 pub(crate) use descriptors::DescriptorSet;
 pub(crate) use device::{open, spirv_support};
+pub(crate) use draw::OcclusionQueries;
 pub(crate) use image::Image;
 pub(crate) use pipeline::Pipeline;
 pub(crate) use record::Recording;
+pub(crate) use render_pass::{Framebuffer, RenderPass};
 pub(crate) use ring::{Ring, Span};
 pub(crate) use sampler::Sampler;
 pub(crate) use timestamps::Timestamps;
 
 use crate::error::fault;
 use crate::gpu::device_lost;
-use crate::util::lock;
+use crate::util::{ThreadPool, lock};
 use crate::{Error, PoolConfig, PoolStats, Result};
 use ash::vk;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -57,7 +68,16 @@ pub(crate) struct Context {
     fused_dispatches: AtomicU64,
     spirv: naga::back::spv::Options<'static>,
     max_subgroups: Option<u32>,
+    max_indirect_draws: u32,
+    draw_count: Option<ash::khr::draw_indirect_count::Device>,
+    has_swapchains: bool,
+    has_format_lists: bool,
+    /// Whether a render pass can leave a read-only target untouched.
+    can_skip_stores: bool,
 
+    /// The thread that [`pinned`](Self::pinned) asks. It starts when it is first needed.
+    witness: ThreadPool,
+    render_passes: Mutex<rustc_hash::FxHashMap<render_pass::RenderPassKey, vk::RenderPass>>,
     heap: heap::Heap,
     buffer_memory_type: OnceLock<Option<u32>>,
     idle_pools: Mutex<Vec<record::CommandPool>>,
@@ -82,12 +102,16 @@ impl Context {
         if adapter.get_info() != device.adapter_info() {
             return Err(fault!(Device, "the device was not opened from this adapter"));
         }
+        let (instance, physical) =
+            (hal.shared_instance().raw_instance(), hal.raw_physical_device());
         // SAFETY: the physical device belongs to this instance.
-        let properties = unsafe {
-            hal.shared_instance()
-                .raw_instance()
-                .get_physical_device_properties(hal.raw_physical_device())
+        let (properties, features) = unsafe {
+            (
+                instance.get_physical_device_properties(physical),
+                instance.get_physical_device_features(physical),
+            )
         };
+        let has = |extension| hal.enabled_device_extensions().contains(&extension);
         Ok(Arc::new(Context {
             device: hal.raw_device().clone(),
             labels: labels::load(&hal),
@@ -96,6 +120,19 @@ impl Context {
             fused_dispatches: AtomicU64::new(0),
             spirv: pipeline::spirv_options(&hal, device.features()),
             max_subgroups: device::subgroup_control(&hal, device.features()),
+            // wgpu enables the feature wherever there is one.
+            max_indirect_draws: match features.multi_draw_indirect {
+                vk::TRUE => properties.limits.max_draw_indirect_count,
+                _ => 1,
+            },
+            draw_count: has(ash::khr::draw_indirect_count::NAME)
+                .then(|| ash::khr::draw_indirect_count::Device::new(instance, hal.raw_device())),
+            has_swapchains: has(ash::khr::swapchain::NAME),
+            has_format_lists: device::api_version(&hal) >= vk::API_VERSION_1_2
+                || has(ash::khr::image_format_list::NAME),
+            can_skip_stores: device::api_version(&hal) >= vk::API_VERSION_1_3,
+            witness: ThreadPool::new("heddle witness", 1),
+            render_passes: Mutex::default(),
             heap: heap::Heap::new(&hal, pool.0),
             buffer_memory_type: OnceLock::new(),
             idle_pools: Mutex::default(),
@@ -128,6 +165,10 @@ impl Drop for Context {
         for pool in lock(&self.idle_pools).drain(..) {
             // SAFETY: an idle pool's commands have finished, and the device is still held.
             unsafe { self.device.destroy_command_pool(pool.handle, None) };
+        }
+        for &pass in lock(&self.render_passes).values() {
+            // SAFETY: unfinished frames own their framebuffers, which own the context.
+            unsafe { self.device.destroy_render_pass(pass, None) };
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Raw compute pipelines. A shader's bindings are renumbered into one set, in slot order.
+//! Raw pipelines. A shader's bindings are renumbered into one set, in slot order.
 
 use super::descriptors::{SetPool, descriptor_type};
 use super::{Context, device, failed};
@@ -8,6 +8,7 @@ use crate::shader::{Code, Interface, all_loops_end};
 use ash::vk;
 use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
+use std::ffi::CString;
 use std::sync::{Arc, Mutex, OnceLock};
 use wgpu::Features;
 
@@ -15,6 +16,9 @@ pub(crate) struct Pipeline {
     pub(super) handle: vk::Pipeline,
     pub(super) layout: vk::PipelineLayout,
     pub(super) set_layout: vk::DescriptorSetLayout,
+    pub(super) stages: vk::ShaderStageFlags,
+    /// For draws, one that is compatible with those that it can be used in.
+    pub(super) render_pass: vk::RenderPass,
     /// By slot: its type, its binding, and its first element there.
     pub(super) descriptors: Vec<(vk::DescriptorType, u32, u32)>,
     /// How many descriptors each slot has.
@@ -36,7 +40,14 @@ impl Pipeline {
     ) -> Result<(Arc<Self>, Option<Vec<u8>>)> {
         context.check_subgroup_size(interface)?;
         context.check_descriptors(&interface.slots)?;
-        Pipeline::from_spirv(context, &compile(context, interface)?, interface, dynamic, 1, saved)
+        Pipeline::from_spirv(
+            context,
+            &compile(context, interface, 0)?,
+            interface,
+            dynamic,
+            1,
+            saved,
+        )
     }
 
     pub(super) fn from_spirv(
@@ -47,19 +58,33 @@ impl Pipeline {
         width: u32,
         saved: Option<&[u8]>,
     ) -> Result<(Arc<Self>, Option<Vec<u8>>)> {
-        let mut pipeline = Pipeline::laid_out(context, interface, dynamic, width)?;
-        let data = pipeline.compile(code, interface, saved)?;
-        // On this thread, so that the frame that first binds it doesn't have to.
-        if !interface.slots.is_empty() {
-            pipeline.refill(&mut super::lock(&pipeline.sets))?;
+        let mut stages = Stages::new(context);
+        stages.add(vk::ShaderStageFlags::COMPUTE, code, &interface.entry_name)?;
+        let mut stage = stages.infos(interface.subgroup_size.is_none())[0];
+        let mut required = interface.subgroup_size.map(|size| {
+            vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
+                .required_subgroup_size(size)
+        });
+        if let Some(required) = required.as_mut().filter(|_| context.max_subgroups.is_some()) {
+            stage = stage.push_next(required);
         }
-        Ok((Arc::new(pipeline), data))
+        let pipeline = Pipeline::laid_out(context, interface, stage.stage, dynamic, width)?;
+        pipeline.finish(interface, saved, |pipeline, cache| {
+            let info =
+                vk::ComputePipelineCreateInfo::default().stage(stage).layout(pipeline.layout);
+            // SAFETY: naga validated the module and wrote the SPIR-V, or else the caller of the shader's
+            // constructor vouches for it. Its needs were checked against the device's features and limits,
+            // and the layout has its bindings.
+            let created = unsafe { context.device.create_compute_pipelines(cache, &[info], None) };
+            created.map(|it| it[0]).map_err(|(_, result)| result)
+        })
     }
 
     /// One with layouts, and no code yet.
-    fn laid_out(
+    pub(super) fn laid_out(
         context: &Arc<Context>,
         interface: &Interface,
+        stages: vk::ShaderStageFlags,
         dynamic: u64,
         width: u32,
     ) -> Result<Self> {
@@ -82,7 +107,7 @@ impl Pipeline {
                 binding,
                 descriptor_type,
                 descriptor_count: slot.element.map_or(width, |(_, len)| len),
-                stage_flags: vk::ShaderStageFlags::COMPUTE,
+                stage_flags: wgpu::hal::vulkan::conv::map_shader_stage(slot.stages),
                 ..Default::default()
             })
             .collect();
@@ -92,6 +117,8 @@ impl Pipeline {
             handle: vk::Pipeline::null(),
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
+            stages,
+            render_pass: vk::RenderPass::null(),
             descriptors,
             width,
             dynamic_offsets: dynamic.count_ones() as usize,
@@ -107,7 +134,7 @@ impl Pipeline {
                 device.create_descriptor_set_layout(&info, None).map_err(&failure)?;
             let set_layouts = [pipeline.set_layout];
             let range = vk::PushConstantRange {
-                stage_flags: vk::ShaderStageFlags::COMPUTE,
+                stage_flags: stages,
                 offset: 0,
                 size: interface.immediate_bytes(),
             };
@@ -120,56 +147,78 @@ impl Pipeline {
         Ok(pipeline)
     }
 
-    /// Returns the driver's data to save, if it was given any to start from.
-    fn compile(
-        &mut self,
-        code: &[u32],
+    /// Gives one that is laid out the handle that `create` makes. Returns the driver's data to save, if it
+    /// was given any to start from.
+    pub(super) fn finish(
+        mut self,
         interface: &Interface,
         saved: Option<&[u8]>,
-    ) -> Result<Option<Vec<u8>>> {
-        let context = &self.context;
-        let entry = std::ffi::CString::new(&*interface.entry_name).unwrap_or_default();
-        let flags = match context.wgpu.features().contains(Features::SUBGROUP) {
-            true if interface.subgroup_size.is_none() => {
-                vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE
-            }
-            _ => vk::PipelineShaderStageCreateFlags::empty(),
-        };
-        let (device, failure) = (&context.device, failed("create a pipeline"));
-        // SAFETY: naga validated the module and wrote the SPIR-V, or else the caller of the shader's
-        // constructor vouches for it. Its needs were checked against the device's features and limits,
-        // and the layout has its bindings. Saved data is the driver's own, as its checksum shows.
-        unsafe {
-            let info = vk::ShaderModuleCreateInfo::default().code(code);
-            let module = device.create_shader_module(&info, None).map_err(&failure)?;
-            let mut stage = vk::PipelineShaderStageCreateInfo::default()
-                .flags(flags)
-                .stage(vk::ShaderStageFlags::COMPUTE)
-                .module(module)
-                .name(&entry);
-            let mut required = interface.subgroup_size.map(|size| {
-                vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
-                    .required_subgroup_size(size)
-            });
-            if let Some(required) = required.as_mut().filter(|_| context.max_subgroups.is_some()) {
-                stage = stage.push_next(required);
-            }
-            let cache = saved.and_then(|saved| {
-                device
-                    .create_pipeline_cache(
-                        &vk::PipelineCacheCreateInfo::default().initial_data(saved),
-                        None,
-                    )
-                    .ok()
-            });
-            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
-            let created = device.create_compute_pipelines(cache.unwrap_or_default(), &[info], None);
+        create: impl FnOnce(&Self, vk::PipelineCache) -> ash::prelude::VkResult<vk::Pipeline>,
+    ) -> Result<(Arc<Self>, Option<Vec<u8>>)> {
+        let device = &self.context.device;
+        let info = saved.map(|saved| vk::PipelineCacheCreateInfo::default().initial_data(saved));
+        // SAFETY: saved data is the driver's own, as its checksum shows. Only this thread has the cache
+        // and the new pipeline.
+        let data = unsafe {
+            let cache = info.and_then(|info| device.create_pipeline_cache(&info, None).ok());
+            let created = create(&self, cache.unwrap_or_default());
             let data = cache.and_then(|cache| device.get_pipeline_cache_data(cache).ok());
             device.destroy_pipeline_cache(cache.unwrap_or_default(), None);
-            device.destroy_shader_module(module, None);
-            self.handle = created.map_err(|(_, result)| failure(result))?[0];
-            context.name(self.handle, Some(&interface.entry_name));
-            Ok(data)
+            self.handle = created.map_err(failed("create a pipeline"))?;
+            self.context.name(self.handle, Some(&interface.entry_name));
+            data
+        };
+        // On this thread, so that the frame that first binds it doesn't have to.
+        if !interface.slots.is_empty() {
+            self.refill(&mut super::lock(&self.sets))?;
+        }
+        Ok((Arc::new(self), data))
+    }
+}
+
+/// The shader modules of a pipeline that is being made, each with its stage and its entry point.
+pub(super) struct Stages<'a> {
+    context: &'a Context,
+    modules: Vec<(vk::ShaderStageFlags, vk::ShaderModule, CString)>,
+}
+
+impl<'a> Stages<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Stages { context, modules: Vec::new() }
+    }
+
+    pub fn add(&mut self, stage: vk::ShaderStageFlags, code: &[u32], entry: &str) -> Result<()> {
+        let info = vk::ShaderModuleCreateInfo::default().code(code);
+        // SAFETY: naga wrote the code, or else the caller of the shader's constructor vouches for it.
+        let module = unsafe { self.context.device.create_shader_module(&info, None) };
+        self.modules.push((
+            stage,
+            module.map_err(failed("create a pipeline"))?,
+            CString::new(entry).unwrap_or_default(),
+        ));
+        Ok(())
+    }
+
+    pub fn infos(&self, has_any_subgroup_size: bool) -> Vec<vk::PipelineShaderStageCreateInfo<'_>> {
+        let flags = match has_any_subgroup_size
+            && self.context.wgpu.features().contains(Features::SUBGROUP)
+        {
+            true => vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE,
+            false => vk::PipelineShaderStageCreateFlags::empty(),
+        };
+        let info = vk::PipelineShaderStageCreateInfo::default().flags(flags);
+        self.modules
+            .iter()
+            .map(|(stage, module, entry)| info.stage(*stage).module(*module).name(entry))
+            .collect()
+    }
+}
+
+impl Drop for Stages<'_> {
+    fn drop(&mut self) {
+        for &(_, module, _) in &self.modules {
+            // SAFETY: a pipeline doesn't need its modules once it has been made.
+            unsafe { self.context.device.destroy_shader_module(module, None) };
         }
     }
 }
@@ -216,10 +265,11 @@ impl Drop for Pipeline {
     }
 }
 
-pub(super) fn compile(context: &Context, interface: &Interface) -> Result<Vec<u32>> {
+/// The SPIR-V of the stage of this index.
+pub(super) fn compile(context: &Context, interface: &Interface, stage: usize) -> Result<Vec<u32>> {
     let in_one_set = |slot| naga::ResourceBinding { group: 0, ..interface.position(slot) };
     let (parsed, checked) = match &interface.code {
-        Code::Naga { stages, checked } => (&stages[0], *checked),
+        Code::Naga { stages, checked } => (&stages[stage], *checked),
         Code::Spirv(code) => return Ok(code.assemble(in_one_set)),
     };
     let mut options = context.spirv.clone();
@@ -241,10 +291,13 @@ pub(super) fn compile(context: &Context, interface: &Interface) -> Result<Vec<u3
         options.bounds_check_policies = BoundsCheckPolicies::default();
     }
     options.force_loop_bounding = checked && !all_loops_end(&parsed.module);
-    let entry = spv::PipelineOptions {
-        shader_stage: naga::ShaderStage::Compute,
-        entry_point: interface.entry_name.clone(),
-    };
+    let naga::EntryPoint { stage: shader_stage, ref name, .. } = parsed.module.entry_points[0];
+    if shader_stage != naga::ShaderStage::Compute {
+        // naga's validation has held the module to the device's features.
+        options.capabilities = None;
+        options.flags |= spv::WriterFlags::FORCE_POINT_SIZE;
+    }
+    let entry = spv::PipelineOptions { shader_stage, entry_point: name.clone() };
     spv::write_vec(&parsed.module, &parsed.info, &options, Some(&entry))
         .map_err(|error| fault!(Unsupported, "the shader can't run on this device: {error}"))
 }

@@ -12,23 +12,22 @@ pub(crate) struct Sampler {
 }
 
 impl Context {
-    pub fn create_sampler(self: &Arc<Self>, sampler: crate::Sampler) -> Result<Sampler> {
-        let (filter, mipmap) = match sampler.linear {
-            true => (vk::Filter::LINEAR, vk::SamplerMipmapMode::LINEAR),
-            false => (vk::Filter::NEAREST, vk::SamplerMipmapMode::NEAREST),
-        };
-        let address = conv::map_address_mode(sampler.address);
+    pub fn create_sampler(self: &Arc<Self>, wanted: &wgpu::SamplerDescriptor) -> Result<Sampler> {
         let info = vk::SamplerCreateInfo::default()
-            .mag_filter(filter)
-            .min_filter(filter)
-            .mipmap_mode(mipmap)
-            .address_mode_u(address)
-            .address_mode_v(address)
-            .address_mode_w(address)
-            .compare_enable(sampler.compare.is_some())
-            .compare_op(sampler.compare.map(conv::map_comparison).unwrap_or_default())
-            .max_lod(vk::LOD_CLAMP_NONE);
-        // SAFETY: every field has a value that core Vulkan accepts.
+            .mag_filter(conv::map_filter_mode(wanted.mag_filter))
+            .min_filter(conv::map_filter_mode(wanted.min_filter))
+            .mipmap_mode(conv::map_mip_filter_mode(wanted.mipmap_filter))
+            .address_mode_u(conv::map_address_mode(wanted.address_mode_u))
+            .address_mode_v(conv::map_address_mode(wanted.address_mode_v))
+            .address_mode_w(conv::map_address_mode(wanted.address_mode_w))
+            .compare_enable(wanted.compare.is_some())
+            .compare_op(wanted.compare.map(conv::map_comparison).unwrap_or_default())
+            .anisotropy_enable(wanted.anisotropy_clamp > 1)
+            .max_anisotropy(self.limits.max_sampler_anisotropy.min(wanted.anisotropy_clamp.into()))
+            .border_color(wanted.border_color.map(conv::map_border_color).unwrap_or_default())
+            .min_lod(wanted.lod_min_clamp)
+            .max_lod(wanted.lod_max_clamp);
+        // SAFETY: lowering checked the levels. There is anisotropy only where wgpu has enabled it.
         let handle = unsafe { self.device.create_sampler(&info, None) };
         Ok(Sampler { handle: handle.map_err(failed("create a sampler"))?, context: self.clone() })
     }

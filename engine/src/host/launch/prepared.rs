@@ -48,7 +48,7 @@ impl Prepared {
         layout
             .iter()
             .try_for_each(|it| it.check_size(gpu.caps.limits.max_uniform_buffer_binding_size))?;
-        let params = layout.map(|layout| layout.map(shape)).transpose()?;
+        let params = layout.map(|layout| layout.map((&launch.params).into())).transpose()?;
         let words = vec![0; layout.map_or(0, |layout| layout.bytes.div_ceil(4)) as usize];
 
         let signatures: Vec<_> = launch.signatures().collect();

@@ -21,13 +21,13 @@ impl Prepared {
         launch: &mut Launch,
     ) -> Result<LaunchTimes> {
         if let Some(map) = &self.params {
-            map.write(&launch.params, bytemuck::cast_slice_mut(&mut self.words))?;
+            map.write((&launch.params).into(), bytemuck::cast_slice_mut(&mut self.words))?;
         }
         self.stage(launch)?;
 
         let start = Instant::now();
         let encoder = Encoder { gpu, workers, replay: true, runs: &self.runs(gpu, launch.groups) };
-        let commands = encoder.encode(Vec::new(), Vec::new(), &Staged::default())?;
+        let commands = encoder.encode(Vec::new(), Vec::new(), &mut Staged::default())?;
         let submission = guarded(&gpu.device, || queue.submit(commands))?;
         let submitted = Instant::now();
 

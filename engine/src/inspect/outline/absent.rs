@@ -115,15 +115,18 @@ fn views_read(pass: &Definition) -> Vec<View> {
             .chain(draw.0.vertices.iter().map(|it| it.view))
             .chain(draw.0.indices.map(|(view, _)| view))
             .chain(draw.0.indirect)
+            .chain(draw.0.count)
             .collect(),
         Definition::RenderPass(pass) => {
             let colors = pass.colors.iter().filter(|(_, clear)| clear.is_none()).map(|it| it.0);
-            colors.chain(pass.depth.iter().filter(|it| it.1.is_none()).map(|it| it.0)).collect()
+            colors
+                .chain(pass.depth.iter().filter(|it| it.depth.is_none()).map(|it| it.view))
+                .collect()
         }
         Definition::Callback(callback) => {
             callback.uses.iter().filter(|(.., effect)| effect.reads()).map(|it| it.1).collect()
         }
-        Definition::CopyPass(copy) => vec![copy.source],
+        Definition::CopyPass(copy) => vec![copy.source.view],
         Definition::Readback(readback) => vec![readback.0],
         Definition::Check(check) => vec![check.source],
         _ => Vec::new(),

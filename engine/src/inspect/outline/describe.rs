@@ -158,7 +158,9 @@ impl Subject<'_> {
             Op::Copy { to, .. } => (Kind::Transfer, format!("copy to {}", name(to))),
             Op::Fill { target, .. } => (Kind::Transfer, format!("fill {}", name(target))),
             Op::Download(source) => (Kind::Host, format!("read back {}", name(source))),
-            Op::Render(render) => (Kind::Render, format!("render {} draws", render.draws.len())),
+            Op::Render(render) => {
+                (Kind::Render, format!("render {} draws", render.draws().count()))
+            }
             Op::Callback(..) => (Kind::Host, "call the host".to_owned()),
             Op::Idle(_) | Op::Draw(_) | Op::Swap(_) => (Kind::Idle, "nothing to do".to_owned()),
         };
@@ -190,7 +192,7 @@ impl Subject<'_> {
 fn part(resource: &Resource, subrange: &Subrange) -> String {
     let wide = |range: &std::ops::Range<u32>| range.start.into()..range.end.into();
     match (subrange, resource.texture) {
-        (Subrange::Texels { mips, layers }, Some(shape)) => {
+        (Subrange::Texels { mips, layers, .. }, Some(shape)) => {
             subresources(wide(mips), shape.mips.into(), wide(layers), shape.layers().into())
         }
         (Subrange::Bytes(range), _) => resource.part(range),

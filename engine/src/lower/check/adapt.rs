@@ -64,18 +64,20 @@ impl Checker<'_> {
         let (label, bytes) = (self.label(&region), desc.layout(&region.subrange).packed_bytes());
         let nothing = wgpu::Extent3d { width: 0, height: 0, depth_or_array_layers: 0 };
         Ok(match (desc, region.subrange) {
-            (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) => ViewInfo {
-                label,
-                bytes,
-                element_bytes: shape.texel_bytes().into(),
-                format: Some(shape.format),
-                size: if mips.is_empty() {
-                    nothing
-                } else {
-                    shape.extent(mips.start, layers.len() as u32)
-                },
-                mips: mips.len() as u32,
-            },
+            (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers, cast }) => {
+                ViewInfo {
+                    label,
+                    bytes,
+                    element_bytes: cast.apply(shape).block_bytes().into(),
+                    format: Some(cast.apply(shape).format),
+                    size: if mips.is_empty() {
+                        nothing
+                    } else {
+                        shape.extent(mips.start, layers.len() as u32)
+                    },
+                    mips: mips.len() as u32,
+                }
+            }
             (ResourceDesc::Buffer { element_bytes, .. }, _) => {
                 ViewInfo { label, bytes, element_bytes, format: None, size: nothing, mips: 0 }
             }

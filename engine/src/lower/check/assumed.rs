@@ -1,7 +1,7 @@
 //! Works out what a pass that waits or is at fault would have read and written.
 
 use super::{Checker, Inputs, shaders_of};
-use crate::components::{Definition, NamedBinding, View};
+use crate::components::{Definition, DepthTarget, NamedBinding, View};
 use crate::ir::Input;
 use crate::ir::Writes;
 use crate::scene::Node;
@@ -49,19 +49,28 @@ impl Checker<'_> {
                 let interface = link.as_ref().map(|it| &*it.link.interface);
                 let (mut accesses, writes) = self.of_bindings(node, &draw.0.bindings, interface);
                 let vertices = draw.0.vertices.iter().map(|buffer| buffer.view);
-                let geometry = vertices.chain(draw.0.indices.map(|it| it.0)).chain(draw.0.indirect);
+                let geometry = vertices
+                    .chain(draw.0.indices.map(|it| it.0))
+                    .chain(draw.0.indirect)
+                    .chain(draw.0.count);
                 accesses.extend(geometry.map(|view| (view, Effect::Read)));
+                accesses.extend(draw.0.occlusion.map(|view| (view, Effect::Write)));
                 return (accesses, writes);
             }
             Definition::RenderPass(pass) => {
                 let colors = pass.colors.iter().map(|(view, _)| *view);
                 let others = pass.resolves.iter().map(|[_, to]| *to);
-                let targets = colors.chain(others).chain(pass.depth.iter().map(|depth| depth.0));
-                targets.map(|view| (view, Effect::Write)).collect()
+                let effect = |depth: &DepthTarget| {
+                    if depth.is_read_only { Effect::Read } else { Effect::Write }
+                };
+                let depth = pass.depth.iter().map(|depth| (depth.view, effect(depth)));
+                colors.chain(others).map(|view| (view, Effect::Write)).chain(depth).collect()
             }
             Definition::Callback(it) => it.uses.iter().map(|it| (it.1, it.2)).collect(),
             Definition::Swap(swap) => swap.0.map(|it| (View::of(it), Effect::Update)).into(),
-            Definition::CopyPass(it) => vec![(it.source, Effect::Read), (it.target, Effect::Write)],
+            Definition::CopyPass(it) => {
+                vec![(it.source.view, Effect::Read), (it.target.view, Effect::Write)]
+            }
             Definition::Clear(clear) => vec![(clear.0, Effect::Write)],
             Definition::Upload(upload) => vec![(upload.target, Effect::Write)],
             Definition::Readback(readback) => vec![(readback.0, Effect::Read)],

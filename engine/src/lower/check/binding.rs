@@ -1,16 +1,18 @@
 //! Checks that what is bound to a shader variable suits it.
 
 use super::Checker;
-use crate::components::{Definition, NamedBinding, TextureShape, View};
+use crate::components::{Aspect, Definition, NamedBinding, TextureShape, View};
 use crate::error::fault;
 use crate::ir::{Input, Region, Source, Want};
 use crate::scene::{ResourceDesc, Subrange};
 use crate::shader::{BufferSlot, Interface, Slot, SlotKind};
 use crate::{Error, ErrorKind, Result};
-use heddle_graph::{Effect, Usage};
+use heddle_graph::{Effect, Lane, Usage};
 use std::ops::Range;
 use wgpu::TextureFormatFeatureFlags as Flags;
-use wgpu::{StorageTextureAccess, TextureDimension, TextureSampleType, TextureViewDimension};
+use wgpu::{
+    Features, StorageTextureAccess, TextureDimension, TextureSampleType, TextureViewDimension,
+};
 
 impl Checker<'_> {
     /// `layer` is the round of a dispatch that runs for each layer.
@@ -43,6 +45,16 @@ impl Checker<'_> {
                 ));
             }
             *layers = layers.start + layer..layers.start + layer + 1;
+        }
+        if let (SlotKind::Sampled { sample_type, .. }, Subrange::Texels { .. }) =
+            (&slot.kind, &region.subrange)
+        {
+            let aspect = if *sample_type == TextureSampleType::Uint {
+                Aspect::Stencil
+            } else {
+                Aspect::Depth
+            };
+            region = self.with_aspect(region, aspect);
         }
         match (&slot.kind, self.resource(&region).desc, &region.subrange) {
             (SlotKind::Buffer(_), ResourceDesc::Texture { .. }, _) => {
@@ -78,7 +90,8 @@ impl Checker<'_> {
                     self.check_range(buffer, slot.usage, range, &region)?;
                 }
             }
-            (_, ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) => {
+            (_, _, Subrange::Texels { mips, layers, .. }) => {
+                let shape = self.shape(&region);
                 self.check_dimension(slot, &shape, layers.len(), &region)?;
                 if self.needs_blit(slot, &region) {
                     self.check_blit(&shape, mips.len(), overwrites, &region)?;
@@ -148,9 +161,7 @@ impl Checker<'_> {
     ) -> Vec<(usize, wgpu::TextureFormat)> {
         let other = |(index, (slot, input)): (usize, (&Slot, &Input))| {
             let SlotKind::Storage { format, .. } = slot.kind else { return None };
-            let ResourceDesc::Texture { shape, .. } = self.resource(input.region()?).desc else {
-                return None;
-            };
+            let shape = self.shape(input.region()?);
             (shape.format != format).then_some((index, shape.format))
         };
         interface.slots.iter().zip(inputs).enumerate().filter_map(other).collect()
@@ -165,13 +176,13 @@ impl Checker<'_> {
             else {
                 continue;
             };
-            let ResourceDesc::Texture { shape, .. } = self.resource(region).desc else { continue };
+            let shape = self.shape(region);
             let filters = self.caps.format_features(shape.format).flags.contains(Flags::FILTERABLE);
             let compares = interface.slots[sampler].kind == SlotKind::Sampler { comparison: true };
             if compares || filters && shape.format.has_color_aspect() {
                 continue;
             }
-            if bound.linear {
+            if bound.filters() {
                 let (name, format) = (self.label(region), shape.format);
                 let error = fault!(Binding, "{name} is {format:?}, which this device can't filter");
                 return Err(error.at_binding(&interface.slots[sampler].name).help(
@@ -183,7 +194,8 @@ impl Checker<'_> {
             }
             mask |= 1 << texture | 1 << sampler;
         }
-        Ok(mask)
+        // Only wgpu's layouts tell them apart.
+        Ok(if self.caps.lane == Lane::Tracked { mask } else { 0 })
     }
 
     fn sampler(&mut self, view: View, comparison: bool) -> Result<Input> {
@@ -191,7 +203,7 @@ impl Checker<'_> {
         let Definition::Sampler(sampler) = node.definition else {
             return Err(node.is_not("a sampler"));
         };
-        if sampler.compare.is_some() != comparison {
+        if sampler.compares() != comparison {
             let wanted = if comparison {
                 "a sampler that compares"
             } else {
@@ -199,6 +211,17 @@ impl Checker<'_> {
             };
             return Err(fault!(Binding, "the shader wants {wanted}, which {node} is not"));
         }
+        if let Some(flaw) = sampler.flaw() {
+            return Err(fault!(Binding, "{node} {flaw}"));
+        }
+        let border = sampler.descriptor().border_color;
+        self.require(
+            border.is_some(),
+            Features::ADDRESS_MODE_CLAMP_TO_BORDER,
+            "a sampler with a border",
+        )?;
+        let is_zero = border == Some(wgpu::SamplerBorderColor::Zero);
+        self.require(is_zero, Features::ADDRESS_MODE_CLAMP_TO_ZERO, "a border of zeros")?;
         Ok(Input::Wanted(Want::Sampler(sampler)))
     }
 
@@ -356,8 +379,7 @@ impl Checker<'_> {
             }
             SlotKind::Sampled { sample_type, multisampled, .. } => {
                 use TextureSampleType::{Depth, Float};
-                let aspect = given.has_depth_aspect().then_some(wgpu::TextureAspect::DepthOnly);
-                let suits = match (sample_type, given.sample_type(aspect, None)) {
+                let suits = match (sample_type, given.sample_type(None, None)) {
                     (Float { .. }, Some(Float { .. } | Depth)) => true,
                     (wanted, offered) => Some(wanted) == offered,
                 };

@@ -7,8 +7,8 @@ use crate::error::{fault, suggest};
 use crate::gpu::Pitch;
 use crate::ir::{Input, Op, Region, Want};
 use crate::scene::{Node, Subrange};
-use crate::shader::{BufferSlot, Interface, ParamLayout, Slot, SlotKind};
-use heddle_graph::{Effect, Usage};
+use crate::shader::{BufferSlot, Interface, ParamLayout, Slot, SlotKind, Values};
+use heddle_graph::{Effect, Lane, Usage};
 
 impl Checker<'_> {
     pub(super) fn bind_all(
@@ -28,11 +28,15 @@ impl Checker<'_> {
             }
             let input = match (binding, &slot.kind, takes_params) {
                 (Some(binding), ..) => self.input(slot, binding, layer),
+                (None, ..) if let Some(inherited) = self.inherited(slot) => {
+                    Ok(Input::Wanted(inherited))
+                }
                 (None, SlotKind::Buffer(BufferSlot { params: Some(layout), .. }), Some(taken))
                     if std::ptr::eq(slot, taken) =>
                 {
                     self.params_layout = Some(layout.clone());
-                    Ok(Input::Wanted(Want::Params(layout.clone())))
+                    let parent = self.setting.inherited.filter(|_| layout.inherits(self.values()));
+                    Ok(Input::Wanted(Want::Params(layout.clone(), parent.map(|it| it.0))))
                 }
                 (None, _, Some(taken)) if slot.usage == Usage::Uniform => {
                     let error = fault!(
@@ -67,6 +71,22 @@ impl Checker<'_> {
         Ok(inputs)
     }
 
+    fn values(&self) -> Values<'_> {
+        Values::new(self.setting.params, self.setting.inherited.map(|it| it.1))
+    }
+
+    /// What an unbound uniform gets, if the render pass has values for it and the draw has none.
+    fn inherited(&self, slot: &Slot) -> Option<Want> {
+        let (render_pass, values) = (self.setting.inherited?.0, self.values());
+        let SlotKind::Buffer(BufferSlot { params: Some(layout), .. }) = &slot.kind else {
+            return None;
+        };
+        let is_inherited = slot.element.is_none()
+            && layout.inherits(values)
+            && layout.fields_among(values.own.shape) == 0;
+        is_inherited.then(|| Want::Inherited(layout.clone(), render_pass))
+    }
+
     /// The unbound uniform that takes the pass's parameters. If there are several, which is a fault,
     /// it is the one that they suit best, so that the fault is laid on the others.
     fn uniform_for_params<'i>(
@@ -77,7 +97,10 @@ impl Checker<'_> {
         let is_unbound = |slot: &Slot| !bindings.iter().any(|it| slot.is_called(&it.name));
         let candidates = interface.slots.iter().filter_map(|slot| match &slot.kind {
             SlotKind::Buffer(BufferSlot { params: Some(layout), .. })
-                if interface.immediates.is_none() && slot.element.is_none() && is_unbound(slot) =>
+                if interface.immediates.is_none()
+                    && slot.element.is_none()
+                    && is_unbound(slot)
+                    && self.inherited(slot).is_none() =>
             {
                 Some((slot, layout))
             }
@@ -92,32 +115,27 @@ impl Checker<'_> {
     /// Params are tested as they are written, after the check. Theirs is still the earlier fault.
     pub(super) fn first_fault(&self, found: crate::Error) -> crate::Error {
         let of_params = self.params_layout.as_ref().and_then(|layout| {
-            let (none, limit) =
-                (crate::Params::new(), self.caps.limits.max_uniform_buffer_binding_size);
-            let written = layout.check_size(limit).and_then(|()| {
-                layout.write(
-                    self.setting.params.unwrap_or(&none),
-                    &mut vec![0; layout.bytes.next_multiple_of(4) as usize],
-                )
-            });
+            let bytes = &mut vec![0; layout.bytes.next_multiple_of(4).min(1 << 16) as usize];
+            let limit = self.caps.limits.max_uniform_buffer_binding_size;
+            let written =
+                layout.check_size(limit).and_then(|()| layout.write(self.values(), bytes));
             Some(written.err()?.at_binding(&layout.variable))
         });
         of_params.unwrap_or(found)
     }
 
     /// The pass's parameters, if its shader takes them as immediates.
-    pub(super) fn immediates(&self, interface: &Interface) -> Result<Box<[u32]>> {
+    pub(super) fn immediates(&mut self, interface: &Interface) -> Result<Box<[u32]>> {
         let Some(layout) = &interface.immediates else { return Ok(Box::default()) };
-        let (none, mut words) =
-            (crate::Params::new(), vec![0; interface.immediate_bytes() as usize / 4]);
-        let params = self.setting.params.unwrap_or(&none);
-        layout.write(params, bytemuck::cast_slice_mut(&mut words))?;
+        let mut words = vec![0; interface.immediate_bytes() as usize / 4];
+        self.out.reads_inherited |= layout.inherits(self.values());
+        layout.write(self.values(), bytemuck::cast_slice_mut(&mut words))?;
         Ok(words.into())
     }
 
     /// wgpu refuses to read one range of a buffer while writing another, so read from a copy.
     pub(super) fn separate_reads(&mut self, node: &Node, inputs: &mut [Input]) -> Result<()> {
-        for index in 0..inputs.len() {
+        for index in (0..inputs.len()).take_while(|_| self.caps.lane == Lane::Tracked) {
             let Input::Region(from @ Region { subrange: Subrange::Bytes(range), .. }, usage, _) =
                 &inputs[index]
             else {
@@ -128,7 +146,7 @@ impl Checker<'_> {
             if !usage.is_exclusive() && inputs.iter().any(writes_it) {
                 self.permit(from, Usage::CopySource, Effect::Read, false)?;
                 let to = self.scratch(node.entity, range.end - range.start);
-                self.push(Op::Copy { from: from.clone(), to: to.clone(), pitch: Pitch::Tight });
+                self.push(Op::copy(from.clone(), to.clone(), Pitch::Tight));
                 inputs[index] = Input::Region(to, *usage, Effect::Read);
             }
         }

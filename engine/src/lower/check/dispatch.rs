@@ -9,8 +9,6 @@ use crate::ir::{Call, DispatchSize, Input, Op, PipelineRef, Want};
 use crate::pipelines::Entry;
 use crate::scene::{Node, ResourceDesc, Subrange};
 use crate::shader::{BufferSlot, EntryKey, Interface, SlotKind, physical_grid};
-
-use heddle_graph::Lane;
 use std::sync::Arc;
 
 /// The workgroups of a size that needs nothing else to work out.
@@ -177,20 +175,14 @@ impl Checker<'_> {
         empty: u64,
     ) -> Result<()> {
         let unfiltered = self.unfiltered(&entry.interface, &inputs)?;
-        let needs_wgpu = |input: &Input| match input {
-            Input::Region(region, usage, _) => super::needs_wgpu(self.resources, region, *usage),
-            _ => false,
-        };
         let formats = self.other_formats(&entry.interface, &inputs);
-        let variant = if self.caps.lane == Lane::Tracked || inputs.iter().any(needs_wgpu) {
-            self.separate_reads(node, &mut inputs)?;
-            Variant { lane: Lane::Tracked, unfiltered, formats, empty }
-        } else {
-            Variant { lane: Lane::Raw, unfiltered: 0, formats, empty }
-        };
-        let (lane, immediates) = (variant.lane, self.immediates(&entry.interface)?);
+        self.separate_reads(node, &mut inputs)?;
+        let (variant, immediates) = (
+            Variant { lane: self.caps.lane, unfiltered, formats, empty },
+            self.immediates(&entry.interface)?,
+        );
         let (pipeline, inputs) = (PipelineRef::Compute(entry, variant), inputs.into_boxed_slice());
-        self.push_in(lane, Op::Dispatch(Call { pipeline, inputs, immediates }, launch));
+        self.push(Op::Dispatch(Call { pipeline, inputs, immediates }, launch));
         Ok(())
     }
 
@@ -218,7 +210,7 @@ impl Checker<'_> {
         let Some((slot, Input::Region(region, ..))) = bound else { return Err(uncountable()) };
         match (&slot.kind, self.resource(region).seen(), &region.subrange) {
             (_, _, subrange) if subrange.is_empty() => Ok([0; 3]),
-            (_, ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) => {
+            (_, ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers, .. }) => {
                 let size = shape.extent(mips.start, layers.len() as u32);
                 Ok([size.width, size.height, size.depth_or_array_layers])
             }

@@ -2,19 +2,16 @@
 
 use super::Checker;
 use crate::Result;
-use crate::components::{DrawSettings, Specialization};
+use crate::components::{DrawSettings, Specialization, View};
 use crate::error::fault;
-use crate::gpu::RenderState;
-use crate::ir::{Call, Canvas, DrawCall, Input, Op, PipelineRef};
+use crate::gpu::QUERY_BYTES;
+use crate::ir::{Call, Canvas, DrawCall, Input, Op, PipelineRef, Region, Source};
 use crate::pipelines::Linked;
-use crate::scene::Node;
-use crate::shader::{EntryKey, Link, Varying};
-
-use naga::{ScalarKind, ShaderStage};
+use crate::scene::{Node, Subrange};
+use crate::shader::{EntryKey, Link};
+use heddle_graph::{Effect, Usage};
+use naga::ShaderStage;
 use std::sync::Arc;
-use wgpu::{
-    ColorTargetState, ColorWrites, TextureFormat, TextureFormatFeatureFlags, TextureSampleType,
-};
 
 impl Checker<'_> {
     pub(super) fn draw(&mut self, node: &Node, draw: &DrawSettings, canvas: &Canvas) -> Result<()> {
@@ -24,44 +21,42 @@ impl Checker<'_> {
         let mut inputs = self.bind_all(&draw.bindings, interface, None)?;
         self.check_aliases(&interface.slots, &inputs)?;
         self.check_feedback(link, &inputs, canvas)?;
-        let mut state = RenderState {
-            buffers: Vec::new(),
-            primitive: wgpu::PrimitiveState {
-                strip_index_format: draw
-                    .indices
-                    .map(|(_, format)| format)
-                    .filter(|_| draw.primitive.topology.is_strip()),
-                ..draw.primitive
-            },
-            colors: self.color_states(draw, link, canvas)?,
-            depth: canvas.targets.depth.as_ref().map(|depth| wgpu::DepthStencilState {
-                format: self.format(&depth.target),
-                depth_write_enabled: Some(draw.depth_write),
-                depth_compare: Some(draw.depth_test),
-                stencil: Default::default(),
-                bias: draw.depth_bias,
-            }),
-            samples: canvas.samples,
-            unfiltered: self.unfiltered(interface, &inputs)?,
-        };
+        let mut state = self.render_state(draw, link, canvas)?;
+        state.unfiltered = self.unfiltered(interface, &inputs)?;
+        self.out.tests_depth &= state.depth.as_ref().is_some_and(|it| it.format.has_depth_aspect());
+        let result =
+            draw.occlusion.map(|view| self.query_result(view, canvas)).transpose()?.flatten();
         let Some(empty) = self.replace_empty_lists(node, interface, &mut inputs)? else {
             self.skip(inputs);
             return Ok(());
         };
         let bindings = inputs.len();
-        let Some(geometry) =
+        let Some(mut geometry) =
             self.geometry(node, draw, link, canvas, &mut inputs, &mut state.buffers)?
         else {
             inputs.truncate(bindings);
             self.idle(inputs);
+            // No sample of it passes.
+            result.into_iter().for_each(|target| self.push(Op::Fill { target, word: 0 }));
             return Ok(());
         };
         self.stand_in_for_bindings(node, interface, &mut inputs, Some(canvas))?;
         self.separate_reads(node, &mut inputs)?;
+        if let Some(result) = result {
+            if inputs.iter().filter_map(Input::region).any(|it| it.overlaps(&result)) {
+                return Err(fault!(
+                    Conflict,
+                    "it both uses {} and counts its samples there",
+                    self.label(&result)
+                ));
+            }
+            geometry.query = Some(inputs.len());
+            inputs.push(Input::Region(result, Usage::CopyTarget, Effect::Overwrite));
+        }
         let (immediates, inputs) = (self.immediates(interface)?, inputs.into_boxed_slice());
         let pipeline = PipelineRef::Render(linked, Box::new(state), empty);
         let call = Call { pipeline, inputs, immediates };
-        self.push(Op::Draw(Arc::new(DrawCall { pass: node.entity, call, geometry })));
+        self.push(Op::Draw(DrawCall::new(node.entity, call, geometry)));
         Ok(())
     }
 
@@ -112,89 +107,54 @@ impl Checker<'_> {
     /// Refuses a binding of what is being drawn into.
     fn check_feedback(&self, link: &Link, inputs: &[Input], canvas: &Canvas) -> Result<()> {
         let mut result = Ok(());
-        canvas.targets.each_access(|target, _| {
+        canvas.targets.each_access(|target, effect| {
             let overlaps = |input: &Input| input.region().is_some_and(|it| it.overlaps(target));
-            if let Some(index) = inputs.iter().position(overlaps) {
+            if let Some(index) = inputs.iter().position(overlaps).filter(|_| effect.writes()) {
+                let help = match self.format(target).is_depth_stencil_format() {
+                    true => "attach it with `read_only_depth`, or copy it before the pass and bind the copy",
+                    false => "copy it before the pass, and bind the copy",
+                };
                 let error =
                     fault!(Conflict, "{} is also a target of the render pass", self.label(target));
                 result = Err(error
                     .at_binding(&link.interface.slots[index].name)
-                    .help("copy it before the pass, and bind the copy"));
+                    .help(help));
             }
         });
         result
     }
 
-    fn color_states(
-        &self,
-        draw: &DrawSettings,
-        link: &Link,
-        canvas: &Canvas,
-    ) -> Result<Vec<Option<ColorTargetState>>> {
-        let colors = &canvas.targets.colors;
-        if let Some((location, _)) =
-            draw.blends.iter().find(|(location, _)| *location >= colors.len())
-        {
-            return Err(fault!(
-                Binding,
-                "it blends into location {location}, and the render pass has {} colour targets",
-                colors.len()
-            ));
-        }
-        if !link.has_fragment && !colors.is_empty() {
-            return Err(fault!(
-                Shader,
-                "it has no fragment stage, so its render pass can't have colour targets"
-            ));
-        }
-        let state = |(location, color): (usize, &crate::gpu::Attachment<_>)| {
-            let (format, name) = (self.format(&color.target), || self.label(&color.target));
-            let output = link.outputs.iter().find(|output| output.location as usize == location);
-            if output.is_some_and(|output| !suits(output, format)) {
-                return Err(fault!(
-                    Binding,
-                    "the fragment shader's output at location {location} doesn't suit {}, which is {format:?}",
-                    name()
-                ));
+    /// Where an occlusion query's result goes, unless that is empty.
+    fn query_result(&mut self, view: View, canvas: &Canvas) -> Result<Option<Region>> {
+        let result = self.transferable(view, Usage::CopyTarget)?;
+        let name = || self.label(&result);
+        match &result.subrange {
+            _ if canvas.views > 1 => {
+                Err(fault!(Unsupported, "a draw into several layers can't count its samples"))
             }
-            let blend =
-                draw.blends.iter().rfind(|(at, _)| *at == location).map(|(_, blend)| *blend);
-            if blend.is_some()
-                && !self
-                    .caps
-                    .format_features(format)
-                    .flags
-                    .contains(TextureFormatFeatureFlags::BLENDABLE)
+            _ if self.resource(&result).source == Source::Import => {
+                let error = fault!(
+                    Import,
+                    "{} is an import, so it can't get the result of a query",
+                    name()
+                );
+                Err(error.help("count into one of Heddle's buffers, and copy that"))
+            }
+            subrange if subrange.is_empty() => Ok(None),
+            Subrange::Bytes(range)
+                if range.end - range.start == QUERY_BYTES
+                    && range.start.is_multiple_of(QUERY_BYTES) =>
             {
-                return Err(fault!(
-                    Unsupported,
-                    "{} is {format:?}, which this device can't blend",
+                Ok(Some(result))
+            }
+            _ => {
+                let error = fault!(
+                    Size,
+                    "a query's result is one `u64`, which that part of {} is not",
                     name()
-                ));
+                );
+                Err(error.help("name 8 bytes of a buffer, from a multiple of 8"))
             }
-            if blend.is_some_and(|it| it.color.uses_constant() || it.alpha.uses_constant()) {
-                return Err(fault!(
-                    Unsupported,
-                    "it blends with the blend constant, which a draw can't set"
-                )
-                .help("multiply in the shader instead"));
-            }
-            let write_mask = if output.is_some() { ColorWrites::ALL } else { ColorWrites::empty() };
-            Ok(Some(ColorTargetState {
-                format,
-                blend: blend.filter(|_| output.is_some()),
-                write_mask,
-            }))
-        };
-        colors.iter().enumerate().map(state).collect()
+        }
     }
-}
-
-fn suits(output: &Varying, format: TextureFormat) -> bool {
-    let kind = match format.sample_type(None, None) {
-        Some(TextureSampleType::Uint) => ScalarKind::Uint,
-        Some(TextureSampleType::Sint) => ScalarKind::Sint,
-        _ => ScalarKind::Float,
-    };
-    output.kind == kind && output.components >= format.components()
 }

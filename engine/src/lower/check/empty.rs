@@ -69,7 +69,7 @@ impl Checker<'_> {
         {
             self.permit(&list, Usage::CopySource, Effect::Read, false)?;
             let to = Region { subrange: Subrange::Bytes(0..range.end - range.start), ..element };
-            self.push(Op::Copy { from: list, to, pitch: Pitch::Tight });
+            self.push(Op::copy(list, to, Pitch::Tight));
         }
         Ok(Input::Region(element, slot.usage, slot.effect))
     }

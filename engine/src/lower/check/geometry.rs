@@ -2,9 +2,10 @@
 
 use super::{Checker, Inputs};
 use crate::Result;
+use crate::capabilities::Capabilities;
 use crate::components::{DrawSettings, Vertices, View};
 use crate::error::{fault, list};
-use crate::gpu::{Counts, Geometry, VertexLayout};
+use crate::gpu::{Counts, DynamicState, Geometry, VertexLayout};
 use crate::ir::Canvas;
 use crate::ir::{Input, Region};
 use crate::scene::{Node, ResourceDesc, Subrange};
@@ -35,10 +36,17 @@ impl Checker<'_> {
         layouts: &mut Vec<VertexLayout>,
     ) -> Result<Option<Geometry<usize>>> {
         check_supplied(&link.inputs, &draw.vertices)?;
+        let (count, limit) = (draw.vertices.len(), self.caps.limits.max_vertex_buffers);
+        if count > limit as usize {
+            return Err(fault!(
+                Limit,
+                "it has {count} buffers of vertices, and the device's limit is {limit}"
+            ));
+        }
         let (mut reach, mut vertices, mut indices) =
             (Reach::default(), smallvec::SmallVec::new(), None);
         for buffer in &draw.vertices {
-            let layout = layout(buffer, &link.inputs)?;
+            let layout = layout(buffer, &link.inputs, self.caps)?;
             let (region, len) = self.elements(buffer.view, Usage::Vertex, layout.stride)?;
             let bound = if buffer.step == VertexStepMode::Vertex {
                 &mut reach.items
@@ -64,33 +72,28 @@ impl Checker<'_> {
             reach.items = Some(len);
             indices = Some((self.add_geometry(link, inputs, region, Usage::Index)?, format));
         }
-        let [width, height] = canvas.size;
-        let [x, y, across, down] = draw.viewport.unwrap_or([0, 0, width, height]);
-        if canvas.is_empty() || across == 0 || down == 0 || inputs.iter().any(Input::is_empty) {
+        let has_nothing = canvas.is_empty() || inputs.iter().any(Input::is_empty);
+        let Some(state) =
+            (!has_nothing).then(|| dynamic_state(draw, canvas)).transpose()?.flatten()
+        else {
             return Ok(None);
-        }
-        if x.saturating_add(across) > width || y.saturating_add(down) > height {
-            return Err(fault!(
-                Size,
-                "its viewport of {across}×{down} at ({x}, {y}) is outside the targets, which are {width}×{height}"
-            ));
-        }
+        };
         let counts = match draw.indirect {
-            Some(view) => {
-                let guarded = self.guard_draws(
-                    node,
-                    view,
-                    indices.is_some(),
-                    reach,
-                    &link.interface,
-                    inputs,
-                )?;
-                guarded.map(|(checked, draws)| {
-                    inputs.push(Input::Region(checked, Usage::Indirect, Effect::Read));
-                    Counts::Indirect { arguments: inputs.len() - 1, draws }
-                })
-            }
+            Some(view) => self.guard_draws(node, draw, view, reach, &link.interface, inputs)?,
             None => {
+                let base_vertex = draw.base_vertex;
+                if base_vertex != 0 && indices.is_none() {
+                    return Err(fault!(
+                        Binding,
+                        "it has a base vertex, and no indices to add that to"
+                    )
+                    .help("use `range`"));
+                }
+                self.require_flag(
+                    base_vertex != 0,
+                    wgpu::DownlevelFlags::BASE_VERTEX,
+                    "base vertex",
+                )?;
                 let range = within(
                     &draw.range,
                     reach.items,
@@ -98,12 +101,14 @@ impl Checker<'_> {
                     if indices.is_some() { "indices" } else { "vertices" },
                 )?;
                 let instances = within(&draw.instances, reach.instances, 1, "instances")?;
-                (!range.is_empty() && !instances.is_empty())
-                    .then_some(Counts::Direct { range, instances })
+                (!range.is_empty() && !instances.is_empty()).then_some(Counts::Direct {
+                    range,
+                    base_vertex,
+                    instances,
+                })
             }
         };
-        let viewport = [canvas.origin[0] + x, canvas.origin[1] + y, across, down];
-        Ok(counts.map(|counts| Geometry { vertices, indices, counts, viewport }))
+        Ok(counts.map(|counts| Geometry { vertices, indices, counts, state, query: None }))
     }
 
     /// A buffer, and how many whole elements of this size it holds.
@@ -156,6 +161,43 @@ impl Checker<'_> {
     }
 }
 
+/// Gives nothing if the viewport or the scissor leaves nothing to draw into.
+fn dynamic_state(draw: &DrawSettings, canvas: &Canvas) -> Result<Option<DynamicState>> {
+    let ([width, height], [left, top]) = (canvas.size, canvas.origin);
+    let viewport @ [x, y, across, down] = draw.viewport.unwrap_or([0, 0, width, height]);
+    if across == 0 || down == 0 {
+        return Ok(None);
+    }
+    if x.saturating_add(across) > width || y.saturating_add(down) > height {
+        return Err(fault!(
+            Size,
+            "its viewport of {across}×{down} at ({x}, {y}) is outside the targets, which are {width}×{height}"
+        ));
+    }
+    let depth_range @ [near, far] = draw.depth_range;
+    if !(0.0 <= near && near <= far && far <= 1.0) {
+        return Err(fault!(
+            Size,
+            "its depths run from {near} to {far}, and must rise within 0 to 1"
+        ));
+    }
+    // A scissor is cut to the viewport, as a window's clipping rectangles often reach past its edge.
+    let scissor = draw.scissor.unwrap_or(viewport);
+    let [start, end] = [0, 1].map(|side| {
+        let edge = |it: [u32; 4], axis: usize| it[axis].saturating_add(side * it[axis + 2]);
+        [0, 1].map(|axis| {
+            edge(scissor, axis).clamp(viewport[axis], viewport[axis] + viewport[axis + 2])
+        })
+    });
+    Ok((start[0] < end[0] && start[1] < end[1]).then(|| DynamicState {
+        viewport: [left + x, top + y, across, down],
+        scissor: [left + start[0], top + start[1], end[0] - start[0], end[1] - start[1]],
+        depth_range,
+        stencil_reference: draw.stencil_reference,
+        blend_constant: draw.blend_constant,
+    }))
+}
+
 fn within(
     range: &Option<Range<u32>>,
     len: Option<u32>,
@@ -190,12 +232,19 @@ fn check_supplied(wanted: &[Varying], buffers: &[Vertices]) -> Result<()> {
     Ok(())
 }
 
-fn layout(buffer: &Vertices, wanted: &[Varying]) -> Result<VertexLayout> {
+fn layout(buffer: &Vertices, wanted: &[Varying], caps: &Capabilities) -> Result<VertexLayout> {
     let stride = buffer.stride;
     if stride == 0 || !stride.is_multiple_of(wgpu::VERTEX_ALIGNMENT) {
         let error =
             fault!(Size, "a vertex has {stride} bytes, and must have a positive multiple of 4");
         return Err(error.help("pad it, and `skip` the padding"));
+    }
+    if stride > caps.limits.max_vertex_buffer_array_stride.into() {
+        let limit = caps.limits.max_vertex_buffer_array_stride;
+        return Err(fault!(
+            Limit,
+            "a vertex has {stride} bytes, and the device's limit is {limit}"
+        ));
     }
     let mut attributes = Vec::new();
     for &(ref name, format, offset) in &buffer.attributes {
@@ -205,6 +254,33 @@ fn layout(buffer: &Vertices, wanted: &[Varying]) -> Result<VertexLayout> {
                 Binding,
                 "the shader wants {:?} numbers, and the attribute is {format:?}",
                 input.kind
+            )
+            .at_binding(name));
+        }
+        let (alignment, limit) = (format.size().min(4), caps.limits.max_vertex_attributes);
+        if !offset.is_multiple_of(alignment) {
+            let error = fault!(
+                Size,
+                "it starts at byte {offset} of a vertex, which is no multiple of {alignment}"
+            );
+            return Err(error
+                .at_binding(name)
+                .help("pad the field before it, and `skip` the padding"));
+        }
+        if input.location >= limit {
+            let error = fault!(
+                Limit,
+                "it is at location {}, and the device has {limit} attributes",
+                input.location
+            );
+            return Err(error.at_binding(name));
+        }
+        use VertexFormat::{Float64, Float64x2, Float64x3, Float64x4};
+        let is_double = matches!(format, Float64 | Float64x2 | Float64x3 | Float64x4);
+        if is_double && !caps.features.contains(wgpu::Features::VERTEX_ATTRIBUTE_64BIT) {
+            return Err(fault!(
+                Unsupported,
+                "{format:?} needs the device feature VERTEX_ATTRIBUTE_64BIT"
             )
             .at_binding(name));
         }
@@ -226,7 +302,7 @@ fn kind_of(format: VertexFormat) -> ScalarKind {
 
 /// Some drivers ignore the offset of an indirect draw's indices.
 pub(in crate::lower) fn indices_that_must_start_a_buffer(
-    caps: &crate::capabilities::Capabilities,
+    caps: &Capabilities,
     draw: &DrawSettings,
 ) -> Option<View> {
     let is_affected = caps.ignores_index_offset && draw.indirect.is_some();

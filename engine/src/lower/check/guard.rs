@@ -1,9 +1,10 @@
 //! Puts a small kernel in front of each indirect dispatch or draw, to check its counts on the GPU.
 
-use super::Checker;
 use super::geometry::Reach;
-use crate::components::View;
+use super::{Checker, Inputs};
+use crate::components::{DrawSettings, View};
 use crate::error::fault;
+use crate::gpu::Counts;
 use crate::ir::{DispatchSize, Input, Region, Want};
 use crate::scene::{Node, Subrange};
 use crate::shader::{EntryKey, Interface};
@@ -48,23 +49,24 @@ impl Checker<'_> {
             Region { subrange: Subrange::Bytes(range.start..range.start + needed), ..counts };
         self.check_not_writable(&counts, "indirect counts", interface, inputs)?;
         let request = [0, threads_per_group.unwrap_or(0), self.caps.max_groups(), 0];
-        let checked = self.launch_guard(node, DISPATCH_GUARD, request, counts, 32)?;
+        let checked = self.launch_guard(node, DISPATCH_GUARD, request, (counts, None), 32)?;
         let field = |range| Region { resource: checked.resource, subrange: Subrange::Bytes(range) };
         let grid =
             threads_per_group.map(|_| Input::Region(field(0..16), Usage::Uniform, Effect::Read));
         Ok(Some((DispatchSize::Indirect(field(16..28)), grid)))
     }
 
-    /// Returns the checked arguments and how many draws they are, or nothing if they are empty.
+    /// Adds the checked arguments to `inputs`. Gives nothing if they or their count are empty.
     pub(super) fn guard_draws(
         &mut self,
         node: &Node,
+        draw: &DrawSettings,
         arguments: View,
-        is_indexed: bool,
         reach: Reach,
         interface: &Interface,
-        inputs: &[Input],
-    ) -> Result<Option<(Region, u32)>> {
+        inputs: &mut Inputs,
+    ) -> Result<Option<Counts<usize>>> {
+        let is_indexed = draw.indices.is_some();
         let each = if is_indexed { 20 } else { 16 };
         let Some((arguments, range)) = self.counts(arguments, each)? else { return Ok(None) };
         let (bytes, name) = (range.end - range.start, || self.label(&arguments));
@@ -86,14 +88,30 @@ impl Checker<'_> {
         self.check_not_writable(&arguments, "indirect counts", interface, inputs)?;
         let has_first_instance =
             self.caps.features.contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
-        let flags = u32::from(is_indexed) << 16 | u32::from(has_first_instance) << 17;
-        let request = [
-            flags,
-            draws as u32,
-            reach.items.unwrap_or(u32::MAX),
-            reach.instances.unwrap_or(u32::MAX),
-        ];
-        Ok(Some((self.launch_guard(node, DRAW_GUARD, request, arguments, bytes)?, draws as u32)))
+        let mut flags = u32::from(is_indexed) << 16 | u32::from(has_first_instance) << 17;
+        // Where the device can't take a count, the guard empties the draws beyond it.
+        let is_counted = draw.count.is_some()
+            && self.caps.features.contains(wgpu::Features::MULTI_DRAW_INDIRECT_COUNT);
+        let count = match draw.count {
+            None => Input::Wanted(Want::Zeros(4)),
+            Some(view) => {
+                let Some((count, range)) = self.counts(view, 4)? else { return Ok(None) };
+                let mut count =
+                    Region { subrange: Subrange::Bytes(range.start..range.start + 4), ..count };
+                self.check_not_writable(&count, "indirect counts", interface, inputs)?;
+                flags |=
+                    self.align_for_binding(&mut count) << 8 | 1 << 18 | u32::from(is_counted) << 19;
+                Input::Region(count, Usage::ShaderRead, Effect::Read)
+            }
+        };
+        let draws = draws as u32;
+        let request =
+            [flags, draws, reach.items.unwrap_or(u32::MAX), reach.instances.unwrap_or(u32::MAX)];
+        let bytes = bytes + 4 * u64::from(is_counted);
+        let checked =
+            self.launch_guard(node, DRAW_GUARD, request, (arguments, Some(count)), bytes)?;
+        inputs.push(Input::Region(checked, Usage::Indirect, Effect::Read));
+        Ok(Some(Counts::Indirect { arguments: inputs.len() - 1, draws, is_counted }))
     }
 
     pub(super) fn check_not_writable(
@@ -135,29 +153,34 @@ impl Checker<'_> {
         }
     }
 
+    /// Widens some bytes back to where a binding can start. Returns how many words that added, which is under 64.
+    fn align_for_binding(&self, region: &mut Region) -> u32 {
+        let Subrange::Bytes(range) = &mut region.subrange else { return 0 };
+        let past_aligned =
+            range.start % u64::from(self.caps.limits.min_storage_buffer_offset_alignment);
+        range.start -= past_aligned;
+        past_aligned as u32 / 4
+    }
+
     /// Adds the counts' position to the request's first word, and returns what the guard writes.
     fn launch_guard(
         &mut self,
         node: &Node,
         guard: &'static str,
         mut request: [u32; 4],
-        mut counts: Region,
+        (mut counts, last_input): (Region, Option<Input>),
         checked_bytes: u64,
     ) -> Result<Region> {
-        if let Subrange::Bytes(range) = &mut counts.subrange {
-            let past_aligned =
-                range.start % u64::from(self.caps.limits.min_storage_buffer_offset_alignment);
-            range.start -= past_aligned;
-            request[0] |= past_aligned as u32 / 4;
-        }
+        request[0] |= self.align_for_binding(&mut counts);
         let checked = self.scratch(node.entity, checked_bytes);
-        let inputs = smallvec::smallvec![
+        let mut inputs: Inputs = smallvec::smallvec![
             Input::Wanted(Want::Words(request)),
             Input::Region(counts, Usage::ShaderRead, Effect::Read),
             Input::Region(checked.clone(), Usage::ShaderWrite, Effect::Overwrite),
             // Hidden from the planner, so that a guard is culled along with what it guards.
             Input::Wanted(Want::Verdict),
         ];
+        inputs.extend(last_input);
         let key = EntryKey {
             stage: naga::ShaderStage::Compute,
             name: None,

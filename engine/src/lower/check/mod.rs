@@ -10,11 +10,13 @@ mod binding;
 mod blit;
 mod by_name;
 mod callback;
+mod copy;
 mod dispatch;
 mod draw;
 mod empty;
 mod geometry;
 mod guard;
+mod raster;
 mod render_pass;
 mod resources;
 mod shaders;
@@ -31,13 +33,13 @@ pub(super) use shaders::{Shaders, shaders_of};
 use crate::capabilities::Capabilities;
 use crate::components::Definition;
 use crate::error::fault;
-use crate::gpu::Object;
-use crate::ir::{Canvas, Checked, Input, Op, Region, ResourceTable, Source, Step, Writes};
+use crate::gpu::{Attachment, Object};
+use crate::ir::{Canvas, Checked, Input, Op, Resource, ResourceTable, Source, Step, Writes};
 use crate::scene::{Node, ResourceDesc, Scene, Watcher};
 use crate::shader::ParamLayout;
 use crate::{Error, Params, Result};
 use bevy_ecs::entity::{Entity, EntityHashSet};
-use heddle_graph::{Lane, Usage};
+use heddle_graph::Lane;
 use std::sync::Arc;
 
 type Inputs = smallvec::SmallVec<[Input; 6]>;
@@ -53,6 +55,8 @@ pub(super) struct Setting<'a> {
     /// The transients that need objects to themselves.
     pub dedicated: &'a EntityHashSet,
     pub params: Option<&'a Params>,
+    /// If it is in a render pass that has params, that pass and those.
+    pub inherited: Option<(Entity, &'a Params)>,
     /// Whether it, or a group around it, runs once.
     pub is_once: bool,
     /// If it is in a render pass, that one's canvas, unless that one is at fault.
@@ -89,6 +93,7 @@ pub(super) fn check(
         writes: Writes::Known,
         is_skipped: false,
         tests_depth,
+        reads_inherited: false,
         targets: None,
         canvas: None,
         resources: Default::default(),
@@ -109,24 +114,23 @@ pub(super) fn check(
     checker.out
 }
 
-/// The lane that can record a step with no shader.
+/// The lane that can record a step.
 pub(super) fn lane_of(op: &Op, caps: &Capabilities, resources: &ResourceTable) -> Lane {
-    // A download's target changes with each frame, so it can't be replayed.
-    let mut tracked = caps.lane == Lane::Tracked
-        || matches!(op, Op::Download(_) | Op::Render(_) | Op::Draw(_) | Op::Callback(..));
-    op.each_access(|region, usage, _| tracked |= needs_wgpu(resources, region, usage));
-    if tracked { Lane::Tracked } else { Lane::Raw }
+    let mut tracked = matches!(op, Op::Callback(..));
+    if let Op::Copy { .. } | Op::Fill { .. } | Op::Download(_) = op {
+        op.each_access(|region, _, _| tracked |= needs_wgpu(&resources[region.resource]));
+    }
+    if tracked { Lane::Tracked } else { caps.lane }
 }
 
-fn needs_wgpu(resources: &ResourceTable, region: &Region, usage: Usage) -> bool {
-    let resource = &resources[region.resource];
+/// Whether only wgpu can transfer to and from it. Only wgpu knows which parts of its own objects are
+/// initialized, and raw transfers are for textures that rest in the general layout.
+fn needs_wgpu(resource: &Resource) -> bool {
     match (resource.source, resource.desc) {
         (Source::Import, _) => true,
         (_, ResourceDesc::Buffer { .. }) => false,
         (source, ResourceDesc::Texture { shape, .. }) => {
-            source == Source::Exported
-                || resource.is_dedicated
-                || !shape.is_copyable() && usage != Usage::ShaderRead
+            source == Source::Exported || resource.is_dedicated || !shape.is_copyable()
         }
     }
 }
@@ -163,7 +167,7 @@ impl Checker<'_> {
             Definition::RenderPass(pass) => {
                 let mut canvas = self.render_pass(node, pass)?;
                 self.out.targets = (!canvas.is_empty()).then(|| Box::new(canvas.targets.clone()));
-                canvas.targets.attachments_mut().for_each(|attachment| attachment.clear = None);
+                canvas.targets.attachments_mut().for_each(Attachment::load);
                 self.out.canvas = Some(Box::new(canvas));
                 Ok(())
             }
@@ -183,10 +187,7 @@ impl Checker<'_> {
     }
 
     fn push(&mut self, op: Op) {
-        self.push_in(lane_of(&op, self.caps, self.resources), op);
-    }
-
-    fn push_in(&mut self, lane: Lane, op: Op) {
+        let lane = lane_of(&op, self.caps, self.resources);
         self.out.steps.push(Arc::new(Step { pass: self.out.entity, lane, op }));
     }
 

@@ -3,13 +3,13 @@
 use super::Checker;
 use super::blit::Patch;
 use crate::Result;
-use crate::components::{RenderPass, TextureShape, View};
+use crate::components::{DepthTarget, RenderPass, TextureShape, View};
 use crate::error::fault;
-use crate::gpu::{Attachment, Targets};
+use crate::gpu::{Attachment, Stencil, Stored, Targets};
 use crate::ir::{Canvas, Input, Region};
 use crate::scene::{Node, ResourceDesc, Subrange};
 use heddle_graph::{Effect, Usage};
-use wgpu::{TextureDimension, TextureFormat, TextureFormatFeatureFlags, TextureUsages};
+use wgpu::{Features, TextureDimension, TextureFormat, TextureFormatFeatureFlags};
 
 impl Checker<'_> {
     pub(super) fn render_pass(&mut self, node: &Node, pass: &RenderPass) -> Result<Canvas> {
@@ -29,12 +29,19 @@ impl Checker<'_> {
         let (samples, viewport) = (self.shape(&first).samples, self.resource(&first).viewport);
         if uses.iter().any(Input::is_empty) {
             self.idle(uses);
-            return Ok(Canvas { targets, viewport, origin: [0, 0], size: [0, 0], samples });
+            return Ok(Canvas {
+                targets,
+                viewport,
+                origin: [0, 0],
+                size: [0, 0],
+                samples,
+                views: 1,
+            });
         }
         self.check_targets(&targets, &first)?;
         self.render_into(node, targets.clone(), &first)?;
-        let Patch { origin, size, .. } = self.patch(&first)?;
-        Ok(Canvas { targets, viewport, origin, size, samples })
+        let Patch { origin, size, .. } = self.target_patch(&first)?;
+        Ok(Canvas { targets, viewport, origin, size, samples, views: layers_of(&first) })
     }
 
     pub(super) fn format(&self, target: &Region) -> TextureFormat {
@@ -44,8 +51,9 @@ impl Checker<'_> {
     fn targets(&mut self, pass: &RenderPass) -> Result<Targets<Region>> {
         let mut targets = Targets { colors: Vec::new(), depth: None };
         for &(view, clear) in &pass.colors {
-            let (target, clear) = (self.target(view, false)?, clear.map(|it| it.map(f64::to_bits)));
-            targets.colors.push(Attachment { target, clear, resolve: None });
+            let (target, clear) =
+                (self.target(view, pass, false)?, clear.map(|it| it.map(f64::to_bits)));
+            targets.colors.push(Attachment::new(target, clear));
         }
         for &[from, to] in &pass.resolves {
             let from = self.region(from)?;
@@ -58,32 +66,59 @@ impl Checker<'_> {
                     self.label(&from)
                 ));
             };
-            color.resolve = Some(self.target(to, false)?);
+            color.resolve = Some(self.target(to, pass, false)?);
         }
-        if let Some(&(view, clear)) = pass.depth.as_deref() {
-            if let Some(depth) = clear.filter(|depth| !(0.0..=1.0).contains(depth)) {
-                return Err(fault!(
-                    Size,
-                    "a depth can't be cleared to {depth}, which is outside 0 to 1"
-                ));
-            }
-            let clear = clear.map(|depth| [f64::from(depth).to_bits(); 4]);
-            targets.depth =
-                Some(Attachment { target: self.target(view, true)?, clear, resolve: None });
-        }
+        targets.depth =
+            pass.depth.as_deref().map(|depth| self.depth_target(pass, depth)).transpose()?;
         Ok(targets)
     }
 
-    fn target(&mut self, view: View, is_depth: bool) -> Result<Region> {
-        let region = self.region(view)?;
+    fn depth_target(
+        &mut self,
+        pass: &RenderPass,
+        depth: &DepthTarget,
+    ) -> Result<Attachment<Region>> {
+        if let Some(depth) = depth.depth.filter(|depth| !(0.0..=1.0).contains(depth)) {
+            return Err(fault!(
+                Size,
+                "a depth can't be cleared to {depth}, which is outside 0 to 1"
+            ));
+        }
+        let target = self.target(depth.view, pass, true)?;
+        let format = self.format(&target);
+        let aspects = [
+            ("depth", depth.depth.is_some(), format.has_depth_aspect()),
+            ("stencil", depth.stencil.is_some(), format.has_stencil_aspect()),
+        ];
+        if let Some((aspect, ..)) =
+            aspects.into_iter().find(|&(_, is_cleared, exists)| is_cleared && !exists)
+        {
+            return Err(fault!(
+                Binding,
+                "{} is {format:?}, so it has no {aspect} to clear",
+                self.label(&target)
+            ));
+        }
+        let clear =
+            if format.has_depth_aspect() { depth.depth } else { depth.stencil.map(|_| 0.0) };
+        let stencil = depth.stencil.map_or(Stencil::Loaded, |value| Stencil::Cleared(value.into()));
+        Ok(Attachment {
+            stencil: if format.has_stencil_aspect() { stencil } else { Stencil::Absent },
+            stored: if depth.is_read_only { Stored::ReadOnly } else { Stored::Kept },
+            ..Attachment::new(target, clear.map(|depth| [f64::from(depth).to_bits(); 4]))
+        })
+    }
+
+    fn target(&mut self, view: View, pass: &RenderPass, is_depth: bool) -> Result<Region> {
+        let region = self.region(view)?.of_all_aspects();
         let name = || self.label(&region);
-        let (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers }) =
+        let (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers, .. }) =
             (self.resource(&region).desc, &region.subrange)
         else {
             return Err(fault!(Binding, "{} is a buffer, so it can't be drawn into", name()));
         };
         let (format, kind) = (shape.format, if is_depth { "depth" } else { "colour" });
-        if !(if is_depth { format.has_depth_aspect() } else { format.has_color_aspect() }) {
+        if !(if is_depth { format.is_depth_stencil_format() } else { format.has_color_aspect() }) {
             return Err(fault!(
                 Binding,
                 "{} is {format:?}, so it can't be a {kind} target",
@@ -91,16 +126,39 @@ impl Checker<'_> {
             ));
         }
         if shape.dimension != TextureDimension::D2
-            || !region.subrange.is_empty() && (mips.len(), layers.len()) != (1, 1)
+            || !region.subrange.is_empty()
+                && (mips.len() != 1 || layers.len() != 1 && !pass.is_multiview)
         {
             let error = fault!(
                 Binding,
                 "a target is one layer of one mip level of a 2D texture, which {} is not",
                 name()
             );
-            return Err(error.help("name a view of one"));
+            return Err(
+                error.help("name a view of one, or use `multiview` to draw into several layers")
+            );
         }
-        self.permit(&region, Usage::Attachment, Effect::Write, false)?;
+        let (views, limit) =
+            (layers.len() as u32, self.caps.limits.max_multiview_view_count.min(u32::BITS));
+        self.require(
+            views > 1 && !mips.is_empty(),
+            Features::MULTIVIEW,
+            "drawing into several layers",
+        )?;
+        if views > limit.max(1) && !mips.is_empty() {
+            return Err(fault!(
+                Limit,
+                "it draws into {views} layers of {}, and the device's limit is {limit}",
+                name()
+            ));
+        }
+        let is_read_only = is_depth && pass.depth.as_ref().is_some_and(|it| it.is_read_only);
+        self.permit(
+            &region,
+            Usage::Attachment,
+            if is_read_only { Effect::Read } else { Effect::Write },
+            false,
+        )?;
         Ok(region)
     }
 
@@ -108,9 +166,13 @@ impl Checker<'_> {
         let describe = |region: &Region| {
             let ([width, height], TextureShape { format, samples, .. }) =
                 (self.target_size(region), self.shape(region));
-            format!("{} is {width}×{height} {format:?} with {samples} samples", self.label(region))
+            let layers = Some(layers_of(region)).filter(|&it| it > 1).map(|it| format!("×{it}"));
+            let (name, layers) = (self.label(region), layers.unwrap_or_default());
+            format!("{name} is {width}×{height}{layers} {format:?} with {samples} samples")
         };
-        let key = |region: &Region| (self.target_size(region), self.shape(region).samples);
+        let key = |region: &Region| {
+            ((self.target_size(region), layers_of(region)), self.shape(region).samples)
+        };
         let mut seen = Vec::<&Region>::new();
         for Attachment { target, resolve, .. } in targets.attachments() {
             if key(target) != key(first) {
@@ -142,7 +204,6 @@ impl Checker<'_> {
                 {
                     return Err(fault!(Unsupported, "this device can't resolve {format:?}"));
                 }
-                self.check_resolve_view(to)?;
             }
             for region in [target].into_iter().chain(resolve) {
                 if seen.iter().any(|other| other.overlaps(region)) {
@@ -152,25 +213,6 @@ impl Checker<'_> {
             }
         }
         self.check_color_limits(targets)
-    }
-
-    /// Where the driver ignores a resolve's view, the result is copied into place.
-    fn check_resolve_view(&self, target: &Region) -> Result<()> {
-        match (self.resource(target).desc, &target.subrange) {
-            (ResourceDesc::Texture { usage, .. }, Subrange::Texels { mips, layers })
-                if self.caps.ignores_resolve_view
-                    && (mips.start, layers.start) != (0, 0)
-                    && !usage.contains(TextureUsages::COPY_DST) =>
-            {
-                let error = fault!(
-                    Unsupported,
-                    "lavapipe 22 can resolve only into the first layer and mip level of {}",
-                    self.label(target)
-                );
-                Err(error.help("create it with the usage COPY_DST, so the result can be copied in"))
-            }
-            _ => Ok(()),
-        }
     }
 
     fn check_color_limits(&self, targets: &Targets<Region>) -> Result<()> {
@@ -194,14 +236,26 @@ impl Checker<'_> {
         }
     }
 
+    /// The shape that a region of a texture is seen to have.
     pub(super) fn shape(&self, target: &Region) -> TextureShape {
-        match self.resource(target).desc {
-            ResourceDesc::Texture { shape, .. } => shape,
-            ResourceDesc::Buffer { .. } => unreachable!("`target` refuses buffers"),
-        }
+        self.resource(target).desc.shape_of(&target.subrange).expect("it is a texture")
     }
 
     fn target_size(&self, target: &Region) -> [u32; 2] {
-        self.patch(target).map_or([0, 0], |patch| patch.size)
+        self.target_patch(target).map_or([0, 0], |patch| patch.size)
     }
+
+    /// The rectangle that draws cover in each layer of a target.
+    pub(super) fn target_patch(&self, target: &Region) -> Result<Patch> {
+        match self.resource(target).viewport {
+            Some(_) => self.patch(target),
+            None => {
+                Ok(Patch { region: target.clone(), origin: [0, 0], size: self.whole_size(target) })
+            }
+        }
+    }
+}
+
+pub(super) fn layers_of(target: &Region) -> u32 {
+    if let Subrange::Texels { layers, .. } = &target.subrange { layers.len() as u32 } else { 0 }
 }

@@ -2,11 +2,11 @@
 
 use super::Checker;
 use crate::Result;
-use crate::components::{Definition, Lifetime, Start, View};
+use crate::components::{Aspect, Definition, Lifetime, Start, TextureShape, View};
 use crate::error::fault;
 use crate::gpu::Object;
 use crate::ir::{Region, Resource, Source};
-use crate::scene::{Node, ResourceDesc};
+use crate::scene::{Node, ResourceDesc, Subrange};
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, ResourceId, Usage};
 use wgpu::{BufferUsages, TextureUsages};
@@ -25,7 +25,22 @@ impl Checker<'_> {
         };
         self.resources[resource].bases.iter().for_each(|&base| self.watcher.note(base));
         self.retain(resource);
-        Ok(Region { resource, subrange: self.resources[resource].desc.subrange(&located)? })
+        let subrange = self.resources[resource].desc.subrange(&located)?;
+        self.require_flag(
+            subrange.cast().srgb.is_some(),
+            wgpu::DownlevelFlags::VIEW_FORMATS,
+            "views in another format",
+        )?;
+        Ok(Region { resource, subrange })
+    }
+
+    /// Narrows a region to one aspect, if it has both.
+    pub(super) fn with_aspect(&self, mut region: Region, aspect: Aspect) -> Region {
+        let has_both = self.format(&region).is_combined_depth_stencil_format();
+        if let (Subrange::Texels { cast, .. }, true) = (&mut region.subrange, has_both) {
+            cast.aspect = Some(aspect);
+        }
+        region
     }
 
     /// A region for an upload or a readback.
@@ -87,13 +102,22 @@ impl Checker<'_> {
             ResourceDesc::Buffer { usage, .. } => {
                 (for_buffer - usage).iter_names().next().map(|(name, _)| name)
             }
-            ResourceDesc::Texture { usage, .. } => {
+            ResourceDesc::Texture { mut usage, .. } => {
+                // A view in another format is never a storage texture.
+                usage.set(
+                    TextureUsages::STORAGE_BINDING,
+                    usage.contains(TextureUsages::STORAGE_BINDING)
+                        && region.subrange.cast().srgb.is_none(),
+                );
                 (for_texture - usage).iter_names().next().map(|(name, _)| name)
             }
         };
         let Some(lacking) = lacking else { return Ok(()) };
         let name = self.label(region);
         Err(match resource.source {
+            _ if storage && region.subrange.cast().srgb.is_some() => {
+                fault!(Unsupported, "a view of {name} in another format can't be a storage texture")
+            }
             Source::Import => fault!(Import, "{name} was created without the usage {lacking}"),
             _ => {
                 fault!(Unsupported, "on this device, the format of {name} doesn't allow {lacking}")
@@ -104,6 +128,12 @@ impl Checker<'_> {
     /// A transient buffer for a pass's own use.
     pub(super) fn scratch(&mut self, pass: Entity, bytes: u64) -> Region {
         self.private_buffer(pass, bytes, Source::Transient(Start::Uninitialized))
+    }
+
+    /// A transient texture for a pass's own use.
+    pub(super) fn scratch_texture(&mut self, pass: Entity, shape: TextureShape) -> Region {
+        let desc = ResourceDesc::Texture { shape, usage: self.caps.texture_usage(&shape) };
+        self.private(pass, desc, Source::Transient(Start::Uninitialized))
     }
 
     pub(super) fn private_buffer(&mut self, pass: Entity, bytes: u64, source: Source) -> Region {
@@ -170,6 +200,7 @@ impl Checker<'_> {
             is_dedicated: self.setting.dedicated.contains(&node.entity),
             is_per_camera: matches!(source, Source::History { .. })
                 || source == Source::Persistent && bases.iter().any(is_import),
+            is_volatile: false,
             bases,
             object: None,
         })

@@ -6,14 +6,15 @@
 
 use super::Checker;
 use super::blit::Patch;
+use super::render_pass::layers_of;
 use crate::Result;
-use crate::components::{Start, TextureShape};
+use crate::components::TextureShape;
 use crate::error::fault;
-use crate::gpu::Targets;
-use crate::ir::{Canvas, Input, Op, Region, Render, Source};
+use crate::gpu::{Pitch, Stored, Targets};
+use crate::ir::{Canvas, Input, Op, Region, Render};
 use crate::scene::{Node, ResourceDesc, Subrange};
 use crate::shader::{Interface, Slot, SlotKind};
-use heddle_graph::Effect;
+use heddle_graph::{Effect, Usage};
 use wgpu::{StorageTextureAccess, TextureFormat, TextureFormatFeatureFlags, TextureUsages};
 
 /// The stand-ins that a pass writes, each with the patch that it stands for.
@@ -29,17 +30,19 @@ impl Checker<'_> {
                 adapts: true,
                 format: declared,
             },
-            ResourceDesc::Texture { shape, usage },
+            ResourceDesc::Texture { usage, .. },
         ) = (&slot.kind, self.resource(region).desc)
         else {
             return false;
         };
+        let shape = self.shape(region);
         let is_float = |format: TextureFormat| {
             matches!(format.sample_type(None, None), Some(wgpu::TextureSampleType::Float { .. }))
         };
         let can_store = || {
             let flags = self.caps.format_features(shape.format).flags;
             usage.contains(TextureUsages::STORAGE_BINDING)
+                && region.subrange.cast().srgb.is_none()
                 && flags.contains(TextureFormatFeatureFlags::STORAGE_WRITE_ONLY)
                 && wgpu_naga_bridge::map_storage_format_to_naga(shape.format).is_some()
         };
@@ -99,42 +102,86 @@ impl Checker<'_> {
         mut targets: Targets<Region>,
         first: &Region,
     ) -> Result<()> {
-        let (Patch { origin, size, .. }, whole) = (self.patch(first)?, self.whole_size(first));
-        let (is_viewport, mut written) = (self.resource(first).viewport.is_some(), Written::new());
+        let (Patch { origin, size, .. }, whole) =
+            (self.target_patch(first)?, self.whole_size(first));
+        let (is_viewport, mut written, mut copies) =
+            (self.resource(first).viewport.is_some(), Written::new(), Vec::new());
         for attachment in targets.attachments_mut() {
-            let (own, shape) = (self.patch(&attachment.target)?, self.shape(&attachment.target));
-            if self.resource(&own.region).viewport.is_some() {
+            let (own, is_read_only) =
+                (self.target_patch(&attachment.target)?, attachment.stored == Stored::ReadOnly);
+            let has_viewport = self.resource(&own.region).viewport.is_some();
+            if has_viewport {
                 if (own.origin, self.whole_size(&own.region)) != (origin, whole) {
+                    let [first, other] = [first, &own.region].map(|it| self.label(it));
                     return Err(fault!(
                         Size,
-                        "its targets must agree, but {} and {} are different viewports",
-                        self.label(first),
-                        self.label(&own.region)
+                        "its targets must agree, but {first} and {other} are different viewports"
                     ));
                 }
-                attachment.clear.take().map(|clear| self.fill(node, &own, clear)).transpose()?;
-            } else if is_viewport {
-                let stand_in = self.stand_in(node, shape, whole, origin, size);
-                attachment.target = stand_in.region.clone();
-                if attachment.clear.is_none() {
-                    // Colour that nothing wrote starts at zero, and such depth is a mistake.
-                    let is_depth = shape.format.has_depth_aspect();
-                    let effect = if is_depth { Effect::Read } else { Effect::Update };
-                    self.blit(node, &own, effect, &stand_in)?;
-                }
-                written.push((stand_in, own));
+                self.fill(node, &own, attachment.clear, attachment.stencil)?;
+                attachment.load();
             }
-            if let Some(to) = &mut attachment.resolve
-                && (is_viewport || self.resource(to).viewport.is_some())
-            {
+            if is_viewport && !has_viewport {
+                let stand_in = self.stand_in(node, self.shape(&own.region), whole, origin, size);
+                (attachment.target, attachment.stored) = (stand_in.region.clone(), Stored::Kept);
+                if !attachment.is_cleared() {
+                    // Colour and stencil that nothing wrote start at zero, and such depth is a mistake.
+                    let loads_depth =
+                        self.format(&own.region).has_depth_aspect() && attachment.clear.is_none();
+                    let effect =
+                        if loads_depth || is_read_only { Effect::Read } else { Effect::Update };
+                    self.blit(node, &self.patch(&own.region)?, effect, &stand_in)?;
+                }
+                written.extend((!is_read_only).then_some((stand_in, own)));
+            } else if is_read_only && self.caps.lacks_read_only_depth {
+                (attachment.target, attachment.stored) =
+                    (self.copy_to_test_against(node, own)?, Stored::Kept);
+            }
+            let Some(to) = &mut attachment.resolve else { continue };
+            if is_viewport || self.resource(to).viewport.is_some() {
                 let (own, stand_in) =
                     (self.patch(to)?, self.stand_in(node, self.shape(to), whole, origin, size));
                 *to = stand_in.region.clone();
                 written.push((stand_in, own));
+            } else if self.caps.ignores_resolve_view && !starts_texture(to) {
+                self.permit(to, Usage::CopyTarget, Effect::Overwrite, false).map_err(|_| {
+                    let name = self.label(to);
+                    fault!(
+                        Unsupported,
+                        "lavapipe 22 can resolve only into the first layer and mip level of {name}"
+                    )
+                    .help("create it with the usage COPY_DST, so the result can be copied in")
+                })?;
+                let stand_in = self.stand_in(node, self.shape(to), whole, origin, size).region;
+                copies.push(Op::copy(
+                    stand_in.clone(),
+                    std::mem::replace(to, stand_in),
+                    Pitch::Tight,
+                ));
             }
         }
-        self.push(Op::Render(Box::new(Render { targets, draws: Vec::new() })));
+        self.push(Op::Render(Box::new(Render { targets, bundles: Vec::new() })));
+        copies.into_iter().for_each(|copy| self.push(copy));
         self.write_back(node, written)
+    }
+
+    /// What to attach in place of a read-only target, so that draws can sample the target itself.
+    fn copy_to_test_against(&mut self, node: &Node, own: Patch) -> Result<Region> {
+        let (resource, shape) = (self.resource(&own.region), self.shape(&own.region));
+        let has = |wanted| matches!(resource.desc, ResourceDesc::Texture { usage, .. } if usage.contains(wanted));
+        if !has(TextureUsages::TEXTURE_BINDING) || self.caps.is_gl && shape.samples > 1 {
+            return Ok(own.region);
+        }
+        let [width, height] = self.whole_size(&own.region);
+        if has(TextureUsages::COPY_SRC) && !self.caps.is_gl {
+            let size =
+                wgpu::Extent3d { width, height, depth_or_array_layers: layers_of(&own.region) };
+            let copy = self.scratch_texture(node.entity, TextureShape { size, mips: 1, ..shape });
+            self.push(Op::copy(own.region, copy.clone(), Pitch::Tight));
+            return Ok(copy);
+        }
+        let copy = self.stand_in(node, shape, [width, height], own.origin, own.size);
+        self.blit(node, &self.patch(&own.region)?, Effect::Read, &copy).map(|()| copy.region)
     }
 
     pub(super) fn write_back(&mut self, node: &Node, written: Written) -> Result<()> {
@@ -144,7 +191,7 @@ impl Checker<'_> {
     /// What a pass sees of a region, which must be one layer of one mip level.
     pub(super) fn patch(&self, region: &Region) -> Result<Patch> {
         match (self.resource(region).seen(), &region.subrange) {
-            (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers })
+            (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers, .. })
                 if (mips.len(), layers.len(), shape.dimension)
                     == (1, 1, wgpu::TextureDimension::D2) =>
             {
@@ -167,7 +214,7 @@ impl Checker<'_> {
     }
 
     /// The size of a region's first mip level, whatever its viewport.
-    fn whole_size(&self, region: &Region) -> [u32; 2] {
+    pub(super) fn whole_size(&self, region: &Region) -> [u32; 2] {
         let Subrange::Texels { mips, .. } = &region.subrange else { return [0, 0] };
         let size = self.shape(region).extent(mips.start, 1);
         [size.width, size.height]
@@ -183,11 +230,14 @@ impl Checker<'_> {
         size: [u32; 2],
     ) -> Patch {
         let extent = wgpu::Extent3d { width, height, depth_or_array_layers: 1 };
-        let shape = TextureShape { size: extent, mips: 1, ..like };
-        let desc = ResourceDesc::Texture { shape, usage: self.caps.texture_usage(&shape) };
-        let region = self.private(node.entity, desc, Source::Transient(Start::Uninitialized));
+        let region =
+            self.scratch_texture(node.entity, TextureShape { size: extent, mips: 1, ..like });
         Patch { region, origin, size }
     }
+}
+
+fn starts_texture(region: &Region) -> bool {
+    matches!(&region.subrange, Subrange::Texels { mips, layers, .. } if (mips.start, layers.start) == (0, 0))
 }
 
 /// A format that every device can store to, and that holds all that this one does.

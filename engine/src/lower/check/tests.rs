@@ -60,6 +60,7 @@ fn check_new(world: &mut World, pass: impl Bundle) -> (Checked, EntityHashSet, R
         imports: &[],
         dedicated: &EntityHashSet::new(),
         params: world.get::<Params>(pass),
+        inherited: None,
         is_once: false,
         within: None,
     };
@@ -97,7 +98,7 @@ fn a_dispatch_notes_its_shader_views_resources_and_their_bases() {
     let Some(Op::Dispatch(call, DispatchSize::Direct([8, 1, 1]))) = checked.only_op() else {
         panic!()
     };
-    assert!(matches!(call.inputs[0], Input::Wanted(Want::Params(_))));
+    assert!(matches!(call.inputs[0], Input::Wanted(Want::Params(..))));
     assert!(resources.all().iter().all(|it| it.object.is_none()));
 }
 

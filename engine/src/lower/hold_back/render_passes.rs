@@ -3,6 +3,7 @@
 use super::Fate;
 use super::contents::Holds;
 use super::sweep::Sweep;
+use crate::gpu::Stored;
 use crate::ir::Writes;
 use std::ops::Range;
 
@@ -33,7 +34,7 @@ impl Sweep<'_> {
             _ => return self.note_writes(index),
         };
         let mut passes_something_on = false;
-        for attachment in targets.attachments() {
+        for attachment in targets.attachments().filter(|it| it.stored != Stored::ReadOnly) {
             let (target, is_cleared) = (&attachment.target, attachment.clear.is_some());
             let has_result = !is_cleared && self.contents.has(target, Holds::Result);
             let is_unwritten = !is_cleared && self.contents.is_unwritten(target.resource);

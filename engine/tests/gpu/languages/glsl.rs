@@ -183,7 +183,7 @@ fn blocks_are_read_where_their_layouts_put_them() {
     let cases = [
         ("std140) buffer", "S s; uint after;", "other.after", 4),
         ("std140) buffer", "uint a[3]; uint b[];", "other.b[n[2]]", 20),
-        ("std140) buffer", "uint first; uint b[];", "uint(other.b.length())", 15),
+        ("std140) buffer", "uint first; uint b[];", "other.first + uint(other.b.length())", 15),
         (
             "std430) buffer",
             "uvec3 v; uint w; S s[];",

@@ -12,7 +12,7 @@ pub fn resource(rng: &mut Rng, has_gaps: bool) -> Resource {
     let life = if has_gaps && life == Zeroed && rng.bool() { Plain } else { life };
     let shape = match rng.u8(0..2) {
         // Few shapes, so that textures get pooled and swapped.
-        0 if life != Imported => {
+        0 => {
             let (width, height) = rng.choice([(64, 16), (37, 9)]).unwrap();
             let format = rng.choice([Format::Word, Format::Bytes]).unwrap();
             let (mips, layers) = if is_on_gl() && rng.bool() { (1, 1) } else { (3, 2) };
@@ -126,6 +126,17 @@ impl Picker<'_> {
 
     fn copy(&mut self, mut target: Part) -> Option<Op> {
         let mut source = self.part(true);
+        let format = |part: &Part| match self.resources[part.resource].shape {
+            Shape::Texture { format, .. } => Some(format),
+            Shape::Buffer { .. } => None,
+        };
+        let formats = [format(&source), format(&target)];
+        if formats[0].is_some() && formats[0] == formats[1] && self.rng.bool() {
+            let [from, to] = [&source, &target].map(|part| self.rectangle(part));
+            let size = [0, 1].map(|axis| from.size[axis].min(to.size[axis]));
+            let boxes = Some([from, to].map(|it| Rectangle { size, ..it }));
+            return Some(Op::Copy { source, target, by_host: false, boxes });
+        }
         let len = source.words.len().min(target.words.len());
         for part in [&mut source, &mut target] {
             if part.subresource.is_some() && part.words.len() != len {
@@ -133,18 +144,41 @@ impl Picker<'_> {
             }
             part.words.start = part.words.end - len;
         }
-        let formats = [&source, &target].map(|part| match self.resources[part.resource].shape {
-            Shape::Texture { format, .. } => Some(format),
-            Shape::Buffer { .. } => None,
-        });
         let clashes =
             matches!(formats, [Some(from), Some(to)] if from != to || overlap(&source, &target));
         let by_host =
             formats == [None; 2] && source.resource != target.resource && self.rng.u8(0..4) == 0;
-        (!clashes).then_some(Op::Copy { source, target, by_host })
+        (!clashes).then_some(Op::Copy { source, target, by_host, boxes: None })
+    }
+
+    /// One within a part of a texture. It is never empty.
+    fn rectangle(&mut self, part: &Part) -> Rectangle {
+        let (width, height) =
+            self.resources[part.resource].shape.level(part.subresource.unwrap().0);
+        let origin = [width, height].map(|side| self.rng.u32(0..side));
+        let size = [width - origin[0], height - origin[1]].map(|rest| self.rng.u32(1..=rest));
+        Rectangle { origin, size, row_words: width }
+    }
+
+    /// The model of holding back doesn't know the passes that some of these add.
+    fn raster(&mut self, target: &Part) -> Raster {
+        let [has_scissor, has_stencil, is_masked, has_indices, has_read_only_depth, inherits] =
+            [(); 6].map(|()| self.rng.u8(0..4) == 0);
+        let switch =
+            self.rng.choice([Switch::Instances, Switch::Count, Switch::Occlusion]).unwrap();
+        Raster {
+            scissor: has_scissor.then(|| self.rectangle(target)),
+            stencil: (has_stencil && !self.has_gaps).then(|| self.rectangle(target)),
+            masked: if is_masked { self.rng.u32(0..16) } else { 0 },
+            index_bias: has_indices.then(|| self.rng.u32(0..100)),
+            has_read_only_depth: has_read_only_depth && !has_stencil && !self.has_gaps,
+            inherits,
+            switch: if self.has_gaps { Switch::Instances } else { switch },
+        }
     }
 
     fn draw(&mut self, target: Part, salt: u32) -> Option<Op> {
+        target.subresource?;
         let (source, switch) = (self.list(), self.part(true));
         let paint = Paint {
             as_points: source.subresource.is_none() && !source.words.is_empty() && self.rng.bool(),
@@ -153,14 +187,13 @@ impl Picker<'_> {
             has_hidden_draw: self.rng.bool(),
             draws_nothing: false,
             has_loading_draw: self.has_gaps && self.rng.bool(),
+            raster: self.raster(&target),
             source,
             target,
             salt,
         };
-        (paint.target.subresource.is_some()
-            && self.can_sample(&paint.source)
-            && !overlap(&paint.source, &paint.target))
-        .then_some(Op::Draw(paint))
+        (self.can_sample(&paint.source) && !overlap(&paint.source, &paint.target))
+            .then_some(Op::Draw(paint))
     }
 
     /// Only textures, since buffers change their sizes.
@@ -168,7 +201,7 @@ impl Picker<'_> {
         let Resource { shape, life, .. } = self.resources[first];
         let is_twin = |other: &Resource| (other.shape, other.life) == (shape, life);
         let second = self.resources[..first].iter().rposition(is_twin)?;
-        (matches!(shape, Shape::Texture { .. }) && life != Life::History)
+        (matches!(shape, Shape::Texture { .. }) && !matches!(life, Life::History | Life::Imported))
             .then_some(Op::Swap(first, second))
     }
 }

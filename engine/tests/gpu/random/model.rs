@@ -73,6 +73,8 @@ pub enum Op {
         source: Part,
         target: Part,
         by_host: bool,
+        /// Between textures, it copies only these rectangles of the two, which have one size.
+        boxes: Option<[Rectangle; 2]>,
     },
     Swap(usize, usize),
     Clear(Part),
@@ -97,6 +99,55 @@ pub struct Paint {
     pub has_loading_draw: bool,
     /// In this frame, its draws are left out.
     pub draws_nothing: bool,
+    pub raster: Raster,
+}
+
+/// A corner and a size, in a texture of some width.
+#[derive(Clone, Copy, Debug)]
+pub struct Rectangle {
+    pub origin: [u32; 2],
+    pub size: [u32; 2],
+    pub row_words: u32,
+}
+
+/// The raster state of a paint. The first three keep it from some of its target, and the rest change nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Raster {
+    pub scissor: Option<Rectangle>,
+    /// An earlier draw marks this in the stencil, which is then tested.
+    pub stencil: Option<Rectangle>,
+    /// A bit for each channel that is not written.
+    pub masked: u32,
+    /// Points are drawn through indices that are too large by this, with a base vertex to make up for it.
+    pub index_bias: Option<u32>,
+    /// The depth is set by an earlier pass, and only tested.
+    pub has_read_only_depth: bool,
+    /// The salt is the render pass's.
+    pub inherits: bool,
+    pub switch: Switch,
+}
+
+/// How a draw is made to happen only if a word is odd.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Switch {
+    #[default]
+    Instances,
+    Count,
+    /// Its count is the result of the query of another draw, which writes nothing.
+    Occlusion,
+}
+
+impl Rectangle {
+    pub fn words(self) -> impl Iterator<Item = usize> {
+        let ([x, y], [width, height]) = (self.origin, self.size);
+        (y..y + height)
+            .flat_map(move |y| (x..x + width).map(move |x| (y * self.row_words + x) as usize))
+    }
+
+    fn contains(self, word: usize) -> bool {
+        let at = [word as u32 % self.row_words, word as u32 / self.row_words];
+        (0..2).all(|axis| at[axis].wrapping_sub(self.origin[axis]) < self.size[axis])
+    }
 }
 
 impl Shape {
@@ -145,6 +196,7 @@ impl Op {
     pub fn updated(&self) -> Option<&Part> {
         match self {
             Op::Dispatch { source: None, target, .. }
+            | Op::Copy { boxes: Some(_), target, .. }
             | Op::Draw(Paint { clears: false, target, .. }) => Some(target),
             _ => None,
         }
@@ -221,12 +273,23 @@ pub fn run_frame<'a>(
                 };
                 dispatch(source.as_ref().map(read), read(target), *salt, threads)
             }
-            Op::Draw(paint) => draw(paint, read),
+            Op::Draw(paint) => {
+                let has_bytes = matches!(
+                    resources[paint.target.resource].shape,
+                    Shape::Texture { format: Format::Bytes, .. }
+                );
+                draw(paint, has_bytes, read)
+            }
             &Op::Swap(first, second) => {
                 is_unwritten.swap(first, second);
                 let [first, second] = resources.get_disjoint_mut([first, second]).unwrap();
                 std::mem::swap(&mut first.words, &mut second.words);
                 continue;
+            }
+            Op::Copy { source, target, boxes: Some([from, to]), .. } => {
+                let (source, mut target) = (read(source), read(target));
+                from.words().zip(to.words()).for_each(|(from, to)| target[to] = source[from]);
+                target
             }
             Op::Copy { source, .. } => read(source),
             Op::Clear(target) => vec![Some(0); target.words.len()],
@@ -266,9 +329,10 @@ fn dispatch(
     target
 }
 
-fn draw(paint: &Paint, read: impl Fn(&Part) -> Vec<Word>) -> Vec<Word> {
+fn draw(paint: &Paint, has_bytes: bool, read: impl Fn(&Part) -> Vec<Word>) -> Vec<Word> {
     let (source, len) = (read(&paint.source), paint.target.words.len());
     let mut target = if paint.clears { vec![Some(0); len] } else { read(&paint.target) };
+    let before = target.clone();
     match paint.only_if_odd.as_ref().map_or(Some(1), |from| read(from)[0].map(|word| word % 2)) {
         _ if paint.draws_nothing => {}
         None => target.fill(None),
@@ -280,6 +344,16 @@ fn draw(paint: &Paint, read: impl Fn(&Part) -> Vec<Word>) -> Vec<Word> {
                 .for_each(|(texel, word)| *texel = word.map(|it| it.wrapping_add(paint.salt)));
         }
         _ => target = dispatch(Some(source), target, paint.salt, Some(len as u32)),
+    }
+    let Raster { scissor, stencil, masked, .. } = paint.raster;
+    let channel = |byte: u32| if has_bytes { byte } else { 0 };
+    let kept = (0..4).map(|byte| (masked >> channel(byte) & 1) * (0xFF << (8 * byte))).sum::<u32>();
+    for (index, (word, old)) in target.iter_mut().zip(before).enumerate() {
+        *word = match [scissor, stencil].iter().flatten().all(|it| it.contains(index)) {
+            true if kept == 0 => *word,
+            true => word.zip(old).map(|(new, old)| new & !kept | old & kept),
+            false => old,
+        };
     }
     target
 }

@@ -2,7 +2,7 @@
 
 use super::generate::{self, Picker};
 use super::holding::{self, Round, Stop};
-use super::model::{self, Format, Life, Op, Paint, Resource, Shape, Size, Word};
+use super::model::{self, Life, Op, Paint, Resource, Shape, Size, Word};
 use super::spawn::{self, Names};
 use crate::support::*;
 use fastrand::Rng;
@@ -98,7 +98,8 @@ impl Scenario<'_> {
                     }
                     Life::Imported => {
                         self.engine.insert(entity, Import);
-                        self.imports.push((entity, (&host_buffer(self.engine, &contents)).into()));
+                        self.imports
+                            .push((entity, spawn::import(self.engine, resource.shape, &contents)));
                     }
                 }
             };
@@ -106,11 +107,7 @@ impl Scenario<'_> {
         match resource.shape {
             Shape::Buffer { words } => insert!(Buffer::of::<u32>(words)),
             Shape::Texture { format, width, height, mips, layers } => {
-                let format = if format == Format::Word {
-                    wgpu::TextureFormat::R32Uint
-                } else {
-                    wgpu::TextureFormat::Rgba8Uint
-                };
+                let format = spawn::texture_format(format);
                 insert!(Texture::new(format, width, height).mips(mips).layers(layers))
             }
         }
@@ -205,7 +202,10 @@ impl Scenario<'_> {
             }
             Op::Dispatch { salt, .. } | Op::Draw(Paint { salt, .. }) => {
                 *salt = self.rng.u32(..);
-                self.engine.world().get_mut::<Params>(pass).unwrap().set("salt", *salt);
+                let world = self.engine.world();
+                let has_own = world.get::<Params>(pass).is_some();
+                let holder = if has_own { pass } else { world.get::<PassOf>(pass).unwrap().0 };
+                world.get_mut::<Params>(holder).unwrap().set("salt", *salt);
             }
             Op::Upload(target, words) => {
                 *words = self.picker(0).words(words.len());
@@ -226,7 +226,7 @@ impl Scenario<'_> {
         match (life, shape) {
             (Life::Imported, _) => {
                 let import = self.imports.iter_mut().find(|(import, _)| *import == entity).unwrap();
-                import.1 = (&host_buffer(self.engine, &fresh)).into();
+                import.1 = spawn::import(self.engine, shape, &fresh);
                 resource.words = fresh.into_iter().map(Some).collect();
             }
             (Life::Persistent | Life::Zeroed, Shape::Buffer { words }) if self.rng.bool() => {
@@ -317,6 +317,9 @@ impl Scenario<'_> {
             let words =
                 match (resource.life, self.imports.iter().find(|(import, _)| *import == entity)) {
                     (_, Some((_, HostObject::Buffer(buffer)))) => host_read(self.engine, buffer),
+                    (_, Some((_, HostObject::Texture(texture)))) => {
+                        host_texels(self.engine, texture)
+                    }
                     (Life::Persistent | Life::History, _) => self.engine.words(entity),
                     _ => continue,
                 };

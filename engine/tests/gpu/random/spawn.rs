@@ -1,8 +1,8 @@
 //! The entities that carry out an operation.
 
-use super::model::{Format, Op, Paint, Part, Resource, Shape, Size};
+use super::model::{Format, Op, Paint, Part, Rectangle, Resource, Shape, Size, Switch};
 use crate::support::*;
-use heddle::wgpu::{TextureFormat, VertexFormat};
+use heddle::wgpu::{ColorWrites, CompareFunction, StencilOperation, TextureFormat, VertexFormat};
 use heddle::{bevy_ecs::hierarchy::ChildOf, *};
 
 /// A shader for each pair of the source's and the target's formats.
@@ -63,7 +63,7 @@ impl Names<'_> {
                 engine.insert(pass, (dispatch, Params::new().with("salt", *salt)));
             }
             Op::Draw(paint) => return self.render_pass(engine, paint, pass),
-            Op::Copy { source, target, by_host: true } => {
+            Op::Copy { source, target, by_host: true, .. } => {
                 let copy = Callback::new(|encoder, lent| {
                     let (from, to) = (lent.buffer("from")?, lent.buffer("to")?);
                     encoder.copy_buffer_to_buffer(
@@ -79,6 +79,12 @@ impl Names<'_> {
                     pass,
                     copy.read("from", self.view(source)).overwrite("to", self.view(target)),
                 );
+            }
+            Op::Copy { source, target, boxes: Some([from, to]), .. } => {
+                let boxed = |part, &Rectangle { origin: [x, y], size: [width, height], .. }| {
+                    self.view(part).boxed([x, y, 0], [width, height, 1])
+                };
+                engine.insert(pass, CopyPass::new(boxed(source, from), boxed(target, to)))
             }
             Op::Copy { source, target, .. } => {
                 engine.insert(pass, CopyPass::new(self.view(source), self.view(target)))
@@ -123,20 +129,54 @@ impl Names<'_> {
                 draw.vertex_entry("cover").fragment_entry(format!("shade_{}", kind(source).0));
             (draw.bind(format!("src{}", kind(source).1), self.view(source)), 3)
         };
-        draw = match &paint.only_if_odd {
-            Some(from) => {
-                draw.indirect(self.counts(engine, ("arguments", 4), from, vertices, pass))
-            }
-            None => draw.range(0..vertices),
-        };
-        let first = engine.spawn((draw.clone(), Params::new().with("salt", *salt), PassOf(pass)));
         let mut targets = match paint.clears {
             true => RenderPass::new().clear_color(self.view(target), [0.0; 4]),
             false => RenderPass::new().color(self.view(target)),
         };
+        let unseen =
+            draw.clone().range(0..vertices).write_mask(0, ColorWrites::empty()).depth_write(false);
+        let unseen = (unseen, Params::new().with("salt", 0));
+        draw = self.with_counts(engine, paint, (draw, vertices), &unseen, pass);
+
+        let raster = &paint.raster;
+        let format = match (paint.has_hidden_draw || raster.has_read_only_depth, raster.stencil) {
+            (true, Some(_)) => Some(TextureFormat::Depth24PlusStencil8),
+            (true, None) => Some(TextureFormat::Depth32Float),
+            (false, stencil) => stencil.map(|_| TextureFormat::Stencil8),
+        };
+        if let Some(format) = format {
+            let depth =
+                engine.spawn((Texture::new(format, width, height).transient(), ChildOf(pass)));
+            // Stencil that nothing has written is zero.
+            targets = match (format.has_depth_aspect(), raster.has_read_only_depth) {
+                (true, true) => {
+                    engine.spawn((RenderPass::new().clear_depth(depth, 0.375), Before(pass)));
+                    targets.read_only_depth(depth)
+                }
+                (true, false) => targets.clear_depth(depth, 1.0),
+                (false, _) => targets.depth(depth),
+            };
+        }
+        if let Some(Rectangle { origin, size, .. }) = raster.stencil {
+            let state = |compare, pass_op| {
+                let face = wgpu::StencilFaceState { compare, pass_op, ..Default::default() };
+                wgpu::StencilState { front: face, back: face, read_mask: 0xFF, write_mask: 0xFF }
+            };
+            let (mark, reference) =
+                (state(CompareFunction::Always, StencilOperation::Replace), *salt as u8 | 1);
+            engine.spawn((
+                unseen.0.scissor(origin, size).stencil(mark, reference),
+                unseen.1,
+                PassOf(pass),
+            ));
+            draw = draw.stencil(state(CompareFunction::Equal, StencilOperation::Keep), reference);
+        }
+        draw = raster.scissor.into_iter().fold(draw, |draw, it| draw.scissor(it.origin, it.size));
+        draw = draw.write_mask(0, ColorWrites::from_bits_truncate(!raster.masked));
+        let first = engine.spawn((draw.clone(), PassOf(pass)));
+        engine
+            .insert(if raster.inherits { pass } else { first }, Params::new().with("salt", *salt));
         if paint.has_hidden_draw {
-            let depth = Texture::new(TextureFormat::Depth32Float, width, height).transient();
-            targets = targets.clear_depth(engine.spawn((depth, ChildOf(pass))), 1.0);
             let behind = draw.bind("layout_of", canvas(engine, 0.5));
             engine.spawn((behind, Params::new().with("salt", !*salt), PassOf(pass)));
         }
@@ -146,6 +186,42 @@ impl Names<'_> {
         }
         engine.insert(pass, targets);
         first
+    }
+
+    /// Gives a draw its number of vertices, and whatever switches it. `unseen` is like it, and writes nothing.
+    fn with_counts(
+        &self,
+        engine: &mut Engine,
+        paint: &Paint,
+        (draw, vertices): (Draw, u32),
+        unseen: &(Draw, Params),
+        pass: Entity,
+    ) -> Draw {
+        let Some(from) = &paint.only_if_odd else {
+            let Some(bias) = paint.raster.index_bias else { return draw.range(0..vertices) };
+            let indices = Buffer::from_slice(&Vec::from_iter(bias..bias + vertices));
+            return draw
+                .indices(engine.spawn((indices, ChildOf(pass))))
+                .base_vertex(-bias.cast_signed());
+        };
+        let arguments = self.counts(engine, ("arguments", 4), from, vertices, pass);
+        let count = match paint.raster.switch {
+            Switch::Instances => return draw.indirect(arguments),
+            Switch::Count => View::of(arguments).bytes(4..),
+            Switch::Occlusion => {
+                let result = engine.spawn((Buffer::of::<u64>(1).transient(), ChildOf(pass)));
+                engine.spawn((
+                    unseen.0.clone().indirect(arguments).occlusion(result),
+                    unseen.1.clone(),
+                    PassOf(pass),
+                ));
+                result.into()
+            }
+        };
+        draw.indirect_count(
+            engine.spawn((Buffer::from_slice(&[vertices, 1, 0, 0]), ChildOf(pass))),
+            count,
+        )
     }
 
     /// A transient of indirect counts, written just before `pass`.
@@ -180,4 +256,26 @@ impl Names<'_> {
 
 fn kind(part: &Part) -> (&'static str, &'static str) {
     if part.subresource.is_some() { ("texture", "_texels") } else { ("buffer", "") }
+}
+
+pub fn texture_format(format: Format) -> TextureFormat {
+    if format == Format::Word { TextureFormat::R32Uint } else { TextureFormat::Rgba8Uint }
+}
+
+/// An object of the host's with these contents.
+pub fn import(engine: &mut Engine, shape: Shape, words: &[u32]) -> HostObject {
+    let Shape::Texture { format, width, height, mips, layers } = shape else {
+        return (&host_buffer(engine, words)).into();
+    };
+    let size = wgpu::Extent3d { width, height, depth_or_array_layers: layers };
+    let descriptor = wgpu::TextureDescriptor {
+        size,
+        mip_level_count: mips,
+        ..host_descriptor(texture_format(format), 1, 1)
+    };
+    let descriptor = wgpu::TextureDescriptor {
+        usage: descriptor.usage | wgpu::TextureUsages::STORAGE_BINDING,
+        ..descriptor
+    };
+    (&host_texture(engine, &descriptor, bytemuck::cast_slice(words))).into()
 }

@@ -1,0 +1,79 @@
+//! Draws as the executors record them, in chunks that are recorded once and then replayed.
+
+use super::{Descriptors, Geometry, Gpu, HostUse, HostUses, Object, Offsets, Role, Slice};
+use super::{portable, vulkan};
+use crate::Result;
+use crate::util::Shared;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+/// The most occlusion queries in one render pass, and the size of each one's result.
+pub(crate) const MAX_QUERIES: usize = wgpu::QUERY_SET_MAX_QUERIES as usize;
+pub(crate) const QUERY_BYTES: u64 = wgpu::QUERY_SIZE as u64;
+
+/// One draw. It owns what it touches.
+pub(crate) struct DrawCommand {
+    pub descriptors: Shared<Descriptors>,
+    pub words: Offsets,
+    pub geometry: Geometry<Slice>,
+    pub label: Option<Box<str>>,
+    host_uses: HostUses,
+}
+
+/// Consecutive draws of one render pass. They can be replayed into any targets of the same formats.
+pub(crate) struct DrawChunk {
+    pub(super) draws: Box<[Shared<DrawCommand>]>,
+    pub(super) host_uses: HostUses,
+    /// Where the result of each of its occlusion queries goes.
+    pub(super) query_results: Box<[Slice]>,
+    pub(super) raw_queries: Option<vulkan::OcclusionQueries>,
+    pub(super) recording: OnceLock<vulkan::Recording>,
+    /// Whether a frame has run it through wgpu. Bundles are worth making only if it comes again.
+    pub(super) has_run: AtomicBool,
+    pub(super) bundles: OnceLock<portable::Bundles>,
+}
+
+impl DrawCommand {
+    pub fn new(
+        gpu: &Gpu,
+        (descriptors, words): (Shared<Descriptors>, Offsets),
+        geometry: Geometry<Slice>,
+        label: Option<Box<str>>,
+    ) -> Result<Self> {
+        let vertices = geometry.vertices.iter().map(|slice| (slice, Role::Vertices));
+        let buffers =
+            vertices.chain(geometry.indices.iter().map(|(slice, _)| (slice, Role::Indices)));
+        let uses = buffers.filter(|(slice, _)| slice.buffer.host.is_some());
+        let uses = uses.map(|(slice, role)| HostUse {
+            place: Object::Buffer(slice.buffer.clone()).whole(),
+            role,
+        });
+        let host_uses = HostUses::union([&HostUses::new(gpu, uses)?, &descriptors.host_uses]);
+        Ok(DrawCommand { descriptors, words, geometry, label, host_uses })
+    }
+}
+
+impl DrawChunk {
+    /// There must be at least one draw.
+    pub fn new(gpu: &Gpu, draws: Box<[Shared<DrawCommand>]>) -> Result<Self> {
+        let host_uses = HostUses::union(draws.iter().map(|draw| &draw.host_uses));
+        let query_results: Box<[_]> =
+            draws.iter().filter_map(|draw| draw.geometry.query.clone()).collect();
+        let context = gpu.raw.as_ref().filter(|_| !query_results.is_empty());
+        let raw_queries = context
+            .map(|it| it.create_occlusion_queries(query_results.len() as u32))
+            .transpose()?;
+        gpu.totals.recordings.fetch_add(gpu.raw.is_some().into(), Relaxed);
+        let (recording, has_run, bundles) = Default::default();
+        Ok(DrawChunk { draws, host_uses, query_results, raw_queries, recording, has_run, bundles })
+    }
+
+    /// The results of its queries, in stretches that lie one after another in one buffer.
+    pub(super) fn adjacent_results(&self) -> impl Iterator<Item = &[Slice]> {
+        self.query_results.chunk_by(|a, b| a.buffer == b.buffer && a.offset + a.bytes == b.offset)
+    }
+
+    pub(super) fn record(&self, context: &Arc<vulkan::Context>) -> Result<()> {
+        context.record_draws(self).map(|recording| _ = self.recording.set(recording))
+    }
+}

@@ -1,0 +1,83 @@
+//! Render passes and their draws, which are kept in bundles so that an edit leaves most of them alone.
+
+use super::{Call, Region};
+use crate::gpu::{DrawCommand, Geometry, Stored, Targets};
+use crate::util::{Shared, Unowned};
+use bevy_ecs::entity::Entity;
+use heddle_graph::{Effect, ResourceId};
+use smallvec::SmallVec;
+use std::sync::{Arc, Mutex};
+
+/// One pass of the GPU over some targets.
+#[derive(Clone)]
+pub(crate) struct Render {
+    pub targets: Targets<Region>,
+    pub bundles: Vec<Shared<Bundle>>,
+}
+
+/// Up to a few hundred consecutive draws, which become one chunk of commands.
+#[derive(Clone, Default)]
+pub(crate) struct Bundle {
+    pub draws: Vec<Arc<DrawCall>>,
+    /// Those of their resources that [can move](super::Resource::can_move), each with how often they use it.
+    pub movable: Vec<(ResourceId, u32)>,
+}
+
+/// One draw, whose geometry names its buffers by their indices among the inputs.
+#[derive(Clone)]
+pub(crate) struct DrawCall {
+    pub pass: Entity,
+    pub call: Call,
+    pub geometry: Geometry<usize>,
+    pub commands: KnownCommands,
+}
+
+/// Where some resources are: the address of each one's object, and its first byte there.
+pub(crate) type Whereabouts = SmallVec<[[u64; 2]; 1]>;
+
+/// The commands that have been made of a draw, by where its movable resources were. A copy of the draw has none.
+#[derive(Default)]
+pub(crate) struct KnownCommands(pub Mutex<SmallVec<[(Whereabouts, Unowned<DrawCommand>); 1]>>);
+
+impl Clone for KnownCommands {
+    fn clone(&self) -> Self {
+        KnownCommands::default()
+    }
+}
+
+impl Render {
+    /// A pass with only these draws, which is no part of a longer list.
+    pub fn of(targets: Targets<Region>, draws: Vec<Arc<DrawCall>>) -> Self {
+        let regions = draws.iter().flat_map(|draw| draw.regions());
+        let movable = regions.map(|region| (region.resource, 1)).collect();
+        Render { targets, bundles: vec![Shared::new(Bundle { draws, movable })] }
+    }
+
+    pub fn draws(&self) -> impl Iterator<Item = &Arc<DrawCall>> {
+        self.bundles.iter().flat_map(|bundle| &bundle.draws)
+    }
+}
+
+impl DrawCall {
+    pub fn new(pass: Entity, call: Call, geometry: Geometry<usize>) -> Arc<Self> {
+        Arc::new(DrawCall { pass, call, geometry, commands: KnownCommands::default() })
+    }
+
+    pub fn regions(&self) -> impl Iterator<Item = &Region> {
+        self.call.inputs.iter().filter_map(super::Input::region)
+    }
+}
+
+impl Targets<Region> {
+    pub fn each_access(&self, mut visit: impl FnMut(&Region, Effect)) {
+        for attachment in self.attachments() {
+            let effect = match attachment.stored {
+                Stored::ReadOnly => Effect::Read,
+                _ if attachment.is_cleared() => Effect::Overwrite,
+                _ => Effect::Update,
+            };
+            visit(&attachment.target, effect);
+            attachment.resolve.iter().for_each(|to| visit(to, Effect::Overwrite));
+        }
+    }
+}
