@@ -56,6 +56,13 @@ pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
         12,
         contenders.map(|(name, it)| entry(name, it)).into(),
     )?;
+    bench.results.target("deferred: CPU µs a frame", figures[1].cpu_us, AtMost(100.0));
+    let gpu_us = |index: usize| figures[index].total_us - figures[index].cpu_us;
+    bench.results.target(
+        "deferred: GPU time over the portable executor's",
+        gpu_us(1) / gpu_us(4),
+        AtMost(1.0),
+    );
     for (budget, vulkan) in [("tightest", &figures[0]), ("default", &figures[1])] {
         let what = format!("deferred, {budget} budget: frame time over the portable executor's");
         bench.results.target(what, vulkan.total_us / figures[4].total_us, AtMost(1.0));

@@ -6,6 +6,7 @@ mod chains;
 mod churn;
 mod deferred;
 mod device;
+mod draws;
 mod fluid;
 mod images;
 mod launch;
@@ -31,6 +32,8 @@ enum Suite {
     Parameters,
     /// Frames in which groups of passes are replaced, switched or resized.
     Churn,
+    /// 10,000 draws, unchanged and edited, against hand-written wgpu.
+    Draws,
     /// The deferred renderer at 4K: memory, and both executors' frame times.
     Deferred,
     /// Starting with 200 pipelines, cold and warm.
@@ -105,6 +108,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Churn) {
         churn::run(&mut bench, &device, arguments.shape.as_deref())?;
+    }
+    if wanted(Suite::Draws) {
+        draws::run(&mut bench, &device, arguments.shape.as_deref())?;
     }
     if wanted(Suite::Deferred) {
         deferred::run(&mut bench, &device)?;
