@@ -38,6 +38,7 @@ impl Gpu {
             raw,
             host: None,
             wgpu,
+            range: None,
             is_named: self.labels,
             _footprint: Some(self.count(size)),
         }))
@@ -67,6 +68,7 @@ impl Gpu {
             raw,
             host: None,
             wgpu,
+            range: None,
             is_named: false,
             _footprint: Some(self.count(size)),
         }))
@@ -100,9 +102,20 @@ impl Gpu {
         }))
     }
 
-    pub fn import_buffer(&self, buffer: &wgpu::Buffer) -> GpuBuffer {
+    pub fn import_buffer(
+        &self,
+        buffer: &wgpu::Buffer,
+        range: Option<std::ops::Range<u64>>,
+    ) -> GpuBuffer {
         let host = self.raw.as_ref().map(|raw| HostState::new((raw.buffer_handle(buffer), false)));
-        GpuBuffer { raw: None, host, wgpu: buffer.clone(), is_named: false, _footprint: None }
+        GpuBuffer {
+            raw: None,
+            host,
+            wgpu: buffer.clone(),
+            range,
+            is_named: false,
+            _footprint: None,
+        }
     }
 
     pub fn import_texture(

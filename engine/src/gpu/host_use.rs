@@ -17,8 +17,14 @@ pub(super) struct HostState {
     /// Whether it may be a surface's texture, which wgpu readies for presenting after every command buffer.
     pub is_presentable: bool,
     /// One for each part of it, and each role that the part has had.
-    primers: Mutex<FxHashMap<([u64; 3], Role), Arc<Primer>>>,
+    primers: Mutex<FxHashMap<UseKey, Arc<Primer>>>,
 }
+
+/// A [`Place::key`] and a role.
+type UseKey = ([u64; 3], Role);
+
+/// A use that wgpu has accepted, with its primer.
+type Primed = (HostUse, Arc<Primer>);
 
 /// One part of such an object, in one role.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -36,9 +42,9 @@ pub(super) enum Role {
     Binding(wgpu::BindingType),
 }
 
-/// Distinct uses that wgpu has accepted, each with its primer. Most commands have none.
+/// Distinct uses. Most commands have none.
 #[derive(Clone, Default)]
-pub(super) struct HostUses(Option<Arc<[(HostUse, Arc<Primer>)]>>);
+pub(super) struct HostUses(Option<Arc<[Primed]>>);
 
 impl HostState {
     pub fn new((handle, is_presentable): (u64, bool)) -> Box<Self> {
@@ -90,7 +96,7 @@ impl HostUses {
         self.0.is_none()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &(HostUse, Arc<Primer>)> + Clone {
+    pub fn iter(&self) -> impl Iterator<Item = &Primed> + Clone {
         self.0.as_deref().unwrap_or_default().iter()
     }
 }

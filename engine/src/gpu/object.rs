@@ -15,6 +15,8 @@ pub(crate) struct GpuBuffer {
     /// What raw commands need in place of that, if wgpu owns it.
     pub(super) host: Option<Box<HostState>>,
     pub wgpu: wgpu::Buffer,
+    /// For an import that is a range of the host's buffer, that range.
+    pub range: Option<Range<u64>>,
     /// Whether a debugger knows it by a name that would be wrong for any other use.
     pub(super) is_named: bool,
     pub(super) _footprint: Option<Footprint>,
@@ -64,6 +66,13 @@ pub(crate) enum Object {
     Texture(Shared<GpuTexture>),
 }
 
+impl GpuBuffer {
+    /// The bytes of the wgpu buffer that it stands for.
+    pub fn bytes(&self) -> Range<u64> {
+        self.range.clone().unwrap_or(0..self.wgpu.size())
+    }
+}
+
 impl Object {
     pub fn viewport(&self) -> Option<[u32; 4]> {
         if let Object::Texture(texture) = self { texture.viewport } else { None }
@@ -85,7 +94,7 @@ impl Object {
 
     pub fn whole(&self) -> Place {
         match self {
-            Object::Buffer(buffer) => Place::Buffer(Slice::new(buffer, 0, buffer.wgpu.size())),
+            Object::Buffer(buffer) => Place::Buffer(Slice::whole(buffer)),
             Object::Texture(texture) => Place::Texture(Texels::whole(texture)),
         }
     }
@@ -157,6 +166,11 @@ pub(crate) struct Slice {
 impl Slice {
     pub fn new(buffer: &Shared<GpuBuffer>, offset: u64, bytes: u64) -> Self {
         Slice { buffer: buffer.clone(), offset, bytes }
+    }
+
+    pub fn whole(buffer: &Shared<GpuBuffer>) -> Self {
+        let Range { start, end } = buffer.bytes();
+        Slice::new(buffer, start, end - start)
     }
 
     pub fn wgpu(&self) -> wgpu::BufferSlice<'_> {

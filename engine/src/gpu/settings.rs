@@ -18,7 +18,7 @@ pub(crate) struct Settings {
 #[non_exhaustive]
 pub enum Executor {
     /// Raw Vulkan commands on wgpu's device, with the plan's own barriers, recorded once and
-    /// replayed. Whatever touches an import or an exported texture goes through wgpu.
+    /// replayed. Only callbacks, and transfers of imports, exported textures and depth, go through wgpu.
     Vulkan,
     /// Safe wgpu alone, on any back end.
     Portable,

@@ -64,7 +64,7 @@ impl Gpu {
                 usage: BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC,
                 mapped_at_creation: false,
             });
-            let ticks = Shared::new(self.import_buffer(&ticks));
+            let ticks = Shared::new(self.import_buffer(&ticks, None));
             StampPage { queries: Queries::Tracked(set, in_encoders), ticks }
         })
     }

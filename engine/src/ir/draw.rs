@@ -6,7 +6,7 @@ use crate::util::{Shared, Unowned};
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, ResourceId};
 use smallvec::SmallVec;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// One pass of the GPU over some targets.
 #[derive(Clone)]
@@ -35,9 +35,16 @@ pub(crate) struct DrawCall {
 /// Where some resources are: the address of each one's object, and its first byte there.
 pub(crate) type Whereabouts = SmallVec<[[u64; 2]; 1]>;
 
-/// The commands that have been made of a draw, by where its movable resources were. A copy of the draw has none.
+/// The commands that have been made of a draw. A copy of the draw has none.
 #[derive(Default)]
-pub(crate) struct KnownCommands(pub Mutex<SmallVec<[(Whereabouts, Unowned<DrawCommand>); 1]>>);
+pub(crate) struct KnownCommands {
+    /// The only one, if none of its resources can move.
+    pub fixed: OnceLock<Shared<DrawCommand>>,
+    /// Otherwise those that chunks still own, by where its movable resources were.
+    pub moved: Mutex<SmallVec<[Located; 1]>>,
+}
+
+type Located = (Whereabouts, Unowned<DrawCommand>);
 
 impl Clone for KnownCommands {
     fn clone(&self) -> Self {

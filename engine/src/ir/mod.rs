@@ -9,7 +9,7 @@ mod step;
 
 pub(crate) use checked::{Canvas, Checked, Writes};
 pub(crate) use draw::{Bundle, DrawCall, Render, Whereabouts};
-pub(crate) use resources::{Class, Resource, ResourceTable, Source};
+pub(crate) use resources::{Class, Imports, Resource, ResourceTable, Source};
 pub(crate) use snapshot::{PassSnapshot, Snapshot, StepSnapshot};
 pub(crate) use step::{Call, DispatchSize, Input, Op, PipelineRef, Region, Step, Want};
 

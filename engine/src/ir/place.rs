@@ -7,9 +7,13 @@ impl ResourceDesc {
     pub fn of_import(object: &Object) -> ResourceDesc {
         match object {
             Object::Buffer(buffer) => ResourceDesc::Buffer {
-                bytes: buffer.wgpu.size(),
+                bytes: buffer.bytes().end - buffer.bytes().start,
                 element_bytes: 1,
-                usage: buffer.wgpu.usage(),
+                // A range can be mirrored in a buffer that has the usages which its own lacks.
+                usage: buffer
+                    .range
+                    .as_ref()
+                    .map_or(buffer.wgpu.usage(), |_| wgpu::BufferUsages::all()),
             },
             Object::Texture(texture) => {
                 ResourceDesc::Texture { shape: texture.shape, usage: texture.wgpu.usage() }
@@ -49,7 +53,8 @@ impl Subrange {
     pub fn place(&self, object: &Object, base: u64) -> Place {
         match (self.clone(), object) {
             (Subrange::Bytes(range), Object::Buffer(buffer)) => {
-                Place::Buffer(Slice::new(buffer, base + range.start, range.end - range.start))
+                let start = buffer.range.as_ref().map_or(base, |it| it.start) + range.start;
+                Place::Buffer(Slice::new(buffer, start, range.end - range.start))
             }
             (Subrange::Texels { mips, layers, cast }, Object::Texture(texture)) => {
                 Place::Texture(Texels { cast, ..Texels::new(texture, mips, layers) })

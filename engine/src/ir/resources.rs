@@ -28,6 +28,27 @@ pub(crate) struct Resource {
     pub bases: Box<[Entity]>,
     /// Where it is in this frame, once it has been acquired. A transient has none.
     pub object: Option<Object>,
+    /// For an imported range that some pass can't use in place, the buffer that all passes use instead.
+    pub mirror: Option<Object>,
+}
+
+/// The objects that the host has supplied for one frame, sorted by entity.
+#[derive(Default)]
+pub(crate) struct Imports(Vec<(Entity, Object)>);
+
+impl Imports {
+    pub fn new(mut supplied: Vec<(Entity, Object)>) -> Self {
+        supplied.sort_unstable_by_key(|it| it.0);
+        Imports(supplied)
+    }
+
+    pub fn all(&self) -> &[(Entity, Object)] {
+        &self.0
+    }
+
+    pub fn get(&self, import: Entity) -> Option<&Object> {
+        self.0.binary_search_by_key(&import, |it| it.0).ok().map(|index| &self.0[index].1)
+    }
 }
 
 /// Where a resource's memory comes from.
@@ -58,7 +79,7 @@ pub(crate) enum Class {
 
 impl Resource {
     pub fn private(pass: Entity, desc: ResourceDesc, source: Source) -> Self {
-        let (is_dedicated, is_per_camera, is_volatile, bases, object) = Default::default();
+        let (is_dedicated, is_per_camera, is_volatile, bases, object, mirror) = Default::default();
         Resource {
             entity: pass,
             desc,
@@ -70,6 +91,7 @@ impl Resource {
             is_volatile,
             bases,
             object,
+            mirror,
         }
     }
 
@@ -120,10 +142,6 @@ impl ResourceTable {
     /// What an entity is now, if a pass uses it.
     pub fn find(&self, entity: Entity, previous: bool) -> Option<ResourceId> {
         self.named.get(&entity)?[usize::from(previous)]
-    }
-
-    pub fn has(&self, entity: Entity) -> bool {
-        self.named.contains_key(&entity)
     }
 
     /// Whether nothing that it rests on has changed.

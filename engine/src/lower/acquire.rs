@@ -6,7 +6,9 @@ use super::fallback::Fallback;
 use super::passes::Fresh;
 use crate::components::{Definition, Lifetime};
 use crate::gpu::{Bound, Gpu, Object, Place, Slice};
-use crate::ir::{Call, Checked, DispatchSize, Input, Op, PipelineRef, Resource, Source, Want};
+use crate::ir::{
+    Call, Checked, DispatchSize, Imports, Input, Op, PipelineRef, Resource, Source, Want,
+};
 use crate::pipelines::{Compiler, Entry, ModuleJob};
 use crate::scene::{Node, Reads, Scene, Watcher};
 use crate::shader::{EntryKey, Module, read_only_bindings};
@@ -22,7 +24,7 @@ pub(crate) struct Context<'a> {
     pub gpu: &'a Gpu,
     pub compiler: &'a mut Compiler,
     pub store: &'a mut Store,
-    pub imports: &'a [(Entity, Object)],
+    pub imports: &'a Imports,
     pub camera: Option<u64>,
 }
 
@@ -103,7 +105,9 @@ impl Lowering {
         let mut checked = self.run_check(position, node, None, context, session);
         let mut takes_params = false;
         if checked.fault.is_none() {
-            let acquired = self.acquire_resources(&checked, context);
+            let acquired = self
+                .acquire_resources(&checked, context)
+                .and_then(|()| self.mirror_ranges(&checked, context));
             match acquired.and_then(|()| acquire_calls(&mut checked, context)) {
                 Ok(has_uniform) => takes_params = has_uniform,
                 Err(error) if error.kind() == ErrorKind::DeviceLost => return Err(error),
@@ -214,7 +218,7 @@ impl Lowering {
         // Its size may rest on an import, and another graph or camera may then replace its object.
         let is_volatile = !bases.is_empty() || is_per_camera || store.is_swapped(entity);
         let object = match lifetime {
-            None => context.imports.iter().find(|it| it.0 == entity).map(|it| it.1.clone()),
+            None => context.imports.get(entity).cloned(),
             Some(lifetime) => {
                 let node = context.scene.watch(entity, Watcher::NOBODY)?;
                 let owner =

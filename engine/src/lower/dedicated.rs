@@ -25,6 +25,11 @@ impl Dedicated {
         &self.resources
     }
 
+    /// Whether some resource is dedicated for this pass's sake.
+    pub fn follows_from(&self, pass: Entity) -> bool {
+        !self.claimed.is_empty() && self.claimed.contains_key(&pass)
+    }
+
     pub fn forget(&mut self, pass: Entity) {
         self.set(pass, Vec::new(), Vec::new());
     }

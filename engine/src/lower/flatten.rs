@@ -1,7 +1,7 @@
 //! Keeps a graph's passes in program order, with groups opened and repeats written out.
 //!
 //! Each pass or group holds a span of positions, so an edit removes and adds only its own. What is
-//! inside a repeat is written out as a whole.
+//! inside a repeat is written out as a whole. A single pass that is switched off keeps its position.
 
 use crate::Result;
 use crate::components::{Definition, MAX_DEPTH};
@@ -30,6 +30,8 @@ pub(super) struct Flattened {
     /// The positions of the passes that have come, in order within each pass, and of those that have gone.
     pub added: Vec<Position>,
     pub removed: Vec<Position>,
+    /// Those of the passes that have been switched on or off in place.
+    pub switched: Vec<Position>,
     /// All that are no longer in use. They stay in the order until their steps have left the plan.
     vacated: Vec<Position>,
 }
@@ -43,6 +45,7 @@ pub(super) struct Slot {
     pub within: Option<Position>,
     /// For a render pass, the mark after its draws.
     pub end: Option<Position>,
+    pub is_off: bool,
     is_vacated: bool,
 }
 
@@ -107,12 +110,20 @@ impl Role {
         let rounds = if node.runs == Runs::NoMore { 0 } else { node.rounds };
         Role { kind, rounds, is_once: node.runs == Runs::Once, is_optional: node.is_optional }
     }
+
+    /// Whether both are of a pass with no members, which runs in every frame as one and not at all as the other.
+    fn is_switch_to(self, new: Role) -> bool {
+        (self.kind, self.is_once) == (Kind::Other, false)
+            && matches!((self.rounds, new.rounds), (0, 1) | (1, 0))
+            && Role { rounds: self.rounds, ..new } == self
+    }
 }
 
 impl Flattened {
     pub fn new(graph: Entity) -> Self {
-        let (members, slots, listed, passes, once, added, removed, vacated) = Default::default();
-        Flattened { graph, members, slots, listed, passes, once, added, removed, vacated }
+        let (members, slots, listed, passes, once, added, removed, switched, vacated) =
+            Default::default();
+        Flattened { graph, members, slots, listed, passes, once, added, removed, switched, vacated }
     }
 
     pub fn slot(&self, position: Position) -> &Slot {
@@ -177,6 +188,11 @@ impl Flattened {
             {
                 self.repeat(order, node, key, old.rounds, new.rounds)?
             }
+            (Change::Switched(_), &Span::Own(position, _), Some((node, new)))
+                if old.is_switch_to(new) && self.slot(position).is_pass =>
+            {
+                self.switch(node, position, new)?
+            }
             (Change::Listed { .. } | Change::Relisted(_), ..) if !has_members => {}
             (Change::Listed { member, .. }, Span::Own(..), _) => {
                 wanted.extend(self.remove(order, member));
@@ -185,6 +201,17 @@ impl Flattened {
             _ => wanted.extend(self.remove(order, key)),
         }
         Ok(())
+    }
+
+    fn switch(&mut self, node: &Node, position: Position, role: Role) -> Result<()> {
+        let slot = &mut self.slots[position.index()];
+        slot.is_off = role.rounds == 0;
+        let change = if slot.is_off { -1 } else { 1 };
+        self.members.entry(slot.entity).and_modify(|member| member.role = role);
+        self.passes = self.passes.strict_add_signed(change);
+        self.listed = self.listed.strict_add_signed(change as i64);
+        self.switched.push(position);
+        check_count(node, self.listed)
     }
 
     /// Removes a member, or the repeat that it is in. Returns that one's parent, and that one.
@@ -226,7 +253,7 @@ impl Flattened {
     fn vacate(&mut self, position: Position) {
         let slot = &mut self.slots[position.index()];
         slot.is_vacated = true;
-        self.passes -= usize::from(slot.is_pass);
+        self.passes -= usize::from(slot.is_pass && !slot.is_off);
         self.removed.extend(slot.is_pass.then_some(position));
         self.vacated.push(position);
     }
@@ -394,7 +421,7 @@ impl Flattened {
         within: Option<Position>,
     ) -> Position {
         let position = order.insert_after(after);
-        let slot = Slot { entity, is_pass, within, end: None, is_vacated: false };
+        let slot = Slot { entity, is_pass, within, end: None, is_off: false, is_vacated: false };
         self.slots.resize(self.slots.len().max(position.index() + 1), slot);
         self.slots[position.index()] = slot;
         self.passes += usize::from(is_pass);

@@ -21,6 +21,7 @@ mod flatten;
 mod gather;
 mod hold_back;
 mod last_good;
+mod mirror;
 mod occurrences;
 mod passes;
 mod summary;

@@ -15,7 +15,7 @@ use std::sync::Arc;
 /// One round of one pass.
 #[derive(Default)]
 pub(super) struct Occurrence {
-    /// There is none until the pass has been checked.
+    /// There is none until the pass has been checked, or while it is switched off.
     pub checked: Option<Arc<Checked>>,
     pub round: u32,
     /// Whether it is held back or left out.
@@ -97,7 +97,7 @@ impl Occurrences {
 }
 
 impl Lowering {
-    /// Follows the passes that have come and gone in program order.
+    /// Follows the passes that have come, gone and been switched in program order.
     pub(super) fn follow_order(&mut self) {
         // A position may have come and gone since the last call.
         let mut added = std::mem::take(&mut self.flattened.added);
@@ -126,6 +126,30 @@ impl Lowering {
             all[position.index()] = Some(Occurrence { round, ..Occurrence::default() });
             shared.into_iter().for_each(|checked| self.install(position, checked));
         }
+        std::mem::take(&mut self.flattened.switched).into_iter().for_each(|it| self.switch(it));
+    }
+
+    /// A dispatch or a draw that is off keeps its check, until something that the check read changes.
+    fn switch(&mut self, position: Position) {
+        let slot = *self.flattened.slot(position);
+        let Some(occurrence) = self.occurrences.get_mut(position) else { return };
+        if !slot.is_off {
+            return self
+                .passes
+                .switch_on(slot.entity)
+                .into_iter()
+                .for_each(|it| self.install(position, it));
+        }
+        let (old, was_held) = (occurrence.checked.take(), std::mem::take(&mut occurrence.is_held));
+        occurrence.amendments.clear();
+        let is_call = |step: &Arc<Step>| matches!(step.op, Op::Dispatch(..) | Op::Draw(_));
+        let is_worth_keeping =
+            old.as_ref().is_some_and(|it| it.fault.is_none() && it.steps.iter().any(is_call));
+        self.passes
+            .switch_off(slot.entity, is_worth_keeping && !self.dedicated.follows_from(slot.entity));
+        self.dedicated.forget(slot.entity);
+        self.occurrences.needs_emitting(position);
+        old.into_iter().for_each(|old| self.uninstall(position, old, was_held));
     }
 
     /// Gives an occurrence a new check.

@@ -10,7 +10,7 @@ use heddle_graph::Position;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// A graph's passes that are not off.
+/// The passes that have positions in a graph.
 #[derive(Default)]
 pub(super) struct PassTable {
     entries: EntityHashMap<PassEntry>,
@@ -36,7 +36,9 @@ pub(super) struct PassEntry {
     pub positions: SmallVec<[Position; 1]>,
     /// Sorted.
     reads: SmallVec<[Entity; 5]>,
+    /// A pass that is due while it is off loses its check, and gets another once it is on.
     is_due: bool,
+    is_off: bool,
     /// Whether it is a draw whose render pass has had other targets since its check.
     has_new_canvas: bool,
     /// Whether it, or a shader of its, has been redefined since the version that runs was checked.
@@ -124,8 +126,27 @@ impl PassTable {
         !self.due.is_empty()
     }
 
+    /// The passes that are about to be checked.
     pub fn due(&self) -> impl Iterator<Item = Entity> {
-        self.due.iter().copied().filter(|pass| self.entries.contains_key(pass))
+        self.due.iter().copied().filter(|pass| self.entries.get(pass).is_some_and(|it| !it.is_off))
+    }
+
+    /// Returns the check that the pass has kept, or else makes it due.
+    pub fn switch_on(&mut self, pass: Entity) -> Option<Arc<Checked>> {
+        let entry = self.entries.get_mut(&pass)?;
+        entry.is_off = false;
+        let kept = entry.checked.clone().filter(|_| !entry.is_due);
+        if kept.is_none() {
+            self.mark(pass);
+        }
+        kept
+    }
+
+    pub fn switch_off(&mut self, pass: Entity, keeps_check: bool) {
+        self.entries.entry(pass).and_modify(|entry| entry.is_off = true);
+        if !keeps_check || !self.outdated.is_empty() && self.outdated.contains(&pass) {
+            self.mark(pass);
+        }
     }
 
     /// Makes a pass due.
@@ -174,6 +195,12 @@ impl PassTable {
         if !entry.positions.is_empty() {
             return None;
         }
+        self.forget_reads(pass);
+        self.entries.remove(&pass).map(|entry| entry.checked)
+    }
+
+    /// Leaves a pass reading nothing and waiting for nothing.
+    fn forget_reads(&mut self, pass: Entity) {
         self.set_reads(pass, SmallVec::new());
         if !self.waiting.is_empty() || !self.outdated.is_empty() {
             self.waiting.remove(&pass);
@@ -182,7 +209,6 @@ impl PassTable {
                 self.mark_outdated();
             }
         }
-        self.entries.remove(&pass).map(|entry| entry.checked)
     }
 
     fn mark_outdated(&mut self) {
@@ -246,6 +272,10 @@ impl Lowering {
             due.sort_unstable_by_key(|&(position, _)| self.out.order.label(position));
             let mut waiting = Vec::new();
             for (position, pass) in due {
+                if self.passes.entries[&pass].is_off {
+                    self.drop_check(pass);
+                    continue;
+                }
                 context.compiler.is_urgent = self.passes.entries[&pass].is_urgent();
                 let fresh = self.check_one(position, context, &mut session);
                 context.compiler.is_urgent = false;
@@ -264,6 +294,11 @@ impl Lowering {
         }
         // A render pass that is wrongly inside another may have made its own draws due.
         if self.passes.has_due() { self.check(context) } else { Ok(()) }
+    }
+
+    fn drop_check(&mut self, pass: Entity) {
+        self.retired.extend(self.passes.entries.get_mut(&pass).and_then(|it| it.checked.take()));
+        self.passes.forget_reads(pass);
     }
 
     /// Takes the due passes that are in render passes, or the others, each with its first position.

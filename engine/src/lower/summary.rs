@@ -65,6 +65,15 @@ impl Lowering {
         self.flattened.once.iter().copied().filter(is_finished).collect()
     }
 
+    /// Whether a pass that is on names this resource.
+    pub fn uses(&self, resource: Entity) -> bool {
+        let checks = self
+            .passes
+            .positions_of_readers(resource)
+            .filter_map(|it| self.occurrences.checked(it));
+        checks.flat_map(|it| &it.resources).any(|&id| self.out.resources[id].entity == resource)
+    }
+
     pub fn snapshot(&self) -> Snapshot {
         let heddle_graph::Snapshot { mut plan, handles, .. } =
             self.out.plan.snapshot(&self.out.order);
@@ -73,7 +82,10 @@ impl Lowering {
         let (mut passes, mut resources, mut placements) = (Vec::new(), Vec::new(), Vec::new());
         let mut draws = FxHashMap::<StepHandle, Vec<usize>>::default();
         for position in self.out.order.between(Position::START, Position::END) {
-            let Some(occurrence) = self.occurrences.get(position) else { continue };
+            let Some(occurrence) = self.occurrences.get(position).filter(|it| it.checked.is_some())
+            else {
+                continue;
+            };
             for &id in occurrence.checked.iter().flat_map(|checked| &checked.resources) {
                 ids.entry(id).or_insert_with(|| {
                     resources.push(self.out.resources[id].clone());

@@ -1,15 +1,18 @@
 //! The resources whose objects can change from frame to frame without an edit: imports, history,
 //! swapped ones, and those that each camera has its own of.
 
+use super::mirror::Fit;
 use super::{Context, Lowering};
+use crate::gpu::Object;
 use crate::ir::Source;
 use crate::scene::ResourceDesc;
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
 use heddle_graph::ResourceId;
 use std::collections::BTreeSet;
 
-/// An import and its viewport if it is supplied in a frame, and what sizes that are relative to it follow.
-type Supply = (Option<(ResourceDesc, Option<[u32; 4]>)>, Option<ResourceDesc>);
+/// What checks rest on of an import: whatever they can tell of its object, if it is supplied in a frame, and
+/// what sizes that are relative to it follow.
+type Supply = (Option<(ResourceDesc, Option<[u32; 4]>, Option<Fit>)>, Option<ResourceDesc>);
 
 /// What each frame has to look at again.
 #[derive(Default)]
@@ -19,12 +22,14 @@ pub(super) struct Volatile {
     imports: EntityHashMap<Supply>,
     /// The history resources that a live step writes, sorted.
     written_history: Vec<Entity>,
+    /// The imports that have mirrors, each with this frame's range.
+    pub mirrored: Vec<(ResourceId, Object)>,
 }
 
 fn supply(import: Entity, context: &Context) -> Supply {
-    let object = context.imports.iter().find(|it| it.0 == import).map(|it| &it.1);
+    let object = context.imports.get(import);
     (
-        object.map(|it| (ResourceDesc::of_import(it), it.viewport())),
+        object.map(|it| (ResourceDesc::of_import(it), it.viewport(), Fit::of(it))),
         context.scene.last_supplied(import),
     )
 }
@@ -76,11 +81,16 @@ impl Lowering {
     /// Returns whether an import is another object than before.
     pub fn find_objects(&mut self, context: &Context) -> bool {
         let mut has_other_import = false;
+        self.volatile.mirrored.clear();
         for &id in &self.volatile.resources {
             let resource = &mut self.out.resources[id];
             let object = match resource.source {
                 Source::Import => {
-                    context.imports.iter().find(|it| it.0 == resource.entity).map(|it| &it.1)
+                    let supplied = context.imports.get(resource.entity);
+                    self.volatile
+                        .mirrored
+                        .extend(resource.mirror.as_ref().and(supplied).map(|it| (id, it.clone())));
+                    resource.mirror.as_ref().or(supplied)
                 }
                 // A frame that doesn't write it sees the newest contents under both names.
                 source => {

@@ -54,29 +54,19 @@ impl Builder<'_> {
             return Ok(chunk);
         }
         self.caches.has_new_draws = true;
-        let can_move = !bundle.movable.is_empty();
-        let draws = bundle
-            .draws
-            .iter()
-            .map(|draw| self.draw(places, draw, can_move))
-            .collect::<Result<_>>()?;
+        let draws =
+            bundle.draws.iter().map(|draw| self.draw(places, draw)).collect::<Result<_>>()?;
         self.caches.draws.get_or_try(key, |_| DrawChunk::new(self.gpu, draws))
     }
 
-    fn draw(
-        &mut self,
-        places: Places,
-        draw: &DrawCall,
-        can_move: bool,
-    ) -> Result<Shared<DrawCommand>> {
-        let mut whereabouts = Whereabouts::new();
-        if can_move {
-            let movable =
-                draw.regions().filter(|it| self.lowered.resources[it.resource].can_move());
-            whereabouts.extend(movable.map(|it| places.whereabouts(it.resource)));
+    fn draw(&mut self, places: Places, draw: &DrawCall) -> Result<Shared<DrawCommand>> {
+        if let Some(command) = draw.commands.fixed.get() {
+            return Ok(command.clone());
         }
+        let movable = draw.regions().filter(|it| self.lowered.resources[it.resource].can_move());
+        let whereabouts: Whereabouts = movable.map(|it| places.whereabouts(it.resource)).collect();
         // A command owns its objects, so while it lives no other object has one of their addresses.
-        let mut known = lock(&draw.commands.0);
+        let mut known = lock(&draw.commands.moved);
         if let Some(command) =
             known.iter().filter(|it| it.0 == whereabouts).find_map(|it| it.1.upgrade())
         {
@@ -89,6 +79,9 @@ impl Builder<'_> {
         let bindings = self.bindings(places, &draw.call)?;
         let command =
             Shared::new(DrawCommand::new(self.gpu, bindings, draw.geometry.map(slice), label)?);
+        if whereabouts.is_empty() {
+            return Ok(draw.commands.fixed.get_or_init(|| command).clone());
+        }
         known.retain(|it| !it.1.is_gone());
         known.push((whereabouts, command.downgrade()));
         Ok(command)

@@ -56,12 +56,12 @@ impl Renderer {
 
     /// Has everything under a pass checked again.
     fn touch_members(&mut self, pass: Entity, depth: usize) {
-        let members = self
+        let members: Option<Vec<_>> = self
             .scene
             .get(pass)
             .filter(|_| depth <= MAX_DEPTH)
             .map(|node| node.passes.iter().copied().collect());
-        for member in members.unwrap_or_else(Vec::new) {
+        for member in members.unwrap_or_default() {
             self.scene.touch(member);
             self.touch_members(member, depth + 1);
         }

@@ -1,9 +1,8 @@
-//! A recorded frame, and what changes once it is submitted.
+//! A recorded frame.
 
 use super::{Instance, Renderer};
-use crate::gpu::{Staged, guarded};
+use crate::gpu::Staged;
 use crate::inspect::Subject;
-use crate::scene::Runs;
 use crate::{Outline, Report, Result};
 use wgpu::CommandBuffer;
 
@@ -71,42 +70,9 @@ impl Frame<'_> {
         before: impl IntoIterator<Item = CommandBuffer>,
         after: impl IntoIterator<Item = CommandBuffer>,
     ) -> Result<Report> {
-        puffin::profile_function!();
-        let report = self.report();
         let Frame { renderer, buffers, instance, staged } = self;
-        let all: Vec<_> = before.into_iter().chain(buffers).chain(after).collect();
-        let submitted = guarded(&renderer.gpu.device, || renderer.queue.submit(all));
-        let submission =
-            renderer.check_device_lost(submitted).inspect_err(|_| renderer.drop_refused())?;
-        renderer.in_flight.push_back(submission);
-        renderer.commit(instance, staged);
-        Ok(report)
-    }
-}
-
-impl Renderer {
-    fn commit(&mut self, instance: Option<Instance>, staged: Staged) {
-        puffin::profile_function!();
-        self.store.commit(staged, &self.queue);
-        self.frames += 1;
-        let Some(state) = instance.and_then(|instance| self.instances.get(&instance)) else {
-            return;
-        };
-        state
-            .lowering
-            .advancing_history()
-            .for_each(|resource| self.store.advance_history(resource));
-        // Checks made before a resource's first swap hold on to one of its objects.
-        for resource in self.store.trade(state.lowering.moves()) {
-            self.scene.touch(resource);
-        }
-        for &entity in &state.once {
-            self.scene.switch(entity, Runs::NoMore, |node| &mut node.runs);
-            self.scene.touch(entity);
-            self.scene
-                .get(entity)
-                .into_iter()
-                .for_each(|node| self.store.release(entity, &node.definition));
-        }
+        let mut submission = renderer.submission();
+        let report = submission.push(instance, buffers, staged);
+        submission.submit_between(before, after).map(|()| report)
     }
 }

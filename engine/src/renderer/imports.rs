@@ -4,10 +4,13 @@ use super::{Frame, Renderer};
 use crate::components::{Definition, Lifetime};
 use crate::error::fault;
 use crate::gpu::{Encoder, Gpu, GpuBuffer, GpuTexture, Object, Place, Staged, guarded};
-use crate::scene::{ResourceDesc, Watcher};
+use crate::ir::Imports;
+use crate::scene::{Node, ResourceDesc, Watcher};
 use crate::util::{Cache, Sweep};
 use crate::{Error, ErrorKind, Result};
 use bevy_ecs::entity::{Entity, EntityHashSet};
+use smallvec::SmallVec;
+use std::ops::Range;
 
 /// A buffer or texture that the host and Heddle both hold: an import, or an export.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,6 +18,19 @@ use bevy_ecs::entity::{Entity, EntityHashSet};
 pub enum HostObject {
     /// A buffer.
     Buffer(wgpu::Buffer),
+    /// A range of a buffer, as a mesh has in an allocator's slab. Other imports may be other ranges of the
+    /// same buffer, which must have the usages `COPY_SRC` and `COPY_DST`.
+    ///
+    /// Passes use it in place where they can. The frame works on a copy if the range is bound at an offset that
+    /// the device doesn't allow, if the buffer lacks a usage, or if a callback gets it. So it does if the range
+    /// is written by a transfer, or by any pass on the portable executor.
+    #[non_exhaustive]
+    Range {
+        /// The whole.
+        buffer: wgpu::Buffer,
+        /// The bytes. They start and end at multiples of 4.
+        range: Range<u64>,
+    },
     /// A texture, which may be a surface's.
     Texture(wgpu::Texture),
     /// A rectangle of a texture, as a camera has in a split screen. Relative sizes follow the rectangle, and
@@ -54,6 +70,11 @@ impl HostObject {
         HostObject::Viewport { texture: texture.clone(), origin, size }
     }
 
+    /// A [`Range`](Self::Range) of a buffer, in bytes.
+    pub fn range(buffer: &wgpu::Buffer, range: Range<u64>) -> Self {
+        HostObject::Range { buffer: buffer.clone(), range }
+    }
+
     fn of(object: &Object) -> Self {
         match object {
             Object::Buffer(buffer) => HostObject::from(&buffer.wgpu),
@@ -62,25 +83,31 @@ impl HostObject {
     }
 }
 
-/// Whether wgpu sees the two as one, whatever their viewports.
-fn are_same(first: &Object, second: &Object) -> bool {
-    match (first, second) {
-        (Object::Buffer(first), Object::Buffer(second)) => first.wgpu == second.wgpu,
-        (Object::Texture(first), Object::Texture(second)) => first.wgpu == second.wgpu,
-        _ => false,
+/// An object as wgpu knows it, whatever its viewport, and the bytes of it that are meant. A texture has one.
+fn extent(object: &Object) -> ((Option<&wgpu::Buffer>, Option<&wgpu::Texture>), [u64; 2]) {
+    match object {
+        Object::Buffer(it) => ((Some(&it.wgpu), None), [it.bytes().start, it.bytes().end]),
+        Object::Texture(it) => ((None, Some(&it.wgpu)), [0, 1]),
     }
 }
 
 /// Gives a host's object the same identity each time that it comes, so that caches know it.
 #[derive(Default)]
 pub(super) struct ImportCache {
-    buffers: Cache<wgpu::Buffer, GpuBuffer>,
+    buffers: Cache<(wgpu::Buffer, Option<Range<u64>>), GpuBuffer>,
     textures: Cache<(wgpu::Texture, Option<[u32; 4]>), GpuTexture>,
 }
 
 impl ImportCache {
     pub fn len(&self) -> usize {
         self.buffers.len() + self.textures.len()
+    }
+
+    fn buffer(&mut self, gpu: &Gpu, buffer: &wgpu::Buffer, range: Option<Range<u64>>) -> Object {
+        Object::Buffer(
+            self.buffers
+                .get_or((buffer.clone(), range), |it| gpu.import_buffer(buffer, it.1.clone())),
+        )
     }
 
     fn texture(
@@ -193,10 +220,7 @@ impl Renderer {
         self.store.transfers.abandon(|it| guarded(device, || probe(it)).is_err_and(is_refused));
     }
 
-    pub(super) fn adopt(
-        &mut self,
-        imports: &[(Entity, HostObject)],
-    ) -> Result<Vec<(Entity, Object)>> {
+    pub(super) fn adopt(&mut self, imports: &[(Entity, HostObject)]) -> Result<Imports> {
         let mut adopted = Vec::with_capacity(imports.len());
         for (entity, host) in imports {
             let node = self.scene.watch(*entity, Watcher::NOBODY)?;
@@ -205,9 +229,11 @@ impl Renderer {
             }
             let known = self.imports.len();
             let object = match host {
-                HostObject::Buffer(it) => Object::Buffer(
-                    self.imports.buffers.get_or(it.clone(), |it| self.gpu.import_buffer(it)),
-                ),
+                HostObject::Buffer(it) => self.imports.buffer(&self.gpu, it, None),
+                HostObject::Range { buffer, range } => {
+                    check_range(node, buffer, range)?;
+                    self.imports.buffer(&self.gpu, buffer, Some(range.clone()))
+                }
                 HostObject::Texture(it) => self.imports.texture(&self.gpu, it, None),
                 &HostObject::Viewport { ref texture, origin: [x, y], size: [across, down] } => {
                     let (width, height) = (texture.width(), texture.height());
@@ -231,24 +257,54 @@ impl Renderer {
             if self.imports.len() > known {
                 self.eviction.request();
             }
-            // Hazards are found per entity, so one object under two names would race with itself.
-            let twin = adopted
-                .iter()
-                .find(|(other, its)| other == entity || are_same(its, &object))
-                .map(|(other, _)| *other);
-            if let Some(twin) =
-                twin.or_else(|| self.store.export_matching(|it| are_same(it, &object)))
-            {
-                let error = fault!(
-                    Import,
-                    "{node} is supplied twice, or is the same object as {}",
-                    self.scene.label(twin)
-                );
-                return Err(error.help("use one entity for it, with views for its parts"));
-            }
-            self.scene.supply(*entity, ResourceDesc::of_import(&object).within(object.viewport()));
             adopted.push((*entity, object));
+        }
+        let adopted = Imports::new(adopted);
+        if let Some([first, second]) = self.twins(&adopted) {
+            let [first, second] = [first, second].map(|it| self.scene.label(it));
+            let error =
+                fault!(Import, "{second} is supplied twice, or is the same object as {first}");
+            return Err(error.help("use one entity for it, with views for its parts"));
+        }
+        for (entity, object) in adopted.all() {
+            self.scene.supply(*entity, ResourceDesc::of_import(object).within(object.viewport()));
         }
         Ok(adopted)
     }
+
+    /// Two names for the same memory, or one name twice. Hazards are found by entity, so those would race.
+    fn twins(&self, imports: &Imports) -> Option<[Entity; 2]> {
+        let imports = Some(imports.all()).filter(|it| !it.is_empty())?;
+        let all =
+            self.store.exports().chain(imports.iter().map(|(entity, object)| (*entity, object)));
+        let mut all: SmallVec<[_; 8]> =
+            all.map(|(entity, object)| (extent(object), entity)).collect();
+        all.retain(|((_, [start, end]), _)| start < end);
+        all.sort_by_key(|&(extent, entity)| (extent, entity.index()));
+        let overlapping = all
+            .array_windows()
+            .filter(|[(first, _), (second, _)]| first.0 == second.0 && first.1[1] > second.1[0]);
+        let repeated = imports
+            .array_windows()
+            .map(|[first, second]| [first.0, second.0])
+            .filter(|it| it[0] == it[1]);
+        repeated.chain(overlapping.map(|[first, second]| [first.1, second.1])).next()
+    }
+}
+
+fn check_range(import: &Node, buffer: &wgpu::Buffer, range: &Range<u64>) -> Result<()> {
+    let size = buffer.size();
+    if range.start > range.end || range.end > size || !(range.start | range.end).is_multiple_of(4) {
+        let error = fault!(Size, "{import} is bytes {range:?} of a buffer of {size}");
+        return Err(
+            error.help("a range lies within its buffer, and starts and ends at multiples of 4")
+        );
+    }
+    if !buffer.usage().contains(wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST) {
+        return Err(fault!(
+            Import,
+            "{import} is a range, so its buffer needs the usages COPY_SRC and COPY_DST"
+        ));
+    }
+    Ok(())
 }

@@ -2,8 +2,8 @@
 
 use super::Options;
 use crate::error::fault;
-use crate::gpu::{Gpu, Object};
-use crate::ir::Lowered;
+use crate::gpu::Gpu;
+use crate::ir::{Imports, Lowered};
 use crate::lower::{Context, Lowering};
 use crate::pipelines::Compiler;
 use crate::program::{Builder, Caches, Program};
@@ -64,7 +64,7 @@ pub(super) struct Parts<'a> {
     pub compiler: &'a mut Compiler,
     pub options: &'a Options,
     pub totals: &'a mut Totals,
-    pub imports: &'a [(Entity, Object)],
+    pub imports: &'a Imports,
     pub camera: Option<u64>,
     /// Whether to wait for shaders.
     pub waits: bool,

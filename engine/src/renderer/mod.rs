@@ -10,6 +10,7 @@ mod instance;
 mod options;
 mod recovery;
 mod results;
+mod submission;
 mod timing;
 mod transfers;
 
@@ -17,6 +18,7 @@ pub use frame::Frame;
 pub use imports::HostObject;
 pub use instance::Instance;
 pub use options::Options;
+pub use submission::Submission;
 
 use crate::components::Definition;
 use crate::gpu::{Gpu, Staged};
@@ -296,8 +298,7 @@ impl Renderer {
 
     /// Whether the graph's passes named this resource when it was last recorded.
     pub(crate) fn uses(&self, graph: impl Into<Instance>, resource: Entity) -> bool {
-        self.state(Some(graph.into()))
-            .is_some_and(|state| state.lowering.out.resources.has(resource))
+        self.state(Some(graph.into())).is_some_and(|state| state.lowering.uses(resource))
     }
 
     /// Has a graph's next frame planned in full.
@@ -333,12 +334,19 @@ impl Renderer {
 
     fn encode(&mut self, instance: Option<Instance>) -> Result<Frame<'_>> {
         self.initialize_exports()?;
-        let encoded = self.command_buffers(instance);
-        let (buffers, staged) = self.check_device_lost(encoded)?;
+        let (buffers, staged) = self.command_buffers(instance)?;
         Ok(Frame { renderer: self, buffers, instance, staged })
     }
 
     fn command_buffers(
+        &mut self,
+        instance: Option<Instance>,
+    ) -> Result<(Vec<wgpu::CommandBuffer>, Staged)> {
+        let encoded = self.stage_and_record(instance);
+        self.check_device_lost(encoded)
+    }
+
+    fn stage_and_record(
         &mut self,
         instance: Option<Instance>,
     ) -> Result<(Vec<wgpu::CommandBuffer>, Staged)> {
@@ -356,10 +364,14 @@ impl Renderer {
             None => Vec::new(),
         };
         let runs = state.map(|state| state.program.runs.clone()).unwrap_or_default();
+        let [fetches, returns] =
+            state.map(|state| state.lowering.mirror_copies()).unwrap_or_default();
+        last.extend(returns);
         if let Some(instance) = instance.filter(|_| self.options.gpu_timing != GpuTiming::Off) {
             self.stage_times(instance, &mut staged, &mut last)?;
         }
-        let first = self.store.stage(&self.queue, &mut staged, &mut last)?;
+        let mut first = self.store.stage(&self.queue, &mut staged, &mut last)?;
+        first.extend(fetches);
         let (gpu, workers, replay) = (&self.gpu, &self.workers, self.options.replay);
         let encoded =
             Encoder { gpu, workers, replay, runs: &runs }.encode(first, last, &mut staged);

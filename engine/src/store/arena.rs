@@ -230,9 +230,14 @@ impl Arena {
 impl Page {
     fn dirty(&mut self, slot: Slot, bytes: u32) -> &mut [u8] {
         let range = slot.offset()..slot.offset() + bytes.next_multiple_of(4) as usize;
+        self.mark(range.clone());
+        &mut self.shadow[range]
+    }
+
+    /// Has the next frame upload these bytes.
+    pub fn mark(&mut self, range: Range<usize>) {
         let dirty = self.dirty.get_or_insert(range.clone());
         *dirty = dirty.start.min(range.start)..dirty.end.max(range.end);
-        &mut self.shadow[range]
     }
 }
 

@@ -6,8 +6,10 @@ mod stream;
 mod transfers;
 mod transient;
 
+pub(crate) use persistent::Replaced;
 pub use stream::Stream;
 pub(crate) use stream::{Inbox, Permit, Request};
+pub(crate) use transfers::Sent;
 
 use crate::components::{Definition, TextureShape};
 use crate::gpu::*;

@@ -24,6 +24,13 @@ pub(super) struct Storage {
     owner: Option<u64>,
 }
 
+/// A resource whose newest contents a frame leaves in another object.
+pub(crate) struct Replaced {
+    pub resource: Entity,
+    before: Object,
+    after: Object,
+}
+
 impl Store {
     /// The object with the newest contents of a resource that is neither transient nor empty.
     pub fn persistent(
@@ -121,19 +128,52 @@ impl Store {
         self.persistent.get(entity).is_some_and(|stored| stored.is_swapped)
     }
 
-    /// Gives the first of each pair the object that the second had. Returns those new to it.
-    pub fn trade(&mut self, moves: impl Iterator<Item = [Entity; 2]>) -> Vec<Entity> {
-        let objects: Vec<_> =
-            moves.map(|[to, from]| (to, self.copy_of(from, false).clone())).collect();
-        let mut newly_swapped = Vec::new();
-        for (entity, object) in objects {
-            let stored = self.persistent.get_mut(entity).expect("lowering made it");
-            stored.latest = object;
-            if !std::mem::replace(&mut stored.is_swapped, true) {
-                newly_swapped.push(entity);
-            }
+    /// Gives the first of each pair the object that the second had.
+    pub fn trade(&mut self, moves: impl Iterator<Item = [Entity; 2]>) -> Vec<Replaced> {
+        let replaced = |[to, from]: [Entity; 2]| Replaced {
+            resource: to,
+            before: self.copy_of(to, false).clone(),
+            after: self.copy_of(from, false).clone(),
+        };
+        let replaced: Vec<_> = moves.map(replaced).collect();
+        for it in &replaced {
+            self.persistent.get_mut(it.resource).expect("lowering made it").latest =
+                it.after.clone();
         }
-        newly_swapped
+        replaced
+    }
+
+    /// Notes that a resource has traded its object. Returns whether that was the first time.
+    pub fn note_swapped(&mut self, entity: Entity) -> bool {
+        self.persistent
+            .get_mut(entity)
+            .is_some_and(|it| !std::mem::replace(&mut it.is_swapped, true))
+    }
+
+    /// Undoes all of these, or else none, if one's resource has had new objects made since.
+    pub fn restore(&mut self, all: &[Replaced]) {
+        if !all.iter().all(|it| self.storage_after(it).is_some()) {
+            return;
+        }
+        for it in all {
+            let stored = self.storage_after(it).expect("it was just found");
+            stored.latest = it.before.clone();
+            stored
+                .spare
+                .iter_mut()
+                .filter(|spare| **spare == it.before)
+                .for_each(|spare| *spare = it.after.clone());
+        }
+    }
+
+    /// Another camera's copy may have come forward in the meantime.
+    fn storage_after(&mut self, replaced: &Replaced) -> Option<&mut Storage> {
+        let parked = self.parked.get_mut(&replaced.resource).into_iter().flatten();
+        self.persistent
+            .get_mut(replaced.resource)
+            .into_iter()
+            .chain(parked)
+            .find(|it| it.latest == replaced.after)
     }
 
     /// The object of a resource that has been made, or a history resource's other one.
@@ -142,10 +182,12 @@ impl Store {
         stored.spare.as_ref().filter(|_| spare).unwrap_or(&stored.latest)
     }
 
-    pub fn advance_history(&mut self, entity: Entity) {
-        if let Some(Storage { latest, spare: Some(spare), .. }) = self.persistent.get_mut(entity) {
-            std::mem::swap(latest, spare);
-        }
+    pub fn advance_history(&mut self, resource: Entity) -> Option<Replaced> {
+        let Storage { latest, spare: Some(spare), .. } = self.persistent.get_mut(resource)? else {
+            return None;
+        };
+        std::mem::swap(latest, spare);
+        Some(Replaced { resource, before: spare.clone(), after: latest.clone() })
     }
 
     pub fn export(&self, resource: Entity) -> Option<&Object> {
@@ -153,12 +195,8 @@ impl Store {
         stored.map(|it| &it.latest)
     }
 
-    /// The exported resource that this wgpu object is, if any.
-    pub fn export_matching(&self, is_it: impl Fn(&Object) -> bool) -> Option<Entity> {
-        self.exports
-            .iter()
-            .copied()
-            .find(|&entity| self.persistent.get(entity).is_some_and(|it| is_it(&it.latest)))
+    pub fn exports(&self) -> impl Iterator<Item = (Entity, &Object)> {
+        self.exports.iter().filter_map(|&entity| Some((entity, self.export(entity)?)))
     }
 
     pub(super) fn release_storage(&mut self, entity: Entity) {

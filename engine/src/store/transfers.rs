@@ -4,9 +4,11 @@ use super::{Permit, Store};
 use crate::error::fault;
 use crate::gpu::{Destination, Staged, Staging, upload_in_pieces, *};
 use crate::{Data, Error, ErrorKind, Result};
+use bevy_ecs::entity::Entity;
 use crossbeam::channel::Sender;
 use rustc_hash::FxHashSet;
-use std::sync::Arc;
+use smallvec::SmallVec;
+use std::{ops::Range, sync::Arc};
 
 /// Small writes share staging memory until it reaches this size.
 const BATCH_BYTES: u64 = 32 << 20;
@@ -41,6 +43,16 @@ pub(crate) struct Transfers {
     /// A conveyor's commands for the frame being recorded, and for no later one: those that follow
     /// the queue, and those that follow the passes.
     pub carried: [Vec<Command>; 2],
+}
+
+/// The work that one recorded frame carries to the GPU.
+pub(crate) struct Sent {
+    staged: Staged,
+    queue: Vec<Queued>,
+    new_exports: Vec<Object>,
+    uploads: Vec<(Entity, Arc<[u8]>)>,
+    /// The ranges of the pages of parameters.
+    dirty: SmallVec<[(usize, Range<usize>); 2]>,
 }
 
 impl Transfers {
@@ -109,7 +121,7 @@ impl Store {
     }
 
     /// The commands that start a frame. It may add to `last`, which end it. All stays queued
-    /// until [`commit`](Self::commit).
+    /// until [`take_sent`](Self::take_sent).
     pub fn stage(
         &mut self,
         queue: &wgpu::Queue,
@@ -156,17 +168,42 @@ impl Store {
         Ok(commands)
     }
 
-    /// The staged frame was submitted: its queued work is done with, and its results are awaited.
-    pub fn commit(&mut self, staged: Staged, queue: &wgpu::Queue) {
-        self.fresh_uploads.clear();
-        self.arena.pages.iter_mut().for_each(|page| page.dirty = None);
-        self.commit_first(self.transfers.queue.len(), staged, queue);
+    /// Takes away all that has just been staged, so that another frame can be staged after it.
+    pub fn take_sent(&mut self, staged: Staged) -> Sent {
+        let pages = self.arena.pages.iter_mut().enumerate();
+        Sent {
+            staged,
+            queue: std::mem::take(&mut self.transfers.queue),
+            new_exports: std::mem::take(&mut self.transfers.new_exports),
+            uploads: self.fresh_uploads.drain().collect(),
+            dirty: pages.filter_map(|(index, page)| Some((index, page.dirty.take()?))).collect(),
+        }
+    }
+
+    /// The frame will never be submitted, so its work is due again, before any that has been queued since.
+    pub fn put_back(&mut self, Sent { queue, new_exports, uploads, dirty, .. }: Sent) {
+        self.transfers.queue.splice(..0, queue);
+        self.transfers.new_exports.extend(new_exports);
+        for (pass, data) in uploads.into_iter().filter(|it| self.uploads.contains_key(&it.0)) {
+            self.fresh_uploads.entry(pass).or_insert(data);
+        }
+        dirty.into_iter().for_each(|(page, range)| self.arena.pages[page].mark(range));
+    }
+
+    /// The frame was submitted: its queued work is done with, and its results are awaited.
+    pub fn commit(&mut self, sent: Sent, queue: &wgpu::Queue) {
+        self.await_results(sent.queue, sent.staged, queue);
     }
 
     /// The first `count` of the queue were submitted.
     pub fn commit_first(&mut self, count: usize, staged: Staged, queue: &wgpu::Queue) {
+        let submitted = self.transfers.queue.drain(..count).collect();
+        self.await_results(submitted, staged, queue);
+    }
+
+    fn await_results(&mut self, submitted: Vec<Queued>, staged: Staged, queue: &wgpu::Queue) {
         self.staging.commit(staged, queue, &self.undelivered);
-        let streamed: Vec<_> = (self.transfers.queue.drain(..count))
+        let streamed: Vec<_> = (submitted.into_iter())
             .filter_map(|queued| match queued {
                 Queued::Write(.., Some((reply, permit))) => Some((Some(reply), permit)),
                 Queued::Read(.., Some(permit)) => Some((None, permit)),

@@ -1,6 +1,9 @@
 //! Living inside someone else's frame.
 
 mod exports;
+mod imports;
+mod ranges;
+mod submissions;
 
 use crate::support::*;
 use heddle::*;

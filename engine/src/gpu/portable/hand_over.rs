@@ -66,38 +66,60 @@ impl Primer {
     }
 }
 
+/// The primers of vertices and indices that are due, which go before [`hand_over`].
+///
+/// wgpu 30 panics if a destroyed object needs a barrier, and neither these nor transitions look whether it is
+/// destroyed first. So these have a command buffer to themselves, where nothing needs one.
+pub(super) fn prime_geometry(
+    device: &wgpu::Device,
+    uses: &HostUses,
+) -> Option<wgpu::CommandBuffer> {
+    let due = uses.iter().filter_map(|(it, primer)| match (&primer.means, &it.place) {
+        (Means::Geometry(view), Place::Buffer(slice)) if primer.is_due() => {
+            Some((view, slice, it.role))
+        }
+        _ => None,
+    });
+    let targets =
+        Targets { colors: vec![Attachment::new(due.clone().next()?.0.clone(), None)], depth: None };
+    let mut encoder = device.create_command_encoder(&Default::default());
+    let mut pass = begin(&mut encoder, &targets, 1, None, None);
+    for (_, slice, role) in due {
+        match role {
+            Role::Indices => pass.set_index_buffer(slice.wgpu(), wgpu::IndexFormat::Uint16),
+            _ => pass.set_vertex_buffer(0, slice.wgpu()),
+        }
+    }
+    drop(pass);
+    Some(encoder.finish())
+}
+
 /// Records what must come just before a raw run with these uses.
 pub(super) fn hand_over(encoder: &mut wgpu::CommandEncoder, uses: &HostUses) {
     let due = uses.iter().filter(|(_, primer)| primer.is_due());
-    let places = uses.iter().map(|(it, _)| &it.place);
-    if due.clone().any(|(_, primer)| matches!(primer.means, Means::Dispatch(..))) {
+    let dispatches = due.clone().filter_map(|(it, primer)| match &primer.means {
+        Means::Dispatch(pipeline, group) => Some((&it.place, pipeline, group)),
+        _ => None,
+    });
+    if dispatches.clone().next().is_some() {
         // As for any dispatch, wgpu must first have seen the whole of each texture.
-        transition(encoder, places.clone().filter(|it| matches!(it, Place::Texture(_))));
+        transition(
+            encoder,
+            dispatches.clone().map(|it| it.0).filter(|it| matches!(it, Place::Texture(_))),
+        );
         let mut pass = encoder.begin_compute_pass(&Default::default());
-        for (_, primer) in due.clone() {
-            if let Means::Dispatch(pipeline, group) = &primer.means {
-                pass.set_pipeline(pipeline);
-                pass.set_bind_group(0, group, &[]);
-                pass.dispatch_workgroups(0, 0, 0);
-            }
+        for (_, pipeline, group) in dispatches {
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(0, group, &[]);
+            pass.dispatch_workgroups(0, 0, 0);
         }
     }
-    for (it, primer) in due {
-        match (&primer.means, &it.place) {
-            (Means::Pass(targets, views), _) => drop(begin(encoder, targets, *views, None, None)),
-            (Means::Geometry(view), Place::Buffer(slice)) => {
-                let targets =
-                    Targets { colors: vec![Attachment::new(view.clone(), None)], depth: None };
-                let mut pass = begin(encoder, &targets, 1, None, None);
-                match it.role {
-                    Role::Indices => pass.set_index_buffer(slice.wgpu(), wgpu::IndexFormat::Uint16),
-                    _ => pass.set_vertex_buffer(0, slice.wgpu()),
-                }
-            }
-            _ => {}
+    for (_, primer) in due {
+        if let Means::Pass(targets, views) = &primer.means {
+            begin(encoder, targets, *views, None, None);
         }
     }
-    transition(encoder, places);
+    transition(encoder, uses.iter().map(|(it, _)| &it.place));
 }
 
 /// Has wgpu put textures in the state that raw commands expect.

@@ -1,6 +1,6 @@
 //! Records commands into wgpu command buffers.
 
-use super::hand_over::{hand_over, rest};
+use super::hand_over::{hand_over, prime_geometry, rest};
 use super::pipeline::Handle;
 use super::render;
 use super::transfer::LayerByLayer;
@@ -37,6 +37,9 @@ impl Batch {
         puffin::profile_function!();
         let mut commands = self.commands.iter().flat_map(|commands| commands.iter()).peekable();
         let mut buffers = Vec::new();
+        if !self.host_uses.is_empty() {
+            buffers.extend(guarded(device, || prime_geometry(device, &self.host_uses))?);
+        }
         loop {
             while let Some(Command::Callback(callback)) =
                 commands.next_if(|it| matches!(it, Command::Callback(_)))

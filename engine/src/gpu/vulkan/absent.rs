@@ -1,6 +1,6 @@
 //! Stands in for the Vulkan executor on targets without Vulkan. None of its types has a value.
 
-use crate::gpu::{Bound, Command};
+use crate::gpu::{Bound, Command, DrawChunk, HostUses, RenderState, Slice, Targets, Texels};
 use crate::shader::{Interface, Slot};
 use crate::{Result, error::fault};
 use std::sync::Arc;
@@ -16,6 +16,9 @@ pub(crate) enum Recorder {}
 pub(crate) enum Ring {}
 pub(crate) enum Span {}
 pub(crate) enum Timestamps {}
+pub(crate) enum Framebuffer {}
+pub(crate) enum RenderPass {}
+pub(crate) enum OcclusionQueries {}
 
 pub(crate) fn open(
     _: &wgpu::Adapter,
@@ -75,7 +78,7 @@ impl Context {
         match *self {}
     }
 
-    pub fn create_sampler(&self, _: crate::Sampler) -> Result<Sampler> {
+    pub fn create_sampler(&self, _: &wgpu::SamplerDescriptor) -> Result<Sampler> {
         match *self {}
     }
 
@@ -83,15 +86,52 @@ impl Context {
         match *self {}
     }
 
-    pub fn record(&self, _: &Arc<[Command]>) -> Result<Recording> {
+    pub fn buffer_handle(&self, _: &wgpu::Buffer) -> u64 {
         match *self {}
     }
 
-    pub fn record_settled(&self, _: Vec<Arc<[Command]>>) -> Result<Recording> {
+    pub fn image_handle(&self, _: &wgpu::Texture) -> (u64, bool) {
         match *self {}
     }
 
-    pub fn run(&self, _: impl FnOnce(&mut Recorder)) -> Result<wgpu::CommandBuffer> {
+    pub(in crate::gpu) fn create_framebuffer(
+        &self,
+        _: &Targets<Texels>,
+        _: &HostUses,
+    ) -> Result<Framebuffer> {
+        match *self {}
+    }
+
+    pub fn render_pass_for(&self, _: &Targets<Texels>) -> Result<RenderPass> {
+        match *self {}
+    }
+
+    pub fn create_occlusion_queries(&self, _: u32) -> Result<OcclusionQueries> {
+        match *self {}
+    }
+
+    pub fn record_draws(&self, _: &DrawChunk) -> Result<Recording> {
+        match *self {}
+    }
+
+    pub(in crate::gpu) fn record(&self, _: &Arc<[Command]>, _: &HostUses) -> Result<Recording> {
+        match *self {}
+    }
+
+    pub(in crate::gpu) fn record_settled(
+        &self,
+        _: Vec<Arc<[Command]>>,
+        _: &HostUses,
+    ) -> Result<Recording> {
+        match *self {}
+    }
+
+    pub(in crate::gpu) fn run(
+        &self,
+        _: &HostUses,
+        _: &[Slice],
+        _: impl FnOnce(&mut Recorder),
+    ) -> Result<wgpu::CommandBuffer> {
         match *self {}
     }
 }
@@ -106,7 +146,22 @@ impl Pipeline {
         match *context {}
     }
 
-    pub fn bind(&self, _: &[Slot], _: &[Bound]) -> Result<DescriptorSet> {
+    pub fn for_draws(
+        context: &Context,
+        _: &Interface,
+        _: &RenderState,
+        _: u64,
+        _: Option<&[u8]>,
+    ) -> Result<(Arc<Self>, Option<Vec<u8>>)> {
+        match *context {}
+    }
+
+    pub(in crate::gpu) fn bind(
+        &self,
+        _: &[Slot],
+        _: &[Bound],
+        _: &HostUses,
+    ) -> Result<DescriptorSet> {
         match *self {}
     }
 }

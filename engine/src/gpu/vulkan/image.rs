@@ -1,5 +1,6 @@
 //! Raw images, each also wrapped as a wgpu texture that shares its ownership.
 
+use super::copy_kernel::BitViews;
 use super::heap::{Location, Region};
 use super::{Buffer, Context, Vulkan, failed};
 use crate::Result;
@@ -11,6 +12,8 @@ use wgpu::{TextureUsages, TextureUses, hal};
 
 pub(crate) struct Image {
     handle: vk::Image,
+    /// There are none unless it was made for them.
+    pub(super) bit_views: Option<BitViews>,
     memory: Region,
 }
 
@@ -54,7 +57,11 @@ impl Context {
         unsafe {
             self.name(handle, descriptor.label);
             let memory = memory.inspect_err(|_| self.device.destroy_image(handle, None))?;
-            let image = Arc::new(Image { handle, memory });
+            let image = Arc::new(Image {
+                handle,
+                bit_views: self.bit_format(descriptor).map(|_| Default::default()),
+                memory,
+            });
             (self.device.bind_image_memory(
                 handle,
                 image.memory.block().memory,
@@ -93,8 +100,10 @@ impl Context {
             .view_type(hal::vulkan::conv::map_view_dimension(dimension))
             .format(self.format(format))
             .subresource_range(texels.subresources(aspects));
-        let usage =
-            wanted.usage.map(|it| hal::vulkan::conv::map_texture_usage(texture_uses(format, it)));
+        // An image with views of its bits may have a usage that its own format can't.
+        let has_bit_views = texels.texture.raw.as_ref().is_some_and(|it| it.bit_views.is_some());
+        let usage = wanted.usage.or(has_bit_views.then(|| texels.texture.wgpu.usage()));
+        let usage = usage.map(|it| hal::vulkan::conv::map_texture_usage(texture_uses(format, it)));
         let mut usage = usage.map(|it| vk::ImageViewUsageCreateInfo::default().usage(it));
         if let Some(usage) = &mut usage {
             info = info.push_next(usage);
@@ -133,13 +142,18 @@ impl Context {
             .samples(vk::SampleCountFlags::from_raw(descriptor.sample_count))
             .usage(hal::vulkan::conv::map_texture_usage(described.usage));
         // With a list of its formats, a driver can still compress it.
-        let formats =
-            descriptor.view_formats.first().map(|&other| [info.format, self.format(other)]);
-        let mut list =
-            formats.as_ref().map(|it| vk::ImageFormatListCreateInfo::default().view_formats(it));
-        if let Some(list) = &mut list {
+        let bits = self.bit_format(descriptor);
+        let mut formats = vec![info.format];
+        formats.extend(descriptor.view_formats.iter().map(|&other| self.format(other)));
+        formats.extend(bits.filter(|&it| it != info.format));
+        let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
+        if formats.len() > 1 {
             info.flags |= vk::ImageCreateFlags::MUTABLE_FORMAT;
-            info = if self.has_format_lists { info.push_next(list) } else { info };
+            info = if self.has_format_lists { info.push_next(&mut list) } else { info };
+        }
+        if bits.is_some() && !info.usage.contains(vk::ImageUsageFlags::STORAGE) {
+            info.flags |= vk::ImageCreateFlags::EXTENDED_USAGE;
+            info.usage |= vk::ImageUsageFlags::STORAGE;
         }
         // SAFETY: callers check the size, mip count, samples and format against the device.
         let (handle, needs) = unsafe {
@@ -190,6 +204,7 @@ fn texture_uses(format: wgpu::TextureFormat, usages: TextureUsages) -> TextureUs
 
 impl Drop for Image {
     fn drop(&mut self) {
+        self.bit_views = None;
         // SAFETY: wgpu and every unfinished frame have let go of it; see `Block` for the device.
         unsafe { self.memory.block().device.destroy_image(self.handle, None) };
     }

@@ -20,6 +20,7 @@
 
 mod barrier;
 mod buffer;
+mod copy_kernel;
 mod descriptors;
 mod device;
 mod draw;
@@ -78,6 +79,8 @@ pub(crate) struct Context {
     /// The thread that [`pinned`](Self::pinned) asks. It starts when it is first needed.
     witness: ThreadPool,
     render_passes: Mutex<rustc_hash::FxHashMap<render_pass::RenderPassKey, vk::RenderPass>>,
+    /// There are none on a device whose own copies are as quick.
+    copy_kernels: Option<copy_kernel::CopyKernels>,
     heap: heap::Heap,
     buffer_memory_type: OnceLock<Option<u32>>,
     idle_pools: Mutex<Vec<record::CommandPool>>,
@@ -133,6 +136,10 @@ impl Context {
             can_skip_stores: device::api_version(&hal) >= vk::API_VERSION_1_3,
             witness: ThreadPool::new("heddle witness", 1),
             render_passes: Mutex::default(),
+            copy_kernels: (copy_kernel::is_worthwhile(&adapter.get_info())
+                && device::api_version(&hal) >= vk::API_VERSION_1_2
+                && features.shader_storage_image_extended_formats == vk::TRUE)
+                .then(Default::default),
             heap: heap::Heap::new(&hal, pool.0),
             buffer_memory_type: OnceLock::new(),
             idle_pools: Mutex::default(),

@@ -193,7 +193,7 @@ pub(crate) struct Recorder<'a> {
     /// The frame's staging memory for downloads, if this is a frame's own command buffer.
     downloads: &'a [Slice],
     /// The one that was bound last, at either bind point.
-    pipeline: vk::Pipeline,
+    pub(super) pipeline: vk::Pipeline,
 }
 
 impl<'a> Recorder<'a> {

@@ -33,13 +33,16 @@ pub(super) use shaders::{Shaders, shaders_of};
 use crate::capabilities::Capabilities;
 use crate::components::Definition;
 use crate::error::fault;
-use crate::gpu::{Attachment, Object};
-use crate::ir::{Canvas, Checked, Input, Op, Resource, ResourceTable, Source, Step, Writes};
+use crate::gpu::Attachment;
+use crate::ir::{
+    Canvas, Checked, Imports, Input, Op, Resource, ResourceTable, Source, Step, Writes,
+};
 use crate::scene::{Node, ResourceDesc, Scene, Watcher};
 use crate::shader::ParamLayout;
 use crate::{Error, Params, Result};
 use bevy_ecs::entity::{Entity, EntityHashSet};
 use heddle_graph::Lane;
+pub(super) use resources::usages_for;
 use std::sync::Arc;
 
 type Inputs = smallvec::SmallVec<[Input; 6]>;
@@ -51,7 +54,7 @@ pub(super) struct Setting<'a> {
     pub caps: &'a Capabilities,
     /// Notes what the check reads.
     pub watcher: Watcher<'a>,
-    pub imports: &'a [(Entity, Object)],
+    pub imports: &'a Imports,
     /// The transients that need objects to themselves.
     pub dedicated: &'a EntityHashSet,
     pub params: Option<&'a Params>,

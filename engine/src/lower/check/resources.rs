@@ -83,21 +83,7 @@ impl Checker<'_> {
                 self.label(region)
             ));
         }
-        let (for_buffer, for_texture) = match usage {
-            Usage::Uniform => (BufferUsages::UNIFORM, TextureUsages::empty()),
-            Usage::Indirect => (BufferUsages::INDIRECT, TextureUsages::empty()),
-            Usage::ShaderRead if !storage => {
-                (BufferUsages::STORAGE, TextureUsages::TEXTURE_BINDING)
-            }
-            Usage::ShaderRead | Usage::ShaderWrite => {
-                (BufferUsages::STORAGE, TextureUsages::STORAGE_BINDING)
-            }
-            Usage::Vertex => (BufferUsages::VERTEX, TextureUsages::empty()),
-            Usage::Index => (BufferUsages::INDEX, TextureUsages::empty()),
-            Usage::Attachment => (BufferUsages::empty(), TextureUsages::RENDER_ATTACHMENT),
-            Usage::CopySource => (BufferUsages::COPY_SRC, TextureUsages::COPY_SRC),
-            Usage::CopyTarget => (BufferUsages::COPY_DST, TextureUsages::COPY_DST),
-        };
+        let (for_buffer, for_texture) = usages_for(usage, storage);
         let lacking = match resource.desc {
             ResourceDesc::Buffer { usage, .. } => {
                 (for_buffer - usage).iter_names().next().map(|(name, _)| name)
@@ -203,19 +189,36 @@ impl Checker<'_> {
             is_volatile: false,
             bases,
             object: None,
+            mirror: None,
         })
     }
 
     fn import(&self, node: &Node) -> Result<&Object> {
-        let mut imports = self.setting.imports.iter();
-        let object = imports.find(|(entity, _)| *entity == node.entity).map(|(_, object)| object);
+        let object = self.setting.imports.get(node.entity);
         self.watcher.note_import(node.entity);
-        if matches!(object, Some(Object::Buffer(buffer)) if buffer.wgpu.size() % 4 != 0) {
+        if matches!(object, Some(Object::Buffer(buffer)) if buffer.bytes().end % 4 != 0) {
             return Err(fault!(Import, "the size of {node} is not a multiple of 4"));
         }
         object.ok_or_else(|| {
             fault!(Import, "the import {node} was not supplied")
                 .help("pass its buffer or texture to `record`")
         })
+    }
+}
+
+/// What a buffer, or else a texture, must have been created with. `storage` tells a storage texture from a sampled one.
+pub(in crate::lower) fn usages_for(usage: Usage, storage: bool) -> (BufferUsages, TextureUsages) {
+    match usage {
+        Usage::Uniform => (BufferUsages::UNIFORM, TextureUsages::empty()),
+        Usage::Indirect => (BufferUsages::INDIRECT, TextureUsages::empty()),
+        Usage::ShaderRead if !storage => (BufferUsages::STORAGE, TextureUsages::TEXTURE_BINDING),
+        Usage::ShaderRead | Usage::ShaderWrite => {
+            (BufferUsages::STORAGE, TextureUsages::STORAGE_BINDING)
+        }
+        Usage::Vertex => (BufferUsages::VERTEX, TextureUsages::empty()),
+        Usage::Index => (BufferUsages::INDEX, TextureUsages::empty()),
+        Usage::Attachment => (BufferUsages::empty(), TextureUsages::RENDER_ATTACHMENT),
+        Usage::CopySource => (BufferUsages::COPY_SRC, TextureUsages::COPY_SRC),
+        Usage::CopyTarget => (BufferUsages::COPY_DST, TextureUsages::COPY_DST),
     }
 }

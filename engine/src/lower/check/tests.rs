@@ -57,7 +57,7 @@ fn check_new(world: &mut World, pass: impl Bundle) -> (Checked, EntityHashSet, R
         scene: &scene,
         caps: &Capabilities::default(),
         watcher: reads.watcher(),
-        imports: &[],
+        imports: &Default::default(),
         dedicated: &EntityHashSet::new(),
         params: world.get::<Params>(pass),
         inherited: None,

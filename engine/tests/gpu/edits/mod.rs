@@ -1,5 +1,6 @@
 //! An edit costs what it touches, and leaves what a fresh renderer would have.
 
+mod draws;
 mod last_good;
 mod warm_and_fresh;
 
@@ -88,6 +89,8 @@ fn one_edit_among_ten_thousand_draws_checks_only_its_own() {
     assert_eq!(cost(engine, graph), [1, 0, 0]);
     engine.insert(last, Off);
     assert_eq!((cost(engine, graph)[0], engine.words(target)), (0, vec![1]));
+    engine.world().entity_mut(last).remove::<Off>();
+    assert_eq!((cost(engine, graph)[0], engine.words(target)), (0, vec![2]));
 }
 
 #[test]

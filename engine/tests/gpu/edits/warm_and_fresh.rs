@@ -56,8 +56,15 @@ impl Edited {
             let mut entity = self.engine.world().entity_mut(member);
             match rng.u8(0..14) {
                 0 => entity.despawn(),
-                1 => _ = entity.insert(Off),
-                2 | 3 => _ = entity.remove::<Off>(),
+                1 | 10 => _ = entity.insert(Off),
+                2 | 3 => {
+                    let (world, members) =
+                        (self.engine.world(), self.members.iter().map(|it| it.0));
+                    let off = rng.choice(Vec::from_iter(
+                        members.filter(|&it| world.get::<Off>(it).is_some()),
+                    ));
+                    world.entity_mut(off.unwrap_or(member)).remove::<Off>();
+                }
                 4 => _ = entity.insert(Repeat(rng.u32(1..4))),
                 5 if !is_group && other != member => _ = entity.insert(Before(other)),
                 6 if !is_group => _ = entity.insert(PassOf(parent)),

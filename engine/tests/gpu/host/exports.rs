@@ -194,12 +194,14 @@ fn first_texel(engine: &mut Engine, texture: Entity) -> f32 {
     engine.read(dst).unwrap()[0]
 }
 
-fn discard(encoder: &mut wgpu::CommandEncoder, texture: &wgpu::Texture) {
+pub fn discard(encoder: &mut wgpu::CommandEncoder, texture: &wgpu::Texture) {
     fn discarding<V>() -> wgpu::Operations<V> {
         wgpu::Operations { load: wgpu::LoadOp::Load, store: wgpu::StoreOp::Discard }
     }
+    let first_level =
+        wgpu::TextureViewDescriptor { mip_level_count: Some(1), ..Default::default() };
     let (view, is_depth) =
-        (&texture.create_view(&Default::default()), texture.format().has_depth_aspect());
+        (&texture.create_view(&first_level), texture.format().has_depth_aspect());
     let color = (!is_depth).then(|| {
         let ops = discarding();
         Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops })

@@ -1,5 +1,9 @@
 //! Textures of each shape, samplers, and the copies between textures and buffers.
 
+mod copies;
+mod formats;
+mod samplers;
+
 use crate::support::*;
 use heddle::{wgpu::TextureFormat::*, *};
 

@@ -1,5 +1,8 @@
 //! Render passes and their draws.
 
+mod inheriting;
+mod raster;
+
 use crate::support::*;
 use heddle::wgpu::{BlendState, CompareFunction, TextureFormat, VertexFormat};
 use heddle::*;

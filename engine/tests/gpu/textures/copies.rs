@@ -1,0 +1,124 @@
+//! Copies of boxes, of padded rows, of depth and of large textures.
+
+use crate::support::*;
+use heddle::{wgpu::TextureFormat::*, *};
+
+fn run(engine: &mut Engine, passes: impl bevy_ecs::bundle::Bundle) {
+    let graph = engine.spawn((Graph, passes));
+    engine.run(graph).unwrap();
+}
+
+#[test]
+fn large_textures_are_copied_and_cleared_bit_for_bit() {
+    const SIDE: usize = 300;
+    on_both(|engine| {
+        for format in
+            [R8Snorm, R16Float, Rgba8UnormSrgb, Bgra8Unorm, Rgb9e5Ufloat, Rgba16Float, Rgba32Float]
+        {
+            // GL reads back only what it can draw into.
+            if is_on_gl() && matches!(format, R8Snorm | Rgb9e5Ufloat) {
+                continue;
+            }
+            let (rng, texel) =
+                (&mut fastrand::Rng::with_seed(1), format.block_copy_size(None).unwrap() as usize);
+            let mut data = vec![0; 2 * SIDE * SIDE * texel];
+            rng.fill(&mut data);
+            if is_on_gl() {
+                // It also converts floats as it reads them, so these have no NaNs.
+                data.iter_mut().for_each(|byte| *byte = *byte & 0x3f | 0x08);
+            }
+            let texture = Texture::new(format, SIDE as u32, SIDE as u32).layers(2);
+            let [source, between, target] =
+                [texture.clone().with_contents(&data), texture.clone().transient(), texture]
+                    .map(|it| engine.spawn(it));
+            let corner = |texture, origin| View::of(texture).boxed(origin, [290, 280, 1]);
+            run(
+                engine,
+                passes![
+                    CopyPass::new(source, between),
+                    CopyPass::new(between, target),
+                    Clear::new(View::of(target).layer(1)),
+                    CopyPass::new(corner(between, [10, 0, 0]), corner(target, [3, 20, 1])),
+                ],
+            );
+            let mut expected = data.clone();
+            expected[SIDE * SIDE * texel..].fill(0);
+            for y in 0..280 {
+                let [from, to] = [y * SIDE + 10, (SIDE + y + 20) * SIDE + 3].map(|it| it * texel);
+                expected[to..][..290 * texel].copy_from_slice(&data[from..][..290 * texel]);
+            }
+            assert!(engine.read::<u8>(target).unwrap() == expected, "{format:?}");
+        }
+    });
+}
+
+#[test]
+fn a_box_goes_to_and_from_rows_of_a_given_length() {
+    on_both(|engine| {
+        let source =
+            engine.spawn(Texture::new(R32Uint, 4, 3).with_contents(&Vec::from_iter(0..12u32)));
+        let (rows, target) = (
+            engine.spawn(Buffer::from_slice(&[99u32; 6])),
+            engine.spawn(Texture::new(R32Uint, 3, 2)),
+        );
+        run(
+            engine,
+            passes![
+                CopyPass::new(View::of(source).boxed([1, 1, 0], [2, 2, 1]), rows).row_bytes(12),
+                CopyPass::new(rows, View::of(target).boxed([1, 0, 0], [2, 2, 1])).row_bytes(12),
+                CopyPass::new(
+                    View::of(source).boxed([0; 3], [3, 1, 1]),
+                    View::of(source).boxed([1, 0, 0], [3, 1, 1])
+                ),
+            ],
+        );
+        assert_eq!(engine.words(rows), [5, 6, 99, 9, 10, 99]);
+        assert_eq!(engine.words(target), [0, 5, 6, 0, 9, 10]);
+        assert_eq!(engine.words(source)[..5], [0, 0, 1, 2, 4]);
+        engine.refuses(
+            CopyPass::new(source, rows).row_bytes(12),
+            ErrorKind::Size,
+            &["at least 16"],
+        );
+        engine.refuses(
+            CopyPass::new(source, rows).row_bytes(16),
+            ErrorKind::Size,
+            &["take 48 bytes"],
+        );
+        engine.refuses(
+            CopyPass::new(View::of(source).boxed([3, 0, 0], [2, 1, 1]), rows),
+            ErrorKind::Size,
+            &[],
+        );
+    });
+}
+
+#[test]
+fn depth_and_stencil_go_to_and_from_buffers() {
+    on_both(|engine| {
+        let (depths, stencils) = ([1u16, 200, 30_000, 65_535, 5, 6], [1u8, 2, 3, 4, 5, 6, 7, 8]);
+        let [depth, both] =
+            [Texture::new(Depth16Unorm, 3, 2), Texture::new(Depth24PlusStencil8, 4, 2)]
+                .map(|it| engine.spawn(it));
+        let buffers = [
+            Buffer::from_slice(&depths),
+            Buffer::from_slice(&stencils),
+            Buffer::of::<u16>(6),
+            Buffer::of::<u8>(8),
+        ];
+        let ([depth_in, stencil_in, depth_out, stencil_out], stencil) =
+            (buffers.map(|it| engine.spawn(it)), View::of(both).stencil());
+        let copies = passes![
+            CopyPass::new(depth_in, depth),
+            CopyPass::new(stencil_in, stencil),
+            CopyPass::new(depth, depth_out),
+            CopyPass::new(stencil, stencil_out),
+        ];
+        let graph = engine.spawn((Graph, copies));
+        if unless_on_gl(engine.run(graph), "depth").is_some() {
+            assert_eq!(engine.read::<u16>(depth_out).unwrap(), depths);
+            assert_eq!(engine.read::<u8>(stencil_out).unwrap(), stencils);
+            engine.refuses(CopyPass::new(both, stencil_out), ErrorKind::Unsupported, &["stencil"]);
+        }
+    });
+}
