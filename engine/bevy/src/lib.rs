@@ -30,8 +30,8 @@ pub mod prelude {
     };
     pub use heddle::{
         self, After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Off,
-        Once, Optional, Params, PassOf, Readback, RenderPass, Repeat, Sampler, Swap, Texture,
-        Upload, Vertices, View, passes, wgpu,
+        Once, Optional, Params, PassOf, Readback, RenderPass, Repeat, Sampler, Stream, Swap,
+        Texture, Upload, Vertices, View, passes, wgpu,
     };
 }
 
@@ -54,12 +54,18 @@ impl Plugin for HeddlePlugin {
             .init_resource::<import::Directory>()
             .add_systems(PreUpdate, events::deliver)
             .add_systems(Last, (shader::follow_assets, import::follow_assets, import::drop_unused));
+    }
+
+    fn finish(&self, app: &mut App) {
         let waits = app
             .get_added_plugins::<RenderPlugin>()
             .iter()
             .any(|it| it.synchronous_pipeline_compilation);
-        if let Some(render_app) = app.get_sub_app_mut(RenderApp) {
-            render::add_to(render_app, self.options.clone(), waits);
+        let render_app = app.get_sub_app_mut(RenderApp);
+        if let Some(stream) =
+            render_app.and_then(|it| render::add_to(it, self.options.clone(), waits))
+        {
+            app.insert_resource(stream);
         }
     }
 }

@@ -49,6 +49,16 @@ impl Renderer {
         self.inbox.stream.clone()
     }
 
+    /// Lets frames take what streams have asked for so far. From the first call on, later requests wait for the next.
+    /// Returns whether any is still to be taken.
+    ///
+    /// A host that renders on another thread calls this as it [syncs](crate::sync). Once it has applied those
+    /// changes, each request finds its resource as the world had it when the request was made, or later.
+    pub fn admit_streamed(&mut self) -> bool {
+        self.inbox.admit();
+        self.inbox.len() > 0
+    }
+
     /// Queues what streams have asked for so far: `all` of it, or else until a read finds no room.
     pub(super) fn take_streamed(&mut self, all: bool) {
         for _ in 0..self.inbox.len() {

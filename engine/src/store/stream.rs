@@ -33,7 +33,7 @@ const MIN_REQUEST_BYTES: u64 = 256;
 /// # loader.join().unwrap()?;
 /// # Ok::<(), Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(bevy_ecs::resource::Resource, Clone)]
 pub struct Stream {
     requests: Sender<Request>,
     room: Arc<Room>,
@@ -101,6 +101,8 @@ pub(crate) struct Inbox {
     requests: Receiver<Request>,
     /// A read that has found no room yet. Nothing may overtake it.
     waiting: Option<Request>,
+    /// How many of the oldest requests may be taken, once the host has begun to say so.
+    admitted: Option<usize>,
     pub room_for_reads: Arc<Room>,
 }
 
@@ -108,15 +110,25 @@ impl Inbox {
     pub fn new(limit: u64, loss: Arc<Loss>) -> Self {
         let (sender, requests) = unbounded();
         let stream = Stream { requests: sender, room: Room::new(limit), loss };
-        Inbox { stream, requests, waiting: None, room_for_reads: Room::new(limit) }
+        Inbox { stream, requests, waiting: None, admitted: None, room_for_reads: Room::new(limit) }
     }
 
+    /// How many requests may be taken now.
     pub fn len(&self) -> usize {
-        self.requests.len() + usize::from(self.waiting.is_some())
+        self.admitted.unwrap_or_else(|| self.requests.len()) + usize::from(self.waiting.is_some())
     }
 
+    pub fn admit(&mut self) {
+        self.admitted = Some(self.requests.len());
+    }
+
+    /// Call it no more often than [`len`](Self::len) says.
     pub fn next(&mut self) -> Option<Request> {
-        self.waiting.take().or_else(|| self.requests.try_recv().ok())
+        self.waiting.take().or_else(|| {
+            let request = self.requests.try_recv().ok()?;
+            self.admitted.iter_mut().for_each(|count| *count -= 1);
+            Some(request)
+        })
     }
 
     pub fn put_back(&mut self, request: Request) {

@@ -61,22 +61,22 @@ impl Camera {
         }
     }
 
-    /// Bevy keeps every view's uniform in one buffer, at offsets that change.
-    pub fn copy_uniform(
-        &self,
-        world: &World,
-        encoder: &mut wgpu::CommandEncoder,
-        to: &wgpu::Buffer,
-    ) {
-        if let Some(all) = world.resource::<ViewUniforms>().uniforms.buffer() {
-            encoder.copy_buffer_to_buffer(all, self.uniform_offset.into(), to, 0, to.size());
-        }
+    /// Bevy keeps every view's uniform in one buffer.
+    pub fn uniform(&self, world: &World) -> Option<HostObject> {
+        let (all, start) =
+            (world.resource::<ViewUniforms>().uniforms.buffer()?, u64::from(self.uniform_offset));
+        Some(HostObject::range(all, start..start + ViewUniform::min_size().get()))
     }
 
     /// Bevy resolves at the end of each of its passes, and ours may have been the last.
-    pub fn resolve(&self, encoder: &mut super::run::Around) {
-        let Some([samples, resolved]) = &self.resolve else { return };
-        encoder.get().begin_render_pass(&wgpu::RenderPassDescriptor {
+    pub fn resolve(
+        &self,
+        device: &wgpu::Device,
+        is_written: impl FnOnce() -> bool,
+    ) -> Option<wgpu::CommandBuffer> {
+        let [samples, resolved] = self.resolve.as_ref().filter(|_| is_written())?;
+        let mut encoder = device.create_command_encoder(&default());
+        encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             label: Some("heddle resolve"),
             color_attachments: &[Some(wgpu::RenderPassColorAttachment {
                 view: samples,
@@ -86,17 +86,8 @@ impl Camera {
             })],
             ..default()
         });
+        Some(encoder.finish())
     }
-}
-
-pub(super) fn uniform_buffer(device: &wgpu::Device) -> wgpu::Buffer {
-    use wgpu::BufferUsages as Usage;
-    device.create_buffer(&wgpu::BufferDescriptor {
-        label: Some("heddle view uniform"),
-        size: ViewUniform::min_size().get(),
-        usage: Usage::UNIFORM | Usage::STORAGE | Usage::COPY_DST | Usage::COPY_SRC,
-        mapped_at_creation: false,
-    })
 }
 
 pub(super) fn add_usages(

@@ -41,6 +41,10 @@ pub(super) fn exchange(
     if let Some(left_over) = host.changes.replace(heddle::sync(&mut world)) {
         host.renderer.apply(left_over);
     }
+    host.has_requests = host.renderer.admit_streamed();
+    if !std::mem::replace(&mut host.has_given_stream, true) {
+        world.insert_resource(host.renderer.stream());
+    }
     for camera in host.known_cameras.extract_if(|&camera| world.get::<Camera>(camera).is_none()) {
         host.renderer.forget_camera(camera.to_bits());
         host.faults.retain(|&(_, its), _| its != Some(camera));
@@ -64,7 +68,8 @@ pub(super) fn exchange(
             _ => {}
         }
     }
-    host.cameras.drain(..host.cameras.len().saturating_sub(2 * super::RUNS_IN_FLIGHT));
+    let most_in_flight = super::SUBMISSIONS_IN_FLIGHT * host.graphs.len().max(1);
+    host.cameras.drain(..host.cameras.len().saturating_sub(2 * most_in_flight));
     world.get_resource_or_init::<Counters>().set_if_neq(host.renderer.counters());
     world.resource_mut::<Inbox>().0.append(&mut host.news);
 }

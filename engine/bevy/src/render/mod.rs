@@ -9,15 +9,16 @@ mod run;
 use crate::{BevyImport, ContentsLost, RunAt, events::News};
 use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
+use bevy::render::mesh::allocator::allocate_and_free_meshes;
 use bevy::render::renderer::{RenderAdapter, RenderDevice, RenderQueue};
 use bevy::render::view::prepare_view_targets;
 use bevy::render::{ExtractSchedule, Render, RenderStartup, RenderSystems};
-use heddle::{Changes, Error, Options, Renderer};
+use heddle::{Changes, Error, HostObject, Options, Renderer, Stream};
 use std::{collections::VecDeque, sync::Arc};
 
-/// To Heddle each run of a graph is a frame. This many are enough that it never holds Bevy up, and
+/// Each point and camera has a submission. This many are enough that Heddle never holds Bevy up, and
 /// still bound the memory of an app that has no window to pace it.
-const RUNS_IN_FLIGHT: usize = 256;
+const SUBMISSIONS_IN_FLIGHT: usize = 256;
 
 #[derive(Resource)]
 struct Host {
@@ -28,8 +29,12 @@ struct Host {
     /// In turn.
     graphs: Vec<Scheduled>,
     imports: Vec<(Entity, BevyImport)>,
-    assets: assets::Supplies,
-    view_uniform: heddle::wgpu::Buffer,
+    /// The objects of the imported assets that are ready.
+    assets: Vec<(Entity, HostObject)>,
+    /// Whether the main world has this renderer's stream.
+    has_given_stream: bool,
+    /// Whether streams have asked for something that this frame should carry out.
+    has_requests: bool,
     /// The camera of each recent frame, by the frame's number, newest last.
     cameras: VecDeque<(u64, Entity)>,
     /// The cameras that the renderer keeps plans and history for.
@@ -52,24 +57,39 @@ impl Scheduled {
     }
 }
 
-pub(crate) fn add_to(render_app: &mut SubApp, options: Options, waits_for_shaders: bool) {
-    let options = options.frames_in_flight(RUNS_IN_FLIGHT);
+/// Starts the renderer on Bevy's first device, and gives its stream.
+pub(crate) fn add_to(
+    render_app: &mut SubApp,
+    options: Options,
+    waits_for_shaders: bool,
+) -> Option<Stream> {
+    let options = options.frames_in_flight(SUBMISSIONS_IN_FLIGHT);
     let has_host = resource_exists::<Host>;
-    // Bevy runs this again after it has replaced a lost device.
+    let mut is_running = render_app.world().contains_resource::<RenderDevice>();
+    if is_running {
+        start(render_app.world_mut(), options.clone(), waits_for_shaders);
+    }
+    // Bevy runs this before its first frame, and again after it has replaced a lost device.
     render_app.add_systems(RenderStartup, move |world: &mut World| {
-        start(world, options.clone(), waits_for_shaders)
+        if !std::mem::take(&mut is_running) {
+            start(world, options.clone(), waits_for_shaders)
+        }
     });
     render_app.add_systems(ExtractSchedule, (extract::lists, extract::exchange).run_if(has_host));
     render_app.add_systems(
         Render,
         (
             apply_changes.in_set(RenderSystems::PrepareAssets),
+            assets::add_usages
+                .in_set(RenderSystems::PrepareAssets)
+                .before(allocate_and_free_meshes),
             camera::add_usages.in_set(RenderSystems::PrepareViews).after(prepare_view_targets),
             assets::prepare.in_set(RenderSystems::PrepareBindGroups),
         )
             .distributive_run_if(has_host),
     );
     points::add_to(render_app);
+    render_app.world().get_resource::<Host>().map(|host| host.renderer.stream())
 }
 
 fn start(world: &mut World, options: Options, waits_for_shaders: bool) {
@@ -94,7 +114,8 @@ fn start(world: &mut World, options: Options, waits_for_shaders: bool) {
             graphs: Vec::new(),
             imports: Vec::new(),
             assets: default(),
-            view_uniform: camera::uniform_buffer(&device),
+            has_given_stream: false,
+            has_requests: false,
             cameras: VecDeque::new(),
             known_cameras: default(),
             faults: default(),
@@ -106,5 +127,9 @@ fn start(world: &mut World, options: Options, waits_for_shaders: bool) {
 fn apply_changes(mut host: ResMut<Host>) {
     if let Some(changes) = host.changes.take() {
         host.renderer.apply(changes);
+    }
+    // There may be no graph to carry them. A failure reaches their tickets, or else is tried again.
+    if host.has_requests {
+        let _ = host.renderer.record_transfers().and_then(heddle::Frame::submit);
     }
 }

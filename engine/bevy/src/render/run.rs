@@ -1,10 +1,10 @@
-//! Records and submits the graphs of one point.
+//! Records and submits the graphs of one point, all in one submission.
 
 use super::{Host, camera::Camera};
 use crate::{BevyImport, RunAt, events::News};
 use bevy::prelude::*;
 use bevy::render::renderer::PendingCommandBuffers;
-use heddle::{Error, HostObject, Instance, Report, wgpu};
+use heddle::{Error, HostObject, Instance, Report};
 use std::sync::Arc;
 
 pub(super) fn run_due(world: &mut World, point: RunAt, camera: Option<&Camera>) {
@@ -20,9 +20,8 @@ pub(super) fn run_due(world: &mut World, point: RunAt, camera: Option<&Camera>) 
         if !earlier.is_empty() {
             host.renderer.queue().submit(earlier.finish());
         }
-        let objects = host.objects(camera);
-        for graph in due {
-            let outcome = host.run(world, graph, camera, &objects);
+        let objects = host.objects(world, camera);
+        for (&graph, outcome) in due.iter().zip(host.run(&due, camera, &objects)) {
             let faults = outcome
                 .as_ref()
                 .map_or_else(|error| [error.clone()].into(), |it| it.faults.clone());
@@ -33,60 +32,53 @@ pub(super) fn run_due(world: &mut World, point: RunAt, camera: Option<&Camera>) 
 }
 
 impl Host {
-    fn objects(&self, camera: Option<&Camera>) -> Vec<(Entity, HostObject)> {
+    fn objects(&self, world: &World, camera: Option<&Camera>) -> Vec<(Entity, HostObject)> {
         let of_camera = self.imports.iter().filter_map(|(entity, source)| {
             let object = match (source, camera?) {
                 (BevyImport::CameraColor, camera) => camera.color.clone(),
                 (BevyImport::CameraDepth, camera) => camera.depth.clone()?,
-                (BevyImport::ViewUniform, _) => HostObject::from(&self.view_uniform),
+                (BevyImport::ViewUniform, camera) => camera.uniform(world)?,
                 _ => return None,
             };
             Some((*entity, object))
         });
-        self.assets.objects.iter().cloned().chain(of_camera).collect()
+        self.assets.iter().cloned().chain(of_camera).collect()
     }
 
+    /// Gives the outcome of each graph.
     fn run(
         &mut self,
-        world: &World,
-        graph: Entity,
+        graphs: &[Entity],
         camera: Option<&Camera>,
         objects: &[(Entity, HostObject)],
-    ) -> heddle::Result<Report> {
-        let device = self.renderer.device().clone();
-        let instance = camera.map_or(graph.into(), |it| Instance::new(graph, it.entity.to_bits()));
+    ) -> Vec<heddle::Result<Report>> {
         self.known_cameras.extend(camera.map(|camera| camera.entity));
-        let frame = match self.waits_for_shaders {
-            true => self.renderer.record_when_ready(instance, objects)?,
-            false => self.renderer.record(instance, objects)?,
+        let (device, known_frames) = (self.renderer.device().clone(), self.cameras.len());
+        let mut submission = self.renderer.submission();
+        let record = |&graph: &Entity| {
+            let instance =
+                camera.map_or(graph.into(), |it| Instance::new(graph, it.entity.to_bits()));
+            let number = submission.next_number();
+            let report = match self.waits_for_shaders {
+                true => submission.record_when_ready(instance, objects)?,
+                false => submission.record(instance, objects)?,
+            };
+            self.cameras.extend(camera.map(|camera| (number, camera.entity)));
+            Ok(report)
         };
-        let [mut before, mut after] = [(); 2].map(|()| Around { device: &device, encoder: None });
-        if camera.is_some() || !self.assets.mirrors.is_empty() {
-            let (used, written) = (frame.imports_used(), frame.imports_written());
-            for (entity, source) in self.imports.iter().filter(|(entity, _)| used.contains(entity))
-            {
-                let is_written = written.contains(entity);
-                match (source, camera, self.assets.mirrors.get(entity)) {
-                    (BevyImport::ViewUniform, Some(camera), _) => {
-                        camera.copy_uniform(world, before.get(), &self.view_uniform)
-                    }
-                    (BevyImport::CameraColor, Some(camera), _) if is_written => {
-                        camera.resolve(&mut after)
-                    }
-                    (.., Some(mirror)) => {
-                        mirror.fetch(before.get());
-                        if is_written {
-                            mirror.put_back(after.get());
-                        }
-                    }
-                    _ => {}
-                }
-            }
+        let mut outcomes: Vec<_> = graphs.iter().map(record).collect();
+        let has_new_color = || {
+            let written = submission.imports_written();
+            self.imports
+                .iter()
+                .any(|(entity, it)| *it == BevyImport::CameraColor && written.contains(entity))
+        };
+        let resolve = camera.and_then(|camera| camera.resolve(&device, has_new_color));
+        if let Err(error) = submission.submit_between([], resolve) {
+            self.cameras.truncate(known_frames);
+            outcomes.fill(Err(error));
         }
-        let number = frame.number();
-        let report = frame.submit_between(before.finish(), after.finish())?;
-        self.cameras.extend(camera.map(|camera| (number, camera.entity)));
-        Ok(report)
+        outcomes
     }
 
     fn tell_new_faults(&mut self, key: (Entity, Option<Entity>), faults: Arc<[Error]>) {
@@ -98,21 +90,5 @@ impl Host {
         if !faults.is_empty() {
             self.faults.insert(key, faults);
         }
-    }
-}
-
-/// Commands to go before or after a frame. Most frames have none, and so need no encoder.
-pub(super) struct Around<'a> {
-    device: &'a wgpu::Device,
-    encoder: Option<wgpu::CommandEncoder>,
-}
-
-impl Around<'_> {
-    pub fn get(&mut self) -> &mut wgpu::CommandEncoder {
-        self.encoder.get_or_insert_with(|| self.device.create_command_encoder(&default()))
-    }
-
-    fn finish(self) -> Option<wgpu::CommandBuffer> {
-        self.encoder.map(wgpu::CommandEncoder::finish)
     }
 }

@@ -51,6 +51,12 @@ fn a_draw_is_depth_tested_in_each_of_two_viewports_whatever_the_samples() {
             }
             app.frames(3);
             app.until_shown(&screen, &[left, right].concat());
+            let [before, after] = [(); 2].map(|()| {
+                app.frames(12);
+                let it = app.world().resource::<heddle::Counters>();
+                [it.passes_checked, it.bind_groups, it.recordings, it.allocations]
+            });
+            assert_eq!(before, after, "a steady frame is replayed");
         }
     });
 }

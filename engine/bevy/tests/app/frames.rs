@@ -116,3 +116,32 @@ fn graphs_start_again_when_bevy_replaces_a_lost_device() {
         app.frames(5);
     });
 }
+
+#[test]
+fn a_stream_reaches_a_buffer_that_was_spawned_in_the_same_frame() {
+    on_both(|app| {
+        let (stream, mut tickets) = (app.world().resource::<Stream>().clone(), Vec::new());
+        let buffer = app.spawn(Buffer::of::<u32>(0));
+        for round in 1..30u32 {
+            // Each write fits only the newest size, and a graph runs only in the later rounds.
+            let words = vec![round; round as usize];
+            app.world_mut().entity_mut(buffer).insert(Buffer::of::<u32>(words.len()));
+            let written = stream.try_write(buffer, &words).unwrap();
+            tickets.push((written, stream.try_read(buffer).unwrap(), words));
+            if round == 10 {
+                counter(app);
+            }
+            app.frames(1);
+        }
+        for (written, read, words) in tickets {
+            app.until(|_| written.try_take().map(Result::unwrap).is_some());
+            app.until(|_| {
+                read.try_take()
+                    .inspect(|it| {
+                        assert_eq!(it.as_ref().unwrap().elements::<u32>().unwrap(), words)
+                    })
+                    .is_some()
+            });
+        }
+    });
+}
