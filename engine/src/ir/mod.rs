@@ -13,7 +13,7 @@ pub(crate) use resources::{Class, Imports, Resource, ResourceTable, Source};
 pub(crate) use snapshot::{PassSnapshot, Snapshot, StepSnapshot};
 pub(crate) use step::{Call, DispatchSize, Input, Op, PipelineRef, Region, Step, Want};
 
-use heddle_graph::{LivePlan, Order, StepHandle};
+use heddle_graph::{LivePlan, Order, ResourceId, StepHandle};
 use std::sync::Arc;
 
 /// Verdicts are bound one by one, so they lie at the strictest binding alignment.
@@ -34,12 +34,24 @@ pub(crate) struct Lowered {
     pub removed: Vec<StepHandle>,
     /// Those that have kept their place in the plan, and need a new command.
     pub changed: Vec<StepHandle>,
+    /// The address of each volatile resource's object in this frame, and the resources whose object is another than before.
+    pub objects: Vec<(ResourceId, u64)>,
+    pub moved: Vec<ResourceId>,
 }
 
 impl Lowered {
     pub fn new(options: heddle_graph::Options) -> Self {
-        let (order, resources, steps, removed, changed) = Default::default();
-        Lowered { order, resources, plan: LivePlan::new(options), steps, removed, changed }
+        let (order, resources, steps, removed, changed, objects, moved) = Default::default();
+        Lowered {
+            order,
+            resources,
+            plan: LivePlan::new(options),
+            steps,
+            removed,
+            changed,
+            objects,
+            moved,
+        }
     }
 
     pub fn step(&self, handle: StepHandle) -> &Arc<Step> {

@@ -126,7 +126,14 @@ impl Lowering {
             all[position.index()] = Some(Occurrence { round, ..Occurrence::default() });
             shared.into_iter().for_each(|checked| self.install(position, checked));
         }
-        std::mem::take(&mut self.flattened.switched).into_iter().for_each(|it| self.switch(it));
+        let switched = std::mem::take(&mut self.flattened.switched);
+        self.in_order(switched).into_iter().for_each(|position| self.switch(position));
+    }
+
+    /// What is kept of passes mostly lies in memory in their order, so many edits go much faster that way.
+    pub(super) fn in_order(&self, mut positions: Vec<Position>) -> Vec<Position> {
+        positions.sort_by_cached_key(|&position| self.out.order.label(position));
+        positions
     }
 
     /// A dispatch or a draw that is off keeps its check, until something that the check read changes.

@@ -77,11 +77,12 @@ impl Lowering {
         self.volatile.written_history.sort_unstable();
     }
 
-    /// Gives each volatile resource this frame's object, and the steps that use a new one new commands.
+    /// Gives each volatile resource this frame's object.
     /// Returns whether an import is another object than before.
     pub fn find_objects(&mut self, context: &Context) -> bool {
         let mut has_other_import = false;
         self.volatile.mirrored.clear();
+        self.out.objects.clear();
         for &id in &self.volatile.resources {
             let resource = &mut self.out.resources[id];
             let object = match resource.source {
@@ -100,10 +101,11 @@ impl Lowering {
                     Some(context.stored(resource.entity, is_next))
                 }
             };
+            self.out.objects.push((id, object.map_or(0, Object::address)));
             if resource.object.as_ref() != object {
                 resource.object = object.cloned();
                 has_other_import |= resource.source == Source::Import;
-                self.out.changed.extend(self.out.plan.users(id));
+                self.out.moved.push(id);
             }
         }
         has_other_import

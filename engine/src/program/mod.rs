@@ -7,6 +7,7 @@ mod commands;
 mod labels;
 mod memory;
 mod prologues;
+mod recent;
 mod render;
 mod results;
 #[cfg(all(test, vulkan))]
@@ -24,7 +25,7 @@ use crate::{GpuTiming, Result};
 use heddle_graph::{Lane, Repairs, ResourceId, StepHandle};
 use sequence::{Item, Sequence, Stage};
 use smallvec::SmallVec;
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 use stopwatch::{Pages, Timed};
 
 /// What all of a renderer's programs share.
@@ -86,6 +87,9 @@ pub(crate) struct Program {
     blocks: Vec<Object>,
     sequence: Sequence,
     prologues: Vec<Item>,
+    recent: recent::RecentRuns,
+    /// The resources that have had other objects since the sequence last followed them.
+    moved: BTreeSet<ResourceId>,
     /// The generation of the heaps that it is in, and what it times, once it has been built.
     built_for: Option<(u64, GpuTiming)>,
 }
@@ -120,15 +124,30 @@ impl Program {
         let lowered = builder.lowered;
         let is_built =
             self.built_for == Some((builder.store.transients.generation, builder.timing));
-        let has_edits =
-            !(repairs.steps.is_empty() && lowered.removed.is_empty() && lowered.changed.is_empty());
-        let updated = match is_built && !repairs.is_new {
-            true if !has_edits && repairs.used.is_empty() && repairs.resources.is_empty() => {
-                return Ok(());
-            }
-            true => self.repair(builder, repairs),
-            false => self.build(builder),
+        let is_edited = !is_built
+            || repairs.is_new
+            || !(repairs.steps.is_empty()
+                && repairs.used.is_empty()
+                && repairs.resources.is_empty())
+            || !(lowered.removed.is_empty() && lowered.changed.is_empty());
+        // The sequence may be the last to hold the objects that have expired.
+        let has_expired = self.recent.begin_frame(is_edited || self.timed.is_some());
+        if !is_edited && lowered.moved.is_empty() && (!has_expired || self.moved.is_empty()) {
+            return Ok(());
+        }
+        self.moved.extend(&lowered.moved);
+        if let Some(runs) = self.recent.find(&lowered.objects) {
+            self.runs = runs;
+            return Ok(());
+        }
+        let updated = if is_built && !repairs.is_new {
+            self.repair(builder, repairs)
+        } else {
+            self.build(builder)
         };
+        if !lowered.moved.is_empty() {
+            self.recent.add(&lowered.objects, &self.runs);
+        }
         self.built_for = Some((builder.store.transients.generation, builder.timing));
         updated.inspect_err(|_| *self = Program::default())
     }
@@ -168,6 +187,9 @@ impl Program {
             }
         }
         let mut outdated = lowered.changed.clone();
+        outdated.extend(
+            std::mem::take(&mut self.moved).into_iter().flat_map(|resource| plan.users(resource)),
+        );
         for resource in self.allocate(builder, Some(repairs))? {
             outdated.extend(plan.users(resource));
             has_new_prologues |= lowered.resources[resource].desc.shape().is_some();

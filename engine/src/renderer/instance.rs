@@ -192,6 +192,7 @@ impl InstanceState {
         let built = built.and_then(|repairs| self.follow(&repairs, parts));
         self.lowering.out.removed.clear();
         self.lowering.out.changed.clear();
+        self.lowering.out.moved.clear();
         built.inspect_err(|_| self.program = Program::default())
     }
 

@@ -208,3 +208,30 @@ fn another_thread_may_destroy_imports_while_frames_are_recorded() {
     let sound = objects(engine, Some(1));
     assert_eq!(scene.run(engine, &sound).unwrap(), [13, 1]);
 }
+
+#[test]
+fn an_import_that_has_stopped_coming_round_is_let_go() {
+    on_both(|engine| {
+        let (import, graph) = (engine.spawn(Import), engine.spawn(Graph));
+        let add = engine.increment(import);
+        engine.spawn((add, PassOf(graph)));
+        let buffers = [(); 3].map(|()| host_buffer(engine, &[0]));
+        let mut run = |turns: &[usize], frames| {
+            for &turn in turns.iter().cycle().take(frames) {
+                engine
+                    .record_when_ready(graph, &[(import, (&buffers[turn]).into())])
+                    .unwrap()
+                    .submit()
+                    .unwrap();
+                engine.renderer().wait().unwrap();
+            }
+            engine.counters().cached_objects
+        };
+        let [with_one, with_two] = [run(&[0], 100), run(&[1, 0], 100)];
+        assert!(with_one < with_two && with_two < run(&[2], 1));
+        assert_eq!(run(&[1, 0], 100), with_two);
+        run(&[2], 1);
+        assert_eq!(run(&[0], 100), with_one);
+        assert_eq!(buffers.map(|it| host_read(engine, &it)[0]), [300, 100, 2]);
+    });
+}
