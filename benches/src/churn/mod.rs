@@ -42,12 +42,21 @@ struct Churn {
     edit: Edit,
     /// How long a chain's first output may be.
     words: Range<usize>,
+    /// Whether the graph also has a pass that is at fault.
+    has_fault: bool,
     rng: fastrand::Rng,
 }
 
 impl Churn {
     fn new(chains: usize, steps: usize, edit: Edit) -> Self {
-        Churn { chains, steps, edit, words: 4096..MAX_WORDS, rng: fastrand::Rng::with_seed(1) }
+        Churn {
+            chains,
+            steps,
+            edit,
+            words: 4096..MAX_WORDS,
+            has_fault: false,
+            rng: fastrand::Rng::with_seed(1),
+        }
     }
 
     /// With buffers so small that 20,000 chains of them fit any GPU.
@@ -83,10 +92,18 @@ pub fn run(bench: &mut Bench, device: &Device, only: Option<&str>) -> Result<()>
     for (case, churn, bound) in cases.into_iter().filter(|(case, ..)| is_wanted(case)) {
         against_wgpu(bench, device, &case, &churn, bound)?;
     }
-    for (verb, edit) in SINGLE_EDITS {
+    let sound = SINGLE_EDITS.map(|(verb, edit)| (verb, edit, false));
+    for (verb, edit, has_fault) in
+        sound.into_iter().chain([("replaced beside a fault", Edit::Replace(1), true)])
+    {
         let case = format!("1 small group {verb}");
         if is_wanted(&case) {
-            as_the_graph_grows(bench, device, &case, edit)?;
+            as_the_graph_grows(
+                bench,
+                device,
+                &case,
+                Churn { has_fault, ..Churn::new(0, 3, edit).small() },
+            )?;
         }
     }
     if is_wanted("long run") { long_run(bench, device) } else { Ok(()) }
@@ -126,10 +143,10 @@ fn against_wgpu(
     Ok(())
 }
 
-fn as_the_graph_grows(bench: &mut Bench, device: &Device, case: &str, edit: Edit) -> Result<()> {
+fn as_the_graph_grows(bench: &mut Bench, device: &Device, case: &str, churn: Churn) -> Result<()> {
     let contender = |chains| {
         let heddle =
-            WithHeddle::new(device, Churn::new(chains, 3, edit).small(), Options::default())?;
+            WithHeddle::new(device, Churn { chains, ..churn.clone() }, Options::default())?;
         Ok(entry(format!("heddle, among {chains}"), heddle))
     };
     let entries = [200, 2000, 20_000].into_iter().map(contender).collect::<Result<_>>()?;

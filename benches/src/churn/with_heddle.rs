@@ -51,6 +51,9 @@ impl WithHeddle {
         let mut engine = device.engine(options)?;
         let (graph, shader) = (engine.spawn(Graph), engine.spawn(Shader::wgsl(SHADER)));
         let input = engine.spawn(Buffer::from_slice(&shape::input(0, MAX_WORDS)));
+        if churn.has_fault {
+            engine.spawn((Dispatch::new(shader).bind("src", input), PassOf(graph)));
+        }
         let mut this = WithHeddle {
             engine,
             churn,
@@ -116,7 +119,10 @@ impl WithHeddle {
 
     fn submit(&mut self) -> Result<()> {
         let report = self.engine.record_when_ready(self.graph, &[])?.submit()?;
-        ensure!(report.faults.is_empty() && report.culled == 0, "{report:?}");
+        ensure!(
+            report.faults.len() == usize::from(self.churn.has_fault) && report.culled == 0,
+            "{report:?}"
+        );
         Ok(())
     }
 }

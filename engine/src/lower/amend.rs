@@ -36,6 +36,8 @@ pub(super) struct Amender {
     due: Vec<ResourceId>,
     /// The transients that a pass may read before any has written them.
     suspects: FxHashSet<ResourceId>,
+    /// Whether one of them has had a change of users since this was last reset.
+    pub has_edited_suspect: bool,
     /// When a frame ends, each of these persistent resources takes the object that the other had.
     moves: FxHashMap<ResourceId, [Entity; 2]>,
 }
@@ -216,6 +218,7 @@ impl Lowering {
             new.clear();
         }
 
+        self.amender.has_edited_suspect |= is_suspect;
         let Amender { facts, suspects, moves, .. } = &mut self.amender;
         for (&id, memory) in members.iter().zip(&memory) {
             facts[id.index()].started_at = started_at;

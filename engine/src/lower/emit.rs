@@ -19,8 +19,7 @@ impl Lowering {
     pub fn emit(&mut self, gpu: &Gpu, poison: bool) {
         puffin::profile_function!();
         self.declare_resources(gpu);
-        let due = std::mem::take(&mut self.occurrences.to_emit);
-        for position in self.in_order(due) {
+        for position in std::mem::take(&mut self.occurrences.to_emit) {
             let Some(occurrence) = self.occurrences.get_mut(position) else { continue };
             let slot = *self.flattened.slot(position);
             let mut steps = amended_steps(occurrence, gpu, &self.out.resources, poison);

@@ -5,7 +5,7 @@
 //! | Flatten | `flatten` | the passes and groups that came, went, moved or were switched |
 //! | Check | `check` | the passes that read an entity which changed |
 //! | Acquire | `acquire` | the same |
-//! | Hold back | `hold_back` | the whole graph, but only while some pass can't run |
+//! | Hold back | `hold_back` | the whole graph, but only for an edit within the reach of a pass that can't run |
 //! | Amend | `amend` | the swapped and transient resources of the passes that changed |
 //! | Emit | `emit`, `gather` | the passes that any of those changed, and the bundles of draws that they are in |
 

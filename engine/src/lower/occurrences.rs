@@ -3,12 +3,12 @@
 use super::Lowering;
 use super::amend::Amendment;
 use super::draw_list::DrawList;
-use super::hold_back::{self, Listing};
+use super::hold_back::{self, Listing, Reach, is_plain};
 use crate::Error;
 use crate::ir::{Checked, Op, Region, Step};
 use crate::scene::Scene;
 use bevy_ecs::entity::Entity;
-use heddle_graph::{Effect, Position, StepHandle, Usage};
+use heddle_graph::{Effect, Order, Position, StepHandle, Usage};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -47,8 +47,10 @@ pub(super) struct Occurrences {
     troubled: usize,
     idle: usize,
     swaps: usize,
-    /// Whether anything that decides which passes run has changed since that was last decided.
+    /// Whether any pass has come or gone since it was last decided which passes run.
     has_changed: bool,
+    /// What that decision rests on. There is none if it wasn't needed, or an edit has reached into it.
+    reach: Option<Reach>,
     /// Those that don't run, in program order.
     pub held: Vec<Position>,
     /// The faults of those that read what nothing writes, in program order.
@@ -126,14 +128,7 @@ impl Lowering {
             all[position.index()] = Some(Occurrence { round, ..Occurrence::default() });
             shared.into_iter().for_each(|checked| self.install(position, checked));
         }
-        let switched = std::mem::take(&mut self.flattened.switched);
-        self.in_order(switched).into_iter().for_each(|position| self.switch(position));
-    }
-
-    /// What is kept of passes mostly lies in memory in their order, so many edits go much faster that way.
-    pub(super) fn in_order(&self, mut positions: Vec<Position>) -> Vec<Position> {
-        positions.sort_by_cached_key(|&position| self.out.order.label(position));
-        positions
+        std::mem::take(&mut self.flattened.switched).into_iter().for_each(|it| self.switch(it));
     }
 
     /// A dispatch or a draw that is off keeps its check, until something that the check read changes.
@@ -170,16 +165,43 @@ impl Lowering {
         occurrence.amendments.clear();
         old.into_iter().for_each(|old| self.uninstall(position, old, is_held));
         self.occurrences.count(&new, 1);
+        self.note_for_hold_back(position, &new, is_held);
         self.amender.note(&self.out, position, &new, is_held, 1);
     }
 
     fn uninstall(&mut self, position: Position, old: Arc<Checked>, is_held: bool) {
         self.occurrences.count(&old, -1);
+        self.note_for_hold_back(position, &old, is_held);
         self.amender.note(&self.out, position, &old, is_held, -1);
         self.retired.push(old);
     }
 
-    /// Applies the rule for passes that don't run, unless every pass is sure to.
+    /// Takes note of a check that comes or goes. Passes are held back by the span, and a render pass fares
+    /// otherwise if none of its draws runs. So the last decision stands only if the pass's neighbours run too.
+    fn note_for_hold_back(&mut self, position: Position, checked: &Checked, is_held: bool) {
+        const FARTHEST: usize = 64;
+        let Some(reach) = &self.occurrences.reach else { return };
+        let (order, within) = (&self.out.order, |it| self.flattened.slot(it).within);
+        let (mut is_clear, mut has_sibling) =
+            (!is_held && !reach.includes(checked), within(position).is_none());
+        for (step, end) in [
+            (Order::previous as fn(&Order, Position) -> Position, Position::START),
+            (Order::next, Position::END),
+        ] {
+            let mut others =
+                std::iter::successors(Some(step(order, position)), |&it| Some(step(order, it)))
+                    .take(FARTHEST);
+            let neighbour = others.find(|&it| it == end || self.occurrences.checked(it).is_some());
+            is_clear &= neighbour.is_some();
+            if let Some((at, it)) = neighbour.and_then(|at| Some((at, self.occurrences.get(at)?))) {
+                is_clear &= !it.is_held && it.checked.as_deref().is_some_and(is_plain);
+                has_sibling |= within(at) == within(position);
+            }
+        }
+        self.occurrences.reach.take_if(|_| !is_clear || !has_sibling);
+    }
+
+    /// Applies the rule for passes that don't run, unless every pass is sure to, or no edit could change the outcome.
     pub(super) fn hold_back(&mut self, scene: &Scene) {
         let Occurrences { troubled, idle, swaps, .. } = self.occurrences;
         let is_needed = troubled > 0
@@ -187,9 +209,13 @@ impl Lowering {
             || self.amender.has_suspects()
             || !self.occurrences.held.is_empty()
             || !self.occurrences.unfinished_history.is_empty();
-        let graph = scene.get(self.graph).filter(|_| is_needed && self.occurrences.has_changed);
-        self.occurrences.has_changed = false;
-        let Some(graph) = graph else { return };
+        let has_changed = std::mem::take(&mut self.occurrences.has_changed);
+        self.occurrences
+            .reach
+            .take_if(|_| !is_needed || has_changed && self.amender.has_edited_suspect);
+        self.amender.has_edited_suspect = false;
+        let is_due = is_needed && has_changed && self.occurrences.reach.is_none();
+        let Some(graph) = scene.get(self.graph).filter(|_| is_due) else { return };
 
         let positions = self.out.order.between(Position::START, Position::END);
         let (positions, checked): (Vec<_>, Vec<_>) =
@@ -202,6 +228,7 @@ impl Lowering {
         occurrences.faults =
             outcome.faults.into_iter().map(|(index, it)| (positions[index], it)).collect();
         occurrences.unfinished_history = outcome.unfinished_history;
+        occurrences.reach = Some(outcome.reach);
         occurrences.held.clear();
         for (position, is_held) in positions.into_iter().zip(outcome.is_held) {
             occurrences.held.extend(is_held.then_some(position));

@@ -11,6 +11,7 @@
 mod contents;
 mod listing;
 mod once_order;
+mod reach;
 mod render_passes;
 mod state;
 mod swaps;
@@ -20,6 +21,7 @@ use crate::Error;
 use crate::scene::Scene;
 use bevy_ecs::entity::Entity;
 pub(super) use listing::Listing;
+pub(super) use reach::{Reach, is_plain};
 use std::ops::Range;
 use sweep::Sweep;
 
@@ -48,6 +50,7 @@ pub(super) struct Outcome {
     pub faults: Vec<(usize, Error)>,
     /// The history resources that must not advance, since a pass that writes them doesn't run.
     pub unfinished_history: Vec<Entity>,
+    pub reach: Reach,
 }
 
 pub(super) fn decide(scene: &Scene, listing: &Listing) -> Outcome {
@@ -64,8 +67,13 @@ pub(super) fn decide(scene: &Scene, listing: &Listing) -> Outcome {
             break unfinished;
         }
     };
-    let is_held = decided.fates.iter().map(|&fate| fate != Fate::Runs).collect();
-    Outcome { is_held, faults: decided.faults, unfinished_history }
+    let is_held: Vec<_> = decided.fates.iter().map(|&fate| fate != Fate::Runs).collect();
+    Outcome {
+        reach: Reach::new(listing, &is_held),
+        is_held,
+        faults: decided.faults,
+        unfinished_history,
+    }
 }
 
 impl Decided {

@@ -69,7 +69,12 @@ fn random_edits_among_thousands_of_draws_give_the_picture_of_the_list() {
         };
         points.extend((0..2000).map(|_| new(engine, rng)));
 
+        let broken =
+            engine.spawn((Draw::new(shader).bind("base", bases[0]), After(points[1000].entity)));
+
         for frame in 0..40 {
+            let has_broken = frame % 20 >= 10;
+            engine.insert(broken, Repeat(has_broken.into()));
             let (kind, start) = (rng.u8(..9), rng.usize(..points.len()));
             for step in 0..[1, 5, 600][rng.usize(..3)] {
                 let index = if frame % 2 == 0 {
@@ -123,13 +128,13 @@ fn random_edits_among_thousands_of_draws_give_the_picture_of_the_list() {
             on.clone().for_each(|it| {
                 expected[it.x as usize] = it.value + [first, 1000 * first, *word][it.base]
             });
-            assert_eq!(*report.faults, []);
+            assert_eq!(*report.held_back, Vec::from_iter(has_broken.then_some(broken)));
             assert_eq!(
                 report.culled,
                 usize::from(on.clone().all(|it| it.base != 1)),
                 "frame {frame}"
             );
-            assert_eq!(report.passes, 2 + on.count(), "frame {frame}");
+            assert_eq!(report.passes, 2 + usize::from(has_broken) + on.count(), "frame {frame}");
             assert!(engine.words(target) == expected, "frame {frame}");
         }
     });

@@ -12,6 +12,7 @@ const PERSISTENT: usize = 5;
 struct Edited {
     engine: Engine,
     graph: Entity,
+    /// Banks of `BUFFERS`. Few passes cross between them, so most edits are beyond the reach of any one fault.
     buffers: Vec<Entity>,
     affine: Entity,
     /// Each is loading until an edit gives it its source.
@@ -22,10 +23,10 @@ struct Edited {
 }
 
 impl Edited {
-    fn new(options: &Options, is_large: bool) -> Self {
+    fn new(options: &Options, is_large: bool, banks: usize) -> Self {
         let mut engine = engine(options.clone());
         let (graph, affine) = (engine.spawn(Graph), engine.spawn(Shader::wgsl(AFFINE)));
-        let buffers = (0..BUFFERS).map(|index| engine.spawn(buffer(index, 8))).collect();
+        let buffers = (0..banks * BUFFERS).map(|index| engine.spawn(buffer(index, 8))).collect();
         let late_shaders = [(); 2].map(|()| engine.spawn(Loading));
         // A small graph would often be planned afresh.
         let unused = engine.spawn(Buffer::of::<u32>(1).transient());
@@ -72,7 +73,7 @@ impl Edited {
                 7 => _ = entity.insert(Optional),
                 8 => {
                     let (index, words) = (
-                        rng.usize(0..BUFFERS),
+                        rng.usize(0..self.buffers.len()),
                         if may_fail { [0, 8, 8, 12][rng.usize(0..4)] } else { 8 },
                     );
                     self.engine.insert(self.buffers[index], buffer(index, words));
@@ -107,7 +108,10 @@ impl Edited {
         // Without faults, a plain transient is never read.
         let from =
             if may_fail || from < PERSISTENT || from % 2 == 0 { from } else { from - PERSISTENT };
-        let [src, dst] = [from, (from + to) % BUFFERS].map(|index| self.buffers[index]);
+        let [bank, other] =
+            [(); 2].map(|()| *rng.choice(self.buffers.as_chunks::<BUFFERS>().0).unwrap());
+        let (src, dst) =
+            (bank[from], if rng.u8(..8) == 0 { other } else { bank }[(from + to) % BUFFERS]);
         let params = Params::new().with("a", rng.u32(1..9)).with("c", rng.u32(..100));
         let affine = |shader| {
             (
@@ -123,8 +127,8 @@ impl Edited {
             3 => engine.spawn(Clear::new(View::of(dst).bytes(..16))),
             4 => engine.spawn(Upload::new(dst, &[rng.u32(..); 5])),
             5 => engine.spawn(Readback::new(src)),
-            6 => engine.spawn(Swap::new(self.buffers[to % 3], self.buffers[3 + to % 2])),
-            7 => engine.spawn(Swap::new(self.buffers[6], self.buffers[8])),
+            6 => engine.spawn(Swap::new(bank[to % 3], bank[3 + to % 2])),
+            7 => engine.spawn(Swap::new(bank[6], bank[8])),
             12 => engine.spawn(affine(self.late_shaders[rng.usize(0..2)])),
             13 => engine.spawn(Dispatch::new(self.affine).bind("sauce", src).bind("dst", dst)),
             _ => engine.spawn(affine(self.affine)),
@@ -140,7 +144,8 @@ impl Edited {
     /// Runs two frames from a known state, and describes all that they report and leave.
     fn outcome(&mut self) -> Vec<String> {
         let (engine, mut lines) = (&mut self.engine, Vec::new());
-        for (index, &buffer) in (0..).zip(&self.buffers[..PERSISTENT]) {
+        let persistent = self.buffers.chunks(BUFFERS).flat_map(|bank| &bank[..PERSISTENT]);
+        for (index, &buffer) in (0..).zip(persistent.clone()) {
             let len = engine.words(buffer).len() as u32;
             engine
                 .write(buffer, &Vec::from_iter((0..len).map(|word| 1000 * index + word)))
@@ -157,9 +162,7 @@ impl Edited {
                 .map(|it| Vec::from_iter(it.iter().map(number)));
             let counts = [report.passes as u64, report.culled as u64, report.unaliased_bytes];
             lines.push(format!("{:?} {lists:?} {counts:?}", Vec::from_iter(faults)));
-            lines.extend(
-                self.buffers[..PERSISTENT].iter().map(|&it| format!("{:?}", engine.words(it))),
-            );
+            lines.extend(persistent.clone().map(|&it| format!("{:?}", engine.words(it))));
             lines.extend(
                 engine
                     .readbacks()
@@ -173,7 +176,7 @@ impl Edited {
 
 fn buffer(index: usize, words: usize) -> Buffer {
     match Buffer::of::<u32>(words) {
-        buffer if index < PERSISTENT => buffer,
+        buffer if index % BUFFERS < PERSISTENT => buffer,
         buffer if index.is_multiple_of(2) => buffer.transient_zeroed(),
         buffer => buffer.transient(),
     }
@@ -187,13 +190,14 @@ fn a_warm_renderer_gives_the_results_and_the_report_of_a_fresh_one() {
         let executor = executors()[seed as usize / 4 % executors().len()];
         let options =
             Options::default().executor(executor).poison(true).shader_cache(ShaderCache::default());
-        let (is_large, may_fail) = (seed % 2 == 0, seed % 4 < 2);
-        let mut warm = Edited::new(&options, is_large);
+        let (is_large, may_fail, banks) =
+            (seed % 2 == 0, seed % 4 < 2, [1, 1, 4][seed as usize % 3]);
+        let mut warm = Edited::new(&options, is_large, banks);
         for round in 0..20 {
             warm.edit(seed * 1000 + round, may_fail);
             let outcome = warm.outcome();
             if round % 4 == 3 {
-                let mut fresh = Edited::new(&options, is_large);
+                let mut fresh = Edited::new(&options, is_large, banks);
                 (0..=round).for_each(|round| fresh.edit(seed * 1000 + round, may_fail));
                 assert_eq!(outcome, fresh.outcome(), "seed {seed}, round {round}");
             }
