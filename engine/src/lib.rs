@@ -76,6 +76,8 @@ mod manual {
     struct Guide;
     #[doc = include_str!("../../docs/drawing.md")]
     struct Drawing;
+    #[doc = include_str!("../../docs/textures.md")]
+    struct Textures;
     #[doc = include_str!("../../docs/memory.md")]
     struct Memory;
     #[cfg(feature = "watch")]

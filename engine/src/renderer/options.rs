@@ -95,14 +95,16 @@ impl Options {
     }
 
     /// The most threads that record, the caller's included; and as many others that compile shaders.
-    /// 1 turns both off, so that shaders compile within the frame that needs them.
+    /// 1 turns both off, so that shaders compile within the frame that needs them. On the Vulkan executor, a frame
+    /// with several imports still has one more thread check that they all exist.
     /// The default is the number of cores, up to 8. On the web it is always 1.
     pub fn threads(self, threads: usize) -> Self {
         Options { threads: if cfg!(target_family = "wasm") { 1 } else { threads.max(1) }, ..self }
     }
 
-    /// How many frames may be unfinished before recording another waits. The default is 3. On the web
-    /// nothing waits, since the browser paces frames.
+    /// How many frames may be unfinished before recording another waits. Those of one
+    /// [`Submission`](crate::Submission) count as one. The default is 3. On the web nothing waits,
+    /// since the browser paces frames.
     pub fn frames_in_flight(self, frames: usize) -> Self {
         Options { frames_in_flight: frames.max(1), ..self }
     }
