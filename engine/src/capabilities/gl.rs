@@ -50,6 +50,36 @@ impl Capabilities {
         Err(refusal(name, what))
     }
 
+    /// For bytes from a buffer or from the host.
+    pub fn check_copy_target(
+        &self,
+        name: impl Display,
+        target: Option<TextureShape>,
+    ) -> Result<()> {
+        let copies_depth = self.downlevel.contains(DownlevelFlags::DEPTH_TEXTURE_AND_BUFFER_COPIES);
+        match target {
+            Some(shape) if shape.format.is_depth_stencil_format() && !copies_depth => {
+                Err(refusal(name, "copy bytes into a depth texture"))
+            }
+            Some(shape) if shape.is_compressed() && self.is_gl => {
+                Err(refusal(name, "copy bytes into a compressed texture"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For a read-only target that a draw binds. GL needs a copy of it to test against, and can't copy stencil values.
+    pub fn check_bound_target(
+        &self,
+        name: impl Display,
+        format: wgpu::TextureFormat,
+    ) -> Result<()> {
+        match self.is_gl && format.has_stencil_aspect() {
+            true => Err(refusal(name, "bind a target that has stencil values")),
+            false => Ok(()),
+        }
+    }
+
     /// wgpu never turns on GL's restart index, and the indices that a draw will find aren't known here.
     pub fn check_indexed(&self, topology: wgpu::PrimitiveTopology) -> Result<()> {
         if !self.is_gl || !topology.is_strip() {
@@ -75,6 +105,8 @@ impl Capabilities {
         }
         let what = match (dimension, is_storage) {
             _ if shape.samples > 1 => "bind a multisampled texture".to_owned(),
+            (ViewDimension::D1, _) => "bind a 1D texture".to_owned(),
+            _ if shape.format == wgpu::TextureFormat::Stencil8 => "bind stencil values".to_owned(),
             (ViewDimension::D2, true) => return Ok(()),
             (ViewDimension::D3, true) if shape.size.depth_or_array_layers > 1 => {
                 "bind a 3D storage texture".to_owned()

@@ -162,7 +162,7 @@ impl Encoder<'_> {
         let inline = pieces.iter().filter(|chunk| chunk.is_inline && self.replay);
         let chunks =
             inline.flat_map(|chunk| chunk.commands.iter()).flat_map(|command| match command {
-                Command::Render(render) => render.chunks_to_replay(),
+                Command::Render(render) => &render.chunks[..],
                 _ => &[],
             });
         let due: Vec<Shared<DrawChunk>> =

@@ -5,9 +5,6 @@ use super::{portable, vulkan};
 use crate::Result;
 use crate::util::Shared;
 
-/// Up to this many draws cost less in the frame's own command buffer than in one of their own.
-const MAX_INLINE_DRAWS: usize = 4;
-
 /// The views of a render pass's targets, whatever it clears and stores. It keeps their textures alive.
 pub(crate) struct Framebuffer {
     pub(super) raw: Option<vulkan::Framebuffer>,
@@ -57,13 +54,5 @@ impl RenderCommand {
             || guarded(&gpu.device, || portable::OcclusionQueries::new(&gpu.device, queries));
         let tracked_queries = (queries > 0 && raw.is_none()).then(create).transpose()?;
         Ok(RenderCommand { raw, tracked_queries, targets, framebuffer, chunks, host_uses, label })
-    }
-
-    /// The chunks that are worth recordings of their own. That is all of them, or none.
-    pub(super) fn chunks_to_replay(&self) -> &[Shared<DrawChunk>] {
-        match &self.chunks[..] {
-            [only] if only.draws.len() <= MAX_INLINE_DRAWS => &[],
-            chunks => chunks,
-        }
     }
 }

@@ -126,6 +126,8 @@ impl Renderer {
         if len.is_none() {
             let first_slice = portion.window.map_or(0, |window| window.origin[2]);
             self.gpu.caps.check_copy_source(node, desc.shape(), CopyTo::Host { first_slice })?;
+        } else {
+            self.gpu.caps.check_copy_target(node, desc.shape())?;
         }
         let place =
             subrange.place(&self.store.persistent(node, desc, lifetime)?, 0).within(portion.window);

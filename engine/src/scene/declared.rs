@@ -223,6 +223,10 @@ fn check_format(
             "{node} is {format:?}, which needs the device feature {missing}"
         ));
     }
+    if shape.is_compressed() {
+        // That is how it gets its first contents, even zeros.
+        caps.check_copy_target(node, Some(*shape))?;
+    }
     if shape.dimension != TextureDimension::D2 && !shape.is_copyable() {
         let dimension = if shape.dimension == TextureDimension::D1 { "1D" } else { "3D" };
         return Err(fault!(

@@ -219,6 +219,7 @@ impl Store {
         };
         if contents.is_some() {
             desc.check_writable(node, &desc.whole())?;
+            self.gpu.caps.check_copy_target(node, desc.shape())?;
         }
         let filled = contents
             .as_ref()

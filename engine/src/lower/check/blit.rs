@@ -48,7 +48,13 @@ impl Checker<'_> {
         self.permit(&from.region, Usage::ShaderRead, Effect::Read, false)?;
         let shape @ TextureShape { format, samples, .. } = self.shape(&from.region);
         let name = std::fmt::from_fn(|f| f.write_str(&self.label(&from.region)));
-        self.caps.check_view(name, &shape, (wgpu::TextureViewDimension::D2, false), (1, 1))?;
+        let hardest = if format.has_stencil_aspect() { TextureFormat::Stencil8 } else { format };
+        self.caps.check_view(
+            name,
+            &TextureShape { format: hardest, ..shape },
+            (wgpu::TextureViewDimension::D2, false),
+            (1, 1),
+        )?;
         let [x, y] = [0, 1].map(|axis| from.origin[axis].wrapping_sub(to.origin[axis]));
         let (kind, arguments, sample) = match samples {
             1 => ("2d", "", "0"),

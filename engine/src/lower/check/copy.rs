@@ -58,6 +58,9 @@ impl Checker<'_> {
             &from.region,
             if to.is_texture() { CopyTo::Texture } else { CopyTo::Buffer },
         )?;
+        if !from.is_texture() {
+            self.check_copy_target(&to.region)?;
+        }
         let has_depth =
             |it: &End| it.is_texture() && self.format(&it.region).is_depth_stencil_format();
         match self.layout(&from, false) {

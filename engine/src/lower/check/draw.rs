@@ -109,7 +109,10 @@ impl Checker<'_> {
         let mut result = Ok(());
         canvas.targets.each_access(|target, effect| {
             let overlaps = |input: &Input| input.region().is_some_and(|it| it.overlaps(target));
-            if let Some(index) = inputs.iter().position(overlaps).filter(|_| effect.writes()) {
+            let Some(index) = inputs.iter().position(overlaps).filter(|_| result.is_ok()) else { return };
+            if !effect.writes() {
+                result = self.caps.check_bound_target(self.label(target), self.format(target));
+            } else {
                 let help = match self.format(target).is_depth_stencil_format() {
                     true => "attach it with `read_only_depth`, or copy it before the pass and bind the copy",
                     false => "copy it before the pass, and bind the copy",

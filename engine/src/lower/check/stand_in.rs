@@ -169,7 +169,9 @@ impl Checker<'_> {
     fn copy_to_test_against(&mut self, node: &Node, own: Patch) -> Result<Region> {
         let (resource, shape) = (self.resource(&own.region), self.shape(&own.region));
         let has = |wanted| matches!(resource.desc, ResourceDesc::Texture { usage, .. } if usage.contains(wanted));
-        if !has(TextureUsages::TEXTURE_BINDING) || self.caps.is_gl && shape.samples > 1 {
+        if !has(TextureUsages::TEXTURE_BINDING)
+            || self.caps.is_gl && (shape.samples > 1 || shape.format.has_stencil_aspect())
+        {
             return Ok(own.region);
         }
         let [width, height] = self.whole_size(&own.region);

@@ -28,7 +28,7 @@ impl Checker<'_> {
                 ));
             }
             ResourceDesc::Texture { shape, .. } if !shape.is_copyable() => Usage::Attachment,
-            _ => Usage::CopyTarget,
+            _ => self.check_copy_target(&target).map(|()| Usage::CopyTarget)?,
         };
         self.permit(&target, usage, Effect::Overwrite, false)?;
         if !target.subrange.is_empty() {
@@ -48,6 +48,7 @@ impl Checker<'_> {
             self.idle(smallvec::smallvec![Input::Region(whole, Usage::CopyTarget, Effect::Write)]);
             return Ok(());
         }
+        self.check_copy_target(&to)?;
         let bytes = desc.layout(&to.subrange).stageable(self.caps)?;
         let from = self.private_buffer(node.entity, bytes, Source::Upload);
         self.push(Op::copy(from, to, Pitch::Aligned));
@@ -61,6 +62,12 @@ impl Checker<'_> {
         self.resource(&source).desc.layout(&source.subrange).stageable(self.caps)?;
         self.push(Op::Download(source));
         Ok(())
+    }
+
+    /// For bytes from a buffer.
+    pub(super) fn check_copy_target(&self, target: &Region) -> Result<()> {
+        let name = std::fmt::from_fn(|f| f.write_str(&self.label(target)));
+        self.caps.check_copy_target(name, self.resource(target).desc.shape())
     }
 
     pub(super) fn check_copy_source(&self, source: &Region, to: CopyTo) -> Result<()> {

@@ -54,14 +54,12 @@ fn alpha_and_masks_choose_the_samples() {
         let samples =
             engine.spawn(Texture::new(TextureFormat::Rgba8Unorm, 2, 1).samples(4).transient());
         let pass = || RenderPass::new().clear_color(samples, [0.0; 4]).resolve(samples, picture);
-        let covering = |x, alpha| {
-            (
-                draw.clone().alpha_to_coverage(true).scissor([x, 0], [1, 1]),
-                look([1.0, 0.0, 0.0, alpha], 0.0),
-            )
-        };
-        run(engine, (pass(), passes![covering(0, 0.0), covering(1, 1.0)])).unwrap();
-        assert_eq!(texels(engine, picture), [[0; 4], [255, 0, 0, 255]]);
+        for (alpha, expected) in [(0.0, [0; 4]), (1.0, [255, 0, 0, 255])] {
+            let covering =
+                (draw.clone().alpha_to_coverage(true), look([1.0, 0.0, 0.0, alpha], 0.0));
+            run(engine, (pass(), passes![covering])).unwrap();
+            assert_eq!(texels(engine, picture), [expected; 2]);
+        }
         let masked =
             run(engine, (pass(), passes![(draw.sample_mask(0b0100), look([0.8; 4], 0.0))]));
         if unless_on_gl(masked, "mask of samples").is_some() {
@@ -105,32 +103,38 @@ fn depth_is_mapped_biased_and_clamped() {
 
 #[test]
 fn a_read_only_depth_is_tested_and_sampled_in_one_pass() {
-    on_both(|engine| {
-        let (picture, draw) = (rgba(engine, 2), flat(engine));
-        let depth = engine.spawn(Texture::new(TextureFormat::Depth32Float, 2, 1).transient());
-        let soft = engine.spawn(Shader::wgsl(
-            "@group(0) @binding(0) var depth: texture_2d<f32>;
+    for format in [TextureFormat::Depth32Float, TextureFormat::Depth24PlusStencil8] {
+        on_both(|engine| {
+            let (picture, draw) = (rgba(engine, 2), flat(engine));
+            let depth = engine.spawn(Texture::new(format, 2, 1).transient());
+            let soft = engine.spawn(Shader::wgsl(
+                "@group(0) @binding(0) var depth: texture_2d<f32>;
             @vertex fn v(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
                 return vec4f(vec2f(f32(i & 1u), f32(i >> 1u)) * 4.0 - 1.0, 0.5, 1.0);
             }
             @fragment fn f(@builtin(position) at: vec4f) -> @location(0) vec4f {
                 return vec4f(textureLoad(depth, vec2u(at.xy), 0).x);
             }",
-        ));
-        let wall = (draw.depth_only().scissor([0, 0], [1, 1]), look(RED, 0.25));
-        let graph = engine.spawn((
-            Graph,
-            passes![
-                (RenderPass::new().clear_depth(depth, 0.8), passes![wall]),
-                (
-                    RenderPass::new().color(picture).read_only_depth(depth),
-                    passes![Draw::new(soft).bind("depth", depth)]
-                ),
-            ],
-        ));
-        engine.run(graph).unwrap();
-        assert_eq!(texels(engine, picture), [[0; 4], [204; 4]]);
-    });
+            ));
+            let wall = (draw.depth_only().scissor([0, 0], [1, 1]), look(RED, 0.25));
+            let graph = engine.spawn((
+                Graph,
+                passes![
+                    (RenderPass::new().clear_depth(depth, 0.8), passes![wall]),
+                    (
+                        RenderPass::new().color(picture).read_only_depth(depth),
+                        passes![Draw::new(soft).bind("depth", depth)]
+                    ),
+                ],
+            ));
+            let outcome = engine.run(graph);
+            if format.has_stencil_aspect() && unless_on_gl(outcome, "has stencil values").is_none()
+            {
+                return;
+            }
+            assert_eq!(texels(engine, picture), [[0; 4], [204; 4]]);
+        });
+    }
 }
 
 #[test]
@@ -228,6 +232,7 @@ fn occlusion_results_follow_the_scene_from_frame_to_frame() {
 }
 
 #[test]
+#[ignore = "needs a driver with binding arrays: run `./dev test --validate`"]
 fn a_draw_takes_an_array_of_textures() {
     on_both_featured(|engine| {
         let target = engine.spawn(Texture::new(TextureFormat::R32Uint, 1, 1));
@@ -248,9 +253,8 @@ fn a_draw_takes_an_array_of_textures() {
             RenderPass::new().color(target),
             passes![Draw::new(shader).bind_array("planes", planes)],
         );
-        if has(engine, Features::TEXTURE_BINDING_ARRAY, pass) {
-            assert_eq!(engine.words(target), [403]);
-        }
+        run(engine, pass).unwrap();
+        assert_eq!(engine.words(target), [403]);
     });
 }
 

@@ -235,3 +235,53 @@ fn an_import_that_has_stopped_coming_round_is_let_go() {
         assert_eq!(buffers.map(|it| host_read(engine, &it)[0]), [300, 100, 2]);
     });
 }
+
+/// A texture whose memory wgpu knows to be another's, as a swapchain's is.
+fn as_if_of_a_surface(engine: &mut Engine) -> wgpu::Texture {
+    use wgpu::hal::{self, api::Vulkan};
+    let descriptor = host_descriptor(R32Uint, 2, 1);
+    let (owner, device) =
+        (host_texture(engine, &descriptor, &[0; 8]), engine.renderer().device().clone());
+    host_texels(engine, &owner);
+    let described = hal::TextureDescriptor {
+        label: None,
+        size: descriptor.size,
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: descriptor.dimension,
+        format: R32Uint,
+        usage: wgpu::TextureUses::COLOR_TARGET
+            | wgpu::TextureUses::RESOURCE
+            | wgpu::TextureUses::COPY_SRC,
+        memory_flags: hal::MemoryFlags::empty(),
+        view_formats: Vec::new(),
+    };
+    // SAFETY: the image is as described, and was last copied from. Its owner is used no more, and outlives the test.
+    unsafe {
+        let image = owner.as_hal::<Vulkan>().unwrap().raw_handle();
+        std::mem::forget(owner);
+        let memory = hal::vulkan::TextureMemory::External;
+        let wrapped = device.as_hal::<Vulkan>().unwrap().texture_from_raw(
+            image,
+            &described,
+            Some(Box::new(|| ())),
+            memory,
+        );
+        device.create_texture_from_hal::<Vulkan>(wrapped, &descriptor, wgpu::TextureUses::COPY_SRC)
+    }
+}
+
+#[test]
+fn a_texture_that_may_be_presented_is_drawn_into_and_sampled() {
+    if !has_vulkan() {
+        return;
+    }
+    let engine = &mut featured_engine(Options::default());
+    let (scene, mut objects) = (Scene::new(engine), objects(engine, Some(1)));
+    (objects[0], objects[1]) =
+        ((&as_if_of_a_surface(engine)).into(), (&as_if_of_a_surface(engine)).into());
+    for frame in 1..10 {
+        assert_eq!(scene.run(engine, &objects).unwrap(), [12 * frame, 0]);
+        objects.swap(0, 1);
+    }
+}

@@ -115,10 +115,21 @@ fn depth_and_stencil_go_to_and_from_buffers() {
             CopyPass::new(stencil, stencil_out),
         ];
         let graph = engine.spawn((Graph, copies));
-        if unless_on_gl(engine.run(graph), "depth").is_some() {
+        if unless_on_gl(engine.run(graph), "copy bytes into a depth texture").is_some() {
             assert_eq!(engine.read::<u16>(depth_out).unwrap(), depths);
             assert_eq!(engine.read::<u8>(stencil_out).unwrap(), stencils);
             engine.refuses(CopyPass::new(both, stencil_out), ErrorKind::Unsupported, &["stencil"]);
+        }
+        let filled = engine.spawn(Texture::new(Depth16Unorm, 3, 2).with_contents(&depths));
+        let graph = engine.spawn((Graph, passes![Upload::new(depth, &[9u16; 6])]));
+        let writes = [
+            engine.run(graph).map(drop),
+            engine.write(stencil, &[7u8; 8]),
+            engine.write(View::of(filled), &[8u16; 6]),
+        ];
+        if writes.map(|it| unless_on_gl(it, "copy bytes into a depth texture")) == [Some(()); 3] {
+            assert_eq!([depth, filled].map(|it| engine.read::<u16>(it).unwrap()), [[9; 6], [8; 6]]);
+            assert_eq!(engine.read::<u8>(stencil).unwrap(), [7; 8]);
         }
     });
 }

@@ -30,10 +30,8 @@ fn a_one_dimensional_texture_is_copied_and_loaded() {
         let target = engine.spawn(Texture::new_1d(R32Uint, 5));
         let graph = engine.spawn((Graph, passes![CopyPass::new(source, target)]));
         engine.run(graph).unwrap();
-        assert_eq!(
-            evaluate(engine, "texture_1d<u32>", target, "textureLoad(t, 3, 0).x").unwrap(),
-            [4; 4]
-        );
+        let loaded = evaluate(engine, "texture_1d<u32>", target, "textureLoad(t, 3, 0).x");
+        assert!(unless_on_gl(loaded, "bind a 1D texture").is_none_or(|it| it == [4; 4]));
         assert_eq!(engine.words(target), [1, 2, 3, 4, 5]);
     });
 }
@@ -54,8 +52,10 @@ fn compressed_textures_keep_their_blocks_down_to_the_last_mip_level() {
     on_both_featured(|engine| {
         for (format, red, expected) in blocks {
             // Levels of 12×8, 6×4, 3×2 and 1×1 texels have 6, 2, 1 and 1 blocks.
-            let data =
-                Vec::from_iter((0..9 * red.len()).map(|it| it as u8).chain(red.iter().copied()));
+            let mut data = Vec::from_iter((0..10 * red.len()).map(|it| it as u8));
+            [5, 9]
+                .iter()
+                .for_each(|block| data[block * red.len()..][..red.len()].copy_from_slice(red));
             let texture = Texture::new(format, 12, 8).mips(4);
             let [source, target] =
                 [texture.clone().with_contents(&data), texture].map(|it| engine.spawn(it));
@@ -67,17 +67,25 @@ fn compressed_textures_keep_their_blocks_down_to_the_last_mip_level() {
                 );
                 continue;
             }
-            let load = "round(textureLoad(t, vec2u(), 3) * 255)";
-            assert_eq!(evaluate(engine, "texture_2d<f32>", source, load).unwrap(), expected);
+            if is_on_gl() {
+                engine.refuses(Clear::new(target), ErrorKind::Unsupported, &["GL", "compressed"]);
+                continue;
+            }
+            for texel in ["vec2u(11, 7), 0", "vec2u(), 3"] {
+                let load = format!("round(textureLoad(t, {texel}) * 255)");
+                assert_eq!(
+                    evaluate(engine, "texture_2d<f32>", source, &load).unwrap(),
+                    expected,
+                    "{format:?}"
+                );
+            }
             let graph = engine.spawn((
                 Graph,
                 passes![CopyPass::new(source, target), Clear::new(View::of(target).mip(1))],
             ));
-            if unless_on_gl(engine.run(graph), "compressed").is_some() {
-                let mut cleared = data;
-                cleared[6 * red.len()..8 * red.len()].fill(0);
-                assert_eq!(engine.read::<u8>(target).unwrap(), cleared);
-            }
+            engine.run(graph).unwrap();
+            data[6 * red.len()..8 * red.len()].fill(0);
+            assert_eq!(engine.read::<u8>(target).unwrap(), data);
             let ragged = engine.spawn(Texture::new(format, 10, 8));
             engine.refuses(Clear::new(ragged), ErrorKind::Size, &["4×4 blocks"]);
         }
@@ -100,10 +108,8 @@ fn a_shader_gets_the_aspect_that_suits_it() {
             "vec4f(round(textureLoad(t, vec2u(), 0).x * 100))",
         );
         assert_eq!(depth.unwrap(), [25; 4]);
-        assert_eq!(
-            evaluate(engine, "texture_2d<u32>", both, "textureLoad(t, vec2u(), 0).x").unwrap(),
-            [42; 4]
-        );
+        let stencil = evaluate(engine, "texture_2d<u32>", both, "textureLoad(t, vec2u(), 0).x");
+        assert!(unless_on_gl(stencil, "bind stencil").is_none_or(|it| it == [42; 4]));
         let wrong = evaluate(
             engine,
             "texture_2d<u32>",

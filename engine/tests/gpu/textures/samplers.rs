@@ -48,7 +48,21 @@ fn each_setting_changes_what_is_sampled() {
             (linear.anisotropy(100), [0.75, 0.25], 1.0, 60),
         ];
         for (sampler, at, level, expected) in cases {
-            assert_eq!(sample(engine, sampler, at, level), Ok(expected), "{sampler:?}");
+            let has_borders = engine
+                .renderer()
+                .device()
+                .features()
+                .contains(wgpu::Features::ADDRESS_MODE_CLAMP_TO_BORDER);
+            let expected = if at[0] == 1.5 && !has_borders {
+                Err(ErrorKind::Unsupported)
+            } else {
+                Ok(expected)
+            };
+            assert_eq!(
+                sample(engine, sampler, at, level).map_err(|it| it.kind()),
+                expected,
+                "{sampler:?}"
+            );
         }
     });
 }
