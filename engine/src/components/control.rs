@@ -14,6 +14,8 @@ pub struct Repeat(pub u32);
 /// does the same.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::components::hooks::switched, on_remove = crate::components::hooks::switched)]
+// Switching then moves none of the entity's other components.
+#[component(storage = "SparseSet")]
 pub struct Off;
 
 /// Marks a pass or group that the frame can do without, such as one emitter among many.

@@ -10,6 +10,7 @@ use crate::gpu::GpuTexture;
 use crate::util::lock;
 use ash::vk::{self, Format};
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex, OnceLock};
 
 /// Below this many texels, the driver's own commands are as quick.
@@ -74,14 +75,19 @@ impl Context {
         (texture, mip, origin): Corner,
     ) -> Option<(Arc<CopyKernel>, vk::DescriptorSet)> {
         let mut views = lock(texture.raw.as_ref()?.bit_views.as_ref()?);
-        if !views.contains_key(&[mip, origin.z]) {
-            let index = texture.shape.block_bytes().ilog2() as usize;
-            let kernel = self.copy_kernels.as_ref()?[index]
-                .get_or_init(|| CopyKernel::new(self, index).ok());
-            let view = BitView::new(kernel.clone()?, texture, FORMATS[index].0, [mip, origin.z]);
-            views.insert([mip, origin.z], view.ok()?);
-        }
-        views.get(&[mip, origin.z]).map(|it| (it.kernel.clone(), it.set))
+        let view = match views.entry([mip, origin.z]) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let index = texture.shape.block_bytes().ilog2() as usize;
+                let kernel = self.copy_kernels.as_ref()?[index]
+                    .get_or_init(|| CopyKernel::new(self, index).ok());
+                new.insert(
+                    BitView::new(kernel.clone()?, texture, FORMATS[index].0, [mip, origin.z])
+                        .ok()?,
+                )
+            }
+        };
+        Some((view.kernel.clone(), view.set))
     }
 }
 
