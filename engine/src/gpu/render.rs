@@ -58,7 +58,8 @@ pub(crate) struct DynamicState {
     pub viewport: [u32; 4],
     pub scissor: [u32; 4],
     pub depth_range: [f32; 2],
-    pub stencil_reference: u32,
+    /// There is none unless the pipeline uses one.
+    pub stencil_reference: Option<u32>,
     pub blend_constant: [f32; 4],
 }
 

@@ -66,6 +66,8 @@ pub struct Renderer {
     events: EventSender,
     inbox: crate::store::Inbox,
     frames: u64,
+    /// Whether a submission has frames that may yet be cancelled.
+    has_unsubmitted: bool,
     totals: instance::Totals,
     compiler: Compiler,
     store: Store,
@@ -102,6 +104,7 @@ impl Renderer {
             compiler: Compiler::new(&gpu, options.shader_cache.clone(), compiling_threads),
             gpu,
             frames: 0,
+            has_unsubmitted: false,
             totals: Default::default(),
             queue: queue.clone(),
             workers: ThreadPool::new("heddle worker", options.threads - 1),
@@ -198,7 +201,10 @@ impl Renderer {
             return Err(node.is_not("a graph"));
         }
         let imports = &self.adopt(imports)?;
-        self.take_streamed(false);
+        // A request is bound to an object as it is taken, and cancelling a swap would leave it on the wrong one.
+        if !self.has_unsubmitted {
+            self.take_streamed(false);
+        }
         let generation = self.store.transients.generation;
         let Renderer { scene, gpu, compiler, store, caches, workers, options, totals, .. } = self;
         let mut parts = Parts {

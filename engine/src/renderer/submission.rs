@@ -12,7 +12,7 @@ use wgpu::CommandBuffer;
 /// Frames of several graphs or cameras that share one `Queue::submit`, which costs more than a small frame does.
 ///
 /// Each frame sees what those before it did, as if they had been submitted. Dropping the submission
-/// cancels all of them, as dropping a [`Frame`](crate::Frame) does.
+/// cancels all of them, as dropping a [`Frame`](crate::Frame) does. What streams ask for meanwhile waits for the next.
 ///
 /// ```
 /// # use heddle::*;
@@ -165,6 +165,7 @@ impl Submission<'_> {
             .for_each(|it| scene.touch(it.resource));
         *frames += 1;
         self.renderer.set_runs(&frame.once, Runs::NoMore);
+        self.renderer.has_unsubmitted = true;
         self.frames.push(frame);
         self.buffers.extend(buffers);
         report
@@ -172,11 +173,12 @@ impl Submission<'_> {
 
     fn cancel(&mut self) {
         let renderer = &mut *self.renderer;
+        renderer.has_unsubmitted = false;
         for Recorded { sent, history, swaps, once, .. } in self.frames.drain(..).rev() {
             renderer.set_runs(&once, Runs::Once);
             renderer.frames -= 1;
             renderer.store.restore(&swaps);
-            history.chunks(1).for_each(|it| renderer.store.restore(it));
+            renderer.store.restore(&history);
             renderer.store.put_back(sent);
         }
     }

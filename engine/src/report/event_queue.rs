@@ -98,7 +98,10 @@ impl EventSender {
     /// must also have waited for more than `patience` frames.
     pub fn begin_frame(&self, frame: u64, limit: u64, patience: u64) -> Result<()> {
         let mut state = lock(&self.receiver().0.state);
-        state.frame = frame;
+        // The count goes back when a submission is cancelled.
+        if std::mem::replace(&mut state.frame, frame) > frame {
+            state.events.iter_mut().for_each(|(arrived, _)| *arrived = frame.min(*arrived));
+        }
         match state.events.front() {
             Some(&(arrived, _)) if state.bytes > limit && frame - arrived > patience => {
                 let (count, bytes) = (state.events.len(), state.bytes);

@@ -150,13 +150,14 @@ impl Store {
             .is_some_and(|it| !std::mem::replace(&mut it.is_swapped, true))
     }
 
-    /// Undoes all of these, or else none, if one's resource has had new objects made since.
+    /// Undoes what one frame did. A resource that has been resized since takes its contents from the earlier object.
     pub fn restore(&mut self, all: &[Replaced]) {
-        if !all.iter().all(|it| self.storage_after(it).is_some()) {
-            return;
-        }
+        let mut resized = Vec::new();
         for it in all {
-            let stored = self.storage_after(it).expect("it was just found");
+            let Some(stored) = self.storage_after(it) else {
+                resized.push([&it.after, &it.before]);
+                continue;
+            };
             stored.latest = it.before.clone();
             stored
                 .spare
@@ -164,6 +165,7 @@ impl Store {
                 .filter(|spare| **spare == it.before)
                 .for_each(|spare| *spare = it.after.clone());
         }
+        self.transfers.change_sources(&resized);
     }
 
     /// Another camera's copy may have come forward in the meantime.
@@ -202,12 +204,11 @@ impl Store {
     pub(super) fn release_storage(&mut self, entity: Entity) {
         let Some(stored) = self.persistent.remove(entity) else { return };
         self.exports.remove(&entity);
-        for object in [Some(stored.latest), stored.spare].into_iter().flatten() {
-            // The host may still hold an export, so it never becomes something else.
-            if let (Object::Buffer(buffer), false) = (object, stored.lifetime == Lifetime::Exported)
-            {
-                self.recycled.put(buffer);
-            }
+        // The host may still hold an export, and cancelling a submission may bring back a history or a swapped one.
+        if let (Object::Buffer(buffer), Lifetime::Persistent, false) =
+            (stored.latest, stored.lifetime, stored.is_swapped)
+        {
+            self.recycled.put(buffer);
         }
     }
 

@@ -90,6 +90,18 @@ impl Transfers {
         count
     }
 
+    /// Has the queued copies from the first buffer of any pair read the second instead.
+    pub fn change_sources(&mut self, pairs: &[[&Object; 2]]) {
+        for queued in self.queue.iter_mut().take_while(|_| !pairs.is_empty()) {
+            if let Queued::Gpu(Transfer::Copy { from: Place::Buffer(from), .. }) = queued
+                && let Some([_, Object::Buffer(new)]) =
+                    pairs.iter().find(|[old, _]| old.address() == from.buffer.address())
+            {
+                from.buffer = new.clone();
+            }
+        }
+    }
+
     /// Forgets the queued work that touches such a place, which would spoil every frame to come.
     pub fn abandon(&mut self, is_lost: impl Fn(&Place) -> bool) {
         let destroyed = || fault!(Device, "the host destroyed the export first");

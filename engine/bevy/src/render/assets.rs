@@ -59,7 +59,7 @@ pub(super) fn prepare(
     }
 }
 
-/// Lets shaders bind meshes where they are.
+/// Lets shaders bind meshes where they are. A mesh with a slab of its own could otherwise not be copied either.
 pub(super) fn add_usages(mut allocator: ResMut<MeshAllocator>) {
-    allocator.extra_buffer_usages |= wgpu::BufferUsages::STORAGE;
+    allocator.extra_buffer_usages |= wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
 }

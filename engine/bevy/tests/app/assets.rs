@@ -3,6 +3,9 @@
 use crate::support::*;
 use bevy::asset::RenderAssetUsages;
 use bevy::prelude::*;
+use bevy::render::{
+    RenderApp, mesh::allocator::MeshAllocatorSettings, slab_allocator::SlabAllocatorSettings,
+};
 use bevy::render::{gpu_readback, storage::ShaderBuffer};
 use heddle_bevy::prelude::*;
 
@@ -73,7 +76,7 @@ fn compute_results_feed_a_material_and_a_mesh() {
             // Of the square's two triangles, only the upper left stays.
             for (var i = 3; i < 6; i++) { indices[i] = 0; }
         }";
-    on_both(|app| {
+    let test = |app: &mut App| {
         let format = wgpu::TextureFormat::Rgba8Unorm;
         let size = wgpu::Extent3d::default();
         let mut image = Image::new_uninit(
@@ -104,5 +107,14 @@ fn compute_results_feed_a_material_and_a_mesh() {
         let moved = [([44, 12], GREEN), ([52, 20], BLUE), ([32, 16], BLUE)];
         let untouched = [([4, 3], RED), ([12, 11], RED), ([4, 21], RED), ([12, 29], RED)];
         app.until_shown(&screen, &[&moved[..], &untouched].concat());
-    });
+    };
+    on_both(test);
+    // Each mesh then has a slab of its own, as a very large one does.
+    let set_threshold = |app: &mut App| {
+        let settings = MeshAllocatorSettings::default();
+        let slab_allocator_settings = SlabAllocatorSettings { large_threshold: 1, ..*settings };
+        app.sub_app_mut(RenderApp)
+            .insert_resource(MeshAllocatorSettings { slab_allocator_settings, ..settings });
+    };
+    on_both_with(|plugins| plugins.add(set_threshold), test);
 }

@@ -38,8 +38,10 @@ pub(super) fn record_chunk<'a>(
 impl Bundles {
     fn new(device: &wgpu::Device, targets: &Targets<Texels>, chunk: &DrawChunk) -> Self {
         puffin::profile_function!();
+        // wgpu 30 doesn't pass the stencil reference on to a pipeline that a bundle sets.
         let is_plain = |it: &DrawCommand| {
             it.label.is_none()
+                && it.geometry.state.stencil_reference.is_none()
                 && it.geometry.query.is_none()
                 && matches!(it.geometry.counts, Counts::Direct { .. })
         };
@@ -131,7 +133,7 @@ fn set_state(pass: &mut wgpu::RenderPass, last: Option<&DynamicState>, state: &D
     let ([x, y, width, height], [r, g, b, a]) =
         (state.scissor, state.blend_constant.map(f64::from));
     pass.set_scissor_rect(x, y, width, height);
-    pass.set_stencil_reference(state.stencil_reference);
+    state.stencil_reference.into_iter().for_each(|it| pass.set_stencil_reference(it));
     pass.set_blend_constant(wgpu::Color { r, g, b, a });
 }
 

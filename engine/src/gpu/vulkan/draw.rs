@@ -166,7 +166,7 @@ impl Recorder<'_> {
         unsafe {
             device.cmd_set_viewport(buffer, 0, &[viewport]);
             device.cmd_set_scissor(buffer, 0, &[scissor]);
-            device.cmd_set_stencil_reference(buffer, faces, state.stencil_reference);
+            device.cmd_set_stencil_reference(buffer, faces, state.stencil_reference.unwrap_or(0));
             device.cmd_set_blend_constants(buffer, &state.blend_constant);
         }
     }

@@ -173,7 +173,8 @@ impl Checker<'_> {
             (!coat.fragment.is_empty()).then(|| entry(ShaderStage::Fragment)),
         );
         let linked = vertex?.link(self.caps, fragment.transpose()?.as_ref())?;
-        let [write_mask, stencil_reference] = coat.stencil.unwrap_or_default();
+        let (write_mask, stencil_reference) =
+            (coat.stencil.map_or(0, |it| it[0]), coat.stencil.map(|it| it[1]));
         let face =
             wgpu::StencilFaceState { pass_op: StencilOperation::Replace, ..Default::default() };
         let state = RenderState {

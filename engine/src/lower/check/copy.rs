@@ -63,7 +63,8 @@ impl Checker<'_> {
         }
         let has_depth =
             |it: &End| it.is_texture() && self.format(&it.region).is_depth_stencil_format();
-        match self.layout(&from, false) {
+        // That of a box is the shape of just what is copied.
+        match self.layout(if to.window.is_some() { &to } else { &from }, false) {
             layout if layout.packed_bytes() == 0 => {}
             _ if !are_textures && has_depth(&from) => {
                 let (rows, twin) = self.twin(node, &from);

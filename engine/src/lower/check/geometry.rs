@@ -193,7 +193,7 @@ fn dynamic_state(draw: &DrawSettings, canvas: &Canvas) -> Result<Option<DynamicS
         viewport: [left + x, top + y, across, down],
         scissor: [left + start[0], top + start[1], end[0] - start[0], end[1] - start[1]],
         depth_range,
-        stencil_reference: draw.stencil_reference,
+        stencil_reference: draw.stencil.needs_ref_value().then_some(draw.stencil_reference),
         blend_constant: draw.blend_constant,
     }))
 }

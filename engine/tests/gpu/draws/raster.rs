@@ -308,3 +308,39 @@ fn mistakes_name_the_draw_and_the_rule() {
         );
     });
 }
+
+#[test]
+fn long_stretches_of_draws_keep_their_state_when_they_are_replayed() {
+    on_both(|engine| {
+        let (picture, draw, graph) = (rgba(engine, 4), flat(engine), engine.spawn(Graph));
+        let marks = engine.spawn(Texture::new(TextureFormat::Stencil8, 4, 1).transient());
+        let pass = RenderPass::new().clear_color(picture, [0.0; 4]).clear_stencil(marks, 0);
+        let pass = engine.spawn((pass, look([1.0; 4], 0.0), PassOf(graph)));
+        let scaled =
+            BlendComponent { src_factor: BlendFactor::Constant, ..BlendComponent::REPLACE };
+        let tinted = |tint| {
+            draw.clone().blend(0, BlendState { color: scaled, alpha: scaled }).blend_constant(tint)
+        };
+        let (mark, test) = (
+            stencil(CompareFunction::Always, StencilOperation::Replace),
+            stencil(CompareFunction::Equal, StencilOperation::Keep),
+        );
+        let stretches = [
+            tinted([0.0; 4]).stencil(mark, 5).scissor([1, 0], [1, 1]),
+            tinted(RED).stencil(test.clone(), 5),
+            tinted(GREEN).stencil(test, 0),
+            tinted([0.2; 4]).viewport([2, 0], [1, 1]),
+            tinted([0.4; 4]).scissor([3, 0], [1, 1]),
+        ];
+        stretches
+            .iter()
+            .for_each(|draw| (0..20).for_each(|_| _ = engine.spawn((draw.clone(), PassOf(pass)))));
+        for _ in 0..3 {
+            engine.run(graph).unwrap();
+            assert_eq!(
+                texels(engine, picture),
+                [[0, 255, 0, 255], [255, 0, 0, 255], [51; 4], [102; 4]]
+            );
+        }
+    });
+}

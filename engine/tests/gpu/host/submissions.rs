@@ -105,3 +105,46 @@ fn frames_that_share_a_submission_do_what_they_would_apart_and_are_cancelled_tog
         }
     }
 }
+
+#[test]
+fn a_cancelled_submission_leaves_streamed_writes_and_resized_buffers_as_they_should_be() {
+    on_both(|engine| {
+        let import = engine.spawn(Import);
+        let relative = || Buffer::relative::<u32>(import, 1.0);
+        let lasting @ [front, back, history] =
+            [relative(), relative(), relative().history()].map(|it| engine.spawn(it));
+        let step = engine.affine(View::of(history).previous(), 1, 1, history);
+        let graph = engine.spawn((Graph, passes![step, Swap::new(front, back)]));
+        let [small, large] =
+            [1, 2].map(|len| [(import, HostObject::from(&host_buffer(engine, &vec![0; len])))]);
+        engine.record_when_ready(graph, &small).unwrap().submit().unwrap();
+        engine.write(front, &[10u32]).unwrap();
+        engine.write(back, &[20u32]).unwrap();
+
+        for (imports, word) in [(&small, 30u32), (&large, 40)] {
+            let stream = engine.renderer().stream();
+            let mut submission = engine.renderer().submission();
+            submission.record_when_ready(graph, &small).unwrap();
+            let ticket = stream.write(back, &[word]);
+            submission.record_when_ready(graph, imports).unwrap();
+            drop(submission);
+            assert_eq!(lasting.map(|it| engine.words(it)[0]), [10, word, 1]);
+            ticket.wait().unwrap();
+        }
+    });
+}
+
+#[test]
+fn an_event_that_arrives_after_a_cancelled_submission_is_no_backlog() {
+    on_both_with(Options::default().event_backlog(1), |engine| {
+        let (data, idle) = (engine.spawn(Buffer::of::<u32>(4)), engine.spawn(Graph));
+        let graph = engine.spawn((Graph, passes![Readback::new(data)]));
+        engine.record_when_ready(graph, &[]).unwrap().submit().unwrap();
+        let mut submission = engine.renderer().submission();
+        (0..2).for_each(|_| _ = submission.record(idle, &[]).unwrap());
+        drop(submission);
+        engine.renderer().wait().unwrap();
+        engine.record_when_ready(idle, &[]).unwrap().submit().unwrap();
+        assert_eq!(engine.readbacks().len(), 1);
+    });
+}

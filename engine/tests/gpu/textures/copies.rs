@@ -133,3 +133,17 @@ fn depth_and_stencil_go_to_and_from_buffers() {
         }
     });
 }
+
+#[test]
+fn a_layer_is_copied_to_a_box_of_its_own_texture() {
+    on_both(|engine| {
+        let texture = engine
+            .spawn(Texture::new(R32Uint, 2, 1).layers(3).with_contents(&[1u32, 2, 3, 4, 5, 6]));
+        let (view, layer) = (View::of(texture), |z| View::of(texture).boxed([0, 0, z], [2, 1, 1]));
+        run(
+            engine,
+            passes![CopyPass::new(view.layer(0), layer(1)), CopyPass::new(layer(2), view.layer(0))],
+        );
+        assert_eq!(engine.words(texture), [5, 6, 1, 2, 5, 6]);
+    });
+}
