@@ -109,10 +109,10 @@ fn compute_results_feed_a_material_and_a_mesh() {
         app.until_shown(&screen, &[&moved[..], &untouched].concat());
     };
     on_both(test);
-    // Each mesh then has a slab of its own, as a very large one does.
+    // Each mesh then has a slab to itself for its vertices, as a very large one does.
     let set_threshold = |app: &mut App| {
         let settings = MeshAllocatorSettings::default();
-        let slab_allocator_settings = SlabAllocatorSettings { large_threshold: 1, ..*settings };
+        let slab_allocator_settings = SlabAllocatorSettings { large_threshold: 100, ..*settings };
         app.sub_app_mut(RenderApp)
             .insert_resource(MeshAllocatorSettings { slab_allocator_settings, ..settings });
     };
