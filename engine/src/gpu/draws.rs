@@ -1,6 +1,6 @@
 //! Draws as the executors record them, in chunks that are recorded once and then replayed.
 
-use super::{Descriptors, Geometry, Gpu, HostUse, HostUses, Object, Offsets, Role, Slice};
+use super::{Descriptors, Geometry, Gpu, HostUse, HostUses, Offsets, Place, Role, Slice};
 use super::{portable, vulkan};
 use crate::Result;
 use crate::util::Shared;
@@ -26,7 +26,7 @@ pub(crate) struct DrawChunk {
     pub(super) host_uses: HostUses,
     /// Where the result of each of its occlusion queries goes.
     pub(super) query_results: Box<[Slice]>,
-    pub(super) raw_queries: Option<vulkan::OcclusionQueries>,
+    pub(super) raw_queries: Option<vulkan::QueryPool>,
     pub(super) recording: OnceLock<vulkan::Recording>,
     /// Whether a frame has run it through wgpu. Bundles are worth making only if it comes again.
     pub(super) has_run: AtomicBool,
@@ -45,7 +45,7 @@ impl DrawCommand {
             vertices.chain(geometry.indices.iter().map(|(slice, _)| (slice, Role::Indices)));
         let uses = buffers.filter(|(slice, _)| slice.buffer.host.is_some());
         let uses = uses.map(|(slice, role)| HostUse {
-            place: Object::Buffer(slice.buffer.clone()).whole(),
+            place: Place::Buffer(Slice::whole(&slice.buffer)),
             role,
         });
         let host_uses = HostUses::union([&HostUses::new(gpu, uses)?, &descriptors.host_uses]);

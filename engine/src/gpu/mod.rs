@@ -46,7 +46,8 @@ pub(crate) use object::{
 pub(crate) use pipeline::{Bound, Descriptors, Pipeline, Variant};
 pub(crate) use recycler::{Recycler, size_class};
 pub(crate) use render::{
-    Attachment, Counts, DynamicState, Geometry, RenderState, Stencil, Stored, Targets, VertexLayout,
+    Attachment, Counts, DynamicState, Geometry, RenderState, Stencil, Stored, Targets,
+    VertexLayout, clear_words,
 };
 pub(crate) use render_pass::{Framebuffer, RenderCommand};
 pub(crate) use run::{Chunk, ChunkCache, WIDE_WAVE};

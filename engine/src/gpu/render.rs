@@ -194,3 +194,12 @@ pub(crate) struct VertexLayout {
 pub(super) fn view_mask(views: u32) -> Option<std::num::NonZeroU32> {
     std::num::NonZeroU32::new(u32::MAX >> (32 - views)).filter(|_| views > 1)
 }
+
+/// The bits of a clear value's four channels, as the kind of number that a format holds.
+pub(crate) fn clear_words(format: wgpu::TextureFormat, clear: [u64; 4]) -> [u32; 4] {
+    clear.map(f64::from_bits).map(|value| match format.sample_type(None, None) {
+        Some(wgpu::TextureSampleType::Uint) => value as u32,
+        Some(wgpu::TextureSampleType::Sint) => value as i32 as u32,
+        _ => (value as f32).to_bits(),
+    })
+}

@@ -66,8 +66,6 @@ pub struct Renderer {
     events: EventSender,
     inbox: crate::store::Inbox,
     frames: u64,
-    /// Whether a submission has frames that may yet be cancelled.
-    has_unsubmitted: bool,
     totals: instance::Totals,
     compiler: Compiler,
     store: Store,
@@ -104,7 +102,6 @@ impl Renderer {
             compiler: Compiler::new(&gpu, options.shader_cache.clone(), compiling_threads),
             gpu,
             frames: 0,
-            has_unsubmitted: false,
             totals: Default::default(),
             queue: queue.clone(),
             workers: ThreadPool::new("heddle worker", options.threads - 1),
@@ -162,7 +159,7 @@ impl Renderer {
         imports: &[(Entity, HostObject)],
     ) -> Result<bool> {
         let instance = graph.into();
-        self.refresh(instance, imports, false)?;
+        self.refresh(instance, imports, false, true)?;
         Ok(self.state(Some(instance)).is_some_and(|state| state.report.is_ready()))
     }
 
@@ -181,7 +178,7 @@ impl Renderer {
     ) -> Result<Frame<'_>> {
         puffin::profile_scope!("record");
         self.make_room()?;
-        self.refresh(instance, imports, waits)?;
+        self.refresh(instance, imports, waits, true)?;
         self.encode(Some(instance))
     }
 
@@ -190,6 +187,7 @@ impl Renderer {
         instance @ Instance { graph, camera }: Instance,
         imports: &[(Entity, HostObject)],
         waits: bool,
+        starts_submission: bool,
     ) -> Result<()> {
         puffin::profile_function!();
         self.gpu.loss.check()?;
@@ -202,7 +200,7 @@ impl Renderer {
         }
         let imports = &self.adopt(imports)?;
         // A request is bound to an object as it is taken, and cancelling a swap would leave it on the wrong one.
-        if !self.has_unsubmitted {
+        if starts_submission {
             self.take_streamed(false);
         }
         let generation = self.store.transients.generation;

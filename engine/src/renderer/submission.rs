@@ -135,7 +135,7 @@ impl Submission<'_> {
     ) -> Result<Report> {
         puffin::profile_scope!("record");
         self.renderer.make_room()?;
-        self.renderer.refresh(instance, imports, waits)?;
+        self.renderer.refresh(instance, imports, waits, self.frames.is_empty())?;
         let (buffers, staged) = self.renderer.command_buffers(Some(instance))?;
         Ok(self.push(Some(instance), buffers, staged))
     }
@@ -165,7 +165,6 @@ impl Submission<'_> {
             .for_each(|it| scene.touch(it.resource));
         *frames += 1;
         self.renderer.set_runs(&frame.once, Runs::NoMore);
-        self.renderer.has_unsubmitted = true;
         self.frames.push(frame);
         self.buffers.extend(buffers);
         report
@@ -173,7 +172,6 @@ impl Submission<'_> {
 
     fn cancel(&mut self) {
         let renderer = &mut *self.renderer;
-        renderer.has_unsubmitted = false;
         for Recorded { sent, history, swaps, once, .. } in self.frames.drain(..).rev() {
             renderer.set_runs(&once, Runs::Once);
             renderer.frames -= 1;

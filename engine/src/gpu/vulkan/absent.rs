@@ -18,7 +18,7 @@ pub(crate) enum Span {}
 pub(crate) enum Timestamps {}
 pub(crate) enum Framebuffer {}
 pub(crate) enum RenderPass {}
-pub(crate) enum OcclusionQueries {}
+pub(crate) enum QueryPool {}
 
 pub(crate) fn open(
     _: &wgpu::Adapter,
@@ -106,7 +106,7 @@ impl Context {
         match *self {}
     }
 
-    pub fn create_occlusion_queries(&self, _: u32) -> Result<OcclusionQueries> {
+    pub fn create_occlusion_queries(&self, _: u32) -> Result<QueryPool> {
         match *self {}
     }
 

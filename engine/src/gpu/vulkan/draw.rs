@@ -1,32 +1,14 @@
 //! Records raw render passes into a frame, and their chunks of draws into secondary command buffers.
 
 use super::record::Recorder;
-use super::{Context, Recording, failed};
+use super::{Context, Recording};
 use crate::Result;
-use crate::gpu::{Counts, DrawChunk, DrawCommand, DynamicState, QUERY_BYTES, RenderCommand, Slice};
-use ash::vk;
+use crate::gpu::{Counts, DrawChunk, DrawCommand, DynamicState, RenderCommand, Slice};
+use ash::{khr::draw_indirect_count::Device as DrawCount, vk};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// A chunk's occlusion queries. Commands on one query run in the order submitted, so frames in flight can share it.
-pub(crate) struct OcclusionQueries {
-    pool: vk::QueryPool,
-    context: Arc<Context>,
-}
-
 impl Context {
-    pub fn create_occlusion_queries(self: &Arc<Self>, count: u32) -> Result<OcclusionQueries> {
-        let info = vk::QueryPoolCreateInfo::default()
-            .query_type(vk::QueryType::OCCLUSION)
-            .query_count(count);
-        // SAFETY: every device has this type of query.
-        let pool = unsafe { self.device.create_query_pool(&info, None) };
-        Ok(OcclusionQueries {
-            pool: pool.map_err(failed("create a query pool"))?,
-            context: self.clone(),
-        })
-    }
-
     /// The chunk must own the recording. It names no framebuffer, so it suits any targets of the same formats.
     pub fn record_draws(self: &Arc<Self>, chunk: &DrawChunk) -> Result<Recording> {
         let set =
@@ -46,8 +28,7 @@ impl Recorder<'_> {
             .as_ref()
             .zip(command.framebuffer.raw.as_ref())
             .expect("this executor's render passes are raw");
-        let queried =
-            command.chunks.iter().filter_map(|it| Some((it, it.raw_queries.as_ref()?.pool)));
+        let queried = command.chunks.iter().filter_map(|it| Some((it, it.raw_queries.as_ref()?)));
         let recordings: Option<SmallVec<[_; 32]>> =
             command.chunks.iter().map(|it| it.recording.get()).collect();
         let info = vk::RenderPassBeginInfo::default()
@@ -59,14 +40,10 @@ impl Recorder<'_> {
             Some(_) => vk::SubpassContents::SECONDARY_COMMAND_BUFFERS,
             None => vk::SubpassContents::INLINE,
         };
+        queried.clone().for_each(|(_, pool)| pool.reset(self));
         // SAFETY: this is a primary command buffer, outside any pass. The framebuffer is of this pass's
-        // targets, which are at rest, and there is a clear value for each. The queries exist.
-        unsafe {
-            for (chunk, pool) in queried.clone() {
-                device.cmd_reset_query_pool(buffer, pool, 0, chunk.query_results.len() as u32);
-            }
-            device.cmd_begin_render_pass(buffer, &info, contents);
-        }
+        // targets, which are at rest, and there is a clear value for each.
+        unsafe { device.cmd_begin_render_pass(buffer, &info, contents) };
         match recordings {
             Some(recordings) => self.replay(&recordings),
             None => command.chunks.iter().for_each(|chunk| self.draws(chunk)),
@@ -74,31 +51,16 @@ impl Recorder<'_> {
         // SAFETY: it was begun above.
         unsafe { device.cmd_end_render_pass(buffer) };
         for (chunk, pool) in queried {
-            let (flags, mut first) =
-                (vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT, 0);
-            for results in chunk.adjacent_results() {
-                let (Slice { buffer: to, offset, .. }, count) = (&results[0], results.len() as u32);
-                // SAFETY: the pass has ended each query, so the wait ends. Lowering checked that each
-                // result has room, at a multiple of its size.
-                unsafe {
-                    device.cmd_copy_query_pool_results(
-                        buffer,
-                        pool,
-                        first,
-                        count,
-                        to.handle(),
-                        *offset,
-                        QUERY_BYTES,
-                        flags,
-                    )
-                };
-                first += count;
-            }
+            chunk.adjacent_results().fold(0, |first, results| {
+                let end = first + results.len() as u32;
+                pool.resolve(self, first..end, &results[0].buffer, results[0].offset);
+                end
+            });
         }
     }
 
     fn draws(&mut self, chunk: &DrawChunk) {
-        let (pool, mut queries) = (chunk.raw_queries.as_ref().map(|it| it.pool), 0..);
+        let (pool, mut queries) = (chunk.raw_queries.as_ref().map(|it| it.handle), 0..);
         let mut last = None;
         for draw in &chunk.draws {
             let query = pool
@@ -213,24 +175,13 @@ impl Recorder<'_> {
         // device with that feature, and no call has more draws than the device allows.
         unsafe {
             match self.context.draw_count.as_ref().filter(|_| is_counted) {
-                Some(counted) if is_indexed => counted.cmd_draw_indexed_indirect_count(
-                    buffer,
-                    from,
-                    at,
-                    from,
-                    count,
-                    draws.min(most),
-                    stride,
-                ),
-                Some(counted) => counted.cmd_draw_indirect_count(
-                    buffer,
-                    from,
-                    at,
-                    from,
-                    count,
-                    draws.min(most),
-                    stride,
-                ),
+                Some(counted) => {
+                    let draw = match is_indexed {
+                        true => DrawCount::cmd_draw_indexed_indirect_count,
+                        false => DrawCount::cmd_draw_indirect_count,
+                    };
+                    draw(counted, buffer, from, at, from, count, draws.min(most), stride)
+                }
                 None => {
                     for first in (0..draws).step_by(most as usize) {
                         let (at, draws) = (at + u64::from(first * stride), most.min(draws - first));
@@ -244,12 +195,5 @@ impl Recorder<'_> {
                 }
             }
         }
-    }
-}
-
-impl Drop for OcclusionQueries {
-    fn drop(&mut self) {
-        // SAFETY: an unfinished frame owns the chunk that owns this.
-        unsafe { self.context.device.destroy_query_pool(self.pool, None) };
     }
 }

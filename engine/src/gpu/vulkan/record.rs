@@ -243,11 +243,11 @@ impl<'a> Recorder<'a> {
             Command::Stamp(page, index) => {
                 // A frame writes a page's stamps in order.
                 if *index == 0 {
-                    page.raw().reset(self);
+                    page.raw().0.reset(self);
                 }
                 page.raw().write(self, *index);
             }
-            Command::Resolve(page, count) => page.raw().resolve(self, *count, &page.ticks),
+            Command::Resolve(page, count) => page.raw().0.resolve(self, 0..*count, &page.ticks, 0),
             Command::ToHost(sealed) => {
                 for word in &sealed.0 {
                     self.try_fill(&Place::Buffer(word.clone()), 0);

@@ -5,12 +5,12 @@
 
 use super::{Context, failed, lock};
 use crate::Result;
-use crate::gpu::render::view_mask;
+use crate::gpu::render::{clear_words, view_mask};
 use crate::gpu::{Attachment, HostUses, RenderState, Stencil, Stored, Targets, Texels};
 use ash::vk::{self, AttachmentLoadOp as Load, AttachmentStoreOp as Store, ImageLayout};
 use smallvec::SmallVec;
 use std::sync::Arc;
-use wgpu::{TextureFormat, TextureSampleType};
+use wgpu::TextureFormat;
 
 /// A render pass, which lives as long as the context, and what it clears to.
 pub(crate) struct RenderPass {
@@ -208,20 +208,17 @@ fn layout_dependencies() -> [vk::SubpassDependency; 2] {
 }
 
 fn clear_value(attachment: &Attachment<Texels>) -> vk::ClearValue {
-    let (values, format) =
-        (attachment.clear.unwrap_or_default().map(f64::from_bits), attachment.target.format());
+    let (clear, format) = (attachment.clear.unwrap_or_default(), attachment.target.format());
     if format.is_depth_stencil_format() {
         let stencil = if let Stencil::Cleared(value) = attachment.stencil { value } else { 0 };
         return vk::ClearValue {
-            depth_stencil: vk::ClearDepthStencilValue { depth: values[0] as f32, stencil },
+            depth_stencil: vk::ClearDepthStencilValue {
+                depth: f64::from_bits(clear[0]) as f32,
+                stencil,
+            },
         };
     }
-    let color = match format.sample_type(None, None) {
-        Some(TextureSampleType::Uint) => vk::ClearColorValue { uint32: values.map(|it| it as u32) },
-        Some(TextureSampleType::Sint) => vk::ClearColorValue { int32: values.map(|it| it as i32) },
-        _ => vk::ClearColorValue { float32: values.map(|it| it as f32) },
-    };
-    vk::ClearValue { color }
+    vk::ClearValue { color: vk::ClearColorValue { uint32: clear_words(format, clear) } }
 }
 
 impl Drop for Framebuffer {

@@ -105,12 +105,7 @@ impl Checker<'_> {
     ) -> Result<()> {
         let (format, mut coats) = (self.format(&to.region), Vec::new());
         if let Some(clear) = clear.filter(|_| format != TextureFormat::Stencil8) {
-            let scalar = scalar(format);
-            let words = clear.map(f64::from_bits).map(|value| match scalar {
-                "u32" => value as u32,
-                "i32" => value as i32 as u32,
-                _ => (value as f32).to_bits(),
-            });
+            let (scalar, words) = (scalar(format), crate::gpu::clear_words(format, clear));
             let fragment = format!(
                 "@fragment fn fragment() {}",
                 result(format, &format!("bitcast<vec4<{scalar}>>(words)"))
