@@ -90,8 +90,9 @@ impl Checker<'_> {
             self.caps.features.contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
         let mut flags = u32::from(is_indexed) << 16 | u32::from(has_first_instance) << 17;
         // Where the device can't take a count, the guard empties the draws beyond it.
-        let is_counted = draw.count.is_some()
+        let is_counted = (draw.count.is_some() || self.caps.keeps_draw_count)
             && self.caps.features.contains(wgpu::Features::MULTI_DRAW_INDIRECT_COUNT);
+        flags |= u32::from(is_counted) << 19;
         let count = match draw.count {
             None => Input::Wanted(Want::Zeros(4)),
             Some(view) => {
@@ -99,8 +100,7 @@ impl Checker<'_> {
                 let mut count =
                     Region { subrange: Subrange::Bytes(range.start..range.start + 4), ..count };
                 self.check_not_writable(&count, "indirect counts", interface, inputs)?;
-                flags |=
-                    self.align_for_binding(&mut count) << 8 | 1 << 18 | u32::from(is_counted) << 19;
+                flags |= self.align_for_binding(&mut count) << 8 | 1 << 18;
                 Input::Region(count, Usage::ShaderRead, Effect::Read)
             }
         };

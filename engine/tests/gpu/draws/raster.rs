@@ -1,4 +1,4 @@
-//! The fixed-function state that the random graphs leave out, and the mistakes in it.
+//! Each piece of fixed-function state, and the mistakes in it.
 
 use super::*;
 use heddle::wgpu::{
@@ -342,5 +342,20 @@ fn long_stretches_of_draws_keep_their_state_when_they_are_replayed() {
                 [[0, 255, 0, 255], [255, 0, 0, 255], [51; 4], [102; 4]]
             );
         }
+    });
+}
+
+#[test]
+fn a_count_of_draws_does_not_reach_the_next_indirect_draw() {
+    on_both_featured(|engine| {
+        let (picture, draw) = (rgba(engine, 1), flat(engine));
+        let [arguments, none] =
+            [&[3u32, 1, 0, 0][..], &[0]].map(|it| engine.spawn(Buffer::from_slice(it)));
+        let draws = passes![
+            (draw.clone().indirect_count(arguments, none), look(RED, 0.0)),
+            (draw.indirect(arguments), look(GREEN, 0.0)),
+        ];
+        run(engine, (RenderPass::new().color(picture), draws)).unwrap();
+        assert_eq!(texels(engine, picture), [[0, 255, 0, 255]]);
     });
 }

@@ -1,6 +1,7 @@
 //! Random resources, and random valid operations on them.
 
 use super::model::*;
+use super::routes::{Route, WIDTH};
 use crate::support::is_on_gl;
 use fastrand::Rng;
 
@@ -33,13 +34,15 @@ pub struct Picker<'a> {
     pub around: usize,
     /// Whether lists may be empty, and draws may be loading.
     pub has_gaps: bool,
+    pub routes: &'a [Route],
 }
 
 impl Picker<'_> {
     pub fn op(&mut self) -> Op {
         loop {
             let (salt, target) = (self.rng.u32(..), self.part(false));
-            let op = match self.rng.u8(0..32) {
+            let op = match self.rng.u8(0..40) {
+                32.. => self.roundabout_copy(target),
                 20..29 => self.draw(target, salt),
                 29..32 => self.swap(target.resource),
                 0..9 => {
@@ -135,7 +138,7 @@ impl Picker<'_> {
             let [from, to] = [&source, &target].map(|part| self.rectangle(part));
             let size = [0, 1].map(|axis| from.size[axis].min(to.size[axis]));
             let boxes = Some([from, to].map(|it| Rectangle { size, ..it }));
-            return Some(Op::Copy { source, target, by_host: false, boxes });
+            return Some(Op::Copy { source, target, route: None, boxes });
         }
         let len = source.words.len().min(target.words.len());
         for part in [&mut source, &mut target] {
@@ -148,7 +151,29 @@ impl Picker<'_> {
             matches!(formats, [Some(from), Some(to)] if from != to || overlap(&source, &target));
         let by_host =
             formats == [None; 2] && source.resource != target.resource && self.rng.u8(0..4) == 0;
-        (!clashes).then_some(Op::Copy { source, target, by_host, boxes: None })
+        (!clashes).then_some(Op::Copy {
+            source,
+            target,
+            route: by_host.then_some(Route::Host),
+            boxes: None,
+        })
+    }
+
+    /// The model of holding back doesn't know the passes of these.
+    fn roundabout_copy(&mut self, mut target: Part) -> Option<Op> {
+        let (mut source, route) = (self.part(true), self.rng.choice(self.routes).copied());
+        let len =
+            source.words.len().min(target.words.len()).min(32 * WIDTH) / (2 * WIDTH) * (2 * WIDTH);
+        for part in [&mut source, &mut target] {
+            part.words.end = part.words.start + len;
+        }
+        let are_buffers = source.subresource.or(target.subresource).is_none();
+        (are_buffers && len > 0 && !self.has_gaps).then_some(Op::Copy {
+            source,
+            target,
+            route,
+            boxes: None,
+        })
     }
 
     /// One within a part of a texture. It is never empty.

@@ -5,6 +5,7 @@
 mod generate;
 mod holding;
 mod model;
+mod routes;
 mod scenario;
 mod spawn;
 
@@ -61,6 +62,12 @@ on_each_executor! {
     with_labels: 7, Options::default().labels(true), WHOLE;
     without_threads: 5, Options::default().threads(1).frames_in_flight(1), WHOLE;
     with_gaps: 9, Options::default(), Recipe { rounds: 16, has_gaps: true, ..WHOLE };
+}
+
+/// Some routes of copies need features.
+#[test]
+fn with_every_feature() {
+    on_both_featured(|engine| run_seeds(10_000_000, engine, WHOLE));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The meaning of a graph: its operations, one at a time, on the CPU.
 
+use super::routes::Route;
 use std::ops::Range;
 
 /// `None` where the contents are unspecified.
@@ -72,7 +73,8 @@ pub enum Op {
     Copy {
         source: Part,
         target: Part,
-        by_host: bool,
+        /// Between buffers, it may go this way.
+        route: Option<Route>,
         /// Between textures, it copies only these rectangles of the two, which have one size.
         boxes: Option<[Rectangle; 2]>,
     },

@@ -3,7 +3,8 @@
 use super::generate::{self, Picker};
 use super::holding::{self, Round, Stop};
 use super::model::{self, Life, Op, Paint, Resource, Shape, Size, Word};
-use super::spawn::{self, Names};
+use super::routes::{self, Route};
+use super::spawn::{self, Names, SLAB_WORDS, Slab};
 use crate::support::*;
 use fastrand::Rng;
 use heddle::{bevy_ecs::hierarchy::ChildOf, *};
@@ -39,6 +40,8 @@ struct Scenario<'a> {
     resources: Vec<Resource>,
     entities: Vec<Entity>,
     imports: Vec<(Entity, HostObject)>,
+    slab: Slab,
+    routes: Vec<Route>,
     ops: Vec<Spawned>,
     expected: HashMap<(u64, Entity), Vec<Word>>,
 }
@@ -51,6 +54,8 @@ pub fn run(engine: &mut Engine, seed: u64, recipe: Recipe) -> (usize, u64) {
     let (resources, entities, imports, ops, expected) = Default::default();
     let rng = Rng::with_seed(seed);
     let mut scenario = Scenario {
+        slab: (host_buffer(engine, &vec![0; SLAB_WORDS]), 0),
+        routes: routes::available(engine),
         engine,
         rng,
         has_gaps,
@@ -98,8 +103,10 @@ impl Scenario<'_> {
                     }
                     Life::Imported => {
                         self.engine.insert(entity, Import);
-                        self.imports
-                            .push((entity, spawn::import(self.engine, resource.shape, &contents)));
+                        self.imports.push((
+                            entity,
+                            spawn::import(self.engine, resource.shape, &contents, &mut self.slab),
+                        ));
                     }
                 }
             };
@@ -121,6 +128,7 @@ impl Scenario<'_> {
             resources: &self.resources,
             around: position / 3,
             has_gaps: self.has_gaps,
+            routes: &self.routes,
         }
     }
 
@@ -226,7 +234,7 @@ impl Scenario<'_> {
         match (life, shape) {
             (Life::Imported, _) => {
                 let import = self.imports.iter_mut().find(|(import, _)| *import == entity).unwrap();
-                import.1 = spawn::import(self.engine, shape, &fresh);
+                import.1 = spawn::import(self.engine, shape, &fresh, &mut self.slab);
                 resource.words = fresh.into_iter().map(Some).collect();
             }
             (Life::Persistent | Life::Zeroed, Shape::Buffer { words }) if self.rng.bool() => {
@@ -317,6 +325,11 @@ impl Scenario<'_> {
             let words =
                 match (resource.life, self.imports.iter().find(|(import, _)| *import == entity)) {
                     (_, Some((_, HostObject::Buffer(buffer)))) => host_read(self.engine, buffer),
+                    (_, Some((_, HostObject::Range { buffer, range, .. }))) => {
+                        host_read(self.engine, buffer)
+                            [range.start as usize / 4..range.end as usize / 4]
+                            .to_vec()
+                    }
                     (_, Some((_, HostObject::Texture(texture)))) => {
                         host_texels(self.engine, texture)
                     }

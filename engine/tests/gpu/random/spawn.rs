@@ -63,23 +63,12 @@ impl Names<'_> {
                 engine.insert(pass, (dispatch, Params::new().with("salt", *salt)));
             }
             Op::Draw(paint) => return self.render_pass(engine, paint, pass),
-            Op::Copy { source, target, by_host: true, .. } => {
-                let copy = Callback::new(|encoder, lent| {
-                    let (from, to) = (lent.buffer("from")?, lent.buffer("to")?);
-                    encoder.copy_buffer_to_buffer(
-                        from.buffer(),
-                        from.offset(),
-                        to.buffer(),
-                        to.offset(),
-                        from.size(),
-                    );
-                    Ok(())
-                });
-                engine.insert(
-                    pass,
-                    copy.read("from", self.view(source)).overwrite("to", self.view(target)),
-                );
-            }
+            Op::Copy { source, target, route: Some(route), .. } => route.spawn(
+                engine,
+                [source, target].map(|it| self.view(it)),
+                source.words.len(),
+                pass,
+            ),
             Op::Copy { source, target, boxes: Some([from, to]), .. } => {
                 let boxed = |part, &Rectangle { origin: [x, y], size: [width, height], .. }| {
                     self.view(part).boxed([x, y, 0], [width, height, 1])
@@ -262,10 +251,26 @@ pub fn texture_format(format: Format) -> TextureFormat {
     if format == Format::Word { TextureFormat::R32Uint } else { TextureFormat::Rgba8Uint }
 }
 
-/// An object of the host's with these contents.
-pub fn import(engine: &mut Engine, shape: Shape, words: &[u32]) -> HostObject {
+/// A buffer of the host's that imports are ranges of, with how many of its words are taken.
+pub type Slab = (wgpu::Buffer, usize);
+
+pub const SLAB_WORDS: usize = 1 << 16;
+
+/// An object of the host's with these contents. A buffer may be a range of the slab, at any offset.
+pub fn import(
+    engine: &mut Engine,
+    shape: Shape,
+    words: &[u32],
+    (slab, taken): &mut Slab,
+) -> HostObject {
     let Shape::Texture { format, width, height, mips, layers } = shape else {
-        return (&host_buffer(engine, words)).into();
+        let start = taken.next_multiple_of(if words[0].is_multiple_of(3) { 1 } else { 64 });
+        if words[1].is_multiple_of(3) || start + words.len() > SLAB_WORDS {
+            return (&host_buffer(engine, words)).into();
+        }
+        *taken = start + words.len();
+        engine.renderer().queue().write_buffer(slab, 4 * start as u64, bytemuck::cast_slice(words));
+        return HostObject::range(slab, 4 * start as u64..4 * *taken as u64);
     };
     let size = wgpu::Extent3d { width, height, depth_or_array_layers: layers };
     let descriptor = wgpu::TextureDescriptor {
