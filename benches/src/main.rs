@@ -4,6 +4,7 @@ mod allocations;
 mod allocator;
 mod chains;
 mod churn;
+mod copies;
 mod deferred;
 mod device;
 mod draws;
@@ -44,6 +45,8 @@ enum Suite {
     Launch,
     /// The image passes at 4K, against a copy.
     Images,
+    /// Copies and clears at 4K, on both executors.
+    Copies,
     /// Reduce, scan and sort, against a copy kernel, lampshade and CUB.
     Primitives,
     /// A fluid step, against a hand-written wgpu loop.
@@ -126,6 +129,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Images) {
         images::run(&mut bench, &device, arguments.shape.as_deref())?;
+    }
+    if wanted(Suite::Copies) {
+        copies::run(&mut bench, &device)?;
     }
     if wanted(Suite::Primitives) {
         primitives::run(&mut bench, &device, arguments.shape.as_deref())?;

@@ -16,6 +16,10 @@ use wgpu::{
 /// Keeps the number of workgroups in a rectangle within a `u32`.
 pub(crate) const MAX_GROUPS_PER_AXIS: u32 = 65_535;
 
+const NVIDIA: u32 = 0x10de;
+/// The first byte of the device ids of the H100 and the H200.
+const HOPPER: u32 = 0x23;
+
 /// A device's limits, features and known faults.
 pub(crate) struct Capabilities {
     pub backend: wgpu::Backend,
@@ -35,6 +39,14 @@ pub(crate) struct Capabilities {
     pub keeps_draw_count: bool,
     /// wgpu's Vulkan back end stores a read-only depth target, with no barrier for that, and GL has none.
     pub lacks_read_only_depth: bool,
+    /// Whether kernels copy and clear large resources more quickly than the driver does. A software driver
+    /// gains nothing, but lets tests run them without a GPU.
+    pub has_slow_transfers: bool,
+    /// Whether a shader that loads and stores half floats leaves their NaNs as they were. Vulkan doesn't promise
+    /// that, so it holds only for the chip that it has been tested on.
+    pub keeps_half_bits: bool,
+    /// Whether the Vulkan executor's large textures can be [seen as bits](crate::components::Cast::is_bits).
+    pub has_bit_views: bool,
     pub max_resource_bytes: u64,
     /// What to ask about formats, where they may differ from those that WebGPU guarantees.
     adapter: Option<wgpu::Adapter>,
@@ -62,6 +74,9 @@ impl Default for Capabilities {
             ignores_resolve_view: false,
             keeps_draw_count: false,
             lacks_read_only_depth: false,
+            has_slow_transfers: false,
+            keeps_half_bits: false,
+            has_bit_views: false,
             max_resource_bytes: u64::MAX,
             adapter: None,
             formats: Mutex::default(),
@@ -90,6 +105,9 @@ impl Capabilities {
             keeps_draw_count: info.device_type == wgpu::DeviceType::Cpu,
             lacks_read_only_depth: info.backend == wgpu::Backend::Vulkan
                 || !downlevel.contains(DownlevelFlags::READ_ONLY_DEPTH_STENCIL),
+            has_slow_transfers: info.backend == wgpu::Backend::Vulkan
+                && (info.vendor == NVIDIA || info.device_type == wgpu::DeviceType::Cpu),
+            keeps_half_bits: (info.vendor, info.device >> 8) == (NVIDIA, HOPPER),
             adapter: has_own_formats.then(|| adapter.clone()),
             ..Capabilities::default()
         }

@@ -173,6 +173,20 @@ impl TextureShape {
             .find(|&it| it != self.format)
     }
 
+    /// Whether it is large enough for kernels to copy, and plain enough for them to see its bits.
+    pub fn is_worth_bit_views(&self) -> bool {
+        self.is_copyable()
+            && !self.is_compressed()
+            && self.dimension == TextureDimension::D2
+            && self.size.width.saturating_mul(self.size.height) >= 1 << 16
+    }
+
+    /// The format of whole numbers that has texels of the same size.
+    pub fn bit_format(&self) -> TextureFormat {
+        use TextureFormat::*;
+        [R8Uint, R16Uint, R32Uint, Rg32Uint, Rgba32Uint][self.block_bytes().ilog2() as usize]
+    }
+
     pub fn layers(&self) -> u32 {
         if self.dimension == TextureDimension::D3 { 1 } else { self.size.depth_or_array_layers }
     }

@@ -31,6 +31,8 @@ pub struct View {
 pub(crate) struct Cast {
     pub aspect: Option<Aspect>,
     pub srgb: Option<bool>,
+    /// Whether it sees their plain bits. Only Heddle's kernels do, and only of a texture that was made for it.
+    pub is_bits: bool,
 }
 
 /// One half of a format that has both.
@@ -49,9 +51,14 @@ impl Cast {
         }
     }
 
+    pub fn has_other_format(self) -> bool {
+        self.srgb.is_some() || self.is_bits
+    }
+
     /// The shape that a texture has to such a view. What its format can't do is left undone.
     pub fn apply(self, shape: TextureShape) -> TextureShape {
         let format = match self.srgb {
+            _ if self.is_bits => shape.bit_format(),
             None => shape.format,
             Some(true) => shape.format.add_srgb_suffix(),
             Some(false) => shape.format.remove_srgb_suffix(),

@@ -93,6 +93,8 @@ impl Encoder<'_> {
                 pieces.add(run, self.replay);
                 pieces.ends.push(pieces.chunks.len());
             }
+            let first_raw = self.runs.iter().find(|run| run.lane == Lane::Raw);
+            first_raw.into_iter().for_each(|run| context.prepare_to_pin(&run.host_uses));
             let recordings = self.record_chunks(context, &pieces.chunks)?;
             self.record_draws(context, &pieces.chunks)?;
             let mut ends =

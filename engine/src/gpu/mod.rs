@@ -109,7 +109,9 @@ impl Gpu {
             return Err(fault!(Unsupported, "{} can't run compute shaders", info.name));
         }
         let raw = match settings.executor.unwrap_or_else(|| Executor::best_for(adapter)) {
-            Executor::Vulkan => Some(vulkan::Context::new(adapter, device, settings.pool)?),
+            Executor::Vulkan => {
+                Some(vulkan::Context::new(adapter, device, &mut caps, settings.pool)?)
+            }
             Executor::Portable => None,
         };
         caps.spirv = vulkan::spirv_support(device);

@@ -78,6 +78,10 @@ impl Object {
         if let Object::Texture(texture) = self { texture.viewport } else { None }
     }
 
+    pub fn is_range(&self) -> bool {
+        matches!(self, Object::Buffer(buffer) if buffer.range.is_some())
+    }
+
     pub fn address(&self) -> u64 {
         match self {
             Object::Buffer(buffer) => buffer.address(),
@@ -149,7 +153,9 @@ pub(crate) fn texels_key(
     cast: Cast,
 ) -> [u64; 3] {
     let pair = |range: &Range<u32>| u64::from(range.start) << 32 | u64::from(range.end);
-    let cast = (cast.wgpu_aspect() as u64) << 1 | u64::from(cast.srgb.is_some());
+    let cast = (cast.wgpu_aspect() as u64) << 2
+        | u64::from(cast.is_bits) << 1
+        | u64::from(cast.srgb.is_some());
     // A texture has at most 32 mip levels.
     [address, pair(mips) | cast << 16, pair(layers)]
 }
@@ -227,10 +233,13 @@ impl Texels {
         wgpu::TextureViewDescriptor {
             dimension: dimension.or(is_flat.then_some(wgpu::TextureViewDimension::D2)),
             aspect: self.cast.wgpu_aspect(),
-            format: self.cast.srgb.map(|_| self.format()),
+            format: self.cast.has_other_format().then(|| self.format()),
             // No sRGB format can be stored to, and only a texture's own format is sure to be.
-            usage: self.cast.srgb.map(|_| {
-                self.texture.wgpu.usage() - Usages::STORAGE_BINDING - Usages::STORAGE_ATOMIC
+            usage: self.cast.has_other_format().then(|| match self.cast.is_bits {
+                true => Usages::TEXTURE_BINDING | Usages::STORAGE_BINDING,
+                false => {
+                    self.texture.wgpu.usage() - Usages::STORAGE_BINDING - Usages::STORAGE_ATOMIC
+                }
             }),
             base_mip_level: self.mips.start,
             mip_level_count: Some(self.mips.len() as u32),

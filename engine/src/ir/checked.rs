@@ -18,6 +18,8 @@ pub(crate) struct Checked {
     pub writes: Writes,
     /// Whether it can't do its work, since something that it binds is empty.
     pub is_skipped: bool,
+    /// Whether all that it does is to zero something.
+    pub is_clear: bool,
     /// Whether it is a draw that tests depth.
     pub tests_depth: bool,
     /// Whether it is a draw that must be checked again for each new value of its render pass's params.

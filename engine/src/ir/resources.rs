@@ -30,6 +30,8 @@ pub(crate) struct Resource {
     pub object: Option<Object>,
     /// For an imported range that some pass can't use in place, the buffer that all passes use instead.
     pub mirror: Option<Object>,
+    /// For a large transient texture, the kernels that zero all of it more quickly than a fill.
+    pub zeroing: Option<std::sync::Arc<super::Checked>>,
 }
 
 /// The objects that the host has supplied for one frame, sorted by entity.
@@ -92,6 +94,7 @@ impl Resource {
             bases,
             object,
             mirror,
+            zeroing: None,
         }
     }
 

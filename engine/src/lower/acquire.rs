@@ -1,13 +1,14 @@
 //! Runs a check, and gets the pipelines and objects that it asks for. No other phase touches the store.
 
 use super::Lowering;
-use super::check::{Setting, Shaders, check};
+use super::check::{Setting, Shaders, check, zeroing};
 use super::fallback::Fallback;
 use super::passes::Fresh;
-use crate::components::{Definition, Lifetime};
+use crate::components::{Definition, Lifetime, Start};
 use crate::gpu::{Bound, Gpu, Object, Place, Slice};
 use crate::ir::{
-    Call, Checked, DispatchSize, Imports, Input, Op, PipelineRef, Resource, Source, Want,
+    Call, Checked, DispatchSize, Imports, Input, Op, PipelineRef, Resource, ResourceTable, Source,
+    Want,
 };
 use crate::pipelines::{Compiler, Entry, ModuleJob};
 use crate::scene::{Node, Reads, Scene, Watcher};
@@ -15,7 +16,8 @@ use crate::shader::{EntryKey, Module, read_only_bindings};
 use crate::store::Store;
 use crate::{ErrorKind, Result};
 use bevy_ecs::entity::{Entity, EntityHashMap};
-use heddle_graph::{Position, ResourceId};
+use heddle_graph::{Effect, Position, ResourceId, Usage};
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// What lowering works with in one frame.
@@ -109,7 +111,10 @@ impl Lowering {
                 .acquire_resources(&checked, context)
                 .and_then(|()| self.mirror_ranges(&checked, context));
             match acquired.and_then(|()| acquire_calls(&mut checked, context)) {
-                Ok(has_uniform) => takes_params = has_uniform,
+                Ok(has_uniform) => {
+                    takes_params = has_uniform;
+                    self.prepare_zeroing(position, (node, &checked), context, session);
+                }
                 Err(error) if error.kind() == ErrorKind::DeviceLost => return Err(error),
                 Err(error) => {
                     let failed = self.run_check(position, node, Some(error), context, session);
@@ -147,6 +152,56 @@ impl Lowering {
         context: &mut Context,
         session: &mut Session,
     ) -> Checked {
+        self.with_setting(position, context, session, |setting, shaders, resources| {
+            check(node, setting, known, shaders, resources)
+        })
+    }
+
+    /// Readies the kernels that zero a pass's large transient textures, where a frame is likely to need that.
+    /// If it fails, fills do as well.
+    fn prepare_zeroing(
+        &mut self,
+        position: Position,
+        user: (&Node, &Checked),
+        context: &mut Context,
+        session: &mut Session,
+    ) {
+        let mut wanted = SmallVec::<[ResourceId; 2]>::new();
+        for step in user.1.steps.iter().take_while(|_| context.gpu.caps.has_slow_transfers) {
+            step.op.each_access(|region, usage, effect| {
+                let resource = &self.out.resources[region.resource];
+                let is_likely = match resource.source {
+                    Source::Transient(Start::Unwritten) => {
+                        effect == Effect::Update && usage != Usage::Attachment
+                    }
+                    source => source == Source::Transient(Start::Zeroed),
+                };
+                if is_likely && resource.zeroing.is_none() && resource.desc.shape().is_some() {
+                    wanted.push(region.resource);
+                }
+            });
+        }
+        for id in wanted {
+            let was_urgent = std::mem::replace(&mut context.compiler.is_urgent, true);
+            let mut kernels =
+                self.with_setting(position, context, session, |setting, shaders, resources| {
+                    zeroing(id, user.0, setting, shaders, resources)
+                });
+            kernels.take_if(|it| acquire_calls(it, context).is_err());
+            context.compiler.is_urgent = was_urgent;
+            self.out.resources[id].zeroing = kernels.map(Arc::new);
+        }
+    }
+
+    /// Calls `work` with what the pass at a position is checked against.
+    fn with_setting<T>(
+        &mut self,
+        position: Position,
+        context: &mut Context,
+        session: &mut Session,
+        work: impl FnOnce(Setting, &mut dyn Shaders, &mut ResourceTable) -> T,
+    ) -> T {
+        let pass = self.flattened.slot(position).entity;
         let canvas = |render_pass| self.occurrences.checked(render_pass)?.canvas.as_deref();
         let render_pass =
             self.flattened.slot(position).within.map(|it| self.flattened.slot(it).entity);
@@ -156,9 +211,9 @@ impl Lowering {
             watcher: session.reads.watcher(),
             imports: context.imports,
             dedicated: self.dedicated.resources(),
-            params: context.store.arena.params(node.entity),
+            params: context.store.arena.params(pass),
             inherited: render_pass.and_then(|it| Some((it, context.store.arena.params(it)?))),
-            is_once: !self.flattened.once.is_empty() && self.flattened.place(node.entity).is_once,
+            is_once: !self.flattened.once.is_empty() && self.flattened.place(pass).is_once,
             within: self.flattened.slot(position).within.map(canvas),
         };
         let mut shaders = Versions {
@@ -167,7 +222,7 @@ impl Lowering {
             last_entry: &mut session.last_entry,
             read_only: &mut session.read_only,
         };
-        check(node, setting, known, &mut shaders, &mut self.out.resources)
+        work(setting, &mut shaders, &mut self.out.resources)
     }
 
     fn acquire_resources(&mut self, checked: &Checked, context: &mut Context) -> Result<()> {

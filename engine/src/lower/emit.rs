@@ -165,7 +165,13 @@ fn amended_steps(
     let runs = |it: &&Arc<crate::ir::Checked>| !occurrence.is_held && it.swapped().is_none();
     let Some(checked) = occurrence.checked.as_ref().filter(runs) else { return steps };
     for (index, step) in checked.steps.iter().enumerate() {
-        let mut fill = |target, word| {
+        let mut fill = |target: Region, word| {
+            let resource = &resources[target.resource];
+            let is_all_zeroed = word == 0 && target.subrange == resource.desc.whole();
+            if let Some(kernels) = resource.zeroing.as_ref().filter(|_| is_all_zeroed) {
+                let as_own = |it: &Arc<Step>| Arc::new(Step { pass: step.pass, ..Step::clone(it) });
+                return steps.extend(kernels.steps.iter().map(as_own));
+            }
             let op = Op::Fill { target, word };
             steps.push(Arc::new(Step {
                 pass: step.pass,

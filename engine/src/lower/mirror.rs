@@ -34,7 +34,14 @@ impl Fit {
         Some(Fit { alignment, starts_buffer: start == 0, usages: buffer.wgpu.usage() })
     }
 
-    fn suits(self, step: &Step, usage: Usage, effect: Effect, caps: &Capabilities) -> bool {
+    /// `has_others` is whether the step uses another range too.
+    fn suits(
+        self,
+        (step, has_others): (&Step, bool),
+        usage: Usage,
+        effect: Effect,
+        caps: &Capabilities,
+    ) -> bool {
         let alignment = match usage {
             Usage::Uniform => caps.limits.min_uniform_buffer_offset_alignment,
             Usage::ShaderRead | Usage::ShaderWrite => {
@@ -44,9 +51,16 @@ impl Fit {
             Usage::Index if caps.ignores_index_offset && !self.starts_buffer => return false,
             _ => 4,
         };
-        // wgpu refuses to write one range of a buffer and use another. A callback gets whole objects.
-        let conflicts =
-            step.lane == Lane::Tracked && effect.writes() || matches!(step.op, Op::Callback(..));
+        let conflicts = match step.op {
+            // A callback gets whole objects.
+            Op::Callback(..) => true,
+            // wgpu refuses to write one range of a buffer and use another in one command, or in one render pass.
+            _ => {
+                step.lane == Lane::Tracked
+                    && effect.writes()
+                    && (has_others || matches!(step.op, Op::Draw(_)))
+            }
+        };
         !conflicts
             && self.alignment >= alignment
             && self.usages.contains(usages_for(usage, false).0)
@@ -63,9 +77,14 @@ impl Lowering {
             let Some(fit) = range.and_then(Fit::of) else { continue };
             let mut suits = true;
             for step in &checked.steps {
+                let mut has_others = false;
+                step.op.each_access(|region, _, _| {
+                    let import = context.imports.get(resources[region.resource].entity);
+                    has_others |= region.resource != id && import.is_some_and(Object::is_range);
+                });
                 step.op.each_access(|region, usage, effect| {
-                    suits &=
-                        region.resource != id || fit.suits(step, usage, effect, &context.gpu.caps)
+                    suits &= region.resource != id
+                        || fit.suits((step, has_others), usage, effect, &context.gpu.caps)
                 });
             }
             if !suits {

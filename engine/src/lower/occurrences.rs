@@ -249,8 +249,9 @@ fn are_alike(old: &Checked, new: &Checked) -> bool {
         op.each_access(|region, usage, effect| all.push((region.clone(), usage, effect)));
         all
     };
-    let traits =
-        |it: &Checked| (it.is_skipped, it.tests_depth, it.writes, it.swapped(), it.steps.len());
+    let traits = |it: &Checked| {
+        (it.is_skipped, it.is_clear, it.tests_depth, it.writes, it.swapped(), it.steps.len())
+    };
     let kind = |op: &Op| (std::mem::discriminant(op), op.does_nothing());
     old.fault.is_none()
         && new.fault.is_none()

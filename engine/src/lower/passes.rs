@@ -2,6 +2,7 @@
 
 use super::flatten::Flattened;
 use super::{Context, Lowering};
+use crate::components::Definition;
 use crate::ir::Checked;
 use crate::pipelines::JobId;
 use crate::{Error, ErrorKind, Result};
@@ -276,7 +277,8 @@ impl Lowering {
                     self.drop_check(pass);
                     continue;
                 }
-                context.compiler.is_urgent = self.passes.entries[&pass].is_urgent();
+                context.compiler.is_urgent =
+                    self.passes.entries[&pass].is_urgent() || is_transfer(context, pass);
                 let fresh = self.check_one(position, context, &mut session);
                 context.compiler.is_urgent = false;
                 let fresh = fresh?;
@@ -380,4 +382,10 @@ impl Lowering {
 
 fn is_starved(checked: &Checked) -> bool {
     checked.fault.as_ref().map(Error::kind) == Some(ErrorKind::OutOfMemory)
+}
+
+/// Such a pass names no shader, so it never waits for one, even if it needs a kernel.
+fn is_transfer(context: &Context, pass: Entity) -> bool {
+    let definition = context.scene.get(pass).map(|it| &it.definition);
+    matches!(definition, Some(Definition::CopyPass(_) | Definition::Clear(_)))
 }

@@ -22,8 +22,9 @@ pub enum HostObject {
     /// same buffer, which must have the usages `COPY_SRC` and `COPY_DST`.
     ///
     /// Passes use it in place where they can. The frame works on a copy if the range is bound at an offset that
-    /// the device doesn't allow, if the buffer lacks a usage, or if a callback gets it. So it does if the range
-    /// is written by a transfer, or by any pass on the portable executor.
+    /// the device doesn't allow, if the buffer lacks a usage, or if a callback gets it. wgpu can't tell two ranges
+    /// of a buffer apart. So the frame also copies a range that is written through wgpu by a draw, or by a pass that
+    /// uses another range. Transfers go through wgpu, and so does every pass on the portable executor.
     #[non_exhaustive]
     Range {
         /// The whole.

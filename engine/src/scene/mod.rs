@@ -132,6 +132,7 @@ impl Scene {
             cast = Cast {
                 aspect: cast.aspect.or(view.cast.aspect),
                 srgb: cast.srgb.or(view.cast.srgb),
+                ..cast
             };
             if view.part != Part::Whole {
                 parts.push(view.part);

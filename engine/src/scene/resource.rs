@@ -94,7 +94,11 @@ impl ResourceDesc {
             _ if cast.srgb == Some(true) && !format.add_srgb_suffix().is_srgb() => "sRGB form",
             aspect => {
                 let aspect = aspect.filter(|_| format.is_combined_depth_stencil_format());
-                return Ok(Cast { aspect, srgb: cast.srgb.filter(|&it| it != format.is_srgb()) });
+                return Ok(Cast {
+                    aspect,
+                    srgb: cast.srgb.filter(|&it| it != format.is_srgb()),
+                    ..cast
+                });
             }
         };
         Err(fault!(Binding, "{node} is {format:?}, which has no {lacking}"))

@@ -67,6 +67,13 @@ pub(crate) struct EntryKey {
     pub folded: bool,
 }
 
+impl EntryKey {
+    /// That of a compute entry point as it is written.
+    pub fn compute(name: Option<Cow<'static, str>>) -> Self {
+        EntryKey { stage: ShaderStage::Compute, name, special: None, folded: false }
+    }
+}
+
 pub(crate) fn fingerprint(of: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     of.hash(&mut hasher);

@@ -32,7 +32,12 @@ pub(crate) fn spirv_support(_: &wgpu::Device) -> Option<crate::capabilities::Spi
 }
 
 impl Context {
-    pub fn new(_: &wgpu::Adapter, _: &wgpu::Device, _: crate::PoolConfig) -> Result<Arc<Context>> {
+    pub fn new(
+        _: &wgpu::Adapter,
+        _: &wgpu::Device,
+        _: &mut crate::capabilities::Capabilities,
+        _: crate::PoolConfig,
+    ) -> Result<Arc<Context>> {
         Err(fault!(Unsupported, "this platform has no Vulkan executor"))
     }
 
@@ -123,6 +128,10 @@ impl Context {
         _: Vec<Arc<[Command]>>,
         _: &HostUses,
     ) -> Result<Recording> {
+        match *self {}
+    }
+
+    pub(in crate::gpu) fn prepare_to_pin(&self, _: &HostUses) {
         match *self {}
     }
 

@@ -39,15 +39,8 @@ impl Scope {
                 Usage::ShaderRead => (shaders, Access::SHADER_READ, none),
                 Usage::ShaderWrite => (shaders, Access::SHADER_READ, Access::SHADER_WRITE),
                 Usage::Indirect => (Stage::DRAW_INDIRECT, Access::INDIRECT_COMMAND_READ, none),
-                // A kernel may do a transfer, and one that clears has its target bound as its source too.
-                Usage::CopySource => {
-                    (Stage::TRANSFER, Access::TRANSFER_READ | Access::SHADER_READ, none)
-                }
-                Usage::CopyTarget => (
-                    Stage::TRANSFER,
-                    Access::SHADER_READ,
-                    Access::TRANSFER_WRITE | Access::SHADER_WRITE,
-                ),
+                Usage::CopySource => (Stage::TRANSFER, Access::TRANSFER_READ, none),
+                Usage::CopyTarget => (Stage::TRANSFER, none, Access::TRANSFER_WRITE),
                 Usage::Vertex => (Stage::VERTEX_INPUT, Access::VERTEX_ATTRIBUTE_READ, none),
                 Usage::Index => (Stage::VERTEX_INPUT, Access::INDEX_READ, none),
                 Usage::Attachment => (

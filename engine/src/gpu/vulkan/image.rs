@@ -1,9 +1,9 @@
 //! Raw images, each also wrapped as a wgpu texture that shares its ownership.
 
-use super::copy_kernel::BitViews;
 use super::heap::{Location, Region};
 use super::{Buffer, Context, Vulkan, failed};
 use crate::Result;
+use crate::components::TextureShape;
 use crate::error::fault;
 use crate::gpu::{Texels, resting_state};
 use ash::vk;
@@ -12,8 +12,7 @@ use wgpu::{TextureUsages, TextureUses, hal};
 
 pub(crate) struct Image {
     handle: vk::Image,
-    /// There are none unless it was made for them.
-    pub(super) bit_views: Option<BitViews>,
+    has_bit_views: bool,
     memory: Region,
 }
 
@@ -59,7 +58,7 @@ impl Context {
             let memory = memory.inspect_err(|_| self.device.destroy_image(handle, None))?;
             let image = Arc::new(Image {
                 handle,
-                bit_views: self.bit_format(descriptor).map(|_| Default::default()),
+                has_bit_views: self.bit_format(descriptor).is_some(),
                 memory,
             });
             (self.device.bind_image_memory(
@@ -101,7 +100,8 @@ impl Context {
             .format(self.format(format))
             .subresource_range(texels.subresources(aspects));
         // An image with views of its bits may have a usage that its own format can't.
-        let has_bit_views = texels.texture.raw.as_ref().is_some_and(|it| it.bit_views.is_some());
+        let has_bit_views = texels.texture.raw.as_ref().is_some_and(|it| it.has_bit_views);
+        assert!(has_bit_views || !texels.cast.is_bits, "the image has no views of its bits");
         let usage = wanted.usage.or(has_bit_views.then(|| texels.texture.wgpu.usage()));
         let usage = usage.map(|it| hal::vulkan::conv::map_texture_usage(texture_uses(format, it)));
         let mut usage = usage.map(|it| vk::ImageViewUsageCreateInfo::default().usage(it));
@@ -112,6 +112,14 @@ impl Context {
         // was allowed for when the image was made, which wgpu has checked of its own. Callers pin those.
         unsafe { self.device.create_image_view(&info, None) }
             .map_err(failed("create a texture view"))
+    }
+
+    /// The format of the views that kernels have of such a texture, if they may have any.
+    fn bit_format(&self, texture: &wgpu::TextureDescriptor) -> Option<vk::Format> {
+        let &wgpu::TextureDescriptor { format, size, dimension, .. } = texture;
+        let (mips, samples) = (texture.mip_level_count, texture.sample_count);
+        let shape = TextureShape { format, size, dimension, mips, samples };
+        (self.has_bit_views && shape.is_worth_bit_views()).then(|| self.format(shape.bit_format()))
     }
 
     /// All those of the format that stands for this one. That for stencil alone may have depth too.
@@ -204,7 +212,6 @@ fn texture_uses(format: wgpu::TextureFormat, usages: TextureUsages) -> TextureUs
 
 impl Drop for Image {
     fn drop(&mut self) {
-        self.bit_views = None;
         // SAFETY: wgpu and every unfinished frame have let go of it; see `Block` for the device.
         unsafe { self.memory.block().device.destroy_image(self.handle, None) };
     }

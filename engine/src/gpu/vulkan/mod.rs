@@ -20,7 +20,6 @@
 
 mod barrier;
 mod buffer;
-mod copy_kernel;
 mod descriptors;
 mod device;
 mod draw;
@@ -53,6 +52,7 @@ pub(crate) use ring::{Ring, Span};
 pub(crate) use sampler::Sampler;
 pub(crate) use timestamps::Timestamps;
 
+use crate::capabilities::Capabilities;
 use crate::error::fault;
 use crate::gpu::device_lost;
 use crate::util::{ThreadPool, lock};
@@ -79,9 +79,10 @@ pub(crate) struct Context {
 
     /// The thread that [`pinned`](Self::pinned) asks. It starts when it is first needed.
     witness: ThreadPool,
+    /// How often it has been asked.
+    witness_requests: Arc<AtomicU64>,
     render_passes: Mutex<rustc_hash::FxHashMap<render_pass::RenderPassKey, vk::RenderPass>>,
-    /// There are none on a device whose own copies are as quick.
-    copy_kernels: Option<copy_kernel::CopyKernels>,
+    has_bit_views: bool,
     heap: heap::Heap,
     buffer_memory_type: OnceLock<Option<u32>>,
     idle_pools: Mutex<Vec<record::CommandPool>>,
@@ -91,9 +92,11 @@ pub(crate) struct Context {
 }
 
 impl Context {
+    /// Notes in `caps` what it adds to the device.
     pub fn new(
         adapter: &wgpu::Adapter,
         device: &wgpu::Device,
+        caps: &mut Capabilities,
         pool: PoolConfig,
     ) -> Result<Arc<Context>> {
         // SAFETY: nothing is destroyed through the guard, and the handles copied out of it are
@@ -116,6 +119,9 @@ impl Context {
             )
         };
         let has = |extension| hal.enabled_device_extensions().contains(&extension);
+        caps.has_bit_views = caps.has_slow_transfers
+            && device::api_version(&hal) >= vk::API_VERSION_1_2
+            && features.shader_storage_image_extended_formats == vk::TRUE;
         Ok(Arc::new(Context {
             device: hal.raw_device().clone(),
             labels: labels::load(&hal),
@@ -136,11 +142,9 @@ impl Context {
                 || has(ash::khr::image_format_list::NAME),
             can_skip_stores: device::api_version(&hal) >= vk::API_VERSION_1_3,
             witness: ThreadPool::new("heddle witness", 1),
+            witness_requests: Arc::default(),
             render_passes: Mutex::default(),
-            copy_kernels: (copy_kernel::is_worthwhile(&adapter.get_info())
-                && device::api_version(&hal) >= vk::API_VERSION_1_2
-                && features.shader_storage_image_extended_formats == vk::TRUE)
-                .then(Default::default),
+            has_bit_views: caps.has_bit_views,
             heap: heap::Heap::new(&hal, pool.0),
             buffer_memory_type: OnceLock::new(),
             idle_pools: Mutex::default(),

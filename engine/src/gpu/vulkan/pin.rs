@@ -7,12 +7,25 @@
 use super::{Context, Vulkan};
 use crate::Result;
 use crate::error::fault;
-use crate::gpu::{HostUses, Place};
+use crate::gpu::{HostUse, HostUses, Place};
 use ash::vk::{self, Handle};
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 use wgpu::hal::vulkan::TextureMemory;
 
+/// How long either thread looks out for the other before it sleeps. Waking one takes tens of microseconds.
+const WATCH: Duration = Duration::from_micros(200);
+
 impl Context {
+    /// Wakes the other thread, if these uses are about to be pinned and will need it.
+    pub(in crate::gpu) fn prepare_to_pin(&self, uses: &HostUses) {
+        if has_several_objects(uses) {
+            let (requests, seen) =
+                (self.witness_requests.clone(), self.witness_requests.load(Relaxed));
+            self.witness.spawn(move || watch_for(|| requests.load(Relaxed) != seen));
+        }
+    }
+
     /// The raw handle of one of wgpu's buffers. It is null if that has been destroyed.
     pub fn buffer_handle(&self, buffer: &wgpu::Buffer) -> u64 {
         // SAFETY: the handle is only copied, and is used only inside `pinned`.
@@ -40,10 +53,8 @@ impl Context {
     pub(super) fn pinned<T>(&self, uses: &HostUses, work: impl FnOnce() -> T) -> Result<T> {
         let destroyed =
             || fault!(Device, "the host has destroyed an import or an export that the frame uses");
-        let mut places = uses.iter().map(|(it, _)| &it.place);
-        let Some(first) = places.next() else { return Ok(work()) };
-        let is_alone =
-            places.all(|it| it.host().map(|it| it.handle) == first.host().map(|it| it.handle));
+        let Some((HostUse { place: first, .. }, _)) = uses.iter().next() else { return Ok(work()) };
+        let is_alone = !has_several_objects(uses);
         let (mut work, mut patience) = (Some(work), Duration::from_millis(1));
         loop {
             let (answer, answers) = crossbeam::channel::bounded(1);
@@ -53,6 +64,8 @@ impl Context {
                     let exists =
                         move || uses.iter().all(|(it, _)| while_held(&it.place, || ()).is_some());
                     self.witness.spawn(move || _ = answer.send(exists()));
+                    self.witness_requests.fetch_add(1, Relaxed);
+                    watch_for(|| !answers.is_empty());
                     answers.recv_timeout(patience).ok()?
                 };
                 Some(work.take().filter(|_| all_exist).map(|work| work()))
@@ -63,6 +76,18 @@ impl Context {
             }
             patience *= 2;
         }
+    }
+}
+
+fn has_several_objects(uses: &HostUses) -> bool {
+    let mut handles = uses.iter().map(|(it, _)| it.place.host().map(|it| it.handle));
+    handles.next().is_some_and(|first| handles.any(|it| it != first))
+}
+
+fn watch_for(has_happened: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !has_happened() && start.elapsed() < WATCH {
+        std::thread::yield_now();
     }
 }
 

@@ -1,7 +1,7 @@
 //! Raw copies and fills.
 
 use super::record::Recorder;
-use crate::gpu::{Direction, GpuBuffer, GpuTexture, Place, Rows, Slice, Texels, TransferEncoder};
+use crate::gpu::{Direction, GpuBuffer, GpuTexture, Place, Rows, Slice, TransferEncoder};
 use ash::vk;
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
@@ -24,21 +24,7 @@ impl TransferEncoder for Recorder<'_> {
         };
     }
 
-    fn copy_texture(&mut self, mut from: (&GpuTexture, Rows), mut to: (&GpuTexture, Rows)) {
-        let size = [from.1.extent.width, from.1.extent.height];
-        while self.try_copy_kernel(
-            Some((from.0, from.1.mip, from.1.origin)),
-            (to.0, to.1.mip, to.1.origin),
-            size,
-        ) {
-            for rows in [&mut from.1, &mut to.1] {
-                rows.origin.z += 1;
-                rows.extent.depth_or_array_layers -= 1;
-            }
-            if to.1.extent.depth_or_array_layers == 0 {
-                return;
-            }
-        }
+    fn copy_texture(&mut self, from: (&GpuTexture, Rows), to: (&GpuTexture, Rows)) {
         let (source, target) = (image_region(from.0, from.1), image_region(to.0, to.1));
         let region = vk::ImageCopy {
             src_subresource: source.image_subresource,
@@ -115,37 +101,16 @@ impl TransferEncoder for Recorder<'_> {
                 return false;
             }
             Place::Texture(texels) => {
-                texels.mips.clone().for_each(|mip| self.clear_level(texels, mip))
+                let (image, range) =
+                    (texels.texture.handle(), [texels.subresources(vk::ImageAspectFlags::COLOR)]);
+                let (device, zeros) = (&self.context.device, Default::default());
+                // SAFETY: raw transfers have only colour images, this one is uncompressed, and the range exists.
+                unsafe {
+                    device.cmd_clear_color_image(self.buffer, image, GENERAL, &zeros, &range)
+                };
             }
         }
         true
-    }
-}
-
-impl Recorder<'_> {
-    fn clear_level(&mut self, texels: &Texels, mip: u32) {
-        let mut rest = Texels::new(&texels.texture, mip..mip + 1, texels.layers.clone());
-        let corner = |z| (&*texels.texture, mip, wgpu::Origin3d { x: 0, y: 0, z });
-        while !rest.layers.is_empty()
-            && self.try_copy_kernel(None, corner(rest.layers.start), rest.size())
-        {
-            rest.layers.start += 1;
-        }
-        if rest.layers.is_empty() {
-            return;
-        }
-        let (image, range) =
-            (rest.texture.handle(), [rest.subresources(vk::ImageAspectFlags::COLOR)]);
-        // SAFETY: raw transfers have only colour images, this one is uncompressed, and the range exists.
-        unsafe {
-            self.context.device.cmd_clear_color_image(
-                self.buffer,
-                image,
-                GENERAL,
-                &Default::default(),
-                &range,
-            )
-        };
     }
 }
 

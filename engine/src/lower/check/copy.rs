@@ -15,9 +15,9 @@ use wgpu::TextureFormat;
 
 /// The source or the target of a copy.
 #[derive(Clone)]
-struct End {
-    region: Region,
-    window: Option<Window>,
+pub(super) struct End {
+    pub region: Region,
+    pub window: Option<Window>,
 }
 
 impl From<Region> for End {
@@ -27,7 +27,7 @@ impl From<Region> for End {
 }
 
 impl End {
-    fn is_texture(&self) -> bool {
+    pub fn is_texture(&self) -> bool {
         matches!(self.region.subrange, Subrange::Texels { .. })
     }
 }
@@ -89,6 +89,9 @@ impl Checker<'_> {
                 self.push_copy(from, between.clone().into(), pitch);
                 self.push_copy(between.into(), to, pitch);
             }
+            layout
+                if self.is_quicker_by_kernel(&[&from, &to], layout.packed_bytes())
+                    && self.try_kernel(node, Some(&from), &to, pitch)? => {}
             _ => self.push_copy(from, to, pitch),
         }
         Ok(())
@@ -113,7 +116,7 @@ impl Checker<'_> {
         Ok(End { region, window: Some(window) })
     }
 
-    fn layout(&self, end: &End, sees_viewport: bool) -> Layout {
+    pub(super) fn layout(&self, end: &End, sees_viewport: bool) -> Layout {
         let resource = self.resource(&end.region);
         let desc = if sees_viewport { resource.seen() } else { resource.desc };
         desc.layout(&end.region.subrange).within(end.window)

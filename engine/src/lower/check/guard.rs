@@ -181,13 +181,7 @@ impl Checker<'_> {
             Input::Wanted(Want::Verdict),
         ];
         inputs.extend(last_input);
-        let key = EntryKey {
-            stage: naga::ShaderStage::Compute,
-            name: None,
-            special: None,
-            folded: false,
-        };
-        let entry = self.shaders.built_in(node, guard, &key)?;
+        let entry = self.shaders.built_in(node, guard, &EntryKey::compute(None))?;
         self.launch(node, entry, inputs, DispatchSize::Guard(0), 0)?;
         Ok(checked)
     }

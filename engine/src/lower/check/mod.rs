@@ -11,6 +11,7 @@ mod blit;
 mod by_name;
 mod callback;
 mod copy;
+mod copy_kernel;
 mod dispatch;
 mod draw;
 mod empty;
@@ -35,13 +36,13 @@ use crate::components::Definition;
 use crate::error::fault;
 use crate::gpu::Attachment;
 use crate::ir::{
-    Canvas, Checked, Imports, Input, Op, Resource, ResourceTable, Source, Step, Writes,
+    Canvas, Checked, Imports, Input, Op, Region, Resource, ResourceTable, Source, Step, Writes,
 };
 use crate::scene::{Node, ResourceDesc, Scene, Watcher};
 use crate::shader::ParamLayout;
 use crate::{Error, Params, Result};
 use bevy_ecs::entity::{Entity, EntityHashSet};
-use heddle_graph::Lane;
+use heddle_graph::{Lane, ResourceId};
 pub(super) use resources::usages_for;
 use std::sync::Arc;
 
@@ -88,24 +89,7 @@ pub(super) fn check(
     shaders: &mut dyn Shaders,
     resources: &mut ResourceTable,
 ) -> Checked {
-    let tests_depth = matches!(&node.definition, Definition::Draw(draw) if draw.0.depth_test != wgpu::CompareFunction::Always);
-    let out = Checked {
-        entity: node.entity,
-        steps: Default::default(),
-        fault: None,
-        writes: Writes::Known,
-        is_skipped: false,
-        tests_depth,
-        reads_inherited: false,
-        targets: None,
-        canvas: None,
-        resources: Default::default(),
-        has_scratch: false,
-        leases: Default::default(),
-    };
-    let Setting { scene, caps, watcher, .. } = setting;
-    let mut checker =
-        Checker { scene, caps, watcher, setting, shaders, resources, params_layout: None, out };
+    let mut checker = Checker::new(node, setting, shaders, resources);
     if let Some(error) =
         known.or_else(|| checker.steps_of(node).err().map(|it| checker.first_fault(it)))
     {
@@ -115,6 +99,19 @@ pub(super) fn check(
         checker.out.fault = Some(error.in_pass(node.entity, node));
     }
     checker.out
+}
+
+/// The kernels that zero all of a transient, if there are any that beat a fill. They don't count as its users.
+pub(super) fn zeroing(
+    id: ResourceId,
+    user: &Node,
+    setting: Setting,
+    shaders: &mut dyn Shaders,
+    resources: &mut ResourceTable,
+) -> Option<Checked> {
+    let whole = Region { resource: id, subrange: resources[id].desc.whole() };
+    let mut checker = Checker::new(user, setting, shaders, resources);
+    checker.try_zeroing(user, whole).ok()?.then_some(checker.out)
 }
 
 /// The lane that can record a step.
@@ -138,7 +135,33 @@ fn needs_wgpu(resource: &Resource) -> bool {
     }
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    fn new(
+        node: &Node,
+        setting: Setting<'a>,
+        shaders: &'a mut dyn Shaders,
+        resources: &'a mut ResourceTable,
+    ) -> Self {
+        let tests_depth = matches!(&node.definition, Definition::Draw(draw) if draw.0.depth_test != wgpu::CompareFunction::Always);
+        let out = Checked {
+            entity: node.entity,
+            steps: Default::default(),
+            fault: None,
+            writes: Writes::Known,
+            is_skipped: false,
+            is_clear: false,
+            tests_depth,
+            reads_inherited: false,
+            targets: None,
+            canvas: None,
+            resources: Default::default(),
+            has_scratch: false,
+            leases: Default::default(),
+        };
+        let Setting { scene, caps, watcher, .. } = setting;
+        Checker { scene, caps, watcher, setting, shaders, resources, params_layout: None, out }
+    }
+
     fn steps_of(&mut self, node: &Node) -> Result<()> {
         let is_leaf = !matches!(
             node.definition,

@@ -190,6 +190,7 @@ impl Checker<'_> {
             bases,
             object: None,
             mirror: None,
+            zeroing: None,
         })
     }
 

@@ -31,9 +31,10 @@ impl Checker<'_> {
             _ => self.check_copy_target(&target).map(|()| Usage::CopyTarget)?,
         };
         self.permit(&target, usage, Effect::Overwrite, false)?;
-        if !target.subrange.is_empty() {
+        if !target.subrange.is_empty() && !self.try_zeroing(node, target.clone())? {
             self.push(Op::Fill { target, word: 0 });
         }
+        self.out.is_clear = true;
         Ok(())
     }
 

@@ -97,7 +97,7 @@ impl State {
         let has_draws =
             listing.passes.get(index + 1).is_some_and(|it| it.within == Some(index as u32));
         let is_dispatch = pass.steps.iter().any(|it| matches!(it.op, Op::Dispatch(..)));
-        if !has_inputs && !has_draws && !is_dispatch {
+        if pass.is_clear || !has_inputs && !has_draws && !is_dispatch {
             listing.each_access(pass, |region, _, effect| {
                 let is_state = self.facts(region).is_read && listing.is_lasting(region.resource);
                 if effect == Effect::Overwrite && is_state {

@@ -8,7 +8,7 @@ use super::swaps::Swaps;
 use super::{Decided, Fate};
 use crate::Error;
 use crate::error::fault;
-use crate::ir::{Op, Source, Writes};
+use crate::ir::{Source, Writes};
 use crate::scene::Scene;
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, ResourceId, Usage};
@@ -150,9 +150,8 @@ impl<'a> Sweep<'a> {
             }
             Fate::Runs if let Some(pair) = pass.swapped() => self.contents.swap(pair),
             Fate::Runs => {
-                let is_clear = matches!(pass.only_op(), Some(Op::Fill { .. }));
                 self.change_outputs(pass, |old, effect| match old {
-                    _ if is_clear => Holds::Old,
+                    _ if pass.is_clear => Holds::Old,
                     Holds::Missing if effect != Effect::Overwrite => old,
                     _ => Holds::Result,
                 });

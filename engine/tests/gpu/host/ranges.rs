@@ -66,6 +66,22 @@ fn a_range_is_copied_only_if_it_cannot_be_used_in_place() {
 }
 
 #[test]
+fn a_range_is_written_in_place() {
+    on_both(|engine| {
+        let (import, slab) = (engine.spawn(Import), host_buffer(engine, &[5; 128]));
+        let add = engine.increment(import);
+        let graph = engine.spawn((Graph, passes![Clear::new(import), add]));
+        let allocations =
+            [(&host_buffer(engine, &[0; 8])).into(), words(&slab, 64)].map(|object| {
+                engine.record_when_ready(graph, &[(import, object)]).unwrap().submit().unwrap();
+                engine.counters().allocations
+            });
+        assert_eq!(allocations[0], allocations[1]);
+        assert_eq!(host_read(engine, &slab)[63..73], [5, 1, 1, 1, 1, 1, 1, 1, 1, 5]);
+    });
+}
+
+#[test]
 fn ranges_that_overlap_or_do_not_fit_are_refused() {
     on_both(|engine| {
         let (graph, [a, b]) = (engine.spawn(Graph), [(); 2].map(|()| engine.spawn(Import)));

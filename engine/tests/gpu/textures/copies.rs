@@ -52,6 +52,96 @@ fn large_textures_are_copied_and_cleared_bit_for_bit() {
     });
 }
 
+/// Kernels do these, by views of their bits or in their own formats, and leave the rest to the driver.
+#[test]
+fn large_copies_with_buffers_and_exports_keep_every_bit() {
+    const SIZE: [usize; 2] = [1028, 260];
+    let formats = [
+        R8Unorm,
+        R8Snorm,
+        Rg8Sint,
+        R16Float,
+        Rgba8Unorm,
+        Bgra8Unorm,
+        Rgba8UnormSrgb,
+        Rgba8Sint,
+        Rg16Uint,
+        R32Float,
+        Rgb10a2Unorm,
+        Rgba16Sint,
+        Rgba16Float,
+        Rg32Uint,
+        Rgba32Float,
+    ];
+    on_both_featured(|engine| {
+        // GL converts what it reads back.
+        for format in formats.into_iter().filter(|it| !is_on_gl() || *it == Rgba8Unorm) {
+            let row = SIZE[0] * format.block_copy_size(None).unwrap() as usize;
+            let mut data = vec![0; row * SIZE[1]];
+            fastrand::Rng::with_seed(1).fill(&mut data);
+            let texture = Texture::new(format, SIZE[0] as u32, SIZE[1] as u32);
+            let [own, exported, other] =
+                [texture.clone().transient(), texture.clone().exported(), texture.exported()]
+                    .map(|it| engine.spawn(it));
+            let padded = Buffer::from_slice(&vec![7u8; (row + 16) * SIZE[1]]);
+            let [source, between, twin, padded] = [
+                Buffer::from_slice(&data),
+                Buffer::new(data.len() as u64).transient(),
+                Buffer::new(data.len() as u64).transient(),
+                padded,
+            ]
+            .map(|it| engine.spawn(it));
+            run(
+                engine,
+                passes![
+                    CopyPass::new(source, own),
+                    CopyPass::new(own, between),
+                    CopyPass::new(between, twin),
+                    CopyPass::new(twin, exported),
+                    CopyPass::new(exported, own),
+                    CopyPass::new(own, other),
+                    CopyPass::new(other, padded).row_bytes(row as u32 + 16),
+                    Clear::new(exported),
+                ],
+            );
+            let expected = data.chunks(row).flat_map(|row| row.iter().chain(&[7; 16]));
+            assert!(engine.read::<u8>(padded).unwrap().iter().eq(expected), "{format:?}");
+            assert!(engine.read::<u8>(exported).unwrap().iter().all(|&it| it == 0), "{format:?}");
+        }
+    });
+}
+
+#[test]
+fn a_large_transient_is_zeroed_in_every_frame() {
+    on_both(|engine| {
+        let texture = Texture::new(Rgba16Float, 300, 300).mips(2);
+        let ones = vec![0x3C00u16; 4 * (300 * 300 + 150 * 150)];
+        let [source, zeroed, first, second] = [
+            texture.clone().with_contents(&ones),
+            texture.clone().transient_zeroed(),
+            texture.clone(),
+            texture,
+        ]
+        .map(|it| engine.spawn(it));
+        let copies = [(zeroed, first), (source, zeroed), (zeroed, second)]
+            .map(|it| CopyPass::new(it.0, it.1));
+        let graph = engine.spawn(Graph);
+        copies.into_iter().for_each(|copy| _ = engine.spawn((copy, PassOf(graph))));
+        (0..2).for_each(|_| _ = engine.run(graph).unwrap());
+        assert!(engine.read::<u16>(first).unwrap().iter().all(|&it| it == 0));
+        assert!(engine.read::<u16>(second).unwrap() == ones);
+    });
+}
+
+#[test]
+fn a_large_copy_does_not_wait_for_its_kernel() {
+    on_both_with(Options::default().threads(4), |engine| {
+        let [from, to] = [(); 2].map(|()| engine.spawn(Texture::new(R32Uint, 512, 512)));
+        let graph = engine.spawn((Graph, passes![CopyPass::new(from, to), Clear::new(from)]));
+        assert!(engine.renderer().is_ready(graph, &[]).unwrap());
+    });
+}
+
 #[test]
 fn a_box_goes_to_and_from_rows_of_a_given_length() {
     on_both(|engine| {
