@@ -4,6 +4,7 @@ mod allocations;
 mod allocator;
 mod chains;
 mod churn;
+mod conditions;
 mod copies;
 mod deferred;
 mod device;
@@ -47,6 +48,8 @@ enum Suite {
     Images,
     /// Copies and clears at 4K, on both executors.
     Copies,
+    /// A solver, small rounds and a bloom under `While` and `If`.
+    Conditions,
     /// Reduce, scan and sort, against a copy kernel, lampshade and CUB.
     Primitives,
     /// A fluid step, against a hand-written wgpu loop.
@@ -132,6 +135,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Copies) {
         copies::run(&mut bench, &device)?;
+    }
+    if wanted(Suite::Conditions) {
+        conditions::run(&mut bench, &device)?;
     }
     if wanted(Suite::Primitives) {
         primitives::run(&mut bench, &device, arguments.shape.as_deref())?;

@@ -21,8 +21,8 @@ pub use shader::ShaderAsset;
 use bevy::prelude::*;
 use bevy::render::{RenderApp, RenderPlugin};
 
-/// The plugin's items and Heddle's components. `heddle::Shader` is left out, since Bevy's prelude has
-/// a `Shader` too.
+/// The plugin's items and Heddle's components. `heddle::Shader` and `heddle::If` are left out, since Bevy's
+/// prelude has those names too.
 pub mod prelude {
     pub use crate::{
         BevyImport, Blit, ContentsLost, Fault, HeddlePlugin, LastReport, OnCamera, ReadbackArrived,
@@ -31,7 +31,7 @@ pub mod prelude {
     pub use heddle::{
         self, After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Off,
         Once, Optional, Params, PassOf, Readback, RenderPass, Repeat, Sampler, Stream, Swap,
-        Texture, Upload, Vertices, View, passes, wgpu,
+        Texture, Upload, Vertices, View, While, passes, wgpu,
     };
 }
 

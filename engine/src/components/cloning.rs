@@ -160,6 +160,8 @@ holds_entities! {
     Upload: |it| [[&mut it.target]];
     Readback: |it| [[&mut it.0]];
     Check: |it| [[&mut it.source], it.condition.iter_mut().flat_map(|it| &mut it.0)];
+    If: |it| [[&mut it.0]];
+    While: |it| [[&mut it.value], &mut it.tally];
     Swap: |it| [&mut it.0];
     Callback: |it| [it.uses.iter_mut().map(|(_, view, _)| view)];
     NamedBinding: |it| [[&mut it.view]];

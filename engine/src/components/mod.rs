@@ -29,7 +29,7 @@ mod view;
 pub use adapt::ViewInfo;
 pub use buffer::Buffer;
 pub use callback::Callback;
-pub use control::{Off, Optional, Repeat, Swap};
+pub use control::{If, Off, Optional, Repeat, Swap, While};
 pub use dispatch::Dispatch;
 pub use draw::Draw;
 pub use lent::Lent;
@@ -45,6 +45,7 @@ pub use vertices::Vertices;
 pub use view::{Portion, View};
 
 pub(crate) use cloning::forget_clones;
+pub(crate) use control::Condition;
 pub(crate) use definition::{Defining, Definition, define};
 pub(crate) use dispatch::{Late, NamedBinding, Size, argument_name, element_name};
 pub(crate) use draw::DrawSettings;

@@ -30,6 +30,7 @@ const SETTLED_PER_TASK: usize = 8;
 const DRAWS_PER_THREAD: usize = 500;
 
 /// Records one submission's commands.
+#[derive(Clone, Copy)]
 pub(crate) struct Encoder<'a> {
     pub gpu: &'a Gpu,
     pub workers: &'a ThreadPool,

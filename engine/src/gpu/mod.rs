@@ -14,6 +14,7 @@ mod failure;
 mod headless;
 mod host_use;
 mod layout;
+mod loops;
 mod object;
 mod pipeline;
 mod pipeline_cache;
@@ -40,6 +41,7 @@ pub(crate) use draws::{DrawChunk, DrawCommand, MAX_QUERIES, QUERY_BYTES};
 pub(crate) use encode::{Encoder, raw_threads};
 pub(crate) use failure::{device_lost, guarded, poll, unmappable};
 pub(crate) use layout::{Layout, Pitch, Rows};
+pub(crate) use loops::Exit;
 pub(crate) use object::{
     GpuBuffer, GpuSampler, GpuTexture, Object, Place, Slice, Texels, resting_state, texels_key,
 };
@@ -94,6 +96,7 @@ struct Totals {
     pipelines_from_disk: AtomicU64,
     bind_groups: AtomicU64,
     recordings: AtomicU64,
+    runs_left_out: AtomicU64,
     allocations: AtomicU64,
     allocated_bytes: AtomicU64,
 }
@@ -145,6 +148,7 @@ impl Gpu {
             pipelines_from_disk: self.totals.pipelines_from_disk.load(Relaxed),
             bind_groups: self.totals.bind_groups.load(Relaxed),
             recordings: self.totals.recordings.load(Relaxed),
+            runs_left_out: self.totals.runs_left_out.load(Relaxed),
             allocations: self.totals.allocations.load(Relaxed),
             fused_dispatches: self.raw.as_ref().map_or(0, |raw| raw.fused_dispatches()),
             gpu_bytes: self.live_bytes(),

@@ -21,6 +21,8 @@ pub(crate) struct Variant {
     pub formats: Vec<(usize, wgpu::TextureFormat)>,
     /// A bit for each slot whose array is empty, and is measured by the shader.
     pub empty: u64,
+    /// Whether it has one more slot, for [a gate](Interface::with_gate).
+    pub is_gated: bool,
 }
 
 /// An entry point, or a draw's two, compiled for the executor in use.
@@ -44,7 +46,7 @@ impl Pipeline {
             [] => interface.clone(),
             formats => Arc::new(interface.with_formats(&gpu.caps, formats)?),
         };
-        let interface = with_empty(gpu, interface, variant.empty)?;
+        let interface = adapted(gpu, interface, variant.empty, variant.is_gated)?;
         let key = (interface.fingerprint, variant);
         let Some(raw) = &gpu.raw else {
             check_for_wgpu(gpu, &interface)?;
@@ -67,7 +69,7 @@ impl Pipeline {
         empty: u64,
     ) -> Result<Self> {
         puffin::profile_function!();
-        let interface = with_empty(gpu, interface.clone(), empty)?;
+        let interface = adapted(gpu, interface.clone(), empty, state.is_gated)?;
         let (key, dynamic) =
             ((interface.fingerprint, state), dynamic_slots(&interface, &gpu.caps.limits));
         let Some(raw) = &gpu.raw else {
@@ -90,8 +92,16 @@ impl Pipeline {
     }
 }
 
-fn with_empty(gpu: &Gpu, interface: Arc<Interface>, slots: u64) -> Result<Arc<Interface>> {
-    if slots == 0 { Ok(interface) } else { interface.with_empty(&gpu.caps, slots).map(Arc::new) }
+fn adapted(
+    gpu: &Gpu,
+    mut interface: Arc<Interface>,
+    empty: u64,
+    is_gated: bool,
+) -> Result<Arc<Interface>> {
+    if empty != 0 {
+        interface = Arc::new(interface.with_empty(&gpu.caps, empty)?);
+    }
+    if is_gated { interface.with_gate(&gpu.caps).map(Arc::new) } else { Ok(interface) }
 }
 
 fn check_constant_indices(interface: &Interface) -> Result<()> {

@@ -180,6 +180,7 @@ pub(crate) struct RenderState {
     /// These two are as in [`Variant`](crate::gpu::Variant).
     pub lane: heddle_graph::Lane,
     pub unfiltered: u64,
+    pub is_gated: bool,
 }
 
 /// How the attributes lie in one buffer of vertices.

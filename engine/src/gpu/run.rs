@@ -1,6 +1,6 @@
 //! Commands in the units that are recorded and replayed, looked up by content.
 
-use super::{Command, Gpu, HostUses, vulkan};
+use super::{Command, Exit, Gpu, HostUses, vulkan};
 use crate::util::{Cache, Shared, Sweep, ThreadPool};
 use heddle_graph::Lane;
 use smallvec::SmallVec;
@@ -15,6 +15,8 @@ pub(crate) const WIDE_WAVE: usize = 8;
 /// those of smaller chunks. A *run* is a chunk that has the other lane on both sides.
 pub(crate) struct Chunk {
     pub lane: Lane,
+    /// Only a run that can be left out has one.
+    pub exit: Option<Box<Exit>>,
     pub(super) commands: Arc<[Command]>,
     pub(super) parts: Vec<Shared<Chunk>>,
     /// How many commands it has in all.
@@ -47,6 +49,7 @@ impl Chunk {
         let (frames, recording, is_settling, settled) = Default::default();
         Chunk {
             lane,
+            exit: None,
             commands,
             parts,
             len,
@@ -58,6 +61,12 @@ impl Chunk {
             is_settling,
             settled,
         }
+    }
+
+    /// The same run, as part of a long loop.
+    pub fn in_loop(run: &Shared<Chunk>, exit: Exit) -> Shared<Chunk> {
+        let whole = Chunk::new(run.lane, Arc::default(), vec![run.clone()], false);
+        Shared::new(Chunk { exit: Some(Box::new(exit)), ..whole })
     }
 
     /// Waits if another thread is recording it.

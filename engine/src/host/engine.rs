@@ -80,7 +80,11 @@ impl Engine {
         graph: Entity,
         imports: &[(Entity, HostObject)],
     ) -> Result<crate::Report> {
-        let frame = self.record_when_ready(graph, imports)?;
+        let frame = self.renderer().record_frame(
+            graph.into(),
+            imports,
+            crate::renderer::Waits::ForLoops,
+        )?;
         let number = frame.number();
         let report = frame.submit()?;
         self.renderer.wait()?;

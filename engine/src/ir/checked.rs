@@ -2,7 +2,7 @@
 
 use super::{Op, Region, Step};
 use crate::Error;
-use crate::gpu::Targets;
+use crate::gpu::{Layout, Targets};
 use crate::util::Lease;
 use bevy_ecs::entity::Entity;
 use heddle_graph::ResourceId;
@@ -32,8 +32,23 @@ pub(crate) struct Checked {
     pub resources: SmallVec<[ResourceId; 4]>,
     /// Whether some of those are transients of its own, which each round needs for itself.
     pub has_scratch: bool,
+    /// For an upload, the shape of its data.
+    pub upload: Option<Box<Layout>>,
+    /// For a conditional group, how many of its steps are tests before a round. Each [`Phase`] takes some of the steps.
+    pub tests: Option<u8>,
     /// The uniforms and verdicts that its steps are bound to.
     pub leases: SmallVec<[Lease; 1]>,
+}
+
+/// Where a conditional group does work of its own.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Phase {
+    /// The test before its first round.
+    First,
+    /// The test before each other round of a loop.
+    Next,
+    /// After its last round.
+    Last,
 }
 
 /// All that checking a draw needs to know of its render pass.
@@ -68,6 +83,42 @@ impl Canvas {
 }
 
 impl Checked {
+    /// One with no steps.
+    pub fn new(entity: Entity) -> Self {
+        let (steps, fault, is_skipped, is_clear, tests_depth, reads_inherited) = Default::default();
+        let (targets, canvas, resources, has_scratch, upload, tests, leases) = Default::default();
+        let writes = Writes::Known;
+        Checked {
+            entity,
+            steps,
+            fault,
+            writes,
+            is_skipped,
+            is_clear,
+            tests_depth,
+            reads_inherited,
+            targets,
+            canvas,
+            resources,
+            has_scratch,
+            upload,
+            tests,
+            leases,
+        }
+    }
+
+    /// For a sound conditional group, a check with the steps of each phase. They rest on this one's leases, and
+    /// are not yet counted as users of their resources.
+    pub fn phases(&self) -> Option<[Checked; 3]> {
+        let tests = usize::from(self.tests.filter(|_| self.fault.is_none())?);
+        Some([0..1, 1..tests, tests..self.steps.len()].map(|steps| Checked {
+            steps: self.steps[steps].into(),
+            resources: self.resources.clone(),
+            has_scratch: self.has_scratch,
+            ..Checked::new(self.entity)
+        }))
+    }
+
     pub fn is_pending(&self) -> bool {
         self.fault.as_ref().is_some_and(Error::is_pending)
     }

@@ -2,13 +2,15 @@
 
 mod checked;
 mod draw;
+mod loops;
 mod place;
 mod resources;
 mod snapshot;
 mod step;
 
-pub(crate) use checked::{Canvas, Checked, Writes};
+pub(crate) use checked::{Canvas, Checked, Phase, Writes};
 pub(crate) use draw::{Bundle, DrawCall, Render, Whereabouts};
+pub(crate) use loops::{LongLoop, Loops};
 pub(crate) use resources::{Class, Imports, Resource, ResourceTable, Source};
 pub(crate) use snapshot::{PassSnapshot, Snapshot, StepSnapshot};
 pub(crate) use step::{Call, DispatchSize, Input, Op, PipelineRef, Region, Step, Want};

@@ -18,6 +18,8 @@ pub(crate) struct Resource {
     pub source: Source,
     /// Whether checking made it for one pass alone.
     pub is_private: bool,
+    /// Whether it holds the outcome of a conditional group's tests.
+    pub is_gate: bool,
     /// Whether it is a transient that needs an object to itself, as one that a callback gets does.
     pub is_dedicated: bool,
     /// Whether it is lasting, and each camera that writes it has its own.
@@ -88,6 +90,7 @@ impl Resource {
             viewport: None,
             source,
             is_private: true,
+            is_gate: false,
             is_dedicated,
             is_per_camera,
             is_volatile,

@@ -104,6 +104,8 @@ pub(crate) enum Op {
         pitch: Pitch,
         /// The boxes that narrow the source and the target, if either has one.
         windows: Option<Box<[Option<Window>; 2]>>,
+        /// It counts as updating a source that it only sets aside, so that it finds zeros where nothing has written.
+        source_effect: Effect,
     },
     Fill {
         target: Region,
@@ -165,7 +167,7 @@ impl PipelineRef {
 impl Op {
     /// A copy of all of one region to another.
     pub fn copy(from: Region, to: Region, pitch: Pitch) -> Op {
-        Op::Copy { from, to, pitch, windows: None }
+        Op::Copy { from, to, pitch, windows: None, source_effect: Effect::Read }
     }
 
     pub fn does_nothing(&self) -> bool {
@@ -227,11 +229,11 @@ impl Op {
                 render.draws().for_each(|draw| each_input(&draw.call.inputs, &mut visit));
             }
             Op::Idle(inputs) | Op::Callback(_, inputs) => each_input(inputs, &mut visit),
-            Op::Copy { from, to, pitch, windows } => {
+            Op::Copy { from, to, pitch, windows, source_effect } => {
                 let has_gaps =
                     matches!((pitch, &to.subrange), (Pitch::Given(_), Subrange::Bytes(_)));
                 let is_part = has_gaps || windows.as_ref().is_some_and(|it| it[1].is_some());
-                visit(from, Usage::CopySource, Effect::Read);
+                visit(from, Usage::CopySource, *source_effect);
                 visit(
                     to,
                     Usage::CopyTarget,

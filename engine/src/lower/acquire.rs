@@ -1,8 +1,9 @@
 //! Runs a check, and gets the pipelines and objects that it asks for. No other phase touches the store.
 
 use super::Lowering;
-use super::check::{Setting, Shaders, check, zeroing};
+use super::check::{Conditional, Setting, Shaders, check, zeroing};
 use super::fallback::Fallback;
+use super::flatten::{self, Item};
 use super::passes::Fresh;
 use crate::components::{Definition, Lifetime, Start};
 use crate::gpu::{Bound, Gpu, Object, Place, Slice};
@@ -215,6 +216,12 @@ impl Lowering {
             inherited: render_pass.and_then(|it| Some((it, context.store.arena.params(it)?))),
             is_once: !self.flattened.once.is_empty() && self.flattened.place(pass).is_once,
             within: self.flattened.slot(position).within.map(canvas),
+            conditional: self.flattened.slot(position).condition.map(|test| {
+                let flatten::Place { starts_rounds, is_once_if: is_once, .. } =
+                    self.flattened.place(pass);
+                Conditional { group: self.flattened.slot(test).entity, starts_rounds, is_once }
+            }),
+            is_group: matches!(self.flattened.slot(position).item, Item::Test(_)),
         };
         let mut shaders = Versions {
             compiler: context.compiler,
@@ -253,16 +260,11 @@ impl Lowering {
             Source::Exported => Some(Lifetime::Exported),
             Source::History { .. } => Some(Lifetime::History),
             Source::Zeros | Source::Upload => {
-                let target = user.only_op().and_then(|op| match op {
-                    Op::Copy { to, .. } => {
-                        Some(self.out.resources[to.resource].desc.layout(&to.subrange))
-                    }
-                    _ => None,
-                });
+                let target = user.upload.clone();
                 let buffer = match (context.scene.get(entity).map(|node| &node.definition), target)
                 {
                     (Some(Definition::Upload(it)), Some(layout)) => {
-                        store.upload(entity, layout, &it.data)?
+                        store.upload(entity, *layout, &it.data)?
                     }
                     _ => store.pattern(0)?.source,
                 };

@@ -6,6 +6,7 @@
 
 use super::Lowering;
 use super::coverage::Coverage;
+use super::skippable::Skippable;
 use crate::POISON;
 use crate::components::Start;
 use crate::gpu::Stored;
@@ -26,6 +27,14 @@ pub(super) enum Amend {
     Fill(usize, Region, u32),
     /// The step of this index clears its attachment of that index, for less than a fill costs.
     Clear(usize, usize),
+    /// A history starts as a copy of this, its previous frame, before the first step.
+    CarryOver(ResourceId),
+}
+
+impl Amend {
+    pub fn adds_work(&self) -> bool {
+        !matches!(self, Amend::Rename(_))
+    }
 }
 
 /// What is known of each resource's users.
@@ -38,6 +47,8 @@ pub(super) struct Amender {
     suspects: FxHashSet<ResourceId>,
     /// Whether one of them has had a change of users since this was last reset.
     pub has_edited_suspect: bool,
+    /// Whether the graph has ever had a conditional group.
+    pub has_conditions: bool,
     /// When a frame ends, each of these persistent resources takes the object that the other had.
     moves: FxHashMap<ResourceId, [Entity; 2]>,
 }
@@ -89,7 +100,11 @@ impl Amender {
                 let is_late =
                     || facts.started_at.is_some_and(|start| label(start) < label(position));
                 let matters = || !is_late() || is_absent && effect.writes();
-                if facts.swaps > 0 || resource.is_transient() && !resource.is_private && matters() {
+                let is_history = || resource.source == Source::History { previous: false };
+                if facts.swaps > 0
+                    || self.has_conditions && is_history()
+                    || resource.is_transient() && !resource.is_private && matters()
+                {
                     self.mark(id);
                 }
             });
@@ -157,6 +172,16 @@ impl Lowering {
                 });
             }
         }
+        let skippable = if self.amender.has_conditions {
+            self.skippable_writes(members, users)
+        } else {
+            Skippable::default()
+        };
+        has_absent_writer |= skippable.may_show;
+        let mut carried = resources.find(resources[members[0]].entity, true).filter(|_| {
+            skippable.is_first
+                && resources[members[0]].source == Source::History { previous: false }
+        });
         // By the resource that names each for now.
         let memory = members.iter().map(|&id| Memory::new(id, &resources[id], has_absent_writer));
         let mut memory: SmallVec<[_; 2]> = memory.collect();
@@ -195,6 +220,9 @@ impl Lowering {
                     };
                     memory.has_writer |= effect.writes();
                     if runs {
+                        new.extend(
+                            carried.take().map(|it| (region.resource, Amend::CarryOver(it))),
+                        );
                         let effect =
                             if cleared.contains(&region) { Effect::Overwrite } else { effect };
                         memory.access(region, effect, poison, |target, word| {
@@ -206,7 +234,12 @@ impl Lowering {
             let renamed =
                 checked.resources.iter().filter_map(|&id| Some((id, memory[member(id)?].id)));
             new.extend(renamed.filter(|(id, to)| id != to).map(|(id, to)| (id, Amend::Rename(to))));
-            if started_at.is_none() && matches!(&memory[..], [only] if only.needs_no_more()) {
+            // A later reader may come to need zeros in front of a write that can be skipped.
+            let is_settled = has_absent_writer || !skippable.exists;
+            if started_at.is_none()
+                && is_settled
+                && matches!(&memory[..], [only] if only.needs_no_more())
+            {
                 started_at = Some(user);
             }
             let is_own = |it: &Amendment| member(it.0).is_some();

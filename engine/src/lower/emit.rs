@@ -6,7 +6,7 @@ use super::check::lane_of;
 use super::occurrences::Occurrence;
 use crate::POISON;
 use crate::components::Start;
-use crate::gpu::{Attachment, Gpu, size_class};
+use crate::gpu::{Attachment, Gpu, Pitch, size_class};
 use crate::ir::{Class, Op, Region, ResourceTable, Source, Step};
 use crate::scene::ResourceDesc;
 use heddle_graph::{Access, Accesses, Lane, Position, ResourceId, StepHandle};
@@ -164,6 +164,17 @@ fn amended_steps(
     let (mut steps, mut started) = (SmallVec::new(), SmallVec::<[ResourceId; 2]>::new());
     let runs = |it: &&Arc<crate::ir::Checked>| !occurrence.is_held && it.swapped().is_none();
     let Some(checked) = occurrence.checked.as_ref().filter(runs) else { return steps };
+    for (id, amend) in &occurrence.amendments {
+        if let &Amend::CarryOver(previous) = amend {
+            let whole = |resource| Region { resource, subrange: resources[*id].desc.whole() };
+            let op = Op::copy(whole(previous), whole(*id), Pitch::Tight);
+            steps.push(Arc::new(Step {
+                pass: checked.entity,
+                lane: lane_of(&op, &gpu.caps, resources),
+                op,
+            }));
+        }
+    }
     for (index, step) in checked.steps.iter().enumerate() {
         let mut fill = |target: Region, word| {
             let resource = &resources[target.resource];

@@ -20,6 +20,7 @@ impl Lowering {
         };
         let rounds = self.passes.get(new.entity).map_or(&[][..], |it| &it.positions);
         has_new_pipelines
+            && old.tests.is_none()
             && pipelines(old).next().is_some()
             && !self.flattened.place(new.entity).is_once
             && rounds.iter().all(|&round| self.occurrences.checked(round).is_some())

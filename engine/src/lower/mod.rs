@@ -21,9 +21,11 @@ mod flatten;
 mod gather;
 mod hold_back;
 mod last_good;
+mod loops;
 mod mirror;
 mod occurrences;
 mod passes;
+mod skippable;
 mod summary;
 mod volatile;
 
@@ -106,7 +108,11 @@ impl Lowering {
                 }
                 // It is a fault for most passes to have others under them.
                 Change::Listed { parent, .. } | Change::Relisted(parent) => {
-                    if self.passes.get(parent).is_some_and(|it| !it.has_draws(&self.flattened)) {
+                    if self
+                        .passes
+                        .get(parent)
+                        .is_some_and(|it| !it.may_have_members(&self.flattened))
+                    {
                         self.passes.mark(parent);
                     }
                 }

@@ -3,6 +3,7 @@
 use super::Lowering;
 use super::amend::Amendment;
 use super::draw_list::DrawList;
+use super::flatten::Item;
 use super::hold_back::{self, Listing, Reach, is_plain};
 use crate::Error;
 use crate::ir::{Checked, Op, Region, Step};
@@ -101,6 +102,7 @@ impl Occurrences {
 impl Lowering {
     /// Follows the passes that have come, gone and been switched in program order.
     pub(super) fn follow_order(&mut self) {
+        self.follow_conditional_swaps();
         // A position may have come and gone since the last call.
         let mut added = std::mem::take(&mut self.flattened.added);
         added.retain(|&position| self.flattened.slot(position).is_in_use());
@@ -129,6 +131,21 @@ impl Lowering {
             shared.into_iter().for_each(|checked| self.install(position, checked));
         }
         std::mem::take(&mut self.flattened.switched).into_iter().for_each(|it| self.switch(it));
+    }
+
+    /// A conditional group undoes the swaps that it skips, so it is checked again when those change.
+    fn follow_conditional_swaps(&mut self) {
+        let flattened = &self.flattened;
+        for &position in flattened.added.iter().chain(&flattened.removed).chain(&flattened.switched)
+        {
+            match flattened.slot(position).item {
+                Item::Test(_) => self.amender.has_conditions = true,
+                Item::Swap => flattened
+                    .conditions(position)
+                    .for_each(|it| self.passes.mark(flattened.slot(it).entity)),
+                _ => {}
+            }
+        }
     }
 
     /// A dispatch or a draw that is off keeps its check, until something that the check read changes.

@@ -1,6 +1,6 @@
 //! The table of checked passes by entity, with what each read, and which are due to be checked again.
 
-use super::flatten::Flattened;
+use super::flatten::{Flattened, Item};
 use super::{Context, Lowering};
 use crate::components::Definition;
 use crate::ir::Checked;
@@ -102,9 +102,10 @@ impl PassEntry {
         self.checked.as_deref().filter(|_| !self.has_new_canvas)
     }
 
-    pub fn has_draws(&self, flattened: &Flattened) -> bool {
+    /// Whether it is a render pass or a conditional group.
+    pub fn may_have_members(&self, flattened: &Flattened) -> bool {
         let first = flattened.slot(self.positions[0]);
-        first.end.is_some() && first.within.is_none()
+        first.end.is_some() && first.within.is_none() || matches!(first.item, Item::Test(_))
     }
 }
 
@@ -182,7 +183,7 @@ impl PassTable {
         let entry = self.entries.entry(pass).or_default();
         entry.positions.push(position);
         let (round, shared) = (entry.positions.len() as u32 - 1, entry.checked.clone());
-        let shared = shared.filter(|checked| !checked.has_scratch);
+        let shared = shared.filter(|checked| !checked.has_scratch && checked.tests.is_none());
         if shared.is_none() {
             self.mark(pass);
         }
@@ -278,7 +279,7 @@ impl Lowering {
                     continue;
                 }
                 context.compiler.is_urgent =
-                    self.passes.entries[&pass].is_urgent() || is_transfer(context, pass);
+                    self.passes.entries[&pass].is_urgent() || names_no_shader(context, pass);
                 let fresh = self.check_one(position, context, &mut session);
                 context.compiler.is_urgent = false;
                 let fresh = fresh?;
@@ -343,14 +344,21 @@ impl Lowering {
         (entry.has_new_canvas, entry.is_edited) = (false, false);
         let has_new_canvas = old.as_ref().is_some_and(|old| old.canvas != checked.canvas);
         self.retired.extend(old);
+        let phases = checked.phases().map(|phases| phases.map(Arc::new));
+        for phase in phases.iter().flatten() {
+            phase.resources.iter().for_each(|&id| self.out.resources.retain(id));
+            // One that gets no position must let go of them again.
+            self.retired.push(phase.clone());
+        }
         for (round, position) in positions.into_iter().enumerate() {
-            let own = match round > 0 && checked.has_scratch && checked.fault.is_none() {
-                true => {
+            let own = match (&phases, self.flattened.slot(position).item) {
+                (Some(phases), Item::Test(phase)) => phases[phase as usize].clone(),
+                _ if round > 0 && checked.has_scratch && checked.fault.is_none() => {
                     let again = self.check_one(position, context, session)?.checked;
                     self.passes.starved.extend(is_starved(&again).then_some(pass));
                     Arc::new(again)
                 }
-                false => checked.clone(),
+                _ => checked.clone(),
             };
             self.install(position, own);
             let end = self.flattened.slot(position).end.filter(|_| has_new_canvas && round == 0);
@@ -384,8 +392,9 @@ fn is_starved(checked: &Checked) -> bool {
     checked.fault.as_ref().map(Error::kind) == Some(ErrorKind::OutOfMemory)
 }
 
-/// Such a pass names no shader, so it never waits for one, even if it needs a kernel.
-fn is_transfer(context: &Context, pass: Entity) -> bool {
+/// Such a pass never waits, even if it needs one of Heddle's kernels.
+fn names_no_shader(context: &Context, pass: Entity) -> bool {
     let definition = context.scene.get(pass).map(|it| &it.definition);
-    matches!(definition, Some(Definition::CopyPass(_) | Definition::Clear(_)))
+    use Definition::{Clear, CopyPass, Graph, Group, Upload};
+    matches!(definition, Some(CopyPass(_) | Clear(_) | Upload(_) | Group(_) | Graph(_)))
 }

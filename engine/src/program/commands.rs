@@ -40,7 +40,7 @@ impl Builder<'_> {
             Op::Download(source) => {
                 Command::Download(Box::new(place(source)), results.download_index(handle))
             }
-            Op::Copy { from, to, pitch, windows } => {
+            Op::Copy { from, to, pitch, windows, .. } => {
                 let [source, target] = windows.as_deref().copied().unwrap_or_default();
                 transfer(Transfer::Copy {
                     from: place(from).within(source),

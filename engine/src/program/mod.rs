@@ -3,6 +3,7 @@
 //! Chunks and descriptors are looked up by content. So a command that comes back, as when a pass is
 //! switched on again or a swapchain comes round, finds its old recording.
 
+mod batches;
 mod commands;
 mod labels;
 mod memory;
@@ -17,7 +18,7 @@ mod stopwatch;
 
 use crate::components::TextureShape;
 use crate::gpu::*;
-use crate::ir::{Bundle, Lowered, Op, Whereabouts};
+use crate::ir::{Bundle, Loops, Lowered, Op, Whereabouts};
 use crate::scene::Scene;
 use crate::store::Store;
 use crate::util::{Cache, Shared, Sweep, ThreadPool, Unowned};
@@ -92,6 +93,8 @@ pub(crate) struct Program {
     moved: BTreeSet<ResourceId>,
     /// The generation of the heaps that it is in, and what it times, once it has been built.
     built_for: Option<(u64, GpuTiming)>,
+    /// Whether its runs were cut for long loops.
+    has_batches: bool,
 }
 
 /// What building a program works with.
@@ -104,6 +107,8 @@ pub(crate) struct Builder<'a> {
     /// If there are some, they record a large new program's raw chunks while the rest are being built.
     pub helpers: Option<&'a ThreadPool>,
     pub timing: GpuTiming,
+    /// The long loops, if it has some and the frame may wait to see where they end.
+    pub loops: Option<&'a Loops>,
     /// Whether a heap may be made larger than its block.
     pub headroom: bool,
 }
@@ -125,6 +130,7 @@ impl Program {
         let is_built =
             self.built_for == Some((builder.store.transients.generation, builder.timing));
         let is_edited = !is_built
+            || self.has_batches != builder.loops.is_some()
             || repairs.is_new
             || !(repairs.steps.is_empty()
                 && repairs.used.is_empty()
@@ -257,8 +263,14 @@ impl Program {
         }
         // Stamps are numbered through the frame, so a timed one is cut into chunks afresh.
         let mut timed = stopwatch::time(&self.sequence, builder)?;
-        let sequence = timed.as_mut().map_or(&mut self.sequence, |(sequence, _)| sequence);
-        self.runs = sequence.finish(builder.gpu, &mut builder.caches.chunks, helpers);
+        self.runs = match (&mut timed, builder.loops) {
+            (None, Some(loops)) => self.batches(loops, builder),
+            (timed, _) => {
+                let sequence = timed.as_mut().map_or(&mut self.sequence, |(sequence, _)| sequence);
+                sequence.finish(builder.gpu, &mut builder.caches.chunks, helpers)
+            }
+        };
+        self.has_batches = builder.loops.is_some();
         self.timed = timed.map(|(_, timed)| timed);
         Ok(())
     }

@@ -56,8 +56,8 @@ impl Results {
     pub(super) fn sort_downloads(&mut self, lowered: &Lowered) -> bool {
         if self.has_new_downloads {
             self.downloads = self.download_indices.keys().copied().collect();
-            self.downloads
-                .sort_unstable_by_key(|&it| lowered.order.label(lowered.plan.step(it).position));
+            let place = |step: &heddle_graph::Step| (lowered.order.label(step.position), step.rank);
+            self.downloads.sort_unstable_by_key(|&it| place(lowered.plan.step(it)));
             self.download_indices.extend(self.downloads.iter().copied().zip(0..));
         }
         std::mem::take(&mut self.has_new_downloads)

@@ -32,6 +32,13 @@ impl Renderer {
         for (entity, optional) in changes.optional {
             self.scene.switch(entity, optional, |it| &mut it.is_optional);
         }
+        for (entity, condition) in changes.conditions {
+            let old = self.scene.get_mut(entity).map(|node| &mut node.condition);
+            if let Some(old) = old.filter(|old| old.as_deref() != condition.as_ref()) {
+                *old = condition.map(Box::new);
+                self.scene.touch(entity);
+            }
+        }
         self.scene.despawned.extend(changes.despawned);
         for (entity, rounds) in changes.rounds {
             self.scene.switch(entity, rounds, |it| &mut it.rounds);

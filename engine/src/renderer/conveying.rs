@@ -24,7 +24,7 @@ impl Renderer {
         imports: &[(Entity, HostObject)],
     ) -> Result<()> {
         self.make_room()?;
-        self.refresh(graph.into(), imports, true, true)?;
+        self.refresh(graph.into(), imports, super::Waits::ForShaders, true)?;
         let report = self.state(Some(graph.into())).map(|state| &state.report);
         if let Some(fault) =
             report.filter(|it| !it.held_back.is_empty()).and_then(|it| it.faults.first())

@@ -3,7 +3,7 @@
 use super::Options;
 use crate::error::fault;
 use crate::gpu::Gpu;
-use crate::ir::{Imports, Lowered};
+use crate::ir::{Imports, Loops, Lowered};
 use crate::lower::{Context, Lowering};
 use crate::pipelines::Compiler;
 use crate::program::{Builder, Caches, Program};
@@ -66,8 +66,16 @@ pub(super) struct Parts<'a> {
     pub totals: &'a mut Totals,
     pub imports: &'a Imports,
     pub camera: Option<u64>,
-    /// Whether to wait for shaders.
-    pub waits: bool,
+    pub waits: Waits,
+}
+
+/// What recording a frame may wait for.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Waits {
+    Never,
+    ForShaders,
+    /// For those, and for the GPU to tell where long loops end. Such a frame can't be cancelled.
+    ForLoops,
 }
 
 /// The work that all instances have done, as in [`Counters`](crate::Counters).
@@ -91,6 +99,8 @@ pub(super) struct InstanceState {
     /// Whether its steps have changed since it last had a plan and a report.
     is_stale: bool,
     optimizer: Optimizer,
+    /// Those of its present plan, once a frame has asked for them.
+    loops: Option<Loops>,
 }
 
 /// Has the full planner run in the background, once repairs have wasted enough.
@@ -133,6 +143,7 @@ impl InstanceState {
             last_frame,
             is_stale: true,
             optimizer,
+            loops: None,
         }
     }
 
@@ -142,7 +153,8 @@ impl InstanceState {
     /// # Errors
     /// If the graph can't be listed, or the device is lost. The state is then of no more use.
     pub fn lower(&mut self, parts: &mut Parts) -> Result<bool> {
-        parts.collect_shaders(parts.waits);
+        let waits = parts.waits >= Waits::ForShaders;
+        parts.collect_shaders(waits);
         let (lowering, mut has_edits) = (&mut self.lowering, false);
         let has_changes =
             parts.scene.log.since(self.seen).iter().any(|change| lowering.minds(change));
@@ -160,7 +172,7 @@ impl InstanceState {
             has_edits |= changes.iter().any(|it| !matches!(it, Change::Switched(_)));
             lowering.take_in(parts.scene, changes)?;
             lowering.check(&mut parts.context())?;
-            if parts.waits && parts.compiler.is_busy() {
+            if waits && parts.compiler.is_busy() {
                 parts.collect_shaders(true);
                 lowering.look_again(&mut parts.context());
             } else if lowering.settle(parts.scene, parts.options.poison) {
@@ -198,12 +210,16 @@ impl InstanceState {
 
     fn follow(&mut self, repairs: &Repairs, parts: &mut Parts) -> Result<bool> {
         if std::mem::take(&mut self.is_stale) || repairs.is_new {
+            self.loops = None;
             self.lowering.find_written_history();
             (self.report, self.once) =
                 (self.lowering.report(), self.lowering.finished_once(parts.scene));
         }
         let has_other_import = self.lowering.find_objects(&parts.context());
+        let loops = (parts.waits == Waits::ForLoops)
+            .then(|| &*self.loops.get_or_insert_with(|| self.lowering.long_loops(parts.scene)));
         let mut builder = Builder {
+            loops: loops.filter(|it| !it.all.is_empty()),
             scene: parts.scene,
             lowered: &self.lowering.out,
             gpu: parts.gpu,

@@ -29,6 +29,7 @@ use crate::util::ThreadPool;
 use crate::{Counters, Events, Executor, GpuTiming, Result};
 use crate::{gpu::Encoder, pipelines::Compiler};
 use bevy_ecs::entity::{Entity, EntityHashMap};
+pub(crate) use instance::Waits;
 use instance::{InstanceState, Parts};
 use rustc_hash::FxHashMap;
 use std::{collections::VecDeque, sync::Arc};
@@ -133,7 +134,7 @@ impl Renderer {
         graph: impl Into<Instance>,
         imports: &[(Entity, HostObject)],
     ) -> Result<Frame<'_>> {
-        self.record_frame(graph.into(), imports, false)
+        self.record_frame(graph.into(), imports, Waits::Never)
     }
 
     /// Like [`record`](Self::record), but first waits for every shader that is compiling or reloading.
@@ -145,7 +146,7 @@ impl Renderer {
         graph: impl Into<Instance>,
         imports: &[(Entity, HostObject)],
     ) -> Result<Frame<'_>> {
-        self.record_frame(graph.into(), imports, true)
+        self.record_frame(graph.into(), imports, Waits::ForShaders)
     }
 
     /// Whether a frame of this graph would have no pass waiting for a shader. Asking starts whatever
@@ -159,7 +160,7 @@ impl Renderer {
         imports: &[(Entity, HostObject)],
     ) -> Result<bool> {
         let instance = graph.into();
-        self.refresh(instance, imports, false, true)?;
+        self.refresh(instance, imports, Waits::Never, true)?;
         Ok(self.state(Some(instance)).is_some_and(|state| state.report.is_ready()))
     }
 
@@ -170,11 +171,11 @@ impl Renderer {
         self.eviction.request();
     }
 
-    fn record_frame(
+    pub(crate) fn record_frame(
         &mut self,
         instance: Instance,
         imports: &[(Entity, HostObject)],
-        waits: bool,
+        waits: Waits,
     ) -> Result<Frame<'_>> {
         puffin::profile_scope!("record");
         self.make_room()?;
@@ -186,7 +187,7 @@ impl Renderer {
         &mut self,
         instance @ Instance { graph, camera }: Instance,
         imports: &[(Entity, HostObject)],
-        waits: bool,
+        waits: Waits,
         starts_submission: bool,
     ) -> Result<()> {
         puffin::profile_function!();
@@ -368,6 +369,10 @@ impl Renderer {
             None => Vec::new(),
         };
         let runs = state.map(|state| state.program.runs.clone()).unwrap_or_default();
+        let clears = match state.filter(|_| runs.iter().any(|run| run.exit.is_some())) {
+            Some(state) => results::clear_verdicts(state, &mut self.store)?,
+            None => Vec::new(),
+        };
         let [fetches, returns] =
             state.map(|state| state.lowering.mirror_copies()).unwrap_or_default();
         last.extend(returns);
@@ -376,9 +381,14 @@ impl Renderer {
         }
         let mut first = self.store.stage(&self.queue, &mut staged, &mut last)?;
         first.extend(fetches);
+        first.extend(clears);
         let (gpu, workers, replay) = (&self.gpu, &self.workers, self.options.replay);
-        let encoded =
-            Encoder { gpu, workers, replay, runs: &runs }.encode(first, last, &mut staged);
+        let encoded = Encoder { gpu, workers, replay, runs: &runs }.encode_after_loops(
+            &self.queue,
+            first,
+            last,
+            &mut staged,
+        );
         let buffers = encoded.inspect_err(|_| self.drop_refused())?;
         self.evict();
         Ok((buffers, staged))

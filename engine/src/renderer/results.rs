@@ -2,13 +2,15 @@
 
 use super::InstanceState;
 use crate::components::Definition;
-use crate::gpu::{Command, Destination, Layout, Place, Slice, Staged};
+use crate::gpu::{Command, Destination, Layout, Place, Slice, Staged, Transfer};
 use crate::ir::{Op, VERDICT_BYTES, VERDICTS_PER_PAGE};
 use crate::lower::over_limit;
 use crate::report::EventSender;
 use crate::scene::Scene;
 use crate::store::Store;
 use crate::{Event, Result};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Stages a graph's readbacks, and returns the commands that fetch its guards' verdicts.
 pub(super) fn stage(
@@ -20,15 +22,28 @@ pub(super) fn stage(
     frame: u64,
 ) -> Result<Vec<Command>> {
     let (lowered, limit) = (&state.lowering.out, store.gpu.caps.max_groups());
+    // A readback in a conditional group comes after one of its gate.
+    let mut gate = None::<Arc<AtomicBool>>;
     for step in state.program.results.downloads.iter().map(|&step| lowered.step(step)) {
         let Op::Download(source) = &step.op else { continue };
-        let (pass, events) = (step.pass, events.clone());
+        let resource = &lowered.resources[source.resource];
+        let layout = resource.desc.layout(&source.subrange);
+        if resource.is_gate {
+            let is_closed = gate.insert(Arc::default()).clone();
+            let to: Destination = Box::new(move |data| {
+                is_closed.store(data.is_ok_and(|it| it[..4] == [0; 4]), Relaxed)
+            });
+            store.stage_download(staged, layout, to)?;
+            continue;
+        }
+        let (pass, events, is_skipped) = (step.pass, events.clone(), gate.take());
         let check = scene.get(pass).and_then(|node| match &node.definition {
             Definition::Check(check) => Some((check.function.clone(), node.to_string())),
             _ => None,
         });
         let to: Destination = Box::new(move |data| {
             let data = match data {
+                Ok(_) if is_skipped.is_some_and(|it| it.load(Relaxed)) => return,
                 Ok(data) => data,
                 Err(error) => return events.send(Event::Fault { frame, error }),
             };
@@ -38,11 +53,7 @@ pub(super) fn stage(
             }
             events.send(Event::Readback { frame, pass, data });
         });
-        store.stage_download(
-            staged,
-            lowered.resources[source.resource].desc.layout(&source.subrange),
-            to,
-        )?;
+        store.stage_download(staged, layout, to)?;
     }
 
     let mut commands = Vec::new();
@@ -64,4 +75,13 @@ pub(super) fn stage(
         commands.push(Command::Download(Box::new(source), index));
     }
     Ok(commands)
+}
+
+/// For a frame that may leave some guards out, so that no earlier verdict counts again.
+pub(super) fn clear_verdicts(state: &InstanceState, store: &mut Store) -> Result<Vec<Command>> {
+    let clear = |&page: &usize| {
+        let target = Place::Buffer(Slice::whole(store.verdict_page(page)));
+        Ok(Command::Transfer(Box::new(Transfer::Fill { target, pattern: store.pattern(0)? })))
+    };
+    state.program.results.guards.keys().map(clear).collect()
 }

@@ -1,6 +1,6 @@
 //! Frames on their way to one `Queue::submit`, and what each changes for the next.
 
-use super::{HostObject, Instance, Renderer};
+use super::{HostObject, Instance, Renderer, Waits};
 use crate::gpu::{Staged, guarded};
 use crate::scene::Runs;
 use crate::store::{Replaced, Sent};
@@ -67,7 +67,7 @@ impl Submission<'_> {
         graph: impl Into<Instance>,
         imports: &[(Entity, HostObject)],
     ) -> Result<Report> {
-        self.add(graph.into(), imports, false)
+        self.add(graph.into(), imports, Waits::Never)
     }
 
     /// Like [`record`](Self::record), but first waits for every shader that is compiling or reloading.
@@ -79,7 +79,7 @@ impl Submission<'_> {
         graph: impl Into<Instance>,
         imports: &[(Entity, HostObject)],
     ) -> Result<Report> {
-        self.add(graph.into(), imports, true)
+        self.add(graph.into(), imports, Waits::ForShaders)
     }
 
     /// The number that the next frame's events will carry.
@@ -131,7 +131,7 @@ impl Submission<'_> {
         &mut self,
         instance: Instance,
         imports: &[(Entity, HostObject)],
-        waits: bool,
+        waits: Waits,
     ) -> Result<Report> {
         puffin::profile_scope!("record");
         self.renderer.make_room()?;

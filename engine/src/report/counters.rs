@@ -25,6 +25,8 @@ pub struct Counters {
     pub bind_groups: u64,
     /// Chunks of raw commands, of a few dozen each, that could not be replayed.
     pub recordings: u64,
+    /// Runs of a few hundred commands that [`Engine::run`](crate::Engine::run) never submitted, since their loop had ended.
+    pub runs_left_out: u64,
     /// Dispatches that were fused with others when their run settled.
     pub fused_dispatches: u64,
     /// Buffers and textures created, staging included.

@@ -13,7 +13,7 @@ pub(crate) use resource::{ResourceDesc, Subrange};
 pub use sync::{Changes, sync};
 
 use crate::components::MAX_DEPTH;
-use crate::components::{Cast, Definition, ListChange, Part, PassList, View};
+use crate::components::{Cast, Condition, Definition, ListChange, Part, PassList, View};
 use crate::error::fault;
 use crate::util::EntityMap;
 use crate::{Error, Result};
@@ -33,6 +33,7 @@ pub(crate) struct Node {
     /// How many times it runs in a frame.
     pub rounds: u32,
     pub is_optional: bool,
+    pub condition: Option<Box<Condition>>,
 }
 
 /// In which frames a pass or a group runs.
@@ -159,7 +160,16 @@ impl Scene {
         let (name, passes, runs) = (None, PassList::default(), Runs::Always);
         self.nodes.insert(
             entity,
-            Node { entity, definition, name, passes, runs, rounds: 1, is_optional: false },
+            Node {
+                entity,
+                definition,
+                name,
+                passes,
+                runs,
+                rounds: 1,
+                is_optional: false,
+                condition: None,
+            },
         );
         self.touch(entity);
     }

@@ -1,7 +1,7 @@
 //! Turns what changed in a `World` into an owned value that a renderer can apply anywhere.
 
 use crate::components::hooks::{Dirty, Past, Tracking};
-use crate::components::*;
+use crate::components::{If, *};
 use bevy_ecs::change_detection::ContiguousRef;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::{prelude::*, query::Allow, query::QueryItem};
@@ -18,6 +18,7 @@ pub struct Changes {
     pub(crate) once: Vec<(Entity, bool)>,
     pub(crate) rounds: Vec<(Entity, u32)>,
     pub(crate) optional: Vec<(Entity, bool)>,
+    pub(crate) conditions: Vec<(Entity, Option<Condition>)>,
     /// The names of the resources and shaders that are gone.
     pub(crate) despawned: Vec<(Entity, Name)>,
 }
@@ -26,6 +27,7 @@ type Annotations = (
     Option<&'static Name>,
     Option<&'static Params>,
     Has<Passes>,
+    (Option<&'static If>, Option<&'static While>),
     Option<&'static Repeat>,
     (Has<Off>, Has<Disabled>),
     Has<Once>,
@@ -175,7 +177,7 @@ struct Describer<'a> {
 
 impl Describer<'_> {
     fn annotate(&mut self, entity: Entity, found: QueryItem<Annotations>, is_redefined: bool) {
-        let (name, params, has_passes, repeat, off, once, optional) = found;
+        let (name, params, has_passes, (once_if, repeated_if), repeat, off, once, optional) = found;
         let may_have_lost = self.annotated.binary_search(&entity).is_ok();
         if rounds(repeat, off) != 1 {
             self.changes.rounds.push((entity, rounds(repeat, off)));
@@ -187,6 +189,10 @@ impl Describer<'_> {
         }
         if optional || may_have_lost {
             self.changes.optional.push((entity, optional));
+        }
+        let condition = Condition::of(once_if, repeated_if);
+        if condition.is_some() || may_have_lost {
+            self.changes.conditions.push((entity, condition));
         }
         if once && is_redefined {
             self.rearmed.push(entity);

@@ -8,6 +8,7 @@ mod empty;
 mod files;
 mod fold;
 mod front;
+mod gate;
 mod halide;
 mod immediates;
 mod interface;

@@ -10,6 +10,7 @@ mod cameras;
 mod capture;
 mod changes;
 mod compiling;
+mod conditions;
 mod control;
 mod conveyor;
 mod draws;

@@ -41,3 +41,20 @@ fn edges_name_their_hazard_their_resource_and_its_part() {
         );
     });
 }
+
+#[test]
+fn steps_say_what_they_test_and_when_they_run() {
+    on_both(|engine| {
+        let [wanted, again] =
+            ["wanted", "again"].map(|it| engine.spawn((Name::new(it), Buffer::of::<u32>(1))));
+        let step = (Name::new("step"), engine.increment(again));
+        let inner = (Name::new("loop"), Group, While::new(again, 2), passes![step]);
+        let graph = engine.spawn((Graph, If::new(wanted), passes![inner]));
+        let outline = engine.record_when_ready(graph, &[]).unwrap().outline();
+        let when = r#"if "wanted", and while "again", for up to 2 rounds"#;
+        let text = outline.to_string();
+        assert_eq!(text.matches(&format!(r#""step": dispatch 1×1×1 {when}"#)).count(), 2, "{text}");
+        assert_eq!(text.matches(r#""loop": test "again" if "wanted""#).count(), 2, "{text}");
+        assert!(outline.html().contains(&when.replace('"', "\\u0022")));
+    });
+}

@@ -17,15 +17,19 @@ pub struct Fluid {
     pub energy: Series,
     /// The mean size of the divergence that each step leaves, per second.
     pub divergence: Series,
-    /// How many times a step relaxes the pressure.
+    /// The most times that a step relaxes the pressure.
     pub iterations: u32,
+    /// A step stops relaxing once no cell has more divergence than this, per second. Zero has it go on.
+    pub tolerance: f32,
+    /// How many times the last step that has finished relaxed the pressure.
+    pub iterations_made: u32,
     /// How fast the jets blow, in heights of the box per second. Zero turns them off.
     pub jet_speed: f32,
     settings: Settings,
     grid: Grid,
     splats: HostBuffer,
-    /// The readbacks of `energy` and `divergence`.
-    readbacks: [Entity; 2],
+    /// The readbacks of `energy`, `divergence` and the solver's tally.
+    readbacks: [Entity; 3],
     time: f32,
     is_stepping: bool,
 }
@@ -36,14 +40,18 @@ impl Fluid {
         let splats = HostBuffer::of::<Splats>(engine, "splats");
         let solver = Solver::spawn(engine, grid, splats.import, iterations);
         engine.world().entity_mut(solver.step).insert(PassOf(stage.passes));
-        let readbacks = ["energy_terms", "divergence_terms"]
+        let [energy, divergence] = ["energy_terms", "divergence_terms"]
             .map(|entry| measure(engine, &solver, grid.kernel(solver.shader, entry, grid.cells)));
+        let readbacks =
+            [energy, divergence, engine.spawn((Readback::new(solver.tally), PassOf(solver.step)))];
         draw(engine, stage, &solver, grid);
         Fluid {
             solver,
             energy: Series::keeping(STEPS_PLOTTED),
             divergence: Series::keeping(STEPS_PLOTTED),
             iterations,
+            tolerance: 0.5,
+            iterations_made: 0,
             jet_speed: 0.9,
             settings: Settings::default(),
             grid,
@@ -103,7 +111,7 @@ impl App for Fluid {
         if is_stepping {
             self.time += tick.seconds;
             self.splats.write(bytemuck::bytes_of(&self.splats(tick)));
-            self.solver.set_iterations(engine, self.iterations);
+            self.solver.set_effort(engine, self.iterations, self.tolerance)?;
             self.solver.set(engine, Settings { seconds: tick.seconds, ..self.settings })?;
         }
         Ok(())
@@ -114,17 +122,19 @@ impl App for Fluid {
     }
 
     fn receive(&mut self, pass: Entity, data: &Data) -> Result<()> {
-        let is_energy = pass == self.readbacks[0];
-        let series = if is_energy { &mut self.energy } else { &mut self.divergence };
-        series.push(data.elements()?[0]);
+        match self.readbacks.iter().position(|&it| it == pass) {
+            Some(0) => self.energy.push(data.elements()?[0]),
+            Some(1) => self.divergence.push(data.elements()?[0]),
+            _ => self.iterations_made = self.solver.iterations_in(data.elements()?[0]),
+        }
         Ok(())
     }
 
     fn figures(&self) -> String {
-        let ([width, height], iterations) = (self.grid.cells, self.iterations);
+        let ([width, height], iterations) = (self.grid.cells, self.iterations_made);
         let (energy, divergence) = (self.energy.latest(), self.divergence.latest());
         format!(
-            "{width}×{height} cells, {iterations} iterations a step\n\
+            "{width}×{height} cells, {iterations} iterations in the last step\n\
              energy: {energy:.4}, divergence: {divergence:.4}/s"
         )
     }
@@ -133,7 +143,8 @@ impl App for Fluid {
     fn controls(&mut self, ui: &mut heddle_host::egui::Ui) {
         use heddle_host::egui::{Color32, Slider};
         ui.label("Drag to stir.");
-        ui.add(Slider::new(&mut self.iterations, 40..=200).text("iterations"));
+        ui.add(Slider::new(&mut self.iterations, 40..=200).text("most iterations"));
+        ui.add(Slider::new(&mut self.tolerance, 0.0..=2.0).text("tolerance"));
         ui.add(Slider::new(&mut self.jet_speed, 0.0..=2.0).text("jets"));
         ui.add(Slider::new(&mut self.settings.swirl, 0.0..=20.0).text("swirl"));
         ui.add(Slider::new(&mut self.settings.drag, 0.0..=2.0).text("drag"));

@@ -16,7 +16,7 @@ struct Arguments {
     /// How many times finer the dye is
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u32).range(1..=8))]
     detail: u32,
-    /// Pressure iterations a step
+    /// The most pressure iterations a step
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u32).range(40..=200))]
     iterations: u32,
 }

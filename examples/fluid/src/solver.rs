@@ -6,6 +6,9 @@ use heddle::*;
 /// The solver's kernels, in plain WGSL.
 pub const SOLVER_WGSL: &str = include_str!("solver.wgsl");
 
+/// A test takes as long as a few iterations.
+const ITERATIONS_PER_TEST: u32 = 10;
+
 /// The sizes of a solver's fields.
 #[derive(Clone, Copy, Debug)]
 pub struct Grid {
@@ -76,9 +79,17 @@ pub struct Solver {
     pub pressure: Entity,
     /// Four `f32` for each texel.
     pub dye: Entity,
+    /// Two `u32`: the tally of the loop that relaxes the pressure to a tolerance.
+    pub(crate) tally: Entity,
     pub(crate) shader: Entity,
+    /// The iterations that always run, and the group that tests the pressure and relaxes it further.
     relaxation: Entity,
-    iterations: u32,
+    refinement: Entity,
+    /// That group's loop, with its value.
+    rounds: [Entity; 2],
+    tolerance: Entity,
+    /// The most iterations, and whether there is a tolerance.
+    effort: (u32, bool),
     settings: Entity,
 }
 
@@ -92,6 +103,9 @@ impl Solver {
         let settings = field("settings", &Buffer::from_slice(&[Settings::default()]));
         let (velocity, dye) = (field("velocity", &vectors), field("dye", &colours));
         let [pressure, relaxed] = ["pressure", "relaxed"].map(|name| field(name, &scalars));
+        let (tolerance, tally) =
+            (field("tolerance", &Buffer::of::<f32>(1)), field("tally", &Buffer::of::<u32>(2)));
+        let is_unsolved = field("is unsolved", &Buffer::of::<u32>(1).transient());
         let [scalars, vectors, colours] = [scalars, vectors, colours].map(Buffer::transient);
         let [curl, divergence] = ["curl", "divergence"].map(|name| field(name, &scalars));
         let [pushed, advected] = ["pushed", "advected"].map(|name| field(name, &vectors));
@@ -122,12 +136,39 @@ impl Solver {
         ];
         let step = engine.spawn((Name::new("fluid step"), Group, until_pressure));
         let relax = [("pressure", pressure), ("divergence", divergence), ("new_scalar", relaxed)];
-        let iteration = passes![on_cells("relax", &relax), Swap::new(pressure, relaxed)];
-        let relaxation = engine.spawn((Group, Repeat(iterations), iteration, PassOf(step)));
+        let iterate = |count| {
+            (Group, Repeat(count), passes![on_cells("relax", &relax), Swap::new(pressure, relaxed)])
+        };
+        let relaxation = engine.spawn((iterate(iterations), PassOf(step)));
+        let judged = [
+            ("pressure", pressure),
+            ("divergence", divergence),
+            ("tolerance", tolerance),
+            ("is_unsolved", is_unsolved),
+        ];
+        let judge = || (Group, passes![Clear::new(is_unsolved), on_cells("judge", &judged)]);
+        let refinement = engine.spawn((Group, Off, passes![judge()], PassOf(step)));
+        let round = passes![iterate(ITERATIONS_PER_TEST), judge()];
+        let rounds =
+            [engine.spawn((Name::new("refine"), Group, round, PassOf(refinement))), is_unsolved];
         let project = [("velocity", advected), ("pressure", pressure), ("new_velocity", velocity)];
         engine.spawn((on_cells("project", &project), PassOf(step)));
 
-        Solver { step, velocity, pressure, dye, shader, relaxation, iterations, settings }
+        let effort = (iterations, false);
+        Solver {
+            step,
+            velocity,
+            pressure,
+            dye,
+            tally,
+            shader,
+            relaxation,
+            refinement,
+            rounds,
+            tolerance,
+            effort,
+            settings,
+        }
     }
 
     /// Sets the numbers for the next step. This plans and records nothing.
@@ -138,10 +179,35 @@ impl Solver {
         engine.write(self.settings, &[settings])
     }
 
-    /// Sets how many times a step relaxes the pressure.
-    pub fn set_iterations(&mut self, engine: &mut Engine, iterations: u32) {
-        if std::mem::replace(&mut self.iterations, iterations) != iterations {
-            engine.world().entity_mut(self.relaxation).insert(Repeat(iterations));
+    /// Has each step relax the pressure until no cell is left with more divergence than `tolerance`, or until it has
+    /// made this many iterations. With a tolerance of zero, it makes them all.
+    ///
+    /// # Errors
+    /// If the solver is not this engine's.
+    pub fn set_effort(
+        &mut self,
+        engine: &mut Engine,
+        iterations: u32,
+        tolerance: f32,
+    ) -> Result<()> {
+        let effort = (iterations, tolerance > 0.0);
+        if std::mem::replace(&mut self.effort, effort) != effort {
+            let ([rounds, is_unsolved], fixed) = (self.rounds, self.iterations_in(0));
+            let bounded =
+                While::new(is_unsolved, iterations / ITERATIONS_PER_TEST).tally(self.tally);
+            let world = engine.world();
+            world.entity_mut(self.relaxation).insert(Repeat(fixed));
+            world.entity_mut(rounds).insert(bounded);
+            world.entity_mut(self.refinement).remove::<Off>().insert(Repeat(effort.1.into()));
+        }
+        engine.write(self.tolerance, &[tolerance])
+    }
+
+    /// How many iterations a step makes, if its loop runs this many rounds.
+    pub(crate) fn iterations_in(&self, rounds: u32) -> u32 {
+        match self.effort {
+            (iterations, true) => iterations % ITERATIONS_PER_TEST + rounds * ITERATIONS_PER_TEST,
+            (iterations, false) => iterations,
         }
     }
 }

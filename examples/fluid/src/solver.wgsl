@@ -34,6 +34,8 @@ const SPLATS = 8u;
 @group(0) @binding(8) var<storage, read_write> new_scalar: array<f32>;
 @group(0) @binding(9) var<storage, read_write> new_velocity: array<vec2f>;
 @group(0) @binding(10) var<storage, read_write> new_dye: array<vec4f>;
+@group(0) @binding(11) var<uniform> tolerance: f32;
+@group(0) @binding(12) var<storage, read_write> is_unsolved: atomic<u32>;
 
 const RIGHT = vec2i(1, 0);
 const DOWN = vec2i(0, 1);
@@ -142,14 +144,28 @@ fn find_divergence(@builtin(global_invocation_id) id: vec3u) {
     new_scalar[cell(vec2i(id.xy))] = outflow(vec2i(id.xy));
 }
 
+// The pressure that would leave a cell with no divergence, if its neighbours' stayed as they are.
+fn balanced(at: vec2i) -> f32 {
+    let across = pressure[cell(at - RIGHT)] + pressure[cell(at + RIGHT)];
+    let along = pressure[cell(at - DOWN)] + pressure[cell(at + DOWN)];
+    return 0.25 * (across + along - divergence[cell(at)]);
+}
+
 // One Jacobi iteration. Undamped, it would leave a checkerboard in the pressure for good.
 @compute @workgroup_size(32, 8)
 fn relax(@builtin(global_invocation_id) id: vec3u) {
     if any(id.xy >= cells()) { return; }
     let at = vec2i(id.xy);
-    let across = pressure[cell(at - RIGHT)] + pressure[cell(at + RIGHT)];
-    let along = pressure[cell(at - DOWN)] + pressure[cell(at + DOWN)];
-    new_scalar[cell(at)] = mix(pressure[cell(at)], 0.25 * (across + along - divergence[cell(at)]), 0.95);
+    new_scalar[cell(at)] = mix(pressure[cell(at)], balanced(at), 0.95);
+}
+
+// Notes whether this pressure would leave some cell with too much divergence.
+@compute @workgroup_size(32, 8)
+fn judge(@builtin(global_invocation_id) id: vec3u) {
+    let at = vec2i(id.xy);
+    if all(id.xy < cells()) && 4.0 * abs(balanced(at) - pressure[cell(at)]) > tolerance {
+        atomicStore(&is_unsolved, 1u);
+    }
 }
 
 @compute @workgroup_size(32, 8)

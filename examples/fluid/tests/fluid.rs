@@ -13,7 +13,9 @@ static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::headless().unwrap());
 fn start(iterations: u32) -> Headless<Fluid> {
     let options = Options::default().poison(true);
     Headless::new(&GPU, options, [100, 60], |engine, stage| {
-        Fluid::spawn(engine, stage, GRID, iterations)
+        let mut fluid = Fluid::spawn(engine, stage, GRID, iterations);
+        fluid.tolerance = 0.0;
+        fluid
     })
     .unwrap()
 }
@@ -55,6 +57,19 @@ fn divergence_falls_with_iterations_and_the_plots_show_it() {
         left[1] < left[0] / 4.0 && left.is_sorted_by(|more, less| *less < 0.8 * more),
         "{left:?}"
     );
+}
+
+#[test]
+fn a_step_stops_relaxing_at_its_tolerance_or_at_its_bound() {
+    let made = [0.1, 0.02, 1e-9].map(|tolerance| {
+        let fluid = &mut start(195);
+        fluid.session.app.tolerance = tolerance;
+        run(fluid, 12, Pointer::default());
+        let (divergence, made) = (measure(fluid)[1], fluid.session.app.iterations_made);
+        assert!(made == 195 || divergence < tolerance, "{divergence} after {made}");
+        made
+    });
+    assert!(made[0] < made[1] && made[1] < 195 && made[2] == 195, "{made:?}");
 }
 
 #[test]

@@ -61,8 +61,10 @@ impl Prepared {
         }
 
         let lane = gpu.caps.lane;
-        let pipeline = compiler
-            .pipeline(&entry, Variant { lane, unfiltered: 0, formats: Vec::new(), empty: 0 })?;
+        let pipeline = compiler.pipeline(
+            &entry,
+            Variant { lane, unfiltered: 0, formats: Vec::new(), empty: 0, is_gated: false },
+        )?;
         let total = |travels: fn(&&Signature) -> bool| {
             all.iter().filter(travels).map(|it| it.bytes.next_multiple_of(4)).sum()
         };

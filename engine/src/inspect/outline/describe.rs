@@ -2,7 +2,7 @@
 
 use super::absent::Absences;
 use super::{Kind, Named, Outline, Resource, Step, Use, subresources};
-use crate::components::Start;
+use crate::components::{Condition, Start};
 use crate::ir::{DispatchSize, Op, Region, Snapshot, Source, StepSnapshot};
 use crate::scene::{ResourceDesc, Runs, Scene, Subrange};
 use crate::{GpuTimes, ir};
@@ -26,6 +26,8 @@ pub(crate) struct Subject<'a> {
 pub(super) struct Place {
     /// The named groups around it, outermost first.
     pub groups: Vec<String>,
+    /// What each conditional group around it tests, in the same order.
+    pub conditions: Vec<String>,
     /// Its position in program order.
     pub order: usize,
     /// Why the frame leaves it out, if it or a group around it is off.
@@ -82,6 +84,7 @@ impl Subject<'_> {
                 _ => None,
             });
             places.insert(entity, place.clone());
+            place.conditions.extend(node.condition.as_deref().map(|it| self.condition(it)));
             let name = node.name.as_ref().filter(|_| entity != self.graph);
             place.groups.extend(name.map(|it| it.to_string()));
             open.extend(node.passes.iter().rev().map(|&member| (member, place.clone())));
@@ -89,9 +92,18 @@ impl Subject<'_> {
         places
     }
 
+    fn condition(&self, condition: &Condition) -> String {
+        let value = self.scene.label(condition.value.entity);
+        match condition.bound {
+            Some(bound) => format!("while {value}, for up to {bound} rounds"),
+            None => format!("if {value}"),
+        }
+    }
+
     fn resource(&self, resource: &ir::Resource) -> Resource {
         let mut name = self.named(resource.entity);
         match resource.source {
+            _ if resource.is_gate => name.title += " (condition)",
             _ if resource.is_private => name.title += " (internal)",
             Source::History { previous: true } => name.title += " (previous)",
             _ => {}
@@ -127,11 +139,19 @@ impl Subject<'_> {
                 uses.push(Use { resource, part, usage, effect });
             }
         });
-        let (kind, work) = self.work(&step.op);
+        let (mut kind, mut work) = self.work(&step.op);
+        let writes_gate =
+            |it: &Use| it.effect.writes() && self.lowered.resources[it.resource].is_gate;
+        let group = self.scene.get(entity(step.pass)).filter(|_| uses.iter().any(writes_gate));
+        if let Some(condition) = group.and_then(|it| it.condition.as_deref()) {
+            (kind, work) =
+                (Kind::Check, format!("test {}", self.scene.label(condition.value.entity)));
+        }
         let place = places.get(&entity(step.pass)).cloned().unwrap_or_default();
         Step {
             pass: self.named(entity(step.pass)),
             groups: place.groups,
+            conditions: place.conditions.join(", and "),
             order: place.order,
             draws: step.draws.iter().map(|&draw| self.scene.title(entity(draw))).collect(),
             time: None,

@@ -37,8 +37,7 @@ impl Outline {
             )?;
             for &id in self.plan.passes(wave) {
                 let step = self.step(id);
-                let label =
-                    quoted([&step.pass.title, &format!("{}{}", step.work, took(step.time))]);
+                let label = quoted([&step.pass.title, &step.summary()]);
                 writeln!(
                     out,
                     "    step_{} [label={label}, fillcolor=\"{}\"]",

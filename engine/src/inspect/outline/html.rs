@@ -102,6 +102,7 @@ fn step(step: &Step) -> Json {
         "name": &step.pass.title,
         "id": step.pass.entity.to_string(),
         "groups": Json::from_iter(&step.groups),
+        "conditions": &step.conditions,
         "order": step.order,
         "kind": match step.kind {
             Kind::Dispatch => "dispatch",

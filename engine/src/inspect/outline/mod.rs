@@ -47,6 +47,8 @@ struct Step {
     pass: Named,
     /// The named groups that its pass is in, outermost first.
     groups: Vec<String>,
+    /// When it runs, if it is in conditional groups.
+    conditions: String,
     /// Its pass's position in program order.
     order: usize,
     kind: Kind,
@@ -59,7 +61,7 @@ struct Step {
 #[derive(Clone, Copy, Debug)]
 enum Kind {
     Dispatch,
-    /// Heddle's own look at the counts of an indirect dispatch or draw.
+    /// Heddle's own look at the counts of an indirect dispatch or draw, or at a group's condition.
     Check,
     Render,
     Transfer,
@@ -124,6 +126,14 @@ impl Outline {
 
     fn step(&self, step: StepId) -> &Step {
         &self.steps[step.index()]
+    }
+}
+
+impl Step {
+    /// What it does, when, and how long that took.
+    fn summary(&self) -> String {
+        let space = if self.conditions.is_empty() { "" } else { " " };
+        format!("{}{space}{}{}", self.work, self.conditions, text::took(self.time))
     }
 }
 

@@ -13,7 +13,7 @@ impl fmt::Display for Outline {
             }
             writeln!(f, "wave {index} ({}){}", lane(wave.lane), took(self.wave_times[index]))?;
             for step in plan.passes(wave).iter().map(|&step| self.step(step)) {
-                writeln!(f, "  {}: {}{}", step.pass.label, step.work, took(step.time))?;
+                writeln!(f, "  {}: {}", step.pass.label, step.summary())?;
             }
         }
         self.culled.iter().try_for_each(|it| writeln!(f, "culled: {}", it.pass.label))?;

@@ -34,6 +34,12 @@ impl Checker<'_> {
 
     fn assumed_accesses(&mut self, node: &Node) -> (Vec<(View, Effect)>, Writes) {
         let accesses = match &node.definition {
+            _ if let (true, Some(it)) = (self.setting.is_group, &node.condition) => {
+                [(it.value, Effect::Read)]
+                    .into_iter()
+                    .chain(it.tally.map(|it| (it, Effect::Write)))
+                    .collect()
+            }
             Definition::Dispatch(dispatch) => {
                 let adapted =
                     self.adapted(dispatch).unwrap_or(std::borrow::Cow::Borrowed(dispatch));

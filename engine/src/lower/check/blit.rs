@@ -131,7 +131,7 @@ impl Checker<'_> {
         }
         // The rest of a stand-in is never seen.
         let is_all = to.size == self.whole_size(&to.region) && attachment.target == to.region;
-        if is_all || self.resource(&to.region).is_private {
+        if is_all && self.gate.is_none() || self.resource(&to.region).is_private {
             attachment.clear_the_rest();
         }
         // All of their shaders are asked for before any is needed, so that they compile side by side.
@@ -195,6 +195,7 @@ impl Checker<'_> {
             views: 1,
             lane: self.caps.lane,
             unfiltered: 0,
+            is_gated: self.gate.is_some(),
         };
         let pipeline = PipelineRef::Render(linked, Box::new(state), 0);
         let rectangle =
@@ -206,9 +207,11 @@ impl Checker<'_> {
             state: DynamicState { stencil_reference, ..rectangle },
             query: None,
         };
+        let inputs =
+            coat.inputs.into_iter().chain(self.gate.as_ref().map(|_| self.gate_input())).collect();
         Ok(DrawCall::new(
             node.entity,
-            Call { pipeline, inputs: coat.inputs, immediates: Box::default() },
+            Call { pipeline, inputs, immediates: Box::default() },
             geometry,
         ))
     }

@@ -49,7 +49,8 @@ impl Checker<'_> {
         if are_textures
             && [&from, &to].iter().any(|it| self.resource(&it.region).viewport.is_some())
         {
-            return self.copy_viewport(node, &from, &to);
+            self.check_copy(&from, &to, Pitch::Tight)?;
+            return self.copy_by_drawing(node, &from, &to);
         }
         self.permit(&from.region, Usage::CopySource, Effect::Read, false)?;
         self.permit(&to.region, Usage::CopyTarget, Effect::Overwrite, false)?;
@@ -61,45 +62,84 @@ impl Checker<'_> {
         if !from.is_texture() {
             self.check_copy_target(&to.region)?;
         }
+        self.copy_ends(node, from, to, pitch)
+    }
+
+    /// Adds the steps of a copy that has been checked.
+    pub(super) fn copy_ends(
+        &mut self,
+        node: &Node,
+        from: End,
+        to: End,
+        pitch: Pitch,
+    ) -> Result<()> {
+        let are_textures = from.is_texture() && to.is_texture();
         let has_depth =
             |it: &End| it.is_texture() && self.format(&it.region).is_depth_stencil_format();
         // That of a box is the shape of just what is copied.
-        match self.layout(if to.window.is_some() { &to } else { &from }, false) {
-            layout if layout.packed_bytes() == 0 => {}
+        let (from, pitch) = match self.layout(if to.window.is_some() { &to } else { &from }, false)
+        {
+            layout if layout.packed_bytes() == 0 => return Ok(()),
             _ if !are_textures && has_depth(&from) => {
                 let (rows, twin) = self.twin(node, &from);
                 self.push_copy(from, rows.clone().into(), Pitch::Aligned);
                 self.push_copy(rows.into(), twin.clone().into(), Pitch::Aligned);
-                self.push_copy(twin.into(), to, pitch);
+                (twin.into(), pitch)
             }
             _ if !are_textures && has_depth(&to) => {
                 let (rows, twin) = self.twin(node, &to);
                 self.push_copy(from, twin.clone().into(), pitch);
                 self.push_copy(twin.into(), rows.clone().into(), Pitch::Aligned);
-                self.push_copy(rows.into(), to, Pitch::Aligned);
+                (rows.into(), Pitch::Aligned)
             }
             // Vulkan refuses only an overlap, but wgpu refuses any copy within one buffer or one subresource.
             Layout::Bytes(bytes) if from.region.resource == to.region.resource => {
                 let between = self.scratch(node.entity, bytes);
                 self.push_copy(from, between.clone().into(), pitch);
-                self.push_copy(between.into(), to, pitch);
+                (between.into(), pitch)
             }
             Layout::Texels { shape, .. } if from.region.overlaps(&to.region) => {
                 let between = self.scratch_texture(node.entity, shape);
                 self.push_copy(from, between.clone().into(), pitch);
-                self.push_copy(between.into(), to, pitch);
+                (between.into(), pitch)
             }
-            layout
-                if self.is_quicker_by_kernel(&[&from, &to], layout.packed_bytes())
-                    && self.try_kernel(node, Some(&from), &to, pitch)? => {}
-            _ => self.push_copy(from, to, pitch),
+            _ => (from, pitch),
+        };
+        self.transfer(node, Some(from), to, pitch)
+    }
+
+    /// Copies between two ends that don't overlap, or zeroes one if there is no source.
+    pub(super) fn transfer(
+        &mut self,
+        node: &Node,
+        from: Option<End>,
+        to: End,
+        pitch: Pitch,
+    ) -> Result<()> {
+        if self.gate.is_some() {
+            return self.gated_transfer(node, from, to, pitch);
+        }
+        if self.is_quicker_by_kernel(from.as_ref(), &to)
+            && self.try_kernel(node, from.as_ref(), &to, pitch)?
+        {
+            return Ok(());
+        }
+        match from {
+            Some(from) => self.push_copy(from, to, pitch),
+            None => self.push(Op::Fill { target: to.region, word: 0 }),
         }
         Ok(())
     }
 
-    fn push_copy(&mut self, from: End, to: End, pitch: Pitch) {
+    pub(super) fn push_copy(&mut self, from: End, to: End, pitch: Pitch) {
         let windows = Some([from.window, to.window]).filter(|it| *it != [None; 2]).map(Box::new);
-        self.push(Op::Copy { from: from.region, to: to.region, pitch, windows });
+        self.push(Op::Copy {
+            from: from.region,
+            to: to.region,
+            pitch,
+            windows,
+            source_effect: Effect::Read,
+        });
     }
 
     /// A box narrows its region to one mip level. Only a copy between textures sees a viewport.
@@ -141,8 +181,8 @@ impl Checker<'_> {
         (self.scratch(node.entity, layout.staged_bytes()), self.scratch_texture(node.entity, twin))
     }
 
-    fn copy_viewport(&mut self, node: &Node, from: &End, to: &End) -> Result<()> {
-        self.check_copy(from, to, Pitch::Tight)?;
+    /// Draws keep to viewports, and can be skipped.
+    pub(super) fn copy_by_drawing(&mut self, node: &Node, from: &End, to: &End) -> Result<()> {
         let (source, target) = (self.format(&from.region), self.format(&to.region));
         if source != target || from.region.overlaps(&to.region) {
             let error = fault!(Size, "a viewport of {source:?} can't be copied to {target:?}");

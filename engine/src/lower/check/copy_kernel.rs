@@ -40,13 +40,16 @@ enum Kind {
 
 impl Checker<'_> {
     /// Whether a kernel would move this much more quickly than the driver.
-    pub(super) fn is_quicker_by_kernel(&self, ends: &[&End], bytes: u64) -> bool {
+    pub(super) fn is_quicker_by_kernel(&self, from: Option<&End>, to: &End) -> bool {
         // A range that a kernel can't bind would be copied to a mirror first.
-        let is_range = |end: &&End| {
+        let is_range = |end: &End| {
             let object = self.setting.imports.get(self.resource(&end.region).entity);
             object.is_some_and(|it| it.is_range())
         };
-        self.caps.has_slow_transfers && bytes >= LEAST_BYTES && !ends.iter().any(is_range)
+        self.caps.has_slow_transfers
+            && (from.is_some() || to.is_texture())
+            && self.layout(to, false).packed_bytes() >= LEAST_BYTES
+            && !from.into_iter().chain([to]).any(is_range)
     }
 
     /// Copies between two ends that don't overlap, or zeroes one if there is no source. Returns false, having
@@ -85,14 +88,6 @@ impl Checker<'_> {
             self.copy_texels(node, (from, to), (rows.extent, rows.row_bytes, pitch), components)?;
         }
         Ok(true)
-    }
-
-    /// Adds steps that zero a part of a texture, if kernels do that more quickly than the driver.
-    pub(super) fn try_zeroing(&mut self, node: &Node, texture: Region) -> Result<bool> {
-        let end = End::from(texture);
-        Ok(end.is_texture()
-            && self.is_quicker_by_kernel(&[&end], self.layout(&end, false).packed_bytes())
-            && self.try_kernel(node, None, &end, Pitch::Tight)?)
     }
 
     fn can_bind(&self, end: &End, is_written: bool) -> bool {
@@ -225,7 +220,7 @@ impl Checker<'_> {
     }
 
     /// `inputs` are by binding.
-    fn launch_kernel(
+    pub(super) fn launch_kernel(
         &mut self,
         node: &Node,
         (source, name): (&str, &'static str),

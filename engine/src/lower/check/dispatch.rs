@@ -171,14 +171,15 @@ impl Checker<'_> {
         node: &Node,
         entry: Arc<Entry>,
         mut inputs: Inputs,
-        launch: DispatchSize,
+        mut launch: DispatchSize,
         empty: u64,
     ) -> Result<()> {
         let unfiltered = self.unfiltered(&entry.interface, &inputs)?;
         let formats = self.other_formats(&entry.interface, &inputs);
+        let is_gated = self.gate_dispatch(node, &entry.interface, &mut inputs, &mut launch)?;
         self.separate_reads(node, &mut inputs)?;
         let (variant, immediates) = (
-            Variant { lane: self.caps.lane, unfiltered, formats, empty },
+            Variant { lane: self.caps.lane, unfiltered, formats, empty, is_gated },
             self.immediates(&entry.interface)?,
         );
         let (pipeline, inputs) = (PipelineRef::Compute(entry, variant), inputs.into_boxed_slice());

@@ -41,6 +41,7 @@ impl Checker<'_> {
             return Ok(());
         };
         self.stand_in_for_bindings(node, interface, &mut inputs, Some(canvas))?;
+        state.is_gated = self.gate_draw(node, interface, &mut inputs, &mut geometry)?;
         self.separate_reads(node, &mut inputs)?;
         if let Some(result) = result {
             if inputs.iter().filter_map(Input::region).any(|it| it.overlaps(&result)) {
@@ -132,6 +133,9 @@ impl Checker<'_> {
         let result = self.transferable(view, Usage::CopyTarget)?;
         let name = || self.label(&result);
         match &result.subrange {
+            _ if self.gate.is_some() => {
+                Err(fault!(Unsupported, "a draw in a conditional group can't count its samples"))
+            }
             _ if canvas.views > 1 => {
                 Err(fault!(Unsupported, "a draw into several layers can't count its samples"))
             }

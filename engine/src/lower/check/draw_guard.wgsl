@@ -22,6 +22,8 @@ const THREADS = 128u;
 // The last draw refused, its counts of items and of instances, and 2; or 0 there if none was.
 @group(0) @binding(3) var<storage, read_write> verdict: vec4u;
 @group(0) @binding(4) var<storage, read> count: array<u32>;
+// It is zero if a conditional group skips the draws.
+@group(0) @binding(5) var<uniform> is_open: u32;
 
 // One more than the last draw refused.
 var<workgroup> refused: atomic<u32>;
@@ -34,7 +36,7 @@ fn fits(first: u32, count: u32, len: u32) -> bool {
 fn guard(@builtin(local_invocation_index) thread: u32) {
     let start = request.start_and_flags & 0xFFu;
     let words = select(4u, 5u, (request.start_and_flags & INDEXED) != 0u);
-    var wanted = request.draws;
+    var wanted = select(0u, request.draws, is_open != 0u);
     if (request.start_and_flags & HAS_COUNT) != 0u {
         wanted = min(wanted, count[(request.start_and_flags >> 8u) & 0xFFu]);
     }

@@ -89,9 +89,7 @@ impl Checker<'_> {
         let has_first_instance =
             self.caps.features.contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
         let mut flags = u32::from(is_indexed) << 16 | u32::from(has_first_instance) << 17;
-        // Where the device can't take a count, the guard empties the draws beyond it.
-        let is_counted = (draw.count.is_some() || self.caps.keeps_draw_count)
-            && self.caps.features.contains(wgpu::Features::MULTI_DRAW_INDIRECT_COUNT);
+        let is_counted = self.is_counted(draw.count.is_some());
         flags |= u32::from(is_counted) << 19;
         let count = match draw.count {
             None => Input::Wanted(Want::Zeros(4)),
@@ -112,6 +110,20 @@ impl Checker<'_> {
             self.launch_guard(node, DRAW_GUARD, request, (arguments, Some(count)), bytes)?;
         inputs.push(Input::Region(checked, Usage::Indirect, Effect::Read));
         Ok(Some(Counts::Indirect { arguments: inputs.len() - 1, draws, is_counted }))
+    }
+
+    /// Whether an indirect draw takes a count. Where the device can't, the guard empties the draws beyond it.
+    pub(super) fn is_counted(&self, has_count: bool) -> bool {
+        (has_count || self.caps.keeps_draw_count)
+            && self.caps.features.contains(wgpu::Features::MULTI_DRAW_INDIRECT_COUNT)
+    }
+
+    pub(super) fn require_indirect(&self) -> Result<()> {
+        self.require_flag(
+            true,
+            wgpu::DownlevelFlags::INDIRECT_EXECUTION,
+            "indirect dispatches or draws",
+        )
     }
 
     pub(super) fn check_not_writable(
@@ -135,9 +147,7 @@ impl Checker<'_> {
 
     /// A view of at least `needed` bytes, or nothing if it is empty.
     fn counts(&mut self, view: View, needed: u64) -> Result<Option<(Region, Range<u64>)>> {
-        if !self.caps.downlevel.contains(wgpu::DownlevelFlags::INDIRECT_EXECUTION) {
-            return Err(fault!(Unsupported, "this device has no indirect dispatches or draws"));
-        }
+        self.require_indirect()?;
         let counts = self.region(view)?;
         match counts.subrange.clone() {
             Subrange::Bytes(range) if range.is_empty() => Ok(None),
@@ -154,7 +164,7 @@ impl Checker<'_> {
     }
 
     /// Widens some bytes back to where a binding can start. Returns how many words that added, which is under 64.
-    fn align_for_binding(&self, region: &mut Region) -> u32 {
+    pub(super) fn align_for_binding(&self, region: &mut Region) -> u32 {
         let Subrange::Bytes(range) = &mut region.subrange else { return 0 };
         let past_aligned =
             range.start % u64::from(self.caps.limits.min_storage_buffer_offset_alignment);
@@ -180,7 +190,7 @@ impl Checker<'_> {
             // Hidden from the planner, so that a guard is culled along with what it guards.
             Input::Wanted(Want::Verdict),
         ];
-        inputs.extend(last_input);
+        inputs.extend(last_input.into_iter().chain([self.gate_input()]));
         let entry = self.shaders.built_in(node, guard, &EntryKey::compute(None))?;
         self.launch(node, entry, inputs, DispatchSize::Guard(0), 0)?;
         Ok(checked)

@@ -19,6 +19,8 @@ struct Checked {
 @group(0) @binding(2) var<storage, read_write> checked: Checked;
 // The counts asked for, and 1 if they were refused.
 @group(0) @binding(3) var<storage, read_write> verdict: vec4u;
+// It is zero if a conditional group skips the dispatch.
+@group(0) @binding(4) var<uniform> is_open: u32;
 
 fn ceiling(dividend: u32, divisor: u32) -> u32 {
     return dividend / divisor + u32(dividend % divisor != 0u);
@@ -36,6 +38,7 @@ fn guard() {
         let rows = max(ceiling(asked.x, request.limit), 1u);
         groups = vec3u(ceiling(asked.x, rows), rows, 1u);
     }
+    groups *= u32(is_open != 0u);
     let refused = any(groups > vec3u(request.limit));
     checked = Checked(vec4u(asked, asked.x), select(groups, vec3u(0u), refused));
     verdict = vec4u(asked, u32(refused));

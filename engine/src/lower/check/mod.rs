@@ -10,13 +10,16 @@ mod binding;
 mod blit;
 mod by_name;
 mod callback;
+mod condition;
 mod copy;
 mod copy_kernel;
 mod dispatch;
 mod draw;
 mod empty;
+mod gating;
 mod geometry;
 mod guard;
+mod permutation;
 mod raster;
 mod render_pass;
 mod resources;
@@ -36,7 +39,7 @@ use crate::components::Definition;
 use crate::error::fault;
 use crate::gpu::Attachment;
 use crate::ir::{
-    Canvas, Checked, Imports, Input, Op, Region, Resource, ResourceTable, Source, Step, Writes,
+    Canvas, Checked, Imports, Input, Op, Region, Resource, ResourceTable, Source, Step,
 };
 use crate::scene::{Node, ResourceDesc, Scene, Watcher};
 use crate::shader::ParamLayout;
@@ -65,6 +68,19 @@ pub(super) struct Setting<'a> {
     pub is_once: bool,
     /// If it is in a render pass, that one's canvas, unless that one is at fault.
     pub within: Option<Option<&'a Canvas>>,
+    pub conditional: Option<Conditional>,
+    /// Whether it is a group or a graph, which is checked only if it has a condition.
+    pub is_group: bool,
+}
+
+/// How a pass is in the innermost conditional group around it.
+#[derive(Clone, Copy)]
+pub(super) struct Conditional {
+    pub group: Entity,
+    /// Whether it comes only straight after each of a loop's tests, and no other condition is around that loop.
+    pub starts_rounds: bool,
+    /// Whether it runs once, or a group between the two does.
+    pub is_once: bool,
 }
 
 /// The state of checking one pass.
@@ -77,6 +93,8 @@ struct Checker<'a> {
     resources: &'a mut ResourceTable,
     /// That of the uniform that takes the params, once that is known.
     params_layout: Option<Arc<ParamLayout>>,
+    /// The steps that are being added do nothing while the first word of this is zero.
+    gate: Option<Region>,
     out: Checked,
 }
 
@@ -91,7 +109,7 @@ pub(super) fn check(
 ) -> Checked {
     let mut checker = Checker::new(node, setting, shaders, resources);
     if let Some(error) =
-        known.or_else(|| checker.steps_of(node).err().map(|it| checker.first_fault(it)))
+        known.or_else(|| checker.gated_steps_of(node).err().map(|it| checker.first_fault(it)))
     {
         checker.out.steps.clear();
         checker.assume_accesses(node);
@@ -111,7 +129,10 @@ pub(super) fn zeroing(
 ) -> Option<Checked> {
     let whole = Region { resource: id, subrange: resources[id].desc.whole() };
     let mut checker = Checker::new(user, setting, shaders, resources);
-    checker.try_zeroing(user, whole).ok()?.then_some(checker.out)
+    let (whole, pitch) = (whole.into(), crate::gpu::Pitch::Tight);
+    let is_done = checker.is_quicker_by_kernel(None, &whole)
+        && checker.try_kernel(user, None, &whole, pitch).ok()?;
+    is_done.then_some(checker.out)
 }
 
 /// The lane that can record a step.
@@ -143,23 +164,19 @@ impl<'a> Checker<'a> {
         resources: &'a mut ResourceTable,
     ) -> Self {
         let tests_depth = matches!(&node.definition, Definition::Draw(draw) if draw.0.depth_test != wgpu::CompareFunction::Always);
-        let out = Checked {
-            entity: node.entity,
-            steps: Default::default(),
-            fault: None,
-            writes: Writes::Known,
-            is_skipped: false,
-            is_clear: false,
-            tests_depth,
-            reads_inherited: false,
-            targets: None,
-            canvas: None,
-            resources: Default::default(),
-            has_scratch: false,
-            leases: Default::default(),
-        };
+        let out = Checked { tests_depth, ..Checked::new(node.entity) };
         let Setting { scene, caps, watcher, .. } = setting;
-        Checker { scene, caps, watcher, setting, shaders, resources, params_layout: None, out }
+        Checker {
+            scene,
+            caps,
+            watcher,
+            setting,
+            shaders,
+            resources,
+            params_layout: None,
+            gate: None,
+            out,
+        }
     }
 
     fn steps_of(&mut self, node: &Node) -> Result<()> {
@@ -173,6 +190,20 @@ impl<'a> Checker<'a> {
                 | Definition::Ambiguous(_)
         );
         match &node.definition {
+            _ if let (true, Some(condition)) = (self.setting.is_group, &node.condition) => {
+                self.conditional_group(node, condition)
+            }
+            definition
+                if node.condition.is_some()
+                    && (is_leaf || matches!(definition, Definition::RenderPass(_))) =>
+            {
+                let error = fault!(
+                    WrongEntity,
+                    "it is {}, and only a group can have `If` or `While`",
+                    definition.noun()
+                );
+                Err(error.help("put it in a `Group` that has the condition"))
+            }
             definition if is_leaf && !node.passes.is_empty() => {
                 let error = fault!(
                     WrongEntity,
@@ -199,6 +230,13 @@ impl<'a> Checker<'a> {
             }
             Definition::Draw(_) => {
                 Err(fault!(WrongEntity, "a draw must be one of the passes of a render pass"))
+            }
+            Definition::Callback(_) if self.gate.is_some() => {
+                let error = fault!(
+                    Unsupported,
+                    "a callback can't be in a conditional group, since it runs before the GPU decides"
+                );
+                Err(error.help("let it write a transient outside the group, and copy that inside"))
             }
             Definition::Callback(callback) => self.callback(node, callback),
             Definition::Invalid(invalid) => Err(invalid.0.clone()),

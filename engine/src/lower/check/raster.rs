@@ -30,6 +30,7 @@ impl Checker<'_> {
             views: canvas.views,
             lane: self.caps.lane,
             unfiltered: 0,
+            is_gated: false,
         })
     }
 

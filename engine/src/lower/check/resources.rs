@@ -14,7 +14,8 @@ use wgpu::{BufferUsages, TextureUsages};
 impl Checker<'_> {
     pub(super) fn region(&mut self, view: View) -> Result<Region> {
         let located = self.scene.locate(view, self.watcher)?;
-        let resource = match self.resources.find(located.node.entity, located.previous) {
+        let known = self.resources.find(located.node.entity, located.previous);
+        let resource = match known.filter(|&id| !self.resources[id].is_gate) {
             Some(id) => id,
             None => {
                 let new = self.describe(located.node, located.previous)?;
@@ -144,7 +145,7 @@ impl Checker<'_> {
         self.scene.label(self.resource(region).entity)
     }
 
-    fn retain(&mut self, resource: ResourceId) {
+    pub(super) fn retain(&mut self, resource: ResourceId) {
         if !self.out.resources.contains(&resource) {
             self.out.resources.push(resource);
             self.resources.retain(resource);
@@ -183,6 +184,7 @@ impl Checker<'_> {
             viewport,
             source,
             is_private: false,
+            is_gate: false,
             is_dedicated: self.setting.dedicated.contains(&node.entity),
             is_per_camera: matches!(source, Source::History { .. })
                 || source == Source::Persistent && bases.iter().any(is_import),

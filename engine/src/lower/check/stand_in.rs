@@ -7,6 +7,7 @@
 use super::Checker;
 use super::blit::Patch;
 use super::render_pass::layers_of;
+use super::transfer::levels;
 use crate::Result;
 use crate::components::TextureShape;
 use crate::error::fault;
@@ -95,7 +96,7 @@ impl Checker<'_> {
     }
 
     /// Adds a render pass's steps. Its draws go straight into a viewport, and its clears and resolves,
-    /// which would reach the whole texture, don't.
+    /// which would reach the whole texture, don't. Nor can those be skipped, so under a gate they are draws too.
     pub(super) fn render_into(
         &mut self,
         node: &Node,
@@ -120,6 +121,11 @@ impl Checker<'_> {
                 }
                 self.fill(node, &own, attachment.clear, attachment.stencil)?;
                 attachment.load();
+            } else if self.gate.is_some() && !is_viewport {
+                levels(&own.region).try_for_each(|it| {
+                    self.fill(node, &self.patch(&it)?, attachment.clear, attachment.stencil)
+                })?;
+                attachment.load();
             }
             if is_viewport && !has_viewport {
                 let stand_in = self.stand_in(node, self.shape(&own.region), whole, origin, size);
@@ -138,7 +144,7 @@ impl Checker<'_> {
                     (self.copy_to_test_against(node, own)?, Stored::Kept);
             }
             let Some(to) = &mut attachment.resolve else { continue };
-            if is_viewport || self.resource(to).viewport.is_some() {
+            if is_viewport || self.resource(to).viewport.is_some() || self.gate.is_some() {
                 let (own, stand_in) =
                     (self.patch(to)?, self.stand_in(node, self.shape(to), whole, origin, size));
                 *to = stand_in.region.clone();

@@ -63,6 +63,8 @@ fn check_new(world: &mut World, pass: impl Bundle) -> (Checked, EntityHashSet, R
         inherited: None,
         is_once: false,
         within: None,
+        conditional: None,
+        is_group: false,
     };
     let shaders = &mut Immediate(Capabilities::default());
     let checked = check(scene.get(pass).unwrap(), setting, None, shaders, &mut resources);

@@ -31,8 +31,8 @@ impl Checker<'_> {
             _ => self.check_copy_target(&target).map(|()| Usage::CopyTarget)?,
         };
         self.permit(&target, usage, Effect::Overwrite, false)?;
-        if !target.subrange.is_empty() && !self.try_zeroing(node, target.clone())? {
-            self.push(Op::Fill { target, word: 0 });
+        if !target.subrange.is_empty() {
+            self.transfer(node, None, target.into(), Pitch::Tight)?;
         }
         self.out.is_clear = true;
         Ok(())
@@ -52,6 +52,10 @@ impl Checker<'_> {
         self.check_copy_target(&to)?;
         let bytes = desc.layout(&to.subrange).stageable(self.caps)?;
         let from = self.private_buffer(node.entity, bytes, Source::Upload);
+        self.out.upload = Some(Box::new(desc.layout(&to.subrange)));
+        if self.gate.is_some() {
+            return self.gated_transfer(node, Some(from.into()), to.into(), Pitch::Aligned);
+        }
         self.push(Op::copy(from, to, Pitch::Aligned));
         Ok(())
     }
@@ -61,7 +65,8 @@ impl Checker<'_> {
         self.resource(&source).desc.check_readable(self.label(&source), &source.subrange)?;
         self.check_copy_source(&source, CopyTo::Host { first_slice: 0 })?;
         self.resource(&source).desc.layout(&source.subrange).stageable(self.caps)?;
-        self.push(Op::Download(source));
+        // The host drops what follows a closed gate.
+        self.gate.clone().into_iter().chain([source]).for_each(|it| self.push(Op::Download(it)));
         Ok(())
     }
 

@@ -20,6 +20,10 @@ pub(super) struct Pass<'a> {
     checked: &'a Checked,
     /// The passes that are held back with it: those of its group, or itself alone.
     pub scope: Range<usize>,
+    /// For a conditional group's test, that group. For a swap in one, the outermost, which would undo it.
+    /// Those can't run without it, even if it is only left out.
+    pub needed_by: Option<Range<usize>>,
+    is_swap: bool,
     /// Whether `scope` is final, whatever groups are around it.
     grouped: bool,
     /// The index of the render pass that it is in.
@@ -101,6 +105,7 @@ impl<'a> Listing<'a> {
                 let mut pass =
                     Pass { checked: self.checked[index + shift], ..self.passes[index].clone() };
                 pass.scope = pass.scope.start + shift..pass.scope.end + shift;
+                pass.needed_by = pass.needed_by.map(|it| it.start + shift..it.end + shift);
                 if pass.within != within {
                     pass.within = pass.within.map(|render_pass| render_pass + shift as u32);
                 }
@@ -126,34 +131,56 @@ impl<'a> Listing<'a> {
         }
     }
 
+    /// Returns its index.
+    fn add_pass(&mut self, node: &Node, within: Option<u32>) -> usize {
+        let (index, checked) = (self.passes.len(), self.checked[self.passes.len()]);
+        debug_assert_eq!(checked.entity, node.entity);
+        let [grouped, is_once, is_optional, has_draw_that_tests_depth] = [false; 4];
+        self.passes.push(Pass {
+            checked,
+            scope: index..index + 1,
+            needed_by: None,
+            is_swap: matches!(node.definition, Definition::Swap(_)),
+            grouped,
+            within,
+            is_once,
+            is_optional,
+            has_draw_that_tests_depth,
+        });
+        if let Some(render_pass) = within.filter(|_| checked.tests_depth) {
+            self.passes[render_pass as usize].has_draw_that_tests_depth = true;
+        }
+        index
+    }
+
     fn add_round(&mut self, scene: &Scene, node: &Node, depth: usize, within: Option<u32>) {
         let first = self.passes.len();
         let is_group = depth == 0 || matches!(node.definition, Definition::Group(_));
         let is_render_pass = matches!(node.definition, Definition::RenderPass(_));
         if !is_group {
-            let checked = self.checked[first];
-            debug_assert_eq!(checked.entity, node.entity);
-            let (scope, [grouped, is_once, is_optional, has_draw_that_tests_depth]) =
-                (first..first + 1, [false; 4]);
-            self.passes.push(Pass {
-                checked,
-                scope,
-                grouped,
-                within,
-                is_once,
-                is_optional,
-                has_draw_that_tests_depth,
-            });
-            if let Some(render_pass) = within.filter(|_| checked.tests_depth) {
-                self.passes[render_pass as usize].has_draw_that_tests_depth = true;
-            }
+            self.add_pass(node, within);
         }
         if !is_group && !is_render_pass {
             return;
         }
-        let within = if is_render_pass { Some(first as u32) } else { within };
-        for member in node.passes.iter().filter_map(|&member| scene.get(member)) {
-            self.add(scene, member, depth + 1, within);
+        let inner = if is_render_pass { Some(first as u32) } else { within };
+        let add_members = |this: &mut Self| {
+            let members = node.passes.iter().filter_map(|&member| scene.get(member));
+            members.for_each(|member| this.add(scene, member, depth + 1, inner));
+        };
+        match node.condition.as_ref().filter(|_| is_group) {
+            None => add_members(self),
+            Some(condition) => {
+                let mut tests = vec![self.add_pass(node, within)];
+                for round in 1..=condition.rounds() {
+                    add_members(self);
+                    tests.extend((round < condition.rounds()).then(|| self.add_pass(node, within)));
+                }
+                tests.push(self.add_pass(node, within));
+                let group = first..self.passes.len();
+                tests.extend(group.clone().filter(|&it| self.passes[it].is_swap));
+                tests.into_iter().for_each(|it| self.passes[it].needed_by = Some(group.clone()));
+            }
         }
         let scope = first..self.passes.len();
         if is_render_pass {

@@ -80,11 +80,19 @@ impl Decided {
     /// Stops a pass and those that must stop with it. Returns the first of them.
     fn stop(&mut self, listing: &Listing, index: usize, fate: Fate) -> usize {
         let pass = &listing.passes[index];
-        let passes = match fate {
+        let mut passes = match fate {
             Fate::Runs => return index,
             Fate::LeftOut if !pass.is_once => index..draws_of(listing, index).end,
             _ => pass.scope.clone(),
         };
+        let with_needy = |passes: &Range<usize>| {
+            let groups =
+                listing.passes[passes.clone()].iter().filter_map(|it| it.needed_by.as_ref());
+            groups.fold(passes.clone(), |all, it| all.start.min(it.start)..all.end.max(it.end))
+        };
+        while let Some(wider) = Some(with_needy(&passes)).filter(|it| *it != passes) {
+            passes = wider;
+        }
         self.fates[passes.clone()].iter_mut().for_each(|it| *it = fate.max(*it));
         passes.start
     }

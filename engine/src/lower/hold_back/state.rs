@@ -100,7 +100,7 @@ impl State {
         if pass.is_clear || !has_inputs && !has_draws && !is_dispatch {
             listing.each_access(pass, |region, _, effect| {
                 let is_state = self.facts(region).is_read && listing.is_lasting(region.resource);
-                if effect == Effect::Overwrite && is_state {
+                if (effect == Effect::Overwrite || pass.is_clear && effect.writes()) && is_state {
                     self.resets.push((index, region.clone()));
                 }
             });

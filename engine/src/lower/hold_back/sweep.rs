@@ -151,8 +151,8 @@ impl<'a> Sweep<'a> {
             Fate::Runs if let Some(pair) = pass.swapped() => self.contents.swap(pair),
             Fate::Runs => {
                 self.change_outputs(pass, |old, effect| match old {
-                    _ if pass.is_clear => Holds::Old,
                     Holds::Missing if effect != Effect::Overwrite => old,
+                    _ if pass.is_clear => Holds::Old,
                     _ => Holds::Result,
                 });
             }

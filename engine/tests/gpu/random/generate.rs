@@ -35,13 +35,16 @@ pub struct Picker<'a> {
     /// Whether lists may be empty, and draws may be loading.
     pub has_gaps: bool,
     pub routes: &'a [Route],
+    /// How many branches are around the next operation.
+    pub depth: u32,
 }
 
 impl Picker<'_> {
     pub fn op(&mut self) -> Op {
         loop {
             let (salt, target) = (self.rng.u32(..), self.part(false));
-            let op = match self.rng.u8(0..40) {
+            let op = match self.rng.u8(0..46) {
+                40.. => self.branch(target),
                 32.. => self.roundabout_copy(target),
                 20..29 => self.draw(target, salt),
                 29..32 => self.swap(target.resource),
@@ -59,10 +62,56 @@ impl Picker<'_> {
                 17 => Some(Op::Upload(target.clone(), self.words(target.words.len()))),
                 _ => Some(Op::Readback(self.part(true))),
             };
-            if let Some(op) = op {
+            let is_refused = |op: &Op| match op {
+                Op::Draw(paint) => {
+                    paint.only_if_odd.is_some() && paint.raster.switch == Switch::Occlusion
+                }
+                Op::Copy { route, .. } => matches!(route, Some(Route::Host)),
+                // Readbacks are told apart by their frames and passes.
+                other => matches!(other, Op::Readback(_)),
+            };
+            if let Some(op) = op.filter(|op| self.depth == 0 || !is_refused(op)) {
                 return op;
             }
         }
+    }
+
+    /// The model of holding back doesn't know these.
+    fn branch(&mut self, target: Part) -> Option<Op> {
+        let [value, tally] = [self.part(true), target].map(|part| {
+            let start =
+                (part.words.start + self.rng.usize(0..2)).min(part.words.end.saturating_sub(2));
+            (part.subresource.is_none() && part.words.len() > 1)
+                .then_some(Part { words: start..start + 2, ..part })
+        });
+        let mut value = value.filter(|_| self.depth < 2 && !self.has_gaps)?;
+        let divisor = self.rng.choice([None, Some(2), Some(2), Some(5)]).unwrap();
+        if divisor.is_some() {
+            value.words.start -= value.words.start % 64;
+        }
+        let bound = self.rng.bool().then(|| self.rng.u32(0..5));
+        self.depth += 1;
+        let mut body = Vec::from_iter((0..self.rng.u8(1..4)).map(|_| self.op()));
+        self.depth -= 1;
+        // A loop's value seldom changes by chance.
+        if bound.is_some() && !value.previous && self.rng.bool() {
+            let target =
+                Part { words: value.words.start / 64 * 64..value.words.end, ..value.clone() };
+            let stir = Op::Dispatch {
+                source: None,
+                target,
+                salt: self.rng.u32(..),
+                size: Size::Threads(2),
+            };
+            body.insert(self.rng.usize(0..=body.len()), stir);
+        }
+        Some(Op::Branch(Branch {
+            value,
+            divisor,
+            bound,
+            tally: tally.filter(|_| bound.is_some()),
+            body,
+        }))
     }
 
     pub fn words(&mut self, len: usize) -> Vec<u32> {

@@ -4,6 +4,7 @@
 
 mod generate;
 mod holding;
+mod interpret;
 mod model;
 mod routes;
 mod scenario;

@@ -1,4 +1,4 @@
-//! The meaning of a graph: its operations, one at a time, on the CPU.
+//! A graph as plain data: its resources and its operations.
 
 use super::routes::Route;
 use std::ops::Range;
@@ -82,6 +82,19 @@ pub enum Op {
     Clear(Part),
     Upload(Part, Vec<u32>),
     Readback(Part),
+    Branch(Branch),
+}
+
+/// Operations under an `If`, or under a `While` with this bound.
+#[derive(Clone, Debug)]
+pub struct Branch {
+    /// Its first word is the value.
+    pub value: Part,
+    /// The group then tests a transient, which gets the remainder of that word before each test.
+    pub divisor: Option<u32>,
+    pub bound: Option<u32>,
+    pub tally: Option<Part>,
+    pub body: Vec<Op>,
 }
 
 /// A render pass that does what a dispatch of every texel would, or else draws the source's words
@@ -146,7 +159,7 @@ impl Rectangle {
             .flat_map(move |y| (x..x + width).map(move |x| (y * self.row_words + x) as usize))
     }
 
-    fn contains(self, word: usize) -> bool {
+    pub fn contains(self, word: usize) -> bool {
         let at = [word as u32 % self.row_words, word as u32 / self.row_words];
         (0..2).all(|axis| at[axis].wrapping_sub(self.origin[axis]) < self.size[axis])
     }
@@ -180,7 +193,7 @@ impl Op {
             Op::Dispatch { source, .. } => source.as_ref(),
             Op::Draw(paint) => Some(&paint.source).filter(|_| !paint.draws_nothing),
             Op::Copy { source, .. } | Op::Readback(source) => Some(source),
-            Op::Swap(..) | Op::Clear(_) | Op::Upload(..) => None,
+            Op::Swap(..) | Op::Clear(_) | Op::Upload(..) | Op::Branch(_) => None,
         };
         source.into_iter().chain(self.counts()).collect()
     }
@@ -213,6 +226,7 @@ impl Op {
     pub fn declared_target(&self) -> Option<&Part> {
         match self {
             Op::Readback(_) | Op::Swap(..) => None,
+            Op::Branch(branch) => branch.tally.as_ref(),
             Op::Draw(Paint { target, .. })
             | Op::Dispatch { target, .. }
             | Op::Copy { target, .. }
@@ -220,142 +234,4 @@ impl Op {
             | Op::Upload(target, _) => Some(target),
         }
     }
-}
-
-/// Runs a frame, and returns what each readback saw. History doesn't advance where it `is_unfinished`.
-pub fn run_frame<'a>(
-    resources: &mut [Resource],
-    is_unfinished: &[bool],
-    ops: impl Iterator<Item = &'a Op> + Clone,
-) -> Vec<Vec<Word>> {
-    for (index, resource) in resources.iter_mut().enumerate() {
-        let is_written =
-            || ops.clone().filter_map(Op::target).any(|target| target.resource == index);
-        match resource.life {
-            Life::Zeroed => resource.words.fill(Some(0)),
-            Life::Uninitialized | Life::Plain => resource.words.fill(None),
-            Life::History if is_written() => {
-                std::mem::swap(&mut resource.words, &mut resource.previous)
-            }
-            _ => {}
-        }
-    }
-    let is_written =
-        |part: &Part| ops.clone().filter_map(Op::target).any(|it| it.resource == part.resource);
-    let mut readbacks = Vec::new();
-    let unwritten = |it: &Resource| vec![it.life == Life::Plain; it.words.len()];
-    let mut is_unwritten: Vec<_> = resources.iter().map(unwritten).collect();
-    for op in ops.clone() {
-        let reads = op.inputs().into_iter().chain(op.updated()).map(|part| (part, Some(0)));
-        let does_nothing = matches!(op, Op::Dispatch { size: Size::Threads(0), .. });
-        for (part, first) in reads.chain(op.target().map(|it| (it, None))).filter(|_| !does_nothing)
-        {
-            for index in part.words.clone() {
-                if std::mem::take(&mut is_unwritten[part.resource][index]) {
-                    resources[part.resource].words[index] = first;
-                }
-            }
-        }
-        let read = |part: &Part| {
-            let resource = &resources[part.resource];
-            let copy = if part.previous && is_written(part) {
-                &resource.previous
-            } else {
-                &resource.words
-            };
-            copy[part.words.clone()].to_vec()
-        };
-        let written = match op {
-            Op::Dispatch { source, target, salt, size } => {
-                let threads = match size {
-                    Size::Threads(threads) => Some(*threads),
-                    Size::Indirect { from, limit, as_threads } => {
-                        read(from)[0].map(|word| word % limit * if *as_threads { 1 } else { 64 })
-                    }
-                };
-                dispatch(source.as_ref().map(read), read(target), *salt, threads)
-            }
-            Op::Draw(paint) => {
-                let has_bytes = matches!(
-                    resources[paint.target.resource].shape,
-                    Shape::Texture { format: Format::Bytes, .. }
-                );
-                draw(paint, has_bytes, read)
-            }
-            &Op::Swap(first, second) => {
-                is_unwritten.swap(first, second);
-                let [first, second] = resources.get_disjoint_mut([first, second]).unwrap();
-                std::mem::swap(&mut first.words, &mut second.words);
-                continue;
-            }
-            Op::Copy { source, target, boxes: Some([from, to]), .. } => {
-                let (source, mut target) = (read(source), read(target));
-                from.words().zip(to.words()).for_each(|(from, to)| target[to] = source[from]);
-                target
-            }
-            Op::Copy { source, .. } => read(source),
-            Op::Clear(target) => vec![Some(0); target.words.len()],
-            Op::Upload(_, words) => words.iter().copied().map(Some).collect(),
-            Op::Readback(source) => {
-                readbacks.push(read(source));
-                continue;
-            }
-        };
-        let Some(target) = op.target() else { continue };
-        resources[target.resource].words[target.words.clone()].copy_from_slice(&written);
-    }
-    for (index, resource) in resources.iter_mut().enumerate() {
-        let is_written = ops.clone().filter_map(Op::target).any(|it| it.resource == index);
-        if resource.life == Life::History && is_written && is_unfinished[index] {
-            std::mem::swap(&mut resource.words, &mut resource.previous);
-        }
-    }
-    readbacks
-}
-
-fn dispatch(
-    source: Option<Vec<Word>>,
-    mut target: Vec<Word>,
-    salt: u32,
-    threads: Option<u32>,
-) -> Vec<Word> {
-    let Some(threads) = threads else { return vec![None; target.len()] };
-    for (index, word) in target.iter_mut().enumerate().take(threads.next_multiple_of(64) as usize) {
-        *word = match &source {
-            Some(source) => (index.checked_rem(source.len()))
-                .map_or(Some(7), |it| source[source.len() - 1 - it])
-                .map(|it| it.wrapping_mul(1_664_525).wrapping_add(salt).wrapping_add(index as u32)),
-            None => word.map(|it| it.wrapping_mul(3).wrapping_add(salt)),
-        };
-    }
-    target
-}
-
-fn draw(paint: &Paint, has_bytes: bool, read: impl Fn(&Part) -> Vec<Word>) -> Vec<Word> {
-    let (source, len) = (read(&paint.source), paint.target.words.len());
-    let mut target = if paint.clears { vec![Some(0); len] } else { read(&paint.target) };
-    let before = target.clone();
-    match paint.only_if_odd.as_ref().map_or(Some(1), |from| read(from)[0].map(|word| word % 2)) {
-        _ if paint.draws_nothing => {}
-        None => target.fill(None),
-        Some(0) => {}
-        _ if paint.as_points => {
-            target
-                .iter_mut()
-                .zip(source)
-                .for_each(|(texel, word)| *texel = word.map(|it| it.wrapping_add(paint.salt)));
-        }
-        _ => target = dispatch(Some(source), target, paint.salt, Some(len as u32)),
-    }
-    let Raster { scissor, stencil, masked, .. } = paint.raster;
-    let channel = |byte: u32| if has_bytes { byte } else { 0 };
-    let kept = (0..4).map(|byte| (masked >> channel(byte) & 1) * (0xFF << (8 * byte))).sum::<u32>();
-    for (index, (word, old)) in target.iter_mut().zip(before).enumerate() {
-        *word = match [scissor, stencil].iter().flatten().all(|it| it.contains(index)) {
-            true if kept == 0 => *word,
-            true => word.zip(old).map(|(new, old)| new & !kept | old & kept),
-            false => old,
-        };
-    }
-    target
 }

@@ -2,7 +2,7 @@
 
 use super::generate::{self, Picker};
 use super::holding::{self, Round, Stop};
-use super::model::{self, Life, Op, Paint, Resource, Shape, Size, Word};
+use super::model::{Life, Op, Paint, Resource, Shape, Size, Word};
 use super::routes::{self, Route};
 use super::spawn::{self, Names, SLAB_WORDS, Slab};
 use crate::support::*;
@@ -129,6 +129,7 @@ impl Scenario<'_> {
             around: position / 3,
             has_gaps: self.has_gaps,
             routes: &self.routes,
+            depth: 0,
         }
     }
 
@@ -296,7 +297,7 @@ impl Scenario<'_> {
         });
         let running: Vec<_> = running.collect();
         let ops = running.iter().map(|(_, op)| op);
-        let seen = model::run_frame(&mut self.resources, &verdict.is_unfinished, ops);
+        let seen = super::interpret::run_frame(&mut self.resources, &verdict.is_unfinished, ops);
         let readbacks = running.iter().filter(|(_, op)| matches!(op, Op::Readback(_)));
         self.expected.extend(readbacks.map(|&(pass, _)| (number, pass)).zip(seen));
     }

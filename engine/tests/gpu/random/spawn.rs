@@ -1,6 +1,6 @@
 //! The entities that carry out an operation.
 
-use super::model::{Format, Op, Paint, Part, Rectangle, Resource, Shape, Size, Switch};
+use super::model::{Branch, Format, Op, Paint, Part, Rectangle, Resource, Shape, Size, Switch};
 use crate::support::*;
 use heddle::wgpu::{ColorWrites, CompareFunction, StencilOperation, TextureFormat, VertexFormat};
 use heddle::{bevy_ecs::hierarchy::ChildOf, *};
@@ -62,6 +62,7 @@ impl Names<'_> {
                 };
                 engine.insert(pass, (dispatch, Params::new().with("salt", *salt)));
             }
+            Op::Branch(branch) => self.branch(engine, branch, pass),
             Op::Draw(paint) => return self.render_pass(engine, paint, pass),
             Op::Copy { source, target, route: Some(route), .. } => route.spawn(
                 engine,
@@ -86,6 +87,30 @@ impl Names<'_> {
             }
         }
         pass
+    }
+
+    fn branch(&self, engine: &mut Engine, branch: &Branch, group: Entity) {
+        engine.insert(group, Group);
+        branch.body.iter().for_each(|op| _ = self.spawn(engine, op, group));
+        let value = branch.divisor.map_or(self.view(&branch.value), |divisor| {
+            let remainder = self.counts(engine, ("count", 3), &branch.value, divisor, group);
+            let again = Dispatch::new(self.shaders[0][0])
+                .entry("count")
+                .bind("src", self.view(&branch.value));
+            engine.spawn((
+                again.overwrite("dst", remainder),
+                Params::new().with("salt", divisor),
+                PassOf(group),
+            ));
+            remainder.into()
+        });
+        match branch.bound.map(|bound| While::new(value, bound)) {
+            Some(it) => engine.insert(
+                group,
+                branch.tally.iter().fold(it, |it, tally| it.tally(self.view(tally))),
+            ),
+            None => engine.insert(group, If::new(value)),
+        }
     }
 
     pub fn dispatch(&self, source: Option<&Part>, target: &Part) -> Dispatch {

@@ -4,6 +4,7 @@ mod bindings;
 mod document;
 mod element_types;
 mod expr;
+mod groups;
 mod images;
 mod ops;
 mod passes;
@@ -24,8 +25,7 @@ use crate::data::{BufferData, DeviceLimits, File, Profile, TexelFormat, TextureD
 use crate::video::{Filter, Sink, Tags};
 use anyhow::{Context, Error, Result, bail};
 use document::{Item, members_of, unknown};
-use heddle::bevy_ecs::relationship::RelationshipTarget;
-use heddle::{Engine, Entity, ErrorKind, Graph, Once, Passes, Report, View};
+use heddle::{Engine, Entity, ErrorKind, Graph, Once, Report, View};
 use heddle_passes::Expr;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -70,7 +70,11 @@ struct Position {
 struct Loader<'a> {
     engine: &'a mut Engine,
     limits: DeviceLimits,
+    /// The graph, or the group in it that is being loaded.
     graph: Entity,
+    positions: HashMap<Entity, Position>,
+    /// How many passes and groups have been loaded.
+    count: usize,
     inputs: BTreeMap<&'a str, File>,
     videos: &'a Videos<'a>,
     outputs: &'a [NamedFile],
@@ -98,10 +102,8 @@ pub fn load(
     let [_, shaders, buffers, textures, samplers, passes] =
         root.fields(["version", "shader", "buffer", "texture", "sampler", "pass"])?;
     let (buffers, textures) = (members_of(buffers)?, members_of(textures)?);
-    if let Some(table) = passes.filter(|it| it.value.is_table()) {
-        return Err(table.error("passes are a list, so each starts with `[[pass]]`"));
-    }
-    let passes = passes.map_or(Ok(Vec::new()), Item::elements)?;
+    let top_level = groups::passes_in(passes)?;
+    let passes = groups::with_members(&top_level)?;
 
     let graph = engine.spawn(Graph);
     let input_names: Vec<_> = inputs.iter().map(|(name, _)| *name).collect();
@@ -118,6 +120,8 @@ pub fn load(
         shaders: shaders_by_name,
         resources,
         implied_passes: 0,
+        positions: HashMap::new(),
+        count: 0,
         pass_name: String::new(),
     };
     members_of(shaders)?
@@ -129,17 +133,10 @@ pub fn load(
     loader.textures(&textures)?;
     loader.pass_on_profiles(&input_names, &passes);
     let video_inputs = loader.video_inputs()?;
-    let mut positions = HashMap::new();
-    for (number, pass) in (1..).zip(passes) {
-        let (entity, position) = loader.pass(number, pass)?;
-        // An op may be a group, whose faults name its members.
-        let members = loader.engine.world().get::<Passes>(entity);
-        positions.extend(members.iter().flat_map(|it| it.iter()).map(|it| (it, position.clone())));
-        positions.insert(entity, position);
-    }
+    loader.passes(&top_level)?;
 
     let video_outputs = loader.video_outputs()?;
-    let world = loader.engine.world();
+    let (world, positions) = (loader.engine.world(), std::mem::take(&mut loader.positions));
     let recurs = |&pass: &_| world.get::<Expr>(pass).is_some() && world.get::<Once>(pass).is_none();
     let expressions = positions.keys().copied().filter(recurs).collect();
     let Loader { resources, implied_passes, .. } = loader;

@@ -3,13 +3,13 @@
 use super::document::{Item, members_of};
 use super::{Loader, expr, images, primitives};
 use anyhow::Result;
-use heddle::{Clear, CopyPass, Entity};
+use heddle::{Clear, CopyPass, Entity, Swap};
 
 /// Spawns a pass from its table, its `bind` and its `params`.
 pub(super) type Op = fn(&mut Loader, Item, Item, Option<Item>) -> Result<Entity>;
 
 pub(super) fn all() -> Vec<(&'static str, Op)> {
-    let own = [("copy", copy as Op), ("clear", clear), ("expr", expr::expr)];
+    let own = [("copy", copy as Op), ("clear", clear), ("swap", swap), ("expr", expr::expr)];
     [&own[..], &primitives::OPS, &images::OPS].concat()
 }
 
@@ -26,6 +26,14 @@ fn clear(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resu
     let [dst] = bind.fields(["dst"])?;
     let clear = Clear::new(loader.view(bind.require(dst, "dst")?)?);
     Ok(loader.spawn_pass(clear))
+}
+
+fn swap(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    refuse("swap", members_of(params)?)?;
+    let [first, second] = bind.fields(["first", "second"])?;
+    let whole = |field, key| loader.resource(bind.require(field, key)?, "resource", |_| true);
+    let swap = Swap::new(whole(first, "first")?, whole(second, "second")?);
+    Ok(loader.spawn_pass(swap))
 }
 
 pub(super) fn refuse<'a>(op: &str, extras: impl IntoIterator<Item = Item<'a>>) -> Result<()> {

@@ -5,7 +5,7 @@ use super::specialization::specialized;
 use super::{Kind, Loader, Position, ops};
 use anyhow::Result;
 use heddle::bevy_ecs::bundle::Bundle;
-use heddle::{Dispatch, Entity, Name, Number, Once, Optional, Params, PassOf, View};
+use heddle::{Dispatch, Entity, Name, Number, Params, PassOf, View};
 use toml::de::DeValue;
 
 impl Loader<'_> {
@@ -63,13 +63,7 @@ impl Loader<'_> {
             }
             _ => return Err(item.error("a pass needs either `shader` or `op`")),
         };
-        if flag(once)? {
-            self.engine.world().entity_mut(entity).insert(Once);
-        }
-        let is_optional = flag(optional)?;
-        if is_optional {
-            self.engine.world().entity_mut(entity).insert(Optional);
-        }
+        let is_optional = self.set_flags(entity, once, optional)?;
         let bindings =
             members_of(bind)?.iter().map(|binding| (binding.key.to_owned(), binding.at)).collect();
         let params = params.map(|params| params.at);
@@ -126,7 +120,7 @@ impl Loader<'_> {
 
     pub(super) fn view(&self, item: Item) -> Result<View> {
         if item.value.is_str() {
-            return self.resource(item, "resource", |_| true);
+            return self.resource(item, "resource", |_| true).map(View::of);
         }
         let members = item.members().map_err(|_| item.expected("a resource's name, or a table"))?;
         let is_texture =
@@ -134,9 +128,11 @@ impl Loader<'_> {
         let (view, previous) = if is_texture {
             let [texture, mip, layer, previous] =
                 item.fields(["texture", "mip", "layer", "previous"])?;
-            let view = self.resource(item.require(texture, "texture")?, "texture", |it| {
-                matches!(it, Kind::Texture { .. })
-            })?;
+            let view = self
+                .resource(item.require(texture, "texture")?, "texture", |it| {
+                    matches!(it, Kind::Texture { .. })
+                })
+                .map(View::of)?;
             let view = mip.map(Item::integer).transpose()?.map_or(view, |mip| view.mip(mip));
             (
                 layer.map(Item::integer).transpose()?.map_or(view, |layer| view.layer(layer)),
@@ -145,9 +141,11 @@ impl Loader<'_> {
         } else {
             let [buffer, offset, bytes, previous, _] =
                 item.fields(["buffer", "offset", "bytes", "previous", "texture"])?;
-            let view = self.resource(item.require(buffer, "buffer")?, "buffer", |it| {
-                matches!(it, Kind::Buffer(_))
-            })?;
+            let view = self
+                .resource(item.require(buffer, "buffer")?, "buffer", |it| {
+                    matches!(it, Kind::Buffer(_))
+                })
+                .map(View::of)?;
             let offset: u64 = offset.map_or(Ok(0), Item::integer)?;
             let bytes = bytes.map(Item::integer::<u64>).transpose()?;
             (
@@ -158,7 +156,12 @@ impl Loader<'_> {
         Ok(if flag(previous)? { view.previous() } else { view })
     }
 
-    fn resource(&self, item: Item, what: &str, suits: fn(&Kind) -> bool) -> Result<View> {
+    pub(super) fn resource(
+        &self,
+        item: Item,
+        what: &str,
+        suits: fn(&Kind) -> bool,
+    ) -> Result<Entity> {
         let name = item.text()?;
         let suitable = self
             .resources
@@ -166,7 +169,7 @@ impl Loader<'_> {
             .filter(|(_, resource)| suits(&resource.kind))
             .map(|(name, _)| name.as_str());
         let found = self.resources.get(name).filter(|resource| suits(&resource.kind));
-        Ok(found.ok_or_else(|| item.error(unknown(what, name, suitable)))?.entity.into())
+        Ok(found.ok_or_else(|| item.error(unknown(what, name, suitable)))?.entity)
     }
 }
 

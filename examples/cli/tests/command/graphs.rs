@@ -240,3 +240,54 @@ fn bad_usage_exits_with_two() {
         assert_eq!(folder(GRAPH).heddle(arguments).status, Some(2), "{arguments}");
     }
 }
+
+const LOOP: &str = r#"version = 1
+[shader.halve]
+path = "halve.wgsl"
+[buffer.number]
+[buffer.half]
+bytes = 4
+persistent = true
+[buffer.tally]
+bytes = 8
+[[pass]]
+if = "number"
+[[pass.pass]]
+while = "number"
+bound = 5
+tally = "tally"
+[[pass.pass.pass]]
+shader = "halve"
+bind = { src = "number", dst = "half" }
+groups = [1]
+[[pass.pass.pass]]
+op = "swap"
+bind = { first = "number", second = "half" }
+"#;
+
+#[test]
+fn groups_run_while_the_gpu_says_so_and_mistakes_in_them_have_lines() {
+    let run = "run g.toml --in number=in.bin --out number=out.bin --out tally=tally.bin";
+    let folder = Folder::with_graph(LOOP);
+    folder.write(
+        "halve.wgsl",
+        "@group(0) @binding(0) var<storage, read> src: u32;
+        @group(0) @binding(1) var<storage, read_write> dst: u32;
+        @compute @workgroup_size(1) fn main() { dst = src / 2; }",
+    );
+    for (number, expected) in [(0u32, [0, 0, 0]), (3, [0, 2, 0]), (100, [3, 5, 1])] {
+        folder.write("in.bin", number.to_le_bytes());
+        folder.succeeds(run);
+        assert_eq!([folder.words("out.bin"), folder.words("tally.bin")].concat(), expected);
+    }
+    for (old, new, mention) in [
+        ("bound = 5\n", "", "`bound`"),
+        ("if = \"number\"", "if = \"number\"\nbound = 1", "`bound` goes with `while`"),
+        ("groups = [1]", "groups = [1]\nif = \"number\"", "go on a group"),
+        ("bytes = 8", "bytes = 4", "g.toml:12"),
+        ("src = \"number\"", "sorce = \"number\"", "g.toml:18"),
+    ] {
+        folder.write("g.toml", LOOP.replace(old, new));
+        folder.fails(run, mention);
+    }
+}

@@ -62,6 +62,7 @@ function describeStep(step, delay) {
       Waits: delay.reason,
       "GPU time": gpuTime(step),
       In: step.groups.join(" › "),
+      Runs: step.conditions,
       Entity: step.id,
     }),
     section("Waits for memory", delay.takeovers, takeoverLines),

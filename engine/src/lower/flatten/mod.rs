@@ -1,14 +1,23 @@
 //! Keeps a graph's passes in program order, with groups opened and repeats written out.
 //!
 //! Each pass or group holds a span of positions, so an edit removes and adds only its own. What is
-//! inside a repeat is written out as a whole. A single pass that is switched off keeps its position.
+//! inside a repeat is written out as a whole. A single pass that is switched off keeps its position. A
+//! conditional group counts as a pass too, with a position for each of its tests and one at its end.
+
+mod member;
+mod repeats;
+
+pub(super) use member::{Item, Place, Slot};
 
 use crate::Result;
-use crate::components::{Definition, MAX_DEPTH};
+use crate::components::MAX_DEPTH;
 use crate::error::fault;
-use crate::scene::{Change, Node, Runs, Scene, Watcher};
+use crate::ir::Phase;
+use crate::scene::{Change, Node, Scene, Watcher};
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
 use heddle_graph::{Order, Position};
+use member::{Around, Kind, Member, Role, Span};
+use repeats::Round;
 
 /// The most passes and groups in one frame, with each repetition counted.
 const MAX_PASSES: u64 = 2_000_000;
@@ -25,6 +34,8 @@ pub(super) struct Flattened {
     /// How many passes and groups there are, and how many passes.
     listed: u64,
     pub passes: usize,
+    /// How many tests of loops there are after their first.
+    pub loop_tests: usize,
     /// The passes and groups that are due to run once.
     pub once: EntityHashSet,
     /// The positions of the passes that have come, in order within each pass, and of those that have gone.
@@ -36,94 +47,23 @@ pub(super) struct Flattened {
     vacated: Vec<Position>,
 }
 
-/// A pass, or else a mark: the start or the end of a span.
-#[derive(Clone, Copy)]
-pub(super) struct Slot {
-    pub entity: Entity,
-    pub is_pass: bool,
-    /// The render pass that it is in.
-    pub within: Option<Position>,
-    /// For a render pass, the mark after its draws.
-    pub end: Option<Position>,
-    pub is_off: bool,
-    is_vacated: bool,
-}
-
-struct Member {
-    place: Place,
-    role: Role,
-    span: Span,
-}
-
-/// What a pass or group takes from those around it.
-#[derive(Clone, Copy)]
-pub(super) struct Place {
-    pub parent: Entity,
-    /// Whether it, or a group around it, runs once.
-    pub is_once: bool,
-    depth: usize,
-    within: Option<Position>,
-}
-
-/// All about an entity that decides its positions.
-#[derive(Clone, Copy, PartialEq)]
-struct Role {
-    kind: Kind,
-    rounds: u32,
-    is_once: bool,
-    is_optional: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Group,
-    RenderPass,
-    Other,
-}
-
-enum Span {
-    /// Its first and last position. One that is off has a mark, for its neighbours to find their place by.
-    Own(Position, Position),
-    Repeated(Position, Position, Box<Round>),
-    /// It is part of the round of this one.
-    Inside(Entity),
-}
-
-/// One round of a repeat.
-#[derive(Default)]
-struct Round {
-    /// Each pass with its kind, and `None` for the end of a render pass.
-    items: Vec<(Entity, Option<Kind>)>,
-    /// The passes and groups under the repeated one, whether they are on or not.
-    members: Vec<Entity>,
-    listed: u64,
-}
-
-impl Role {
-    fn of(node: &Node, depth: usize) -> Role {
-        let kind = match node.definition {
-            _ if depth == 0 => Kind::Group,
-            Definition::Group(_) => Kind::Group,
-            Definition::RenderPass(_) => Kind::RenderPass,
-            _ => Kind::Other,
-        };
-        let rounds = if node.runs == Runs::NoMore { 0 } else { node.rounds };
-        Role { kind, rounds, is_once: node.runs == Runs::Once, is_optional: node.is_optional }
-    }
-
-    /// Whether both are of a pass with no members, which runs in every frame as one and not at all as the other.
-    fn is_switch_to(self, new: Role) -> bool {
-        (self.kind, self.is_once) == (Kind::Other, false)
-            && matches!((self.rounds, new.rounds), (0, 1) | (1, 0))
-            && Role { rounds: self.rounds, ..new } == self
-    }
-}
-
 impl Flattened {
     pub fn new(graph: Entity) -> Self {
         let (members, slots, listed, passes, once, added, removed, switched, vacated) =
             Default::default();
-        Flattened { graph, members, slots, listed, passes, once, added, removed, switched, vacated }
+        Flattened {
+            graph,
+            members,
+            slots,
+            listed,
+            passes,
+            loop_tests: 0,
+            once,
+            added,
+            removed,
+            switched,
+            vacated,
+        }
     }
 
     pub fn slot(&self, position: Position) -> &Slot {
@@ -132,7 +72,12 @@ impl Flattened {
 
     /// That of a pass which has positions.
     pub fn place(&self, pass: Entity) -> Place {
-        self.members[&pass].place
+        self.members.get(&pass).unwrap_or_else(|| &self.members[&ROOT]).place
+    }
+
+    /// The first test of each conditional group around a position, from the innermost on.
+    pub fn conditions(&self, position: Position) -> impl Iterator<Item = Position> {
+        std::iter::successors(self.slot(position).condition, |&it| self.slot(it).condition)
     }
 
     /// Whether a change to this entity could matter to the order.
@@ -152,8 +97,7 @@ impl Flattened {
             }
         }
         if !self.members.contains_key(&ROOT) {
-            let place = Place { parent: ROOT, is_once: false, depth: 0, within: None };
-            return self.add(scene, order, ROOT, place, Position::START).map(drop);
+            return self.add(scene, order, ROOT, Place::of_graph(ROOT), Position::START).map(drop);
         }
         wanted
             .into_iter()
@@ -180,7 +124,7 @@ impl Flattened {
         let Some(Member { place, role: old, span }) = self.members.get(&key) else { return Ok(()) };
         let node = scene.get(self.entity(key));
         let (old, new) = (*old, node.map(|node| Role::of(node, place.depth)));
-        let has_members = old.kind != Kind::Other && old.rounds > 0;
+        let has_members = old.has_members();
         match (change, span, node.zip(new)) {
             (Change::Defined(_) | Change::Switched(_), ..) if new == Some(old) => {}
             (Change::Switched(_), Span::Repeated(..), Some((node, new)))
@@ -189,7 +133,7 @@ impl Flattened {
                 self.repeat(order, node, key, old.rounds, new.rounds)?
             }
             (Change::Switched(_), &Span::Own(position, _), Some((node, new)))
-                if old.is_switch_to(new) && self.slot(position).is_pass =>
+                if old.is_switch_to(new) && self.slot(position).is_pass() =>
             {
                 self.switch(node, position, new)?
             }
@@ -226,7 +170,7 @@ impl Flattened {
                 continue;
             }
             self.vacate(position);
-            let owner = self.slot(position).entity;
+            let owner = if position == first { key } else { self.slot(position).entity };
             match self.forget(owner) {
                 Some(Member { role, span: Span::Own(..), .. }) => {
                     self.listed -= u64::from(role.rounds)
@@ -253,8 +197,9 @@ impl Flattened {
     fn vacate(&mut self, position: Position) {
         let slot = &mut self.slots[position.index()];
         slot.is_vacated = true;
-        self.passes -= usize::from(slot.is_pass && !slot.is_off);
-        self.removed.extend(slot.is_pass.then_some(position));
+        self.passes -= usize::from(slot.item.is_counted() && !slot.is_off);
+        self.loop_tests -= usize::from(slot.item == Item::Test(Phase::Next));
+        self.removed.extend(slot.is_pass().then_some(position));
         self.vacated.push(position);
     }
 
@@ -271,8 +216,7 @@ impl Flattened {
             return Ok(());
         };
         let list = &scene.watch(self.entity(parent), Watcher::NOBODY)?.passes;
-        let has_members = role.kind != Kind::Other && role.rounds > 0;
-        if !has_members || !list.contains(member) || self.members.contains_key(&member) {
+        if !role.has_members() || !list.contains(member) || self.members.contains_key(&member) {
             return Ok(());
         }
         let (mut missing, mut after) = (smallvec::SmallVec::<[_; 1]>::from_elem(member, 1), first);
@@ -304,26 +248,29 @@ impl Flattened {
         after: Position,
     ) -> Result<Position> {
         let (node, role, place) = self.look_up(scene, key, place)?;
-        let is_pass = role.rounds == 1 && role.kind != Kind::Group;
-        let first = self.insert(order, after, key, is_pass, place.within);
+        let [start, end] =
+            if role.rounds == 0 || role.is_repeated() { [Item::Mark; 2] } else { role.kind.ends() };
+        let first = self.insert(order, after, (node.entity, start), place.around);
         let mut last = first;
-        if role.rounds > 1 {
+        if role.is_repeated() {
             let mut round = Box::<Round>::default();
             self.list_round(scene, (key, node, role), place, key, &mut round)?;
-            last = self.insert(order, first, key, false, None);
+            last = self.insert(order, first, (node.entity, end), place.around);
             self.members
                 .insert(key, Member { place, role, span: Span::Repeated(first, last, round) });
             return self.repeat(order, node, key, 0, role.rounds).map(|()| last);
         }
         self.listed += u64::from(role.rounds);
         check_count(node, self.listed)?;
-        if role.rounds == 1 && role.kind != Kind::Other {
+        if role.has_members() {
             let inner = place.inside(key, role, Some(first));
             for &member in node.passes.iter() {
                 last = self.add(scene, order, member, inner, last)?;
             }
-            last = self.insert(order, last, key, false, None);
-            self.slots[first.index()].end = is_pass.then_some(last);
+            last = self.insert(order, last, (node.entity, end), place.around);
+            if role.kind == Kind::RenderPass {
+                self.end_render_pass(first, last);
+            }
         }
         self.members.insert(key, Member { place, role, span: Span::Own(first, last) });
         Ok(last)
@@ -337,111 +284,36 @@ impl Flattened {
     ) -> Result<(&'a Node, Role, Place)> {
         let node = scene.watch(self.entity(key), Watcher::NOBODY)?;
         let role = Role::of(node, place.depth);
-        if place.depth > MAX_DEPTH && role.kind != Kind::Other && role.rounds > 0 {
+        if place.depth > MAX_DEPTH && role.has_members() {
             return Err(fault!(Limit, "at {node}, groups nest more than {MAX_DEPTH} deep"));
         }
         if role.is_once && role.rounds > 0 {
             self.once.insert(node.entity);
         }
-        Ok((node, role, Place { is_once: place.is_once || role.is_once, ..place }))
-    }
-
-    /// Appends one round of a member of the repeat `outermost`.
-    fn list_round(
-        &mut self,
-        scene: &Scene,
-        (key, node, role): (Entity, &Node, Role),
-        place: Place,
-        outermost: Entity,
-        round: &mut Round,
-    ) -> Result<()> {
-        round.listed += 1;
-        round.items.extend((role.kind != Kind::Group).then_some((key, Some(role.kind))));
-        for &member in node.passes.iter().take_while(|_| role.kind != Kind::Other) {
-            let (node, role, place) = self.look_up(scene, member, place.inside(key, role, None))?;
-            self.members.insert(member, Member { place, role, span: Span::Inside(outermost) });
-            round.members.push(member);
-            if role.rounds == 0 {
-                continue;
-            }
-            let (first, listed_before) = (round.items.len(), round.listed);
-            self.list_round(scene, (member, node, role), place, outermost, round)?;
-            // Every round is like the first, so too many are refused before they are written out.
-            round.listed = listed_before + (round.listed - listed_before) * u64::from(role.rounds);
-            check_count(node, self.listed + round.listed)?;
-            let its_round = first..round.items.len();
-            (1..role.rounds).for_each(|_| round.items.extend_from_within(its_round.clone()));
-        }
-        round.items.extend((role.kind == Kind::RenderPass).then_some((key, None)));
-        Ok(())
-    }
-
-    /// Adds rounds to the end of a repeat, or takes them away.
-    fn repeat(
-        &mut self,
-        order: &mut Order,
-        node: &Node,
-        key: Entity,
-        old: u32,
-        new: u32,
-    ) -> Result<()> {
-        let mut member = self.members.remove(&key).expect("it has a span");
-        let Span::Repeated(_, last, round) = &member.span else { unreachable!("it is repeated") };
-        self.listed = self.listed - round.listed * u64::from(old) + round.listed * u64::from(new);
-        check_count(node, self.listed)?;
-        let earlier =
-            std::iter::successors(Some(order.previous(*last)), |&it| Some(order.previous(it)));
-        let in_use = earlier.filter(|&it| !self.slot(it).is_vacated);
-        let unwanted = in_use.take(old.saturating_sub(new) as usize * round.items.len());
-        Vec::from_iter(unwanted).into_iter().for_each(|position| self.vacate(position));
-
-        let (mut after, mut open) = (order.previous(*last), Vec::new());
-        for &(entity, kind) in (old..new).flat_map(|_| &round.items) {
-            let within = open.last().copied().or(member.place.within);
-            after = self.insert(order, after, entity, kind.is_some(), within);
-            match kind {
-                Some(Kind::RenderPass) => open.push(after),
-                None => {
-                    open.pop().into_iter().for_each(|it| self.slots[it.index()].end = Some(after))
-                }
-                _ => {}
-            }
-        }
-        member.role.rounds = new;
-        self.members.insert(key, member);
-        Ok(())
+        let is_once_if = place.is_once_if || role.is_once && place.is_conditional;
+        Ok((node, role, Place { is_once: place.is_once || role.is_once, is_once_if, ..place }))
     }
 
     fn insert(
         &mut self,
         order: &mut Order,
         after: Position,
-        entity: Entity,
-        is_pass: bool,
-        within: Option<Position>,
+        (entity, item): (Entity, Item),
+        around: Around,
     ) -> Position {
-        let position = order.insert_after(after);
-        let slot = Slot { entity, is_pass, within, end: None, is_off: false, is_vacated: false };
+        let (position, Around { within, condition }) = (order.insert_after(after), around);
+        let slot =
+            Slot { entity, item, within, condition, end: None, is_off: false, is_vacated: false };
         self.slots.resize(self.slots.len().max(position.index() + 1), slot);
         self.slots[position.index()] = slot;
-        self.passes += usize::from(is_pass);
-        self.added.extend(is_pass.then_some(position));
+        self.passes += usize::from(item.is_counted());
+        self.loop_tests += usize::from(item == Item::Test(Phase::Next));
+        self.added.extend(slot.is_pass().then_some(position));
         position
     }
-}
 
-impl Slot {
-    /// Whether it is a pass that is still in the graph.
-    pub fn is_in_use(&self) -> bool {
-        self.is_pass && !self.is_vacated
-    }
-}
-
-impl Place {
-    /// That of the members of the one that has this place.
-    fn inside(self, parent: Entity, role: Role, first: Option<Position>) -> Place {
-        let within = if role.kind == Kind::RenderPass { first } else { self.within };
-        Place { parent, depth: self.depth + 1, within, ..self }
+    fn end_render_pass(&mut self, render_pass: Position, end: Position) {
+        self.slots[render_pass.index()].end = Some(end);
     }
 }
 
@@ -449,7 +321,8 @@ fn check_count(node: &Node, listed: u64) -> Result<()> {
     if listed > MAX_PASSES {
         let error =
             fault!(Limit, "at {node}, the graph has more than {MAX_PASSES} passes and groups");
-        return Err(error.help("each round of a `Repeat` counts"));
+        return Err(error
+            .help("each round of a `Repeat` counts, and each that the bound of a `While` allows"));
     }
     Ok(())
 }
