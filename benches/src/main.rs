@@ -19,6 +19,7 @@ mod primitives;
 mod profile;
 mod results;
 mod shaders;
+mod tables;
 mod threads;
 mod video;
 
@@ -48,6 +49,8 @@ enum Suite {
     Images,
     /// Copies and clears at 4K, on both executors.
     Copies,
+    /// Replacing a texture in a small table and in a large one.
+    Tables,
     /// A solver, small rounds and a bloom under `While` and `If`.
     Conditions,
     /// Reduce, scan and sort, against a copy kernel, lampshade and CUB.
@@ -135,6 +138,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Copies) {
         copies::run(&mut bench, &device)?;
+    }
+    if wanted(Suite::Tables) {
+        tables::run(&mut bench, &device)?;
     }
     if wanted(Suite::Conditions) {
         conditions::run(&mut bench, &device)?;

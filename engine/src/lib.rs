@@ -32,9 +32,9 @@ mod util;
 pub use bevy_ecs::{self, entity::Entity, name::Name};
 pub use components::{
     After, Before, Buffer, Callback, Check, Clear, CopyPass, Dispatch, Draw, Graph, Group, If,
-    Import, Invalid, Lent, Loading, Number, Off, Once, Optional, Param, Params, PassOf, Passes,
-    Portion, Readback, RenderPass, Repeat, Sampler, Shader, ShaderStage, Swap, Texture, Upload,
-    Vertices, View, ViewInfo, While,
+    Import, InTable, Invalid, Lent, Loading, Number, Off, Once, Optional, Param, Params, PassOf,
+    Passes, Portion, Readback, RenderPass, Repeat, Sampler, Shader, ShaderStage, Swap, Table,
+    Texture, Upload, Vertices, View, ViewInfo, While,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use gpu::{Executor, PoolConfig};
@@ -76,6 +76,8 @@ mod manual {
     struct Guide;
     #[doc = include_str!("../../docs/conditions.md")]
     struct Conditions;
+    #[doc = include_str!("../../docs/tables.md")]
+    struct Tables;
     #[doc = include_str!("../../docs/drawing.md")]
     struct Drawing;
     #[doc = include_str!("../../docs/textures.md")]

@@ -29,8 +29,8 @@ pub mod prelude {
         RunAt, ShaderAsset,
     };
     pub use heddle::{
-        self, After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, Off,
-        Once, Optional, Params, PassOf, Readback, RenderPass, Repeat, Sampler, Stream, Swap,
+        self, After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, InTable, Off,
+        Once, Optional, Params, PassOf, Readback, RenderPass, Repeat, Sampler, Stream, Swap, Table,
         Texture, Upload, Vertices, View, While, passes, wgpu,
     };
 }

@@ -1,8 +1,10 @@
 //! What a device can do, as plain data. Shaders and passes are checked against this, and not the device.
 
 mod gl;
+mod tables;
 
 pub(crate) use gl::CopyTo;
+pub(crate) use tables::TableLayout;
 
 use crate::{components::TextureShape, util::lock};
 use heddle_graph::Lane;
@@ -56,6 +58,8 @@ pub(crate) struct Capabilities {
 /// What foreign SPIR-V may ask of a device.
 pub(crate) struct SpirvSupport {
     pub version: (u8, u8),
+    /// Whether the driver keeps each access within its buffer's binding, so that wgpu adds no checks of its own.
+    pub checks_buffers: bool,
     pub capabilities: Vec<spirv::Capability>,
 }
 

@@ -58,6 +58,7 @@ definitions! {
         import: Import "an import",
         view: View "a view",
         sampler: Sampler "a sampler",
+        table: Table "a table",
         shader: Shader "a shader",
         loading: Loading "still loading",
     ]

@@ -173,6 +173,19 @@ impl TextureShape {
             .find(|&it| it != self.format)
     }
 
+    /// Whether a view of this many of its layers can have this dimension.
+    pub fn suits_view(&self, view: wgpu::TextureViewDimension, layers: usize) -> bool {
+        use wgpu::TextureViewDimension::{Cube, CubeArray, D2Array};
+        let can_be_cube = self.size.width == self.size.height && self.layers().is_multiple_of(6);
+        self.dimension == view.compatible_texture_dimension()
+            && match view {
+                D2Array => true,
+                Cube => can_be_cube && layers == 6,
+                CubeArray => can_be_cube && layers.is_multiple_of(6),
+                _ => layers == 1,
+            }
+    }
+
     /// Whether it is large enough for kernels to copy, and plain enough for them to see its bits.
     pub fn is_worth_bit_views(&self) -> bool {
         self.is_copyable()

@@ -39,6 +39,7 @@ impl Gpu {
             host: None,
             wgpu,
             range: None,
+            table: None,
             is_named: self.labels,
             _footprint: Some(self.count(size)),
         }))
@@ -69,6 +70,7 @@ impl Gpu {
             host: None,
             wgpu,
             range: None,
+            table: None,
             is_named: false,
             _footprint: Some(self.count(size)),
         }))
@@ -113,6 +115,7 @@ impl Gpu {
             host,
             wgpu: buffer.clone(),
             range,
+            table: None,
             is_named: false,
             _footprint: None,
         }

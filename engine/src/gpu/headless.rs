@@ -69,6 +69,7 @@ pub fn open_device(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu::Queue
         | Features::SUBGROUP_BARRIER
         | Features::BUFFER_BINDING_ARRAY
         | Features::TEXTURE_BINDING_ARRAY
+        | Features::PARTIALLY_BOUND_BINDING_ARRAY
         | Features::STORAGE_RESOURCE_BINDING_ARRAY;
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("heddle"),

@@ -33,13 +33,29 @@ impl Encoder<'_> {
     pub fn encode_after_loops(
         self,
         queue: &wgpu::Queue,
-        mut first: Vec<Command>,
+        first: Vec<Command>,
         last: Vec<Command>,
         staged: &mut Staged,
     ) -> Result<Vec<wgpu::CommandBuffer>> {
         if self.runs.iter().all(|run| run.exit.is_none()) {
             return self.encode(first, last, staged);
         }
+        let mut has_begun = false;
+        self.submit_loops(queue, [first, last], staged, &mut has_begun).map_err(|error| {
+            match has_begun {
+                true => error.noting("the frame had begun, so some of its passes have run"),
+                false => error,
+            }
+        })
+    }
+
+    fn submit_loops(
+        self,
+        queue: &wgpu::Queue,
+        [mut first, last]: [Vec<Command>; 2],
+        staged: &mut Staged,
+        has_begun: &mut bool,
+    ) -> Result<Vec<wgpu::CommandBuffer>> {
         puffin::profile_function!();
         let (mut due, mut looks, mut spare) =
             (Vec::<Shared<Chunk>>::new(), VecDeque::<Look>::new(), None);
@@ -78,6 +94,7 @@ impl Encoder<'_> {
                     (exit.index, gate),
                     spare.take(),
                 )?);
+                *has_begun = true;
             }
         }
         Encoder { runs: &due.into(), ..self }.encode(first, last, staged)

@@ -17,6 +17,8 @@ pub(crate) struct GpuBuffer {
     pub wgpu: wgpu::Buffer,
     /// For an import that is a range of the host's buffer, that range.
     pub range: Option<Range<u64>>,
+    /// For a table's directory as passes bind it, the table.
+    pub(super) table: Option<Box<super::table::TableBinding>>,
     /// Whether a debugger knows it by a name that would be wrong for any other use.
     pub(super) is_named: bool,
     pub(super) _footprint: Option<Footprint>,

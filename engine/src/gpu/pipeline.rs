@@ -2,6 +2,7 @@
 
 use super::{Gpu, GpuSampler, HostUse, HostUses, Place, Role, guarded, portable, vulkan};
 use crate::Result;
+use crate::capabilities::TableLayout;
 use crate::error::fault;
 use crate::shader::{Code, Interface, Slot, SlotKind};
 use crate::util::Shared;
@@ -23,6 +24,8 @@ pub(crate) struct Variant {
     pub empty: u64,
     /// Whether it has one more slot, for [a gate](Interface::with_gate).
     pub is_gated: bool,
+    /// One for each slot that takes a table.
+    pub tables: Vec<TableLayout>,
 }
 
 /// An entry point, or a draw's two, compiled for the executor in use.
@@ -46,7 +49,7 @@ impl Pipeline {
             [] => interface.clone(),
             formats => Arc::new(interface.with_formats(&gpu.caps, formats)?),
         };
-        let interface = adapted(gpu, interface, variant.empty, variant.is_gated)?;
+        let interface = adapted(gpu, interface, variant.empty, variant.is_gated, &variant.tables)?;
         let key = (interface.fingerprint, variant);
         let Some(raw) = &gpu.raw else {
             check_for_wgpu(gpu, &interface)?;
@@ -69,7 +72,7 @@ impl Pipeline {
         empty: u64,
     ) -> Result<Self> {
         puffin::profile_function!();
-        let interface = adapted(gpu, interface.clone(), empty, state.is_gated)?;
+        let interface = adapted(gpu, interface.clone(), empty, state.is_gated, &state.tables)?;
         let (key, dynamic) =
             ((interface.fingerprint, state), dynamic_slots(&interface, &gpu.caps.limits));
         let Some(raw) = &gpu.raw else {
@@ -97,7 +100,11 @@ fn adapted(
     mut interface: Arc<Interface>,
     empty: u64,
     is_gated: bool,
+    tables: &[TableLayout],
 ) -> Result<Arc<Interface>> {
+    if !tables.is_empty() {
+        interface = Arc::new(interface.with_tables(&gpu.caps, tables)?);
+    }
     if empty != 0 {
         interface = Arc::new(interface.with_empty(&gpu.caps, empty)?);
     }
@@ -141,6 +148,17 @@ fn check_for_wgpu(gpu: &Gpu, interface: &Interface) -> Result<()> {
 pub(crate) enum Bound {
     Place(Place),
     Sampler(Shared<GpuSampler>),
+}
+
+impl Bound {
+    /// The table that it is the directory of, if it is one.
+    pub(super) fn table(&self) -> Option<&super::table::TableBinding> {
+        if let Bound::Place(Place::Buffer(slice)) = self {
+            slice.buffer.table.as_deref()
+        } else {
+            None
+        }
+    }
 }
 
 /// A pipeline's bindings, ready to record. It keeps them alive.

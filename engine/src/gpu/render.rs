@@ -181,6 +181,7 @@ pub(crate) struct RenderState {
     pub lane: heddle_graph::Lane,
     pub unfiltered: u64,
     pub is_gated: bool,
+    pub tables: Vec<crate::capabilities::TableLayout>,
 }
 
 /// How the attributes lie in one buffer of vertices.

@@ -69,6 +69,7 @@ impl Engine {
     ///
     /// # Errors
     /// The frame's first fault. The passes that the fault didn't hold back have still run.
+    /// A frame with a long [`While`](crate::While) is submitted in parts, so if the device fails, only some of it may have run.
     #[cfg(not(target_family = "wasm"))]
     pub fn run(&mut self, graph: Entity) -> Result<crate::Report> {
         self.run_with(graph, &[])

@@ -32,6 +32,8 @@ pub(crate) struct Resource {
     pub object: Option<Object>,
     /// For an imported range that some pass can't use in place, the buffer that all passes use instead.
     pub mirror: Option<Object>,
+    /// A word of the directory of each table that it is in. A write to it counts as a write to those.
+    pub tables: Vec<super::Region>,
     /// For a large transient texture, the kernels that zero all of it more quickly than a fill.
     pub zeroing: Option<std::sync::Arc<super::Checked>>,
 }
@@ -69,6 +71,8 @@ pub(crate) enum Source {
     Upload,
     /// A buffer of zeros that nothing writes.
     Zeros,
+    /// A table's directory, which stands for the table.
+    Table(crate::Table),
     /// It has no bytes, so it needs no memory.
     Empty,
 }
@@ -97,8 +101,14 @@ impl Resource {
             bases,
             object,
             mirror,
+            tables: Vec::new(),
             zeroing: None,
         }
+    }
+
+    /// Whether it is what a pass's own view names, and not what stands for a group or a table.
+    pub fn can_be_named(&self) -> bool {
+        !self.is_gate && !matches!(self.source, Source::Table(_))
     }
 
     /// What it is to a shader or a render pass.

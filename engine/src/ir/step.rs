@@ -1,6 +1,6 @@
 //! Steps, which each become one command, and the regions of resources that they touch.
 
-use super::{DrawCall, Render};
+use super::{DrawCall, Render, Resource};
 use crate::Sampler;
 use crate::components::Window;
 use crate::gpu::{Bound, HostPass, Pipeline, Pitch, RenderState, Variant};
@@ -244,6 +244,20 @@ impl Op {
             Op::Download(source) => visit(source, Usage::CopySource, Effect::Read),
             Op::Swap(_) => {}
         }
+    }
+
+    /// Visits those, and a write to each table that has something which it writes. `resources` are by id.
+    pub fn each_access_with_tables(
+        &self,
+        resources: &[Resource],
+        mut visit: impl FnMut(&Region, Usage, Effect),
+    ) {
+        self.each_access(|region, usage, effect| {
+            visit(region, usage, effect);
+            let tables =
+                resources[region.resource.index()].tables.iter().take_while(|_| effect.writes());
+            tables.for_each(|word| visit(word, usage, Effect::Write));
+        });
     }
 
     /// Makes it name other resources.

@@ -17,7 +17,7 @@ use crate::shader::{EntryKey, Module, read_only_bindings};
 use crate::store::Store;
 use crate::{ErrorKind, Result};
 use bevy_ecs::entity::{Entity, EntityHashMap};
-use heddle_graph::{Effect, Position, ResourceId, Usage};
+use heddle_graph::{Effect, Lane, Position, ResourceId, Usage};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -259,6 +259,18 @@ impl Lowering {
             Source::Persistent => Some(Lifetime::Persistent),
             Source::Exported => Some(Lifetime::Exported),
             Source::History { .. } => Some(Lifetime::History),
+            Source::Table(table) => {
+                // A pass that only uses a member doesn't need the table.
+                if user.steps.iter().any(|step| step.op.binding_of(id).is_some()) {
+                    self.out.resources[id].object =
+                        Some(store.table(context.scene, entity, &table)?);
+                    self.volatile.tables.insert(id);
+                    // wgpu's tables can't change, so each change makes another.
+                    self.out.resources[id].is_volatile = context.gpu.caps.lane == Lane::Tracked;
+                    self.out.resources[id].is_volatile.then(|| self.volatile.add(id));
+                }
+                return Ok(());
+            }
             Source::Zeros | Source::Upload => {
                 let target = user.upload.clone();
                 let buffer = match (context.scene.get(entity).map(|node| &node.definition), target)
@@ -382,12 +394,15 @@ impl Context<'_> {
         if let Some(camera) = self.camera.filter(|_| resource.is_per_camera) {
             self.store.switch_to(resource.entity, camera);
         }
+        if let Source::Table(_) = resource.source {
+            return self.store.stored_table(resource.entity).is_some();
+        }
         self.store.has_storage(resource.entity)
             && !self.store.differs(resource.entity, resource.desc)
     }
 
     /// The object of a resource that has been acquired, or a history resource's other one.
     pub(super) fn stored(&self, resource: Entity, spare: bool) -> &Object {
-        self.store.copy_of(resource, spare)
+        self.store.stored_table(resource).unwrap_or_else(|| self.store.copy_of(resource, spare))
     }
 }

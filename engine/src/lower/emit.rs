@@ -98,7 +98,7 @@ impl Lowering {
         // Most of a render pass's draws share what they use, and it stays the same pass whichever it has.
         let (is_render, mut seen) =
             (matches!(step.op, Op::Render(_)), rustc_hash::FxHashSet::default());
-        step.op.each_access(|region, usage, effect| {
+        step.op.each_access_with_tables(self.out.resources.all(), |region, usage, effect| {
             let resource = &self.out.resources[region.resource];
             if !is_render || usage == heddle_graph::Usage::Attachment {
                 (resource.entity, resource.is_transient().then(|| resource.desc.bytes()))

@@ -23,6 +23,8 @@ enum Sharing {
     Read,
     /// It gets the results of queries, which are written after the part.
     Results,
+    /// It is a table, and they write some of its members.
+    Members,
     Exclusive,
 }
 
@@ -61,7 +63,9 @@ impl Lowering {
             return;
         };
         let (draw, mut is_exclusive) = (occurrence.draw().cloned(), false);
-        draw.iter().for_each(|draw| each_use(draw, |_, it| is_exclusive |= it != Sharing::Read));
+        draw.iter().for_each(|draw| {
+            each_use(draw, &self.out.resources, |_, it| is_exclusive |= it != Sharing::Read)
+        });
         for &step in &occurrence.planned {
             self.out.step(step).op.each_access(|region, usage, _| {
                 is_exclusive |=
@@ -169,7 +173,9 @@ impl Part {
 
     fn admits(&self, draw: &DrawCall, resources: &ResourceTable) -> bool {
         let mut conflicts = false;
-        each_use(draw, |resource, sharing| conflicts |= self.conflicts_with(resource, sharing));
+        each_use(draw, resources, |resource, sharing| {
+            conflicts |= self.conflicts_with(resource, sharing)
+        });
         let has_room = |result: &Region| {
             let taken = self.results.get(&result.resource);
             self.queries < MAX_QUERIES
@@ -181,7 +187,7 @@ impl Part {
     }
 
     fn add(&mut self, draw: &DrawCall, resources: &ResourceTable) {
-        each_use(draw, |resource, sharing| {
+        each_use(draw, resources, |resource, sharing| {
             let used = self.used.entry(resource).or_insert(sharing);
             *used = if *used == sharing { sharing } else { Sharing::Exclusive };
         });
@@ -208,7 +214,11 @@ fn result_of(draw: &DrawCall) -> Option<&Region> {
 }
 
 /// A storage texture is exclusive even to be read, since it has another layout than a sampled one.
-fn each_use(draw: &DrawCall, mut visit: impl FnMut(ResourceId, Sharing)) {
+fn each_use(
+    draw: &DrawCall,
+    resources: &ResourceTable,
+    mut visit: impl FnMut(ResourceId, Sharing),
+) {
     let slots = &draw.call.pipeline.interface().slots;
     for (index, input) in draw.call.inputs.iter().enumerate() {
         if let Input::Region(region, usage, _) = input
@@ -222,6 +232,9 @@ fn each_use(draw: &DrawCall, mut visit: impl FnMut(ResourceId, Sharing)) {
                 false => Sharing::Read,
             };
             visit(region.resource, sharing);
+            let tables =
+                resources[region.resource].tables.iter().take_while(|_| sharing != Sharing::Read);
+            tables.for_each(|table| visit(table.resource, Sharing::Members));
         }
     }
 }

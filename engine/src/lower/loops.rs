@@ -21,8 +21,12 @@ impl Lowering {
         {
             let (slot, occurrence) =
                 (self.flattened.slot(position), self.occurrences.get(position));
-            let is_long =
-                || scene.get(slot.entity).and_then(|it| it.condition.as_ref()?.bound) >= Some(LONG);
+            // Draws are recorded with their render pass, so a loop of them can lose no round.
+            let is_long = || {
+                slot.within.is_none()
+                    && scene.get(slot.entity).and_then(|it| it.condition.as_ref()?.bound)
+                        >= Some(LONG)
+            };
             match (slot.item, &mut open, out.resources.find(slot.entity, false)) {
                 (Item::Test(Phase::First), None, Some(gate)) if is_long() => {
                     loops.all.push(LongLoop {

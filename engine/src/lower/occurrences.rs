@@ -199,8 +199,10 @@ impl Lowering {
         const FARTHEST: usize = 64;
         let Some(reach) = &self.occurrences.reach else { return };
         let (order, within) = (&self.out.order, |it| self.flattened.slot(it).within);
-        let (mut is_clear, mut has_sibling) =
-            (!is_held && !reach.includes(checked), within(position).is_none());
+        let (mut is_clear, mut has_sibling) = (
+            !is_held && !reach.includes(checked, self.out.resources.all()),
+            within(position).is_none(),
+        );
         for (step, end) in [
             (Order::previous as fn(&Order, Position) -> Position, Position::START),
             (Order::next, Position::END),
@@ -273,6 +275,7 @@ fn are_alike(old: &Checked, new: &Checked) -> bool {
     old.fault.is_none()
         && new.fault.is_none()
         && traits(old) == traits(new)
+        && (old.has_scratch || old.resources == new.resources)
         && (old.steps.iter().zip(&new.steps)).all(|(old, new)| {
             kind(&old.op) == kind(&new.op) && accesses(&old.op) == accesses(&new.op)
         })

@@ -9,7 +9,7 @@ use heddle_graph::{Position, ResourceId, StepHandle};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 impl Lowering {
-    pub fn report(&self) -> Report {
+    pub fn report(&self, scene: &Scene) -> Report {
         let (entity, plan) =
             (|&position: &Position| self.flattened.slot(position).entity, &self.out.plan);
         let held = &self.occurrences.held;
@@ -18,6 +18,12 @@ impl Lowering {
         let faults = held.iter().filter_map(|it| {
             self.fault(*it).filter(|fault| !fault.is_pending() && faulty.insert(entity(it)))
         });
+        let tables = self
+            .volatile
+            .tables
+            .iter()
+            .filter_map(|&id| scene.tables.contents(self.out.resources[id].entity));
+        let faults = faults.chain(tables.flat_map(|it| it.faults.values()));
         let faults: Vec<_> = faults.cloned().chain(self.faults_of_reloads()).collect();
         let held_back: Vec<_> =
             held.iter().map(entity).filter(|&pass| listed.insert(pass)).collect();
@@ -104,6 +110,8 @@ impl Lowering {
                 is_culled: culled.contains(&position),
             });
         }
+        let words = resources.iter_mut().flat_map(|it: &mut crate::ir::Resource| &mut it.tables);
+        words.for_each(|word| word.resource = ids[&word.resource]);
         plan.memory.placements = placements;
         plan.memory.claims.iter_mut().for_each(|claim| claim.resource = ids[&claim.resource]);
         let step = |handle: StepHandle| {

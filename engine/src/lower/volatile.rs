@@ -22,6 +22,8 @@ pub(super) struct Volatile {
     imports: EntityHashMap<Supply>,
     /// The history resources that a live step writes, sorted.
     written_history: Vec<Entity>,
+    /// The tables that passes bind, whose members may be at fault.
+    pub tables: BTreeSet<ResourceId>,
     /// The imports that have mirrors, each with this frame's range.
     pub mirrored: Vec<(ResourceId, Object)>,
 }
@@ -41,6 +43,7 @@ impl Volatile {
 
     pub fn forget(&mut self, id: ResourceId) {
         self.resources.remove(&id);
+        self.tables.remove(&id);
     }
 
     pub fn note_imports(&mut self, imports: &[Entity], context: &Context) {
@@ -78,7 +81,7 @@ impl Lowering {
     }
 
     /// Gives each volatile resource this frame's object.
-    /// Returns whether an import is another object than before.
+    /// Returns whether an import or a table is another object than before.
     pub fn find_objects(&mut self, context: &Context) -> bool {
         let mut has_other_import = false;
         self.volatile.mirrored.clear();
@@ -104,7 +107,7 @@ impl Lowering {
             self.out.objects.push((id, object.map_or(0, Object::address)));
             if resource.object.as_ref() != object {
                 resource.object = object.cloned();
-                has_other_import |= resource.source == Source::Import;
+                has_other_import |= matches!(resource.source, Source::Import | Source::Table(_));
                 self.out.moved.push(id);
             }
         }

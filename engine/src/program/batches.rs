@@ -8,7 +8,7 @@ use crate::util::Shared;
 use std::sync::Arc;
 
 /// Enough to keep the GPU busy while the next batch is submitted, and few enough to waste little after the end.
-const BATCH_COMMANDS: usize = 256;
+const BATCH_COMMANDS: usize = 128;
 
 /// Some consecutive commands.
 struct Batch<'a> {
@@ -30,6 +30,8 @@ impl Program {
             *round = earliest[*index as usize];
         }
         let (places, mut runs) = (self.places(builder.lowered), Vec::new());
+        // Other work may cut a loop into many small batches, and a look after each would cost more than it saves.
+        let mut unseen = vec![0; loops.all.len()];
         for Batch { items, round } in batches {
             let exit = round.map(|(index, round)| {
                 let (it, end) = (&loops.all[index as usize], items[items.len() - 1].time);
@@ -37,7 +39,11 @@ impl Program {
                     resource: it.gate,
                     subrange: builder.lowered.resources[it.gate].desc.whole(),
                 };
-                Exit { index, round, gate: (end < it.last_test).then(|| places.slice(&whole)) }
+                let unseen = &mut unseen[index as usize];
+                *unseen += items.len();
+                let is_due = *unseen >= BATCH_COMMANDS && end < it.last_test;
+                *unseen *= usize::from(!is_due);
+                Exit { index, round, gate: is_due.then(|| places.slice(&whole)) }
             });
             let mut sequence = Sequence::new(items.iter().copied().cloned().collect());
             let own = sequence.finish(builder.gpu, &mut builder.caches.chunks, None);

@@ -9,6 +9,7 @@ impl Renderer {
     /// Takes in what [`sync`](crate::sync) found. Faults show when a graph is next recorded.
     pub fn apply(&mut self, changes: Changes) {
         puffin::profile_function!();
+        let start = self.scene.log.end();
         for (entity, definition) in changes.definitions {
             match definition {
                 Some(definition) => self.define(entity, definition),
@@ -39,7 +40,17 @@ impl Renderer {
                 self.scene.touch(entity);
             }
         }
+        for (entity, in_table) in changes.memberships {
+            if self
+                .scene
+                .get_mut(entity)
+                .is_some_and(|it| std::mem::replace(&mut it.in_table, in_table) != in_table)
+            {
+                self.scene.touch(entity);
+            }
+        }
         self.scene.despawned.extend(changes.despawned);
+        self.scene.follow_tables(start, &self.gpu.caps, |member| self.store.note_member(member));
         for (entity, rounds) in changes.rounds {
             self.scene.switch(entity, rounds, |it| &mut it.rounds);
         }
@@ -149,6 +160,7 @@ fn changes_nothing(old: &Definition, new: &Definition) -> bool {
         }
         (Definition::Shader(old), Definition::Shader(new)) => old == new,
         (Definition::Sampler(old), Definition::Sampler(new)) => old == new,
+        (Definition::Table(old), Definition::Table(new)) => old == new,
         (Definition::View(old), Definition::View(new)) => old == new,
         (Definition::Dispatch(old), Definition::Dispatch(new)) => old == new,
         (Definition::CopyPass(old), Definition::CopyPass(new)) => old == new,

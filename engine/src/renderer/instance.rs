@@ -213,7 +213,7 @@ impl InstanceState {
             self.loops = None;
             self.lowering.find_written_history();
             (self.report, self.once) =
-                (self.lowering.report(), self.lowering.finished_once(parts.scene));
+                (self.lowering.report(parts.scene), self.lowering.finished_once(parts.scene));
         }
         let has_other_import = self.lowering.find_objects(&parts.context());
         let loops = (parts.waits == Waits::ForLoops)

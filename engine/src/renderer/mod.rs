@@ -203,6 +203,8 @@ impl Renderer {
         // A request is bound to an object as it is taken, and cancelling a swap would leave it on the wrong one.
         if starts_submission {
             self.take_streamed(false);
+            let updated = self.store.update_tables(&self.scene, &self.queue);
+            self.check_device_lost(updated)?;
         }
         let generation = self.store.transients.generation;
         let Renderer { scene, gpu, compiler, store, caches, workers, options, totals, .. } = self;

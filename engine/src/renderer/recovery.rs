@@ -27,6 +27,7 @@ impl Renderer {
 
         self.scene = std::mem::take(&mut old.scene);
         self.scene.rearm_all();
+        self.scene.update_all_members(&self.gpu.caps);
         self.store.arena.inherit_params(&old.store.arena);
         self.frames = old.frames;
         let mut lost: Vec<_> = old.store.stored().collect();

@@ -3,17 +3,20 @@
 mod declared;
 mod despawned;
 mod log;
+mod member;
 mod reads;
 mod resource;
 mod sync;
+mod tables;
 
 pub(crate) use log::Change;
+pub(crate) use member::Member;
 pub(crate) use reads::{Reads, Watcher};
 pub(crate) use resource::{ResourceDesc, Subrange};
 pub use sync::{Changes, sync};
 
 use crate::components::MAX_DEPTH;
-use crate::components::{Cast, Condition, Definition, ListChange, Part, PassList, View};
+use crate::components::{Cast, Condition, Definition, InTable, ListChange, Part, PassList, View};
 use crate::error::fault;
 use crate::util::EntityMap;
 use crate::{Error, Result};
@@ -34,6 +37,7 @@ pub(crate) struct Node {
     pub rounds: u32,
     pub is_optional: bool,
     pub condition: Option<Box<Condition>>,
+    pub in_table: Option<InTable>,
 }
 
 /// In which frames a pass or a group runs.
@@ -52,6 +56,7 @@ pub(crate) struct Scene {
     /// What each import was when it was last supplied.
     supplied: EntityHashMap<ResourceDesc>,
     pub despawned: DespawnedNames,
+    pub tables: tables::Tables,
 }
 
 /// A view followed down to its resource.
@@ -169,6 +174,7 @@ impl Scene {
                 rounds: 1,
                 is_optional: false,
                 condition: None,
+                in_table: None,
             },
         );
         self.touch(entity);

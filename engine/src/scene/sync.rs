@@ -19,6 +19,7 @@ pub struct Changes {
     pub(crate) rounds: Vec<(Entity, u32)>,
     pub(crate) optional: Vec<(Entity, bool)>,
     pub(crate) conditions: Vec<(Entity, Option<Condition>)>,
+    pub(crate) memberships: Vec<(Entity, Option<InTable>)>,
     /// The names of the resources and shaders that are gone.
     pub(crate) despawned: Vec<(Entity, Name)>,
 }
@@ -27,7 +28,7 @@ type Annotations = (
     Option<&'static Name>,
     Option<&'static Params>,
     Has<Passes>,
-    (Option<&'static If>, Option<&'static While>),
+    (Option<&'static If>, Option<&'static While>, Option<&'static InTable>),
     Option<&'static Repeat>,
     (Has<Off>, Has<Disabled>),
     Has<Once>,
@@ -177,7 +178,16 @@ struct Describer<'a> {
 
 impl Describer<'_> {
     fn annotate(&mut self, entity: Entity, found: QueryItem<Annotations>, is_redefined: bool) {
-        let (name, params, has_passes, (once_if, repeated_if), repeat, off, once, optional) = found;
+        let (
+            name,
+            params,
+            has_passes,
+            (once_if, repeated_if, in_table),
+            repeat,
+            off,
+            once,
+            optional,
+        ) = found;
         let may_have_lost = self.annotated.binary_search(&entity).is_ok();
         if rounds(repeat, off) != 1 {
             self.changes.rounds.push((entity, rounds(repeat, off)));
@@ -193,6 +203,9 @@ impl Describer<'_> {
         let condition = Condition::of(once_if, repeated_if);
         if condition.is_some() || may_have_lost {
             self.changes.conditions.push((entity, condition));
+        }
+        if in_table.is_some() || may_have_lost {
+            self.changes.memberships.push((entity, in_table.copied()));
         }
         if once && is_redefined {
             self.rearmed.push(entity);

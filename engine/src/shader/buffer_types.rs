@@ -43,7 +43,10 @@ impl Module {
                 && interface.immediates.is_none(),
             scalars: scalars.get(&slot.at).cloned().unwrap_or_default(),
         };
-        let buffers = interface.slots.iter().filter(|it| matches!(it.kind, SlotKind::Buffer(_)));
+        let buffers = interface
+            .slots
+            .iter()
+            .filter(|it| matches!(it.kind, SlotKind::Buffer(_)) && !it.is_table);
         Ok(buffers.map(describe).collect())
     }
 }
@@ -63,7 +66,7 @@ fn by_binding(interface: &Interface) -> FxHashMap<ResourceBinding, BTreeSet<Scal
         Code::Spirv(code) => {
             // Variables that have no slot keep their numbers, so the others get some that stand out.
             let mark = |slot| ResourceBinding { group: 0, binding: !(slot as u32) };
-            for (binding, scalars) in of_spirv_variables(&code.assemble(mark)) {
+            for (binding, scalars) in of_spirv_variables(&code.assemble(mark, 0)) {
                 if let Some(slot) = interface.slots.get(!binding as usize) {
                     found.entry(slot.at).or_default().extend(scalars);
                 }

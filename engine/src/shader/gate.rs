@@ -39,6 +39,7 @@ impl Interface {
             name: "(condition)".to_owned(),
             alias: String::new(),
             element: None,
+            is_table: false,
             stages: wgpu_naga_bridge::map_naga_stage(parsed.module.entry_points[0].stage),
             at,
             kind: SlotKind::Buffer(BufferSlot { min_bytes: 4, array: None, params: None }),

@@ -22,6 +22,8 @@ pub(crate) struct Interface {
     /// The bindings that the entry point uses, in order of declaration. Each element of an array of
     /// bindings is one.
     pub slots: Vec<Slot>,
+    /// Once it is [made for its tables](Self::with_tables), each one's slot and layout.
+    pub tables: Vec<(usize, crate::capabilities::TableLayout)>,
     pub immediates: Option<Arc<ParamLayout>>,
     pub declared: Declared,
     /// Each texture that is sampled and the sampler used on it, as indices of `slots`.
@@ -57,6 +59,8 @@ pub(crate) struct Slot {
     pub alias: String,
     /// Its index in an array of bindings, and that array's length.
     pub element: Option<(u32, u32)>,
+    /// Whether it is an array of bindings with no fixed length, whose elements are of its `kind`.
+    pub is_table: bool,
     pub stages: wgpu::ShaderStages,
     /// As the source has it.
     pub at: ResourceBinding,
@@ -144,6 +148,7 @@ impl Interface {
             has_global_position: false,
             follows_interpolation: false,
             slots: Vec::new(),
+            tables: Vec::new(),
             immediates: None,
             declared,
             samplings: Vec::new(),
@@ -158,7 +163,8 @@ impl Interface {
                 Limit,
                 "`{}` is an array of {len} bindings, and the limit is {MAX_BINDINGS}",
                 slot.name
-            ));
+            )
+            .help("leave out the length, and bind a `Table`"));
         }
         let first = self.declared.arguments.partition_point(|&at| at < slot.at);
         for index in 0..len.unwrap_or(1) {
@@ -205,7 +211,9 @@ impl Interface {
                         return None;
                     };
                     let global = &module.global_variables[global];
-                    matches!(module.types[global.ty].inner, naga::TypeInner::BindingArray { .. })
+                    let is_table = global.binding.is_some_and(|it| it.group == super::TABLE_GROUP);
+                    (matches!(module.types[global.ty].inner, naga::TypeInner::BindingArray { .. })
+                        && !is_table)
                         .then(|| global.name.as_deref().unwrap_or(""))
                 })
         })

@@ -149,8 +149,8 @@ fn join(caps: &Capabilities, both: &mut Interface, fragment: &Interface) -> Resu
             both.slots.iter().position(|known| known.name == slot.name).unwrap_or(both.slots.len());
         match both.slots.get_mut(index) {
             Some(known)
-                if (&known.kind, known.usage, known.element)
-                    != (&slot.kind, slot.usage, slot.element) =>
+                if (&known.kind, known.usage, known.element, known.is_table)
+                    != (&slot.kind, slot.usage, slot.element, slot.is_table) =>
             {
                 return Err(mismatch(&slot.name));
             }

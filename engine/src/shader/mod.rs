@@ -17,8 +17,10 @@ mod link;
 mod loops;
 mod param_layout;
 mod reflect;
+mod renumber;
 mod specialize;
 mod spirv;
+mod tables;
 mod tokens;
 #[cfg(feature = "watch")]
 mod watch;
@@ -35,6 +37,9 @@ pub(crate) use interface::{Array, BufferSlot, Code, Interface, Slot, SlotKind};
 pub(crate) use link::{Link, Varying};
 pub(crate) use loops::all_loops_end;
 pub(crate) use param_layout::{ParamLayout, ParamMap, Values};
+#[cfg(vulkan)]
+pub(crate) use spirv::mark_measured_buffers;
+pub(crate) use tables::TABLE_GROUP;
 
 use crate::capabilities::{Capabilities, MAX_GROUPS_PER_AXIS};
 use crate::components::Specialization;

@@ -217,9 +217,7 @@ fn slot(
     let unsupported = |what| fault!(Unsupported, "`{name}` is {what}, which Heddle can't bind");
     let (ty, len) = match module.types[global.ty].inner {
         TypeInner::BindingArray { base, size: ArraySize::Constant(len) } => (base, Some(len.get())),
-        TypeInner::BindingArray { .. } => {
-            return Err(unsupported("an array of bindings with no fixed length"));
-        }
+        TypeInner::BindingArray { base, .. } => (base, None),
         _ => (global.ty, None),
     };
     let storage = |access: StorageAccess| {
@@ -266,7 +264,19 @@ fn slot(
         wgpu_naga_bridge::map_naga_stage(stage),
     );
     let (alias, element) = (String::new(), None);
-    Ok((Slot { name, alias, element, stages, at, kind, usage, effect, is_measured }, len))
+    let slot = Slot {
+        name,
+        alias,
+        element,
+        is_table: false,
+        stages,
+        at,
+        kind,
+        usage,
+        effect,
+        is_measured,
+    };
+    Ok((if ty != global.ty && len.is_none() { slot.into_table()? } else { slot }, len))
 }
 
 /// Whether the module's only entry point uses a built-in that differs between workgroups.

@@ -3,6 +3,7 @@
 mod arena;
 mod persistent;
 mod stream;
+mod tables;
 mod transfers;
 mod transient;
 
@@ -32,6 +33,7 @@ pub(crate) struct Store {
     /// The copies of resources that belong to other cameras than the one that had them last.
     parked: EntityHashMap<Vec<persistent::Storage>>,
     exports: EntityHashSet,
+    tables: EntityHashMap<tables::Stored>,
     /// Each upload pass's data, as it lies on the GPU.
     uploads: EntityHashMap<(Shared<GpuBuffer>, Layout)>,
     /// The newest data of each upload pass that has some to send.
@@ -60,6 +62,7 @@ impl Store {
             persistent: EntityMap::default(),
             parked: EntityHashMap::default(),
             exports: EntityHashSet::default(),
+            tables: EntityHashMap::default(),
             uploads: EntityHashMap::default(),
             fresh_uploads: EntityHashMap::default(),
             replaced_uploads: Vec::new(),
@@ -82,6 +85,7 @@ impl Store {
                 self.parked.remove(&entity);
             }
             Definition::Dispatch(_) | Definition::Draw(_) => self.arena.freeze(entity),
+            Definition::Table(_) => _ = self.tables.remove(&entity),
             Definition::Upload(_) => self.release_upload(entity),
             _ => {}
         }

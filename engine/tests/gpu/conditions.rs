@@ -419,3 +419,57 @@ fn mistakes_name_the_group_or_the_pass() {
         assert_eq!(engine.run(graph).unwrap_err().kind(), ErrorKind::Limit);
     });
 }
+
+#[test]
+fn a_long_loop_of_draws_is_skipped_in_every_round() {
+    on_both(|engine| {
+        let (flag, target) = (word(engine, 0), engine.spawn(Texture::new(R32Uint, 1, 1)));
+        let (arguments, (draw, params)) =
+            (engine.spawn(Buffer::from_slice(&[3u32, 1, 0, 0])), flat(engine, 4));
+        let draws =
+            passes![(Group, While::new(flag, 300), passes![(draw.indirect(arguments), params)])];
+        let graph = engine
+            .spawn((Graph, passes![(RenderPass::new().clear_color(target, [0.0; 4]), draws)]));
+        for _ in 0..2 {
+            assert_eq!(skipped_then_run(engine, graph, flag, |it| it.words(target)), [[0], [4]]);
+        }
+    });
+}
+
+#[test]
+fn readbacks_around_a_long_loop_arrive_in_order_unless_skipped() {
+    on_both(|engine| {
+        let [left, seven] = [5, 7].map(|it| word(engine, it));
+        let solve = (Group, While::new(left, 1000), passes![count_down(engine, left)]);
+        let skipped = (Group, If::new(left), passes![Readback::new(seven)]);
+        let graph = engine
+            .spawn((Graph, passes![solve, skipped, Readback::new(left), Readback::new(seven)]));
+        engine.run(graph).unwrap();
+        assert_eq!(Vec::from_iter(engine.readbacks().into_iter().map(|it| it.2)), [[0], [7]]);
+    });
+}
+
+#[test]
+fn a_swap_that_has_run_once_is_not_undone() {
+    on_both(|engine| {
+        let [flag, a, b] = [0, 1, 2].map(|it| word(engine, it));
+        let graph = engine.spawn((Graph, passes![(Swap::new(a, b), Once)]));
+        engine.run(graph).unwrap();
+        engine.insert(graph, If::new(flag));
+        assert_eq!(skipped_then_run(engine, graph, flag, |it| it.words(a)), [[2], [2]]);
+    });
+}
+
+#[test]
+fn two_loops_side_by_side_both_end_early() {
+    on_both(|engine| {
+        let (values, graph) = ([10, 90].map(|it| word(engine, it)), engine.spawn(Graph));
+        for left in values {
+            let round = passes![count_down(engine, left)];
+            engine.spawn((Group, While::new(left, 1000), round, PassOf(graph)));
+        }
+        engine.run(graph).unwrap();
+        assert_eq!(values.map(|it| engine.words(it)[0]), [0, 0]);
+        assert!(engine.counters().runs_left_out > 0);
+    });
+}

@@ -134,7 +134,11 @@ fn bad_shaders_give_the_file_and_line_or_the_limit() {
                 Limit,
                 "36000",
             ),
-            ("@compute @workgroup_size(1) fn main() { var a = 1.0lf; }", ErrorKind::Shader, "f64"),
+            (
+                "@compute @workgroup_size(1) fn main() { var a = 1.0lf; }",
+                ErrorKind::Unsupported,
+                "needs SHADER_F64",
+            ),
         ] {
             let shader = engine.spawn((Shader::wgsl(source), Name::new("bad.wgsl")));
             engine.refuses(Dispatch::new(shader), kind, &[mention]);

@@ -41,6 +41,7 @@ mod specialization;
 mod stand_ins;
 mod streams;
 mod support;
+mod tables;
 mod textures;
 mod timing;
 mod viewports;

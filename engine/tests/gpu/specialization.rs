@@ -142,7 +142,7 @@ fn immediates_take_a_passs_params_and_change_with_no_new_plan() {
     });
     on_both(|engine| {
         let shader = engine.spawn(Shader::wgsl(IMMEDIATE));
-        engine.refuses(Dispatch::new(shader), ErrorKind::Shader, &["IMMEDIATES"]);
+        engine.refuses(Dispatch::new(shader), ErrorKind::Unsupported, &["IMMEDIATES"]);
     });
 }
 
@@ -190,7 +190,7 @@ fn an_array_of_bindings_takes_an_element_for_each_plane() {
     });
     on_both(|engine| {
         let shader = engine.spawn(Shader::wgsl(PLANES));
-        engine.refuses(Dispatch::new(shader), ErrorKind::Shader, &["BINDING_ARRAY"]);
+        engine.refuses(Dispatch::new(shader), ErrorKind::Unsupported, &["BINDING_ARRAY"]);
     });
 }
 

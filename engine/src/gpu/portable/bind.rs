@@ -66,11 +66,16 @@ pub(super) fn layouts(
             })
         })
     };
-    let count = (0..interface.slots.len()).map(|slot| interface.position(slot).group + 1).max();
-    let groups: Vec<_> = (0..count.unwrap_or(0)).map(layout_of).collect();
+    let groups: Vec<_> = (0..interface.first_table_group()).map(layout_of).collect();
+    let tables: Vec<_> =
+        interface.tables.iter().map(|&(_, table)| super::table::layout(device, table)).collect();
     let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
         label,
-        bind_group_layouts: &groups.iter().map(Option::as_ref).collect::<Vec<_>>(),
+        bind_group_layouts: &groups
+            .iter()
+            .map(Option::as_ref)
+            .chain(tables.iter().map(Some))
+            .collect::<Vec<_>>(),
         immediate_size: interface.immediate_bytes(),
     });
     (groups, layout)
@@ -146,7 +151,13 @@ impl Pipeline {
                 }),
             ))
         });
-        BindGroups { pipeline: self.pipeline.clone(), groups: groups.collect(), layered }
+        let tables = (self.layouts.len() as u32..)
+            .zip(bound.iter().filter_map(|it| it.table()?.group.clone()));
+        BindGroups {
+            pipeline: self.pipeline.clone(),
+            groups: groups.chain(tables).collect(),
+            layered,
+        }
     }
 }
 

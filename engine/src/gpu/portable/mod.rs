@@ -8,6 +8,7 @@ mod hand_over;
 mod pipeline;
 mod record;
 mod render;
+mod table;
 mod transfer;
 
 pub(super) use bind::{BindGroups, binding_type};
@@ -16,3 +17,4 @@ pub(super) use hand_over::{Primer, Primers};
 pub(super) use pipeline::{Pipeline, cached};
 pub(super) use record::Batch;
 pub(super) use render::OcclusionQueries;
+pub(super) use table::table_group;

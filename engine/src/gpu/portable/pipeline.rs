@@ -5,7 +5,7 @@ use crate::Result;
 use crate::error::fault;
 use crate::gpu::guarded;
 use crate::gpu::{Gpu, RenderState};
-use crate::shader::{Code, Interface};
+use crate::shader::{Code, Interface, TABLE_GROUP};
 use std::borrow::Cow;
 
 #[derive(Clone, PartialEq)]
@@ -123,7 +123,13 @@ fn modules(device: &wgpu::Device, interface: &Interface) -> Result<Vec<wgpu::Sha
             let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
                 label,
                 entry_points: Cow::Borrowed(&[entry]),
-                spirv: Some(code.assemble(|slot| bind::driver_position(interface, slot)).into()),
+                spirv: Some(
+                    code.assemble(
+                        |slot| bind::driver_position(interface, slot),
+                        interface.first_table_group(),
+                    )
+                    .into(),
+                ),
                 ..Default::default()
             };
             // SAFETY: the caller of the shader's constructor vouches for it. Its capabilities were
@@ -139,6 +145,12 @@ fn modules(device: &wgpu::Device, interface: &Interface) -> Result<Vec<wgpu::Sha
         for (_, global) in module.global_variables.iter_mut() {
             let slot = interface.slots.iter().position(|slot| global.binding == Some(slot.at));
             global.binding = slot.map(|slot| interface.position(slot)).or(global.binding);
+            if let Some(at) = global.binding.as_mut().filter(|at| at.group == TABLE_GROUP) {
+                *at = naga::ResourceBinding {
+                    group: interface.first_table_group() + at.binding,
+                    binding: 0,
+                };
+            }
         }
         let descriptor = wgpu::ShaderModuleDescriptor {
             label,

@@ -11,12 +11,13 @@ use super::{
     Command, Gpu, GpuBuffer, Layout, Recycler, Slice, device_lost, guarded, poll, size_class,
     vulkan,
 };
-use crate::util::{Shared, Sweep};
+use crate::util::{Shared, Sweep, lock};
 use crate::{Data, Result};
 use crossbeam::channel::{Receiver, Sender, unbounded};
 use crossbeam::sync::WaitGroup;
 use heddle_graph::Lane;
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 use wgpu::MapMode;
 
 const MIN_RING_BYTES: u64 = 128 << 10;
@@ -129,7 +130,7 @@ impl Staging {
     /// as done, so a frame with rings zeroes a word to show that it ran.
     pub fn seal(&mut self, gpu: &Gpu, staged: &mut Staged) -> Result<Option<Command>> {
         if staged.download_spans.is_empty() {
-            // wgpu maps at once a buffer that nothing uses, so an empty download would overtake the others.
+            // wgpu maps at once a buffer that nothing uses, so empty downloads would overtake those of earlier frames.
             let empty = staged.downloads.iter().filter(|it| it.bytes == 0);
             let words: Vec<_> = empty.map(|it| Slice::new(&it.buffer, 0, 4)).collect();
             return Ok((!words.is_empty()).then(|| Command::ToHost(Box::new((words, Vec::new())))));
@@ -166,21 +167,32 @@ impl Staging {
                 drop(undelivered);
             });
         }
-        for (Slice { buffer, .. }, (layout, deliver)) in
-            staged.downloads.into_iter().zip(staged.deliveries)
+        // wgpu maps buffers in any order, so the last to come back delivers them all.
+        let arrived = Arc::new(Mutex::new(BTreeMap::new()));
+        let count = staged.downloads.len();
+        for (index, (Slice { buffer, .. }, (layout, deliver))) in
+            staged.downloads.into_iter().zip(staged.deliveries).enumerate()
         {
-            let (give_back, undelivered) = (self.give_back.clone(), undelivered.clone());
+            let (give_back, undelivered, arrived) =
+                (self.give_back.clone(), undelivered.clone(), arrived.clone());
             StagingBuffer::reusing(buffer.clone(), MapMode::Read).when_returned(
                 queue,
                 move |mapped| {
-                    deliver(mapped.and_then(|()| {
+                    let data = mapped.and_then(|()| {
                         let mut returned = StagingBuffer::reusing(buffer, MapMode::Read);
                         returned.open(layout.staged_bytes())?;
                         let data = unpack(returned.bytes(), &layout);
                         returned.close();
                         let _ = give_back.send((MapMode::Read, returned.buffer));
                         Ok(data)
-                    }));
+                    });
+                    let mut arrived = lock(&arrived);
+                    arrived.insert(index, (deliver, data));
+                    if arrived.len() == count {
+                        std::mem::take(&mut *arrived)
+                            .into_values()
+                            .for_each(|(deliver, data)| deliver(data));
+                    }
                     drop(undelivered);
                 },
             );

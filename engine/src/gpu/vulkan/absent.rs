@@ -131,6 +131,10 @@ impl Context {
         match *self {}
     }
 
+    pub fn create_table(&self, _: crate::capabilities::TableLayout) -> Result<Table> {
+        match *self {}
+    }
+
     pub(in crate::gpu) fn prepare_to_pin(&self, _: &HostUses) {
         match *self {}
     }
@@ -213,4 +217,18 @@ impl Span {
     }
 
     pub fn when_done(_: Vec<Arc<Span>>, _: &wgpu::Queue, _: impl FnOnce(&[&[u8]])) {}
+}
+
+pub(crate) enum Table {}
+pub(crate) enum TableView {}
+
+impl Table {
+    pub fn set(
+        &self,
+        _: u32,
+        _: &crate::gpu::Place,
+        _: Option<wgpu::TextureViewDimension>,
+    ) -> Result<Option<TableView>> {
+        match *self {}
+    }
 }

@@ -19,6 +19,8 @@ pub(super) struct SetPool {
 pub(crate) struct DescriptorSet {
     /// Null where the shader binds nothing.
     pub(super) handle: vk::DescriptorSet,
+    /// The sets of the tables whose directories it has.
+    pub(super) tables: Vec<vk::DescriptorSet>,
     pub(super) pipeline: Arc<Pipeline>,
     views: Vec<vk::ImageView>,
 }
@@ -55,7 +57,8 @@ impl Pipeline {
 
     fn write_set(self: &Arc<Self>, slots: &[Slot], bound: &[Bound]) -> Result<DescriptorSet> {
         let handle = if slots.is_empty() { vk::DescriptorSet::null() } else { self.take_set()? };
-        let mut set = DescriptorSet { handle, pipeline: self.clone(), views: Vec::new() };
+        let tables = bound.iter().filter_map(|it| Some(it.table()?.raw()?.handle)).collect();
+        let mut set = DescriptorSet { handle, tables, pipeline: self.clone(), views: Vec::new() };
         let mut infos = SmallVec::<[Info; 8]>::new();
         for (slot, bound) in slots.iter().zip(bound) {
             let image = vk::DescriptorImageInfo::default();
@@ -86,8 +89,12 @@ impl Pipeline {
         self: &Arc<Self>,
         arrays: &[Vec<vk::DescriptorBufferInfo>],
     ) -> Result<DescriptorSet> {
-        let set =
-            DescriptorSet { handle: self.take_set()?, pipeline: self.clone(), views: Vec::new() };
+        let set = DescriptorSet {
+            handle: self.take_set()?,
+            tables: Vec::new(),
+            pipeline: self.clone(),
+            views: Vec::new(),
+        };
         let writes: Vec<_> = (0..)
             .zip(arrays)
             .map(|(binding, array)| self.write(&set, binding).buffer_info(array))

@@ -59,6 +59,25 @@ pub(super) fn api_version(hal: &hal::vulkan::Device) -> u32 {
     properties.api_version.min(instance.instance_api_version())
 }
 
+/// wgpu enables whichever of the extension's features the device has.
+pub(super) fn robustness(
+    hal: &hal::vulkan::Device,
+) -> vk::PhysicalDeviceRobustness2FeaturesEXT<'static> {
+    let mut robust = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
+    if api_version(hal) >= vk::API_VERSION_1_1
+        && hal.enabled_device_extensions().contains(&ash::ext::robustness2::NAME)
+    {
+        let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut robust);
+        // SAFETY: the query is core in Vulkan 1.1, and the device has the chained extension.
+        unsafe {
+            hal.shared_instance()
+                .raw_instance()
+                .get_physical_device_features2(hal.raw_physical_device(), &mut all)
+        };
+    }
+    robust
+}
+
 pub(crate) fn spirv_support(device: &wgpu::Device) -> Option<SpirvSupport> {
     // SAFETY: the guard is only read.
     let hal = unsafe { device.as_hal::<Vulkan>() }?;
@@ -122,6 +141,7 @@ pub(crate) fn spirv_support(device: &wgpu::Device) -> Option<SpirvSupport> {
     };
     Some(SpirvSupport {
         version,
+        checks_buffers: robustness(&hal).robust_buffer_access2 == vk::TRUE,
         capabilities: capabilities(device.features()).chain(extras).collect(),
     })
 }

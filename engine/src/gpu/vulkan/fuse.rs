@@ -93,8 +93,9 @@ impl Context {
             .slots
             .iter()
             .all(|slot| matches!(slot.kind, SlotKind::Buffer(_)) && slot.element.is_none());
-        let is_plain =
-            matches!(interface.code, Code::Naga { .. }) && interface.immediates.is_none();
+        let is_plain = matches!(interface.code, Code::Naga { .. })
+            && interface.immediates.is_none()
+            && interface.tables.is_empty();
         let is_modern = self.spirv.lang_version >= (1, 3);
         if !self.wgpu.features().contains(indexing)
             || !is_modern

@@ -15,6 +15,8 @@
 //!   true. Whatever goes through wgpu puts the images made here back at rest.
 //! - A texture that shares memory is claimed before each lifetime, by a barrier that waits for all
 //!   earlier work, and is at rest again before its memory passes on. The host never gets one.
+//! - A shader reaches a table's descriptors only through its directory. A descriptor is written, and what it named is
+//!   freed, only when no unfinished frame's directory names it.
 //! - The host touches mapped memory only while no unfinished frame does.
 //! - Shaders get the bounds checks that wgpu would give them, unless their constructor was `unsafe`.
 
@@ -37,6 +39,7 @@ mod record;
 mod render_pass;
 mod ring;
 mod sampler;
+mod table;
 mod timestamps;
 mod transfer;
 
@@ -50,6 +53,7 @@ pub(crate) use record::Recording;
 pub(crate) use render_pass::{Framebuffer, RenderPass};
 pub(crate) use ring::{Ring, Span};
 pub(crate) use sampler::Sampler;
+pub(crate) use table::{Table, TableView};
 pub(crate) use timestamps::Timestamps;
 
 use crate::capabilities::Capabilities;

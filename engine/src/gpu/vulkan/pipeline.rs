@@ -4,7 +4,7 @@ use super::descriptors::{SetPool, descriptor_type};
 use super::{Context, device, failed};
 use crate::Result;
 use crate::error::fault;
-use crate::shader::{Code, Interface, all_loops_end};
+use crate::shader::{Code, Interface, TABLE_GROUP, all_loops_end};
 use ash::vk;
 use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
@@ -16,6 +16,8 @@ pub(crate) struct Pipeline {
     pub(super) handle: vk::Pipeline,
     pub(super) layout: vk::PipelineLayout,
     pub(super) set_layout: vk::DescriptorSetLayout,
+    /// Those of the sets after the first, which are tables.
+    table_layouts: Vec<vk::DescriptorSetLayout>,
     pub(super) stages: vk::ShaderStageFlags,
     /// For draws, one that is compatible with those that it can be used in.
     pub(super) render_pass: vk::RenderPass,
@@ -117,6 +119,7 @@ impl Pipeline {
             handle: vk::Pipeline::null(),
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
+            table_layouts: Vec::new(),
             stages,
             render_pass: vk::RenderPass::null(),
             descriptors,
@@ -127,12 +130,15 @@ impl Pipeline {
             context: context.clone(),
         };
         let (device, failure) = (&context.device, failed("create a pipeline"));
+        for &(_, table) in &interface.tables {
+            pipeline.table_layouts.push(context.create_table_layout(table)?);
+        }
         // SAFETY: the bindings and immediates were checked against the device's limits.
         unsafe {
             let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             pipeline.set_layout =
                 device.create_descriptor_set_layout(&info, None).map_err(&failure)?;
-            let set_layouts = [pipeline.set_layout];
+            let set_layouts = [&[pipeline.set_layout], &pipeline.table_layouts[..]].concat();
             let range = vk::PushConstantRange {
                 stage_flags: stages,
                 offset: 0,
@@ -260,7 +266,9 @@ impl Drop for Pipeline {
             }
             device.destroy_pipeline(self.handle, None);
             device.destroy_pipeline_layout(self.layout, None);
-            device.destroy_descriptor_set_layout(self.set_layout, None);
+            for &layout in [&self.set_layout].into_iter().chain(&self.table_layouts) {
+                device.destroy_descriptor_set_layout(layout, None);
+            }
         }
     }
 }
@@ -270,7 +278,7 @@ pub(super) fn compile(context: &Context, interface: &Interface, stage: usize) ->
     let in_one_set = |slot| naga::ResourceBinding { group: 0, ..interface.position(slot) };
     let (parsed, checked) = match &interface.code {
         Code::Naga { stages, checked } => (&stages[stage], *checked),
-        Code::Spirv(code) => return Ok(code.assemble(in_one_set)),
+        Code::Spirv(code) => return Ok(code.assemble(in_one_set, 1)),
     };
     let mut options = context.spirv.clone();
     for (index, slot) in interface.slots.iter().enumerate() {
@@ -282,6 +290,13 @@ pub(super) fn compile(context: &Context, interface: &Interface, stage: usize) ->
                 binding_array_size: None,
             },
         );
+    }
+    for number in 0..interface.tables.len() as u32 {
+        let place =
+            spv::BindingInfo { descriptor_set: 1 + number, binding: 0, binding_array_size: None };
+        options
+            .binding_map
+            .insert(naga::ResourceBinding { group: TABLE_GROUP, binding: number }, place);
     }
     // naga checks an index into an array of buffers as it does one into a buffer, and no robustness does.
     if interface.slots.iter().any(|slot| slot.element.is_some()) {
@@ -298,26 +313,17 @@ pub(super) fn compile(context: &Context, interface: &Interface, stage: usize) ->
         options.flags |= spv::WriterFlags::FORCE_POINT_SIZE;
     }
     let entry = spv::PipelineOptions { shader_stage, entry_point: name.clone() };
-    spv::write_vec(&parsed.module, &parsed.info, &options, Some(&entry))
-        .map_err(|error| fault!(Unsupported, "the shader can't run on this device: {error}"))
+    let words = spv::write_vec(&parsed.module, &parsed.info, &options, Some(&entry))
+        .map_err(|error| fault!(Unsupported, "the shader can't run on this device: {error}"))?;
+    let has_arrays = interface.slots.iter().any(|slot| slot.element.is_some() || slot.is_table);
+    Ok(if has_arrays { crate::shader::mark_measured_buffers(words) } else { words })
 }
 
 pub(super) fn spirv_options(
     hal: &wgpu::hal::vulkan::Device,
     features: Features,
 ) -> spv::Options<'static> {
-    let (instance, physical) = (hal.shared_instance(), hal.raw_physical_device());
-    let version = device::api_version(hal);
-
-    // wgpu enables whichever of the extension's features the device has.
-    let mut robust = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
-    if version >= vk::API_VERSION_1_1
-        && hal.enabled_device_extensions().contains(&ash::ext::robustness2::NAME)
-    {
-        let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut robust);
-        // SAFETY: the query is core in Vulkan 1.1, and the device has the chained extension.
-        unsafe { instance.raw_instance().get_physical_device_features2(physical, &mut all) };
-    }
+    let (version, robust) = (device::api_version(hal), device::robustness(hal));
     let unless = |robust| match robust {
         vk::TRUE => BoundsCheckPolicy::Unchecked,
         _ => BoundsCheckPolicy::Restrict,

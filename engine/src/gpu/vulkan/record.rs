@@ -300,6 +300,16 @@ impl<'a> Recorder<'a> {
                     offsets,
                 );
             }
+            if !set.tables.is_empty() {
+                device.cmd_bind_descriptor_sets(
+                    buffer,
+                    point,
+                    pipeline.layout,
+                    1,
+                    &set.tables,
+                    &[],
+                );
+            }
             if !immediates.is_empty() {
                 let bytes = bytemuck::cast_slice(immediates);
                 device.cmd_push_constants(buffer, pipeline.layout, pipeline.stages, 0, bytes);

@@ -63,7 +63,14 @@ impl Prepared {
         let lane = gpu.caps.lane;
         let pipeline = compiler.pipeline(
             &entry,
-            Variant { lane, unfiltered: 0, formats: Vec::new(), empty: 0, is_gated: false },
+            Variant {
+                lane,
+                unfiltered: 0,
+                formats: Vec::new(),
+                empty: 0,
+                is_gated: false,
+                tables: Vec::new(),
+            },
         )?;
         let total = |travels: fn(&&Signature) -> bool| {
             all.iter().filter(travels).map(|it| it.bytes.next_multiple_of(4)).sum()
@@ -165,7 +172,8 @@ fn positions(interface: &Interface, given: usize, uniform: Option<&Slot>) -> Res
 
 fn check_size(gpu: &Gpu, slot: &Slot, position: usize, bytes: u64) -> Result<()> {
     let name = &slot.name;
-    let SlotKind::Buffer(BufferSlot { min_bytes, .. }) = slot.kind else {
+    let (SlotKind::Buffer(BufferSlot { min_bytes, .. }), false) = (&slot.kind, slot.is_table)
+    else {
         let error = fault!(Unsupported, "`{name}` is no buffer, and a launch binds only buffers");
         return Err(error.at_binding(name).help("run the kernel as a pass in a graph"));
     };
@@ -174,7 +182,7 @@ fn check_size(gpu: &Gpu, slot: &Slot, position: usize, bytes: u64) -> Result<()>
         _ => gpu.caps.limits.max_storage_buffer_binding_size,
     };
     let error = match bytes.next_multiple_of(4) {
-        padded if padded < min_bytes => {
+        padded if padded < *min_bytes => {
             fault!(Size, "argument {position} has {bytes} bytes, and `{name}` needs {min_bytes}")
         }
         padded if padded > limit => {

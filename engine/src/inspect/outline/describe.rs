@@ -114,6 +114,7 @@ impl Subject<'_> {
             Source::Persistent | Source::Exported | Source::Upload | Source::Zeros => "persistent",
             Source::History { .. } => "history",
             Source::Import => "imported",
+            Source::Table(_) => "table",
             Source::Empty => "empty",
         };
         let texture = match resource.desc {
@@ -195,7 +196,7 @@ impl Subject<'_> {
         }
         for step in &lowered.steps {
             let mut accesses = FxHashSet::default();
-            step.op.each_access(|region, usage, effect| {
+            step.op.each_access_with_tables(&lowered.resources, |region, usage, effect| {
                 lowered.resources[region.resource.index()].desc.each_range(
                     &region.subrange,
                     |range| {

@@ -32,6 +32,9 @@ impl Checker<'_> {
         if let SlotKind::Sampler { comparison } = slot.kind {
             return self.sampler(view, comparison);
         }
+        if slot.is_table {
+            return self.table_input(slot, view);
+        }
         let mut region = self.region(view)?;
         if let (Some(layer), Subrange::Texels { layers, .. }) = (layer, &mut region.subrange)
             && slot.view_dimension() == Some(TextureViewDimension::D2)
@@ -136,6 +139,19 @@ impl Checker<'_> {
             a.usage.is_exclusive() || b.usage.is_exclusive() || is_storage(a) != is_storage(b)
         };
         for (index, (slot, region)) in regions.clone().enumerate() {
+            if let Some(table) = self
+                .table_with(region, inputs)
+                .filter(|_| slot.usage.is_exclusive() || is_storage(slot))
+            {
+                let (name, table) = (self.label(region), &slots[table].name);
+                let error = fault!(
+                    Conflict,
+                    "{name} is bound as storage here, and is also in the table `{table}`"
+                );
+                return Err(error
+                    .at_binding(&slot.name)
+                    .help("write it in a pass that doesn't bind that table"));
+            }
             let mut earlier = regions.clone().take(index);
             if let Some((other, _)) =
                 earlier.find(|(other, it)| it.overlaps(region) && clash(slot, other))
@@ -176,21 +192,38 @@ impl Checker<'_> {
             else {
                 continue;
             };
-            let shape = self.shape(region);
-            let filters = self.caps.format_features(shape.format).flags.contains(Flags::FILTERABLE);
-            let compares = interface.slots[sampler].kind == SlotKind::Sampler { comparison: true };
-            if compares || filters && shape.format.has_color_aspect() {
+            let (filters, what, is_depth) = match self.table_of(region).and_then(|it| it.textures) {
+                Some((_, numbers)) => (
+                    numbers == TextureSampleType::Float { filterable: true },
+                    None,
+                    numbers == TextureSampleType::Depth,
+                ),
+                None => {
+                    let format = self.format(region);
+                    let filters =
+                        self.caps.format_features(format).flags.contains(Flags::FILTERABLE);
+                    (filters && format.has_color_aspect(), Some(format), format.has_depth_aspect())
+                }
+            };
+            if filters || interface.slots[sampler].kind == (SlotKind::Sampler { comparison: true })
+            {
                 continue;
             }
             if bound.filters() {
-                let (name, format) = (self.label(region), shape.format);
-                let error = fault!(Binding, "{name} is {format:?}, which this device can't filter");
-                return Err(error.at_binding(&interface.slots[sampler].name).help(
-                    match format.has_depth_aspect() {
-                        true => "use a nearest sampler, or one that compares",
-                        false => "use a nearest sampler",
-                    },
-                ));
+                let error = match (self.label(region), what) {
+                    (name, Some(format)) => {
+                        fault!(Binding, "{name} is {format:?}, which this device can't filter")
+                    }
+                    (name, None) => {
+                        fault!(Binding, "{name} is a table of textures that can't be filtered")
+                    }
+                };
+                let help = if is_depth {
+                    "use a nearest sampler, or one that compares"
+                } else {
+                    "use a nearest sampler"
+                };
+                return Err(error.at_binding(&interface.slots[sampler].name).help(help));
             }
             mask |= 1 << texture | 1 << sampler;
         }
@@ -298,15 +331,7 @@ impl Checker<'_> {
         region: &Region,
     ) -> Result<()> {
         let wanted = slot.view_dimension().unwrap_or_default();
-        let can_be_cube = shape.size.width == shape.size.height && shape.layers().is_multiple_of(6);
-        let fits = shape.dimension == wanted.compatible_texture_dimension()
-            && match wanted {
-                TextureViewDimension::D2Array => true,
-                TextureViewDimension::Cube => can_be_cube && layers == 6,
-                TextureViewDimension::CubeArray => can_be_cube && layers.is_multiple_of(6),
-                _ => layers == 1,
-            };
-        if fits {
+        if shape.suits_view(wanted, layers) {
             return Ok(());
         }
         let (name, width, height) = (self.label(region), shape.size.width, shape.size.height);

@@ -196,6 +196,7 @@ impl Checker<'_> {
             lane: self.caps.lane,
             unfiltered: 0,
             is_gated: self.gate.is_some(),
+            tables: Vec::new(),
         };
         let pipeline = PipelineRef::Render(linked, Box::new(state), 0);
         let rectangle =

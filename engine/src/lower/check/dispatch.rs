@@ -176,10 +176,11 @@ impl Checker<'_> {
     ) -> Result<()> {
         let unfiltered = self.unfiltered(&entry.interface, &inputs)?;
         let formats = self.other_formats(&entry.interface, &inputs);
+        let tables = self.table_layouts(&entry.interface, &inputs)?;
         let is_gated = self.gate_dispatch(node, &entry.interface, &mut inputs, &mut launch)?;
         self.separate_reads(node, &mut inputs)?;
         let (variant, immediates) = (
-            Variant { lane: self.caps.lane, unfiltered, formats, empty, is_gated },
+            Variant { lane: self.caps.lane, unfiltered, formats, empty, is_gated, tables },
             self.immediates(&entry.interface)?,
         );
         let (pipeline, inputs) = (PipelineRef::Compute(entry, variant), inputs.into_boxed_slice());
@@ -205,7 +206,11 @@ impl Checker<'_> {
 
     /// How many texels or array elements a binding has.
     fn items_of(&self, name: &str, interface: &Interface, inputs: &[Input]) -> Result<[u32; 3]> {
-        let bound = interface.slots.iter().zip(inputs).find(|(slot, _)| slot.is_called(name));
+        let bound = interface
+            .slots
+            .iter()
+            .zip(inputs)
+            .find(|(slot, _)| slot.is_called(name) && !slot.is_table);
         let uncountable =
             || fault!(Binding, "threads are counted by it, but it is no texture or array in use");
         let Some((slot, Input::Region(region, ..))) = bound else { return Err(uncountable()) };

@@ -23,6 +23,7 @@ impl Checker<'_> {
         self.check_feedback(link, &inputs, canvas)?;
         let mut state = self.render_state(draw, link, canvas)?;
         state.unfiltered = self.unfiltered(interface, &inputs)?;
+        state.tables = self.table_layouts(interface, &inputs)?;
         self.out.tests_depth &= state.depth.as_ref().is_some_and(|it| it.format.has_depth_aspect());
         let result =
             draw.occlusion.map(|view| self.query_result(view, canvas)).transpose()?.flatten();
@@ -110,11 +111,12 @@ impl Checker<'_> {
         let mut result = Ok(());
         canvas.targets.each_access(|target, effect| {
             let overlaps = |input: &Input| input.region().is_some_and(|it| it.overlaps(target));
-            let Some(index) = inputs.iter().position(overlaps).filter(|_| result.is_ok()) else { return };
+            let Some(index) = inputs.iter().position(overlaps).or(self.table_with(target, inputs)).filter(|_| result.is_ok()) else { return };
             if !effect.writes() {
                 result = self.caps.check_bound_target(self.label(target), self.format(target));
             } else {
                 let help = match self.format(target).is_depth_stencil_format() {
+                    _ if self.table_with(target, inputs) == Some(index) => "keep a target in a table that its own draws don't bind",
                     true => "attach it with `read_only_depth`, or copy it before the pass and bind the copy",
                     false => "copy it before the pass, and bind the copy",
                 };

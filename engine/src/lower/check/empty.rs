@@ -21,6 +21,7 @@ impl Slot {
         // One element of an array of bindings can't be measured apart from the others.
         (bytes == 0 || bytes == offset && !self.effect.writes())
             && !(self.is_measured && self.element.is_some())
+            && !self.is_table
     }
 }
 

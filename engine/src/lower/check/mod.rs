@@ -26,6 +26,7 @@ mod resources;
 mod shaders;
 mod stand_in;
 mod swap;
+mod table;
 #[cfg(test)]
 mod tests;
 mod transfer;

@@ -1,7 +1,7 @@
 //! Works out what the swaps in a group come to.
 
 use crate::components::{Definition, MAX_DEPTH};
-use crate::scene::{Node, Scene, Watcher};
+use crate::scene::{Node, Runs, Scene, Watcher};
 use bevy_ecs::entity::Entity;
 use std::collections::BTreeMap;
 
@@ -35,7 +35,9 @@ impl Permutation {
     fn of_members(scene: &Scene, group: &Node, watcher: Watcher, depth: usize) -> Self {
         let mut whole = Permutation::default();
         let members = group.passes.iter().filter_map(|&member| scene.get(member));
-        for member in members.filter(|it| it.rounds > 0 && depth < MAX_DEPTH) {
+        for member in
+            members.filter(|it| it.rounds > 0 && it.runs != Runs::NoMore && depth < MAX_DEPTH)
+        {
             let round = match &member.definition {
                 Definition::Swap(swap) => {
                     watcher.note(member.entity);

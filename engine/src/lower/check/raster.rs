@@ -31,6 +31,7 @@ impl Checker<'_> {
             lane: self.caps.lane,
             unfiltered: 0,
             is_gated: false,
+            tables: Vec::new(),
         })
     }
 

@@ -15,7 +15,7 @@ impl Checker<'_> {
     pub(super) fn region(&mut self, view: View) -> Result<Region> {
         let located = self.scene.locate(view, self.watcher)?;
         let known = self.resources.find(located.node.entity, located.previous);
-        let resource = match known.filter(|&id| !self.resources[id].is_gate) {
+        let resource = match known.filter(|&id| self.resources[id].can_be_named()) {
             Some(id) => id,
             None => {
                 let new = self.describe(located.node, located.previous)?;
@@ -26,6 +26,7 @@ impl Checker<'_> {
         };
         self.resources[resource].bases.iter().for_each(|&base| self.watcher.note(base));
         self.retain(resource);
+        self.tie_to_tables(resource);
         let subrange = self.resources[resource].desc.subrange(&located)?;
         self.require_flag(
             subrange.cast().srgb.is_some(),
@@ -192,6 +193,7 @@ impl Checker<'_> {
             bases,
             object: None,
             mirror: None,
+            tables: Vec::new(),
             zeroing: None,
         })
     }

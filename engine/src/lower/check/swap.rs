@@ -27,6 +27,13 @@ impl Checker<'_> {
                 "{first} and {second} can't be swapped, since they differ in size or format"
             ));
         }
+        if let Some(member) = [first, second]
+            .into_iter()
+            .find(|it| self.scene.tables.holders(it.entity).next().is_some())
+        {
+            return Err(fault!(WrongEntity, "{member} is in a table, so it can't be swapped")
+                .help("copy it, or exchange the two indices"));
+        }
         let pair = [self.region(View::of(first.entity))?, self.region(View::of(second.entity))?];
         if desc.bytes() > 0 {
             self.push(Op::Swap(pair.map(|region| region.resource)));

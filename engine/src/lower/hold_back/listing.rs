@@ -58,7 +58,9 @@ impl<'a> Listing<'a> {
 
     /// Visits the accesses of all of a pass's steps. A swap updates all of both of its resources.
     pub(super) fn each_access(&self, pass: &Pass, mut visit: impl FnMut(&Region, Usage, Effect)) {
-        pass.steps.iter().for_each(|step| step.op.each_access(&mut visit));
+        pass.steps
+            .iter()
+            .for_each(|step| step.op.each_access_with_tables(self.resources, &mut visit));
         for resource in pass.swapped().into_iter().flatten() {
             let subrange = self.resources[resource.index()].desc.whole();
             visit(&Region { resource, subrange }, Usage::CopyTarget, Effect::Update);

@@ -4,7 +4,7 @@
 //! come or go without the rule being applied again.
 
 use super::listing::Listing;
-use crate::ir::Checked;
+use crate::ir::{Checked, Resource};
 
 /// The uses of a resource that could change what was decided.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,10 +40,10 @@ impl Reach {
     }
 
     /// Whether a pass could change what was decided, apart from who its neighbours are.
-    pub fn includes(&self, pass: &Checked) -> bool {
+    pub fn includes(&self, pass: &Checked, resources: &[Resource]) -> bool {
         let mut is_included = !is_plain(pass);
         for step in &pass.steps {
-            step.op.each_access(|region, _, effect| {
+            step.op.each_access_with_tables(resources, |region, _, effect| {
                 let least = if effect.writes() { Watched::Writes } else { Watched::Everything };
                 is_included |= self.0.get(region.resource.index()).is_some_and(|&it| it >= least);
             });

@@ -74,7 +74,12 @@ impl<'a> Sweep<'a> {
         harmful.extend(self.state.harmful(listing, &self.contents, &unfinished));
         harmful.extend(self.wiping_render_passes());
         harmful.retain(|&(index, _)| self.decided.fates[index] == Fate::Runs);
-        harmful.iter().for_each(|&(index, fate)| _ = self.decided.stop(listing, index, fate));
+        for &(index, fate) in &harmful {
+            // One may have stopped many of the others with it.
+            if self.decided.fates[index] < fate {
+                self.decided.stop(listing, index, fate);
+            }
+        }
         let entity = |id: &ResourceId| listing.resources[id.index()].entity;
         harmful.is_empty().then(|| unfinished.iter().map(entity).collect())
     }

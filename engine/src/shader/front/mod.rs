@@ -17,7 +17,7 @@ use crate::capabilities::Capabilities;
 use crate::components::{Language, Source};
 use crate::error::fault;
 use crate::{Error, Result};
-use naga::valid::{ValidationError, ValidationFlags};
+use naga::valid::{ValidationError, ValidationFlags, Validator};
 use std::sync::Arc;
 
 pub(super) enum Program {
@@ -102,6 +102,25 @@ pub(super) fn validate(
         wgpu_naga_bridge::create_validator(caps.features, caps.downlevel, ValidationFlags::all())
             .validate(&module)?;
     Ok(Parsed { module, info })
+}
+
+/// The error for a module that would be valid on a device with more features.
+pub(super) fn lacked_features(caps: &Capabilities, module: &naga::Module) -> Option<Error> {
+    let allowed =
+        |features| wgpu_naga_bridge::features_to_naga_capabilities(features, caps.downlevel);
+    let is_valid = |features| {
+        Validator::new(ValidationFlags::all(), allowed(features)).validate(module).is_ok()
+    };
+    let mut needed = Some(wgpu::Features::all()).filter(|&all| is_valid(all))?;
+    for feature in (needed - caps.features).iter() {
+        if allowed(needed - feature) == allowed(needed) || is_valid(needed - feature) {
+            needed.remove(feature);
+        }
+    }
+    let names = Vec::from_iter((needed - caps.features).iter_names().map(|it| it.0));
+    (!names.is_empty()).then(|| {
+        fault!(Unsupported, "the shader needs {}, which this device lacks", names.join(" and "))
+    })
 }
 
 /// An error and all of its causes, on one line.

@@ -1,7 +1,7 @@
 //! WGSL to naga's IR.
 
 use super::wesl::{Linked, link};
-use super::{NagaProgram, compile_error, explain, validate, without_mark};
+use super::{NagaProgram, compile_error, explain, lacked_features, validate, without_mark};
 use crate::Result;
 use crate::capabilities::Capabilities;
 use crate::components::Source;
@@ -23,7 +23,10 @@ pub(super) fn compile(
     let parsed = validate(caps, parse(&linked, path)?).map_err(|error| {
         let innermost = error.spans().last().and_then(|(span, _)| span.to_range());
         let in_full = || error.emit_to_string_with_path(wgsl, path);
-        report(&linked, in_full, explain(error.as_inner()), innermost.map(|span| span.start))
+        let error =
+            report(&linked, in_full, explain(error.as_inner()), innermost.map(|span| span.start));
+        let lacked = parse(&linked, path).ok().and_then(|it| lacked_features(caps, &it));
+        lacked.map(|it| it.noting(&error.to_string())).unwrap_or(error)
     })?;
     Ok(NagaProgram {
         parsed,

@@ -12,13 +12,17 @@ pub(in crate::shader) const MAX_BINDINGS: u32 = 64;
 
 pub(in crate::shader) fn check(interface: &Interface, caps: &Capabilities) -> Result<()> {
     check_features(interface, caps.features)?;
+    let mut tables = interface.slots.iter().filter(|slot| slot.is_table);
+    tables
+        .try_for_each(|slot| caps.check_table_features(matches!(slot.kind, SlotKind::Buffer(_))))?;
     let (slots, limits) = (&interface.slots, &caps.limits);
     let count = |is: fn(&Slot) -> bool| {
         slots.iter().filter(|slot| is(slot) && slot.element.is_none()).count() as u64
     };
     let uniforms = count(|slot| slot.usage == Usage::Uniform);
-    let buffers = count(|slot| matches!(slot.kind, SlotKind::Buffer(_)));
-    let sampled = count(|slot| matches!(slot.kind, SlotKind::Sampled { .. }));
+    // A table counts as its directory.
+    let buffers = count(|slot| matches!(slot.kind, SlotKind::Buffer(_)) || slot.is_table);
+    let sampled = count(|slot| matches!(slot.kind, SlotKind::Sampled { .. }) && !slot.is_table);
     let storage = count(|slot| matches!(slot.kind, SlotKind::Storage { .. }));
     let samplers = count(|slot| matches!(slot.kind, SlotKind::Sampler { .. }));
     let [x, y, z] = interface.workgroup.map(u64::from);
@@ -59,7 +63,7 @@ pub(in crate::shader) fn check_draw(interface: &Interface, caps: &Capabilities) 
     check_need(("bytes of immediates", immediates, caps.limits.max_immediate_size))
 }
 
-fn check_need((what, needed, limit): (&str, u64, u32)) -> Result<()> {
+pub(in crate::shader) fn check_need((what, needed, limit): (&str, u64, u32)) -> Result<()> {
     if needed > limit.into() {
         return Err(fault!(Limit, "the shader needs {needed} {what}, and the limit is {limit}"));
     }

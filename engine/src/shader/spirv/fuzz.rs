@@ -54,7 +54,7 @@ fn read(words: &[u32]) -> Result<(), String> {
         let interface =
             binary.interface(entry, &Default::default()).map_err(|it| it.to_string())?;
         let Code::Spirv(code) = &interface.code else { panic!("it was translated") };
-        assert_eq!(code.assemble(|slot| interface.position(slot))[0], spirv::MAGIC_NUMBER);
+        assert_eq!(code.assemble(|slot| interface.position(slot), 0)[0], spirv::MAGIC_NUMBER);
         Ok(())
     });
     assert!(ALLOCATED.get() < 32 << 20, "{} bytes for {words:x?}", ALLOCATED.get());

@@ -1,19 +1,24 @@
 //! SPIR-V from other compilers. It is read and reflected, and goes to the driver as it is. Only what
 //! glslang has just made from GLSL is translated.
 
+mod combined;
 mod constants;
 mod cost;
 mod describe;
+mod edit;
 mod evaluate;
 #[cfg(test)]
 mod fuzz;
 mod load;
 mod mend;
 mod reflect;
+mod tables;
 #[cfg(glslang)]
 mod translate;
 mod types;
 mod uses;
+
+pub(crate) use tables::mark_measured_buffers;
 
 use super::halide;
 use naga::ShaderStage;
@@ -37,10 +42,13 @@ pub(crate) struct Binary {
 }
 
 /// A module with its constants set, for one entry point.
+#[derive(Clone)]
 pub(crate) struct Specialized {
     module: Module,
     /// Each variable that the entry point binds, and its first slot.
     variables: Vec<(Word, usize)>,
+    /// Each that is a table's array, once it has been made for its tables, and the number of that table.
+    tables: Vec<(Word, u32)>,
 }
 
 impl Binary {
@@ -104,14 +112,18 @@ impl Binary {
 }
 
 impl Specialized {
-    /// `position` gives a slot's set and binding.
-    pub fn assemble(&self, position: impl Fn(usize) -> naga::ResourceBinding) -> Vec<Word> {
+    /// `position` gives a slot's set and binding. Tables have the sets from `first_table` on.
+    pub fn assemble(
+        &self,
+        position: impl Fn(usize) -> naga::ResourceBinding,
+        first_table: u32,
+    ) -> Vec<Word> {
         let mut module = self.module.clone();
         renumber(&mut module, |id| {
-            self.variables
-                .iter()
-                .find(|(variable, _)| *variable == id)
-                .map(|&(_, slot)| position(slot))
+            let table = self.tables.iter().find(|it| it.0 == id);
+            let table =
+                table.map(|it| naga::ResourceBinding { group: first_table + it.1, binding: 0 });
+            table.or_else(|| self.variables.iter().find(|it| it.0 == id).map(|it| position(it.1)))
         });
         module.assemble()
     }

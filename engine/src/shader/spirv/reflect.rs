@@ -25,20 +25,16 @@ impl Binary {
         special: &Specialization,
     ) -> Result<Interface> {
         self.check_support(caps)?;
-        let interface = self.interface(entry, special)?;
+        let mut interface = self.interface(entry, special)?;
         let Code::Spirv(code) = &interface.code else { return Ok(interface) };
-        if let Some(&(_, slot)) = code.variables.iter().find(|it| is_combined(&code.module, it.0)) {
-            let error = fault!(
-                Unsupported,
-                "`{}` is a combined image sampler, which wgpu lacks",
-                interface.slots[slot].name
-            );
-            return Err(error.help("declare a `texture2D` and a `sampler`, or use `Shader::glsl`"));
-        }
+        let mut code = Specialized::clone(code);
+        code.split_combined(&mut interface)?;
+        code.size_unused_arrays();
+        interface.code = Code::Spirv(Arc::new(code));
         Ok(interface)
     }
 
-    /// Like [`reflect`](Self::reflect), but it allows what only a translation can run.
+    /// Like [`reflect`](Self::reflect), but for a translation, which needs the code as it was written.
     pub fn interface(&self, entry: &str, special: &Specialization) -> Result<Interface> {
         let function = self
             .entry_points()
@@ -63,8 +59,12 @@ impl Binary {
             .map_err(|why| fault!(Shader, "the SPIR-V can't be reflected: {why}"))?;
         super::cost::check(&module, function, &used)?;
         let descriptors = descriptors(&module, &variables);
-        let declared =
-            Declared::new(descriptors.iter().map(|it| (it.name.clone(), it.at, it.len)).collect());
+        let declared = Declared::new(
+            descriptors
+                .iter()
+                .map(|it| (it.name.clone(), it.at, it.len.filter(|&len| len > 0)))
+                .collect(),
+        );
         let (mut interface, mut slots) = (Interface::new(entry, declared, workgroup), Vec::new());
         interface.has_global_position = uses::has_global_position(&module, &used);
         let uses = uses::of_variables(&module, function, &used);
@@ -77,11 +77,6 @@ impl Binary {
                 format!("`{name}`")
             };
             let unsupported = |what: &str| fault!(Unsupported, "{label} is {what}");
-            if len == Some(0) {
-                return Err(unsupported(
-                    "an array of bindings with no fixed length, which Heddle can't bind",
-                ));
-            }
             let (kind, usage) = types::slot_kind(&name, kind, ty, image_scalar(&module, id))
                 .map_err(unsupported)?;
             let uses = uses.get(&id).copied().unwrap_or(GlobalUse::empty());
@@ -96,25 +91,30 @@ impl Binary {
             slots.push((id, first));
             if first == interface.slots.len() {
                 let stages = wgpu_naga_bridge::map_naga_stage(self.stage);
-                interface.add(
-                    Slot {
-                        name,
-                        alias: String::new(),
-                        element: None,
-                        stages,
-                        at,
-                        kind,
-                        usage,
-                        effect,
-                        is_measured,
-                    },
-                    len,
-                )?;
+                let (alias, element, is_table) = Default::default();
+                let slot = Slot {
+                    name,
+                    alias,
+                    element,
+                    is_table,
+                    stages,
+                    at,
+                    kind,
+                    usage,
+                    effect,
+                    is_measured,
+                };
+                match len {
+                    Some(0) => interface.add(slot.into_table()?, None)?,
+                    _ => interface.add(slot, len)?,
+                }
+            } else if len == Some(0) && effect.writes() {
+                return Err(unsupported("a table, which a shader can't write"));
             } else {
                 for slot in &mut interface.slots[first..] {
                     slot.effect = slot.effect.and(effect);
                     slot.is_measured |= is_measured;
-                    if usage == Usage::ShaderWrite {
+                    if usage == Usage::ShaderWrite && !slot.is_table {
                         slot.usage = usage;
                     }
                 }
@@ -128,7 +128,8 @@ impl Binary {
             }
             _ => None,
         });
-        interface.code = Code::Spirv(Arc::new(Specialized { module, variables: slots }));
+        interface.code =
+            Code::Spirv(Arc::new(Specialized { module, variables: slots, tables: Vec::new() }));
         Ok(interface)
     }
 
@@ -151,6 +152,8 @@ impl Binary {
         }
         for operand in self.module.capabilities.iter().flat_map(|it| &it.operands) {
             if let Operand::Capability(capability) = operand
+                // Such arrays get the lengths of their tables.
+                && *capability != spirv::Capability::RuntimeDescriptorArray
                 && !support.capabilities.contains(capability)
             {
                 let error = fault!(
@@ -198,7 +201,7 @@ fn bound_type(module: &Module, variable: Word) -> Option<&Instruction> {
     let pointer = definition(module, variable)?.result_type?;
     let ty = definition(module, constants::pointee(module, pointer)?)?;
     match ty.class.opcode {
-        Op::TypeArray => definition(module, ids(ty).next()?),
+        Op::TypeArray | Op::TypeRuntimeArray => definition(module, ids(ty).next()?),
         _ => Some(ty),
     }
 }
@@ -220,7 +223,7 @@ struct Descriptor<'a> {
     id: u32,
     name: String,
     at: ResourceBinding,
-    /// Of an array of bindings.
+    /// Of an array of bindings. It is 0 if that has no fixed length.
     len: Option<u32>,
     kind: &'a spirq::ty::DescriptorType,
     ty: &'a spirq::ty::Type,
@@ -240,8 +243,10 @@ fn descriptors<'a>(module: &Module, variables: &'a [Variable]) -> Vec<Descriptor
         };
         let held =
             definition(module, constants::pointee(module, definition(module, id)?.result_type?)?)?;
-        let len =
-            matches!(held.class.opcode, Op::TypeArray | Op::TypeRuntimeArray).then_some(*nbind);
+        let len = match held.class.opcode {
+            Op::TypeRuntimeArray => Some(0),
+            opcode => (opcode == Op::TypeArray).then_some(*nbind),
+        };
         Some(Descriptor { id, name: variable_name(module, id, ty), at, len, kind: desc_ty, ty })
     });
     let mut descriptors: Vec<_> = descriptors.collect();

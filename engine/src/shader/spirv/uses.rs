@@ -87,6 +87,6 @@ impl Specialized {
                     Instruction::new(Op::CopyObject, ty, instruction.result_id, operands);
             }
         }
-        Specialized { module, variables: self.variables.clone() }
+        Specialized { module, variables: self.variables.clone(), tables: self.tables.clone() }
     }
 }

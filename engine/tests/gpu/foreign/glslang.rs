@@ -134,20 +134,25 @@ fn only_bindings_shown_to_be_read_only_count_as_such() {
 }
 
 #[test]
-fn a_texture_with_a_separate_sampler() {
+fn a_texture_with_a_separate_sampler_or_a_combined_one() {
     on_both_with_spirv(|engine| {
         let texels = list(12 * 9, |i| [i as u8, 2 * i as u8, 200, 255 - i as u8]);
         let texture = || Texture::new(TextureFormat::Rgba8Unorm, 12, 9);
         let source = engine.spawn(texture().with_contents(&texels));
-        let (sampler, last) = (engine.spawn(Sampler::nearest()), engine.spawn(texture()));
-        let call = Call { last, ..call(engine, "separate_sampler", 0) }.edit(|it| {
-            it.bind("source", source)
-                .bind("source_sampler", sampler)
-                .bind("result", last)
-                .thread_per("result")
-        });
+        let sampler = engine.spawn(Sampler::nearest());
         let inverted: Vec<_> = texels.iter().map(|&[r, g, b, a]| [!r, !g, !b, a]).collect();
-        assert_eq!(call.run::<[u8; 4]>(engine), inverted);
+        for (kernel, name) in
+            [("separate_sampler", "source_sampler"), ("combined_sampler", "source.sampler")]
+        {
+            let last = engine.spawn(texture());
+            let call = Call { last, ..call(engine, kernel, 0) }.edit(|it| {
+                it.bind("source", source)
+                    .bind(name, sampler)
+                    .bind("result", last)
+                    .thread_per("result")
+            });
+            assert_eq!(call.run::<[u8; 4]>(engine), inverted);
+        }
     });
 }
 

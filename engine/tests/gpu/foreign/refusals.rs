@@ -5,11 +5,6 @@ fn what_no_device_or_this_device_lacks_is_named() {
     on_both_with_spirv(|engine| {
         let mut call = |name| Call::new(engine, &format!("glslang/{name}.spv"), [1; 3]);
         let cases = [
-            (
-                call("combined_sampler"),
-                ErrorKind::Unsupported,
-                "`source` is a combined image sampler",
-            ),
             (call("rare_capability"), ErrorKind::Unsupported, "ShaderSMBuiltinsNV"),
             (
                 call("shared_constant").edit(|it| it.shared_length("tile", 1 << 20)),

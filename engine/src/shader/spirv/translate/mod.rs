@@ -96,7 +96,7 @@ impl Binary {
         }
         let mut interface = self.interface("main", special)?;
         let Code::Spirv(code) = interface.code.clone() else { unreachable!("it is from SPIR-V") };
-        let Specialized { module, variables } = &*code;
+        let Specialized { module, variables, .. } = &*code;
         let spirv = Index::new(module, variables);
         memory::round_up_arrays(&mut interface, &spirv);
         // A block that is over the device's limits may be too large to describe to naga.

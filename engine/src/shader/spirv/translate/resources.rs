@@ -6,7 +6,7 @@ use super::{Translator, Value};
 use crate::Result;
 use crate::components::element_name;
 use crate::shader::interface::{effect_of, texture_access};
-use crate::shader::spirv::reflect::is_combined;
+use crate::shader::spirv::{combined::sampler_name, reflect::is_combined};
 use crate::shader::{Interface, Parsed, Slot, SlotKind};
 use heddle_graph::{Effect, Usage};
 use naga::{
@@ -56,10 +56,6 @@ pub(super) fn array_name(slot: &Slot) -> &str {
     slot.name.split('[').next().unwrap_or("")
 }
 
-fn sampler_name(image: &str) -> String {
-    format!("{image}.sampler")
-}
-
 impl Translator<'_> {
     /// The image of a pair, or else the resource itself.
     pub(super) fn resource(&mut self, word: Word) -> Result<Resource> {
@@ -83,9 +79,9 @@ impl Translator<'_> {
     /// The type, or an array of it if the slot is in an array of bindings.
     pub(super) fn as_bound(&self, base: Handle<Type>, slot: Option<&Slot>) -> Handle<Type> {
         let len = slot.and_then(|it| it.element).and_then(|(_, len)| std::num::NonZero::new(len));
-        len.map_or(base, |len| {
-            self.ir.ty(TypeInner::BindingArray { base, size: naga::ArraySize::Constant(len) })
-        })
+        let unfixed = slot.filter(|it| it.is_table).map(|_| naga::ArraySize::Dynamic);
+        let size = len.map(naga::ArraySize::Constant).or(unfixed);
+        size.map_or(base, |size| self.ir.ty(TypeInner::BindingArray { base, size }))
     }
 
     /// The variable, or the resource's element of it.
@@ -146,8 +142,14 @@ impl Translator<'_> {
         let index = self.slot_of(resource);
         let slot = &self.interface.slots[index];
         let is_added = is_sampler && !matches!(slot.kind, SlotKind::Sampler { .. });
+        // A table of combined ones has one sampler for them all.
+        let is_shared = is_added && slot.is_table;
+        let resource = Resource { element: resource.element.filter(|_| !is_shared), ..resource };
         if !self.handles.contains_key(&(index, is_added)) {
-            let ty = self.as_bound(self.ir.ty(self.handle_type(index, is_sampler)), Some(slot));
+            let ty = self.as_bound(
+                self.ir.ty(self.handle_type(index, is_sampler)),
+                Some(slot).filter(|_| !is_shared),
+            );
             let global = self.ir.global(Some(array_name(slot)), AddressSpace::Handle, ty);
             // No GLSL has this set, and joining two stages takes the one above it.
             let added = ResourceBinding { group: u32::MAX - 1, binding: index as u32 };
@@ -178,7 +180,13 @@ pub(super) fn update_slots(
             first = interface.slots.len();
             let (name, at) = (sampler_name(array_name(&image)), global.binding.unwrap_or(image.at));
             interface.add(
-                Slot { name, at, kind: SlotKind::Sampler { comparison: false }, ..image },
+                Slot {
+                    name,
+                    at,
+                    kind: SlotKind::Sampler { comparison: false },
+                    is_table: false,
+                    ..image
+                },
                 len,
             )?;
             let names = interface.slots[first..].iter().map(|slot| slot.name.clone());

@@ -116,7 +116,9 @@ impl Translator<'_> {
         let resource = Resource { variable, element: None };
         let slot = self.spirv.slot(variable).map(|slot| &self.interface.slots[slot]);
         Ok(match class {
-            _ if slot.is_some_and(|it| it.element.is_some()) => Value::Resource(resource),
+            _ if slot.is_some_and(|it| it.element.is_some() || it.is_table) => {
+                Value::Resource(resource)
+            }
             StorageClass::UniformConstant => Value::Resource(resource),
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::PushConstant => {
                 self.start_of(resource, ty)

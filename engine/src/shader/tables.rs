@@ -1,0 +1,201 @@
+//! Makes a shader look each index into a table up in that table's directory.
+//!
+//! The directory is a buffer with an entry for each index, and a last one for all other indices. An entry is two
+//! words: where the member's descriptor is, and how many bytes a buffer has. So no index reaches a descriptor that isn't valid, and a member can be replaced by
+//! writing a descriptor that no frame uses yet.
+
+use super::{BufferSlot, Code, Interface, Parsed, Slot, SlotKind, fingerprint, front, renumber};
+use crate::Result;
+use crate::capabilities::{Capabilities, TableLayout};
+use crate::error::fault;
+use heddle_graph::Usage;
+use naga::{AddressSpace, Arena, ArraySize, Expression, GlobalVariable, Handle, Literal, Module};
+use naga::{ResourceBinding, Span, StorageAccess, Type, TypeInner};
+use std::sync::Arc;
+
+/// A table's array is in this group, under its number among the shader's tables, until it has its place in a layout.
+pub(crate) const TABLE_GROUP: u32 = u32::MAX - 2;
+
+impl Slot {
+    /// The same, as an array of bindings with no fixed length.
+    pub(super) fn into_table(self) -> Result<Slot> {
+        let what = match self.kind {
+            SlotKind::Buffer(_) if self.usage == Usage::Uniform => "uniform buffers",
+            SlotKind::Buffer(_) if self.effect.writes() => "buffers that the shader writes",
+            SlotKind::Sampled { multisampled: true, .. } => "multisampled textures",
+            SlotKind::Storage { .. } => "storage textures",
+            SlotKind::Sampler { .. } => "samplers",
+            _ => {
+                return Ok(Slot {
+                    is_table: true,
+                    usage: Usage::ShaderRead,
+                    is_measured: false,
+                    ..self
+                });
+            }
+        };
+        let error = fault!(
+            Unsupported,
+            "`{}` has no fixed length, so it takes a table, and no table holds {what}",
+            self.name
+        );
+        Err(error.help("give the array a length, and bind each element"))
+    }
+}
+
+impl Interface {
+    /// The same for tables with these layouts, one for each slot that takes one. That slot then takes the table's directory.
+    pub fn with_tables(&self, caps: &Capabilities, layouts: &[TableLayout]) -> Result<Interface> {
+        let mut new =
+            Interface { fingerprint: fingerprint((self.fingerprint, layouts)), ..self.clone() };
+        new.tables = (0..self.slots.len())
+            .filter(|&slot| self.slots[slot].is_table)
+            .zip(layouts.iter().copied())
+            .collect();
+        let groups = new.first_table_group() + layouts.len() as u32;
+        let elements = layouts.iter().map(|it| u64::from(it.descriptors)).sum::<u64>()
+            + self.slots.iter().filter(|it| it.element.is_some()).count() as u64;
+        super::limits::check_need((
+            "groups of bindings, with one for each table",
+            groups.into(),
+            caps.limits.max_bind_groups,
+        ))?;
+        super::limits::check_need((
+            "bindings in arrays and tables",
+            elements,
+            caps.limits.max_binding_array_elements_per_shader_stage,
+        ))?;
+        for &(slot, _) in &new.tables {
+            new.slots[slot].kind =
+                SlotKind::Buffer(BufferSlot { min_bytes: 8, array: None, params: None });
+        }
+        let tables = Vec::from_iter(
+            new.tables.iter().map(|&(slot, layout)| (self.slots[slot].at, layout.descriptors)),
+        );
+        let rewrite = |stage: &Arc<Parsed>| {
+            let mut module = stage.module.clone();
+            (0..)
+                .zip(&tables)
+                .for_each(|(number, &(at, len))| add_directory(&mut module, at, number, len));
+            let parsed = front::validate(caps, module).map(Arc::new);
+            parsed.map_err(|error| {
+                fault!(Shader, "it can't be given a table: {}", front::explain(error.as_inner()))
+            })
+        };
+        new.code = match &self.code {
+            Code::Naga { stages, checked } => Code::Naga {
+                stages: stages.iter().map(rewrite).collect::<Result<_>>()?,
+                checked: *checked,
+            },
+            Code::Spirv(code) => Code::Spirv(Arc::new(code.with_tables(&new.tables))),
+        };
+        Ok(new)
+    }
+
+    /// In wgpu's layout, each table has a group to itself, after those of the slots.
+    pub fn first_table_group(&self) -> u32 {
+        (0..self.slots.len()).map(|slot| self.position(slot).group + 1).max().unwrap_or(0)
+    }
+}
+
+/// Puts a directory at the binding of an array, if the module uses one there, and moves that to its table's group.
+fn add_directory(module: &mut Module, at: ResourceBinding, number: u32, len: u32) {
+    let Some((array, _)) = module.global_variables.iter().find(|(_, it)| it.binding == Some(at))
+    else {
+        return;
+    };
+    let mut add_type = |inner| module.types.insert(Type { name: None, inner }, Span::UNDEFINED);
+    let entry =
+        add_type(TypeInner::Vector { size: naga::VectorSize::Bi, scalar: naga::Scalar::U32 });
+    let ty = add_type(TypeInner::Array { base: entry, size: ArraySize::Dynamic, stride: 8 });
+    let (space, variable) = (
+        AddressSpace::Storage { access: StorageAccess::LOAD },
+        &mut module.global_variables[array],
+    );
+    let directory =
+        GlobalVariable { name: Some("heddle_directory".to_owned()), space, ty, ..variable.clone() };
+    if let (&TypeInner::BindingArray { base, .. }, Some(len)) =
+        (&module.types[variable.ty].inner, std::num::NonZero::new(len))
+    {
+        let inner = TypeInner::BindingArray { base, size: ArraySize::Constant(len) };
+        variable.ty = module.types.insert(Type { name: None, inner }, Span::UNDEFINED);
+    }
+    variable.binding = Some(ResourceBinding { group: TABLE_GROUP, binding: number });
+    variable.space = if variable.space == AddressSpace::Handle { variable.space } else { space };
+    let directory = module.global_variables.append(directory, Span::UNDEFINED);
+    let list = trailing_array(module, module.global_variables[array].ty);
+
+    let entries = module.entry_points.iter_mut().map(|it| &mut it.function);
+    for function in module.functions.iter_mut().map(|(_, it)| it).chain(entries) {
+        renumber::insert_expressions(function, |expression, earlier| {
+            let is_array = |base: Handle<Expression>, all: &Arena<_>| {
+                all[base] == Expression::GlobalVariable(array)
+            };
+            let (base, index) = match *expression {
+                Expression::Access { base, index } if is_array(base, earlier) => (base, index),
+                Expression::AccessIndex { base, index } if is_array(base, earlier) => (
+                    base,
+                    earlier.append(Expression::Literal(Literal::U32(index)), Span::UNDEFINED),
+                ),
+                // naga doesn't tell the driver that the buffer which it measures may differ between threads.
+                Expression::ArrayLength(pointer) => {
+                    if let Expression::AccessIndex { base, .. } = earlier[pointer]
+                        && let Expression::Access { base, index } = earlier[base]
+                        && let (true, Some(list), &Expression::AccessIndex { base: entry, .. }) =
+                            (is_array(base, earlier), list, &earlier[index])
+                    {
+                        *expression = length(entry, list, earlier);
+                    }
+                    return;
+                }
+                _ => return,
+            };
+            *expression = Expression::Access { base, index: look_up(directory, index, earlier) };
+        });
+    }
+}
+
+fn look_up(
+    directory: Handle<GlobalVariable>,
+    index: Handle<Expression>,
+    all: &mut Arena<Expression>,
+) -> Handle<Expression> {
+    let mut add = |expression| all.append(expression, Span::UNDEFINED);
+    let (base, right) =
+        (add(Expression::GlobalVariable(directory)), add(Expression::Literal(Literal::U32(1))));
+    let left = add(Expression::ArrayLength(base));
+    let arg1 = Some(add(Expression::Binary { op: naga::BinaryOperator::Subtract, left, right }));
+    // A negative index becomes one that is past the end.
+    let arg = add(Expression::As { expr: index, kind: naga::ScalarKind::Uint, convert: Some(4) });
+    let index =
+        add(Expression::Math { fun: naga::MathFunction::Min, arg, arg1, arg2: None, arg3: None });
+    let pointer = add(Expression::Access { base, index });
+    let base = add(Expression::Load { pointer });
+    add(Expression::AccessIndex { base, index: 0 })
+}
+
+/// The offset and the stride of the array that each of a table's buffers ends in.
+fn trailing_array(module: &Module, table: Handle<Type>) -> Option<[u32; 2]> {
+    let TypeInner::BindingArray { base, .. } = module.types[table].inner else { return None };
+    let TypeInner::Struct { members, .. } = &module.types[base].inner else { return None };
+    let TypeInner::Array { stride, .. } = module.types[members.last()?.ty].inner else {
+        return None;
+    };
+    Some([members.last()?.offset, stride])
+}
+
+/// How many elements that array has in the buffer with this entry.
+fn length(entry: Handle<Expression>, list: [u32; 2], all: &mut Arena<Expression>) -> Expression {
+    let mut add = |expression| all.append(expression, Span::UNDEFINED);
+    let [offset, stride] = list.map(|it| add(Expression::Literal(Literal::U32(it))));
+    let arg = add(Expression::AccessIndex { base: entry, index: 1 });
+    let left = add(Expression::Math {
+        fun: naga::MathFunction::Max,
+        arg,
+        arg1: Some(offset),
+        arg2: None,
+        arg3: None,
+    });
+    let left = add(Expression::Binary { op: naga::BinaryOperator::Subtract, left, right: offset });
+    Expression::Binary { op: naga::BinaryOperator::Divide, left, right: stride }
+}
