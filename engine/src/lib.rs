@@ -31,10 +31,11 @@ mod util;
 
 pub use bevy_ecs::{self, entity::Entity, name::Name};
 pub use components::{
-    After, Before, Buffer, Callback, Check, Clear, CopyPass, Dispatch, Draw, Graph, Group, If,
-    Import, InTable, Invalid, Lent, Loading, Number, Off, Once, Optional, Param, Params, PassOf,
-    Passes, Portion, Readback, RenderPass, Repeat, Sampler, Shader, ShaderStage, Swap, Table,
-    Texture, Upload, Vertices, View, ViewInfo, While,
+    AccelerationStructure, After, Before, Buffer, Build, Callback, Check, Clear, CopyPass,
+    Dispatch, Draw, Graph, Group, If, Import, InTable, Invalid, Lent, Loading, Number, Off, Once,
+    Optional, Param, Params, PassOf, Passes, Placement, Portion, Readback, RenderPass, Repeat,
+    Sampler, Shader, ShaderStage, Swap, Table, Texture, Triangles, Upload, Vertices, View,
+    ViewInfo, While,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use gpu::{Executor, PoolConfig};
@@ -78,6 +79,8 @@ mod manual {
     struct Conditions;
     #[doc = include_str!("../../docs/tables.md")]
     struct Tables;
+    #[doc = include_str!("../../docs/rays.md")]
+    struct Rays;
     #[doc = include_str!("../../docs/drawing.md")]
     struct Drawing;
     #[doc = include_str!("../../docs/textures.md")]

@@ -29,7 +29,7 @@ pub mod prelude {
         RunAt, ShaderAsset,
     };
     pub use heddle::{
-        self, After, Before, Buffer, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, InTable, Off,
+        self, AccelerationStructure, After, Before, Buffer, Build, Placement, Triangles, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, InTable, Off,
         Once, Optional, Params, PassOf, Readback, RenderPass, Repeat, Sampler, Stream, Swap, Table,
         Texture, Upload, Vertices, View, While, passes, wgpu,
     };

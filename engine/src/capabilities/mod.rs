@@ -179,6 +179,24 @@ impl Capabilities {
             | BufferUsages::INDEX;
         let indirect = self.downlevel.contains(wgpu::DownlevelFlags::INDIRECT_EXECUTION);
         usage.set(BufferUsages::INDIRECT, indirect);
+        usage.set(
+            BufferUsages::BLAS_INPUT,
+            self.features.contains(Features::EXPERIMENTAL_RAY_QUERY),
+        );
         usage
+    }
+
+    pub fn check_addresses(&self) -> crate::Result<()> {
+        let has_them = |it: &SpirvSupport| {
+            it.capabilities.contains(&spirv::Capability::PhysicalStorageBufferAddresses)
+        };
+        if self.lane == Lane::Raw && self.spirv.as_ref().is_some_and(has_them) {
+            return Ok(());
+        }
+        let error = crate::error::fault!(
+            Unsupported,
+            "buffers have addresses only on the Vulkan executor, on a device with bufferDeviceAddress"
+        );
+        Err(error.help("`headless_device` and `open_device` enable that, and so does the feature EXPERIMENTAL_RAY_QUERY"))
     }
 }

@@ -162,6 +162,8 @@ holds_entities! {
     Check: |it| [[&mut it.source], it.condition.iter_mut().flat_map(|it| &mut it.0)];
     If: |it| [[&mut it.0]];
     While: |it| [[&mut it.value], &mut it.tally];
+    Triangles: |it| [[&mut it.vertices], it.indices.iter_mut().map(|(view, _)| view)];
+    Build: |it| [[&mut it.structure], std::sync::Arc::make_mut(&mut it.placements).iter_mut().map(|it| &mut it.mesh), it.only.iter_mut().flatten()];
     Swap: |it| [&mut it.0];
     Callback: |it| [it.uses.iter_mut().map(|(_, view, _)| view)];
     NamedBinding: |it| [[&mut it.view]];
@@ -171,6 +173,7 @@ holds_entities! {
     }];
     Late: |it| [
         it.if_mips.iter_mut().map(|(view, _)| view),
+        it.reached.iter_mut().map(|(view, _)| view),
         it.adapters.iter_mut().flat_map(|adapter| &mut adapter.views)
     ];
     Dispatch: |it| [[&mut it.shader], &mut it.bindings, [&mut it.size], it.late.as_deref_mut()];
@@ -187,6 +190,8 @@ holds_entities! {
         it.0.indices.iter_mut().map(|(view, _)| view),
         &mut it.0.indirect,
         &mut it.0.count,
+        it.0.meshes.iter_mut().map(|meshes| &mut meshes.size),
+        it.0.reached.iter_mut().map(|(view, _)| view),
         &mut it.0.occlusion
     ];
 }

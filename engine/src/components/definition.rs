@@ -59,6 +59,8 @@ definitions! {
         view: View "a view",
         sampler: Sampler "a sampler",
         table: Table "a table",
+        structure: AccelerationStructure "an acceleration structure",
+        triangles: Triangles "a mesh of triangles",
         shader: Shader "a shader",
         loading: Loading "still loading",
     ]
@@ -66,6 +68,7 @@ definitions! {
         dispatch: Dispatch "a dispatch",
         draw: Draw "a draw",
         callback: Callback "a callback",
+        build: Build "a build",
         swap: Swap "a swap",
         invalid: Invalid "an invalid pass",
         copy: CopyPass "a copy pass",

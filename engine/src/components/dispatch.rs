@@ -2,6 +2,7 @@ use super::adapt::Adapter;
 use super::{Specialization, View, ViewInfo};
 use crate::Result;
 use bevy_ecs::{component::Component, entity::Entity};
+use heddle_graph::Effect;
 use std::{borrow::Cow, ops::RangeInclusive, sync::Arc};
 
 /// A pass that runs a compute shader. Without a size it runs one workgroup, which is an error if the
@@ -42,6 +43,7 @@ pub struct Dispatch {
 pub(crate) struct Late {
     pub if_mips: Option<(View, RangeInclusive<u32>)>,
     pub adapters: Vec<Adapter>,
+    pub reached: Vec<(View, Effect)>,
     pub layers_of: Option<Cow<'static, str>>,
 }
 
@@ -52,8 +54,9 @@ pub(crate) struct NamedBinding {
     pub overwrites: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Size {
+    #[default]
     Unspecified,
     Groups([u32; 3]),
     Threads([u32; 3]),
@@ -107,6 +110,23 @@ impl Dispatch {
     /// each element of an array counted. Errors call it `#0`, `#1` and so on.
     pub fn argument(self, position: usize, to: impl Into<View>) -> Self {
         self.bind(argument_name(position), to)
+    }
+
+    /// Declares that the shader reads this buffer through an [address](crate::Renderer::address) that it finds in its data.
+    /// A pointer among its push constants needs no such thing: [`bind`](Self::bind) a buffer to that.
+    pub fn reads_by_address(mut self, buffer: impl Into<View>) -> Self {
+        self.late.get_or_insert_default().reached.push((buffer.into(), Effect::Read));
+        self
+    }
+
+    /// Like [`reads_by_address`](Self::reads_by_address), for a buffer that it may write too.
+    pub fn writes_by_address(mut self, buffer: impl Into<View>) -> Self {
+        self.late.get_or_insert_default().reached.push((buffer.into(), Effect::Update));
+        self
+    }
+
+    pub(crate) fn reached(&self) -> &[(View, Effect)] {
+        self.late.as_ref().map_or(&[], |it| &it.reached)
     }
 
     /// Sets a WGSL `override` or a SPIR-V specialization constant, by its name or its id. Each set of

@@ -1,5 +1,6 @@
-use super::{NamedBinding, Specialization, Vertices, View, element_name};
+use super::{NamedBinding, Size, Specialization, Vertices, View, element_name};
 use bevy_ecs::{component::Component, entity::Entity};
+use heddle_graph::Effect;
 use std::{borrow::Cow, ops::Range, sync::Arc};
 use wgpu::{
     BlendState, ColorWrites, CompareFunction, DepthBiasState, IndexFormat, PrimitiveState,
@@ -33,6 +34,9 @@ pub(crate) struct DrawSettings {
     pub vertex: Stage,
     pub fragment: Option<Stage>,
     pub bindings: Vec<NamedBinding>,
+    pub reached: Vec<(View, Effect)>,
+    /// With these, `vertex` is a mesh stage.
+    pub meshes: Option<Box<Meshes>>,
     pub special: Option<Arc<Specialization>>,
     pub vertices: Vec<Vertices>,
     pub indices: Option<(View, IndexFormat)>,
@@ -58,6 +62,13 @@ pub(crate) struct DrawSettings {
     pub scissor: Option<[u32; 4]>,
 }
 
+/// What a draw with a mesh shader has in place of vertices.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Meshes {
+    pub size: Size,
+    pub task_entry: Option<Cow<'static, str>>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Stage {
     pub shader: Entity,
@@ -72,6 +83,8 @@ impl Draw {
             vertex: Stage { shader, entry: None },
             fragment: Some(Stage { shader, entry: None }),
             bindings: Vec::new(),
+            reached: Vec::new(),
+            meshes: None,
             special: None,
             vertices: Vec::new(),
             indices: None,
@@ -130,6 +143,40 @@ impl Draw {
         to.into_iter()
             .enumerate()
             .fold(self, |draw, (index, view)| draw.bind(element_name(name, index), view))
+    }
+
+    /// As for [a dispatch](crate::Dispatch::reads_by_address).
+    pub fn reads_by_address(self, buffer: impl Into<View>) -> Self {
+        self.edit(|draw| draw.reached.push((buffer.into(), Effect::Read)))
+    }
+
+    /// As for [a dispatch](crate::Dispatch::writes_by_address).
+    pub fn writes_by_address(self, buffer: impl Into<View>) -> Self {
+        self.edit(|draw| draw.reached.push((buffer.into(), Effect::Update)))
+    }
+
+    /// Draws with the shader's mesh entry point in place of vertices, and runs this many workgroups. If that
+    /// entry point takes a payload, the workgroups are of the task entry point. The device needs the feature `EXPERIMENTAL_MESH_SHADER`.
+    pub fn mesh_groups(self, groups: [u32; 3]) -> Self {
+        self.edit(|draw| draw.meshes.get_or_insert_default().size = Size::Groups(groups))
+    }
+
+    /// Like [`mesh_groups`](Self::mesh_groups), with the counts taken from three `u32` in a buffer. If they are over the
+    /// device's limits, nothing is drawn and an [`Event::Fault`](crate::Event::Fault) says so.
+    pub fn mesh_indirect(self, counts: impl Into<View>) -> Self {
+        self.edit(|draw| {
+            draw.meshes.get_or_insert_default().size = Size::IndirectGroups(counts.into())
+        })
+    }
+
+    /// Picks the mesh entry point, where the shader has several.
+    pub fn mesh_entry(self, name: impl Into<Cow<'static, str>>) -> Self {
+        self.vertex_entry(name).edit(|draw| _ = draw.meshes.get_or_insert_default())
+    }
+
+    /// Picks the task entry point, where the shader has several.
+    pub fn task_entry(self, name: impl Into<Cow<'static, str>>) -> Self {
+        self.edit(|draw| draw.meshes.get_or_insert_default().task_entry = Some(name.into()))
     }
 
     /// Sets an `override` or a specialization constant by its name or its id, in each stage that has it.

@@ -114,7 +114,7 @@ impl Shader {
         Shader::new(Language::Glsl { text, stage: naga::ShaderStage::Compute, is_trusted: true })
     }
 
-    /// SPIR-V compute kernels from any compiler. They need a Vulkan device, and reach its driver as
+    /// Compute, vertex or fragment shaders in SPIR-V, from any compiler. They need a Vulkan device, and reach its driver as
     /// they are, but for their binding numbers, what is specialized, and atomics that order no memory.
     ///
     /// A binding without a name is bound with [`Dispatch::argument`](crate::Dispatch::argument).

@@ -1,7 +1,8 @@
 //! What the executors record. Commands own what they touch, and equal commands do equal work.
 
 use super::{
-    Descriptors, GpuBuffer, GpuTexture, HostUses, Place, RenderCommand, Slice, StampPage, Transfer,
+    BuildCommand, Descriptors, GpuBuffer, GpuTexture, HostUses, Place, RenderCommand, Slice,
+    StampPage, Transfer,
 };
 use crate::Callback;
 use crate::util::Shared;
@@ -22,6 +23,7 @@ pub(crate) enum Command {
     Transfer(Box<Transfer>),
     Render(Shared<RenderCommand>),
     Callback(Box<CallbackCommand>),
+    Build(Box<BuildCommand>),
     /// Copies to the frame's staging memory of this index.
     Download(Box<Place>, usize),
     /// Notes when all earlier commands have finished, at this index.
@@ -58,13 +60,18 @@ impl Command {
     /// Whether it goes straight into each frame's own command buffer, or else may be replayed. It has no
     /// say if it only orders or times other work.
     ///
-    /// Only a primary command buffer can begin a render pass, and a download's target changes with each frame.
+    /// Only a primary command buffer can begin a render pass, a download's target changes with each frame, and
+    /// whether a build can refit depends on earlier frames.
     pub fn is_inline(&self) -> Option<bool> {
         match self.unlabelled() {
-            Command::Render(_) | Command::Download(..) => Some(true),
+            Command::Render(_) | Command::Download(..) | Command::Build(_) => Some(true),
             Command::Dispatch(..) | Command::Transfer(_) | Command::Callback(_) => Some(false),
             _ => None,
         }
+    }
+
+    pub(super) fn build(&self) -> Option<&Shared<super::GpuBuild>> {
+        if let Command::Build(command) = self.unlabelled() { Some(&command.build) } else { None }
     }
 
     /// What it does with objects that wgpu owns, if it is a raw dispatch or render pass.

@@ -40,6 +40,7 @@ impl Gpu {
             wgpu,
             range: None,
             table: None,
+            structure: None,
             is_named: self.labels,
             _footprint: Some(self.count(size)),
         }))
@@ -71,6 +72,7 @@ impl Gpu {
             wgpu,
             range: None,
             table: None,
+            structure: None,
             is_named: false,
             _footprint: Some(self.count(size)),
         }))
@@ -116,6 +118,7 @@ impl Gpu {
             wgpu: buffer.clone(),
             range,
             table: None,
+            structure: None,
             is_named: false,
             _footprint: None,
         }

@@ -135,6 +135,10 @@ impl Encoder<'_> {
             let chunks = &pieces.chunks[std::mem::replace(&mut start, end)..end];
             let due = run.host_uses.iter().map(|(_, primer)| primer).filter(|it| it.is_due());
             staged.primers.extend(due.cloned());
+            let inline = chunks.iter().filter(|it| it.is_inline).flat_map(|it| it.commands.iter());
+            staged.builds.extend(
+                inline.filter_map(Command::build).inspect(|it| it.note_recorded()).cloned(),
+            );
             buffers.push(context.run(&run.host_uses, &staged.downloads, |primary| {
                 primary.record(if index == 0 { &borrowed.ends[0] } else { &[] });
                 let mut recorded = SmallVec::<[_; 32]>::new();

@@ -4,7 +4,7 @@ use crate::{Result, error::fault};
 use wgpu::Features;
 
 /// Opens the fastest adapter, with its full limits and the features that graphs can use.
-/// On Vulkan it adds 8-bit storage, which wgpu alone can't.
+/// On Vulkan it adds 8-bit storage and the addresses of buffers, which wgpu alone can't.
 /// wgpu's environment variables apply, such as `WGPU_BACKEND` and `WGPU_POWER_PREF`.
 ///
 /// # Errors
@@ -70,11 +70,16 @@ pub fn open_device(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu::Queue
         | Features::BUFFER_BINDING_ARRAY
         | Features::TEXTURE_BINDING_ARRAY
         | Features::PARTIALLY_BOUND_BINDING_ARRAY
-        | Features::STORAGE_RESOURCE_BINDING_ARRAY;
+        | Features::STORAGE_RESOURCE_BINDING_ARRAY
+        | Features::EXPERIMENTAL_RAY_QUERY
+        | Features::EXPERIMENTAL_MESH_SHADER
+        | Features::EXPERIMENTAL_MESH_SHADER_MULTIVIEW;
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("heddle"),
         required_features: adapter.features() & useful,
         required_limits: adapter.limits(),
+        // SAFETY: this only acknowledges that wgpu may have bugs in rays and mesh shaders, which nothing reaches until a graph uses those.
+        experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
         ..Default::default()
     };
     crate::gpu::vulkan::open(adapter, &descriptor)

@@ -26,6 +26,7 @@ mod run;
 mod settings;
 mod staging;
 mod stamps;
+mod structure;
 mod table;
 mod transfer;
 #[cfg_attr(not(vulkan), path = "vulkan/absent.rs")]
@@ -57,6 +58,7 @@ pub(crate) use run::{Chunk, ChunkCache, WIDE_WAVE};
 pub(crate) use settings::Settings;
 pub(crate) use staging::{Destination, Staged, Staging, StagingBuffer, upload_in_pieces};
 pub(crate) use stamps::{STAMP_BYTES, STAMPS_PER_PAGE, StampPage, time_between};
+pub(crate) use structure::{BuildCommand, BuildPlan, CORNER_BYTES, GpuBuild, Tree, TreeShape};
 pub(crate) use table::GpuTable;
 pub(crate) use transfer::{Pattern, Transfer};
 

@@ -19,6 +19,8 @@ pub(crate) struct GpuBuffer {
     pub range: Option<Range<u64>>,
     /// For a table's directory as passes bind it, the table.
     pub(super) table: Option<Box<super::table::TableBinding>>,
+    /// For what passes bind in place of an acceleration structure, that structure.
+    pub(super) structure: Option<Arc<super::structure::GpuStructure>>,
     /// Whether a debugger knows it by a name that would be wrong for any other use.
     pub(super) is_named: bool,
     pub(super) _footprint: Option<Footprint>,
@@ -69,6 +71,26 @@ pub(crate) enum Object {
 }
 
 impl GpuBuffer {
+    /// Another handle to the same memory, which something can be attached to.
+    pub(super) fn alias(&self) -> GpuBuffer {
+        let (raw, wgpu) = (self.raw.clone(), self.wgpu.clone());
+        GpuBuffer {
+            raw,
+            host: None,
+            wgpu,
+            range: None,
+            table: None,
+            structure: None,
+            is_named: true,
+            _footprint: None,
+        }
+    }
+
+    /// Only a raw one has any, on a device with addresses.
+    pub(super) fn device_address(&self) -> Option<u64> {
+        self.raw.as_ref()?.address()
+    }
+
     /// The bytes of the wgpu buffer that it stands for.
     pub fn bytes(&self) -> Range<u64> {
         self.range.clone().unwrap_or(0..self.wgpu.size())
@@ -183,6 +205,10 @@ impl Slice {
 
     pub fn wgpu(&self) -> wgpu::BufferSlice<'_> {
         self.buffer.wgpu.slice(self.offset..self.offset + self.padded_bytes())
+    }
+
+    pub fn device_address(&self) -> u64 {
+        self.buffer.device_address().expect("addresses were checked for") + self.offset
     }
 
     pub fn padded_bytes(&self) -> u64 {

@@ -28,7 +28,7 @@ pub(crate) struct Variant {
     pub tables: Vec<TableLayout>,
 }
 
-/// An entry point, or a draw's two, compiled for the executor in use.
+/// An entry point, or all of a draw's, compiled for the executor in use.
 pub(crate) struct Pipeline {
     pub interface: Arc<Interface>,
     pub(super) handle: PipelineHandle,
@@ -76,7 +76,7 @@ impl Pipeline {
         let (key, dynamic) =
             ((interface.fingerprint, state), dynamic_slots(&interface, &gpu.caps.limits));
         let Some(raw) = &gpu.raw else {
-            check_constant_indices(&interface)?;
+            check_for_wgpu(gpu, &interface)?;
             // Draws differ mostly in their params. wgpu checks each dynamic offset of each draw.
             let is_uniform = |&slot: &usize| interface.slots[slot].usage == Usage::Uniform;
             let uniforms = (0..interface.slots.len()).filter(is_uniform);
@@ -132,9 +132,19 @@ fn check_for_wgpu(gpu: &Gpu, interface: &Interface) -> Result<()> {
         return Err(error.help("use the Vulkan executor"));
     }
     check_constant_indices(interface)?;
-    if matches!(interface.code, Code::Spirv(_))
-        && !gpu.caps.features.contains(wgpu::Features::PASSTHROUGH_SHADERS)
+    if interface.uses_addresses {
+        gpu.caps.check_addresses()?;
+    }
+    if let [Code::Spirv(_), Code::Naga { .. }] =
+        Vec::from_iter(interface.stages.iter().map(|it| &it.code))[..]
     {
+        return Err(fault!(
+            Unsupported,
+            "through wgpu, a vertex shader in SPIR-V needs a fragment shader in SPIR-V"
+        )
+        .help("use the Vulkan executor"));
+    }
+    if interface.has_spirv() && !gpu.caps.features.contains(wgpu::Features::PASSTHROUGH_SHADERS) {
         return Err(fault!(
             Unsupported,
             "through wgpu, SPIR-V needs the device feature PASSTHROUGH_SHADERS"
@@ -151,6 +161,15 @@ pub(crate) enum Bound {
 }
 
 impl Bound {
+    /// The acceleration structure that it stands for, if there is one.
+    pub(super) fn structure(&self) -> Option<&super::structure::GpuStructure> {
+        if let Bound::Place(Place::Buffer(slice)) = self {
+            slice.buffer.structure.as_deref()
+        } else {
+            None
+        }
+    }
+
     /// The table that it is the directory of, if it is one.
     pub(super) fn table(&self) -> Option<&super::table::TableBinding> {
         if let Bound::Place(Place::Buffer(slice)) = self {

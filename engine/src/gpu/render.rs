@@ -77,6 +77,9 @@ pub(crate) enum Counts<T> {
         draws: u32,
         is_counted: bool,
     },
+    /// The workgroups of a task or mesh shader.
+    Meshes([u32; 3]),
+    IndirectMeshes(T),
 }
 
 impl<T> Attachment<T> {
@@ -146,6 +149,8 @@ impl<T> Geometry<T> {
                 Counts::Indirect { ref arguments, draws, is_counted } => {
                     Counts::Indirect { arguments: map(arguments), draws, is_counted }
                 }
+                Counts::Meshes(groups) => Counts::Meshes(groups),
+                Counts::IndirectMeshes(ref counts) => Counts::IndirectMeshes(map(counts)),
             },
             state: self.state,
             query: self.query.as_ref().map(map),

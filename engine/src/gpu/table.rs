@@ -90,15 +90,6 @@ impl GpuTable {
             group: group.transpose()?,
             _directory: directory.clone(),
         };
-        let (raw, wgpu) = (directory.raw.clone(), directory.wgpu.clone());
-        Ok(Shared::new(GpuBuffer {
-            raw,
-            host: None,
-            wgpu,
-            range: None,
-            table: Some(Box::new(table)),
-            is_named: true,
-            _footprint: None,
-        }))
+        Ok(Shared::new(GpuBuffer { table: Some(Box::new(table)), ..directory.alias() }))
     }
 }

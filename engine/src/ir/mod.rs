@@ -13,7 +13,7 @@ pub(crate) use draw::{Bundle, DrawCall, Render, Whereabouts};
 pub(crate) use loops::{LongLoop, Loops};
 pub(crate) use resources::{Class, Imports, Resource, ResourceTable, Source};
 pub(crate) use snapshot::{PassSnapshot, Snapshot, StepSnapshot};
-pub(crate) use step::{Call, DispatchSize, Input, Op, PipelineRef, Region, Step, Want};
+pub(crate) use step::{BuildRef, Call, DispatchSize, Input, Op, PipelineRef, Region, Step, Want};
 
 use heddle_graph::{LivePlan, Order, ResourceId, StepHandle};
 use std::sync::Arc;

@@ -73,6 +73,8 @@ pub(crate) enum Source {
     Zeros,
     /// A table's directory, which stands for the table.
     Table(crate::Table),
+    /// What stands for an acceleration structure of this capacity.
+    Structure(u32),
     /// It has no bytes, so it needs no memory.
     Empty,
 }
@@ -106,9 +108,9 @@ impl Resource {
         }
     }
 
-    /// Whether it is what a pass's own view names, and not what stands for a group or a table.
+    /// Whether it is what a pass's own view names, and not what stands for a group, a table or an acceleration structure.
     pub fn can_be_named(&self) -> bool {
-        !self.is_gate && !matches!(self.source, Source::Table(_))
+        !self.is_gate && !matches!(self.source, Source::Table(_) | Source::Structure(_))
     }
 
     /// What it is to a shader or a render pass.

@@ -3,7 +3,7 @@
 use super::{DrawCall, Render, Resource};
 use crate::Sampler;
 use crate::components::Window;
-use crate::gpu::{Bound, HostPass, Pipeline, Pitch, RenderState, Variant};
+use crate::gpu::{Bound, BuildPlan, GpuBuild, HostPass, Pipeline, Pitch, RenderState, Variant};
 use crate::pipelines::{Entry, Linked};
 use crate::scene::Subrange;
 use crate::shader::{Interface, ParamLayout};
@@ -116,6 +116,8 @@ pub(crate) enum Op {
     Render(Box<Render>),
     Draw(Arc<DrawCall>),
     Callback(Shared<HostPass>, Box<[Input]>),
+    /// Its inputs are the structure, and the corners of each tree that it builds.
+    Build(BuildRef, Box<[Input]>),
     /// It is carried out by renaming, and never planned.
     Swap([ResourceId; 2]),
     /// Stands for a pass that can't run, with what it would have touched.
@@ -129,6 +131,21 @@ pub(crate) struct Call {
     /// One for each of the shader's slots. A draw's geometry follows those.
     pub inputs: Box<[Input]>,
     pub immediates: Box<[u32]>,
+    /// One for each of the last inputs, which the shader reaches by address: the word of the immediates that gets that, if any does.
+    pub addresses: Box<[Option<usize>]>,
+}
+
+impl Call {
+    pub fn new(pipeline: PipelineRef, inputs: Box<[Input]>, immediates: Box<[u32]>) -> Self {
+        Call { pipeline, inputs, immediates, addresses: Box::default() }
+    }
+}
+
+/// The build that a check asks for, of this structure. Acquiring makes it `Ready`.
+#[derive(Clone)]
+pub(crate) enum BuildRef {
+    Wanted(Entity, Arc<BuildPlan>),
+    Ready(Shared<GpuBuild>),
 }
 
 /// The pipeline that a check asks for. Acquiring makes it `Ready`.
@@ -228,7 +245,9 @@ impl Op {
                     .each_access(|region, effect| visit(region, Usage::Attachment, effect));
                 render.draws().for_each(|draw| each_input(&draw.call.inputs, &mut visit));
             }
-            Op::Idle(inputs) | Op::Callback(_, inputs) => each_input(inputs, &mut visit),
+            Op::Idle(inputs) | Op::Callback(_, inputs) | Op::Build(_, inputs) => {
+                each_input(inputs, &mut visit)
+            }
             Op::Copy { from, to, pitch, windows, source_effect } => {
                 let has_gaps =
                     matches!((pitch, &to.subrange), (Pitch::Given(_), Subrange::Bytes(_)));
@@ -272,7 +291,9 @@ impl Op {
         };
         self.calls_mut().for_each(|call| rename_inputs(&mut call.inputs));
         match self {
-            Op::Idle(inputs) | Op::Callback(_, inputs) => rename_inputs(inputs),
+            Op::Idle(inputs) | Op::Callback(_, inputs) | Op::Build(_, inputs) => {
+                rename_inputs(inputs)
+            }
             Op::Render(render) => {
                 let movable =
                     render.bundles.iter_mut().flat_map(|bundle| &mut bundle.make_mut().movable);

@@ -8,8 +8,8 @@ use super::passes::Fresh;
 use crate::components::{Definition, Lifetime, Start};
 use crate::gpu::{Bound, Gpu, Object, Place, Slice};
 use crate::ir::{
-    Call, Checked, DispatchSize, Imports, Input, Op, PipelineRef, Resource, ResourceTable, Source,
-    Want,
+    BuildRef, Call, Checked, DispatchSize, Imports, Input, Op, PipelineRef, Resource,
+    ResourceTable, Source, Want,
 };
 use crate::pipelines::{Compiler, Entry, ModuleJob};
 use crate::scene::{Node, Reads, Scene, Watcher};
@@ -271,6 +271,10 @@ impl Lowering {
                 }
                 return Ok(());
             }
+            Source::Structure(capacity) => {
+                self.out.resources[id].object = Some(store.structure(entity, capacity)?);
+                return Ok(());
+            }
             Source::Zeros | Source::Upload => {
                 let target = user.upload.clone();
                 let buffer = match (context.scene.get(entity).map(|node| &node.definition), target)
@@ -355,6 +359,11 @@ fn acquire_calls(checked: &mut Checked, context: &mut Context) -> Result<bool> {
             };
             pipelines = pipelines.and(ready.map(|ready| *pipeline = PipelineRef::Ready(ready)));
         }
+        if let Op::Build(build, _) = op
+            && let BuildRef::Wanted(structure, plan) = build
+        {
+            *build = BuildRef::Ready(context.store.build(*structure, plan)?);
+        }
         if let (Op::Dispatch(_, DispatchSize::Guard(index)), Some(verdict)) = (op, verdict) {
             *index = verdict;
         }
@@ -394,8 +403,8 @@ impl Context<'_> {
         if let Some(camera) = self.camera.filter(|_| resource.is_per_camera) {
             self.store.switch_to(resource.entity, camera);
         }
-        if let Source::Table(_) = resource.source {
-            return self.store.stored_table(resource.entity).is_some();
+        if let Source::Table(_) | Source::Structure(_) = resource.source {
+            return self.store.stored_binding(resource.entity).is_some();
         }
         self.store.has_storage(resource.entity)
             && !self.store.differs(resource.entity, resource.desc)
@@ -403,6 +412,6 @@ impl Context<'_> {
 
     /// The object of a resource that has been acquired, or a history resource's other one.
     pub(super) fn stored(&self, resource: Entity, spare: bool) -> &Object {
-        self.store.stored_table(resource).unwrap_or_else(|| self.store.copy_of(resource, spare))
+        self.store.stored_binding(resource).unwrap_or_else(|| self.store.copy_of(resource, spare))
     }
 }

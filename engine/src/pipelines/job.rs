@@ -166,10 +166,10 @@ pub(crate) struct Entry {
     links: Mutex<Links>,
 }
 
-/// A vertex entry point's links, each with its fragment entry point, if it has one.
-type Links = Vec<(Option<Weak<Entry>>, Arc<Linked>)>;
+/// A vertex or mesh entry point's links, each with its task and fragment entry points, if it has those.
+type Links = Vec<([Option<Weak<Entry>>; 2], Arc<Linked>)>;
 
-/// The two stages of a draw, with the pipelines made from them so far.
+/// The stages of a draw, with the pipelines made from them so far.
 pub(crate) struct Linked {
     pub link: Link,
     /// By state, and by the slots that are [empty](Variant::empty).
@@ -188,24 +188,25 @@ impl Entry {
     pub fn link(
         &self,
         caps: &crate::capabilities::Capabilities,
-        fragment: Option<&Arc<Entry>>,
+        others: [Option<&Arc<Entry>>; 2],
     ) -> Result<Arc<Linked>> {
-        let mut links = lock(&self.links);
+        let (mut links, wanted) = (lock(&self.links), others.map(|it| it.map(Arc::as_ptr)));
         if let Some((_, linked)) = links
             .iter()
-            .find(|(known, _)| known.as_ref().map(Weak::as_ptr) == fragment.map(Arc::as_ptr))
+            .find(|(known, _)| known.each_ref().map(|it| it.as_ref().map(Weak::as_ptr)) == wanted)
         {
             return Ok(linked.clone());
         }
-        let link =
-            on_deep_stack(|| Link::new(caps, &self.interface, fragment.map(|it| &*it.interface)))?;
+        let link = on_deep_stack(|| {
+            Link::new(caps, &self.interface, others.map(|it| it.map(|it| &*it.interface)))
+        })?;
         let linked = Arc::new(Linked { link, pipelines: Pipelines(Mutex::default()) });
-        links.retain(|(known, _)| known.as_ref().is_none_or(|it| it.strong_count() > 0));
-        links.push((fragment.map(Arc::downgrade), linked.clone()));
+        links.retain(|(known, _)| known.iter().flatten().all(|it| it.strong_count() > 0));
+        links.push((others.map(|it| it.map(Arc::downgrade)), linked.clone()));
         Ok(linked)
     }
 
-    /// A fragment entry point counts as in use for as long as it is linked.
+    /// A task or fragment entry point counts as in use for as long as it is linked.
     pub(super) fn is_in_use(self: &Arc<Self>) -> bool {
         Arc::weak_count(self) > 0
             || !self.pipelines.in_use().is_empty()

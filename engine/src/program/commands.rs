@@ -3,7 +3,7 @@
 use super::{Builder, Program};
 use crate::Result;
 use crate::gpu::*;
-use crate::ir::{Call, DispatchSize, Input, Lowered, Op, Region, Source};
+use crate::ir::{BuildRef, Call, DispatchSize, Input, Lowered, Op, Region, Source};
 use crate::scene::Subrange;
 use crate::util::Shared;
 use heddle_graph::{ResourceId, StepHandle};
@@ -35,6 +35,15 @@ impl Builder<'_> {
                     pass: pass.clone(),
                     places,
                     label: None,
+                }))
+            }
+            Op::Build(build, inputs) => {
+                let BuildRef::Ready(build) = build else { unreachable!("it has been acquired") };
+                let corners =
+                    inputs[1..].iter().filter_map(Input::region).map(|it| places.slice(it));
+                Command::Build(Box::new(BuildCommand {
+                    build: build.clone(),
+                    corners: corners.collect(),
                 }))
             }
             Op::Download(source) => {
@@ -77,9 +86,24 @@ impl Builder<'_> {
         call: &Call,
     ) -> Result<(Shared<Descriptors>, Offsets)> {
         let pipeline = call.pipeline.ready();
+        let (bound, addressed) = (
+            &call.inputs[..pipeline.interface.slots.len()],
+            &call.inputs[call.inputs.len() - call.addresses.len()..],
+        );
+        // The descriptors keep alive what the shader reaches by address, too.
+        let owned = (!addressed.is_empty()).then(|| [bound, addressed].concat());
         let (descriptors, mut words) =
-            self.descriptors(places, pipeline, &call.inputs[..pipeline.interface.slots.len()])?;
+            self.descriptors(places, pipeline, owned.as_deref().unwrap_or(bound))?;
+        let start = words.len();
         words.extend_from_slice(&call.immediates);
+        for (region, word) in addressed
+            .iter()
+            .zip(&call.addresses)
+            .filter_map(|(input, word)| input.region().zip(*word))
+        {
+            let address = places.slice(region).device_address();
+            words[start + word..][..2].copy_from_slice(&[address as u32, (address >> 32) as u32]);
+        }
         Ok((descriptors, words))
     }
 
@@ -98,7 +122,8 @@ impl Builder<'_> {
                     places.lowered.resources[it.resource].source == Source::Import
                 })
             };
-            (pipeline.dynamic >> slot & 1 == 1).then(|| if is_import() { 0 } else { offset as u32 })
+            (pipeline.dynamic.unbounded_shr(slot as u32) & 1 == 1)
+                .then(|| if is_import() { 0 } else { offset as u32 })
         };
         key.push(pipeline.address());
         for (slot, input) in inputs.iter().enumerate() {

@@ -161,6 +161,10 @@ fn changes_nothing(old: &Definition, new: &Definition) -> bool {
         (Definition::Shader(old), Definition::Shader(new)) => old == new,
         (Definition::Sampler(old), Definition::Sampler(new)) => old == new,
         (Definition::Table(old), Definition::Table(new)) => old == new,
+        (Definition::AccelerationStructure(old), Definition::AccelerationStructure(new)) => {
+            old == new
+        }
+        (Definition::Triangles(old), Definition::Triangles(new)) => old == new,
         (Definition::View(old), Definition::View(new)) => old == new,
         (Definition::Dispatch(old), Definition::Dispatch(new)) => old == new,
         (Definition::CopyPass(old), Definition::CopyPass(new)) => old == new,

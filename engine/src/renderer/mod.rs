@@ -99,7 +99,7 @@ impl Renderer {
         let compiling_threads = if options.threads > 1 { options.threads } else { 0 };
         Ok(Renderer {
             inbox: crate::store::Inbox::new(options.staging_bytes, gpu.loss.clone()),
-            store: Store::new(gpu.clone(), events.clone()),
+            store: Store::new(gpu.clone(), queue.clone(), events.clone()),
             compiler: Compiler::new(&gpu, options.shader_cache.clone(), compiling_threads),
             gpu,
             frames: 0,

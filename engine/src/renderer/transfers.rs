@@ -2,7 +2,7 @@
 
 use super::Renderer;
 use crate::capabilities::CopyTo;
-use crate::components::{Lifetime, Portion};
+use crate::components::{Lifetime, Portion, View};
 use crate::error::fault;
 use crate::gpu::{Layout, Place};
 use crate::scene::{ResourceDesc, Watcher};
@@ -42,6 +42,29 @@ impl Renderer {
             None => drop(reply.send(Ok(Data::default()))),
         }
         Ok(ticket)
+    }
+
+    /// The address on the GPU of a persistent buffer, or of a part of one, for SPIR-V to find in its data. A pass that follows it
+    /// must [say so](crate::Dispatch::reads_by_address). It holds until the buffer is resized, replaced, swapped or despawned.
+    /// An empty buffer's is 0.
+    ///
+    /// # Errors
+    /// If the view is not of such a buffer, or the device or the executor has no addresses.
+    pub fn address(&mut self, buffer: impl Into<View>) -> Result<u64> {
+        self.gpu.caps.check_addresses()?;
+        let view = buffer.into();
+        let node = self.scene.locate(view, Watcher::NOBODY)?.node;
+        let declared = ResourceDesc::declared(node, &self.scene, Watcher::NOBODY, &self.gpu.caps)?;
+        if !matches!(
+            declared,
+            (ResourceDesc::Buffer { .. }, Lifetime::Persistent | Lifetime::Exported)
+        ) {
+            return Err(node
+                .is_not("a persistent buffer")
+                .help("bind it to a pointer among the shader's push constants"));
+        }
+        let place = self.outside_place(view.into(), None)?;
+        Ok(if let Some(Place::Buffer(slice)) = place { slice.device_address() } else { 0 })
     }
 
     /// A handle for other threads to write and read through.

@@ -53,9 +53,9 @@ impl Module {
 
 fn by_binding(interface: &Interface) -> FxHashMap<ResourceBinding, BTreeSet<Scalar>> {
     let mut found = FxHashMap::<_, BTreeSet<_>>::default();
-    match &interface.code {
-        Code::Naga { stages, .. } => {
-            let (module, uses) = (&stages[0].module, stages[0].info.get_entry_point(0));
+    match &interface.stages[0].code {
+        Code::Naga { parsed, .. } => {
+            let (module, uses) = (&parsed.module, parsed.info.get_entry_point(0));
             let types = of_naga_types(module);
             for (handle, global) in module.global_variables.iter() {
                 if let Some(at) = global.binding.filter(|_| !uses[handle].is_empty()) {

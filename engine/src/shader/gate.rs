@@ -18,7 +18,7 @@ impl Interface {
     /// Whether it can be [given a gate](Self::with_gate).
     pub fn has_room_for_gate(&self, caps: &Capabilities) -> bool {
         let uniforms = self.slots.iter().filter(|slot| slot.usage == Usage::Uniform).count();
-        matches!(self.code, Code::Naga { .. })
+        self.stages[0].entry_point().is_some_and(|it| it.mesh_info.is_none())
             && uniforms < caps.limits.max_uniform_buffers_per_shader_stage as usize
             && self.slots.len() < super::limits::MAX_BINDINGS as usize
     }
@@ -27,14 +27,13 @@ impl Interface {
     pub fn with_gate(&self, caps: &Capabilities) -> Result<Interface> {
         let mut gated =
             Interface { fingerprint: fingerprint((self.fingerprint, "gate")), ..self.clone() };
-        let Code::Naga { stages, .. } = &mut gated.code else {
+        let Code::Naga { parsed: first, .. } = &mut gated.stages[0].code else {
             unreachable!("it has room for one")
         };
         let at = ResourceBinding { group: u32::MAX, binding: self.slots.len() as u32 };
-        let parsed =
-            front::validate(caps, rewrite(stages[0].module.clone(), at)).map_err(|error| {
-                fault!(Shader, "it can't be made conditional: {}", front::explain(error.as_inner()))
-            })?;
+        let parsed = front::validate(caps, rewrite(first.module.clone(), at)).map_err(|error| {
+            fault!(Shader, "it can't be made conditional: {}", front::explain(error.as_inner()))
+        })?;
         gated.slots.push(Slot {
             name: "(condition)".to_owned(),
             alias: String::new(),
@@ -47,7 +46,7 @@ impl Interface {
             effect: Effect::Read,
             is_measured: false,
         });
-        stages[0] = Arc::new(parsed);
+        *first = Arc::new(parsed);
         Ok(gated)
     }
 }

@@ -10,7 +10,8 @@ use wgpu::{StorageTextureAccess, TextureFormat, TextureSampleType, TextureViewDi
 
 #[derive(Clone)]
 pub(crate) struct Interface {
-    pub code: Code,
+    /// The compute, vertex or mesh stage, and then any others of a draw.
+    pub stages: Vec<Stage>,
     pub entry_name: String,
     pub workgroup: [u32; 3],
     pub shared_bytes: u64,
@@ -25,6 +26,9 @@ pub(crate) struct Interface {
     /// Once it is [made for its tables](Self::with_tables), each one's slot and layout.
     pub tables: Vec<(usize, crate::capabilities::TableLayout)>,
     pub immediates: Option<Arc<ParamLayout>>,
+    /// The fields of its immediates that take the addresses of buffers.
+    pub pointers: Vec<Pointer>,
+    pub uses_addresses: bool,
     pub declared: Declared,
     /// Each texture that is sampled and the sampler used on it, as indices of `slots`.
     pub samplings: Vec<(usize, usize)>,
@@ -33,13 +37,28 @@ pub(crate) struct Interface {
 }
 
 #[derive(Clone)]
+pub(crate) struct Stage {
+    pub kind: naga::ShaderStage,
+    pub entry: String,
+    pub code: Code,
+}
+
+#[derive(Clone)]
 pub(crate) enum Code {
-    /// Each has one entry point: compute, or vertex and maybe fragment.
+    /// It has one entry point.
     Naga {
-        stages: Vec<Arc<Parsed>>,
+        parsed: Arc<Parsed>,
         checked: bool,
     },
     Spirv(Arc<Specialized>),
+}
+
+/// A field that is bound by name, as a buffer is.
+#[derive(Clone)]
+pub(crate) struct Pointer {
+    pub name: String,
+    pub offset: u32,
+    pub effect: Effect,
 }
 
 /// All of a module's bindings. Binding one that goes unused is no mistake.
@@ -89,6 +108,7 @@ pub(crate) enum SlotKind {
     Sampler {
         comparison: bool,
     },
+    Structure,
 }
 
 #[derive(Clone, PartialEq)]
@@ -140,7 +160,7 @@ impl Declared {
 impl Interface {
     pub(super) fn new(entry_name: &str, declared: Declared, workgroup: [u32; 3]) -> Self {
         Interface {
-            code: Code::Naga { stages: Vec::new(), checked: true },
+            stages: Vec::new(),
             entry_name: entry_name.to_owned(),
             workgroup,
             shared_bytes: 0,
@@ -150,10 +170,54 @@ impl Interface {
             slots: Vec::new(),
             tables: Vec::new(),
             immediates: None,
+            pointers: Vec::new(),
+            uses_addresses: false,
             declared,
             samplings: Vec::new(),
             fingerprint: 0,
         }
+    }
+
+    /// Makes this its only stage.
+    pub(super) fn set_code(&mut self, kind: naga::ShaderStage, code: Code) {
+        self.stages = vec![Stage { kind, entry: self.entry_name.clone(), code }];
+    }
+
+    /// Its stages, each changed by the function for its kind of code.
+    pub(super) fn rewritten(
+        &self,
+        naga: impl Fn(&Parsed) -> Result<Parsed>,
+        spirv: impl Fn(&Specialized) -> Specialized,
+    ) -> Result<Vec<Stage>> {
+        let rewrite = |stage: &Stage| {
+            let code = match &stage.code {
+                Code::Naga { parsed, checked } => {
+                    Code::Naga { parsed: Arc::new(naga(parsed)?), checked: *checked }
+                }
+                Code::Spirv(code) => Code::Spirv(Arc::new(spirv(code))),
+            };
+            Ok(Stage { code, ..stage.clone() })
+        };
+        self.stages.iter().map(rewrite).collect()
+    }
+
+    pub fn stage(&self, kind: naga::ShaderStage) -> Option<&Stage> {
+        self.stages.iter().find(|it| it.kind == kind)
+    }
+
+    pub fn has_spirv(&self) -> bool {
+        self.stages.iter().any(|it| matches!(it.code, Code::Spirv(_)))
+    }
+
+    /// The size of what its task stage gives, or its mesh stage takes.
+    pub fn payload_bytes(&self) -> Option<u32> {
+        let Code::Naga { parsed, .. } = &self.stages.first()?.code else { return None };
+        let module = &parsed.module;
+        Some(
+            module.types[module.global_variables[module.entry_points[0].task_payload?].ty]
+                .inner
+                .size(module.to_ctx()),
+        )
     }
 
     /// Adds a slot, or one for each element of an array of this length.
@@ -165,6 +229,13 @@ impl Interface {
                 slot.name
             )
             .help("leave out the length, and bind a `Table`"));
+        }
+        if len.is_some() && slot.kind == SlotKind::Structure {
+            return Err(fault!(
+                Unsupported,
+                "`{}` is an array of acceleration structures, which Heddle can't bind",
+                slot.name
+            ));
         }
         let first = self.declared.arguments.partition_point(|&at| at < slot.at);
         for index in 0..len.unwrap_or(1) {
@@ -195,8 +266,9 @@ impl Interface {
 
     /// An array of bindings that a checked shader indexes by a value not known until it runs.
     pub fn indexed_array(&self) -> Option<&str> {
-        let Code::Naga { stages, checked: true } = &self.code else { return None };
-        stages.iter().map(|stage| &stage.module).find_map(|module| {
+        self.stages.iter().find_map(|stage| {
+            let Code::Naga { parsed, checked: true } = &stage.code else { return None };
+            let module = &parsed.module;
             let functions = module
                 .functions
                 .iter()
@@ -228,6 +300,17 @@ impl Interface {
     }
 }
 
+impl Stage {
+    /// That of naga's code.
+    pub fn entry_point(&self) -> Option<&naga::EntryPoint> {
+        if let Code::Naga { parsed, .. } = &self.code {
+            parsed.module.entry_points.first()
+        } else {
+            None
+        }
+    }
+}
+
 impl Slot {
     pub fn is_called(&self, name: &str) -> bool {
         self.name == name || self.alias == name
@@ -238,7 +321,7 @@ impl Slot {
             SlotKind::Sampled { dimension, .. } | SlotKind::Storage { dimension, .. } => {
                 Some(dimension)
             }
-            SlotKind::Buffer(_) | SlotKind::Sampler { .. } => None,
+            SlotKind::Buffer(_) | SlotKind::Sampler { .. } | SlotKind::Structure => None,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Shaders: reading and building their source, and finding the interfaces of their entry points.
 //! Nothing here touches the device.
 
+mod boundary;
 mod buffer_types;
 mod builder;
 mod declarations;
@@ -30,11 +31,12 @@ pub use builder::{Binding, ShaderBuilder, ValueType};
 #[cfg(feature = "watch")]
 pub use watch::{FileWatcher, ShaderWatcher};
 
+pub(crate) use boundary::Varying;
 pub(crate) use declarations::read_only_bindings;
 pub(crate) use fold::physical_grid;
 use front::modules_named;
-pub(crate) use interface::{Array, BufferSlot, Code, Interface, Slot, SlotKind};
-pub(crate) use link::{Link, Varying};
+pub(crate) use interface::{Array, BufferSlot, Code, Interface, Slot, SlotKind, Stage};
+pub(crate) use link::Link;
 pub(crate) use loops::all_loops_end;
 pub(crate) use param_layout::{ParamLayout, ParamMap, Values};
 #[cfg(vulkan)]
@@ -155,12 +157,12 @@ impl Module {
                     .map(|(index, it)| (index, it.name.as_str()))
                     .collect()
             }
-            Program::Spirv(binaries) if stage == ShaderStage::Compute => binaries
+            Program::Spirv(binaries) => binaries
                 .iter()
                 .enumerate()
+                .filter(|(_, it)| it.stage == stage)
                 .flat_map(|(index, it)| it.entry_names().map(move |name| (index, name)))
                 .collect(),
-            Program::Spirv(_) => Vec::new(),
             #[cfg(glslang)]
             Program::Glsl(program) if program.binary.stage == stage => vec![(0, "main")],
             #[cfg(glslang)]
@@ -178,10 +180,9 @@ impl Module {
                 fault!(Shader, "the shader has several entry points; name one")
             }
             (None, ..)
-                if key.stage != ShaderStage::Compute
-                    && matches!(self.program, Program::Spirv(_)) =>
+                if key.stage == ShaderStage::Mesh && !matches!(self.program, Program::Naga(_)) =>
             {
-                return Err(fault!(Unsupported, "SPIR-V can be dispatched, but not drawn with"));
+                return Err(fault!(Unsupported, "only WGSL can be a mesh shader"));
             }
             (None, _, Some(name)) => {
                 fault!(Shader, "the shader has no {stage} entry point `{name}`")
@@ -226,10 +227,10 @@ impl Interface {
         formats: &[(usize, wgpu::TextureFormat)],
     ) -> Result<Interface> {
         let mut adapted = self.clone();
-        if let Code::Naga { stages, .. } = &mut adapted.code {
+        if let Code::Naga { parsed, .. } = &mut adapted.stages[0].code {
             let formats: Vec<_> =
                 formats.iter().map(|&(slot, format)| (&self.slots[slot], format)).collect();
-            stages[0] = Arc::new(reflect::with_formats(caps, &stages[0], &formats)?);
+            *parsed = Arc::new(reflect::with_formats(caps, parsed, &formats)?);
         }
         for &(slot, wanted) in formats {
             if let SlotKind::Storage { format, .. } = &mut adapted.slots[slot].kind {
@@ -242,22 +243,23 @@ impl Interface {
     /// The same, with 0 for the length of the array in each slot whose bit is set.
     pub fn with_empty(&self, caps: &Capabilities, slots: u64) -> Result<Interface> {
         let is_empty = |slot: usize| slots >> slot & 1 == 1;
-        let code = match &self.code {
-            Code::Naga { stages, checked } => {
-                let empty = (0..self.slots.len()).filter(|&slot| is_empty(slot));
-                let empty: Vec<_> = empty.map(|slot| self.slots[slot].at).collect();
-                let rewrite = |stage: &Arc<Parsed>| {
-                    let parsed = front::validate(caps, empty::rewrite(&stage.module, &empty));
-                    parsed.map(Arc::new).map_err(|error| {
-                        let why = front::explain(error.as_inner());
-                        fault!(Shader, "it can't be given an empty array: {why}")
-                    })
-                };
-                let stages = stages.iter().map(rewrite).collect::<Result<_>>()?;
-                Code::Naga { stages, checked: *checked }
-            }
-            Code::Spirv(code) => Code::Spirv(Arc::new(code.with_empty(is_empty))),
+        let empty = Vec::from_iter(
+            (0..self.slots.len()).filter(|&slot| is_empty(slot)).map(|slot| self.slots[slot].at),
+        );
+        let rewrite = |parsed: &Parsed| {
+            front::validate(caps, empty::rewrite(&parsed.module, &empty)).map_err(|error| {
+                fault!(
+                    Shader,
+                    "it can't be given an empty array: {}",
+                    front::explain(error.as_inner())
+                )
+            })
         };
-        Ok(Interface { code, fingerprint: fingerprint((self.fingerprint, slots)), ..self.clone() })
+        let stages = self.rewritten(rewrite, |code| code.with_empty(is_empty))?;
+        Ok(Interface {
+            stages,
+            fingerprint: fingerprint((self.fingerprint, slots)),
+            ..self.clone()
+        })
     }
 }

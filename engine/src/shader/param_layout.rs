@@ -105,6 +105,14 @@ impl ParamLayout {
         ParamLayout { variable: variable.to_owned(), bytes, fields, copies: Vec::new() }
     }
 
+    /// Keeps a field's place, and takes no value for it.
+    pub(super) fn reserve(&mut self, name: &str) {
+        self.fields
+            .iter_mut()
+            .filter(|it| it.name == name)
+            .for_each(|it| it.name.insert_str(0, "_address of "));
+    }
+
     /// One block of immediates for two stages, and the offset at which the second's own block starts.
     /// That is 0 unless they disagree about a place. The error is a name that has two types.
     pub(super) fn joined<'a>(
@@ -122,7 +130,7 @@ impl ParamLayout {
             .iter()
             .all(|field| namesake(field) == Some(field) || !field.scalars.iter().any(is_taken));
         let shift = if agrees { 0 } else { self.bytes.next_multiple_of(16) };
-        let (mut fields, mut copies) = (self.fields.clone(), Vec::new());
+        let (mut fields, mut copies) = (self.fields.clone(), self.copies.clone());
         for field in &second.fields {
             let moved = field.scalars.iter().map(|&(offset, scalar)| (offset + shift, scalar));
             let Some(first) = namesake(field) else {

@@ -93,7 +93,7 @@ impl NagaProgram {
             }
         }
         let parsed = Arc::new(Parsed { module: module.into_owned(), info: info.into_owned() });
-        interface.code = Code::Naga { stages: vec![parsed], checked };
+        interface.set_code(stage, Code::Naga { parsed, checked });
         Ok(interface)
     }
 
@@ -256,7 +256,10 @@ fn slot(
                 ImageClass::External => return Err(unsupported("an external texture")),
             }
         }
-        _ => return Err(unsupported("an acceleration structure")),
+        (TypeInner::AccelerationStructure { vertex_return: false }, _) => {
+            (SlotKind::Structure, Usage::ShaderRead)
+        }
+        _ => return Err(unsupported("an acceleration structure that returns vertices")),
     };
     let (effect, is_measured) = (effect_of(uses), uses.contains(GlobalUse::QUERY));
     let (at, stages) = (

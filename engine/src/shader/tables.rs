@@ -4,14 +4,13 @@
 //! words: where the member's descriptor is, and how many bytes a buffer has. So no index reaches a descriptor that isn't valid, and a member can be replaced by
 //! writing a descriptor that no frame uses yet.
 
-use super::{BufferSlot, Code, Interface, Parsed, Slot, SlotKind, fingerprint, front, renumber};
+use super::{BufferSlot, Interface, Parsed, Slot, SlotKind, fingerprint, front, renumber};
 use crate::Result;
 use crate::capabilities::{Capabilities, TableLayout};
 use crate::error::fault;
 use heddle_graph::Usage;
 use naga::{AddressSpace, Arena, ArraySize, Expression, GlobalVariable, Handle, Literal, Module};
 use naga::{ResourceBinding, Span, StorageAccess, Type, TypeInner};
-use std::sync::Arc;
 
 /// A table's array is in this group, under its number among the shader's tables, until it has its place in a layout.
 pub(crate) const TABLE_GROUP: u32 = u32::MAX - 2;
@@ -25,6 +24,7 @@ impl Slot {
             SlotKind::Sampled { multisampled: true, .. } => "multisampled textures",
             SlotKind::Storage { .. } => "storage textures",
             SlotKind::Sampler { .. } => "samplers",
+            SlotKind::Structure => "acceleration structures",
             _ => {
                 return Ok(Slot {
                     is_table: true,
@@ -72,23 +72,17 @@ impl Interface {
         let tables = Vec::from_iter(
             new.tables.iter().map(|&(slot, layout)| (self.slots[slot].at, layout.descriptors)),
         );
-        let rewrite = |stage: &Arc<Parsed>| {
+        let rewrite = |stage: &Parsed| {
             let mut module = stage.module.clone();
             (0..)
                 .zip(&tables)
                 .for_each(|(number, &(at, len))| add_directory(&mut module, at, number, len));
-            let parsed = front::validate(caps, module).map(Arc::new);
+            let parsed = front::validate(caps, module);
             parsed.map_err(|error| {
                 fault!(Shader, "it can't be given a table: {}", front::explain(error.as_inner()))
             })
         };
-        new.code = match &self.code {
-            Code::Naga { stages, checked } => Code::Naga {
-                stages: stages.iter().map(rewrite).collect::<Result<_>>()?,
-                checked: *checked,
-            },
-            Code::Spirv(code) => Code::Spirv(Arc::new(code.with_tables(&new.tables))),
-        };
+        new.stages = self.rewritten(rewrite, |code| code.with_tables(&new.tables))?;
         Ok(new)
     }
 

@@ -3,6 +3,7 @@
 mod arena;
 mod persistent;
 mod stream;
+mod structures;
 mod tables;
 mod transfers;
 mod transient;
@@ -34,6 +35,7 @@ pub(crate) struct Store {
     parked: EntityHashMap<Vec<persistent::Storage>>,
     exports: EntityHashSet,
     tables: EntityHashMap<tables::Stored>,
+    structures: EntityHashMap<structures::Stored>,
     /// Each upload pass's data, as it lies on the GPU.
     uploads: EntityHashMap<(Shared<GpuBuffer>, Layout)>,
     /// The newest data of each upload pass that has some to send.
@@ -49,11 +51,12 @@ pub(crate) struct Store {
     /// How many places there have been given out, and those that have come back.
     verdicts: (u32, Lessor),
     events: EventSender,
+    queue: wgpu::Queue,
     pub gpu: Arc<Gpu>,
 }
 
 impl Store {
-    pub fn new(gpu: Arc<Gpu>, events: EventSender) -> Self {
+    pub fn new(gpu: Arc<Gpu>, queue: wgpu::Queue, events: EventSender) -> Self {
         Store {
             transfers: Default::default(),
             staging: Default::default(),
@@ -63,6 +66,8 @@ impl Store {
             parked: EntityHashMap::default(),
             exports: EntityHashSet::default(),
             tables: EntityHashMap::default(),
+            structures: EntityHashMap::default(),
+            queue,
             uploads: EntityHashMap::default(),
             fresh_uploads: EntityHashMap::default(),
             replaced_uploads: Vec::new(),
@@ -86,6 +91,10 @@ impl Store {
             }
             Definition::Dispatch(_) | Definition::Draw(_) => self.arena.freeze(entity),
             Definition::Table(_) => _ = self.tables.remove(&entity),
+            Definition::AccelerationStructure(_) => _ = self.structures.remove(&entity),
+            Definition::Triangles(_) => {
+                self.structures.values_mut().for_each(|it| _ = it.trees.remove(&entity))
+            }
             Definition::Upload(_) => self.release_upload(entity),
             _ => {}
         }

@@ -75,9 +75,12 @@ impl Store {
         Ok(self.tables[&entity].object.clone())
     }
 
-    /// What passes now bind for a table that has been made.
-    pub fn stored_table(&self, entity: Entity) -> Option<&Object> {
-        self.tables.get(&entity).map(|it| &it.object)
+    /// What passes now bind for a table or an acceleration structure that has been made.
+    pub fn stored_binding(&self, entity: Entity) -> Option<&Object> {
+        self.tables
+            .get(&entity)
+            .map(|it| &it.object)
+            .or_else(|| Some(&self.structures.get(&entity)?.object))
     }
 
     /// Follows the members that have changed. No frame may be recorded and not yet submitted.

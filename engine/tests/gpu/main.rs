@@ -35,6 +35,7 @@ mod order;
 mod outlines;
 mod params;
 mod random;
+mod rays;
 mod relative;
 mod sizes;
 mod specialization;

@@ -125,6 +125,11 @@ impl Pipeline {
             let first = indices[slots.start];
             let all = first..first + slots.len();
             let resource = match (&bound[slots.start], interface.slots[slots.start].element) {
+                (bound, _)
+                    if let Some(it) = bound.structure().and_then(|it| it.tracked.as_ref()) =>
+                {
+                    it.as_binding()
+                }
                 (Bound::Place(Place::Buffer(_)), None) => {
                     BindingResource::Buffer(buffers[first].clone())
                 }
@@ -180,6 +185,7 @@ pub(in crate::gpu) fn binding_type(slot: &Slot, sampled: bool, filtered: bool) -
         SlotKind::Storage { dimension, format, access, .. } => {
             BindingType::StorageTexture { access, format, view_dimension: dimension }
         }
+        SlotKind::Structure => BindingType::AccelerationStructure { vertex_return: false },
         SlotKind::Sampler { comparison } => BindingType::Sampler(match (comparison, filtered) {
             (true, _) => SamplerBindingType::Comparison,
             (false, true) => SamplerBindingType::Filtering,

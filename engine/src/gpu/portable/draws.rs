@@ -103,6 +103,10 @@ fn record_draws<'a>(
         }
         match (&geometry.counts, geometry.indices.is_some()) {
             (Counts::Direct { .. }, _) => draw_directly(pass, draw),
+            (&Counts::Meshes([x, y, z]), _) => pass.draw_mesh_tasks(x, y, z),
+            (Counts::IndirectMeshes(counts), _) => {
+                pass.draw_mesh_tasks_indirect(&counts.buffer.wgpu, counts.offset)
+            }
             (&Counts::Indirect { ref arguments, draws, is_counted }, is_indexed) => {
                 let (buffer, at) = (&arguments.buffer.wgpu, arguments.offset);
                 let count = at + arguments.bytes - 4;

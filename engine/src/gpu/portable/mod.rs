@@ -8,6 +8,7 @@ mod hand_over;
 mod pipeline;
 mod record;
 mod render;
+mod structure;
 mod table;
 mod transfer;
 
@@ -17,4 +18,5 @@ pub(super) use hand_over::{Primer, Primers};
 pub(super) use pipeline::{Pipeline, cached};
 pub(super) use record::Batch;
 pub(super) use render::OcclusionQueries;
+pub(super) use structure::{create_structure, create_tree};
 pub(super) use table::table_group;

@@ -5,7 +5,8 @@ use crate::Result;
 use crate::error::fault;
 use crate::gpu::guarded;
 use crate::gpu::{Gpu, RenderState};
-use crate::shader::{Code, Interface, TABLE_GROUP};
+use crate::shader::{Code, Interface, Stage, TABLE_GROUP};
+use naga::ShaderStage;
 use std::borrow::Cow;
 
 #[derive(Clone, PartialEq)]
@@ -31,7 +32,7 @@ impl Pipeline {
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(&interface.entry_name),
             layout: Some(&layout),
-            module: &modules(device, interface)?[0],
+            module: &module(device, interface, &interface.stages[0])?,
             entry_point: Some(&interface.entry_name),
             compilation_options: Default::default(),
             cache,
@@ -54,29 +55,62 @@ impl Pipeline {
                 attributes: &it.attributes,
             })
         });
-        let modules = modules(device, interface)?;
+        let made = |kind| {
+            interface
+                .stage(kind)
+                .map(|it| module(device, interface, it).map(|module| (module, Some(&*it.entry))))
+                .transpose()
+        };
+        let [first, task, fragment] =
+            [interface.stages[0].kind, ShaderStage::Task, ShaderStage::Fragment].map(made);
+        let ((module, entry_point), task, fragment) =
+            (first?.expect("it has one"), task?, fragment?);
         let targets: Vec<_> = state.colors.iter().cloned().map(Some).collect();
-        let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-            label: Some(&interface.entry_name),
-            layout: Some(&layout),
-            vertex: wgpu::VertexState {
-                module: &modules[0],
-                entry_point: None,
-                compilation_options: Default::default(),
-                buffers: &buffers.collect::<Vec<_>>(),
-            },
-            primitive: state.primitive,
-            depth_stencil: state.depth.clone(),
-            multisample: state.multisample,
-            fragment: modules.get(1).map(|module| wgpu::FragmentState {
-                module,
-                entry_point: None,
-                compilation_options: Default::default(),
-                targets: &targets,
-            }),
-            multiview_mask: crate::gpu::render::view_mask(state.views),
-            cache,
+        let fragment = fragment.as_ref().map(|&(ref module, entry_point)| wgpu::FragmentState {
+            module,
+            entry_point,
+            compilation_options: Default::default(),
+            targets: &targets,
         });
+        let (label, module, compilation_options) =
+            (Some(&*interface.entry_name), &module, Default::default());
+        let (&RenderState { primitive, multisample, .. }, depth_stencil) =
+            (state, state.depth.clone());
+        let multiview = crate::gpu::render::view_mask(state.views);
+        let pipeline = match interface.stages[0].kind {
+            ShaderStage::Mesh => device.create_mesh_pipeline(&wgpu::MeshPipelineDescriptor {
+                label,
+                layout: Some(&layout),
+                task: task.as_ref().map(|&(ref module, entry_point)| wgpu::TaskState {
+                    module,
+                    entry_point,
+                    compilation_options: Default::default(),
+                }),
+                mesh: wgpu::MeshState { module, entry_point, compilation_options },
+                primitive,
+                depth_stencil,
+                multisample,
+                fragment,
+                multiview,
+                cache,
+            }),
+            _ => device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+                label,
+                layout: Some(&layout),
+                vertex: wgpu::VertexState {
+                    module,
+                    entry_point,
+                    compilation_options,
+                    buffers: &buffers.collect::<Vec<_>>(),
+                },
+                primitive,
+                depth_stencil,
+                multisample,
+                fragment,
+                multiview_mask: multiview,
+                cache,
+            }),
+        };
         Ok(Pipeline { pipeline: Handle::Render(pipeline), layouts })
     }
 }
@@ -110,14 +144,18 @@ pub(crate) fn cached(
     })
 }
 
-/// One for each stage, with its bindings where the pipeline's layout has them.
-fn modules(device: &wgpu::Device, interface: &Interface) -> Result<Vec<wgpu::ShaderModule>> {
+/// That of a stage, with its bindings where the pipeline's layout has them.
+fn module(
+    device: &wgpu::Device,
+    interface: &Interface,
+    stage: &Stage,
+) -> Result<wgpu::ShaderModule> {
     let label = Some(&*interface.entry_name);
-    let (stages, checked) = match &interface.code {
-        Code::Naga { stages, checked } => (stages, *checked),
+    let (stage, checked) = match &stage.code {
+        Code::Naga { parsed, checked } => (parsed, *checked),
         Code::Spirv(code) => {
             let entry = wgpu::PassthroughShaderEntryPoint {
-                name: Cow::Borrowed(&interface.entry_name),
+                name: Cow::Borrowed(&stage.entry),
                 workgroup_size: interface.workgroup.into(),
             };
             let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
@@ -134,36 +172,33 @@ fn modules(device: &wgpu::Device, interface: &Interface) -> Result<Vec<wgpu::Sha
             };
             // SAFETY: the caller of the shader's constructor vouches for it. Its capabilities were
             // checked against the device, and the layout is made from its reflection.
-            return Ok(vec![unsafe { device.create_shader_module_passthrough(descriptor) }]);
+            return Ok(unsafe { device.create_shader_module_passthrough(descriptor) });
         }
     };
-    let create = |stage: &std::sync::Arc<crate::shader::Parsed>| {
-        let mut module = match device.adapter_info().backend {
-            wgpu::Backend::Gl => gl_layout::rewrite(stage)?,
-            _ => stage.module.clone(),
-        };
-        for (_, global) in module.global_variables.iter_mut() {
-            let slot = interface.slots.iter().position(|slot| global.binding == Some(slot.at));
-            global.binding = slot.map(|slot| interface.position(slot)).or(global.binding);
-            if let Some(at) = global.binding.as_mut().filter(|at| at.group == TABLE_GROUP) {
-                *at = naga::ResourceBinding {
-                    group: interface.first_table_group() + at.binding,
-                    binding: 0,
-                };
-            }
-        }
-        let descriptor = wgpu::ShaderModuleDescriptor {
-            label,
-            source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
-        };
-        let mut checks = match checked {
-            true => wgpu::ShaderRuntimeChecks::checked(),
-            false => wgpu::ShaderRuntimeChecks::unchecked(),
-        };
-        checks.force_loop_bounding &= !crate::shader::all_loops_end(&stage.module);
-        // SAFETY: only `Shader::unchecked` clears the flag, and its caller vouches for the shader.
-        // Otherwise all checks stay, but for bounds on loops that are proven to end.
-        Ok(unsafe { device.create_shader_module_trusted(descriptor, checks) })
+    let mut module = match device.adapter_info().backend {
+        wgpu::Backend::Gl => gl_layout::rewrite(stage)?,
+        _ => stage.module.clone(),
     };
-    stages.iter().map(create).collect()
+    for (_, global) in module.global_variables.iter_mut() {
+        let slot = interface.slots.iter().position(|slot| global.binding == Some(slot.at));
+        global.binding = slot.map(|slot| interface.position(slot)).or(global.binding);
+        if let Some(at) = global.binding.as_mut().filter(|at| at.group == TABLE_GROUP) {
+            *at = naga::ResourceBinding {
+                group: interface.first_table_group() + at.binding,
+                binding: 0,
+            };
+        }
+    }
+    let descriptor = wgpu::ShaderModuleDescriptor {
+        label,
+        source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
+    };
+    let mut checks = match checked {
+        true => wgpu::ShaderRuntimeChecks::checked(),
+        false => wgpu::ShaderRuntimeChecks::unchecked(),
+    };
+    checks.force_loop_bounding &= !crate::shader::all_loops_end(&stage.module);
+    // SAFETY: only `Shader::unchecked` clears the flag, and its caller vouches for the shader.
+    // Otherwise all checks stay, but for bounds on loops that are proven to end.
+    Ok(unsafe { device.create_shader_module_trusted(descriptor, checks) })
 }

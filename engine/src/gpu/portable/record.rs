@@ -108,6 +108,10 @@ impl<'a> Recorder<'a> {
                 self.encoder.transition_resources(transitions, std::iter::empty());
             }
             Command::NewPass => self.pass = None,
+            Command::Build(command) => {
+                self.pass = None;
+                super::structure::record(&mut self.encoder, command);
+            }
             Command::Render(command) => {
                 self.pass = None;
                 render::record(self.device, &mut self.encoder, command);

@@ -17,7 +17,11 @@ pub(super) fn layout(device: &wgpu::Device, table: TableLayout) -> wgpu::BindGro
             min_binding_size: None,
         },
     };
-    let visibility = ShaderStages::VERTEX_FRAGMENT | ShaderStages::COMPUTE;
+    let mut visibility = ShaderStages::VERTEX_FRAGMENT | ShaderStages::COMPUTE;
+    visibility.set(
+        ShaderStages::TASK | ShaderStages::MESH,
+        device.features().contains(wgpu::Features::EXPERIMENTAL_MESH_SHADER),
+    );
     let entries = &[wgpu::BindGroupLayoutEntry {
         binding: 0,
         visibility,

@@ -36,6 +36,8 @@ pub(crate) struct Staged {
     pub(super) downloads: Vec<Slice>,
     /// The primers that the frame shows to wgpu.
     pub(super) primers: Vec<Arc<super::portable::Primer>>,
+    /// Its raw builds of acceleration structures.
+    pub(super) builds: Vec<Shared<super::GpuBuild>>,
     deliveries: Vec<(Layout, Destination)>,
     pooled_uploads: Vec<StagingBuffer>,
     upload_spans: Vec<Arc<vulkan::Span>>,
@@ -147,6 +149,7 @@ impl Staging {
     /// The staged frame has just been submitted.
     pub fn commit(&self, staged: Staged, queue: &wgpu::Queue, undelivered: &WaitGroup) {
         staged.primers.iter().for_each(|primer| primer.note_submitted());
+        staged.builds.iter().for_each(|build| build.note_submitted(queue));
         for buffer in staged.pooled_uploads {
             let (give_back, idle) = (self.give_back.clone(), buffer.buffer.clone());
             buffer.when_returned(queue, move |mapped| {

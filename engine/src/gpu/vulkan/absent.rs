@@ -19,6 +19,7 @@ pub(crate) enum Timestamps {}
 pub(crate) enum Framebuffer {}
 pub(crate) enum RenderPass {}
 pub(crate) enum QueryPool {}
+pub(crate) enum Structure {}
 
 pub(crate) fn open(
     _: &wgpu::Adapter,
@@ -229,6 +230,30 @@ impl Table {
         _: &crate::gpu::Place,
         _: Option<wgpu::TextureViewDimension>,
     ) -> Result<Option<TableView>> {
+        match *self {}
+    }
+}
+
+impl Context {
+    pub fn create_structure(&self, _: &crate::gpu::Gpu, _: u32) -> Result<Structure> {
+        match *self {}
+    }
+
+    pub fn create_tree(&self, _: &crate::gpu::Gpu, _: crate::gpu::TreeShape) -> Result<Structure> {
+        match *self {}
+    }
+
+    pub fn workspace_bytes(&self, _: &crate::gpu::GpuBuild) -> u64 {
+        match *self {}
+    }
+
+    pub fn placements(&self, _: &crate::gpu::GpuBuild) -> Option<(Slice, Vec<u8>)> {
+        match *self {}
+    }
+}
+
+impl Buffer {
+    pub fn address(&self) -> Option<u64> {
         match *self {}
     }
 }

@@ -88,17 +88,15 @@ impl Recorder<'_> {
             .src_access_mask(before.writes)
             .dst_access_mask(after.reads | after.writes);
         let (device, flags) = (&self.context.device, vk::DependencyFlags::empty());
+        let [before, after] = [before, after].map(|it| {
+            match self.context.meshes.is_some() && it.stages.contains(Stage::VERTEX_SHADER) {
+                true => it.stages | Stage::TASK_SHADER_EXT | Stage::MESH_SHADER_EXT,
+                false => it.stages,
+            }
+        });
         // SAFETY: each access belongs to a stage of its scope, and wgpu's queue has them all.
         unsafe {
-            device.cmd_pipeline_barrier(
-                self.buffer,
-                before.stages,
-                after.stages,
-                flags,
-                &[memory],
-                &[],
-                images,
-            )
+            device.cmd_pipeline_barrier(self.buffer, before, after, flags, &[memory], &[], images)
         };
     }
 }

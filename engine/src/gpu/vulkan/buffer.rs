@@ -5,11 +5,12 @@ use super::{Context, Vulkan, failed};
 use crate::Result;
 use crate::error::fault;
 use ash::vk::{self, BufferUsageFlags as Usage};
-use std::{ptr::NonNull, sync::Arc};
+use std::{ptr::NonNull, sync::Arc, sync::OnceLock};
 
 pub(crate) struct Buffer {
     pub(super) handle: vk::Buffer,
     pub(super) memory: Region,
+    address: OnceLock<u64>,
 }
 
 const ON_DEVICE: Usage = Usage::from_raw(
@@ -52,7 +53,7 @@ impl Context {
         dedicated: bool,
     ) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
         let usage = match location {
-            Location::Device => ON_DEVICE,
+            Location::Device => self.usage_on_device(),
             Location::Host(_) => Usage::TRANSFER_SRC | Usage::TRANSFER_DST,
         };
         let info = vk::BufferCreateInfo::default().size(descriptor.size).usage(usage);
@@ -71,6 +72,7 @@ impl Context {
             );
             let buffer = Arc::new(Buffer {
                 handle,
+                address: OnceLock::new(),
                 memory: memory.inspect_err(|_| self.device.destroy_buffer(handle, None))?,
             });
             (self.device.bind_buffer_memory(
@@ -79,6 +81,15 @@ impl Context {
                 buffer.memory.offset(),
             ))
             .map_err(failed("bind a buffer's memory"))?;
+            if let Some(addresses) =
+                self.addresses.as_ref().filter(|_| location == Location::Device)
+            {
+                buffer.address.get_or_init(|| {
+                    addresses.get_buffer_device_address(
+                        &vk::BufferDeviceAddressInfo::default().buffer(handle),
+                    )
+                });
+            }
             let owner = buffer.clone();
             let wrapped = wgpu::hal::vulkan::Buffer::from_raw_externally_owned(
                 handle,
@@ -88,10 +99,20 @@ impl Context {
         }
     }
 
+    fn usage_on_device(&self) -> Usage {
+        let for_rays = Usage::ACCELERATION_STRUCTURE_STORAGE_KHR
+            | Usage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
+        let extras = [
+            self.addresses.as_ref().map(|_| Usage::SHADER_DEVICE_ADDRESS),
+            self.rays.as_ref().map(|_| for_rays),
+        ];
+        extras.into_iter().flatten().fold(ON_DEVICE, |all, it| all | it)
+    }
+
     /// The memory type that buffers on the device get while it has room. All have the same usage.
     pub(super) fn buffer_memory_type(&self) -> Option<u32> {
         *self.buffer_memory_type.get_or_init(|| {
-            let info = vk::BufferCreateInfo::default().size(4).usage(ON_DEVICE);
+            let info = vk::BufferCreateInfo::default().size(4).usage(self.usage_on_device());
             // SAFETY: the buffer is valid, and is used for nothing else.
             unsafe {
                 let handle = self.device.create_buffer(&info, None).ok()?;
@@ -104,6 +125,10 @@ impl Context {
 }
 
 impl Buffer {
+    pub fn address(&self) -> Option<u64> {
+        self.address.get().copied()
+    }
+
     /// The first bytes of one from [`Context::create_mapped`].
     pub fn mapped(&self, bytes: u64) -> NonNull<[u8]> {
         let block = self.memory.block().mapped.expect("`create_mapped` checked it");

@@ -36,12 +36,14 @@ pub(super) fn descriptor_type(slot: &Slot, dynamic: bool) -> vk::DescriptorType 
         SlotKind::Sampled { .. } => vk::DescriptorType::SAMPLED_IMAGE,
         SlotKind::Storage { .. } => vk::DescriptorType::STORAGE_IMAGE,
         SlotKind::Sampler { .. } => vk::DescriptorType::SAMPLER,
+        SlotKind::Structure => vk::DescriptorType::ACCELERATION_STRUCTURE_KHR,
     }
 }
 
 enum Info {
     Buffer([vk::DescriptorBufferInfo; 1]),
     Image([vk::DescriptorImageInfo; 1]),
+    Structure,
 }
 
 impl Pipeline {
@@ -63,6 +65,18 @@ impl Pipeline {
         for (slot, bound) in slots.iter().zip(bound) {
             let image = vk::DescriptorImageInfo::default();
             infos.push(match bound {
+                _ if let Some(structure) = bound.structure().and_then(|it| it.raw.as_ref()) => {
+                    let handles = [structure.handle];
+                    let mut named = vk::WriteDescriptorSetAccelerationStructureKHR::default()
+                        .acceleration_structures(&handles);
+                    let write = self
+                        .write(&set, infos.len() as u32)
+                        .descriptor_count(1)
+                        .push_next(&mut named);
+                    // SAFETY: no recording uses a free set, and the slot is for a structure.
+                    unsafe { self.context.device.update_descriptor_sets(&[write], &[]) };
+                    Info::Structure
+                }
                 Bound::Place(Place::Buffer(slice)) => Info::Buffer([vk::DescriptorBufferInfo {
                     buffer: slice.buffer.handle(),
                     offset: slice.offset,
@@ -110,10 +124,11 @@ impl Pipeline {
         infos: &'a [Info],
     ) -> SmallVec<[vk::WriteDescriptorSet<'a>; 8]> {
         let write = |(slot, info): (u32, &'a Info)| match info {
-            Info::Buffer(info) => self.write(set, slot).buffer_info(info),
-            Info::Image(info) => self.write(set, slot).image_info(info),
+            Info::Buffer(info) => Some(self.write(set, slot).buffer_info(info)),
+            Info::Image(info) => Some(self.write(set, slot).image_info(info)),
+            Info::Structure => None,
         };
-        (0..).zip(infos).map(write).collect()
+        (0..).zip(infos).filter_map(write).collect()
     }
 
     fn write<'a>(&self, set: &DescriptorSet, slot: u32) -> vk::WriteDescriptorSet<'a> {

@@ -6,14 +6,14 @@ use ash::vk;
 use spirv::Capability;
 use wgpu::{Features, hal};
 
-/// Opens a device as wgpu would, but with 8-bit storage. Gives nothing if the adapter has none, or
-/// if that fails.
+/// Opens a device as wgpu would, but with 8-bit storage and the addresses of buffers where it has those.
+/// Gives nothing if that fails.
 pub(crate) fn open(
     adapter: &wgpu::Adapter,
     descriptor: &wgpu::DeviceDescriptor,
 ) -> Option<(wgpu::Device, wgpu::Queue)> {
-    // SAFETY: the features and limits are the adapter's own. The callback adds only an extension that
-    // the adapter has, and a feature struct that it filled in and that wgpu never chains itself.
+    // SAFETY: the features and limits are the adapter's own. The callback adds only extensions that
+    // the adapter has and wgpu has left out, each with a struct of features that the adapter has.
     unsafe {
         let hal = adapter.as_hal::<Vulkan>()?;
         let (instance, physical) = (hal.shared_instance(), hal.raw_physical_device());
@@ -31,14 +31,40 @@ pub(crate) fn open(
                 &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut bytes),
             );
         }
-        if bytes.storage_buffer8_bit_access == vk::FALSE {
-            return None;
+        let mut addresses = vk::PhysicalDeviceBufferDeviceAddressFeatures::default();
+        if hal
+            .physical_device_capabilities()
+            .supports_extension(ash::khr::buffer_device_address::NAME)
+        {
+            instance.raw_instance().get_physical_device_features2(
+                physical,
+                &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut addresses),
+            );
         }
+        let addresses = &mut vk::PhysicalDeviceBufferDeviceAddressFeatures {
+            buffer_device_address: addresses.buffer_device_address,
+            ..Default::default()
+        };
         let bytes = &mut bytes;
         let extend = move |arguments: hal::vulkan::CreateDeviceCallbackArgs| {
-            arguments.extensions.push(ash::khr::_8bit_storage::NAME);
-            bytes.p_next = arguments.create_info.p_next.cast_mut();
-            arguments.create_info.p_next = (&raw const *bytes).cast();
+            if bytes.storage_buffer8_bit_access == vk::TRUE {
+                arguments.extensions.push(ash::khr::_8bit_storage::NAME);
+                bytes.p_next = std::mem::replace(
+                    &mut arguments.create_info.p_next,
+                    (&raw const *bytes).cast(),
+                )
+                .cast_mut();
+            }
+            if addresses.buffer_device_address == vk::TRUE
+                && !arguments.extensions.contains(&ash::khr::buffer_device_address::NAME)
+            {
+                arguments.extensions.push(ash::khr::buffer_device_address::NAME);
+                addresses.p_next = std::mem::replace(
+                    &mut arguments.create_info.p_next,
+                    (&raw const *addresses).cast(),
+                )
+                .cast_mut();
+            }
         };
         let opened = hal.open_with_callback(
             descriptor.required_features,
@@ -106,6 +132,10 @@ pub(crate) fn spirv_support(device: &wgpu::Device) -> Option<SpirvSupport> {
                 .get_physical_device_properties2(hal.raw_physical_device(), &mut all)
         };
     }
+    // SAFETY: the physical device belongs to this instance.
+    let core = unsafe {
+        hal.shared_instance().raw_instance().get_physical_device_features(hal.raw_physical_device())
+    };
     // wgpu enables `Int8` wherever there is one, and only `open` enables this extension.
     let has_bytes = hal.enabled_device_extensions().contains(&ash::khr::_8bit_storage::NAME);
     let extras = [
@@ -128,6 +158,13 @@ pub(crate) fn spirv_support(device: &wgpu::Device) -> Option<SpirvSupport> {
             Capability::GroupNonUniformClustered,
             subgroups.supported_operations.contains(vk::SubgroupFeatureFlags::CLUSTERED),
         ),
+        (
+            Capability::PhysicalStorageBufferAddresses,
+            hal.enabled_device_extensions().contains(&ash::khr::buffer_device_address::NAME),
+        ),
+        // wgpu enables it wherever there is one.
+        (Capability::SampleRateShading, core.sample_rate_shading == vk::TRUE),
+        (Capability::InterpolationFunction, core.sample_rate_shading == vk::TRUE),
         (Capability::DerivativeControl, true),
         (Capability::SampledBuffer, true),
         (Capability::ImageBuffer, true),
@@ -166,7 +203,7 @@ pub(super) fn subgroup_control(hal: &hal::vulkan::Device, features: Features) ->
         .then_some(control.max_compute_workgroup_subgroups)
 }
 
-/// What a compute shader may use, given the features that wgpu enabled.
+/// What a shader may use, given the features that wgpu enabled.
 pub(super) fn capabilities(features: Features) -> impl Iterator<Item = Capability> {
     use Capability::*;
     let always = &[
@@ -195,6 +232,11 @@ pub(super) fn capabilities(features: Features) -> impl Iterator<Item = Capabilit
             &[Float16, StorageBuffer16BitAccess, UniformAndStorageBuffer16BitAccess],
         ),
         (Features::SHADER_F64, &[Float64]),
+        (Features::EXPERIMENTAL_RAY_QUERY, &[RayQueryKHR]),
+        (Features::CLIP_DISTANCES, &[ClipDistance]),
+        (Features::MULTIVIEW, &[MultiView]),
+        (Features::PRIMITIVE_INDEX, &[Geometry]),
+        (Features::SHADER_DRAW_INDEX, &[DrawParameters]),
         (
             Features::SHADER_I16,
             &[Int16, StorageBuffer16BitAccess, UniformAndStorageBuffer16BitAccess],

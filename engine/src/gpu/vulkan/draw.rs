@@ -162,9 +162,21 @@ impl Recorder<'_> {
                 &Counts::Indirect { ref arguments, draws, is_counted } => {
                     self.draw_indirect(arguments, draws, is_indexed, is_counted)
                 }
+                &Counts::Meshes([x, y, z]) => self.meshes().cmd_draw_mesh_tasks(buffer, x, y, z),
+                Counts::IndirectMeshes(counts) => self.meshes().cmd_draw_mesh_tasks_indirect(
+                    buffer,
+                    counts.buffer.handle(),
+                    counts.offset,
+                    1,
+                    12,
+                ),
             }
             query.into_iter().for_each(|(pool, index)| device.cmd_end_query(buffer, pool, index));
         }
+    }
+
+    fn meshes(&self) -> &ash::ext::mesh_shader::Device {
+        self.context.meshes.as_ref().expect("lowering checked the feature")
     }
 
     fn draw_indirect(&self, arguments: &Slice, draws: u32, is_indexed: bool, is_counted: bool) {

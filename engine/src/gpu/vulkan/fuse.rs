@@ -6,7 +6,7 @@
 use super::pipeline::compile;
 use super::{Context, DescriptorSet, Pipeline, fuse_spirv};
 use crate::gpu::{Bound, Command, Descriptors, Place, Workgroups};
-use crate::shader::{Code, Interface, SlotKind};
+use crate::shader::{Interface, SlotKind};
 use ash::vk;
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 use wgpu::Features;
@@ -93,9 +93,8 @@ impl Context {
             .slots
             .iter()
             .all(|slot| matches!(slot.kind, SlotKind::Buffer(_)) && slot.element.is_none());
-        let is_plain = matches!(interface.code, Code::Naga { .. })
-            && interface.immediates.is_none()
-            && interface.tables.is_empty();
+        let is_plain =
+            !interface.has_spirv() && interface.immediates.is_none() && interface.tables.is_empty();
         let is_modern = self.spirv.lang_version >= (1, 3);
         if !self.wgpu.features().contains(indexing)
             || !is_modern
@@ -109,7 +108,8 @@ impl Context {
         if (width as usize) < MIN_MEMBERS {
             return None;
         }
-        let code = fuse_spirv::rewrite(&compile(self, interface, 0).ok()?, width)?;
+        let code =
+            fuse_spirv::rewrite(&compile(self, interface, &interface.stages[0]).ok()?, width)?;
         Some(Pipeline::from_spirv(self, &code, interface, 0, width, None).ok()?.0)
     }
 }

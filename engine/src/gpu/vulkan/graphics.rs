@@ -4,7 +4,7 @@ use super::pipeline::{Stages, compile};
 use super::{Context, Pipeline};
 use crate::Result;
 use crate::gpu::RenderState;
-use crate::shader::{Code, Interface};
+use crate::shader::Interface;
 use ash::vk;
 use std::sync::Arc;
 use wgpu::hal::vulkan::conv;
@@ -26,19 +26,13 @@ impl Pipeline {
         saved: Option<&[u8]>,
     ) -> Result<(Arc<Self>, Option<Vec<u8>>)> {
         context.check_descriptors(&interface.slots)?;
-        let Code::Naga { stages: parsed, .. } = &interface.code else {
-            unreachable!("only compute entry points are taken from SPIR-V")
-        };
-        let mut stages = Stages::new(context);
-        let kinds = [vk::ShaderStageFlags::VERTEX, vk::ShaderStageFlags::FRAGMENT];
-        for (index, (parsed, kind)) in parsed.iter().zip(kinds).enumerate() {
-            stages.add(
-                kind,
-                &compile(context, interface, index)?,
-                &parsed.module.entry_points[0].name,
-            )?;
+        let (mut stages, mut kinds) = (Stages::new(context), vk::ShaderStageFlags::empty());
+        for stage in &interface.stages {
+            let kind = conv::map_shader_stage(wgpu_naga_bridge::map_naga_stage(stage.kind));
+            stages.add(kind, &compile(context, interface, stage)?, &stage.entry)?;
+            kinds |= kind;
         }
-        let mut pipeline = Pipeline::laid_out(context, interface, kinds[0] | kinds[1], dynamic, 1)?;
+        let mut pipeline = Pipeline::laid_out(context, interface, kinds, dynamic, 1)?;
         pipeline.render_pass = context.render_pass_for_pipeline(state)?;
         pipeline.finish(interface, saved, |pipeline, cache| {
             pipeline.create_for_draws(&stages, state, cache)
@@ -89,7 +83,7 @@ impl Pipeline {
             .dynamic_state(&dynamic)
             .layout(self.layout)
             .render_pass(self.render_pass);
-        // SAFETY: naga validated the modules and wrote their SPIR-V. Linking matched the stages, and
+        // SAFETY: naga validated the modules and wrote their SPIR-V, or their constructors' callers vouch for them. Linking matched the stages, and
         // lowering checked the state against them, the targets and the device.
         let created =
             unsafe { self.context.device.create_graphics_pipelines(cache, &[info], None) };

@@ -39,6 +39,7 @@ struct MemoryType {
     index: u32,
     heap_bytes: u64,
     is_mapped: bool,
+    has_addresses: bool,
     device: ash::Device,
 }
 
@@ -54,8 +55,11 @@ impl Source for MemoryType {
                 self.heap_bytes
             ));
         }
+        let mut flags =
+            vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let info =
             vk::MemoryAllocateInfo::default().allocation_size(bytes).memory_type_index(self.index);
+        let info = if self.has_addresses { info.push_next(&mut flags) } else { info };
         // SAFETY: the type is the device's, and the block is no larger than its heap.
         let memory = unsafe { self.device.allocate_memory(&info, None) }
             .map_err(failed("allocate a block"))?;
@@ -82,6 +86,7 @@ pub(super) struct Heap {
     device: ash::Device,
     properties: vk::PhysicalDeviceMemoryProperties,
     config: Config,
+    has_addresses: bool,
     /// By memory type.
     pools: [OnceLock<Pool<MemoryType>>; vk::MAX_MEMORY_TYPES],
 }
@@ -94,7 +99,15 @@ impl Heap {
                 .raw_instance()
                 .get_physical_device_memory_properties(hal.raw_physical_device())
         };
-        Heap { device: hal.raw_device().clone(), properties, config, pools: Default::default() }
+        let has_addresses =
+            hal.enabled_device_extensions().contains(&ash::khr::buffer_device_address::NAME);
+        Heap {
+            device: hal.raw_device().clone(),
+            properties,
+            config,
+            has_addresses,
+            pools: Default::default(),
+        }
     }
 
     /// The types whose bits are set and that suit the location, best first.
@@ -147,6 +160,7 @@ impl Heap {
                 index,
                 heap_bytes: self.properties.memory_heaps[heap as usize].size,
                 is_mapped: location != Location::Device,
+                has_addresses: self.has_addresses && location == Location::Device,
                 device: self.device.clone(),
             };
             Pool::new(source, config)

@@ -17,6 +17,7 @@
 //!   earlier work, and is at rest again before its memory passes on. The host never gets one.
 //! - A shader reaches a table's descriptors only through its directory. A descriptor is written, and what it named is
 //!   freed, only when no unfinished frame's directory names it.
+//! - An acceleration structure is always built, and owns the trees that it places. A kernel makes the triangles of each safe.
 //! - The host touches mapped memory only while no unfinished frame does.
 //! - Shaders get the bounds checks that wgpu would give them, unless their constructor was `unsafe`.
 
@@ -39,6 +40,7 @@ mod record;
 mod render_pass;
 mod ring;
 mod sampler;
+mod structure;
 mod table;
 mod timestamps;
 mod transfer;
@@ -53,6 +55,7 @@ pub(crate) use record::Recording;
 pub(crate) use render_pass::{Framebuffer, RenderPass};
 pub(crate) use ring::{Ring, Span};
 pub(crate) use sampler::Sampler;
+pub(crate) use structure::Structure;
 pub(crate) use table::{Table, TableView};
 pub(crate) use timestamps::Timestamps;
 
@@ -76,6 +79,9 @@ pub(crate) struct Context {
     max_subgroups: Option<u32>,
     max_indirect_draws: u32,
     draw_count: Option<ash::khr::draw_indirect_count::Device>,
+    addresses: Option<ash::khr::buffer_device_address::Device>,
+    rays: Option<ash::khr::acceleration_structure::Device>,
+    meshes: Option<ash::ext::mesh_shader::Device>,
     has_swapchains: bool,
     has_format_lists: bool,
     /// Whether a render pass can leave a read-only target untouched.
@@ -141,6 +147,16 @@ impl Context {
             },
             draw_count: has(ash::khr::draw_indirect_count::NAME)
                 .then(|| ash::khr::draw_indirect_count::Device::new(instance, hal.raw_device())),
+            addresses: has(ash::khr::buffer_device_address::NAME)
+                .then(|| ash::khr::buffer_device_address::Device::new(instance, hal.raw_device())),
+            rays: caps
+                .features
+                .contains(wgpu::Features::EXPERIMENTAL_RAY_QUERY)
+                .then(|| ash::khr::acceleration_structure::Device::new(instance, hal.raw_device())),
+            meshes: caps
+                .features
+                .contains(wgpu::Features::EXPERIMENTAL_MESH_SHADER)
+                .then(|| ash::ext::mesh_shader::Device::new(instance, hal.raw_device())),
             has_swapchains: has(ash::khr::swapchain::NAME),
             has_format_lists: device::api_version(&hal) >= vk::API_VERSION_1_2
                 || has(ash::khr::image_format_list::NAME),

@@ -4,7 +4,7 @@ use super::descriptors::{SetPool, descriptor_type};
 use super::{Context, device, failed};
 use crate::Result;
 use crate::error::fault;
-use crate::shader::{Code, Interface, TABLE_GROUP, all_loops_end};
+use crate::shader::{Code, Interface, Stage, TABLE_GROUP, all_loops_end};
 use ash::vk;
 use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
@@ -44,7 +44,7 @@ impl Pipeline {
         context.check_descriptors(&interface.slots)?;
         Pipeline::from_spirv(
             context,
-            &compile(context, interface, 0)?,
+            &compile(context, interface, &interface.stages[0])?,
             interface,
             dynamic,
             1,
@@ -273,11 +273,11 @@ impl Drop for Pipeline {
     }
 }
 
-/// The SPIR-V of the stage of this index.
-pub(super) fn compile(context: &Context, interface: &Interface, stage: usize) -> Result<Vec<u32>> {
+/// The SPIR-V of one of its stages.
+pub(super) fn compile(context: &Context, interface: &Interface, stage: &Stage) -> Result<Vec<u32>> {
     let in_one_set = |slot| naga::ResourceBinding { group: 0, ..interface.position(slot) };
-    let (parsed, checked) = match &interface.code {
-        Code::Naga { stages, checked } => (&stages[stage], *checked),
+    let (parsed, checked) = match &stage.code {
+        Code::Naga { parsed, checked } => (parsed, *checked),
         Code::Spirv(code) => return Ok(code.assemble(in_one_set, 1)),
     };
     let mut options = context.spirv.clone();
@@ -305,6 +305,11 @@ pub(super) fn compile(context: &Context, interface: &Interface, stage: usize) ->
     if !checked {
         options.bounds_check_policies = BoundsCheckPolicies::default();
     }
+    let limits = context.wgpu.limits();
+    options.task_dispatch_limits = Some(naga::back::TaskDispatchLimits {
+        max_mesh_workgroups_per_dim: limits.max_mesh_workgroups_per_dimension,
+        max_mesh_workgroups_total: limits.max_mesh_workgroup_total_count,
+    });
     options.force_loop_bounding = checked && !all_loops_end(&parsed.module);
     let naga::EntryPoint { stage: shader_stage, ref name, .. } = parsed.module.entry_points[0];
     if shader_stage != naga::ShaderStage::Compute {

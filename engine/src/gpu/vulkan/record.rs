@@ -254,6 +254,7 @@ impl<'a> Recorder<'a> {
                 }
                 self.barrier(Scope::of(Usage::CopyTarget.into()), Scope::HOST, &[]);
             }
+            Command::Build(command) => self.build(command),
             Command::Nothing => {}
             Command::NewPass | Command::Callback(_) => {
                 unreachable!("these are only in tracked waves")

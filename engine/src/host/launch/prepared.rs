@@ -43,6 +43,13 @@ impl Prepared {
         puffin::profile_function!();
         let (hold, entry) = compiler.entry_now(shader, &launch.key)?;
         let (interface, shape) = (&entry.interface, launch.params.shape);
+        if interface.uses_addresses {
+            return Err(fault!(
+                Unsupported,
+                "the kernel uses addresses, and a launch has none to give"
+            )
+            .help("run the kernel as a pass in a graph"));
+        }
         let uniform = params_uniform(interface, shape)?;
         let layout = interface.immediates.as_deref().or(uniform.map(|(_, layout)| layout));
         layout

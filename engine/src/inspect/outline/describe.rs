@@ -115,6 +115,7 @@ impl Subject<'_> {
             Source::History { .. } => "history",
             Source::Import => "imported",
             Source::Table(_) => "table",
+            Source::Structure(_) => "acceleration structure",
             Source::Empty => "empty",
         };
         let texture = match resource.desc {
@@ -182,6 +183,7 @@ impl Subject<'_> {
             Op::Render(render) => {
                 (Kind::Render, format!("render {} draws", render.draws().count()))
             }
+            Op::Build(_, inputs) => (Kind::Dispatch, format!("build {} meshes", inputs.len() - 1)),
             Op::Callback(..) => (Kind::Host, "call the host".to_owned()),
             Op::Idle(_) | Op::Draw(_) | Op::Swap(_) => (Kind::Idle, "nothing to do".to_owned()),
         };

@@ -1,7 +1,7 @@
 //! Works out what a pass that waits or is at fault would have read and written.
 
 use super::{Checker, Inputs, shaders_of};
-use crate::components::{Definition, DepthTarget, NamedBinding, View};
+use crate::components::{Definition, DepthTarget, NamedBinding, Size, View};
 use crate::ir::Input;
 use crate::ir::Writes;
 use crate::scene::Node;
@@ -18,10 +18,15 @@ impl Checker<'_> {
             let region = self.region(view).or_else(|_| {
                 self.region(View::of(self.scene.locate(view, self.watcher)?.node.entity))
             });
-            let Ok(region) = region else { continue };
+            let Ok(region) = region.or_else(|_| self.structure(view).map(|it| it.0)) else {
+                continue;
+            };
             let is_storage = writes == Writes::Guessed;
             let can_write = match is_storage {
-                true => self.permit(&region, Usage::ShaderWrite, effect, true).is_ok(),
+                true => {
+                    self.resource(&region).can_be_named()
+                        && self.permit(&region, Usage::ShaderWrite, effect, true).is_ok()
+                }
                 false => self.check_effect(&region, effect).is_ok(),
             };
             let effect = if can_write { effect } else { Effect::Read };
@@ -44,11 +49,13 @@ impl Checker<'_> {
                 let adapted =
                     self.adapted(dispatch).unwrap_or(std::borrow::Cow::Borrowed(dispatch));
                 let entry = self.entry(adapted.shader, &adapted.entry_key(false)).ok();
-                return self.of_bindings(
+                let (mut accesses, writes) = self.of_bindings(
                     node,
                     &adapted.bindings,
                     entry.as_ref().map(|it| &*it.interface),
                 );
+                accesses.extend(adapted.reached());
+                return (accesses, writes);
             }
             Definition::Draw(draw) => {
                 let link = self.link(&draw.0).ok();
@@ -58,7 +65,11 @@ impl Checker<'_> {
                 let geometry = vertices
                     .chain(draw.0.indices.map(|it| it.0))
                     .chain(draw.0.indirect)
-                    .chain(draw.0.count);
+                    .chain(draw.0.count)
+                    .chain(draw.0.meshes.as_ref().and_then(|it| {
+                        if let Size::IndirectGroups(counts) = it.size { Some(counts) } else { None }
+                    }));
+                accesses.extend(&draw.0.reached);
                 accesses.extend(geometry.map(|view| (view, Effect::Read)));
                 accesses.extend(draw.0.occlusion.map(|view| (view, Effect::Write)));
                 return (accesses, writes);
@@ -73,6 +84,11 @@ impl Checker<'_> {
                 colors.chain(others).map(|view| (view, Effect::Write)).chain(depth).collect()
             }
             Definition::Callback(it) => it.uses.iter().map(|it| (it.1, it.2)).collect(),
+            Definition::Build(build) => {
+                let meshes =
+                    self.views_of_meshes(build).into_iter().map(|view| (view, Effect::Read));
+                meshes.chain([(View::of(build.structure), Effect::Update)]).collect()
+            }
             Definition::Swap(swap) => swap.0.map(|it| (View::of(it), Effect::Update)).into(),
             Definition::CopyPass(it) => {
                 vec![(it.source.view, Effect::Read), (it.target.view, Effect::Write)]
@@ -94,7 +110,12 @@ impl Checker<'_> {
     ) -> (Vec<(View, Effect)>, Writes) {
         if let Some(interface) = interface {
             // A name that the shader doesn't have may be a slip for any of its own.
-            let effect = |name| match interface.slot(name) {
+            let effect = |name: &str| match interface.slot(name) {
+                None if let Some(pointer) =
+                    interface.pointers.iter().find(|it| it.name == name) =>
+                {
+                    Some(pointer.effect)
+                }
                 None if interface.declared.contains(name) => None,
                 slot => Some(slot.map_or(Effect::Update, |slot| slot.effect)),
             };

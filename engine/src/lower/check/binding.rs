@@ -32,6 +32,9 @@ impl Checker<'_> {
         if let SlotKind::Sampler { comparison } = slot.kind {
             return self.sampler(view, comparison);
         }
+        if slot.kind == SlotKind::Structure {
+            return Ok(Input::Region(self.structure(view)?.0, Usage::ShaderRead, Effect::Read));
+        }
         if slot.is_table {
             return self.table_input(slot, view);
         }
@@ -425,7 +428,7 @@ impl Checker<'_> {
                     name()
                 ))
             }
-            SlotKind::Buffer(_) | SlotKind::Sampler { .. } => Ok(()),
+            SlotKind::Buffer(_) | SlotKind::Sampler { .. } | SlotKind::Structure => Ok(()),
         }
     }
 }

@@ -167,7 +167,7 @@ impl Checker<'_> {
             entry(ShaderStage::Vertex),
             (!coat.fragment.is_empty()).then(|| entry(ShaderStage::Fragment)),
         );
-        let linked = vertex?.link(self.caps, fragment.transpose()?.as_ref())?;
+        let linked = vertex?.link(self.caps, [None, fragment.transpose()?.as_ref()])?;
         let (write_mask, stencil_reference) =
             (coat.stencil.map_or(0, |it| it[0]), coat.stencil.map(|it| it[1]));
         let face =
@@ -210,11 +210,7 @@ impl Checker<'_> {
         };
         let inputs =
             coat.inputs.into_iter().chain(self.gate.as_ref().map(|_| self.gate_input())).collect();
-        Ok(DrawCall::new(
-            node.entity,
-            Call { pipeline, inputs, immediates: Box::default() },
-            geometry,
-        ))
+        Ok(DrawCall::new(node.entity, Call::new(pipeline, inputs, Box::default()), geometry))
     }
 }
 

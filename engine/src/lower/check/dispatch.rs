@@ -1,5 +1,6 @@
 //! Checks a dispatch: works out its size, and picks its pipeline.
 
+use super::guard::Counted;
 use super::{Checker, Inputs};
 use crate::Result;
 use crate::components::{Dispatch, Size};
@@ -61,7 +62,7 @@ impl Checker<'_> {
 
         let has_empty = inputs.iter().any(Input::is_empty);
         let has_output = |input: &Input| input.written().is_some() && !input.is_empty();
-        let sized = match has_empty && !inputs.iter().any(has_output) {
+        let sized = match has_empty && !inputs.iter().any(has_output) && !interface.uses_addresses {
             true => None,
             false => self.size(node, &dispatch.size, interface, &inputs)?,
         };
@@ -97,7 +98,9 @@ impl Checker<'_> {
             }
             None => entry.clone(),
         };
-        self.launch(node, entry, inputs, launch, empty)?;
+        let (mut call, launch) = self.call(node, entry, inputs, launch, empty)?;
+        self.reach(&mut call, &dispatch.bindings, dispatch.reached())?;
+        self.push(Op::Dispatch(call, launch));
         self.write_back(node, written)
     }
 
@@ -113,10 +116,16 @@ impl Checker<'_> {
             |name| self.items_of(name, interface, inputs).map_err(|it| it.at_binding(name));
         let size = match size {
             Size::IndirectGroups(counts) => {
-                return self.guard(node, *counts, None, interface, inputs);
+                return self.guard(node, *counts, Counted::Groups, interface, inputs);
             }
             Size::IndirectThreads(count) => {
-                return self.guard(node, *count, Some(interface.workgroup[0]), interface, inputs);
+                return self.guard(
+                    node,
+                    *count,
+                    Counted::Threads(interface.workgroup[0]),
+                    interface,
+                    inputs,
+                );
             }
             Size::Unspecified => {
                 self.check_one_group_is_enough(interface, inputs)?;
@@ -170,10 +179,22 @@ impl Checker<'_> {
         &mut self,
         node: &Node,
         entry: Arc<Entry>,
+        inputs: Inputs,
+        launch: DispatchSize,
+        empty: u64,
+    ) -> Result<()> {
+        self.call(node, entry, inputs, launch, empty)
+            .map(|(call, launch)| self.push(Op::Dispatch(call, launch)))
+    }
+
+    fn call(
+        &mut self,
+        node: &Node,
+        entry: Arc<Entry>,
         mut inputs: Inputs,
         mut launch: DispatchSize,
         empty: u64,
-    ) -> Result<()> {
+    ) -> Result<(Call, DispatchSize)> {
         let unfiltered = self.unfiltered(&entry.interface, &inputs)?;
         let formats = self.other_formats(&entry.interface, &inputs);
         let tables = self.table_layouts(&entry.interface, &inputs)?;
@@ -184,8 +205,7 @@ impl Checker<'_> {
             self.immediates(&entry.interface)?,
         );
         let (pipeline, inputs) = (PipelineRef::Compute(entry, variant), inputs.into_boxed_slice());
-        self.push(Op::Dispatch(Call { pipeline, inputs, immediates }, launch));
-        Ok(())
+        Ok((Call::new(pipeline, inputs, immediates), launch))
     }
 
     /// A launch of a known size, and its grid if it has to be folded.

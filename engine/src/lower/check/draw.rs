@@ -57,12 +57,18 @@ impl Checker<'_> {
         }
         let (immediates, inputs) = (self.immediates(interface)?, inputs.into_boxed_slice());
         let pipeline = PipelineRef::Render(linked, Box::new(state), empty);
-        let call = Call { pipeline, inputs, immediates };
+        let mut call = Call::new(pipeline, inputs, immediates);
+        self.reach(&mut call, &draw.bindings, &draw.reached)?;
         self.push(Op::Draw(DrawCall::new(node.entity, call, geometry)));
         Ok(())
     }
 
     pub(super) fn link(&mut self, draw: &DrawSettings) -> Result<Arc<Linked>> {
+        self.require(
+            draw.meshes.is_some(),
+            wgpu::Features::EXPERIMENTAL_MESH_SHADER,
+            "a mesh shader",
+        )?;
         let [vertex_special, fragment_special] = self.constants_by_stage(draw)?;
         let key = |stage, name: &Option<_>, special| EntryKey {
             stage,
@@ -71,7 +77,11 @@ impl Checker<'_> {
             folded: false,
         };
         // Both are asked for before either is needed, so that they compile side by side.
-        let vertex_key = key(ShaderStage::Vertex, &draw.vertex.entry, vertex_special);
+        let vertex_key = key(
+            if draw.meshes.is_some() { ShaderStage::Mesh } else { ShaderStage::Vertex },
+            &draw.vertex.entry,
+            vertex_special.clone(),
+        );
         let vertex = self.entry(draw.vertex.shader, &vertex_key);
         let fragment = match &draw.fragment {
             Some(it)
@@ -85,7 +95,12 @@ impl Checker<'_> {
             }
             _ => None,
         };
-        vertex?.link(self.caps, fragment.transpose()?.as_ref())
+        let vertex = vertex?;
+        let task = draw.meshes.as_ref().filter(|_| vertex.interface.payload_bytes().is_some());
+        let task = task.map(|it| {
+            self.entry(draw.vertex.shader, &key(ShaderStage::Task, &it.task_entry, vertex_special))
+        });
+        vertex.link(self.caps, [task.transpose()?.as_ref(), fragment.transpose()?.as_ref()])
     }
 
     /// Each stage goes without the constants that only the other stage's shader has.

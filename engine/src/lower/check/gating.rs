@@ -145,6 +145,14 @@ impl Checker<'_> {
             return Ok(false);
         }
         inputs.iter_mut().for_each(Input::may_not_happen);
+        if let Counts::Meshes(groups) = geometry.counts {
+            inputs.push(Input::Region(
+                self.gated_counts(node, &groups)?,
+                Usage::Indirect,
+                Effect::Read,
+            ));
+            geometry.counts = Counts::IndirectMeshes(inputs.len() - 1);
+        }
         let Counts::Direct { range, base_vertex, instances } = geometry.counts.clone() else {
             return Ok(false);
         };

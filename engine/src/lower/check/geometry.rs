@@ -35,6 +35,7 @@ impl Checker<'_> {
         inputs: &mut Inputs,
         layouts: &mut Vec<VertexLayout>,
     ) -> Result<Option<Geometry<usize>>> {
+        draw.meshes.iter().try_for_each(|_| self.check_mesh_draw(draw, canvas))?;
         check_supplied(&link.inputs, &draw.vertices)?;
         let (count, limit) = (draw.vertices.len(), self.caps.limits.max_vertex_buffers);
         if count > limit as usize {
@@ -79,6 +80,9 @@ impl Checker<'_> {
             return Ok(None);
         };
         let counts = match draw.indirect {
+            _ if let Some(meshes) = &draw.meshes => {
+                self.mesh_counts(node, meshes, &link.interface, inputs)?
+            }
             Some(view) => self.guard_draws(node, draw, view, reach, &link.interface, inputs)?,
             None => {
                 let base_vertex = draw.base_vertex;

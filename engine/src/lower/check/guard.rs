@@ -17,6 +17,16 @@ const MAX_INDIRECT_DRAWS: u64 = 1 << 20;
 const DISPATCH_GUARD: &str = include_str!("guard.wgsl");
 const DRAW_GUARD: &str = include_str!("draw_guard.wgsl");
 
+/// What a buffer holds the number of.
+#[derive(Clone, Copy)]
+pub(super) enum Counted {
+    Groups,
+    /// With how many are in a workgroup.
+    Threads(u32),
+    /// With the most workgroups along a side, and in all.
+    MeshGroups([u32; 2]),
+}
+
 /// The fault in a verdict, if there is one.
 pub(crate) fn over_limit(verdict: &[u8], limit: u32) -> Option<Error> {
     match bytemuck::pod_read_unaligned::<[u32; 4]>(&verdict[..16]) {
@@ -25,6 +35,7 @@ pub(crate) fn over_limit(verdict: &[u8], limit: u32) -> Option<Error> {
             fault!(Limit, "it didn't run: the GPU asked for {x}×{y}×{z} workgroups, and the limit is {limit} a side")
                 .help("give `indirect_threads` a thread count, which may be larger"),
         ),
+        [x, y, z, 3] => Some(fault!(Limit, "it drew nothing: the GPU asked for {x}×{y}×{z} workgroups, which is over the device's limits")),
         [draw, items, instances, _] => Some(
             fault!(Limit, "its draw {draw}, of {items} vertices and {instances} instances, was left out: it runs past the end of a buffer")
                 .help("check the first and the count of each; a first instance also needs INDIRECT_FIRST_INSTANCE"),
@@ -34,21 +45,26 @@ pub(crate) fn over_limit(verdict: &[u8], limit: u32) -> Option<Error> {
 
 impl Checker<'_> {
     /// Returns the launch that reads the checked counts, and its grid if it is folded; or nothing
-    /// if the counts are empty. With `threads_per_group`, the count is of threads.
+    /// if the counts are empty.
     pub(super) fn guard(
         &mut self,
         node: &Node,
         counts: View,
-        threads_per_group: Option<u32>,
+        counted: Counted,
         interface: &Interface,
         inputs: &[Input],
     ) -> Result<Option<(DispatchSize, Option<Input>)>> {
+        let (threads_per_group, [side, total]) = match counted {
+            Counted::Groups => (None, [self.caps.max_groups(), 0]),
+            Counted::Threads(per_group) => (Some(per_group), [self.caps.max_groups(), 0]),
+            Counted::MeshGroups(limits) => (None, limits),
+        };
         let needed = if threads_per_group.is_some() { 4 } else { 12 };
         let Some((counts, range)) = self.counts(counts, needed)? else { return Ok(None) };
         let counts =
             Region { subrange: Subrange::Bytes(range.start..range.start + needed), ..counts };
         self.check_not_writable(&counts, "indirect counts", interface, inputs)?;
-        let request = [0, threads_per_group.unwrap_or(0), self.caps.max_groups(), 0];
+        let request = [0, threads_per_group.unwrap_or(0), side, total];
         let checked = self.launch_guard(node, DISPATCH_GUARD, request, (counts, None), 32)?;
         let field = |range| Region { resource: checked.resource, subrange: Subrange::Bytes(range) };
         let grid =

@@ -6,6 +6,8 @@ struct Request {
     // Zero for three workgroup counts. Otherwise there is one thread count, to divide by this.
     threads_per_group: u32,
     limit: u32,
+    // The limit on their product, which only a mesh shader has.
+    total: u32,
 }
 
 struct Checked {
@@ -17,7 +19,7 @@ struct Checked {
 @group(0) @binding(0) var<uniform> request: Request;
 @group(0) @binding(1) var<storage, read> source: array<u32>;
 @group(0) @binding(2) var<storage, read_write> checked: Checked;
-// The counts asked for, and 1 if they were refused.
+// The counts asked for, and 1 if they were refused, or 3 if a mesh shader's were.
 @group(0) @binding(3) var<storage, read_write> verdict: vec4u;
 // It is zero if a conditional group skips the dispatch.
 @group(0) @binding(4) var<uniform> is_open: u32;
@@ -39,7 +41,10 @@ fn guard() {
         groups = vec3u(ceiling(asked.x, rows), rows, 1u);
     }
     groups *= u32(is_open != 0u);
-    let refused = any(groups > vec3u(request.limit));
+    let is_mesh = request.total != 0u;
+    let area = groups.x * groups.y;
+    let refused = any(groups > vec3u(request.limit))
+        || (is_mesh && area != 0u && groups.z > request.total / area);
     checked = Checked(vec4u(asked, asked.x), select(groups, vec3u(0u), refused));
-    verdict = vec4u(asked, u32(refused));
+    verdict = vec4u(asked, u32(refused) * select(1u, 3u, is_mesh));
 }

@@ -5,6 +5,7 @@
 //! need, and notes each entity that it reads.
 
 mod adapt;
+mod address;
 mod assumed;
 mod binding;
 mod blit;
@@ -19,12 +20,14 @@ mod empty;
 mod gating;
 mod geometry;
 mod guard;
+mod mesh;
 mod permutation;
 mod raster;
 mod render_pass;
 mod resources;
 mod shaders;
 mod stand_in;
+mod structure;
 mod swap;
 mod table;
 #[cfg(test)]
@@ -241,6 +244,7 @@ impl<'a> Checker<'a> {
             }
             Definition::Callback(callback) => self.callback(node, callback),
             Definition::Invalid(invalid) => Err(invalid.0.clone()),
+            Definition::Build(build) => self.build(node, build),
             Definition::Swap(swap) => self.swap(swap),
             Definition::CopyPass(copy) => self.copy(node, copy),
             Definition::Clear(clear) => self.clear(node, clear),

@@ -58,7 +58,10 @@ impl Checker<'_> {
 
     fn primitive_state(&self, draw: &DrawSettings, link: &Link) -> Result<wgpu::PrimitiveState> {
         let state @ wgpu::PrimitiveState { topology, polygon_mode: mode, conservative, .. } =
-            draw.primitive;
+            wgpu::PrimitiveState {
+                topology: link.topology.unwrap_or(draw.primitive.topology),
+                ..draw.primitive
+            };
         self.require(state.unclipped_depth, Features::DEPTH_CLIP_CONTROL, "unclipped depth")?;
         self.require(
             mode == PolygonMode::Line,

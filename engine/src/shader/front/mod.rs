@@ -80,7 +80,7 @@ fn translate(caps: &Capabilities, source: &Source, path: &str) -> Result<Program
             Err(fault!(Unsupported, "{path} is GLSL, which needs the `glslang` feature"))
         }
         Language::Spirv(bytes) => {
-            Ok(Program::Spirv(vec![Binary::from_bytes(bytes).map_err(malformed)?]))
+            Ok(Program::Spirv(Binary::from_bytes(bytes).map_err(malformed)?.by_stage()))
         }
         Language::Halide(bytes) => {
             let kernels = halide::parse(bytes).map_err(malformed)?;

@@ -5,10 +5,14 @@ use crate::capabilities::Capabilities;
 use crate::error::fault;
 use crate::shader::{Interface, Slot, SlotKind};
 use heddle_graph::Usage;
+use naga::ShaderStage;
 use wgpu::Features;
 
 /// Pipeline variants keep a bit for each binding in a `u64`.
 pub(in crate::shader) const MAX_BINDINGS: u32 = 64;
+
+/// wgpu has no limit for this. Every Vulkan device with mesh shaders allows so much, with the payload counted.
+const MAX_MESH_SHARED_BYTES: u32 = 28_672;
 
 pub(in crate::shader) fn check(interface: &Interface, caps: &Capabilities) -> Result<()> {
     check_features(interface, caps.features)?;
@@ -25,21 +29,50 @@ pub(in crate::shader) fn check(interface: &Interface, caps: &Capabilities) -> Re
     let sampled = count(|slot| matches!(slot.kind, SlotKind::Sampled { .. }) && !slot.is_table);
     let storage = count(|slot| matches!(slot.kind, SlotKind::Storage { .. }));
     let samplers = count(|slot| matches!(slot.kind, SlotKind::Sampler { .. }));
+    let structures = count(|slot| slot.kind == SlotKind::Structure);
     let [x, y, z] = interface.workgroup.map(u64::from);
+    let (sides, threads, shared_bytes) = match interface.stages[0].kind {
+        ShaderStage::Task => (
+            [limits.max_task_invocations_per_dimension; 3],
+            limits.max_task_invocations_per_workgroup,
+            MAX_MESH_SHARED_BYTES,
+        ),
+        ShaderStage::Mesh => (
+            [limits.max_mesh_invocations_per_dimension; 3],
+            limits.max_mesh_invocations_per_workgroup,
+            MAX_MESH_SHARED_BYTES,
+        ),
+        _ => (
+            [
+                limits.max_compute_workgroup_size_x,
+                limits.max_compute_workgroup_size_y,
+                limits.max_compute_workgroup_size_z,
+            ],
+            limits.max_compute_invocations_per_workgroup,
+            limits.max_compute_workgroup_storage_size,
+        ),
+    };
+    let mesh = interface.stages[0].entry_point().and_then(|it| it.mesh_info.as_ref());
+    let (vertices, primitives) = mesh.map_or((0, 0), |it| (it.max_vertices, it.max_primitives));
+    let payload_bytes = interface.payload_bytes().unwrap_or(0).into();
 
     let needs = [
-        ("threads along a workgroup's x", x, limits.max_compute_workgroup_size_x),
-        ("threads along a workgroup's y", y, limits.max_compute_workgroup_size_y),
-        ("threads along a workgroup's z", z, limits.max_compute_workgroup_size_z),
-        (
-            "threads in a workgroup",
-            (x * y).saturating_mul(z),
-            limits.max_compute_invocations_per_workgroup,
-        ),
+        ("threads along a workgroup's x", x, sides[0]),
+        ("threads along a workgroup's y", y, sides[1]),
+        ("threads along a workgroup's z", z, sides[2]),
+        ("threads in a workgroup", (x * y).saturating_mul(z), threads),
         (
             "bytes of workgroup memory",
-            interface.shared_bytes,
-            limits.max_compute_workgroup_storage_size,
+            interface.shared_bytes.saturating_add(payload_bytes),
+            shared_bytes,
+        ),
+        ("vertices in a mesh", vertices.into(), limits.max_mesh_output_vertices),
+        ("primitives in a mesh", primitives.into(), limits.max_mesh_output_primitives),
+        ("bytes of payload", payload_bytes, limits.max_task_payload_size),
+        (
+            "acceleration structures",
+            structures,
+            limits.max_acceleration_structures_per_shader_stage,
         ),
         (
             "bindings in arrays",
@@ -83,7 +116,9 @@ fn check_features(interface: &Interface, features: Features) -> Result<()> {
             SlotKind::Storage { .. } => {
                 Features::TEXTURE_BINDING_ARRAY | Features::STORAGE_RESOURCE_BINDING_ARRAY
             }
-            SlotKind::Sampled { .. } | SlotKind::Sampler { .. } => Features::TEXTURE_BINDING_ARRAY,
+            SlotKind::Sampled { .. } | SlotKind::Sampler { .. } | SlotKind::Structure => {
+                Features::TEXTURE_BINDING_ARRAY
+            }
         };
     }
     match (needed - features).iter_names().next() {

@@ -56,12 +56,23 @@ fn declarations(module: &Module, entry: Word, used: &FxHashSet<Word>) -> Result<
         Op::Variable if stage_variables.iter().any(|class| it.operands.first() == Some(class)) => {
             false
         }
+        Op::TypeForwardPointer => false,
         op => op == Op::Variable || it.class.opname.starts_with("Type"),
     });
 
     let length_type = super::MAX_IDS;
     let operands = [32, 0].map(Operand::LiteralBit32).to_vec();
     let mut globals = vec![Instruction::new(Op::TypeInt, None, Some(length_type), operands)];
+    // An address is only a number to it, and may be named before it is declared.
+    let addresses = bare.types_global_values.extract_if(.., |it| super::pointers::is_address(it));
+    globals.extend(addresses.map(|it| {
+        Instruction::new(
+            Op::TypeInt,
+            None,
+            it.result_id,
+            [64, 0].map(Operand::LiteralBit32).to_vec(),
+        )
+    }));
     let (values, mut seen) = (Values::of(module), FxHashSet::default());
     let arrays = bare.types_global_values.iter().filter(|it| it.class.opcode == Op::TypeArray);
     for id in arrays.filter_map(|it| it.operands.get(1)?.id_ref_any()).filter(|&id| seen.insert(id))

@@ -53,7 +53,7 @@ fn read(words: &[u32]) -> Result<(), String> {
         let entry = binary.entry_names().next().ok_or("it has no entry point")?;
         let interface =
             binary.interface(entry, &Default::default()).map_err(|it| it.to_string())?;
-        let Code::Spirv(code) = &interface.code else { panic!("it was translated") };
+        let Code::Spirv(code) = &interface.stages[0].code else { panic!("it was translated") };
         assert_eq!(code.assemble(|slot| interface.position(slot), 0)[0], spirv::MAGIC_NUMBER);
         Ok(())
     });

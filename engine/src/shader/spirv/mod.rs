@@ -11,7 +11,9 @@ mod evaluate;
 mod fuzz;
 mod load;
 mod mend;
+mod pointers;
 mod reflect;
+mod stage;
 mod tables;
 #[cfg(glslang)]
 mod translate;
@@ -45,6 +47,8 @@ pub(crate) struct Binary {
 #[derive(Clone)]
 pub(crate) struct Specialized {
     module: Module,
+    /// The entry point's.
+    function: Word,
     /// Each variable that the entry point binds, and its first slot.
     variables: Vec<(Word, usize)>,
     /// Each that is a table's array, once it has been made for its tables, and the number of that table.
@@ -85,6 +89,20 @@ impl Binary {
         Binary { stage, ..self }
     }
 
+    /// One for each stage that it has entry points for.
+    pub fn by_stage(self) -> Vec<Self> {
+        let of_draws = [ShaderStage::Vertex, ShaderStage::Fragment]
+            .into_iter()
+            .filter(|&stage| self.entry_points_of(stage).next().is_some());
+        let mut all = Vec::from_iter(of_draws.map(|stage| Binary {
+            module: self.module.clone(),
+            described: Vec::new(),
+            stage,
+        }));
+        all.push(self);
+        all
+    }
+
     pub fn entry_names(&self) -> impl Iterator<Item = &str> {
         self.entry_points().map(|(name, _)| name)
     }
@@ -94,7 +112,11 @@ impl Binary {
     }
 
     fn entry_points(&self) -> impl Iterator<Item = (&str, Word)> {
-        let wanted = match self.stage {
+        self.entry_points_of(self.stage)
+    }
+
+    fn entry_points_of(&self, stage: ShaderStage) -> impl Iterator<Item = (&str, Word)> {
+        let wanted = match stage {
             ShaderStage::Vertex => ExecutionModel::Vertex,
             ShaderStage::Fragment => ExecutionModel::Fragment,
             _ => ExecutionModel::GLCompute,

@@ -1,7 +1,7 @@
 //! Specializes and reflects an entry point of a foreign module.
 
 use super::describe::describe;
-use super::{Binary, Specialized, constants, definition, ids, name, number, types, uses};
+use super::{Binary, Specialized, constants, definition, ids, name, number, pointers, types, uses};
 use crate::Result;
 use crate::capabilities::Capabilities;
 use crate::components::Specialization;
@@ -26,11 +26,11 @@ impl Binary {
     ) -> Result<Interface> {
         self.check_support(caps)?;
         let mut interface = self.interface(entry, special)?;
-        let Code::Spirv(code) = &interface.code else { return Ok(interface) };
+        let Code::Spirv(code) = &interface.stages[0].code else { return Ok(interface) };
         let mut code = Specialized::clone(code);
         code.split_combined(&mut interface)?;
         code.size_unused_arrays();
-        interface.code = Code::Spirv(Arc::new(code));
+        interface.set_code(self.stage, Code::Spirv(Arc::new(code)));
         Ok(interface)
     }
 
@@ -122,14 +122,17 @@ impl Binary {
         }
         interface.shared_bytes = shared_bytes;
         interface.samplings = types::possible_samplings(&interface.slots);
-        interface.immediates = variables.iter().find_map(|variable| match variable {
-            Variable::PushConstant { name, ty } => {
-                Some(Arc::new(types::param_layout(name.as_deref().unwrap_or(""), ty)))
-            }
-            _ => None,
+        interface.uses_addresses = module.types_global_values.iter().any(pointers::is_address);
+        interface.pointers = pointers::pointers(&module, &used);
+        interface.declared.names.extend(interface.pointers.iter().map(|it| it.name.clone()));
+        interface.immediates = variables.iter().find_map(|variable| {
+            let Variable::PushConstant { name, ty } = variable else { return None };
+            let mut layout = types::param_layout(name.as_deref().unwrap_or(""), ty);
+            interface.pointers.iter().for_each(|it| layout.reserve(&it.name));
+            Some(Arc::new(layout))
         });
-        interface.code =
-            Code::Spirv(Arc::new(Specialized { module, variables: slots, tables: Vec::new() }));
+        let code = Specialized { module, function, variables: slots, tables: Vec::new() };
+        interface.set_code(self.stage, Code::Spirv(Arc::new(code)));
         Ok(interface)
     }
 

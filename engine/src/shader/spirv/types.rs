@@ -36,6 +36,7 @@ pub(super) fn slot_kind(
             (buffer(ty, Some(Arc::new(param_layout(name, ty)))), Usage::Uniform)
         }
         (DescriptorType::StorageBuffer(access), _) => (buffer(ty, None), usage(access)),
+        (DescriptorType::AccelStruct(), _) => (SlotKind::Structure, Usage::ShaderRead),
         (DescriptorType::Sampler(), _) => {
             (SlotKind::Sampler { comparison: false }, Usage::ShaderRead)
         }

@@ -87,6 +87,11 @@ impl Specialized {
                     Instruction::new(Op::CopyObject, ty, instruction.result_id, operands);
             }
         }
-        Specialized { module, variables: self.variables.clone(), tables: self.tables.clone() }
+        Specialized {
+            module,
+            function: self.function,
+            variables: self.variables.clone(),
+            tables: self.tables.clone(),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Render passes and their draws.
 
 mod inheriting;
+mod meshes;
 mod raster;
 
 use crate::support::*;

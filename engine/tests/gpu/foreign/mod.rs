@@ -1,11 +1,13 @@
 //! Kernels from MLIR, glslang and Halide, as passes in graphs. `assets/kernels/README.md` says what
 //! each computes.
 
+mod addresses;
 mod debug;
 mod glslang;
 mod halide;
 mod mlir;
 mod refusals;
+mod stages;
 
 use crate::support::*;
 use bytemuck::Pod;

@@ -95,7 +95,9 @@ impl Binary {
             }
         }
         let mut interface = self.interface("main", special)?;
-        let Code::Spirv(code) = interface.code.clone() else { unreachable!("it is from SPIR-V") };
+        let Code::Spirv(code) = interface.stages[0].code.clone() else {
+            unreachable!("it is from SPIR-V")
+        };
         let Specialized { module, variables, .. } = &*code;
         let spirv = Index::new(module, variables);
         memory::round_up_arrays(&mut interface, &spirv);
@@ -136,7 +138,7 @@ impl Binary {
         })?;
         resources::update_slots(&mut interface, &spirv, &parsed, &handles)?;
         interface.follows_interpolation = true;
-        interface.code = Code::Naga { stages: vec![Arc::new(parsed)], checked };
+        interface.set_code(self.stage, Code::Naga { parsed: Arc::new(parsed), checked });
         Ok(interface)
     }
 }
