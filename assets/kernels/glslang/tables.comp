@@ -15,5 +15,5 @@ void main() {
     uint i = gl_GlobalInvocationID.x;
     int index = indices[i];
     uint direct = uint(round(255.0 * textureLod(pictures[nonuniformEXT(index)], vec2(0.5), 0.0).r));
-    result[i] = direct + 1000u * red(pictures[1]) + 1000000u * lists[nonuniformEXT(index)].words[0];
+    result[i] = direct + 1000u * red(pictures[1]) + 1000000u * (lists[nonuniformEXT(index)].words[0] + lists[0].words.length() + lists[1].words.length());
 }

@@ -53,7 +53,7 @@ impl Lowering {
                     !effect.writes() || self.out.resources[region.resource].is_private;
                 // What is only guessed to be written may be what the old version reads.
                 let is_guess = new.writes != crate::ir::Writes::Known;
-                for step in &old.steps {
+                for step in if is_found { &[][..] } else { &old.steps[..] } {
                     step.op.each_access(|its, _, effect| {
                         is_found |= its == region && (is_guess || effect.writes())
                     });

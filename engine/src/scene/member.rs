@@ -57,6 +57,7 @@ impl Scene {
             );
             return Err(error.help("copy it to a persistent one, or bind it by itself"));
         };
+        desc.first_contents(located.node, caps)?;
         let mut subrange = desc.subrange(&located)?;
         if subrange.is_empty() {
             return Ok(None);

@@ -1,5 +1,6 @@
 //! The renderer's copy of the world, and a log of its changes.
 
+mod contents;
 mod declared;
 mod despawned;
 mod log;

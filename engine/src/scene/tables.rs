@@ -58,6 +58,13 @@ impl Tables {
         self.contents(table)?.sizes.keys().next().copied().filter(|&least| least < wanted)
     }
 
+    /// One of a table's buffers that has this size. It looks through them all.
+    pub fn member_of_size(&self, table: Entity, bytes: u64) -> Option<Entity> {
+        let has_size = |it: &Member| matches!(&it.subrange, Subrange::Bytes(range) if (range.end - range.start).next_multiple_of(4) == bytes);
+        let members = self.contents(table)?.by_index.values().flatten().copied();
+        members.filter(|it| self.members[it].member.as_ref().is_some_and(has_size)).min()
+    }
+
     /// What a table shows at an index.
     pub fn member(&self, table: Entity, index: u32) -> Option<&Member> {
         let all = self.contents.get(&table)?.by_index.get(&index)?;

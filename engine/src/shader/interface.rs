@@ -282,9 +282,11 @@ impl Interface {
                     else {
                         return None;
                     };
+                    let is_used = !parsed.info.get_entry_point(0)[global].is_empty();
                     let global = &module.global_variables[global];
                     let is_table = global.binding.is_some_and(|it| it.group == super::TABLE_GROUP);
                     (matches!(module.types[global.ty].inner, naga::TypeInner::BindingArray { .. })
+                        && is_used
                         && !is_table)
                         .then(|| global.name.as_deref().unwrap_or(""))
                 })

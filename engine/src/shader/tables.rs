@@ -74,9 +74,17 @@ impl Interface {
         );
         let rewrite = |stage: &Parsed| {
             let mut module = stage.module.clone();
-            (0..)
-                .zip(&tables)
-                .for_each(|(number, &(at, len))| add_directory(&mut module, at, number, len));
+            for (number, &(at, len)) in (0..).zip(&tables) {
+                // Another entry point's variable may have the same binding.
+                let mut used = stage
+                    .module
+                    .global_variables
+                    .iter()
+                    .filter(|it| !stage.info.get_entry_point(0)[it.0].is_empty());
+                if let Some((array, _)) = used.find(|it| it.1.binding == Some(at)) {
+                    add_directory(&mut module, array, number, len);
+                }
+            }
             let parsed = front::validate(caps, module);
             parsed.map_err(|error| {
                 fault!(Shader, "it can't be given a table: {}", front::explain(error.as_inner()))
@@ -92,12 +100,8 @@ impl Interface {
     }
 }
 
-/// Puts a directory at the binding of an array, if the module uses one there, and moves that to its table's group.
-fn add_directory(module: &mut Module, at: ResourceBinding, number: u32, len: u32) {
-    let Some((array, _)) = module.global_variables.iter().find(|(_, it)| it.binding == Some(at))
-    else {
-        return;
-    };
+/// Puts a directory at the binding of an array, and moves that to its table's group.
+fn add_directory(module: &mut Module, array: Handle<GlobalVariable>, number: u32, len: u32) {
     let mut add_type = |inner| module.types.insert(Type { name: None, inner }, Span::UNDEFINED);
     let entry =
         add_type(TypeInner::Vector { size: naga::VectorSize::Bi, scalar: naga::Scalar::U32 });

@@ -2,8 +2,7 @@
 
 use super::Store;
 use crate::capabilities::CopyTo;
-use crate::components::{Definition, Lifetime};
-use crate::error::fault;
+use crate::components::Lifetime;
 use crate::gpu::{Object, Pitch, Transfer};
 use crate::scene::{Node, ResourceDesc, Subrange};
 use crate::{Event, Result};
@@ -121,7 +120,7 @@ impl Store {
     }
 
     pub fn stored(&self) -> impl Iterator<Item = Entity> {
-        self.persistent.iter().map(|(entity, _)| entity)
+        self.persistent.iter().map(|(entity, _)| entity).chain(self.structures.keys().copied())
     }
 
     pub fn is_swapped(&self, entity: Entity) -> bool {
@@ -213,22 +212,7 @@ impl Store {
     }
 
     fn create(&mut self, node: &Node, desc: ResourceDesc, lifetime: Lifetime) -> Result<Object> {
-        let contents = match &node.definition {
-            Definition::Buffer(buffer) => buffer.first_contents(desc.bytes()),
-            Definition::Texture(texture) => texture.contents.clone(),
-            _ => None,
-        };
-        if contents.is_some() {
-            desc.check_writable(node, &desc.whole())?;
-            self.gpu.caps.check_copy_target(node, desc.shape())?;
-        }
-        let filled = contents
-            .as_ref()
-            .map(|contents| initial_subrange(node, desc, contents.len() as u64))
-            .transpose()?;
-        if let Some(subrange) = &filled {
-            desc.layout(subrange).stageable(&self.gpu.caps)?;
-        }
+        let contents = desc.first_contents(node, &self.gpu.caps)?;
         let object = match desc {
             ResourceDesc::Texture { shape, .. } => {
                 // The host may clear or discard an export, which wgpu does only to its own textures.
@@ -242,9 +226,7 @@ impl Store {
                 Object::Buffer(self.pooled_buffer(bytes, node.name())?)
             }
         };
-        if let Some((contents, subrange)) =
-            contents.zip(filled).filter(|(_, subrange)| !subrange.is_empty())
-        {
+        if let Some((contents, subrange)) = contents.filter(|(_, subrange)| !subrange.is_empty()) {
             self.transfers.write(subrange.place(&object, 0), contents, None);
         }
         Ok(object)
@@ -258,16 +240,5 @@ fn common_subrange(old: ResourceDesc, new: ResourceDesc) -> Option<Subrange> {
             Some(Subrange::Bytes(0..old.bytes().min(new.bytes())))
         }
         _ => (old == new).then(|| new.whole()),
-    }
-}
-
-fn initial_subrange(node: &Node, desc: ResourceDesc, len: u64) -> Result<Subrange> {
-    match desc {
-        ResourceDesc::Buffer { bytes, .. } if len <= bytes => Ok(Subrange::Bytes(0..len)),
-        ResourceDesc::Texture { .. } if len == desc.bytes() => Ok(desc.whole()),
-        ResourceDesc::Texture { shape, .. } if len == shape.packed_bytes(0..1, shape.layers()) => {
-            Ok(Subrange::texels(0..1, 0..shape.layers()))
-        }
-        _ => Err(fault!(Size, "{node} has {} bytes, and its contents have {len}", desc.bytes())),
     }
 }

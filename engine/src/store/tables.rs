@@ -16,8 +16,8 @@ use heddle_graph::Lane;
 use std::sync::Arc;
 use wgpu::{TextureFormat, TextureSampleType, TextureViewDimension};
 
-/// With more changes than this, all of the directory between them is written at once.
-const MOST_SINGLE_WRITES: usize = 16;
+/// Changes that are no further apart than this share one write.
+const LONGEST_GAP: usize = 64;
 
 /// A table that some graph has used.
 pub(super) struct Stored {
@@ -139,9 +139,7 @@ impl Store {
             Ok(())
         });
         // Even after a failure, the directory must not name a descriptor that has been retired.
-        for group in
-            indices.chunks(if indices.len() > MOST_SINGLE_WRITES { indices.len() } else { 1 })
-        {
+        for group in indices.chunk_by(|a, b| b - a <= LONGEST_GAP) {
             let entries = &stored.entries[group[0]..=group[group.len() - 1]];
             let target =
                 Slice::new(&stored.directory, 8 * group[0] as u64, size_of_val(entries) as u64);

@@ -272,7 +272,7 @@ fn glsl_and_spirv_take_tables_for_arrays_with_no_length() {
                 .groups([1; 3]);
             let graph = engine.spawn((Graph, passes![pass]));
             engine.run(graph).unwrap();
-            assert_eq!(engine.words(result), [3_010_030, 10_000, 10_000, 1_010_010]);
+            assert_eq!(engine.words(result), [4_010_030, 1_010_000, 1_010_000, 2_010_010]);
         }
     });
 }
@@ -304,6 +304,11 @@ fn a_member_that_does_not_suit_is_a_fault_and_leaves_its_index_vacant() {
         let (pass, found) = look_up(engine, LOOK_UP, table, &[0, 1]);
         let graph = engine.spawn((Graph, passes![pass]));
         let cases = [
+            (
+                engine.spawn(Texture::new(Rgba8Unorm, 2, 2).with_contents(&[0u8; 4])),
+                0,
+                "its contents have 4",
+            ),
             (engine.spawn(picture(1)), 4, "capacity is 4"),
             (engine.spawn(Texture::new(Rgba8Unorm, 1, 1).transient()), 0, "must be persistent"),
             (engine.spawn(Texture::new(R32Uint, 1, 1)), 0, "R32Uint"),
@@ -341,7 +346,7 @@ fn mistakes_name_the_pass() {
             &LAST_WORD.replace("{ words", "{ first: vec4u, words"),
             lists,
             ErrorKind::Size,
-            "one has 4",
+            "v0 has 4",
         );
         refuses(
             &LAST_WORD
@@ -355,5 +360,38 @@ fn mistakes_name_the_pass() {
         engine.refuses(pass.bind("found", member), ErrorKind::Conflict, &["table"]);
         engine.refuses(Swap::new(member, other), ErrorKind::WrongEntity, &["table"]);
         engine.refuses(Clear::new(pictures), ErrorKind::WrongEntity, &["table"]);
+    });
+}
+
+#[test]
+#[ignore = "needs a driver with binding arrays: run `./dev test --validate`"]
+fn a_reader_that_runs_once_is_not_overtaken_while_it_waits() {
+    on_both_featured(|engine| {
+        let (table, shader) = (engine.spawn(Table::textures(1)), engine.spawn(Loading));
+        let member = engine.spawn((picture(6), InTable::new(table, 0)));
+        let [indices, found] = [(); 2].map(|()| engine.spawn(Buffer::of::<u32>(1)));
+        let pass = Dispatch::new(shader)
+            .bind("pictures", table)
+            .bind("indices", indices)
+            .bind("found", found)
+            .threads(1);
+        let graph = engine.spawn((Graph, passes![(pass, Once), Clear::new(member)]));
+        engine.run(graph).unwrap();
+        engine.world().entity_mut(shader).remove::<Loading>().insert(Shader::wgsl(LOOK_UP));
+        engine.run(graph).unwrap();
+        assert_eq!([found, member].map(|it| engine.words(it)), [[6], [0]]);
+    });
+}
+
+#[test]
+#[ignore = "needs a driver with binding arrays: run `./dev test --validate`"]
+fn a_table_that_the_entry_point_does_not_use_is_passed_over() {
+    on_both_featured(|engine| {
+        let unused = "@group(0) @binding(0) var others: binding_array<texture_2d<u32>>;
+            fn other(index: u32) -> vec4u { return textureLoad(others[index], vec2u(), 0); }";
+        let (table, source) =
+            (engine.spawn(Table::textures(1)), LOOK_UP.replacen(';', &format!(";{unused}"), 1));
+        engine.spawn((picture(6), InTable::new(table, 0)));
+        assert_eq!(reader(engine, &source, table, &[0])(engine), [6]);
     });
 }

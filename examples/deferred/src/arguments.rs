@@ -2,15 +2,19 @@
 
 use clap::{Parser, ValueEnum, value_parser};
 use heddle::{Executor, Options};
-use std::{num::NonZeroU32, path::PathBuf};
+use heddle_deferred::Shadows;
+use std::{num::NonZeroU32, path::Path, path::PathBuf};
 
-/// Renders a procedural garden with a deferred renderer, and writes the last frame.
+/// Renders a glTF file, or else a procedural garden, with a deferred renderer, and writes the last frame.
 #[derive(Parser)]
 #[command(name = "heddle-deferred", version)]
 pub struct Arguments {
-    /// Where the picture goes
-    #[arg(value_name = "OUT.png", default_value = "heddle-deferred.png", value_parser = png_path)]
-    pub output: PathBuf,
+    /// The scene (.glb or .gltf), and where the picture goes (.png) [default: heddle-deferred.png]
+    #[arg(value_name = "SCENE.glb | OUT.png", num_args = 0..=2, value_parser = known_path)]
+    files: Vec<PathBuf>,
+    /// How a file's shadows are found [default: rays, where the device has ray queries]
+    #[arg(long)]
+    pub shadows: Option<Shadows>,
     /// The picture's size in pixels
     #[arg(long, value_name = "WxH", default_value = "960x540", value_parser = size)]
     pub size: (u32, u32),
@@ -53,6 +57,17 @@ enum ExecutorChoice {
 }
 
 impl Arguments {
+    /// The scene if there is one, and the picture.
+    pub fn paths(&self) -> anyhow::Result<(Option<&Path>, &Path)> {
+        let (pictures, scenes): (Vec<_>, Vec<_>) =
+            self.files.iter().map(PathBuf::as_path).partition(|it| has_extension(it, "png"));
+        anyhow::ensure!(
+            pictures.len() < 2 && scenes.len() < 2,
+            "name at most one scene and one picture"
+        );
+        Ok((scenes.first().copied(), pictures.first().unwrap_or(&Path::new("heddle-deferred.png"))))
+    }
+
     pub fn options(&self) -> Options {
         let options =
             Options::default().aliasing(!self.no_aliasing).poison(self.poison).labels(self.labels);
@@ -72,8 +87,12 @@ fn size(text: &str) -> Result<(u32, u32), &'static str> {
         .ok_or("expected a width and a height of at least 1, as in 960x540")
 }
 
-fn png_path(text: &str) -> Result<PathBuf, &'static str> {
+fn known_path(text: &str) -> Result<PathBuf, &'static str> {
     Some(PathBuf::from(text))
-        .filter(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("png")))
-        .ok_or("the picture is a PNG, so its name must end in .png")
+        .filter(|path| ["png", "glb", "gltf"].iter().any(|it| has_extension(path, it)))
+        .ok_or("a scene's name must end in .glb or .gltf, and the picture's in .png")
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension))
 }

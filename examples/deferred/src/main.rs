@@ -1,4 +1,4 @@
-//! The `heddle-deferred` command: renders the garden to a PNG.
+//! The `heddle-deferred` command: renders a glTF file or the garden to a PNG.
 
 mod arguments;
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use arguments::Arguments;
 use clap::Parser;
 use heddle::{Engine, GpuTiming, Outline, Profiler, Report};
-use heddle_deferred::Deferred;
+use heddle_deferred::{Deferred, Model, Shadows};
 use image::{ColorType, ImageFormat};
 use std::io::{ErrorKind::BrokenPipe, Write, stdout};
 use std::{fs, process::ExitCode};
@@ -28,10 +28,22 @@ fn main() -> ExitCode {
 }
 
 fn render(arguments: &Arguments) -> Result<()> {
+    let (scene, path) = arguments.paths()?;
+    let model = scene.map(Model::load).transpose()?;
     let (adapter, device, queue) = heddle::headless_device()?;
     let engine = &mut Engine::new(&adapter, &device, &queue, arguments.options())?;
     let (width, height) = arguments.size;
-    let deferred = Deferred::spawn(engine, width, height);
+    let has_rays = model.is_some()
+        && device.features().contains(heddle::wgpu::Features::EXPERIMENTAL_RAY_QUERY);
+    let shadows = arguments.shadows.filter(|_| model.is_some()).unwrap_or(if has_rays {
+        Shadows::Rays
+    } else {
+        Shadows::Map
+    });
+    let deferred = match model {
+        Some(model) => Deferred::spawn_model(engine, &model, shadows, width, height),
+        None => Deferred::spawn(engine, width, height),
+    };
     if arguments.plan {
         let frame = engine.record_when_ready(deferred.graph, &[])?;
         let report = frame.report();
@@ -58,7 +70,7 @@ fn render(arguments: &Arguments) -> Result<()> {
         report = engine.run(deferred.graph)?;
         profiler.iter().for_each(Profiler::end_frame);
     }
-    let (texels, path) = (engine.read::<u8>(deferred.picture)?, &arguments.output);
+    let texels = engine.read::<u8>(deferred.picture)?;
     image::save_buffer_with_format(
         path,
         &texels,
@@ -79,6 +91,11 @@ fn render(arguments: &Arguments) -> Result<()> {
     let (drawn, mut out) = (deferred.instances_drawn(engine)?, stdout());
     writeln!(out, "{}, {} executor", adapter.get_info().name, engine.renderer().executor())?;
     writeln!(out, "instances drawn: {drawn} of {}", deferred.instance_count())?;
+    writeln!(
+        out,
+        "shadows: {}",
+        if shadows == Shadows::Rays { "traced rays" } else { "a shadow map" }
+    )?;
     Ok(writeln!(out, "{}\nwrote {}", summary(&report), path.display())?)
 }
 

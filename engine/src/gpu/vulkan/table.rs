@@ -1,7 +1,7 @@
 //! A table's descriptor set, which is written while recordings and frames use it.
 //!
 //! Vulkan allows that for the descriptors that no pending command reaches, in a binding that is partly bound and is
-//! updated after binding. A shader reaches only those that the table's directory names.
+//! updated after binding (VUID-vkUpdateDescriptorSets-None-03047). A shader reaches only those that the table's directory names.
 
 use super::{Context, failed};
 use crate::Result;

@@ -1,27 +1,42 @@
 //! Checks the buffers that a shader reaches through their addresses.
 
-use super::Checker;
+use super::{Checker, Inputs};
 use crate::Result;
 use crate::components::{NamedBinding, View};
 use crate::error::fault;
 use crate::ir::{Call, Input, Source};
 use crate::scene::Subrange;
+use crate::shader::Interface;
 use heddle_graph::{Effect, Usage};
 
+/// What a pass reaches by address. Each has the word of the immediates that gets its address, if any does.
+pub(super) struct Reached(Vec<(Input, Option<usize>)>);
+
+impl Reached {
+    /// For a pass that doesn't run.
+    pub fn after(self, mut inputs: Inputs) -> Inputs {
+        inputs.extend(self.0.into_iter().map(|it| it.0));
+        inputs
+    }
+
+    pub fn add_to(self, call: &mut Call) {
+        if !self.0.is_empty() {
+            call.addresses = self.0.iter().map(|it| it.1).collect();
+            call.inputs = self.after(call.inputs.iter().cloned().collect()).into_boxed_slice();
+        }
+    }
+}
+
 impl Checker<'_> {
-    /// Adds to a call the buffers that are bound to its pointers, and those others that its pass declares.
-    pub(super) fn reach(
+    /// The buffers that are bound to a shader's pointers, and those others that its pass declares.
+    pub(super) fn reached(
         &mut self,
-        call: &mut Call,
+        interface: &Interface,
         bindings: &[NamedBinding],
         declared: &[(View, Effect)],
-    ) -> Result<()> {
-        let pointers = call.pipeline.interface().pointers.clone();
-        if pointers.is_empty() && declared.is_empty() {
-            return Ok(());
-        }
+    ) -> Result<Reached> {
         let mut reached = Vec::new();
-        for pointer in pointers {
+        for pointer in &interface.pointers {
             let binding = bindings.iter().find(|it| it.name == pointer.name);
             let view = binding.map(|it| it.view).ok_or_else(|| {
                 fault!(Binding, "the shader has this pointer, and nothing is bound to it")
@@ -36,12 +51,7 @@ impl Checker<'_> {
         }
         // The pointer to an empty buffer stays null.
         reached.retain(|it| !it.0.is_empty());
-        call.addresses = reached.iter().map(|it| it.1).collect();
-        call.inputs = std::mem::take(&mut call.inputs)
-            .into_iter()
-            .chain(reached.into_iter().map(|it| it.0))
-            .collect();
-        Ok(())
+        Ok(Reached(reached))
     }
 
     fn addressed(&mut self, view: View, effect: Effect) -> Result<Input> {

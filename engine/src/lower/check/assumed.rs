@@ -18,7 +18,10 @@ impl Checker<'_> {
             let region = self.region(view).or_else(|_| {
                 self.region(View::of(self.scene.locate(view, self.watcher)?.node.entity))
             });
-            let Ok(region) = region.or_else(|_| self.structure(view).map(|it| it.0)) else {
+            let Ok(region) = region
+                .or_else(|error| self.whole_table(view.entity).ok_or(error))
+                .or_else(|_| self.structure(view).map(|it| it.0))
+            else {
                 continue;
             };
             let is_storage = writes == Writes::Guessed;

@@ -60,6 +60,7 @@ impl Checker<'_> {
         let mut inputs = self.bind_all(&dispatch.bindings, interface, layer)?;
         self.check_aliases(&interface.slots, &inputs)?;
 
+        let reached = self.reached(interface, &dispatch.bindings, dispatch.reached())?;
         let has_empty = inputs.iter().any(Input::is_empty);
         let has_output = |input: &Input| input.written().is_some() && !input.is_empty();
         let sized = match has_empty && !inputs.iter().any(has_output) && !interface.uses_addresses {
@@ -73,11 +74,11 @@ impl Checker<'_> {
             |it: &(DispatchSize, _)| !matches!(it.0, DispatchSize::Direct(it) if it.contains(&0));
         let Some((launch, grid)) = sized.filter(|it| has_work(it) || !has_empty && !is_drawn)
         else {
-            self.idle(inputs);
+            self.idle(reached.after(inputs));
             return Ok(());
         };
         let Some(empty) = self.replace_empty_lists(node, interface, &mut inputs)? else {
-            self.skip(inputs);
+            self.skip(reached.after(inputs));
             return Ok(());
         };
         if !matches!(launch, DispatchSize::Direct(groups) if !groups.contains(&0)) {
@@ -99,7 +100,7 @@ impl Checker<'_> {
             None => entry.clone(),
         };
         let (mut call, launch) = self.call(node, entry, inputs, launch, empty)?;
-        self.reach(&mut call, &dispatch.bindings, dispatch.reached())?;
+        reached.add_to(&mut call);
         self.push(Op::Dispatch(call, launch));
         self.write_back(node, written)
     }

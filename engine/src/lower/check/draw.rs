@@ -20,6 +20,7 @@ impl Checker<'_> {
         let interface = &link.interface;
         let mut inputs = self.bind_all(&draw.bindings, interface, None)?;
         self.check_aliases(&interface.slots, &inputs)?;
+        let reached = self.reached(interface, &draw.bindings, &draw.reached)?;
         self.check_feedback(link, &inputs, canvas)?;
         let mut state = self.render_state(draw, link, canvas)?;
         state.unfiltered = self.unfiltered(interface, &inputs)?;
@@ -28,7 +29,7 @@ impl Checker<'_> {
         let result =
             draw.occlusion.map(|view| self.query_result(view, canvas)).transpose()?.flatten();
         let Some(empty) = self.replace_empty_lists(node, interface, &mut inputs)? else {
-            self.skip(inputs);
+            self.skip(reached.after(inputs));
             return Ok(());
         };
         let bindings = inputs.len();
@@ -36,7 +37,7 @@ impl Checker<'_> {
             self.geometry(node, draw, link, canvas, &mut inputs, &mut state.buffers)?
         else {
             inputs.truncate(bindings);
-            self.idle(inputs);
+            self.idle(reached.after(inputs));
             // No sample of it passes.
             result.into_iter().for_each(|target| self.push(Op::Fill { target, word: 0 }));
             return Ok(());
@@ -58,7 +59,7 @@ impl Checker<'_> {
         let (immediates, inputs) = (self.immediates(interface)?, inputs.into_boxed_slice());
         let pipeline = PipelineRef::Render(linked, Box::new(state), empty);
         let mut call = Call::new(pipeline, inputs, immediates);
-        self.reach(&mut call, &draw.bindings, &draw.reached)?;
+        reached.add_to(&mut call);
         self.push(Op::Draw(DrawCall::new(node.entity, call, geometry)));
         Ok(())
     }

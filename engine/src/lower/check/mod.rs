@@ -99,6 +99,8 @@ struct Checker<'a> {
     params_layout: Option<Arc<ParamLayout>>,
     /// The steps that are being added do nothing while the first word of this is zero.
     gate: Option<Region>,
+    /// Those of its resources that came after the first few.
+    later_resources: rustc_hash::FxHashSet<ResourceId>,
     out: Checked,
 }
 
@@ -179,6 +181,7 @@ impl<'a> Checker<'a> {
             resources,
             params_layout: None,
             gate: None,
+            later_resources: Default::default(),
             out,
         }
     }

@@ -147,7 +147,12 @@ impl Checker<'_> {
     }
 
     pub(super) fn retain(&mut self, resource: ResourceId) {
-        if !self.out.resources.contains(&resource) {
+        // Most passes have too few for a set to be worth making.
+        const FEW: usize = 32;
+        let first = &self.out.resources[..self.out.resources.len().min(FEW)];
+        if !first.contains(&resource)
+            && (first.len() < FEW || self.later_resources.insert(resource))
+        {
             self.out.resources.push(resource);
             self.resources.retain(resource);
         }

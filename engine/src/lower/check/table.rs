@@ -26,18 +26,20 @@ impl Checker<'_> {
         self.caps.table_layout(table)?;
         match (&slot.kind, table.textures) {
             (SlotKind::Buffer(buffer), None) => {
-                let least = self
-                    .scene
-                    .tables
-                    .too_few_bytes(node.entity, buffer.min_bytes)
-                    .filter(|&it| it < buffer.min_bytes);
+                let (tables, needed) = (&self.scene.tables, buffer.min_bytes);
+                if needed > PATTERN_BYTES {
+                    return Err(fault!(Limit, "the shader needs {needed} bytes of each buffer in {node}, and the limit is {PATTERN_BYTES}").help("end the block in an array with no fixed length"));
+                }
                 if let Some(least) =
-                    least.or((buffer.min_bytes > PATTERN_BYTES).then_some(PATTERN_BYTES))
+                    tables.too_few_bytes(node.entity, needed).filter(|&it| it < needed)
                 {
+                    let member = tables
+                        .member_of_size(node.entity, least)
+                        .map(|it| self.scene.label(it))
+                        .unwrap_or_default();
                     return Err(fault!(
                         Size,
-                        "the shader needs {} bytes of each buffer in {node}, and one has {least}",
-                        buffer.min_bytes
+                        "the shader needs {needed} bytes of each buffer in {node}, and {member} has {least}"
                     ));
                 }
             }
@@ -63,6 +65,12 @@ impl Checker<'_> {
             }
         }
         Ok(Input::Region(self.directory(node.entity, table), Usage::ShaderRead, Effect::Read))
+    }
+
+    /// The directory of an entity that is a table.
+    pub(super) fn whole_table(&mut self, entity: Entity) -> Option<Region> {
+        let Definition::Table(table) = &self.scene.get(entity)?.definition else { return None };
+        Some(self.directory(entity, table))
     }
 
     /// The table that a region is the directory of, if it is one.

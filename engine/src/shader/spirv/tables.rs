@@ -44,6 +44,8 @@ impl Specialized {
                 new.tables.push((array, number));
             }
         }
+        // For each pointer to a member, its descriptor.
+        let mut members = FxHashMap::default();
         editor.rewrite_code(|editor, mut instruction, code| {
             if let (Op::AccessChain | Op::InBoundsAccessChain, [IdRef(base), IdRef(index), ..]) =
                 (instruction.class.opcode, &mut instruction.operands[..])
@@ -52,6 +54,17 @@ impl Specialized {
                 let is_word =
                     constants::scalar(editor.0, types[index]).is_some_and(|it| it.width == 4);
                 *index = look_up(editor, (directory, class), (*index, is_word), code);
+                members.insert(instruction.result_id, *index);
+            }
+            let member = members.get(&ids(&instruction).next()).copied();
+            match (instruction.class.opcode, member) {
+                (Op::CopyObject, Some(descriptor)) => {
+                    _ = members.insert(instruction.result_id, descriptor)
+                }
+                (Op::ArrayLength, Some(descriptor)) => {
+                    instruction = zero_if_vacant(editor, instruction, descriptor, code)
+                }
+                _ => {}
             }
             code.push(instruction);
         });
@@ -104,6 +117,21 @@ fn directory_type(editor: &mut Editor, class: StorageClass) -> Word {
         ));
     }
     block
+}
+
+/// Adds a measuring of an array, and returns what takes its place. The first descriptor is of a long array of zeros.
+fn zero_if_vacant(
+    editor: &mut Editor,
+    length: Instruction,
+    descriptor: Word,
+    code: &mut Vec<Instruction>,
+) -> Instruction {
+    let (flag, zero, measured) =
+        (editor.declare(Op::TypeBool, None, []), editor.word(0), editor.id());
+    let is_vacant = editor.instruction(Op::IEqual, Some(flag), [IdRef(descriptor), IdRef(zero)]);
+    let operands = [is_vacant.result_id.unwrap_or(0), zero, measured].map(IdRef).into();
+    code.extend([Instruction { result_id: Some(measured), ..length.clone() }, is_vacant]);
+    Instruction::new(Op::Select, length.result_type, length.result_id, operands)
 }
 
 /// Adds the code that finds an index's descriptor.

@@ -112,3 +112,19 @@ fn mistakes_name_the_pointer() {
         );
     });
 }
+
+#[test]
+fn a_dispatch_of_nothing_leaves_zeros_where_it_points() {
+    with_addresses(|engine| {
+        let [node, out] =
+            [Buffer::of::<u32>(4), Buffer::from_slice(&[7u32])].map(|it| engine.spawn(it));
+        let total = engine.spawn(Buffer::of::<u32>(1).transient());
+        let (pass, params) = sum(engine, node, total);
+        let graph = engine.spawn((
+            Graph,
+            passes![(pass.indirect(View::of(node).bytes(..0)), params), CopyPass::new(total, out)],
+        ));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.words(out), [0]);
+    });
+}

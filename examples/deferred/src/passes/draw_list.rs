@@ -70,20 +70,28 @@ impl DrawList {
         let kept = Buffer::of::<Arguments>(Shape::ALL.len());
         let kept = builder.named(format!("{} tally", self.name), kept);
         builder.pass(format!("tally {}", self.name), CopyPass::new(self.arguments, kept));
-        Tally(kept)
+        Tally { buffer: kept, stride: size_of::<Arguments>() / 4, word: 1 }
     }
 }
 
-/// The arguments that a list had in the last frame.
-pub struct Tally(Entity);
+/// Where the last frame left the numbers of instances that it drew: at one word of each element of a buffer.
+pub struct Tally {
+    buffer: Entity,
+    stride: usize,
+    word: usize,
+}
 
 impl Tally {
+    pub fn of_counts(buffer: Entity) -> Self {
+        Tally { buffer, stride: 1, word: 0 }
+    }
+
     pub fn instances(&self, engine: &mut Engine) -> heddle::Result<u32> {
-        Ok(engine.read::<Arguments>(self.0)?.iter().map(|draw| draw.instance_count).sum())
+        Ok(engine.read::<u32>(self.buffer)?.chunks(self.stride).map(|it| it[self.word]).sum())
     }
 }
 
-fn elements<T>(buffer: Entity, start: u32, end: u32) -> View {
+pub fn elements<T>(buffer: Entity, start: u32, end: u32) -> View {
     let offset = |index| u64::from(index) * size_of::<T>() as u64;
     View::of(buffer).bytes(offset(start)..offset(end))
 }

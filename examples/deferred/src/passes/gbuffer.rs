@@ -1,7 +1,7 @@
 //! Draws the surfaces that the camera sees.
 
-use super::{Builder, camera::Camera, draw_list::DrawList};
-use crate::scene::{Scene, Shape};
+use super::{Builder, camera::Camera};
+use crate::scene::Shape;
 use heddle::wgpu::{CompareFunction, TextureFormat};
 use heddle::{Draw, Entity, RenderPass};
 
@@ -13,43 +13,42 @@ pub struct GBuffer {
     /// Roughness and glow.
     pub finish: Entity,
     pub depth: Entity,
-    shader: Entity,
 }
 
 impl GBuffer {
     pub fn spawn(builder: &mut Builder) -> Self {
-        let shader = shader!("../scene/instance.wgsl", "camera.wgsl" => "gbuffer.wgsl");
         GBuffer {
             albedo: builder.image("albedo", TextureFormat::Rgba8UnormSrgb, 1.0),
             normals: builder.image("normals", TextureFormat::Rgb10a2Unorm, 1.0),
             finish: builder.image("finish", TextureFormat::Rg8Unorm, 1.0),
             depth: builder.image("depth", TextureFormat::Depth32Float, 1.0),
-            shader: builder.engine.spawn(shader),
         }
     }
 
-    /// Clears the targets, and draws a list.
-    pub fn draw(&self, builder: &mut Builder, scene: &Scene, camera: &Camera, list: &DrawList) {
-        let targets = RenderPass::new()
+    /// A render pass that starts by clearing it.
+    pub fn cleared(&self) -> RenderPass {
+        RenderPass::new()
             .clear_color(self.albedo, [0.0; 4])
             .clear_color(self.normals, [0.0; 4])
             .clear_color(self.finish, [0.0; 4])
-            .clear_depth(self.depth, 0.0);
-        let pass = builder.pass("early G-buffer", targets);
-        list.draw(builder, scene, pass, |shape| self.material(camera, shape));
+            .clear_depth(self.depth, 0.0)
     }
 
-    /// Draws another list over what is there.
-    pub fn add(&self, builder: &mut Builder, scene: &Scene, camera: &Camera, list: &DrawList) {
-        let targets = RenderPass::new().color(self.albedo).color(self.normals).color(self.finish);
-        let pass = builder.pass("late G-buffer", targets.depth(self.depth));
-        list.draw(builder, scene, pass, |shape| self.material(camera, shape));
+    /// One that draws over what is there.
+    pub fn kept(&self) -> RenderPass {
+        RenderPass::new()
+            .color(self.albedo)
+            .color(self.normals)
+            .color(self.finish)
+            .depth(self.depth)
     }
+}
 
-    fn material(&self, camera: &Camera, shape: Shape) -> Draw {
-        Draw::new(self.shader)
-            .fragment_entry(if shape == Shape::Ground { "paved" } else { "plain" })
-            .bind("camera", camera.uniform)
-            .depth_test(CompareFunction::Greater)
-    }
+/// Returns a function that gives the draw for each of the garden's shapes.
+pub fn garden_materials(builder: &mut Builder, camera: &Camera) -> impl Fn(Shape) -> Draw + use<> {
+    let shader =
+        builder.engine.spawn(shader!("../scene/instance.wgsl", "camera.wgsl" => "gbuffer.wgsl"));
+    let draw =
+        Draw::new(shader).bind("camera", camera.uniform).depth_test(CompareFunction::Greater);
+    move |shape| draw.clone().fragment_entry(if shape == Shape::Ground { "paved" } else { "plain" })
 }

@@ -1,35 +1,32 @@
 //! Lights the G-buffer, and fills in the sky.
 
 use super::{Builder, HDR, camera::Camera, gbuffer::GBuffer};
-use crate::scene::Scene;
-use heddle::{Dispatch, Entity, Sampler, wgpu::CompareFunction};
+use heddle::{Dispatch, Entity, Name, Shader};
 
+pub fn garden_shader() -> (Name, Shader) {
+    let (name, shader) = shader!("../scene/sun.wgsl", "camera.wgsl", "sky.wgsl", "brdf.wgsl", "shade.wgsl", "shadow_map.wgsl" => "lighting.wgsl");
+    (name, shader.define("IS_MODEL", false).define("TRACES_RAYS", false))
+}
+
+/// `shader` is a form of `lighting.wgsl`, and `lights` are its bindings for the lights and their shadows.
 pub fn spawn(
     builder: &mut Builder,
-    scene: &Scene,
+    shader: Entity,
     camera: &Camera,
     gbuffer: &GBuffer,
-    shadow_map: Entity,
     openness: Entity,
+    lights: Vec<(String, Entity)>,
 ) -> Entity {
-    let shader =
-        shader!("../scene/sun.wgsl", "camera.wgsl", "sky.wgsl", "brdf.wgsl" => "lighting.wgsl");
-    let shader = builder.engine.spawn(shader);
-    let comparison = Sampler::linear().compare(CompareFunction::LessEqual);
-    let comparison = builder.named("shadow comparison", comparison);
     let lit = builder.image("lit", HDR, 1.0);
     let light = Dispatch::new(shader)
         .bind("camera", camera.uniform)
-        .bind("sun", scene.sun)
-        .bind("lamps", scene.lamps)
         .bind("albedo", gbuffer.albedo)
         .bind("normals", gbuffer.normals)
         .bind("finish", gbuffer.finish)
         .bind("depth", gbuffer.depth)
         .bind("openness", openness)
-        .bind("shadow_map", shadow_map)
-        .bind("comparison", comparison)
         .overwrite("lit", lit);
+    let light = lights.into_iter().fold(light, |light, (name, it)| light.bind(name, it));
     builder.pass("lighting", light.thread_per("lit"));
     lit
 }

@@ -1,6 +1,6 @@
 //! The stages of a frame. Each module appends its passes, and returns what they make.
 
-/// A named shader, joined from files in this folder. The last is the one with the entry points.
+/// A named shader, joined from files that are named from the calling module's folder. The last is the one with the entry points.
 macro_rules! shader {
     ($($snippet:literal),* => $file:literal) => {(
         heddle::Name::new($file),
@@ -17,11 +17,12 @@ pub mod draw_list;
 pub mod finish;
 pub mod gbuffer;
 pub mod lighting;
+pub mod model;
 pub mod pyramid;
 pub mod shadow;
 
 use heddle::bevy_ecs::bundle::Bundle;
-use heddle::{Engine, Entity, Name, PassOf, Texture, wgpu::TextureFormat};
+use heddle::{Engine, Entity, Graph, Name, PassOf, Texture, wgpu::TextureFormat};
 
 /// The format of light before tone mapping.
 const HDR: TextureFormat = TextureFormat::Rgba16Float;
@@ -33,12 +34,18 @@ pub struct Builder<'a> {
     pub picture: Entity,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    pub fn new(engine: &'a mut Engine) -> Self {
+        let (graph, picture) =
+            (engine.spawn((Name::new("deferred"), Graph)), engine.spawn(Name::new("picture")));
+        Builder { engine, graph, picture }
+    }
+
     pub fn named(&mut self, name: impl Into<String>, bundle: impl Bundle) -> Entity {
         self.engine.spawn((Name::new(name.into()), bundle))
     }
 
-    fn pass(&mut self, name: impl Into<String>, pass: impl Bundle) -> Entity {
+    pub fn pass(&mut self, name: impl Into<String>, pass: impl Bundle) -> Entity {
         self.named(name, (pass, PassOf(self.graph)))
     }
 

@@ -6,6 +6,7 @@ mod mesh;
 mod sun;
 
 pub use mesh::Shape;
+pub use sun::Sun;
 
 use garden::Garden;
 use heddle::{Buffer, Engine, Entity, Name};
@@ -55,11 +56,15 @@ impl Scene {
             batches,
             batch_table: buffer(engine, "batches", &table),
             lamps: buffer(engine, "lamps", &lamps),
-            sun: buffer(engine, "sun", &[sun::Sun::evening()]),
+            sun: buffer(engine, "sun", &[Sun::evening()]),
         }
     }
 }
 
-fn buffer<T: bytemuck::Pod>(engine: &mut Engine, name: impl Into<String>, data: &[T]) -> Entity {
+pub fn buffer<T: bytemuck::Pod>(
+    engine: &mut Engine,
+    name: impl Into<String>,
+    data: &[T],
+) -> Entity {
     engine.spawn((Name::new(name.into()), Buffer::from_slice(data)))
 }

@@ -30,4 +30,17 @@ impl Sun {
             intensity: 7.5,
         }
     }
+
+    /// A whiter one, whose map covers a sphere.
+    pub fn over(centre: Vec3, radius: f32) -> Self {
+        let toward = vec3(-0.35, 0.72, 0.6).normalize();
+        Sun {
+            shadow_from_world: orthographic(-radius, radius, -radius, radius, -radius, radius)
+                * look_to_mat4(centre, -toward, Vec3::Y),
+            toward,
+            shadow_width: 2.0 * radius,
+            colour: vec3(1.0, 0.9, 0.72),
+            intensity: 4.5,
+        }
+    }
 }
