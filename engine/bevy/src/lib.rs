@@ -29,9 +29,10 @@ pub mod prelude {
         RunAt, ShaderAsset,
     };
     pub use heddle::{
-        self, AccelerationStructure, After, Before, Buffer, Build, Placement, Triangles, Callback, Clear, CopyPass, Dispatch, Draw, Graph, Group, InTable, Off,
-        Once, Optional, Params, PassOf, Readback, RenderPass, Repeat, Sampler, Stream, Swap, Table,
-        Texture, Upload, Vertices, View, While, passes, wgpu,
+        self, AccelerationStructure, After, Before, Buffer, Build, Callback, Clear, CopyPass,
+        Dispatch, Draw, Graph, Group, InTable, Off, Once, Optional, Params, PassOf, Placement,
+        Readback, RenderPass, Repeat, Sampler, Stream, Swap, Table, Texture, Triangles, Upload,
+        Vertices, View, While, passes, wgpu,
     };
 }
 

@@ -77,6 +77,7 @@ impl Histogram {
 
 impl Recipe for Histogram {
     fn describe(&self, members: &mut Members) {
+        self.scalar.refuse_if_wide(members);
         let [start, width] = self.encoded_bins().unwrap_or_else(|rule| {
             let Histogram { start, width, .. } = self;
             refuse(members, format!("its bins start at {start} and are {width} wide, but {rule}"));

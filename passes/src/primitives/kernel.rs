@@ -7,13 +7,14 @@ use heddle::{Buffer, Clear, CopyPass, Dispatch, Entity, Shader, View};
 /// `THREADS` in `workgroup.wgsl`.
 pub(super) const THREADS: u32 = 256;
 
-/// A shader that may import `scalar` and `workgroup`.
+/// A shader that may import `scalar`, `segment_of` and `workgroup`.
 pub(super) fn shader(source: &str, scalar: Scalar, count: Count) -> Shader {
     Shader::wgsl(source)
         .module("scalar", include_str!("scalar.wgsl"))
+        .module("segment_of", include_str!("segment_of.wgsl"))
         .module("workgroup", include_str!("workgroup.wgsl"))
-        .define("SIGNED", scalar == Scalar::I32)
-        .define("FLOAT", scalar == Scalar::F32)
+        .define("SIGNED", matches!(scalar, Scalar::I32 | Scalar::I64))
+        .define("FLOAT", matches!(scalar, Scalar::F32 | Scalar::F64))
         .define("COUNTED", count.0.is_some())
 }
 

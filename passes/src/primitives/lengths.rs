@@ -42,6 +42,20 @@ impl<'a> Length<'a> {
         Ok(Length { role, view, elements: words(role, view)? })
     }
 
+    /// For 64-bit elements, which may be declared as two words each.
+    pub fn in_pairs(role: &'a str, view: &'a ViewInfo) -> Result<Self> {
+        if view.format.is_none()
+            && view.bytes.is_multiple_of(8)
+            && matches!(declared_bytes(view), None | Some(4 | 8))
+        {
+            return Ok(Length { role, view, elements: view.bytes / 8 });
+        }
+        Err(Error::new(
+            ErrorKind::Binding,
+            format!("`{role}` is {}, which is no buffer of 8-byte elements", view.label),
+        ))
+    }
+
     /// Requires an element for each of the other's, and no more unless it may be longer.
     pub fn check_against(&self, other: &Length, may_be_longer: bool) -> Result<()> {
         if self.elements == other.elements || may_be_longer && self.elements > other.elements {

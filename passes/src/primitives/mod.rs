@@ -1,4 +1,4 @@
-//! Reductions, scans, compaction, histograms and sorting, over buffers of 32-bit numbers.
+//! Reductions, scans, compaction, histograms and sorting, over buffers of numbers.
 
 mod compact;
 mod histogram;
@@ -6,6 +6,7 @@ mod kernel;
 mod lengths;
 mod reduce;
 mod scan;
+mod segmented;
 mod sort;
 
 pub use compact::Compact;
@@ -30,4 +31,26 @@ pub enum Scalar {
     I32,
     /// `f32`
     F32,
+    /// `u64`. Only a [`Sort`] takes 64-bit numbers.
+    U64,
+    /// `i64`
+    I64,
+    /// `f64`
+    F64,
+}
+
+impl Scalar {
+    fn is_wide(self) -> bool {
+        matches!(self, Scalar::U64 | Scalar::I64 | Scalar::F64)
+    }
+
+    /// For a primitive that takes only 32-bit numbers.
+    fn refuse_if_wide(self, members: &mut crate::members::Members) {
+        if self.is_wide() {
+            crate::settings::refuse(
+                members,
+                format!("its numbers are {self:?}, and only a sort takes 64 bits"),
+            );
+        }
+    }
 }

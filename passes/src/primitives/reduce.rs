@@ -1,6 +1,6 @@
-use super::Scalar;
 use super::kernel::{Count, THREADS, count_method, per_tile, shader};
 use super::lengths::{declared_bytes, words};
+use super::{Scalar, segmented};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::component::Component;
 use heddle::{Dispatch, Result, View, ViewInfo};
@@ -47,12 +47,21 @@ pub struct Reduce {
     reduction: Reduction,
     #[entities]
     count: Option<View>,
+    #[entities]
+    segments: Option<View>,
 }
 
 impl Reduce {
     /// Writes the sum of `src` to `dst`.
     pub fn new(scalar: Scalar, src: impl Into<View>, dst: impl Into<View>) -> Self {
-        Reduce { scalar, src: src.into(), dst: dst.into(), reduction: Reduction::Sum, count: None }
+        Reduce {
+            scalar,
+            src: src.into(),
+            dst: dst.into(),
+            reduction: Reduction::Sum,
+            count: None,
+            segments: None,
+        }
     }
 
     /// Combines the elements this way.
@@ -61,15 +70,33 @@ impl Reduce {
     }
 
     count_method!();
+
+    /// Gives each segment a result of its own in `dst`.
+    /// `starts` has the index of each segment's first element, as a `u32`, in rising order. A segment ends where the next starts.
+    /// Elements before the first are left out.
+    pub fn segments(self, starts: impl Into<View>) -> Self {
+        Self { segments: Some(starts.into()), ..self }
+    }
 }
 
 impl Recipe for Reduce {
     fn describe(&self, members: &mut Members) {
         let count = Count::fetch(members, self.count);
-        let shader = shader(include_str!("reduce.wgsl"), self.scalar, count)
+        self.scalar.refuse_if_wide(members);
+        let source = self.segments.map_or(include_str!("reduce.wgsl"), |_| segmented::SOURCE);
+        let shader = shader(source, self.scalar, count)
             .define("FLOAT_SUM", (self.scalar, self.reduction) == (Scalar::F32, Reduction::Sum))
             .define("MINIMUM", self.reduction == Reduction::Min)
             .define("MAXIMUM", self.reduction == Reduction::Max);
+        if let Some(starts) = self.segments {
+            return segmented::describe(
+                members,
+                shader,
+                false,
+                [self.src, self.dst, starts],
+                count,
+            );
+        }
         let shader = members.own("reduce.wgsl", shader);
         let src = members.own("src", self.src);
         let partials = members.own("partials", per_tile::<u32>(src, TILE));

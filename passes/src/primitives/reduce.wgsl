@@ -1,7 +1,6 @@
 // `gather` leaves a partial result for each workgroup, and `finish` combines those.
 
-import package::scalar::{from_ordered, is_nan, to_ordered};
-import package::workgroup::{IDENTITY, Invocation, THREADS, Value, combine, enter, reduce_threads, thread};
+import package::workgroup::{IDENTITY, Invocation, THREADS, Value, combine, decode, encode, enter, reduce_threads, thread};
 
 const ITEMS = 16u;
 const TILE = THREADS * ITEMS;
@@ -12,18 +11,6 @@ const MAX_GROUPS = 512u;
 @group(0) @binding(1) var<storage, read_write> partials: array<Value>;
 @group(0) @binding(2) var<storage, read_write> dst: u32;
 @if(COUNTED) @group(0) @binding(3) var<storage, read> count: u32;
-
-fn decode(bits: u32) -> Value {
-    @if(MINIMUM || MAXIMUM) return select(to_ordered(bits), IDENTITY, is_nan(bits));
-    @else return bitcast<Value>(bits);
-}
-
-fn encode(value: Value) -> u32 {
-    // The ends of the order are NaNs, so an empty result stops at an infinity.
-    @if(FLOAT && (MINIMUM || MAXIMUM)) return from_ordered(clamp(value, 0x007fffffu, 0xff800000u));
-    @if(!FLOAT && (MINIMUM || MAXIMUM)) return from_ordered(value);
-    @if(!MINIMUM && !MAXIMUM) return bitcast<u32>(value);
-}
 
 @compute @workgroup_size(THREADS)
 fn gather(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {

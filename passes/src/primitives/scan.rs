@@ -1,6 +1,6 @@
-use super::Scalar;
 use super::kernel::{Count, THREADS, count_method, looking_back, shader};
 use super::lengths::Length;
+use super::{Scalar, segmented};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::component::Component;
 use heddle::{Dispatch, View};
@@ -35,6 +35,8 @@ pub struct Scan {
     is_inclusive: bool,
     #[entities]
     count: Option<View>,
+    #[entities]
+    segments: Option<View>,
     stalls: bool,
 }
 
@@ -42,7 +44,7 @@ impl Scan {
     /// Each element of `dst` becomes the sum of the elements of `src` before its index.
     pub fn exclusive(scalar: Scalar, src: impl Into<View>, dst: impl Into<View>) -> Self {
         let (src, dst) = (src.into(), dst.into());
-        Scan { scalar, src, dst, is_inclusive: false, count: None, stalls: false }
+        Scan { scalar, src, dst, is_inclusive: false, count: None, segments: None, stalls: false }
     }
 
     /// Each element of `dst` becomes the sum of the elements of `src` up to and at its index.
@@ -51,6 +53,12 @@ impl Scan {
     }
 
     count_method!();
+
+    /// Starts the sum afresh in each segment.
+    /// `starts` has the index of each segment's first element, as a `u32`, in rising order. A segment ends where the next starts.
+    pub fn segments(self, starts: impl Into<View>) -> Self {
+        Self { segments: Some(starts.into()), ..self }
+    }
 
     /// For tests: most tiles never report to the others, as if their workgroups had stalled.
     #[doc(hidden)]
@@ -63,10 +71,15 @@ impl Recipe for Scan {
     fn describe(&self, members: &mut Members) {
         let count = Count::fetch(members, self.count);
         let source = concat!(include_str!("scan.wgsl"), include_str!("look_back.wgsl"));
-        let shader = shader(source, self.scalar, count)
-            .define("FLOAT_SUM", self.scalar == Scalar::F32)
-            .define("INCLUSIVE", self.is_inclusive)
-            .define("STALLS", self.stalls);
+        self.scalar.refuse_if_wide(members);
+        let shader =
+            shader(self.segments.map_or(source, |_| segmented::SOURCE), self.scalar, count)
+                .define("FLOAT_SUM", self.scalar == Scalar::F32)
+                .define("INCLUSIVE", self.is_inclusive)
+                .define("STALLS", self.stalls);
+        if let Some(starts) = self.segments {
+            return segmented::describe(members, shader, true, [self.src, self.dst, starts], count);
+        }
         let shader = members.own("scan.wgsl", shader);
         let src = members.own("src", self.src);
         let scan = count.bind(Dispatch::new(shader).bind("src", src).bind("dst", self.dst));

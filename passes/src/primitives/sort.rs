@@ -1,9 +1,9 @@
 use super::Scalar;
 use super::kernel::{Count, THREADS, count_method, per_tile, shader};
-use super::lengths::{Length, declared_bytes};
+use super::lengths::{Length, declared_bytes, words};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::component::Component;
-use heddle::{Buffer, Dispatch, Params, Result, View, ViewInfo};
+use heddle::{Buffer, Dispatch, Entity, Params, Result, View, ViewInfo};
 
 // As in `sort.wgsl`.
 const DIGITS: usize = 256;
@@ -37,12 +37,14 @@ pub struct Sort {
     values: Option<View>,
     #[entities]
     count: Option<View>,
+    #[entities]
+    segments: Option<View>,
 }
 
 impl Sort {
-    /// Sorts `keys`.
+    /// Sorts `keys`, which may have 32 or 64 bits.
     pub fn new(scalar: Scalar, keys: impl Into<View>) -> Self {
-        Sort { scalar, keys: keys.into(), values: None, count: None }
+        Sort { scalar, keys: keys.into(), values: None, count: None, segments: None }
     }
 
     /// Moves a value of any 32-bit type with each key. There must be as many values as keys, or with
@@ -52,54 +54,150 @@ impl Sort {
     }
 
     count_method!();
+
+    /// Sorts each segment by itself.
+    /// `starts` has the index of each segment's first element, as a `u32`, in rising order. A segment ends where the next starts.
+    pub fn segments(self, starts: impl Into<View>) -> Self {
+        Self { segments: Some(starts.into()), ..self }
+    }
 }
 
 impl Recipe for Sort {
     fn describe(&self, members: &mut Members) {
         let count = Count::fetch(members, self.count);
-        let shader = shader(include_str!("sort.wgsl"), self.scalar, count)
-            .define("PAIRS", self.values.is_some());
-        let shader = members.own("sort.wgsl", shader);
-        let mut with_spare = |name: &str, view: View| {
-            let own = members.own(name, view);
-            let spare = Buffer::relative::<u32>(own, 1.0).transient();
-            [own, members.own(&format!("spare {name}"), spare)]
+        let check = match (self.count.is_some(), self.scalar.is_wide()) {
+            (false, false) => check::<false, false>,
+            (false, true) => check::<false, true>,
+            (true, false) => check::<true, false>,
+            (true, true) => check::<true, true>,
         };
-        let keys = with_spare("keys", self.keys);
-        let values = self.values.map(|values| with_spare("values", values));
-        let tiles = members.own("tiles", per_tile::<[u32; DIGITS]>(keys[0], TILE));
-        let spans = Buffer::of::<[[u32; 2]; DIGITS]>(MAX_SPANS as usize).transient();
-        let spans = members.own("spans", spans);
+        let checked =
+            |pass: Dispatch| pass.adapt([self.keys].into_iter().chain(self.values), check);
+        let keys = members.own("keys", self.keys);
+        let values = self.values.map(|values| members.own("values", values));
+        if self.scalar.is_wide() || self.segments.is_some() {
+            return self.by_columns(members, keys, values, count, checked);
+        }
+        Radix::new(members, self.scalar, keys, values, count).sort(members, "", checked);
+    }
+}
 
+impl Sort {
+    /// See `columns.wgsl`.
+    fn by_columns(
+        &self,
+        members: &mut Members,
+        keys: Entity,
+        values: Option<Entity>,
+        count: Count,
+        checked: impl Fn(Dispatch) -> Dispatch,
+    ) {
+        let is_wide = self.scalar.is_wide();
+        let shader = shader(include_str!("columns.wgsl"), self.scalar, count)
+            .define("PAIRS", values.is_some())
+            .define("WIDE", is_wide);
+        let shader = members.own("columns.wgsl", shader);
+        let mut scratch =
+            |name, scale| members.own(name, Buffer::relative::<u32>(keys, scale).transient());
+        let a_word_each = if is_wide { 0.5 } else { 1.0 };
+        let (column, order) = (scratch("column", a_word_each), scratch("order", a_word_each));
+        let mut step = Dispatch::new(shader)
+            .bind("keys", keys)
+            .bind("spare_keys", scratch("keys set aside", 1.0));
+        if let Some(values) = values {
+            step = step
+                .bind("values", values)
+                .bind("spare_values", scratch("values set aside", a_word_each));
+        }
+        let step = count.bind(step.bind("column", column).bind("order", order).thread_per("order"));
+        let by_segment = self.segments.map(|starts| {
+            let pass = step.clone().bind("starts", starts);
+            (
+                "by_segment",
+                pass.adapt([starts], |pass, views| words("segments", &views[0]).and(Ok(pass))),
+            )
+        });
+        let columns = [
+            Some(("by_low_word", checked(step.clone()))),
+            is_wide.then(|| ("by_high_word", step.clone())),
+            by_segment,
+        ];
+        let radix = Radix::new(members, Scalar::U32, column, Some(order), count);
+        for (entry, pass) in columns.into_iter().flatten() {
+            members.pass(entry, pass.entry(entry));
+            radix.sort(members, &format!("{entry}: "), |pass| pass);
+        }
+        members.pass("arrange", step.entry("arrange"));
+    }
+}
+
+/// A sort of 32-bit keys, with its scratch.
+struct Radix {
+    /// With the bindings that every round has.
+    step: Dispatch,
+    /// Each is the buffer to sort, and a spare.
+    keys: [Entity; 2],
+    values: Option<[Entity; 2]>,
+}
+
+impl Radix {
+    fn new(
+        members: &mut Members,
+        scalar: Scalar,
+        keys: Entity,
+        values: Option<Entity>,
+        count: Count,
+    ) -> Self {
+        let shader =
+            shader(include_str!("sort.wgsl"), scalar, count).define("PAIRS", values.is_some());
+        let shader = members.own("sort.wgsl", shader);
+        let mut with_spare =
+            |name, own| [own, members.own(name, Buffer::relative::<u32>(own, 1.0).transient())];
+        let (keys, values) =
+            (with_spare("spare keys", keys), values.map(|it| with_spare("spare values", it)));
+        let tiles = members.own("tiles", per_tile::<[u32; DIGITS]>(keys[0], TILE));
+        let spans =
+            members.own("spans", Buffer::of::<[[u32; 2]; DIGITS]>(MAX_SPANS as usize).transient());
+        Radix {
+            step: count.bind(Dispatch::new(shader).bind("tiles", tiles).bind("spans", spans)),
+            keys,
+            values,
+        }
+    }
+
+    /// Adds its passes, with `prefix` before their names. The first goes through `checked`.
+    fn sort(&self, members: &mut Members, prefix: &str, checked: impl Fn(Dispatch) -> Dispatch) {
         // An even number of rounds ends in the caller's buffers.
         for byte in 0..4 {
             let (from, to) = (byte % 2, 1 - byte % 2);
             let mut step =
-                count.bind(Dispatch::new(shader).bind("tiles", tiles).bind("spans", spans));
-            step = step.bind("src", keys[from]).bind("dst", keys[to]);
-            if let Some(values) = values {
+                self.step.clone().bind("src", self.keys[from]).bind("dst", self.keys[to]);
+            if let Some(values) = self.values {
                 step = step.bind("src_values", values[from]).bind("dst_values", values[to]);
             }
-            let mut first = step.clone();
-            if byte == 0 {
-                let check = if self.count.is_some() { check::<true> } else { check::<false> };
-                first = first.adapt([self.keys].into_iter().chain(self.values), check);
-            }
+            let first = if byte == 0 { checked(step.clone()) } else { step.clone() };
             for (entry, step) in [
                 ("count_digits", first.groups([MAX_SPANS, 1, 1])),
                 ("place_spans", step.clone().groups([DIGITS as u32, 1, 1])),
                 ("scatter", step.group_per_tile("src", [TILE, 1])),
             ] {
                 let params = Params::new().with("shift", 8 * byte as u32);
-                members.pass(&format!("{entry}, byte {byte}"), (step.entry(entry), params));
+                members.pass(&format!("{prefix}{entry}, byte {byte}"), (step.entry(entry), params));
             }
         }
     }
 }
 
 /// The views are the keys and any values.
-fn check<const COUNTED: bool>(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
-    let keys = Length::in_words("keys", &views[0])?;
+fn check<const COUNTED: bool, const WIDE: bool>(
+    pass: Dispatch,
+    views: &[ViewInfo],
+) -> Result<Dispatch> {
+    let keys = if WIDE {
+        Length::in_pairs("keys", &views[0])
+    } else {
+        Length::in_words("keys", &views[0])
+    }?;
     if let Some(view) = views.get(1) {
         let values = Length::in_words("values", view)?;
         let may_be_wide =

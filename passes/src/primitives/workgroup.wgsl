@@ -2,6 +2,8 @@
 //
 // Every loop in the primitives counts up by one, so that the engine can leave out its bounds.
 
+import package::scalar::{from_ordered, is_nan, to_ordered};
+
 const THREADS = 256u;
 
 @if(FLOAT_SUM) alias Value = f32;
@@ -14,6 +16,18 @@ fn combine(a: Value, b: Value) -> Value {
     @if(MINIMUM) return min(a, b);
     @if(MAXIMUM) return max(a, b);
     @if(!MINIMUM && !MAXIMUM) return a + b;
+}
+
+fn decode(bits: u32) -> Value {
+    @if(MINIMUM || MAXIMUM) return select(to_ordered(bits), IDENTITY, is_nan(bits));
+    @else return bitcast<Value>(bits);
+}
+
+fn encode(value: Value) -> u32 {
+    // The ends of the order are NaNs, so an empty result stops at an infinity.
+    @if(FLOAT && (MINIMUM || MAXIMUM)) return from_ordered(clamp(value, 0x007fffffu, 0xff800000u));
+    @if(!FLOAT && (MINIMUM || MAXIMUM)) return from_ordered(value);
+    @if(!MINIMUM && !MAXIMUM) return bitcast<u32>(value);
 }
 
 struct Scanned {

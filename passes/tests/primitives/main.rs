@@ -8,6 +8,7 @@ mod fills;
 mod histogram;
 mod reduce;
 mod scan;
+mod segments;
 mod sort;
 mod subgroup_sizes;
 mod support;

@@ -81,3 +81,51 @@ fn spans_may_have_several_tiles() {
         assert_same(&run(engine, [&keys], |[keys]| Sort::new(U32, keys))[0], &expected)
     });
 }
+
+#[test]
+fn keys_of_64_bits_are_sorted_by_both_words() {
+    let odd = [0.0, -0.0, f64::NAN, -f64::NAN, f64::INFINITY, -1e-320].map(f64::to_bits);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut key = || {
+        random.u64(..) & [u64::MAX, 0x8000_0001_FFFF_FFFF, 0x8000_0000_0000_0001][random.usize(..3)]
+    };
+    let all =
+        Vec::from_iter(odd.into_iter().chain(std::iter::repeat_with(&mut key).take(TILE + 99)));
+    for (scalar, len) in [(U64, 0), (U64, 1), (U64, all.len()), (I64, all.len()), (F64, all.len())]
+    {
+        let (keys, mut order) = (&all[..len], Vec::from_iter(0..len as u32));
+        let indices = order.clone();
+        order.sort_by(|&a, &b| match (scalar, keys[a as usize], keys[b as usize]) {
+            (I64, a, b) => a.cast_signed().cmp(&b.cast_signed()),
+            (F64, a, b) => f64::from_bits(a).total_cmp(&f64::from_bits(b)),
+            (_, a, b) => a.cmp(&b),
+        });
+        let sorted = Vec::from_iter(order.iter().map(|&it| keys[it as usize]));
+        on_both(|engine| {
+            let found = run(engine, [bytemuck::cast_slice(keys), &indices], |[keys, values]| {
+                Sort::new(scalar, keys).values(values)
+            });
+            assert_same(&found[0], bytemuck::cast_slice(&sorted));
+            assert_same(&found[1], &order);
+        });
+    }
+}
+
+#[test]
+fn only_a_sort_takes_64_bits_and_only_whole_keys() {
+    on_both(|engine| {
+        let error = try_run(engine, [&[0; 3]], |[keys]| Sort::new(U64, keys)).unwrap_err();
+        assert!(error.to_string().contains("8-byte elements"), "{error}");
+        let error = try_run(engine, [&[0; 2], &[0; 2]], |[src, dst]| {
+            heddle_passes::Scan::inclusive(F64, src, dst)
+        })
+        .unwrap_err();
+        assert!(error.to_string().contains("only a sort takes 64 bits"), "{error}");
+        let keys = engine.spawn(heddle::Buffer::from_slice(&[1u64 << 40, 7, 3]));
+        let count = engine.spawn(heddle::Buffer::from_slice(&[2u32]));
+        let graph =
+            engine.spawn((heddle::Graph, heddle::passes![Sort::new(U64, keys).count(count)]));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.read::<u64>(keys).unwrap(), [7, 1 << 40, 3]);
+    });
+}

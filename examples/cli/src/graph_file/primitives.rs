@@ -17,35 +17,44 @@ pub(super) const OPS: [(&str, Op); 5] = [
 ];
 
 fn reduce(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let [src, dst, count] = bind.fields(["src", "dst", "count"])?;
+    let [src, dst, count, segments] = bind.fields(["src", "dst", "count", "segments"])?;
     let [ty, with] = fields(params, ["type", "with"])?;
     let view = |field, key| loader.view(bind.require(field, key)?);
     let reductions = [("sum", Reduction::Sum), ("min", Reduction::Min), ("max", Reduction::Max)];
     let reduce = Reduce::new(scalar(ty)?, view(src, "src")?, view(dst, "dst")?)
         .set(with, |it| it.choice(&reductions), Reduce::reduction)?
-        .set(count, |it| loader.view(it), Reduce::count)?;
+        .set(count, |it| loader.view(it), Reduce::count)?
+        .set(segments, |it| loader.view(it), Reduce::segments)?;
     Ok(loader.spawn_pass(reduce))
 }
 
 fn scan(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let [src, dst, count] = bind.fields(["src", "dst", "count"])?;
+    let [src, dst, count, segments] = bind.fields(["src", "dst", "count", "segments"])?;
     let [ty, inclusive] = fields(params, ["type", "inclusive"])?;
     let view = |field, key| loader.view(bind.require(field, key)?);
     let new: fn(Scalar, View, View) -> Scan =
         if flag(inclusive)? { Scan::inclusive } else { Scan::exclusive };
     let scan = new(scalar(ty)?, view(src, "src")?, view(dst, "dst")?);
-    let scan = scan.set(count, |it| loader.view(it), Scan::count)?;
+    let scan = scan.set(count, |it| loader.view(it), Scan::count)?.set(
+        segments,
+        |it| loader.view(it),
+        Scan::segments,
+    )?;
     check_covers(loader, dst, src)?;
     Ok(loader.spawn_pass(scan))
 }
 
 fn sort(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
-    let [keys, values, count] = bind.fields(["keys", "values", "count"])?;
+    let [keys, values, count, segments] = bind.fields(["keys", "values", "count", "segments"])?;
     let [ty] = fields(params, ["type"])?;
-    let sort = Sort::new(scalar(ty)?, loader.view(bind.require(keys, "keys")?)?)
+    let scalar = scalar(ty)?;
+    let sort = Sort::new(scalar, loader.view(bind.require(keys, "keys")?)?)
         .set(values, |it| loader.view(it), Sort::values)?
-        .set(count, |it| loader.view(it), Sort::count)?;
-    check_covers(loader, values, keys)?;
+        .set(count, |it| loader.view(it), Sort::count)?
+        .set(segments, |it| loader.view(it), Sort::segments)?;
+    if matches!(scalar, Scalar::U32 | Scalar::I32 | Scalar::F32) {
+        check_covers(loader, values, keys)?;
+    }
     Ok(loader.spawn_pass(sort))
 }
 
@@ -98,7 +107,14 @@ fn histogram(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> 
 }
 
 fn scalar(ty: Option<Item>) -> Result<Scalar> {
-    let scalars = [("u32", Scalar::U32), ("i32", Scalar::I32), ("f32", Scalar::F32)];
+    let scalars = [
+        ("u32", Scalar::U32),
+        ("i32", Scalar::I32),
+        ("f32", Scalar::F32),
+        ("u64", Scalar::U64),
+        ("i64", Scalar::I64),
+        ("f64", Scalar::F64),
+    ];
     ty.map_or(Ok(Scalar::U32), |ty| ty.choice(&scalars))
 }
 
@@ -113,6 +129,9 @@ pub(super) fn elements(pass: Item, binding: &str) -> Option<&'static [Element]> 
             match scalar(pass.member("params").and_then(|params| params.member("type"))).ok()? {
                 Scalar::I32 => &[I32],
                 Scalar::F32 => &[F32],
+                Scalar::U64 => &[Element::Unsigned(8)],
+                Scalar::I64 => &[Element::Signed(8)],
+                Scalar::F64 => &[Element::Float(8)],
                 _ => &[U32],
             }
         }
