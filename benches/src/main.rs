@@ -29,7 +29,7 @@ use std::path::PathBuf;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Suite {
-    /// Unchanged frames of six shapes, against plain wgpu, vk-graph and hand-written Vulkan.
+    /// Unchanged frames of seven shapes, against plain wgpu, vk-graph and hand-written Vulkan.
     Shapes,
     /// Frames in which every parameter changes.
     Parameters,

@@ -28,8 +28,10 @@ struct Replacing {
 
 pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
     for executor in [Executor::Vulkan, Executor::Portable] {
-        let contender =
-            |len| Replacing::new(device, executor, len).map(|it| entry(format!("among {len}"), it));
+        let contender = |len| {
+            Replacing::new(device, executor, len)
+                .map(|it| entry(format!("heddle, among {len}"), it))
+        };
         let case = format!("one texture is replaced, heddle {executor}");
         let figures = bench.compare(&case, 8, vec![contender(1000)?, contender(100_000)?])?;
         bench.results.note(

@@ -12,7 +12,7 @@ use crate::results::Bound::{AtLeast, AtMost};
 use crate::threads::THREADS;
 use anyhow::Result;
 use heddle::{Executor, Options};
-use shape::{LARGEST, SHAPES, Shape};
+use shape::{LARGEST, MIXED, SHAPES, Shape};
 use with_heddle::WithHeddle;
 
 pub fn unchanged(bench: &mut Bench, device: &Device, only: Option<&str>) -> Result<()> {
@@ -35,6 +35,10 @@ pub fn unchanged(bench: &mut Bench, device: &Device, only: Option<&str>) -> Resu
             .extend(plain_wgpu::VARIANTS.map(|(name, variant)| {
                 entry(name, plain_wgpu::Plain::new(device, shape, variant))
             }));
+        entries.push(entry(
+            "wgpu, batched by hand",
+            plain_wgpu::Plain::new(device, shape.batched(), plain_wgpu::VARIANTS[0].1),
+        ));
         judge(bench, shape, entries)?;
 
         // Apart from the others, since the GPU takes a while to switch between devices.
@@ -44,12 +48,29 @@ pub fn unchanged(bench: &mut Bench, device: &Device, only: Option<&str>) -> Resu
         );
         bench.compare(&format!("{}, on its own device", shape.name), 2, vec![peer])?;
     }
+    if only.is_none_or(|name| name == MIXED.name) {
+        let mut entries = vec![entry(
+            "heddle",
+            WithHeddle::new(device, MIXED, Options::default().threads(THREADS), false)?,
+        )];
+        entries.extend(
+            plain_wgpu::VARIANTS
+                .map(|(name, it)| entry(name, plain_wgpu::Plain::new(device, MIXED, it))),
+        );
+        let figures = bench.compare(MIXED.name, 8, entries)?;
+        let best = figures[1..].iter().map(|it| it.total_us).fold(f64::INFINITY, f64::min);
+        bench.results.note(
+            format!("{}: times faster than the best plain wgpu", MIXED.name),
+            best / figures[0].total_us,
+        );
+    }
     Ok(())
 }
 
 fn judge(bench: &mut Bench, shape: Shape, entries: Vec<crate::measure::Entry>) -> Result<()> {
     let figures = bench.compare(shape.name, 8, entries)?;
-    let [heddle, afresh, afresh_alone, portable, portable_alone, replay, plain @ ..] = &figures[..]
+    let [heddle, afresh, afresh_alone, portable, portable_alone, replay, plain @ .., batched] =
+        &figures[..]
     else {
         unreachable!("there is a figure for each entry")
     };
@@ -58,6 +79,11 @@ fn judge(bench: &mut Bench, shape: Shape, entries: Vec<crate::measure::Entry>) -
         bench.results.target(format!("{}: {what}", shape.name), measured, bound)
     };
     target("times faster than the best plain wgpu", best / heddle.total_us, AtLeast(shape.target));
+    target(
+        "times faster than wgpu batched by hand",
+        batched.total_us / heddle.total_us,
+        AtLeast(1.0),
+    );
     target(
         "µs, against hand-written replay",
         heddle.total_us,

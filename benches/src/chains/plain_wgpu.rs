@@ -1,6 +1,6 @@
 //! The chains in hand-written wgpu, in each way that might be fastest. All bind groups are prebuilt.
 
-use super::shape::{self, BUFFERS, OUTPUT, SHADER, Shape};
+use super::shape::{self, BUFFERS, OUTPUT, Shape};
 use crate::threads::{self, THREADS};
 use crate::{device::Device, measure::Contender};
 use anyhow::Result;
@@ -40,7 +40,8 @@ struct Chains {
     device: Device,
     shape: Shape,
     variant: Variant,
-    pipeline: wgpu::ComputePipeline,
+    /// One for each chain, or one for all.
+    pipelines: Vec<wgpu::ComputePipeline>,
     buffers: Vec<wgpu::Buffer>,
     /// By chain, then by step.
     bind_groups: Vec<Vec<wgpu::BindGroup>>,
@@ -50,28 +51,28 @@ impl Plain {
     pub fn new(device: &Device, shape: Shape, variant: Variant) -> Self {
         let contents = (0..shape.chains * BUFFERS)
             .map(|index| shape.contents(index / BUFFERS, index % BUFFERS));
-        let (source, buffers) = match variant.style {
+        let (access, buffers) = match variant.style {
             // wgpu allows two ranges of one buffer only if both are writable.
             Style::SharedBuffer => {
-                let all: Vec<_> = contents.flatten().collect();
-                (
-                    SHADER.replace("storage, read>", "storage, read_write>"),
-                    vec![device.buffer(&all)],
-                )
+                ("storage, read_write>", vec![device.buffer(&Vec::from_iter(contents.flatten()))])
             }
-            _ => (SHADER.to_owned(), contents.map(|words| device.buffer(&words)).collect()),
+            _ => ("storage, read>", contents.map(|words| device.buffer(&words)).collect()),
         };
-        let pipeline = device.pipeline(&source);
-        let layout = pipeline.get_bind_group_layout(0);
+        let pipelines = shape
+            .kernels()
+            .iter()
+            .map(|it| device.pipeline(&it.replace("storage, read>", access)))
+            .collect();
         let mut chains = Chains {
             device: device.clone(),
             shape,
             variant,
-            pipeline,
+            pipelines,
             buffers,
             bind_groups: Vec::new(),
         };
         for chain in 0..shape.chains {
+            let layout = chains.pipelines[chain % chains.pipelines.len()].get_bind_group_layout(0);
             let bind = |link: [usize; 2]| {
                 (link, device.bind(&layout, link.map(|buffer| chains.slice(chain, buffer))))
             };
@@ -102,8 +103,12 @@ impl Chains {
         let steps_per_pass = if style == Style::PassPerWave { 1 } else { steps.len() };
         for first in steps.step_by(steps_per_pass) {
             let mut pass = encoder.begin_compute_pass(&Default::default());
-            pass.set_pipeline(&self.pipeline);
-            let dispatch = |pass: &mut wgpu::ComputePass, chain: usize, step: usize| {
+            let mut current = None;
+            let mut dispatch = |pass: &mut wgpu::ComputePass, chain: usize, step: usize| {
+                let kernel = chain % self.pipelines.len();
+                if current.replace(kernel) != Some(kernel) {
+                    pass.set_pipeline(&self.pipelines[kernel]);
+                }
                 pass.set_bind_group(0, &self.bind_groups[chain][step], &[]);
                 pass.dispatch_workgroups(self.shape.groups(), 1, 1);
             };

@@ -15,18 +15,29 @@ pub struct Shape {
     pub words: usize,
     /// How many times faster than the best plain wgpu an unchanged frame should be.
     pub target: f64,
+    /// Whether each chain has a kernel of its own, which reads the next word. No two steps can then become one dispatch.
+    pub is_mixed: bool,
 }
 
 pub const LARGEST: Shape =
-    Shape { name: "100x100", chains: 100, steps: 100, words: 4096, target: 4.0 };
+    Shape { name: "100x100", chains: 100, steps: 100, words: 4096, target: 4.0, is_mixed: false };
+
+pub const MIXED: Shape = Shape { name: "100x100-mixed", is_mixed: true, ..LARGEST };
 
 pub const SHAPES: [Shape; 6] = [
-    Shape { name: "1x1024", chains: 1, steps: 1024, words: 4096, target: 1.2 },
-    Shape { name: "4x16", chains: 4, steps: 16, words: 4096, target: 2.0 },
-    Shape { name: "16x64", chains: 16, steps: 64, words: 4096, target: 4.0 },
-    Shape { name: "64x16", chains: 64, steps: 16, words: 4096, target: 4.0 },
+    Shape { name: "1x1024", chains: 1, steps: 1024, words: 4096, target: 1.2, is_mixed: false },
+    Shape { name: "4x16", chains: 4, steps: 16, words: 4096, target: 2.0, is_mixed: false },
+    Shape { name: "16x64", chains: 16, steps: 64, words: 4096, target: 4.0, is_mixed: false },
+    Shape { name: "64x16", chains: 64, steps: 16, words: 4096, target: 4.0, is_mixed: false },
     LARGEST,
-    Shape { name: "16x64-1MiB", chains: 16, steps: 64, words: 1 << 18, target: 2.0 },
+    Shape {
+        name: "16x64-1MiB",
+        chains: 16,
+        steps: 64,
+        words: 1 << 18,
+        target: 2.0,
+        is_mixed: false,
+    },
 ];
 
 /// A hand-written chain has four buffers: its input, two that it alternates between, its output.
@@ -34,6 +45,22 @@ pub const BUFFERS: usize = 4;
 pub const OUTPUT: usize = 3;
 
 impl Shape {
+    /// The same work as one chain over all of the words, as a user who batches by hand would have it.
+    pub fn batched(self) -> Shape {
+        Shape { chains: 1, words: self.chains * self.words, ..self }
+    }
+
+    /// The kernel of each chain, or the one that they share.
+    pub fn kernels(&self) -> Vec<String> {
+        let own = |chain| {
+            SHADER.replace(
+                "src[id.x] * a + c",
+                &format!("src[(id.x + 1u) % {}u] * a + c + {chain}u", self.words),
+            )
+        };
+        if self.is_mixed { (0..self.chains).map(own).collect() } else { vec![SHADER.to_owned()] }
+    }
+
     pub fn bytes(&self) -> u64 {
         self.words as u64 * 4
     }
@@ -62,8 +89,11 @@ impl Shape {
     }
 
     pub fn check(&self, c: u32, mut output: impl FnMut(usize) -> Result<Vec<u32>>) -> Result<()> {
-        (0..self.chains)
-            .try_for_each(|chain| check(&output(chain)?, chain, self.words, self.steps, c))
+        (0..self.chains).try_for_each(|chain| {
+            let (mut output, own) = (output(chain)?, if self.is_mixed { chain as u32 } else { 0 });
+            output.rotate_right(if self.is_mixed { self.steps % self.words } else { 0 });
+            check(&output, chain, self.words, self.steps, c + own)
+        })
     }
 }
 

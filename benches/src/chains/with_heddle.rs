@@ -1,6 +1,6 @@
 //! The chains as a user would write them: in order, with each intermediate its own transient.
 
-use super::shape::{self, SHADER, Shape};
+use super::shape::{self, Shape};
 use crate::{device::Device, measure::Contender};
 use anyhow::{Result, ensure};
 use heddle::{bevy_ecs::query::QueryState, *};
@@ -24,19 +24,20 @@ impl WithHeddle {
     ) -> Result<Self> {
         let mut engine = device.engine(options)?;
         let uniform = "@group(0) @binding(2) var<uniform> c: u32;";
-        let source = if parameterized {
-            SHADER.replace("const c = 1013904223u;", uniform)
-        } else {
-            SHADER.into()
+        let source = |it: String| {
+            if parameterized { it.replace("const c = 1013904223u;", uniform) } else { it }
         };
-        let (shader, graph) = (engine.spawn(Shader::wgsl(source)), engine.spawn(Graph));
-        let chain = |chain| {
+        let shaders = Vec::from_iter(
+            shape.kernels().into_iter().map(|it| engine.spawn(Shader::wgsl(source(it)))),
+        );
+        let graph = engine.spawn(Graph);
+        let chain = |chain: usize| {
             let input = engine.spawn(Buffer::from_slice(&shape::input(chain, shape.words)));
             (1..=shape.steps).fold(input, |src, step| {
                 let buffer = Buffer::of::<u32>(shape.words);
                 let dst =
                     engine.spawn(if step < shape.steps { buffer.transient() } else { buffer });
-                let dispatch = Dispatch::new(shader)
+                let dispatch = Dispatch::new(shaders[chain % shaders.len()])
                     .bind("src", src)
                     .bind("dst", dst)
                     .threads(shape.words as u32);
