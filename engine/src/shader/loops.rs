@@ -30,9 +30,10 @@ fn is_counted(function: &Function, body: &Block, continuing: &Block) -> bool {
 
 /// The `i` of a block that starts with `if i < limit {} else { break; }`.
 fn tested_variable<'a>(function: &'a Function, body: &Block) -> Option<&'a Expression> {
-    let (emits, [Statement::If { condition, reject, .. }, ..]) = split_emits(body) else {
-        return None;
-    };
+    // The limit may come from a call.
+    let is_before = |it: &&Statement| matches!(it, Statement::Emit(_) | Statement::Call { .. });
+    let (emits, rest) = body.split_at(body.iter().take_while(is_before).count());
+    let [Statement::If { condition, reject, .. }, ..] = rest else { return None };
     let Expression::Binary { op: BinaryOperator::Less, left, .. } =
         function.expressions[*condition]
     else {
@@ -90,6 +91,8 @@ mod tests {
         let source = format!(
             "var<private> global: u32;
             fn reset(counter: ptr<function, u32>) {{ *counter = 0u; }}
+            fn twice(n: u32) -> u32 {{ return 2u * n; }}
+            fn take(counter: ptr<function, u32>) -> u32 {{ *counter = 0u; return 9u; }}
             fn f(n: u32) {{ var j = 0u; {body} }}"
         );
         super::all_loops_end(&naga::front::wgsl::parse_str(&source).unwrap())
@@ -100,6 +103,7 @@ mod tests {
         for body in [
             "",
             "for (var i = 0u; i < 16u; i++) { j += i; }",
+            "for (var i = 0u; i < twice(n); i++) {}",
             "for (var i = -3; i < i32(n) * 2; i += 1) { if i == 2 { continue; } }",
             "for (var i = 0u; i < j; i = i + 1u) { j++; for (var k = i; k < n; k++) {} }",
         ] {
@@ -121,6 +125,7 @@ mod tests {
             "for (var i = 0u; i < n; i++) { switch n { default { if n > 1u { i = 0u; } } } }",
             "for (var i = 0u; i < n; i++) { let p = &i; *p = 0u; }",
             "for (var i = 0u; i < n; i++) { reset(&i); }",
+            "for (var i = 0u; i < take(&i); i++) {}",
             "for (var i = 0u; i < n; i++) { loop {} }",
             "for (; global < n; global++) {}",
             "let old = j; for (; old < n; j++) {}",
