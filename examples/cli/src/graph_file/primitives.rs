@@ -47,7 +47,7 @@ fn scan(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resul
 fn sort(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
     let [keys, values, count, segments] = bind.fields(["keys", "values", "count", "segments"])?;
     let [ty] = fields(params, ["type"])?;
-    let scalar = scalar(ty)?;
+    let scalar = key(ty)?;
     let sort = Sort::new(scalar, loader.view(bind.require(keys, "keys")?)?)
         .set(values, |it| loader.view(it), Sort::values)?
         .set(count, |it| loader.view(it), Sort::count)?
@@ -106,16 +106,22 @@ fn histogram(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> 
     Ok(loader.spawn_pass(histogram))
 }
 
+/// The last three are only for sorts.
+const SCALARS: [(&str, Scalar); 6] = [
+    ("u32", Scalar::U32),
+    ("i32", Scalar::I32),
+    ("f32", Scalar::F32),
+    ("u64", Scalar::U64),
+    ("i64", Scalar::I64),
+    ("f64", Scalar::F64),
+];
+
 fn scalar(ty: Option<Item>) -> Result<Scalar> {
-    let scalars = [
-        ("u32", Scalar::U32),
-        ("i32", Scalar::I32),
-        ("f32", Scalar::F32),
-        ("u64", Scalar::U64),
-        ("i64", Scalar::I64),
-        ("f64", Scalar::F64),
-    ];
-    ty.map_or(Ok(Scalar::U32), |ty| ty.choice(&scalars))
+    ty.map_or(Ok(Scalar::U32), |ty| ty.choice(&SCALARS[..3]))
+}
+
+fn key(ty: Option<Item>) -> Result<Scalar> {
+    ty.map_or(Ok(Scalar::U32), |ty| ty.choice(&SCALARS))
 }
 
 /// The types of number that an op can read or write through a binding. None if it doesn't mind.
@@ -126,7 +132,7 @@ pub(super) fn elements(pass: Item, binding: &str) -> Option<&'static [Element]> 
     let op = pass.member("op")?.text().ok()?;
     Some(match (op, binding) {
         ("reduce" | "scan", "src" | "dst") | ("sort", "keys") | ("histogram", "src") => {
-            match scalar(pass.member("params").and_then(|params| params.member("type"))).ok()? {
+            match key(pass.member("params").and_then(|params| params.member("type"))).ok()? {
                 Scalar::I32 => &[I32],
                 Scalar::F32 => &[F32],
                 Scalar::U64 => &[Element::Unsigned(8)],

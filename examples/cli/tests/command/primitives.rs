@@ -88,6 +88,31 @@ fn a_scan_is_exclusive_by_default_and_gives_its_type_to_npy_files() {
 }
 
 #[test]
+fn ops_take_segments_and_a_sort_takes_64_bits() {
+    let folder = Folder::with_graph(
+        r#"version = 1
+        buffer = { numbers = {}, keys = {}, starts = {}, totals.bytes = 8, sums.bytes = 16 }
+        pass = [
+            { op = "reduce", bind = { src = "numbers", dst = "totals", segments = "starts" } },
+            { op = "scan", bind = { src = "numbers", dst = "sums", segments = "starts" } },
+            { op = "sort", bind = { keys = "keys", segments = "starts" }, params.type = "i64" },
+        ]"#,
+    );
+    folder.write("n.bin", bytemuck::cast_slice(&[1u32, 2, 4, 8]));
+    folder.write("k.bin", bytemuck::cast_slice(&[1i64 << 40, -1, 5, -9]));
+    folder.write("s.bin", bytemuck::cast_slice(&[0u32, 3]));
+    folder.succeeds(
+        "run g.toml --in numbers=n.bin --in keys=k.bin --in starts=s.bin \
+         --out totals=totals.bin --out sums=sums.bin --out keys=keys.npy",
+    );
+    assert_eq!(folder.words("totals.bin"), [7, 8]);
+    assert_eq!(folder.words("sums.bin"), [0, 1, 3, 0]);
+    let bytes = folder.read("keys.npy");
+    let keys: Vec<i64> = npyz::NpyFile::new(&bytes[..]).unwrap().into_vec().unwrap();
+    assert_eq!(keys, [-1, 5, 1 << 40, -9]);
+}
+
+#[test]
 fn a_compaction_takes_rows_and_drops_none_unasked() {
     let graph = |bytes, params| {
         format!(
