@@ -13,11 +13,15 @@ use anyhow::{Context, Result};
 use heddle::Executor;
 use problem::{Problem, Task};
 
-const POWERS: [u32; 3] = [16, 20, 26];
+const POWERS: [u32; 7] = [12, 14, 16, 18, 20, 22, 26];
 
-/// The share of CUB's speed to reach at the largest size.
-const TARGETS: [(Task, f64); 4] =
-    [(Task::Reduce, 0.9), (Task::Scan, 0.85), (Task::SortKeys, 0.6), (Task::SortPairs, 0.6)];
+/// The share of CUB's speed to reach at the smaller sizes, and at the largest.
+const TARGETS: [(Task, [f64; 2]); 4] = [
+    (Task::Reduce, [0.7, 0.9]),
+    (Task::Scan, [0.7, 0.85]),
+    (Task::SortKeys, [0.8, 0.85]),
+    (Task::SortPairs, [0.8, 0.85]),
+];
 
 /// How often runs are repeated.
 #[derive(Clone, Copy)]
@@ -47,7 +51,7 @@ impl Schedule {
 }
 
 pub fn run(bench: &mut Bench, device: &Device, only: Option<&str>) -> Result<()> {
-    let is_wanted = |(task, _): &(Task, f64)| only.is_none_or(|name| name == task.to_string());
+    let is_wanted = |(task, _): &(Task, _)| only.is_none_or(|name| name == task.to_string());
     if !TARGETS.iter().any(is_wanted) {
         return Ok(());
     }
@@ -64,7 +68,7 @@ pub fn run(bench: &mut Bench, device: &Device, only: Option<&str>) -> Result<()>
         let copy = with_heddle::time(device, Executor::Vulkan, Task::Copy, &problem, schedule)?;
         bench.results.note(format!("copy kernel, 2^{power}: µs"), copy);
 
-        for (task, share) in TARGETS.into_iter().filter(is_wanted) {
+        for (task, shares) in TARGETS.into_iter().filter(is_wanted) {
             let schedule = Schedule::of(task, is_software);
             let case = format!("{task}, 2^{power}");
             let mut note = |name: &str, time: Result<f64>| {
@@ -87,11 +91,11 @@ pub fn run(bench: &mut Bench, device: &Device, only: Option<&str>) -> Result<()>
                 lampshade / heddle,
                 AtLeast(1.0),
             );
-            if let Some(cub) = cub.filter(|_| POWERS.last() == Some(&power)) {
+            if let Some(cub) = cub {
                 bench.results.target(
                     format!("{case}: speed over CUB's"),
                     cub / heddle,
-                    AtLeast(share),
+                    AtLeast(shares[usize::from(POWERS.last() == Some(&power))]),
                 );
             }
         }

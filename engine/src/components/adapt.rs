@@ -2,11 +2,14 @@
 
 use super::{Dispatch, View};
 use crate::Result;
+use bevy_ecs::entity::Entity;
 
 /// What a view turns out to be, for [`Dispatch::adapt`].
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ViewInfo {
+    /// The buffer or texture that it is a view of.
+    pub resource: Entity,
     /// What errors call its resource: the name in quotes, or else the id.
     pub label: String,
     /// Its size in bytes. A texture's texels count as tightly packed.
@@ -31,6 +34,28 @@ pub(crate) struct Adapter {
 
 impl PartialEq for Adapter {
     /// One function may have two addresses, which costs only a needless check of the pass.
+    fn eq(&self, other: &Self) -> bool {
+        self.views == other.views && std::ptr::fn_addr_eq(self.function, other.function)
+    }
+}
+
+/// A function that says whether a pass is needed, and the views that it looks at.
+#[derive(Clone, Debug)]
+pub(crate) struct Predicate {
+    pub views: Vec<View>,
+    pub function: fn(&[ViewInfo]) -> bool,
+}
+
+impl Predicate {
+    pub fn new(
+        views: impl IntoIterator<Item: Into<View>>,
+        function: fn(&[ViewInfo]) -> bool,
+    ) -> Self {
+        Predicate { views: views.into_iter().map(Into::into).collect(), function }
+    }
+}
+
+impl PartialEq for Predicate {
     fn eq(&self, other: &Self) -> bool {
         self.views == other.views && std::ptr::fn_addr_eq(self.function, other.function)
     }

@@ -159,7 +159,7 @@ holds_entities! {
     Clear: |it| [[&mut it.0]];
     Upload: |it| [[&mut it.target]];
     Readback: |it| [[&mut it.0]];
-    Check: |it| [[&mut it.source], it.condition.iter_mut().flat_map(|it| &mut it.0)];
+    Check: |it| [[&mut it.source], it.only_if.iter_mut().flat_map(|it| &mut it.views)];
     If: |it| [[&mut it.0]];
     While: |it| [[&mut it.value], &mut it.tally];
     Triangles: |it| [[&mut it.vertices], it.indices.iter_mut().map(|(view, _)| view)];
@@ -172,6 +172,7 @@ holds_entities! {
         _ => None,
     }];
     Late: |it| [
+        it.only_if.iter_mut().flat_map(|it| &mut it.views),
         it.if_mips.iter_mut().map(|(view, _)| view),
         it.reached.iter_mut().map(|(view, _)| view),
         it.adapters.iter_mut().flat_map(|adapter| &mut adapter.views)

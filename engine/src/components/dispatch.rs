@@ -1,4 +1,4 @@
-use super::adapt::Adapter;
+use super::adapt::{Adapter, Predicate};
 use super::{Specialization, View, ViewInfo};
 use crate::Result;
 use bevy_ecs::{component::Component, entity::Entity};
@@ -41,6 +41,7 @@ pub struct Dispatch {
 /// What a dispatch leaves to be decided when its graph runs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Late {
+    pub only_if: Option<Predicate>,
     pub if_mips: Option<(View, RangeInclusive<u32>)>,
     pub adapters: Vec<Adapter>,
     pub reached: Vec<(View, Effect)>,
@@ -192,6 +193,23 @@ impl Dispatch {
     /// Like [`threads`](Self::threads), with the count taken from one `u32` in a buffer.
     pub fn indirect_threads(self, count: impl Into<View>) -> Self {
         Dispatch { size: Size::IndirectThreads(count.into()), ..self }
+    }
+
+    /// Runs only while a function of these views says so. Otherwise the pass is not in the plan: it binds
+    /// nothing, and nothing waits for it. The function is called again whenever the views change.
+    ///
+    /// ```
+    /// # use heddle::*;
+    /// # let [shader, items] = [Entity::PLACEHOLDER; 2];
+    /// let for_long_lists = Dispatch::new(shader).only_if([items], |views| views[0].bytes > 4096);
+    /// ```
+    pub fn only_if(
+        mut self,
+        views: impl IntoIterator<Item: Into<View>>,
+        is_needed: fn(&[ViewInfo]) -> bool,
+    ) -> Self {
+        self.late.get_or_insert_default().only_if = Some(Predicate::new(views, is_needed));
+        self
     }
 
     /// Runs only while a texture has a number of mip levels in this range. Otherwise its bindings

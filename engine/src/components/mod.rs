@@ -28,6 +28,7 @@ mod transfer;
 mod vertices;
 mod view;
 
+pub(crate) use adapt::Predicate;
 pub use adapt::ViewInfo;
 pub use buffer::Buffer;
 pub use callback::Callback;

@@ -1,6 +1,6 @@
 //! The passes that move bytes without a shader.
 
-use super::{Portion, View, ViewInfo};
+use super::{Portion, Predicate, View, ViewInfo};
 use crate::{Data, Result};
 use bevy_ecs::component::Component;
 use std::{fmt, sync::Arc};
@@ -106,10 +106,8 @@ impl Readback {
 pub struct Check {
     pub(crate) source: View,
     pub(crate) function: Arc<CheckFunction>,
-    pub(crate) condition: Option<Box<(Vec<View>, Condition)>>,
+    pub(crate) only_if: Option<Box<Predicate>>,
 }
-
-type Condition = fn(&[ViewInfo]) -> bool;
 
 type CheckFunction = dyn Fn(&Data) -> Result<()> + Send + Sync;
 
@@ -119,7 +117,7 @@ impl Check {
         source: impl Into<View>,
         check: impl Fn(&Data) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        Check { source: source.into(), function: Arc::new(check), condition: None }
+        Check { source: source.into(), function: Arc::new(check), only_if: None }
     }
 
     /// Checks only while a function of these views says so. Otherwise the pass reads nothing, and
@@ -129,8 +127,7 @@ impl Check {
         views: impl IntoIterator<Item: Into<View>>,
         is_needed: fn(&[ViewInfo]) -> bool,
     ) -> Self {
-        let views = views.into_iter().map(Into::into).collect();
-        Check { condition: Some(Box::new((views, is_needed))), ..self }
+        Check { only_if: Some(Box::new(Predicate::new(views, is_needed))), ..self }
     }
 }
 

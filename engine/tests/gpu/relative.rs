@@ -181,6 +181,20 @@ fn a_dispatch_can_depend_on_the_number_of_mips() {
 }
 
 #[test]
+fn a_dispatch_can_depend_on_a_function_of_its_views() {
+    on_both(|engine| {
+        let (list, runs) = (engine.spawn(()), engine.spawn(Buffer::of::<u32>(1)));
+        let increment = engine.increment(runs).only_if([list], |views| views[0].bytes > 8);
+        let graph = engine.spawn((Graph, passes![increment]));
+        for (len, total) in [(2, 0), (3, 1), (1, 1), (9, 2)] {
+            engine.insert(list, Buffer::of::<u32>(len));
+            engine.run(graph).unwrap();
+            assert_eq!(engine.words(runs), [total]);
+        }
+    });
+}
+
+#[test]
 fn a_size_can_round_up_to_cover_its_base_with_tiles() {
     on_both(|engine| {
         let screen = engine.spawn(Texture::new(wgpu::TextureFormat::R8Unorm, 1920, 1080));

@@ -128,7 +128,7 @@ impl Recipe for Compact {
         if let Some(src) = self.src {
             compact = compact.bind("src", src);
         }
-        let compact = looking_back(members, compact, flags, TILE);
+        let compact = looking_back(members, Dispatch::new(shader), compact, flags, TILE);
         members.pass("compact", compact);
         if !self.truncates {
             let may_overflow = |views: &[_]| Sizes::of(views, true).is_ok_and(|it| it.may_overflow);

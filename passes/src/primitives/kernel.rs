@@ -2,7 +2,7 @@
 
 use super::Scalar;
 use crate::members::Members;
-use heddle::{Buffer, Clear, CopyPass, Dispatch, Entity, Shader, View};
+use heddle::{Buffer, CopyPass, Dispatch, Entity, Shader, View};
 
 /// `THREADS` in `workgroup.wgsl`.
 pub(super) const THREADS: u32 = 256;
@@ -48,8 +48,10 @@ pub(super) fn first_word(members: &mut Members, name: &str, view: View) -> View 
 }
 
 /// Gives a dispatch what `look_back.wgsl` needs, and a workgroup for each tile of `base`.
+/// `reset` is a bare dispatch of the same shader, which runs whenever the other does.
 pub(super) fn looking_back(
     members: &mut Members,
+    reset: Dispatch,
     dispatch: Dispatch,
     base: Entity,
     tile: u32,
@@ -57,8 +59,8 @@ pub(super) fn looking_back(
     let states = members.own("tile states", per_tile::<[u32; 8]>(base, tile));
     let tickets = members.own("tickets", Buffer::of::<u32>(1).transient());
     // A zeroed transient would not be cleared again for each round of a `Repeat`.
-    members.pass("clear the tile states", Clear::new(states));
-    members.pass("clear the tickets", Clear::new(tickets));
+    let reset = reset.entry("reset").bind("fresh_states", states).bind("fresh_tickets", tickets);
+    members.pass("reset the tiles", reset.thread_per("fresh_states"));
     dispatch.bind("states", states).bind("tickets", tickets).group_per_tile("states", [1, 1])
 }
 

@@ -15,6 +15,15 @@ const RUNNING_SUM = 2u;
 
 @group(1) @binding(0) var<storage, read_write> states: array<TileState>;
 @group(1) @binding(1) var<storage, read_write> tickets: atomic<u32>;
+// The same two, for `reset`.
+@group(1) @binding(2) var<storage, read_write> fresh_states: array<array<vec4u, 2>>;
+@group(1) @binding(3) var<storage, read_write> fresh_tickets: u32;
+
+@compute @workgroup_size(THREADS)
+fn reset(@builtin(global_invocation_id) id: vec3u) {
+    if id.x == 0u { fresh_tickets = 0u; }
+    if id.x < arrayLength(&fresh_states) { fresh_states[id.x] = array(vec4(PENDING), vec4(PENDING)); }
+}
 
 var<workgroup> ticket: u32;
 // Twice the distance to the nearest tile that has a running sum or has stalled, plus 1 if it stalled.

@@ -9,6 +9,9 @@ use heddle::{Dispatch, Result, View, ViewInfo};
 const TILE: u32 = THREADS * 16;
 const MAX_GROUPS: u32 = 512;
 
+/// One workgroup gets through this many elements sooner than a second dispatch can start.
+const SHORT: u64 = 6 * TILE as u64;
+
 /// How a [`Reduce`] combines elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -100,13 +103,23 @@ impl Recipe for Reduce {
         let shader = members.own("reduce.wgsl", shader);
         let src = members.own("src", self.src);
         let partials = members.own("partials", per_tile::<u32>(src, TILE));
-        let step = |entry| Dispatch::new(shader).entry(entry);
+        let (step, views) = (|entry| Dispatch::new(shader).entry(entry), [self.src, self.dst]);
+        let reading = |entry| count.bind(step(entry).bind("src", src).adapt(views, check_elements));
 
-        let gather = step("gather").bind("src", src).bind("partials", partials);
-        let gather = gather.adapt([self.src, self.dst], check_elements);
-        members.pass("gather", count.bind(gather).groups([MAX_GROUPS, 1, 1]));
-        members.pass("finish", step("finish").bind("partials", partials).bind("dst", self.dst));
+        let whole = reading("whole").bind("dst", self.dst).groups([1; 3]);
+        members.pass("reduce", whole.only_if(views, is_short));
+        let gather = reading("gather").adapt([partials], |pass, views| {
+            Ok(pass.groups([(views[0].bytes / 4).min(MAX_GROUPS.into()) as u32, 1, 1]))
+        });
+        for (name, pass) in [("gather", gather), ("finish", step("finish").bind("dst", self.dst))] {
+            members.pass(name, pass.bind("partials", partials).only_if(views, |it| !is_short(it)));
+        }
     }
+}
+
+/// Whether one dispatch does it all. That binds both views, so they must not overlap.
+fn is_short(views: &[ViewInfo]) -> bool {
+    views[0].bytes / 4 <= SHORT && views[0].resource != views[1].resource
 }
 
 fn check_elements(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {

@@ -1,4 +1,5 @@
 // `gather` leaves a partial result for each workgroup, and `finish` combines those.
+// For a short input, one workgroup of `whole` does both.
 
 import package::workgroup::{IDENTITY, Invocation, THREADS, Value, combine, decode, encode, enter, reduce_threads, thread};
 
@@ -12,16 +13,14 @@ const MAX_GROUPS = 512u;
 @group(0) @binding(2) var<storage, read_write> dst: u32;
 @if(COUNTED) @group(0) @binding(3) var<storage, read> count: u32;
 
-@compute @workgroup_size(THREADS)
-fn gather(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
-    enter(invocation);
-    if group.x >= arrayLength(&partials) { return; }
+// Combines the tiles that fall to one of so many workgroups.
+fn reduce_tiles(group: u32, groups: u32) -> Value {
     var len = arrayLength(&src);
     @if(COUNTED) len = min(len, count);
 
     var total = IDENTITY;
-    for (var round = 0u; round < len / (MAX_GROUPS * TILE) + 1u; round++) {
-        let start = (round * MAX_GROUPS + group.x) * TILE;
+    for (var round = 0u; round < len / (groups * TILE) + 1u; round++) {
+        let start = (round * groups + group) * TILE;
         if start >= len { break; }
         // Adding a tile up by itself keeps a float's error down.
         var of_tile = IDENTITY;
@@ -37,7 +36,20 @@ fn gather(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
         }
         total = combine(total, of_tile);
     }
-    total = reduce_threads(total);
+    return reduce_threads(total);
+}
+
+@compute @workgroup_size(THREADS)
+fn whole(invocation: Invocation) {
+    enter(invocation);
+    let total = reduce_tiles(0u, 1u);
+    if thread == 0u { dst = encode(total); }
+}
+
+@compute @workgroup_size(THREADS)
+fn gather(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
+    enter(invocation);
+    let total = reduce_tiles(group.x, MAX_GROUPS);
     if thread == 0u { partials[group.x] = total; }
 }
 

@@ -1,12 +1,18 @@
-use super::kernel::{Count, THREADS, count_method, looking_back, shader};
+use super::kernel::{Count, THREADS, count_method, looking_back, per_tile, shader};
 use super::lengths::Length;
 use super::{Scalar, segmented};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::component::Component;
-use heddle::{Dispatch, View};
+use heddle::{Dispatch, Result, View, ViewInfo};
 
-/// As in `scan.wgsl`.
-const TILE: u32 = THREADS * 15 * 2;
+// As in `scan.wgsl`.
+const CHUNK: u32 = THREADS * 15;
+const TILE: u32 = CHUNK * 2;
+
+/// Up to this many elements, a workgroup sums those before its own sooner than a second dispatch can start.
+const SHORT: u64 = 1 << 15;
+/// Up to this many, the input may still be in the cache when a second dispatch reads it.
+const LONG: u64 = 1 << 22;
 
 /// A pass that writes the running sums of a buffer to another, which must be at least as long.
 ///
@@ -82,12 +88,31 @@ impl Recipe for Scan {
         }
         let shader = members.own("scan.wgsl", shader);
         let src = members.own("src", self.src);
-        let scan = count.bind(Dispatch::new(shader).bind("src", src).bind("dst", self.dst));
-        let scan = scan.adapt([self.src, self.dst], |pass, views| {
-            let src = Length::in_words("src", &views[0])?;
-            Length::in_words("dst", &views[1])?.check_against(&src, true).and(Ok(pass))
-        });
-        let scan = looking_back(members, scan, src, TILE);
-        members.pass("scan", scan);
+        let sums = members.own("chunk sums", per_tile::<u32>(src, CHUNK));
+        let bare = |is_needed| Dispatch::new(shader).only_if([src], is_needed);
+        let step = |entry, is_needed| {
+            let step = bare(is_needed).entry(entry).bind("src", src).bind("dst", self.dst);
+            count.bind(step.bind("sums", sums))
+        };
+        let checked = |step: Dispatch| step.adapt([self.src, self.dst], check_lengths);
+
+        let is_short: fn(&[ViewInfo]) -> bool = |views| views[0].bytes / 4 <= SHORT;
+        let is_middling = |views: &[ViewInfo]| (SHORT + 1..=LONG).contains(&(views[0].bytes / 4));
+        for (name, step) in [
+            ("scan a short input", checked(step("scan_short", is_short))),
+            ("sum the chunks", checked(step("sum_chunks", is_middling))),
+            ("scan the chunks", step("scan_summed", is_middling)),
+        ] {
+            members.pass(name, step.group_per_tile("src", [CHUNK, 1]));
+        }
+        let is_long = |views: &[ViewInfo]| views[0].bytes / 4 > LONG;
+        let scan = looking_back(members, bare(is_long), checked(step("scan", is_long)), src, TILE);
+        members.pass("scan a long input", scan);
     }
+}
+
+/// The views are `src` and `dst`.
+fn check_lengths(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
+    let src = Length::in_words("src", &views[0])?;
+    Length::in_words("dst", &views[1])?.check_against(&src, true).and(Ok(pass))
 }

@@ -1,4 +1,7 @@
-// A prefix sum that reads and writes each element once.
+// Prefix sums. Their workgroups differ in how they learn the sum of the elements before their own.
+//
+// `scan_short` adds those elements up itself, and `scan_summed` adds up what `sum_chunks` has left.
+// `scan` looks back at the other workgroups, and so reads each element only once.
 
 import package::workgroup::{Invocation, THREADS, Value, enter, reduce_threads, scan_threads, thread};
 
@@ -11,6 +14,8 @@ const TILE = 2u * CHUNK;
 @group(0) @binding(0) var<storage, read> src: array<Value>;
 @group(0) @binding(1) var<storage, read_write> dst: array<Value>;
 @if(COUNTED) @group(0) @binding(2) var<storage, read> count: u32;
+// One for each chunk.
+@group(0) @binding(3) var<storage, read_write> sums: array<Value>;
 
 var<workgroup> staged: array<Value, CHUNK>;
 
@@ -93,4 +98,42 @@ fn scan(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
     let before = sum_before(tile, own_sum);
     store(start, first, before);
     store(start + CHUNK, unstage(), before);
+}
+
+// Between them, the threads' shares make the sum of all earlier chunks.
+fn finish_chunk(chunk: u32, items: Items, share: Value) {
+    scan_chunk(items, Value(0));
+    let scanned = unstage();
+    store(chunk * CHUNK, scanned, reduce_threads(share));
+}
+
+@compute @workgroup_size(THREADS)
+fn scan_short(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
+    enter(invocation);
+    if group.x * CHUNK >= element_count() { return; }
+    let items = load(group.x * CHUNK);
+    var share = Value(0);
+    for (var chunk = 0u; chunk < group.x; chunk++) { share += sum_of(load(chunk * CHUNK)); }
+    finish_chunk(group.x, items, share);
+}
+
+@compute @workgroup_size(THREADS)
+fn sum_chunks(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
+    enter(invocation);
+    if group.x * CHUNK >= element_count() { return; }
+    let sum = reduce_threads(sum_of(load(group.x * CHUNK)));
+    if thread == 0u { sums[group.x] = sum; }
+}
+
+@compute @workgroup_size(THREADS)
+fn scan_summed(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
+    enter(invocation);
+    if group.x * CHUNK >= element_count() { return; }
+    let items = load(group.x * CHUNK);
+    var share = Value(0);
+    for (var round = 0u; round < group.x / THREADS + 1u; round++) {
+        let chunk = round * THREADS + thread;
+        if chunk < group.x { share += sums[chunk]; }
+    }
+    finish_chunk(group.x, items, share);
 }

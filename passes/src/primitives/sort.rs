@@ -10,6 +10,9 @@ const DIGITS: usize = 256;
 const TILE: u32 = THREADS * 14;
 const MAX_SPANS: u32 = 512;
 
+/// Up to this many tiles, each finds its own place sooner than another dispatch can.
+const FEW_TILES: u64 = 80;
+
 /// A pass that sorts a buffer in place, smallest first. Equal keys keep their order.
 ///
 /// Floats are ordered as by [`f32::total_cmp`]: −0 comes before 0, and a NaN goes to the end that
@@ -135,6 +138,7 @@ impl Sort {
 struct Radix {
     /// With the bindings that every round has.
     step: Dispatch,
+    tiles: Entity,
     /// Each is the buffer to sort, and a spare.
     keys: [Entity; 2],
     values: Option<[Entity; 2]>,
@@ -160,6 +164,7 @@ impl Radix {
             members.own("spans", Buffer::of::<[[u32; 2]; DIGITS]>(MAX_SPANS as usize).transient());
         Radix {
             step: count.bind(Dispatch::new(shader).bind("tiles", tiles).bind("spans", spans)),
+            tiles,
             keys,
             values,
         }
@@ -176,16 +181,32 @@ impl Radix {
                 step = step.bind("src_values", values[from]).bind("dst_values", values[to]);
             }
             let first = if byte == 0 { checked(step.clone()) } else { step.clone() };
+            let count = first.adapt([self.tiles], |pass, views| {
+                Ok(pass.groups([tile_count(views).min(MAX_SPANS.into()) as u32, 1, 1]))
+            });
+            let place = step.clone().only_if([self.tiles], |views| tile_count(views) > FEW_TILES);
+            let scatter = step.adapt([self.tiles], |pass, views| {
+                Ok(if tile_count(views) > FEW_TILES {
+                    pass
+                } else {
+                    pass.entry("place_and_scatter")
+                })
+            });
             for (entry, step) in [
-                ("count_digits", first.groups([MAX_SPANS, 1, 1])),
-                ("place_spans", step.clone().groups([DIGITS as u32, 1, 1])),
-                ("scatter", step.group_per_tile("src", [TILE, 1])),
+                ("count_digits", count),
+                ("place_spans", place.groups([DIGITS as u32, 1, 1])),
+                ("scatter", scatter.group_per_tile("src", [TILE, 1])),
             ] {
                 let params = Params::new().with("shift", 8 * byte as u32);
                 members.pass(&format!("{prefix}{entry}, byte {byte}"), (step.entry(entry), params));
             }
         }
     }
+}
+
+/// The view is of a sort's `tiles`.
+fn tile_count(views: &[ViewInfo]) -> u64 {
+    views[0].bytes / size_of::<[u32; DIGITS]>() as u64
 }
 
 /// The views are the keys and any values.

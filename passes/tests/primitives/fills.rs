@@ -27,9 +27,9 @@ fn scratch_and_results_are_not_zeroed_for_nothing() {
         0
     );
     assert_eq!(fills(src(), src(), |keys, values| Sort::new(U32, keys).values(values)), 0);
-    // Tile states and tickets; those and the count; and the bins.
-    assert_eq!(fills(src(), dst(), |src, dst| Scan::inclusive(U32, src, dst)), 2);
-    assert_eq!(fills(src(), dst(), |src, dst| Compact::new(src, src, dst)), 3);
+    assert_eq!(fills(src(), dst(), |src, dst| Scan::inclusive(U32, src, dst)), 0);
+    // The count, and the bins.
+    assert_eq!(fills(src(), dst(), |src, dst| Compact::new(src, src, dst)), 1);
     assert_eq!(fills(src(), dst(), |src, dst| Histogram::new(U32, src, dst)), 1);
 
     let texture = Texture::new(Rgba16Float, 16, 16);

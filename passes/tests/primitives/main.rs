@@ -9,6 +9,7 @@ mod histogram;
 mod reduce;
 mod scan;
 mod segments;
+mod sizes;
 mod sort;
 mod subgroup_sizes;
 mod support;

@@ -60,7 +60,7 @@ fn floats_are_summed_as_floats() {
 
 #[test]
 fn stalled_tiles_are_summed_by_those_that_wait() {
-    let words = random_words(if is_software() { 42 } else { 600 } * TILE + 1);
+    let words = random_words(600 * TILE + 1);
     on_both(|engine| {
         let [_, dst] =
             run(engine, [&words, &words], |[src, dst]| Scan::exclusive(U32, src, dst).stalling());

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use crate::Result;
-use crate::components::{Check, Dispatch, View, ViewInfo};
+use crate::components::{Check, Dispatch, Predicate, View, ViewInfo};
 use crate::error::fault;
 use crate::scene::{ResourceDesc, Subrange};
 use std::borrow::Cow;
@@ -46,12 +46,14 @@ impl Checker<'_> {
     }
 
     pub(super) fn check(&mut self, check: &Check) -> Result<()> {
-        if let Some((views, is_needed)) = check.condition.as_deref()
-            && !is_needed(&self.infos(views)?)
-        {
+        if !self.is_needed(check.only_if.as_deref())? {
             return Ok(());
         }
         self.readback(check.source)
+    }
+
+    pub(super) fn is_needed(&mut self, only_if: Option<&Predicate>) -> Result<bool> {
+        only_if.map_or(Ok(true), |it| Ok((it.function)(&self.infos(&it.views)?)))
     }
 
     fn infos(&mut self, views: &[View]) -> Result<Vec<ViewInfo>> {
@@ -60,12 +62,13 @@ impl Checker<'_> {
 
     fn info(&mut self, view: View) -> Result<ViewInfo> {
         let region = self.region(view)?;
-        let desc = self.resource(&region).seen();
+        let (resource, desc) = (self.resource(&region).entity, self.resource(&region).seen());
         let (label, bytes) = (self.label(&region), desc.layout(&region.subrange).packed_bytes());
         let nothing = wgpu::Extent3d { width: 0, height: 0, depth_or_array_layers: 0 };
         Ok(match (desc, region.subrange) {
             (ResourceDesc::Texture { shape, .. }, Subrange::Texels { mips, layers, cast }) => {
                 ViewInfo {
+                    resource,
                     label,
                     bytes,
                     element_bytes: cast.apply(shape).block_bytes().into(),
@@ -78,9 +81,15 @@ impl Checker<'_> {
                     mips: mips.len() as u32,
                 }
             }
-            (ResourceDesc::Buffer { element_bytes, .. }, _) => {
-                ViewInfo { label, bytes, element_bytes, format: None, size: nothing, mips: 0 }
-            }
+            (ResourceDesc::Buffer { element_bytes, .. }, _) => ViewInfo {
+                resource,
+                label,
+                bytes,
+                element_bytes,
+                format: None,
+                size: nothing,
+                mips: 0,
+            },
             _ => unreachable!("a subrange is of its resource's kind"),
         })
     }

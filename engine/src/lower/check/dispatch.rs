@@ -36,6 +36,10 @@ impl Dispatch {
 
 impl Checker<'_> {
     pub(super) fn dispatch(&mut self, node: &Node, dispatch: &Dispatch) -> Result<()> {
+        let only_if = dispatch.late.as_ref().and_then(|it| it.only_if.as_ref());
+        if !self.is_needed(only_if)? {
+            return Ok(());
+        }
         if !self.has_its_mips(dispatch)? {
             self.idle(Inputs::new());
             return Ok(());
