@@ -124,7 +124,7 @@ fn floats_are_rounded_once_and_never_overflow() {
         let valid = Params::new().with("wide", 0.1).with("single", 0.1).with("narrow", 65504.0);
         let wanted = wgpu::Features::SHADER_F16 | wgpu::Features::SHADER_F64;
         if !engine.renderer().device().features().contains(wanted) {
-            return engine.refuses((copy, valid), ErrorKind::Shader, &["doesn't compile"]);
+            return engine.refuses((copy, valid), ErrorKind::Unsupported, &["SHADER_F"]);
         }
         let graph = engine.spawn((Graph, passes![(copy.clone(), valid.clone())]));
         engine.run(graph).unwrap();

@@ -85,7 +85,7 @@ fn a_subgroup_size_is_honoured_or_refused_by_name() {
             (engine.spawn(Buffer::of::<u32>(1)), engine.renderer().device().adapter_info());
         let pass = |size| Dispatch::new(shader).bind("seen", seen).subgroup_size(size);
         if is_on_gl() {
-            return engine.refuses(pass(4), ErrorKind::Shader, &["SUBGROUP", "not supported"]);
+            return engine.refuses(pass(4), ErrorKind::Unsupported, &["needs SUBGROUP, which"]);
         }
         for size in [info.subgroup_min_size, info.subgroup_max_size] {
             if engine.renderer().executor() == Executor::Portable

@@ -112,7 +112,8 @@ pub(super) fn lacked_features(caps: &Capabilities, module: &naga::Module) -> Opt
         Validator::new(ValidationFlags::all(), allowed(features)).validate(module).is_ok()
     };
     let mut needed = Some(wgpu::Features::all()).filter(|&all| is_valid(all))?;
-    for feature in (needed - caps.features).iter() {
+    // Of two that would do, such as `SUBGROUP` and `SUBGROUP_VERTEX`, the plainer comes first and is kept.
+    for feature in Vec::from_iter((needed - caps.features).iter()).into_iter().rev() {
         if allowed(needed - feature) == allowed(needed) || is_valid(needed - feature) {
             needed.remove(feature);
         }

@@ -11,6 +11,8 @@ mod evaluate;
 mod fuzz;
 mod load;
 mod mend;
+#[cfg(vulkan)]
+mod non_uniform;
 mod pointers;
 mod reflect;
 mod stage;
@@ -20,7 +22,8 @@ mod translate;
 mod types;
 mod uses;
 
-pub(crate) use tables::mark_measured_buffers;
+#[cfg(vulkan)]
+pub(crate) use non_uniform::mark_measured_buffers;
 
 use super::halide;
 use naga::ShaderStage;
