@@ -88,14 +88,23 @@ impl Default for Capabilities {
     }
 }
 
+fn is_lavapipe_22(info: &wgpu::AdapterInfo) -> bool {
+    info.device_type == wgpu::DeviceType::Cpu && info.driver_info.starts_with("Mesa 22.")
+}
+
+/// Those that a driver offers and gets wrong. Lavapipe 22 draws only the first of several views.
+pub(crate) fn broken_features(info: &wgpu::AdapterInfo) -> Features {
+    if is_lavapipe_22(info) { Features::MULTIVIEW } else { Features::empty() }
+}
+
 impl Capabilities {
     /// Those that wgpu reports for a device.
     pub fn of(adapter: &wgpu::Adapter, device: &wgpu::Device) -> Self {
-        let (info, features) = (adapter.get_info(), device.features());
+        let info = adapter.get_info();
+        let features = device.features() - broken_features(&info);
         let downlevel = adapter.get_downlevel_capabilities().flags;
         let is_gl = info.backend == wgpu::Backend::Gl;
-        let is_lavapipe_22 =
-            info.device_type == wgpu::DeviceType::Cpu && info.driver_info.starts_with("Mesa 22.");
+        let is_lavapipe_22 = is_lavapipe_22(&info);
         let has_own_formats = features.contains(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
             || !downlevel.contains(DownlevelFlags::WEBGPU_TEXTURE_FORMAT_SUPPORT);
         Capabilities {

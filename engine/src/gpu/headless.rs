@@ -76,7 +76,8 @@ pub fn open_device(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu::Queue
         | Features::EXPERIMENTAL_MESH_SHADER_MULTIVIEW;
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("heddle"),
-        required_features: adapter.features() & useful,
+        required_features: (adapter.features() & useful)
+            - crate::capabilities::broken_features(&adapter.get_info()),
         required_limits: adapter.limits(),
         // SAFETY: this only acknowledges that wgpu may have bugs in rays and mesh shaders, which nothing reaches until a graph uses those.
         experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
