@@ -10,6 +10,7 @@ mod deferred;
 mod device;
 mod draws;
 mod fluid;
+mod fusion;
 mod images;
 mod launch;
 mod measure;
@@ -47,6 +48,8 @@ enum Suite {
     Launch,
     /// The image passes at 4K, against a copy.
     Images,
+    /// Six image passes at 4K, fused, unfused and fused by hand.
+    Fusion,
     /// Copies and clears at 4K, on both executors.
     Copies,
     /// Replacing a texture in a small table and in a large one.
@@ -135,6 +138,9 @@ fn main() -> Result<()> {
     }
     if wanted(Suite::Images) {
         images::run(&mut bench, &device, arguments.shape.as_deref())?;
+    }
+    if wanted(Suite::Fusion) {
+        fusion::run(&mut bench, &device)?;
     }
     if wanted(Suite::Copies) {
         copies::run(&mut bench, &device)?;

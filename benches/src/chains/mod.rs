@@ -21,13 +21,16 @@ pub fn unchanged(bench: &mut Bench, device: &Device, only: Option<&str>) -> Resu
         let heddle = |name, options| {
             Ok::<_, anyhow::Error>(entry(name, WithHeddle::new(device, shape, options, false)?))
         };
-        let threaded = || Options::default().threads(THREADS);
+        // The other options are timed with no fusion, which would leave them little to record.
+        let threaded = || Options::default().threads(THREADS).fusion(false);
         let portable = || threaded().executor(Executor::Portable);
         let mut entries = vec![
-            heddle("heddle", threaded())?,
+            heddle("heddle", threaded().fusion(true))?,
+            heddle("heddle portable", portable().fusion(true))?,
+            heddle("heddle, no fusion", threaded())?,
             heddle("heddle, no replay", threaded().replay(false))?,
             heddle("heddle, no replay, 1 thread", threaded().replay(false).threads(1))?,
-            heddle("heddle portable", portable())?,
+            heddle("heddle portable, no fusion", portable())?,
             heddle("heddle portable, 1 thread", portable().threads(1))?,
             entry("hand-written Vulkan replay", raw_vulkan::Replay::new(device, shape)?),
         ];
@@ -69,8 +72,18 @@ pub fn unchanged(bench: &mut Bench, device: &Device, only: Option<&str>) -> Resu
 
 fn judge(bench: &mut Bench, shape: Shape, entries: Vec<crate::measure::Entry>) -> Result<()> {
     let figures = bench.compare(shape.name, 8, entries)?;
-    let [heddle, afresh, afresh_alone, portable, portable_alone, replay, plain @ .., batched] =
-        &figures[..]
+    let [
+        heddle,
+        _,
+        unfused,
+        afresh,
+        afresh_alone,
+        portable,
+        portable_alone,
+        replay,
+        plain @ ..,
+        batched,
+    ] = &figures[..]
     else {
         unreachable!("there is a figure for each entry")
     };
@@ -85,12 +98,19 @@ fn judge(bench: &mut Bench, shape: Shape, entries: Vec<crate::measure::Entry>) -
         AtLeast(1.0),
     );
     target(
-        "µs, against hand-written replay",
-        heddle.total_us,
+        "µs with no fusion, against hand-written replay",
+        unfused.total_us,
         AtMost(replay.total_us * 1.15 + 30.0),
     );
+    if ["1x1024", "16x64-1MiB"].contains(&shape.name) {
+        target(
+            "times faster than hand-written replay",
+            replay.total_us / heddle.total_us,
+            AtLeast(5.0),
+        );
+    }
     target(
-        "portable µs, against the best plain wgpu",
+        "portable µs with no fusion, against the best plain wgpu",
         portable.total_us,
         AtMost(best * 1.1 + 30.0),
     );

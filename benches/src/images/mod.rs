@@ -4,7 +4,7 @@
 //! a barrier between one and the next. Several frames go back to back, so that the CPU's share of
 //! each is hidden.
 
-mod cases;
+pub mod cases;
 
 use crate::device::Device;
 use crate::measure::{Bench, Contender, entry};

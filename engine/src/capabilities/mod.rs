@@ -37,6 +37,8 @@ pub(crate) struct Capabilities {
     pub ignores_index_offset: bool,
     /// Lavapipe 22 resolves into a texture's first layer and mip level, whatever view was attached.
     pub ignores_resolve_view: bool,
+    /// Lavapipe 22 allows a thread only 65,535 rounds of all its loops together.
+    pub limits_rounds: bool,
     /// After a draw with a count from a buffer, lavapipe applies that count to indirect draws that have none.
     pub keeps_draw_count: bool,
     /// wgpu's Vulkan back end stores a read-only depth target, with no barrier for that, and GL has none.
@@ -76,6 +78,7 @@ impl Default for Capabilities {
             is_gl: false,
             ignores_index_offset: false,
             ignores_resolve_view: false,
+            limits_rounds: false,
             keeps_draw_count: false,
             lacks_read_only_depth: false,
             has_slow_transfers: false,
@@ -115,6 +118,7 @@ impl Capabilities {
             is_gl,
             ignores_index_offset: is_gl || is_lavapipe_22,
             ignores_resolve_view: is_lavapipe_22 && !is_gl,
+            limits_rounds: is_lavapipe_22,
             keeps_draw_count: info.device_type == wgpu::DeviceType::Cpu,
             lacks_read_only_depth: info.backend == wgpu::Backend::Vulkan
                 || !downlevel.contains(DownlevelFlags::READ_ONLY_DEPTH_STENCIL),

@@ -46,6 +46,8 @@ pub(crate) struct Late {
     pub adapters: Vec<Adapter>,
     pub reached: Vec<(View, Effect)>,
     pub layers_of: Option<Cow<'static, str>>,
+    pub element_entry: Option<Cow<'static, str>>,
+    pub read_once: Vec<Cow<'static, str>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -193,6 +195,24 @@ impl Dispatch {
     /// Like [`threads`](Self::threads), with the count taken from one `u32` in a buffer.
     pub fn indirect_threads(self, count: impl Into<View>) -> Self {
         Dispatch { size: Size::IndirectThreads(count.into()), ..self }
+    }
+
+    /// Says that the shader reads each element of this binding about once, though not in the thread at that
+    /// position. A reduction does. The pass that writes it can then be fused into this one.
+    ///
+    /// It only affects speed: each read runs the writer's code, and gets what it would have read.
+    pub fn reads_once(mut self, binding: impl Into<Cow<'static, str>>) -> Self {
+        self.late.get_or_insert_default().read_once.push(binding.into());
+        self
+    }
+
+    /// Names another entry point, which writes the same output with one thread for each element. A pass whose own
+    /// threads each write several can then be fused into the pass that reads them.
+    ///
+    /// That entry point is never launched, and runs only for positions inside the output.
+    pub fn element_entry(mut self, name: impl Into<Cow<'static, str>>) -> Self {
+        self.late.get_or_insert_default().element_entry = Some(name.into());
+        self
     }
 
     /// Runs only while a function of these views says so. Otherwise the pass is not in the plan: it binds

@@ -154,7 +154,7 @@ impl Gpu {
             recordings: self.totals.recordings.load(Relaxed),
             runs_left_out: self.totals.runs_left_out.load(Relaxed),
             allocations: self.totals.allocations.load(Relaxed),
-            fused_dispatches: self.raw.as_ref().map_or(0, |raw| raw.fused_dispatches()),
+            batched_dispatches: self.raw.as_ref().map_or(0, |raw| raw.batched_dispatches()),
             gpu_bytes: self.live_bytes(),
             pool: self.raw.as_ref().map(|raw| raw.pool_stats()).unwrap_or_default(),
             ..Counters::default()

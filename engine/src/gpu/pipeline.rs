@@ -20,12 +20,22 @@ pub(crate) struct Variant {
     pub unfiltered: u64,
     /// The storage slots that are bound to another format than the shader's.
     pub formats: Vec<(usize, wgpu::TextureFormat)>,
+    /// The slots whose texels the shader rounds to their format, as it would if it were fused.
+    pub rounded: Vec<(usize, wgpu::TextureFormat)>,
     /// A bit for each slot whose array is empty, and is measured by the shader.
     pub empty: u64,
     /// Whether it has one more slot, for [a gate](Interface::with_gate).
     pub is_gated: bool,
     /// One for each slot that takes a table.
     pub tables: Vec<TableLayout>,
+}
+
+impl Variant {
+    /// That of a shader as it is written.
+    pub fn plain(lane: Lane) -> Self {
+        let (unfiltered, formats, rounded, empty, is_gated, tables) = Default::default();
+        Variant { lane, unfiltered, formats, rounded, empty, is_gated, tables }
+    }
 }
 
 /// An entry point, or all of a draw's, compiled for the executor in use.
@@ -48,6 +58,10 @@ impl Pipeline {
         let interface = match &variant.formats[..] {
             [] => interface.clone(),
             formats => Arc::new(interface.with_formats(&gpu.caps, formats)?),
+        };
+        let interface = match &variant.rounded[..] {
+            [] => interface,
+            rounded => Arc::new(interface.with_rounding(&gpu.caps, rounded)?),
         };
         let interface = adapted(gpu, interface, variant.empty, variant.is_gated, &variant.tables)?;
         let key = (interface.fingerprint, variant);

@@ -2,7 +2,9 @@
 
 use super::{Op, Region, Step};
 use crate::Error;
-use crate::gpu::{Layout, Targets};
+use crate::gpu::{Layout, Targets, Variant};
+use crate::pipelines::Entry;
+use crate::shader::{Interface, Slot};
 use crate::util::Lease;
 use bevy_ecs::entity::Entity;
 use heddle_graph::ResourceId;
@@ -36,8 +38,29 @@ pub(crate) struct Checked {
     pub upload: Option<Box<Layout>>,
     /// For a conditional group, how many of its steps are tests before a round. Each [`Phase`] takes some of the steps.
     pub tests: Option<u8>,
+    /// For a dispatch that binds a transient, what fusing it would take.
+    pub kernel: Option<Box<Kernel>>,
     /// The uniforms and verdicts that its steps are bound to.
     pub leases: SmallVec<[Lease; 1]>,
+}
+
+/// A dispatch's shader, as fusion sees it.
+pub(crate) struct Kernel {
+    pub entry: Arc<Entry>,
+    pub variant: Variant,
+    /// What it runs as a producer: its own entry point, or the one that it names for that.
+    pub by_element: Arc<Interface>,
+    /// How many threads that has.
+    pub threads: [u32; 3],
+    /// A bit for each slot whose elements it reads about once each.
+    pub read_once: u64,
+}
+
+impl Kernel {
+    /// The index among its own slots of one of [`by_element`](Self::by_element)'s.
+    pub fn slot_of(&self, other: &Slot) -> Option<usize> {
+        self.entry.interface.slots.iter().position(|it| it.at == other.at && it.kind == other.kind)
+    }
 }
 
 /// Where a conditional group does work of its own.
@@ -103,6 +126,7 @@ impl Checked {
             has_scratch,
             upload,
             tests,
+            kernel: None,
             leases,
         }
     }

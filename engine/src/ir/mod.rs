@@ -8,11 +8,11 @@ mod resources;
 mod snapshot;
 mod step;
 
-pub(crate) use checked::{Canvas, Checked, Phase, Writes};
+pub(crate) use checked::{Canvas, Checked, Kernel, Phase, Writes};
 pub(crate) use draw::{Bundle, DrawCall, Render, Whereabouts};
 pub(crate) use loops::{LongLoop, Loops};
 pub(crate) use resources::{Class, Imports, Resource, ResourceTable, Source};
-pub(crate) use snapshot::{PassSnapshot, Snapshot, StepSnapshot};
+pub(crate) use snapshot::{Apart, PassSnapshot, Snapshot, StepSnapshot};
 pub(crate) use step::{BuildRef, Call, DispatchSize, Input, Op, PipelineRef, Region, Step, Want};
 
 use heddle_graph::{LivePlan, Order, ResourceId, StepHandle};

@@ -21,11 +21,21 @@ pub(crate) struct PassSnapshot {
     pub is_culled: bool,
 }
 
-/// One step, with the indices of its pass and of its draws.
+/// One step, with the indices of its pass, of its draws and of the passes that are fused into it.
 pub(crate) struct StepSnapshot {
     pub handle: StepHandle,
     pub pass: usize,
     pub draws: Vec<usize>,
+    pub fused: Vec<usize>,
+    pub apart: Vec<Apart>,
     pub lane: Lane,
     pub op: Op,
+}
+
+/// Why a dispatch that writes a transient isn't fused into the step that reads it.
+pub(crate) struct Apart {
+    pub writer: Entity,
+    /// A sentence, which ends in the name of `about` if there is one.
+    pub why: String,
+    pub about: Option<Entity>,
 }

@@ -323,7 +323,7 @@ impl Lowering {
 }
 
 /// Fills in each step's bindings and pipelines. Returns whether one takes the params as a uniform.
-fn acquire_calls(checked: &mut Checked, context: &mut Context) -> Result<bool> {
+pub(super) fn acquire_calls(checked: &mut Checked, context: &mut Context) -> Result<bool> {
     let (mut takes_params, mut pipelines) = (false, Ok(()));
     for step in &mut checked.steps {
         let (op, mut verdict) = (&mut Arc::make_mut(step).op, None);

@@ -246,6 +246,7 @@ impl Lowering {
             if !occurrence.amendments.iter().filter(|it| is_own(it)).eq(&new) {
                 occurrence.amendments.retain(|it| !is_own(it));
                 occurrence.amendments.append(&mut new);
+                self.fusion.touch(&self.out, user, checked);
                 self.occurrences.needs_emitting(user);
             }
             new.clear();

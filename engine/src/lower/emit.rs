@@ -23,6 +23,7 @@ impl Lowering {
             let Some(occurrence) = self.occurrences.get_mut(position) else { continue };
             let slot = *self.flattened.slot(position);
             let mut steps = amended_steps(occurrence, gpu, &self.out.resources, poison);
+            self.fusion.apply(position, &mut steps);
             let gathered = steps.iter().position(|step| match &step.op {
                 Op::Render(render) => render.bundles.is_empty(),
                 op => matches!(op, Op::Draw(_)),

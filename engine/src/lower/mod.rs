@@ -7,6 +7,7 @@
 //! | Acquire | `acquire` | the same |
 //! | Hold back | `hold_back` | the whole graph, but only for an edit within the reach of a pass that can't run |
 //! | Amend | `amend` | the swapped and transient resources of the passes that changed |
+//! | Fuse | `fusion` | the groups of dispatches beside those passes |
 //! | Emit | `emit`, `gather` | the passes that any of those changed, and the bundles of draws that they are in |
 
 mod acquire;
@@ -18,6 +19,7 @@ mod draw_list;
 mod emit;
 mod fallback;
 mod flatten;
+mod fusion;
 mod gather;
 mod hold_back;
 mod last_good;
@@ -43,7 +45,7 @@ use std::sync::Arc;
 /// All that lowering keeps of one graph for one camera.
 ///
 /// An update is [`take_in`](Self::take_in), [`check`](Self::check) and [`settle`](Self::settle) until
-/// that returns true, and then [`emit`](Self::emit). After an error it is of no more use.
+/// that returns true, and then [`fuse`](Self::fuse) and [`emit`](Self::emit). After an error it is of no more use.
 pub(crate) struct Lowering {
     pub out: Lowered,
     graph: Entity,
@@ -53,6 +55,7 @@ pub(crate) struct Lowering {
     dedicated: dedicated::Dedicated,
     fallback: fallback::Fallback,
     amender: amend::Amender,
+    fusion: fusion::Fusion,
     volatile: volatile::Volatile,
     /// The pass that each step of the plan belongs to, by handle.
     owners: Vec<Position>,
@@ -73,6 +76,7 @@ impl Lowering {
             dedicated: Default::default(),
             fallback: Default::default(),
             amender: Default::default(),
+            fusion: Default::default(),
             volatile: Default::default(),
             owners: Vec::new(),
             retired: Vec::new(),

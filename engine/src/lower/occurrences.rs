@@ -177,6 +177,7 @@ impl Lowering {
         let occurrence = self.occurrences.get_mut(position).expect("it has a position");
         let (old, is_held) = (occurrence.checked.replace(new.clone()), occurrence.is_held);
         if old.as_ref().is_some_and(|old| !is_held && are_alike(old, &new)) {
+            old.iter().chain([&new]).for_each(|it| self.fusion.touch(&self.out, position, it));
             return self.retired.extend(old);
         }
         occurrence.amendments.clear();
@@ -184,12 +185,14 @@ impl Lowering {
         self.occurrences.count(&new, 1);
         self.note_for_hold_back(position, &new, is_held);
         self.amender.note(&self.out, position, &new, is_held, 1);
+        self.fusion.note(&self.out, position, &new, true);
     }
 
     fn uninstall(&mut self, position: Position, old: Arc<Checked>, is_held: bool) {
         self.occurrences.count(&old, -1);
         self.note_for_hold_back(position, &old, is_held);
         self.amender.note(&self.out, position, &old, is_held, -1);
+        self.fusion.note(&self.out, position, &old, false);
         self.retired.push(old);
     }
 
@@ -255,6 +258,7 @@ impl Lowering {
             if std::mem::replace(&mut occurrence.is_held, is_held) != is_held {
                 let checked = occurrence.checked.as_ref().expect("it was just listed");
                 self.amender.note(&self.out, position, checked, true, 0);
+                self.fusion.touch(&self.out, position, checked);
                 occurrences.needs_emitting(position);
             }
         }

@@ -251,9 +251,10 @@ impl Lowering {
             let has_news = |jobs: &[JobId]| jobs.iter().any(|&job| !compiler.awaits(job));
             let ready = passes.waiting.iter().filter(|(_, jobs)| has_news(jobs)).map(|it| *it.0);
             Vec::from_iter(ready).into_iter().for_each(|pass| passes.mark(pass));
+            self.fusion.look_again(|job| compiler.awaits(job));
         }
         self.follow_imports(context);
-        self.passes.has_due() || has_progress && self.fallback.is_pinning()
+        self.passes.has_due() || self.fusion.has_due() || has_progress && self.fallback.is_pinning()
     }
 
     /// Checks the passes that are due, and acquires what they need.

@@ -38,6 +38,7 @@ impl Lowering {
             held_back: shared(held_back),
             passes: self.flattened.passes,
             culled: self.culled().len(),
+            fused: self.fusion.fused,
             waves: plan.wave_count(),
             barriers: plan.wave_count().saturating_sub(1),
             transient_bytes,
@@ -115,12 +116,21 @@ impl Lowering {
         plan.memory.placements = placements;
         plan.memory.claims.iter_mut().for_each(|claim| claim.resource = ids[&claim.resource]);
         let step = |handle: StepHandle| {
-            let (step, pass) = (self.out.step(handle), indices[&self.owners[handle.index()]]);
+            let (step, owner) = (self.out.step(handle), self.owners[handle.index()]);
+            let is_last =
+                self.occurrences.get(owner).and_then(|it| it.planned.last()) == Some(&handle);
+            let is_own = is_last && self.fusion.root_of(owner).is_none_or(|it| it == owner);
+            let mut fused = Vec::from_iter(
+                self.fusion.members(owner).filter(|_| is_own).map(|it| indices[&it]),
+            );
+            fused.sort_unstable();
             let mut op = step.op.clone();
             op.rename(|id| ids[&id]);
             StepSnapshot {
                 handle,
-                pass,
+                pass: indices[&owner],
+                fused,
+                apart: if is_own { self.apart_from(owner) } else { Vec::new() },
                 draws: draws.remove(&handle).unwrap_or_default(),
                 lane: step.lane,
                 op,
@@ -165,7 +175,8 @@ impl Lowering {
             .get(position)
             .into_iter()
             .flat_map(|it| it.planned.iter().chain(&it.parts));
-        own.copied().chain(self.part_of(position))
+        let root = self.fusion.root_of(position).and_then(|it| self.occurrences.get(it));
+        own.chain(root.and_then(|it| it.planned.last())).copied().chain(self.part_of(position))
     }
 
     /// The occurrences that have steps, all of which the plan leaves out.
@@ -176,7 +187,8 @@ impl Lowering {
             culled.iter().filter_map(|&it| Some((it, self.flattened.slot(it).end?)));
         let draws: Vec<_> =
             render_passes.flat_map(|(first, end)| self.out.order.between(first, end)).collect();
-        culled.extend(draws);
+        let fused: Vec<_> = culled.iter().flat_map(|&it| self.fusion.members(it)).collect();
+        culled.extend(draws.into_iter().chain(fused));
         culled.retain(|&position| {
             let mut steps = self.steps_at(position).peekable();
             steps.peek().is_some() && steps.all(|step| self.out.plan.wave_of(step).is_none())

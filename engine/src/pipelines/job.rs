@@ -120,12 +120,16 @@ impl ModuleJob {
             let is_alike = |(a, b): (&crate::shader::Slot, &crate::shader::Slot)| a.name == b.name;
             let has_same_slots = entry.interface.slots.len() == old.interface.slots.len()
                 && entry.interface.slots.iter().zip(&old.interface.slots).all(is_alike);
-            for variant in old
-                .pipelines
-                .in_use()
-                .into_iter()
-                .filter(|it| has_same_slots || it.formats.is_empty() && it.empty == 0)
-            {
+            for variant in old.pipelines.in_use().into_iter().filter(|it| {
+                has_same_slots || it.formats.is_empty() && it.rounded.is_empty() && it.empty == 0
+            }) {
+                // A check decides what is rounded from how the new shader uses each slot.
+                let can_round = |&(slot, _): &(usize, _)| {
+                    entry.interface.elements().is_ok_and(|it| it.slots[slot].reach.is_ok())
+                };
+                if !variant.rounded.iter().all(can_round) {
+                    continue;
+                }
                 // A renderer with the other executor may share the cache.
                 if variant.lane == heddle_graph::Lane::Raw && gpu.caps.lane != variant.lane {
                     continue;
@@ -162,7 +166,8 @@ impl Loaded {
 pub(crate) struct Entry {
     pub interface: Arc<Interface>,
     pub(super) pipelines: Pipelines<Variant>,
-
+    /// The kernels in which producers are fused into it, by the fingerprints of their recipes.
+    pub(super) fused: Jobs<u64, Arc<Entry>>,
     links: Mutex<Links>,
 }
 
@@ -180,7 +185,8 @@ impl Entry {
     pub fn new(interface: Interface) -> Arc<Self> {
         Arc::new(Entry {
             interface: Arc::new(interface),
-            pipelines: Pipelines(Mutex::default()),
+            pipelines: Jobs(Mutex::default()),
+            fused: Jobs(Mutex::default()),
             links: Mutex::default(),
         })
     }
@@ -200,7 +206,7 @@ impl Entry {
         let link = on_deep_stack(|| {
             Link::new(caps, &self.interface, others.map(|it| it.map(|it| &*it.interface)))
         })?;
-        let linked = Arc::new(Linked { link, pipelines: Pipelines(Mutex::default()) });
+        let linked = Arc::new(Linked { link, pipelines: Jobs(Mutex::default()) });
         links.retain(|(known, _)| known.iter().flatten().all(|it| it.strong_count() > 0));
         links.push((others.map(|it| it.map(Arc::downgrade)), linked.clone()));
         Ok(linked)
@@ -216,20 +222,40 @@ impl Entry {
 
 pub(super) type PipelineJob = Arc<Job<Shared<Pipeline>>>;
 
-pub(super) struct Pipelines<K>(Mutex<Vec<(K, PipelineJob)>>);
+type Pipelines<K> = Jobs<K, Shared<Pipeline>>;
 
-impl<K: Clone + PartialEq> Pipelines<K> {
-    pub fn job(&self, key: &K) -> PipelineJob {
-        let mut pipelines = lock(&self.0);
-        pipelines.retain(|(_, job)| !job.is_expired.load(Relaxed));
-        if let Some((_, job)) = pipelines.iter().find(|(known, _)| known == key) {
+/// A few jobs by key. Those that nothing uses make way for others.
+pub(super) struct Jobs<K, T>(Mutex<Vec<(K, Arc<Job<T>>)>>);
+
+/// A job's result, which can tell whether a pass has it.
+pub(super) trait Held {
+    fn is_held(&self) -> bool;
+}
+
+impl Held for Shared<Pipeline> {
+    fn is_held(&self) -> bool {
+        !self.is_only_owner()
+    }
+}
+
+impl Held for Arc<Entry> {
+    fn is_held(&self) -> bool {
+        self.is_in_use()
+    }
+}
+
+impl<K: Clone + PartialEq, T: Held> Jobs<K, T> {
+    pub fn job(&self, key: &K) -> Arc<Job<T>> {
+        let mut jobs = lock(&self.0);
+        jobs.retain(|(_, job)| !job.is_expired.load(Relaxed));
+        if let Some((_, job)) = jobs.iter().find(|(known, _)| known == key) {
             return job.clone();
         }
-        if pipelines.len() >= MAX_VARIANTS {
-            pipelines.retain(|(_, job)| is_in_use(job));
+        if jobs.len() >= MAX_VARIANTS {
+            jobs.retain(|(_, job)| is_in_use(job));
         }
-        pipelines.push((key.clone(), Arc::default()));
-        pipelines[pipelines.len() - 1].1.clone()
+        jobs.push((key.clone(), Arc::default()));
+        jobs[jobs.len() - 1].1.clone()
     }
 
     fn in_use(&self) -> Vec<K> {
@@ -237,8 +263,6 @@ impl<K: Clone + PartialEq> Pipelines<K> {
     }
 }
 
-fn is_in_use(job: &PipelineJob) -> bool {
-    Arc::strong_count(job) > 1
-        || !job.was_delivered()
-        || job.value().is_some_and(|pipeline| !pipeline.is_only_owner())
+fn is_in_use<T: Held>(job: &Arc<Job<T>>) -> bool {
+    Arc::strong_count(job) > 1 || !job.was_delivered() || job.value().is_some_and(T::is_held)
 }

@@ -1,7 +1,7 @@
 //! Compiling shaders without stalling a frame: jobs on worker threads, and caches of their results.
 //!
 //! There are three kinds of job, each kept by the result of the one before: a module, one of its
-//! entry points as some pass specializes it, and a pipeline for that. Asking for one that isn't
+//! entry points as some pass specializes or fuses it, and a pipeline for that. Asking for one that isn't
 //! finished starts it, and gives an error that [is pending](crate::Error::is_pending).
 
 mod cache;
@@ -14,7 +14,7 @@ pub(crate) use job::{Entry, JobId, Linked, ModuleJob};
 use crate::components::Definition;
 use crate::gpu::{Gpu, Pipeline, RenderState, Variant};
 use crate::scene::Node;
-use crate::shader::{EntryKey, Module};
+use crate::shader::{EntryKey, Module, Recipe};
 use crate::util::Shared;
 use crate::util::ThreadPool;
 use crate::{Error, ErrorKind, Result, Shader};
@@ -121,6 +121,15 @@ impl Compiler {
             move |gpu: &Gpu| module.reflect(&gpu.caps, &key).map(Entry::new)
         };
         self.demand(&job, reflect).cloned()
+    }
+
+    /// The kernel of a recipe whose last part is `root`.
+    pub fn fused(&mut self, root: &Entry, recipe: &Recipe) -> Result<Arc<Entry>> {
+        let link = || {
+            let recipe = recipe.clone();
+            move |gpu: &Gpu| recipe.link(&gpu.caps).map(Entry::new)
+        };
+        self.demand(&root.fused.job(&recipe.fingerprint()), link).cloned()
     }
 
     pub fn pipeline(&mut self, entry: &Entry, variant: Variant) -> Result<Shared<Pipeline>> {

@@ -156,6 +156,7 @@ impl InstanceState {
         let waits = parts.waits >= Waits::ForShaders;
         parts.collect_shaders(waits);
         let (lowering, mut has_edits) = (&mut self.lowering, false);
+        lowering.set_fusion(parts.options.fuses());
         let has_changes =
             parts.scene.log.since(self.seen).iter().any(|change| lowering.minds(change));
         if !(lowering.look_again(&mut parts.context()) || has_changes || self.is_stale) {
@@ -172,11 +173,16 @@ impl InstanceState {
             has_edits |= changes.iter().any(|it| !matches!(it, Change::Switched(_)));
             lowering.take_in(parts.scene, changes)?;
             lowering.check(&mut parts.context())?;
-            if waits && parts.compiler.is_busy() {
+            let is_blocked = |parts: &Parts| waits && parts.compiler.is_busy();
+            if !is_blocked(parts) && lowering.settle(parts.scene, parts.options.poison) {
+                lowering.fuse(&mut parts.context())?;
+                if !is_blocked(parts) {
+                    break;
+                }
+            }
+            if is_blocked(parts) {
                 parts.collect_shaders(true);
                 lowering.look_again(&mut parts.context());
-            } else if lowering.settle(parts.scene, parts.options.poison) {
-                break;
             }
         }
         lowering.emit(parts.gpu, parts.options.poison);

@@ -15,6 +15,7 @@ pub struct Options {
     pub(crate) executor: Option<Executor>,
     pub(crate) aliasing: bool,
     pub(crate) reordering: bool,
+    fusion: bool,
     pub(crate) replay: bool,
     pub(crate) poison: bool,
     pub(crate) labels: bool,
@@ -37,6 +38,7 @@ impl Default for Options {
             executor: None,
             aliasing: true,
             reordering: true,
+            fusion: true,
             replay: true,
             poison: false,
             labels: false,
@@ -62,6 +64,11 @@ impl Options {
         Settings { executor, pool, labels, max_resource_bytes, disk_cache }
     }
 
+    /// Poison, labels and the times of passes all need each pass to have its own dispatch.
+    pub(crate) fn fuses(&self) -> bool {
+        self.fusion && !self.poison && !self.labels && self.gpu_timing != GpuTiming::Passes
+    }
+
     /// Insists on one executor. The default is [`Executor::best_for`] the adapter.
     pub fn executor(self, executor: Executor) -> Self {
         Options { executor: Some(executor), ..self }
@@ -77,6 +84,13 @@ impl Options {
         Options { reordering, ..self }
     }
 
+    /// Whether an element-wise dispatch runs inside the one that reads its result, so that the transient between
+    /// them never exists. On by default. [Poison](Self::poison), [labels](Self::labels) and
+    /// [`GpuTiming::Passes`] turn it off too.
+    pub fn fusion(self, fusion: bool) -> Self {
+        Options { fusion, ..self }
+    }
+
     /// Whether the Vulkan executor reuses its command buffers. On by default.
     pub fn replay(self, replay: bool) -> Self {
         Options { replay, ..self }
@@ -89,7 +103,7 @@ impl Options {
     }
 
     /// Labels each pass and draw with its `Name`, for a debugger such as RenderDoc, and keeps named
-    /// objects from being reused under another name. Labelled dispatches are not fused. Off by default.
+    /// objects from being reused under another name. Labelled dispatches are not fused or batched. Off by default.
     pub fn labels(self, labels: bool) -> Self {
         Options { labels, ..self }
     }

@@ -27,8 +27,8 @@ pub struct Counters {
     pub recordings: u64,
     /// Runs of a few hundred commands that [`Engine::run`](crate::Engine::run) never submitted, since their loop had ended.
     pub runs_left_out: u64,
-    /// Dispatches that were fused with others when their run settled.
-    pub fused_dispatches: u64,
+    /// Dispatches that were batched with others when their run settled.
+    pub batched_dispatches: u64,
     /// Buffers and textures created, staging included.
     pub allocations: u64,
     /// The size of those that are alive now.

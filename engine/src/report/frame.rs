@@ -22,6 +22,8 @@ pub struct Report {
     pub passes: usize,
     /// The passes left out because nothing needs their results.
     pub culled: usize,
+    /// The passes that run inside the dispatch that reads their result, and so have none of their own.
+    pub fused: usize,
     /// The sets of independent work that run one after another.
     pub waves: usize,
     /// The planned barriers. Where wgpu records, it places its own instead.

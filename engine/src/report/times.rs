@@ -11,7 +11,7 @@ pub enum GpuTiming {
     /// Nothing, at no cost.
     #[default]
     Off,
-    /// Each wave, with its passes overlapping and fused as usual. A pass that is alone in its wave
+    /// Each wave, with its passes overlapping and batched as usual. A pass that is alone in its wave
     /// gets that wave's time.
     Waves,
     /// Each pass too. That takes them one by one, so a wide wave gets slower.

@@ -1,6 +1,6 @@
 //! What one specialized entry point binds, and how it uses each binding, whatever its language.
 
-use super::{ParamLayout, Parsed, limits::MAX_BINDINGS, spirv::Specialized};
+use super::{Elements, ParamLayout, Parsed, limits::MAX_BINDINGS, spirv::Specialized};
 use crate::components::{argument_name, element_name};
 use crate::{Result, error::fault};
 use heddle_graph::{Effect, Usage};
@@ -32,6 +32,8 @@ pub(crate) struct Interface {
     pub declared: Declared,
     /// Each texture that is sampled and the sampler used on it, as indices of `slots`.
     pub samplings: Vec<(usize, usize)>,
+    /// What fusion knows of it, or why it can't be fused.
+    pub(super) elements: Arc<Result<Elements, &'static str>>,
     /// Stands for its source and specialization, in the disk cache.
     pub fingerprint: u64,
 }
@@ -174,6 +176,7 @@ impl Interface {
             uses_addresses: false,
             declared,
             samplings: Vec::new(),
+            elements: Arc::new(Err("is no dispatch")),
             fingerprint: 0,
         }
     }
@@ -199,6 +202,11 @@ impl Interface {
             Ok(Stage { code, ..stage.clone() })
         };
         self.stages.iter().map(rewrite).collect()
+    }
+
+    /// The error is a phrase that can follow the pass's name.
+    pub fn elements(&self) -> Result<&Elements, &'static str> {
+        Result::as_ref(&self.elements).map_err(|it| *it)
     }
 
     pub fn stage(&self, kind: naga::ShaderStage) -> Option<&Stage> {
@@ -314,6 +322,28 @@ impl Stage {
 }
 
 impl Slot {
+    /// One that is no array, and that its shader doesn't measure.
+    pub(super) fn new(
+        (name, at): (String, ResourceBinding),
+        stages: wgpu::ShaderStages,
+        kind: SlotKind,
+        (usage, effect): (Usage, Effect),
+    ) -> Self {
+        let (alias, element, is_table, is_measured) = Default::default();
+        Slot { name, alias, element, is_table, stages, at, kind, usage, effect, is_measured }
+    }
+
+    /// A uniform of Heddle's own.
+    pub(super) fn words(
+        name: &str,
+        at: ResourceBinding,
+        stages: wgpu::ShaderStages,
+        bytes: u64,
+    ) -> Self {
+        let kind = SlotKind::Buffer(BufferSlot { min_bytes: bytes, array: None, params: None });
+        Slot::new((name.to_owned(), at), stages, kind, (Usage::Uniform, Effect::Read))
+    }
+
     pub fn is_called(&self, name: &str) -> bool {
         self.name == name || self.alias == name
     }

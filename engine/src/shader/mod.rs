@@ -5,10 +5,12 @@ mod boundary;
 mod buffer_types;
 mod builder;
 mod declarations;
+mod edit;
 mod empty;
 mod files;
 mod fold;
 mod front;
+mod fusion;
 mod gate;
 mod halide;
 mod immediates;
@@ -18,7 +20,6 @@ mod link;
 mod loops;
 mod param_layout;
 mod reflect;
-mod renumber;
 mod specialize;
 mod spirv;
 mod tables;
@@ -35,7 +36,9 @@ pub(crate) use boundary::Varying;
 pub(crate) use declarations::read_only_bindings;
 pub(crate) use fold::physical_grid;
 use front::modules_named;
+pub(crate) use fusion::{Elements, Output, Part, Reach, Recipe, Source, can_round, changes_values};
 pub(crate) use interface::{Array, BufferSlot, Code, Interface, Slot, SlotKind, Stage};
+pub(crate) use limits::MAX_BINDINGS;
 pub(crate) use link::Link;
 pub(crate) use loops::all_loops_end;
 pub(crate) use param_layout::{ParamLayout, ParamMap, Values};
@@ -144,6 +147,7 @@ impl Module {
         (interface.subgroup_size, interface.fingerprint) =
             (special.subgroup_size, fingerprint((self.fingerprint, key)));
         limits::check(&interface, caps)?;
+        interface.elements = Arc::new(Elements::of(&interface));
         Ok(interface)
     }
 
@@ -226,7 +230,8 @@ impl Interface {
         caps: &Capabilities,
         formats: &[(usize, wgpu::TextureFormat)],
     ) -> Result<Interface> {
-        let mut adapted = self.clone();
+        let mut adapted =
+            Interface { fingerprint: fingerprint((self.fingerprint, formats)), ..self.clone() };
         if let Code::Naga { parsed, .. } = &mut adapted.stages[0].code {
             let formats: Vec<_> =
                 formats.iter().map(|&(slot, format)| (&self.slots[slot], format)).collect();

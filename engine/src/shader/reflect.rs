@@ -266,19 +266,7 @@ fn slot(
         global.binding.unwrap_or(naga::ResourceBinding { group: 0, binding: 0 }),
         wgpu_naga_bridge::map_naga_stage(stage),
     );
-    let (alias, element) = (String::new(), None);
-    let slot = Slot {
-        name,
-        alias,
-        element,
-        is_table: false,
-        stages,
-        at,
-        kind,
-        usage,
-        effect,
-        is_measured,
-    };
+    let slot = Slot { is_measured, ..Slot::new((name, at), stages, kind, (usage, effect)) };
     Ok((if ty != global.ty && len.is_none() { slot.into_table()? } else { slot }, len))
 }
 

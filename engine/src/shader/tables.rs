@@ -4,12 +4,13 @@
 //! words: where the member's descriptor is, and how many bytes a buffer has. So no index reaches a descriptor that isn't valid, and a member can be replaced by
 //! writing a descriptor that no frame uses yet.
 
-use super::{BufferSlot, Interface, Parsed, Slot, SlotKind, fingerprint, front, renumber};
+use super::edit::{self, Builder, Id};
+use super::{BufferSlot, Interface, Parsed, Slot, SlotKind, fingerprint, front};
 use crate::Result;
 use crate::capabilities::{Capabilities, TableLayout};
 use crate::error::fault;
 use heddle_graph::Usage;
-use naga::{AddressSpace, Arena, ArraySize, Expression, GlobalVariable, Handle, Literal, Module};
+use naga::{AddressSpace, ArraySize, BinaryOperator, Expression, GlobalVariable, Handle, Module};
 use naga::{ResourceBinding, Span, StorageAccess, Type, TypeInner};
 
 /// A table's array is in this group, under its number among the shader's tables, until it has its place in a layout.
@@ -102,7 +103,7 @@ impl Interface {
 
 /// Puts a directory at the binding of an array, and moves that to its table's group.
 fn add_directory(module: &mut Module, array: Handle<GlobalVariable>, number: u32, len: u32) {
-    let mut add_type = |inner| module.types.insert(Type { name: None, inner }, Span::UNDEFINED);
+    let mut add_type = |inner| edit::unnamed(&mut module.types, inner);
     let entry =
         add_type(TypeInner::Vector { size: naga::VectorSize::Bi, scalar: naga::Scalar::U32 });
     let ty = add_type(TypeInner::Array { base: entry, size: ArraySize::Dynamic, stride: 8 });
@@ -116,7 +117,7 @@ fn add_directory(module: &mut Module, array: Handle<GlobalVariable>, number: u32
         (&module.types[variable.ty].inner, std::num::NonZero::new(len))
     {
         let inner = TypeInner::BindingArray { base, size: ArraySize::Constant(len) };
-        variable.ty = module.types.insert(Type { name: None, inner }, Span::UNDEFINED);
+        variable.ty = edit::unnamed(&mut module.types, inner);
     }
     variable.binding = Some(ResourceBinding { group: TABLE_GROUP, binding: number });
     variable.space = if variable.space == AddressSpace::Handle { variable.space } else { space };
@@ -125,51 +126,45 @@ fn add_directory(module: &mut Module, array: Handle<GlobalVariable>, number: u32
 
     let entries = module.entry_points.iter_mut().map(|it| &mut it.function);
     for function in module.functions.iter_mut().map(|(_, it)| it).chain(entries) {
-        renumber::insert_expressions(function, |expression, earlier| {
-            let is_array = |base: Handle<Expression>, all: &Arena<_>| {
-                all[base] == Expression::GlobalVariable(array)
-            };
+        let redirect = |expression: &Expression, code: &mut Builder| {
+            let is_array =
+                |base: Id, code: &Builder| code[base] == Expression::GlobalVariable(array);
             let (base, index) = match *expression {
-                Expression::Access { base, index } if is_array(base, earlier) => (base, index),
-                Expression::AccessIndex { base, index } if is_array(base, earlier) => (
-                    base,
-                    earlier.append(Expression::Literal(Literal::U32(index)), Span::UNDEFINED),
-                ),
+                Expression::Access { base, index } if is_array(base, code) => (base, index),
+                Expression::AccessIndex { base, index } if is_array(base, code) => {
+                    (base, code.word(index))
+                }
                 // naga doesn't tell the driver that the buffer which it measures may differ between threads.
                 Expression::ArrayLength(pointer) => {
-                    if let Expression::AccessIndex { base, .. } = earlier[pointer]
-                        && let Expression::Access { base, index } = earlier[base]
-                        && let (true, Some(list), &Expression::AccessIndex { base: entry, .. }) =
-                            (is_array(base, earlier), list, &earlier[index])
-                    {
-                        *expression = length(entry, list, earlier);
-                    }
-                    return;
+                    let Expression::AccessIndex { base, .. } = code[pointer] else { return None };
+                    let Expression::Access { base, index } = code[base] else { return None };
+                    let Expression::AccessIndex { base: entry, .. } = code[index] else {
+                        return None;
+                    };
+                    return list
+                        .filter(|_| is_array(base, code))
+                        .map(|list| length(entry, list, code));
                 }
-                _ => return,
+                _ => return None,
             };
-            *expression = Expression::Access { base, index: look_up(directory, index, earlier) };
-        });
+            let index = look_up(directory, index, code);
+            Some(code.add(Expression::Access { base, index }))
+        };
+        edit::rewrite(function, redirect, |_, _| {});
     }
 }
 
-fn look_up(
-    directory: Handle<GlobalVariable>,
-    index: Handle<Expression>,
-    all: &mut Arena<Expression>,
-) -> Handle<Expression> {
-    let mut add = |expression| all.append(expression, Span::UNDEFINED);
-    let (base, right) =
-        (add(Expression::GlobalVariable(directory)), add(Expression::Literal(Literal::U32(1))));
-    let left = add(Expression::ArrayLength(base));
-    let arg1 = Some(add(Expression::Binary { op: naga::BinaryOperator::Subtract, left, right }));
+fn look_up(directory: Handle<GlobalVariable>, index: Id, code: &mut Builder) -> Id {
+    let (base, one) = (code.add(Expression::GlobalVariable(directory)), code.word(1));
+    let len = code.add(Expression::ArrayLength(base));
+    let last = code.binary(BinaryOperator::Subtract, len, one);
     // A negative index becomes one that is past the end.
-    let arg = add(Expression::As { expr: index, kind: naga::ScalarKind::Uint, convert: Some(4) });
     let index =
-        add(Expression::Math { fun: naga::MathFunction::Min, arg, arg1, arg2: None, arg3: None });
-    let pointer = add(Expression::Access { base, index });
-    let base = add(Expression::Load { pointer });
-    add(Expression::AccessIndex { base, index: 0 })
+        code.add(Expression::As { expr: index, kind: naga::ScalarKind::Uint, convert: Some(4) });
+    let index = code.min(index, last);
+    let pointer = code.add(Expression::Access { base, index });
+    let entry = code.add(Expression::Load { pointer });
+    code.part(entry, 0)
 }
 
 /// The offset and the stride of the array that each of a table's buffers ends in.
@@ -183,17 +178,9 @@ fn trailing_array(module: &Module, table: Handle<Type>) -> Option<[u32; 2]> {
 }
 
 /// How many elements that array has in the buffer with this entry.
-fn length(entry: Handle<Expression>, list: [u32; 2], all: &mut Arena<Expression>) -> Expression {
-    let mut add = |expression| all.append(expression, Span::UNDEFINED);
-    let [offset, stride] = list.map(|it| add(Expression::Literal(Literal::U32(it))));
-    let arg = add(Expression::AccessIndex { base: entry, index: 1 });
-    let left = add(Expression::Math {
-        fun: naga::MathFunction::Max,
-        arg,
-        arg1: Some(offset),
-        arg2: None,
-        arg3: None,
-    });
-    let left = add(Expression::Binary { op: naga::BinaryOperator::Subtract, left, right: offset });
-    Expression::Binary { op: naga::BinaryOperator::Divide, left, right: stride }
+fn length(entry: Id, list: [u32; 2], code: &mut Builder) -> Id {
+    let ([offset, stride], bytes) = (list.map(|it| code.word(it)), code.part(entry, 1));
+    let header = code.min(bytes, offset);
+    let rest = code.binary(BinaryOperator::Subtract, bytes, header);
+    code.binary(BinaryOperator::Divide, rest, stride)
 }

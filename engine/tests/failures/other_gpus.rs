@@ -196,7 +196,7 @@ fn arrays_of_bindings_count_against_the_limits_of_a_stage() {
 }
 
 #[test]
-fn fused_dispatches_keep_within_the_limits_of_a_stage() {
+fn batched_dispatches_keep_within_the_limits_of_a_stage() {
     on(with_low_limits(), vulkan(), |engine| {
         let shader = engine.spawn(Shader::wgsl(
             "@group(0) @binding(0) var<storage> step: u32;
@@ -214,7 +214,7 @@ fn fused_dispatches_keep_within_the_limits_of_a_stage() {
         (0..8).for_each(|_| drop(engine.run(graph).unwrap()));
         assert_eq!(totals.map(|total| engine.read::<u32>(total).unwrap()[0]), [16; 15]);
         let expected = if has_arrays(engine) { (15, MAX_DESCRIPTORS) } else { (0, 2) };
-        let fused = engine.renderer().counters().fused_dispatches;
-        assert_eq!((fused, state().most_storage_buffers), expected);
+        let batched = engine.renderer().counters().batched_dispatches;
+        assert_eq!((batched, state().most_storage_buffers), expected);
     });
 }

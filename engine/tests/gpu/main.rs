@@ -3,6 +3,7 @@
 
 mod adapting;
 mod aliasing;
+mod batching;
 mod builder;
 mod caching;
 mod callbacks;

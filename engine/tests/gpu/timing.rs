@@ -1,6 +1,6 @@
 //! GPU times: what has one, and what has none. How long anything takes is for the benchmarks.
 
-use crate::fusion::{can_fuse, fusing_engine};
+use crate::batching::{batching_engine, can_batch};
 use crate::support::*;
 use heddle::*;
 
@@ -154,7 +154,7 @@ fn timed_waves_are_still_fused() {
     if !has_vulkan() {
         return;
     }
-    let engine = &mut fusing_engine();
+    let engine = &mut batching_engine();
     let graph = engine.spawn(Graph);
     let buffers = [(); 6].map(|()| engine.spawn(Buffer::of::<u32>(4)));
     for buffer in buffers {
@@ -165,7 +165,7 @@ fn timed_waves_are_still_fused() {
     for _ in 0..8 {
         assert_eq!(timed_frame(engine, graph).waves().iter().flatten().count(), 2);
     }
-    assert_eq!(engine.counters().fused_dispatches, if can_fuse(engine) { 12 } else { 0 });
+    assert_eq!(engine.counters().batched_dispatches, if can_batch(engine) { 12 } else { 0 });
     assert_eq!(buffers.map(|buffer| engine.words(buffer)[0]), [16; 6]);
 }
 

@@ -234,6 +234,11 @@ impl Recipe for Expr {
                 };
                 dispatch = dispatch.bind(wgsl::variable(source), view);
             }
+            dispatch = kernel
+                .read_once
+                .iter()
+                .map(|&it| wgsl::variable(it))
+                .fold(dispatch, Dispatch::reads_once);
             if let Some(status) = status.filter(|_| kernel.has_loops) {
                 dispatch = dispatch.bind("status", status);
             }

@@ -1,6 +1,6 @@
 //! Blend modes.
 
-use super::each_texel::each_texel;
+use super::each_texel::{bind_aligned, each_texel};
 use super::sizes::sources_cover;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require_within;
@@ -78,8 +78,11 @@ impl Recipe for Blend {
     fn describe(&self, members: &mut Members) {
         require_within(members, "opacity", self.opacity, 0.0..=1.0);
         let shader = each_texel_shader!("blend", "load");
-        let blend =
-            each_texel(members, shader, self.dst).bind("top", self.top).bind("bottom", self.bottom);
+        let blend = bind_aligned(
+            each_texel(members, shader, self.dst),
+            self.dst,
+            [("top", self.top), ("bottom", self.bottom)],
+        );
         let blend = blend.adapt([self.dst, self.top, self.bottom], sources_cover);
         let params = Params::new().with("mode", self.mode as u32).with("opacity", self.opacity);
         members.pass("blend", (blend, params));

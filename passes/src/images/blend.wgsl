@@ -1,4 +1,4 @@
-import package::load::load;
+import package::load::{load_first, load_second};
 
 struct Settings {
     // A `BlendMode`.
@@ -25,7 +25,7 @@ fn combine(t: vec3f, b: vec3f) -> vec3f {
 }
 
 fn shade(texel: vec2i, dst_size: vec2u) -> vec4f {
-    let above = load(top, texel);
-    let below = load(bottom, texel);
+    let above = load_first(top, texel);
+    let below = load_second(bottom, texel);
     return mix(below, vec4f(combine(above.rgb, below.rgb), above.a), settings.opacity);
 }

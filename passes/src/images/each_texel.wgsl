@@ -27,3 +27,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) local
     store(first + 2 * next, size, colours[2]);
     store(first + 3 * next, size, colours[3]);
 }
+
+// What the pass runs once it is fused into the one that reads `dst`.
+@compute @workgroup_size(1)
+fn one_texel(@builtin(global_invocation_id) id: vec3u) {
+    textureStore(dst, id.xy, shade(vec2i(id.xy), textureDimensions(dst)));
+}

@@ -90,7 +90,7 @@ impl Recipe for AutoExposure {
         let shader = members.own("shader", shader!("exposure"));
         let histogram = members.own("histogram", Buffer::of::<u32>(BINS).transient_zeroed());
         let dispatch = Dispatch::new(shader).bind("histogram", histogram);
-        let count = dispatch.clone().entry("count").bind("src", self.src);
+        let count = dispatch.clone().entry("count").bind("src", self.src).reads_once("src");
         members.pass("count", count.group_per_tile("src", TILE));
         let params = Params::new()
             .with("key", self.key)

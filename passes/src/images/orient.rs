@@ -99,7 +99,7 @@ impl Orientation {
 
     fn describe(&self, members: &mut Members, transposes: bool) {
         let shader = each_texel_shader!("orient", "load");
-        let orient = each_texel(members, shader, self.dst).bind("src", self.src);
+        let orient = each_texel(members, shader, self.dst).bind("src", self.src).reads_once("src");
         let check = if transposes { transposed_source_covers } else { sources_cover };
         let orient = orient.adapt([self.dst, self.src], check);
         let params = Params::new().with("reverses", self.reverses).with("transposes", transposes);

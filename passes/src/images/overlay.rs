@@ -1,6 +1,6 @@
 //! Compositing by alpha.
 
-use super::each_texel::each_texel;
+use super::each_texel::{bind_aligned, each_texel};
 use super::sizes::sources_cover;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require_within;
@@ -57,7 +57,11 @@ impl Recipe for Overlay {
     fn describe(&self, members: &mut Members) {
         require_within(members, "opacity", self.opacity, 0.0..=1.0);
         let shader = each_texel_shader!("overlay", "load");
-        let overlay = each_texel(members, shader, self.dst).bind("bottom", self.bottom);
+        let overlay = bind_aligned(
+            each_texel(members, shader, self.dst),
+            self.dst,
+            [("bottom", self.bottom)],
+        );
         let overlay = overlay.adapt([self.dst, self.bottom], sources_cover);
         let params = Params::new()
             .with("position", self.position)

@@ -1,4 +1,4 @@
-import package::load::load;
+import package::load::{load, load_first};
 
 struct Settings {
     position: vec2i,
@@ -14,7 +14,7 @@ fn shade(texel: vec2i, dst_size: vec2u) -> vec4f {
     let in_top = texel - settings.position;
     let is_covered = all(vec2u(in_top) < textureDimensions(top));
     let above = select(vec4f(0.0), load(top, in_top), is_covered);
-    let below = load(bottom, texel);
+    let below = load_first(bottom, texel);
 
     let cover = above.a * settings.opacity;
     let alpha = cover + below.a * (1.0 - cover);

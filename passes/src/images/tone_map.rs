@@ -1,6 +1,6 @@
 //! From light to a display's values.
 
-use super::each_texel::each_texel;
+use super::each_texel::{bind_aligned, each_texel};
 use super::sizes::sources_cover;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::{require_not_negative, require_within};
@@ -103,7 +103,8 @@ impl Recipe for ToneMap {
         require_not_negative(members, "exposure", self.exposure);
         require_within(members, "vignette", self.vignette, 0.0..=1.0);
         let shader = each_texel_shader!("tone_map", "load", "srgb");
-        let map = each_texel(members, shader, self.dst).bind("src", self.src);
+        let map =
+            bind_aligned(each_texel(members, shader, self.dst), self.dst, [("src", self.src)]);
         let map = map.adapt([self.dst, self.src], sources_cover).adapt([self.dst], suit_format);
         // Contents would be written again with every change of settings, so this one stays zero.
         let measured = self

@@ -1,4 +1,4 @@
-import package::load::load;
+import package::load::load_first;
 import package::srgb::{from_srgb, to_srgb};
 
 // The destination's format. If it is neither of the first two, it holds plain normalized codes.
@@ -55,7 +55,7 @@ fn encode(light: vec3f, texel: vec2i) -> vec3f {
 }
 
 fn shade(texel: vec2i, dst_size: vec2u) -> vec4f {
-    let colour = load(src, texel);
+    let colour = load_first(src, texel);
     let from_centre = (vec2f(texel) + 0.5) / vec2f(dst_size) - 0.5;
     let falloff = 1.0 - 2.0 * settings.vignette * dot(from_centre, from_centre);
     let gain = settings.exposure * select(1.0, exposure, settings.is_measured != 0u) * falloff;

@@ -1,6 +1,6 @@
 //! Conversions between RGB and a video's YUV.
 
-use super::each_texel::each_texel;
+use super::each_texel::{bind_aligned, each_texel};
 use super::sizes::{check_cover, is_empty, mismatch, sides};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require_within;
@@ -260,7 +260,7 @@ impl Recipe for RgbToYuv {
 
 fn transform(members: &mut Members, src: View, dst: View) -> Dispatch {
     let shader = each_texel_shader!("yuv_packed", "yuv", "load", "srgb");
-    each_texel(members, shader, dst).bind("src", src).adapt([dst, src], note_srgb)
+    bind_aligned(each_texel(members, shader, dst), dst, [("src", src)]).adapt([dst, src], note_srgb)
 }
 
 fn interpolate(members: &mut Members, [y, u, v]: [View; 3], dst: View) -> Dispatch {

@@ -86,7 +86,8 @@ impl Recipe for Histogram {
         let count = Count::fetch(members, self.count);
         let shader = shader(include_str!("histogram.wgsl"), self.scalar, count);
         let shader = members.own("histogram.wgsl", shader);
-        let dispatch = Dispatch::new(shader).bind("src", self.src).bind("dst", self.dst);
+        let dispatch =
+            Dispatch::new(shader).bind("src", self.src).reads_once("src").bind("dst", self.dst);
         let dispatch = dispatch.adapt([self.src, self.dst], |pass, views| {
             words("src", &views[0]).and(words("dst", &views[1])).and(Ok(pass))
         });

@@ -104,7 +104,9 @@ impl Recipe for Reduce {
         let src = members.own("src", self.src);
         let partials = members.own("partials", per_tile::<u32>(src, TILE));
         let (step, views) = (|entry| Dispatch::new(shader).entry(entry), [self.src, self.dst]);
-        let reading = |entry| count.bind(step(entry).bind("src", src).adapt(views, check_elements));
+        let reading = |entry| {
+            count.bind(step(entry).bind("src", src).reads_once("src").adapt(views, check_elements))
+        };
 
         let whole = reading("whole").bind("dst", self.dst).groups([1; 3]);
         members.pass("reduce", whole.only_if(views, is_short));

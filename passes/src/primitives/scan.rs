@@ -106,7 +106,13 @@ impl Recipe for Scan {
             members.pass(name, step.group_per_tile("src", [CHUNK, 1]));
         }
         let is_long = |views: &[ViewInfo]| views[0].bytes / 4 > LONG;
-        let scan = looking_back(members, bare(is_long), checked(step("scan", is_long)), src, TILE);
+        let scan = looking_back(
+            members,
+            bare(is_long),
+            checked(step("scan", is_long).reads_once("src")),
+            src,
+            TILE,
+        );
         members.pass("scan a long input", scan);
     }
 }

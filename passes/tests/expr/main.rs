@@ -2,6 +2,7 @@
 
 mod errors;
 mod functions;
+mod fusion;
 mod generator;
 mod interpreter;
 mod language;

@@ -28,6 +28,10 @@ static GPU: LazyLock<Gpu> = LazyLock::new(|| {
     (adapter, device, queue)
 });
 
+pub fn engine(options: Options) -> Engine {
+    Engine::new(&GPU.0, &GPU.1, &GPU.2, options).unwrap()
+}
+
 /// Transients are poisoned, so reading one that nothing wrote gives NaN.
 pub fn on_both(mut test: impl FnMut(&mut Engine)) {
     let (adapter, device, queue) = &*GPU;

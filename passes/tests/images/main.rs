@@ -5,6 +5,7 @@ mod blur;
 mod cloning;
 mod colour;
 mod edits;
+mod fusion;
 mod host;
 mod light;
 mod mips;

@@ -28,6 +28,10 @@ static GPU: LazyLock<Gpu> = LazyLock::new(|| {
 
 static FEATURED_GPU: LazyLock<Gpu> = LazyLock::new(|| headless_device().unwrap());
 
+pub fn engine(options: Options) -> Engine {
+    Engine::new(&GPU.0, &GPU.1, &GPU.2, options).unwrap()
+}
+
 /// Transients are poisoned, so reading one that nothing wrote gives NaN.
 pub fn on_both(test: impl Fn(&mut Engine)) {
     on_executors_of(&GPU, test);

@@ -88,7 +88,7 @@ impl Context {
         match *self {}
     }
 
-    pub fn fused_dispatches(&self) -> u64 {
+    pub fn batched_dispatches(&self) -> u64 {
         match *self {}
     }
 

@@ -98,7 +98,7 @@ impl Pipeline {
         Ok(set)
     }
 
-    /// For a fused pipeline: an array of its width for each slot.
+    /// For a batched pipeline: an array of its width for each slot.
     pub(super) fn bind_arrays(
         self: &Arc<Self>,
         arrays: &[Vec<vk::DescriptorBufferInfo>],

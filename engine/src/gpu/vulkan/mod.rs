@@ -22,12 +22,12 @@
 //! - Shaders get the bounds checks that wgpu would give them, unless their constructor was `unsafe`.
 
 mod barrier;
+mod batch;
+mod batch_spirv;
 mod buffer;
 mod descriptors;
 mod device;
 mod draw;
-mod fuse;
-mod fuse_spirv;
 mod graphics;
 mod heap;
 mod image;
@@ -74,7 +74,7 @@ pub(crate) struct Context {
     labels: Option<ash::ext::debug_utils::Device>,
     queue_family: u32,
     limits: vk::PhysicalDeviceLimits,
-    fused_dispatches: AtomicU64,
+    batched_dispatches: AtomicU64,
     spirv: naga::back::spv::Options<'static>,
     max_subgroups: Option<u32>,
     max_indirect_draws: u32,
@@ -137,7 +137,7 @@ impl Context {
             labels: labels::load(&hal),
             queue_family: hal.queue_family_index(),
             limits: properties.limits,
-            fused_dispatches: AtomicU64::new(0),
+            batched_dispatches: AtomicU64::new(0),
             spirv: pipeline::spirv_options(&hal, device.features()),
             max_subgroups: device::subgroup_control(&hal, device.features()),
             // wgpu enables the feature wherever there is one.
@@ -173,8 +173,8 @@ impl Context {
         }))
     }
 
-    pub fn fused_dispatches(&self) -> u64 {
-        self.fused_dispatches.load(Ordering::Relaxed)
+    pub fn batched_dispatches(&self) -> u64 {
+        self.batched_dispatches.load(Ordering::Relaxed)
     }
 
     pub fn end_frame(&self) {

@@ -27,7 +27,7 @@ pub(crate) struct Pipeline {
     pub(super) width: u32,
     pub(super) dynamic_offsets: usize,
     /// The same kernel for many passes at once, if there can be one.
-    pub(super) fused: OnceLock<Option<Arc<Pipeline>>>,
+    pub(super) batched: OnceLock<Option<Arc<Pipeline>>>,
     pub(super) sets: Mutex<SetPool>,
     pub(super) context: Arc<Context>,
 }
@@ -125,7 +125,7 @@ impl Pipeline {
             descriptors,
             width,
             dynamic_offsets: dynamic.count_ones() as usize,
-            fused: OnceLock::new(),
+            batched: OnceLock::new(),
             sets: Mutex::default(),
             context: context.clone(),
         };

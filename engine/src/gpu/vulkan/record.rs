@@ -1,7 +1,7 @@
 //! Records commands into secondary command buffers, and runs those from a wgpu encoder.
 
 use super::barrier::Scope;
-use super::fuse::Work;
+use super::batch::Work;
 use super::{Context, DescriptorSet, Vulkan, failed, lock};
 use crate::Result;
 use crate::gpu::*;
@@ -24,7 +24,7 @@ pub(super) struct CommandPool {
 pub(crate) struct Recording {
     pool: CommandPool,
     _commands: Vec<Arc<[Command]>>,
-    fused: Vec<DescriptorSet>,
+    batched: Vec<DescriptorSet>,
     context: Arc<Context>,
 }
 
@@ -47,7 +47,7 @@ impl Context {
         self.record_work(
             chunks.clone(),
             uses,
-            self.fuse(chunks.iter().flat_map(|chunk| chunk.iter())),
+            self.batch(chunks.iter().flat_map(|chunk| chunk.iter())),
         )
     }
 
@@ -58,19 +58,19 @@ impl Context {
         uses: &HostUses,
         work: impl IntoIterator<Item = Work<'a>>,
     ) -> Result<Recording> {
-        let mut fused = Vec::new();
+        let mut batched = Vec::new();
         let mut recording = self.record_with(owners, uses, vk::RenderPass::null(), |recorder| {
             for work in work {
                 match work {
                     Work::Plain(command) => recorder.command(command),
-                    Work::Fused(set, groups) => {
+                    Work::Batched(set, groups) => {
                         recorder.dispatch(&set, &[], &Workgroups::Direct(groups));
-                        fused.push(set);
+                        batched.push(set);
                     }
                 }
             }
         })?;
-        recording.fused = fused;
+        recording.batched = batched;
         Ok(recording)
     }
 
@@ -86,7 +86,7 @@ impl Context {
         let recording = Recording {
             pool: self.take_pool()?,
             _commands: owners,
-            fused: Vec::new(),
+            batched: Vec::new(),
             context: self.clone(),
         };
         let (device, buffer) = (&self.device, recording.pool.buffer);

@@ -68,17 +68,7 @@ impl Prepared {
         }
 
         let lane = gpu.caps.lane;
-        let pipeline = compiler.pipeline(
-            &entry,
-            Variant {
-                lane,
-                unfiltered: 0,
-                formats: Vec::new(),
-                empty: 0,
-                is_gated: false,
-                tables: Vec::new(),
-            },
-        )?;
+        let pipeline = compiler.pipeline(&entry, Variant::plain(lane))?;
         let total = |travels: fn(&&Signature) -> bool| {
             all.iter().filter(travels).map(|it| it.bytes.next_multiple_of(4)).sum()
         };

@@ -34,6 +34,7 @@ impl<'a> Absences<'a> {
             // A render pass's many draws are listed with only what it writes.
             let written: Vec<_> = described.uses.iter().filter(|it| it.effect.writes()).collect();
             step.draws.iter().for_each(|&draw| uses[draw].extend(&written));
+            step.fused.iter().for_each(|&pass| uses[pass].extend(&written));
             uses[step.pass].extend(&described.uses);
         }
         let absent = |pass: usize| {

@@ -149,6 +149,13 @@ impl Subject<'_> {
             (kind, work) =
                 (Kind::Check, format!("test {}", self.scene.label(condition.value.entity)));
         }
+        if !step.fused.is_empty() {
+            work += &format!(" of {} fused passes", step.fused.len() + 1);
+        }
+        let apart = |it: &ir::Apart| {
+            let name = it.about.map(|it| format!(" {}", self.scene.label(it)));
+            (self.named(it.writer), it.why.clone() + &name.unwrap_or_default())
+        };
         let place = places.get(&entity(step.pass)).cloned().unwrap_or_default();
         Step {
             pass: self.named(entity(step.pass)),
@@ -156,6 +163,8 @@ impl Subject<'_> {
             conditions: place.conditions.join(", and "),
             order: place.order,
             draws: step.draws.iter().map(|&draw| self.scene.title(entity(draw))).collect(),
+            fused: step.fused.iter().map(|&pass| self.named(entity(pass))).collect(),
+            apart: step.apart.iter().map(apart).collect(),
             time: None,
             kind,
             work,

@@ -37,7 +37,11 @@ impl Outline {
             )?;
             for &id in self.plan.passes(wave) {
                 let step = self.step(id);
-                let label = quoted([&step.pass.title, &step.summary()]);
+                let label = quoted(
+                    [&step.pass.title, &step.summary()]
+                        .into_iter()
+                        .chain(step.fused.iter().map(|it| &it.title)),
+                );
                 writeln!(
                     out,
                     "    step_{} [label={label}, fillcolor=\"{}\"]",

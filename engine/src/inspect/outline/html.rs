@@ -114,6 +114,8 @@ fn step(step: &Step) -> Json {
         },
         "work": &step.work,
         "draws": Json::from_iter(&step.draws),
+        "fused": Json::from_iter(step.fused.iter().map(|it| &it.title)),
+        "apart": Json::from_iter(step.apart.iter().map(|(writer, why)| array![&writer.title, why])),
         "uses": Json::from_iter(uses),
         "time": nanoseconds(step.time),
     }

@@ -54,6 +54,10 @@ struct Step {
     kind: Kind,
     work: String,
     draws: Vec<String>,
+    /// The passes that run inside it, in program order.
+    fused: Vec<Named>,
+    /// The dispatches whose results it reads and that don't, each with the reason.
+    apart: Vec<(Named, String)>,
     uses: Vec<Use>,
     time: Option<Duration>,
 }

@@ -14,6 +14,10 @@ impl fmt::Display for Outline {
             writeln!(f, "wave {index} ({}){}", lane(wave.lane), took(self.wave_times[index]))?;
             for step in plan.passes(wave).iter().map(|&step| self.step(step)) {
                 writeln!(f, "  {}: {}", step.pass.label, step.summary())?;
+                step.fused.iter().try_for_each(|it| writeln!(f, "    fused: {}", it.label))?;
+                for (writer, why) in &step.apart {
+                    writeln!(f, "    not fused: {}, since {why}", writer.label)?;
+                }
             }
         }
         self.culled.iter().try_for_each(|it| writeln!(f, "culled: {}", it.pass.label))?;

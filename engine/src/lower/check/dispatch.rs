@@ -59,7 +59,9 @@ impl Checker<'_> {
         dispatch: &Dispatch,
         layer: Option<u32>,
     ) -> Result<()> {
-        let entry = self.entry(dispatch.shader, &dispatch.entry_key(false))?;
+        let (entry, by_element) =
+            (self.entry(dispatch.shader, &dispatch.entry_key(false)), self.element_entry(dispatch));
+        let (entry, by_element) = (entry?, by_element?);
         let interface = &entry.interface;
         let mut inputs = self.bind_all(&dispatch.bindings, interface, layer)?;
         self.check_aliases(&interface.slots, &inputs)?;
@@ -104,6 +106,7 @@ impl Checker<'_> {
             None => entry.clone(),
         };
         let (mut call, launch) = self.call(node, entry, inputs, launch, empty)?;
+        self.note_kernel(dispatch, by_element, &mut call, &launch)?;
         reached.add_to(&mut call);
         self.push(Op::Dispatch(call, launch));
         self.write_back(node, written)
@@ -206,7 +209,14 @@ impl Checker<'_> {
         let is_gated = self.gate_dispatch(node, &entry.interface, &mut inputs, &mut launch)?;
         self.separate_reads(node, &mut inputs)?;
         let (variant, immediates) = (
-            Variant { lane: self.caps.lane, unfiltered, formats, empty, is_gated, tables },
+            Variant {
+                unfiltered,
+                formats,
+                empty,
+                is_gated,
+                tables,
+                ..Variant::plain(self.caps.lane)
+            },
             self.immediates(&entry.interface)?,
         );
         let (pipeline, inputs) = (PipelineRef::Compute(entry, variant), inputs.into_boxed_slice());
@@ -230,7 +240,12 @@ impl Checker<'_> {
     }
 
     /// How many texels or array elements a binding has.
-    fn items_of(&self, name: &str, interface: &Interface, inputs: &[Input]) -> Result<[u32; 3]> {
+    pub(super) fn items_of(
+        &self,
+        name: &str,
+        interface: &Interface,
+        inputs: &[Input],
+    ) -> Result<[u32; 3]> {
         let bound = interface
             .slots
             .iter()

@@ -20,6 +20,7 @@ mod empty;
 mod gating;
 mod geometry;
 mod guard;
+mod kernel;
 mod mesh;
 mod permutation;
 mod raster;

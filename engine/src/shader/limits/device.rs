@@ -9,7 +9,7 @@ use naga::ShaderStage;
 use wgpu::Features;
 
 /// Pipeline variants keep a bit for each binding in a `u64`.
-pub(in crate::shader) const MAX_BINDINGS: u32 = 64;
+pub(crate) const MAX_BINDINGS: u32 = 64;
 
 /// wgpu has no limit for this. Every Vulkan device with mesh shaders allows so much, with the payload counted.
 const MAX_MESH_SHARED_BYTES: u32 = 28_672;

@@ -9,7 +9,8 @@ mod macros;
 mod nesting;
 
 pub(super) use cost::{Cost, check_module};
-pub(super) use device::{MAX_BINDINGS, check, check_draw, check_need};
+pub(crate) use device::MAX_BINDINGS;
+pub(super) use device::{check, check_draw, check_need};
 pub(super) use growth::check_growth;
 #[cfg(glslang)]
 pub(super) use macros::Macros;

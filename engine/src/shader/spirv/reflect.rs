@@ -91,19 +91,8 @@ impl Binary {
             slots.push((id, first));
             if first == interface.slots.len() {
                 let stages = wgpu_naga_bridge::map_naga_stage(self.stage);
-                let (alias, element, is_table) = Default::default();
-                let slot = Slot {
-                    name,
-                    alias,
-                    element,
-                    is_table,
-                    stages,
-                    at,
-                    kind,
-                    usage,
-                    effect,
-                    is_measured,
-                };
+                let slot =
+                    Slot { is_measured, ..Slot::new((name, at), stages, kind, (usage, effect)) };
                 match len {
                     Some(0) => interface.add(slot.into_table()?, None)?,
                     _ => interface.add(slot, len)?,

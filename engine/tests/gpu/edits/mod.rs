@@ -141,7 +141,7 @@ fn a_graph_that_is_edited_in_every_frame_still_batches_and_stays_near_a_fresh_pl
     if !has_vulkan() {
         return;
     }
-    let engine = &mut crate::fusion::fusing_engine();
+    let engine = &mut crate::batching::batching_engine();
     let (graph, shader) = (engine.spawn(Graph), engine.spawn(adding_one()));
     let mut groups: Vec<_> = (0..100).map(|_| spawn_group(engine, graph, shader, 2000)).collect();
     let (fresh, mut rng) = (engine.run(graph).unwrap(), fastrand::Rng::with_seed(1));
@@ -152,7 +152,7 @@ fn a_graph_that_is_edited_in_every_frame_still_batches_and_stays_near_a_fresh_pl
         assert_eq!(report.waves, fresh.waves);
         assert!(report.transient_bytes <= fresh.transient_bytes * 6 / 5, "{report:?}");
     }
-    assert_eq!(engine.counters().fused_dispatches >= 150, crate::fusion::can_fuse(engine));
+    assert_eq!(engine.counters().batched_dispatches >= 150, crate::batching::can_batch(engine));
     assert_eq!(engine.words(groups[0][1]), [39; 2000]);
 }
 

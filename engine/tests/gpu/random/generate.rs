@@ -216,6 +216,8 @@ impl Picker<'_> {
         for part in [&mut source, &mut target] {
             part.words.end = part.words.start + len;
         }
+        let are_bindable = [&source, &target].iter().all(|it| it.words.start % 64 == 0);
+        let route = route.filter(|&it| it != Route::Kernels || are_bindable);
         let are_buffers = source.subresource.or(target.subresource).is_none();
         (are_buffers && len > 0 && !self.has_gaps).then_some(Op::Copy {
             source,

@@ -2,6 +2,7 @@
 //!
 //! `HEDDLE_TEST_SEEDS` sets how many graphs each test runs; a real GPU has time for thousands.
 
+mod chains;
 mod generate;
 mod holding;
 mod interpret;
@@ -81,17 +82,17 @@ fn with_every_pass_timed() {
     }
 }
 
-/// Long graphs, left alone for long enough to be recorded whole and fused.
+/// Long graphs, left alone for long enough to be recorded whole and batched.
 #[test]
 fn settled_between_edits() {
     if !has_vulkan() {
         return;
     }
-    let engine = &mut crate::fusion::fusing_engine();
+    let engine = &mut crate::batching::batching_engine();
     for seed in (0..seeds().div_ceil(4)).map(|index| index * 8 + 7) {
         eprintln!("seed {seed}");
         let recipe = Recipe { rounds: 2, frames_between_edits: 16, ..WHOLE };
         assert!(scenario::run(engine, seed, recipe).0 > 2000);
     }
-    assert_eq!(engine.counters().fused_dispatches > 0, crate::fusion::can_fuse(engine));
+    assert_eq!(engine.counters().batched_dispatches > 0, crate::batching::can_batch(engine));
 }

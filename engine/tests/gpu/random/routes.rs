@@ -8,10 +8,21 @@ use heddle::{bevy_ecs::hierarchy::ChildOf, *};
 /// Textures on a route are this wide. They have an even number of rows, and at most 32.
 pub const WIDTH: usize = 64;
 
+/// Three of these leave a word as it was.
+const STEP: &str = "
+    @group(0) @binding(0) var<storage, read> src: array<u32>;
+    @group(0) @binding(1) var<storage, read_write> dst: array<u32>;
+    @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+        let bytes = unpack4xU8(src[id.x]);
+        dst[id.x] = pack4xU8(bytes.yzxw);
+    }";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Route {
     /// A callback copies them. Unlike the others, it takes any number of words.
     Host,
+    /// Three kernels, which are fused where the graph around them allows.
+    Kernels,
     OneDimension,
     Compressed(TextureFormat),
     Srgb,
@@ -29,7 +40,11 @@ pub fn available(engine: &mut Engine) -> Vec<Route> {
     use Route::*;
     let astc =
         TextureFormat::Astc { block: wgpu::AstcBlock::B4x4, channel: wgpu::AstcChannel::Unorm };
-    let mut routes = vec![(BlendConstant, Features::empty()), (DepthBias, Features::empty())];
+    let mut routes = vec![
+        (BlendConstant, Features::empty()),
+        (DepthBias, Features::empty()),
+        (Kernels, Features::empty()),
+    ];
     if !is_on_gl() {
         let formats = [TextureFormat::Bc1RgbaUnorm, TextureFormat::Etc2Rgb8Unorm, astc];
         routes.extend(formats.map(|it| (Compressed(it), it.required_features())));
@@ -68,6 +83,17 @@ impl Route {
             return engine.insert(pass, copy.read("from", from).overwrite("to", to));
         }
         let mut builder = Builder { engine, last: pass, rows: (words / WIDTH) as u32 };
+        if self == Route::Kernels {
+            let (shader, between) =
+                (builder.own(Shader::wgsl(STEP)), Buffer::of::<u32>(words).transient());
+            let [first, second] = [(); 2].map(|()| View::of(builder.own(between.clone())));
+            let step = |src, dst| {
+                Dispatch::new(shader).bind("src", src).overwrite("dst", dst).thread_per("dst")
+            };
+            builder.add(step(from, first));
+            builder.add(step(first, second));
+            return engine.insert(pass, step(second, to));
+        }
         let (first, last) = builder.ends(self);
         let [first, last] = [first, last].map(|it| builder.own(it.transient()));
         builder.add(CopyPass::new(from, View::of(first).mip(0)));
@@ -138,7 +164,7 @@ impl Builder<'_> {
             pass = pass.clear_depth(depth, 1.0);
         }
         let draws = match route {
-            Route::Host => unreachable!("it has no textures"),
+            Route::Host | Route::Kernels => unreachable!("it has no textures"),
             Route::Compressed(_) => return self.add(CopyPass::new(first, last)),
             Route::OneDimension => {
                 let fold = Dispatch::new(shader).bind("line", first).overwrite("dst", last);

@@ -14,7 +14,8 @@ pub(super) struct Entry {
     pub tile: [u32; 2],
 }
 
-pub(super) fn write(dst: &Layout, scatters: bool, has_loops: bool) -> Entry {
+/// A thread that writes a whole word first runs `loads`.
+pub(super) fn write(dst: &Layout, scatters: bool, has_loops: bool, loads: &str) -> Entry {
     let (lanes, words) = (4 / dst.sample.bytes(), dst.words().unwrap_or_default());
     let Form::Buffer { size: [width, height] } = dst.form else {
         return Entry { text: main(TEXTURE_TILE, &texel(dst, scatters)), tile: TEXTURE_TILE };
@@ -48,6 +49,9 @@ pub(super) fn write(dst: &Layout, scatters: bool, has_loops: bool) -> Entry {
     };
     let store = match scatters {
         true => format!("let index = id.x;\n    {at}\n    {SCATTER_OWN}"),
+        false if lanes == 1 => {
+            format!("let index = id.x;\n    {at}\n    dst[id.x] = pixel(at, index).x;")
+        }
         false => format!(
             "var word = 0u;
     for (var lane = 0u; lane < {lanes}u; lane++) {{
@@ -58,7 +62,7 @@ pub(super) fn write(dst: &Layout, scatters: bool, has_loops: bool) -> Entry {
     dst[id.x] = word;"
         ),
     };
-    let body = format!("if id.x >= {words}u {{ return; }}\n    {store}");
+    let body = format!("if id.x >= {words}u {{ return; }}\n    {loads}{store}");
     Entry { text: main([THREADS, 1], &body), tile: [THREADS, 1] }
 }
 

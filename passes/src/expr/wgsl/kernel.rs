@@ -12,6 +12,9 @@ pub(super) struct Scope<'a> {
     pub nodes: &'a [Node<'a>],
     pub program: &'a mut Program,
     pub sources: BTreeSet<Source>,
+    /// Those that are read at the thread's own pixel, and those that are read at any other.
+    pub read_in_place: BTreeSet<Source>,
+    pub read_elsewhere: BTreeSet<Source>,
     pub has_loops: bool,
 }
 
@@ -38,7 +41,9 @@ pub(super) fn write(
     stored: Option<usize>,
     results: &[usize],
 ) -> Kernel {
-    let mut scope = Scope { job, nodes, program, sources: BTreeSet::new(), has_loops: false };
+    let (sources, read_in_place, read_elsewhere, has_loops) = Default::default();
+    let mut scope =
+        Scope { job, nodes, program, sources, read_in_place, read_elsewhere, has_loops };
     let results = if stored.is_some() { stored.as_slice() } else { results };
     let is_computed = |&stage: &usize| stored == Some(stage) || !nodes[stage].is_stored;
     let mut computed: BTreeSet<_> = results.iter().copied().filter(is_computed).collect();
@@ -58,7 +63,8 @@ pub(super) fn write(
     for &index in results.iter().filter(|it| !is_computed(it)) {
         let source = Source::Stage(index);
         scope.sources.insert(source);
-        let read = planes::read_own(&variable(source), &scope.layout(source));
+        scope.read_in_place.insert(source);
+        let read = planes::read_own(&variable(source), 0);
         calls += &format!("    let result{index} = {read};\n");
     }
     let channels =
@@ -66,14 +72,26 @@ pub(super) fn write(
 
     let dst = if stored.is_some() { job.output.of_stage() } else { job.output };
     let scatters = stored.is_some_and(|stage| nodes[stage].scatters);
-    let entry = entry::write(&dst, scatters, scope.has_loops);
+    let (mut by_thread, mut by_pixel, mut read_once) = (String::new(), String::new(), Vec::new());
+    for &source in &scope.read_in_place {
+        let (name, layout) = (variable(source), scope.layout(source));
+        let lanes = layout.words().map_or(1, |_| planes::lanes(&layout));
+        // A thread that writes a whole word then loads only its own, which lets the two passes be fused.
+        if lanes > 1 && lanes == planes::lanes(&dst) && !scope.has_loops {
+            by_thread += &format!("own_{name} = {name}[id.x];\n    ");
+        } else {
+            by_pixel += &format!("    {}\n", planes::load_own(&name, &layout));
+        }
+        read_once.extend((lanes == 1 && !scope.read_elsewhere.contains(&source)).then_some(source));
+    }
+    let entry = entry::write(&dst, scatters, scope.has_loops, &by_thread);
     let inputs = scope.sources.iter().filter_map(|source| match *source {
         Source::Input(input) => job.inputs[input].may_be_srgb().then_some(Some(input)),
         Source::Stage(_) => None,
     });
     let may_be_srgb = Vec::from_iter(inputs.chain(dst.may_be_srgb().then_some(None)));
     let text = format!(
-        "{}{}{functions}fn pixel(at: vec2i, index: u32) -> vec4u {{\n{calls}    return vec4u({});\n}}\n\n{}",
+        "{}{}{functions}fn pixel(at: vec2i, index: u32) -> vec4u {{\n{by_pixel}{calls}    return vec4u({});\n}}\n\n{}",
         declarations(&scope, &dst, scatters),
         srgb_declarations(&may_be_srgb),
         channels.join(", "),
@@ -88,6 +106,7 @@ pub(super) fn write(
         has_loops,
         tile: entry.tile,
         sources,
+        read_once,
         may_be_srgb,
         text,
         shader,

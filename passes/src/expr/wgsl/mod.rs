@@ -48,6 +48,8 @@ pub(super) struct Kernel {
     /// The words or texels of `dst` that a workgroup covers.
     pub tile: [u32; 2],
     pub sources: BTreeSet<Source>,
+    /// Those of them whose words or texels are each loaded once.
+    pub read_once: Vec<Source>,
     /// The inputs that have a [`srgb_constant`], in the order of those. `None` is the output.
     pub may_be_srgb: Vec<Option<usize>>,
     pub text: Arc<str>,

@@ -3,51 +3,70 @@
 use crate::expr::Sample;
 use crate::expr::plane::{Form, Layout};
 
-/// Declares `NAME`, with `size_of_NAME()` and `read_NAME(at, channel)` for a position inside it.
+/// Declares `NAME`, with `size_of_NAME()` and `read_NAME(at, channel)` for a position inside it. `own_NAME` is
+/// for the word or the texel that has the thread's own pixel.
 pub(super) fn input(binding: u32, name: &str, layout: &Layout) -> String {
     let variable = format!("\n@group(0) @binding({binding}) var");
     let read = format!("fn read_{name}(at: vec2i, channel: u32) -> u32");
+    let read_own = format!("fn own_sample_of_{name}(index: u32, channel: u32) -> u32");
     let size = size_function(name, layout);
     match layout.form {
         Form::Buffer { size: [width, _] } => {
-            let (lanes, bits) = (4 / layout.sample.bytes(), 8 * layout.sample.bytes());
-            let sample = format!("({name}[index / {lanes}u] >> (index % {lanes}u * {bits}u))");
+            let (lanes, bits) = (lanes(layout), 8 * layout.sample.bytes());
+            let sample = format!("(word >> (index % {lanes}u * {bits}u))");
             let value = match layout.sample {
                 Sample::U8 => format!("from_integer(i32({sample} & 0xffu))"),
                 Sample::U16 => format!("from_integer(i32({sample} & 0xffffu))"),
                 Sample::F16 => format!("from_half({sample})"),
-                Sample::F32 => format!("{name}[index]"),
+                Sample::F32 => "word".to_owned(),
             };
             format!(
-                "{variable}<storage, read> {name}: {};\n{size}\
-                 fn sample_of_{name}(index: u32) -> u32 {{ return {value}; }}\n\
-                 {read} {{ return sample_of_{name}(u32(at.y * {width} + at.x)); }}\n",
+                "{variable}<storage, read> {name}: {};\nvar<private> own_{name}: u32;\n{size}\
+                 fn sample_of_{name}(word: u32, index: u32) -> u32 {{ return {value}; }}\n\
+                 {read_own} {{ return sample_of_{name}(own_{name}, index); }}\n\
+                 {read} {{\n    let index = u32(at.y * {width} + at.x);\n    \
+                 return sample_of_{name}({name}[index / {lanes}u], index);\n}}\n",
                 array(layout),
             )
         }
         Form::Texture { is_uint, .. } => {
-            let mut texel = format!("textureLoad({name}, at, 0)[channel]");
+            let mut sample = "texel[channel]".to_owned();
             if layout.may_be_srgb() {
-                texel = format!("as_stored({texel}, {name}_is_srgb() && channel < 3u)");
+                sample = format!("as_stored({sample}, {name}_is_srgb() && channel < 3u)");
             }
             let (scalar, value) = match (is_uint, layout.greatest_code()) {
-                (true, _) => ("u32", format!("from_integer(i32({texel}))")),
-                (_, Some(scale)) => ("f32", format!("seal(round({texel} * {scale}.0))")),
-                (_, None) => ("f32", format!("seal({texel})")),
+                (true, _) => ("u32", format!("from_integer(i32({sample}))")),
+                (_, Some(scale)) => ("f32", format!("seal(round({sample} * {scale}.0))")),
+                (_, None) => ("f32", format!("seal({sample})")),
             };
             format!(
-                "{variable} {name}: texture_2d<{scalar}>;\n{size}{read} {{ return {value}; }}\n"
+                "{variable} {name}: texture_2d<{scalar}>;\nvar<private> own_{name}: vec4<{scalar}>;\n{size}\
+                 fn sample_of_{name}(texel: vec4<{scalar}>, channel: u32) -> u32 {{ return {value}; }}\n\
+                 {read_own} {{ return sample_of_{name}(own_{name}, channel); }}\n\
+                 {read} {{ return sample_of_{name}(textureLoad({name}, at, 0), channel); }}\n"
             )
         }
     }
 }
 
-/// A read of the thread's own pixel, from one channel of the output's size.
-pub(super) fn read_own(name: &str, layout: &Layout) -> String {
+/// How many samples a word of a buffer has.
+pub(super) fn lanes(layout: &Layout) -> u32 {
+    4 / layout.sample.bytes()
+}
+
+/// The statement that fills `own_NAME` for the pixel at `at` and `index`.
+pub(super) fn load_own(name: &str, layout: &Layout) -> String {
     match layout.form {
-        Form::Buffer { .. } => format!("sample_of_{name}(index)"),
-        Form::Texture { .. } => format!("read_{name}(at, 0u)"),
+        Form::Buffer { .. } => format!("own_{name} = {name}[index / {}u];", lanes(layout)),
+        Form::Texture { .. } => {
+            format!("own_{name} = textureLoad({name}, clamped(at, size_of_{name}()), 0);")
+        }
     }
+}
+
+/// A read of the thread's own pixel, once that has been loaded.
+pub(super) fn read_own(name: &str, channel: usize) -> String {
+    format!("own_sample_of_{name}(index, {channel}u)")
 }
 
 /// Declares `dst`, with `size_of_dst()`, and `scatter(value, x, y)` if it is a stage that needs it.

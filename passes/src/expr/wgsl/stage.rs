@@ -224,10 +224,16 @@ impl Writer<'_, '_> {
             Boundary::Clamp => "clamped",
             Boundary::Mirror => "mirrored",
         };
-        let is_aligned = position == Position::OWN && layout.form == self.scope.job.output.form;
-        let read = match layout.words() {
-            Some(_) if is_aligned => planes::read_own(&name, &layout),
-            _ => format!("read_{name}({inside}({at}, size_of_{name}()), {channel}u)"),
+        let is_alike = match layout.words() {
+            Some(_) => layout.form == self.scope.job.output.form,
+            None => inside == "clamped",
+        };
+        let read = if position == Position::OWN && is_alike {
+            self.scope.read_in_place.insert(source);
+            planes::read_own(&name, channel)
+        } else {
+            self.scope.read_elsewhere.insert(source);
+            format!("read_{name}({inside}({at}, size_of_{name}()), {channel}u)")
         };
         Value { is_unsigned: layout.is_integer(), ..self.body.define(read) }
     }

@@ -65,6 +65,8 @@ function describeStep(step, delay) {
       Runs: step.conditions,
       Entity: step.id,
     }),
+    section("Fused into it", step.fused, (name) => name),
+    section("Not fused into it", step.apart, ([name, reason]) => [make("div", "line", name), why(reason)]),
     section("Waits for memory", delay.takeovers, takeoverLines),
     section("Must follow", step.incoming.toReversed(), (edge) => edgeLines(edge.from, edge)),
     section("Must precede", step.outgoing, (edge) => edgeLines(edge.to, edge)),

@@ -7,7 +7,7 @@ let marked = [];
 function find(text) {
   const has = (name) => name.toLowerCase().includes(text.toLowerCase());
   return {
-    steps: steps.filter((step) => [step.name, ...step.groups, ...step.draws].some(has)),
+    steps: steps.filter((step) => [step.name, ...step.groups, ...step.draws, ...step.fused].some(has)),
     resources: resources.filter((resource) => has(resource.name)),
     absent: absentees.filter((pass) => [pass.name, ...pass.groups].some(has)),
   };

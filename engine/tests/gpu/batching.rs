@@ -1,26 +1,29 @@
-//! Small dispatches that are fused into one can't tell.
+//! Small dispatches that are batched into one can't tell.
 
 use crate::support::*;
 use heddle::*;
 
-/// An engine with the device features that fusion needs. Without threads, a run settles at once.
-pub fn fusing_engine() -> Engine {
+/// An engine with the device features that batching needs. Without threads, a run settles at once.
+pub fn batching_engine() -> Engine {
     featured_engine(Options::default().executor(Executor::Vulkan).threads(1))
 }
 
-pub fn can_fuse(engine: &mut Engine) -> bool {
+pub fn can_batch(engine: &mut Engine) -> bool {
     engine.renderer().device().features().contains(wgpu::Features::STORAGE_RESOURCE_BINDING_ARRAY)
 }
 
-/// Older drivers can't fuse, and must give the same results without.
+/// Older drivers can't batch, and must give the same results without.
 fn assert_fused(engine: &mut Engine, dispatches: u64) {
-    assert_eq!(engine.counters().fused_dispatches, if can_fuse(engine) { dispatches } else { 0 });
+    assert_eq!(
+        engine.counters().batched_dispatches,
+        if can_batch(engine) { dispatches } else { 0 }
+    );
 }
 
 #[test]
 #[ignore = "needs a driver with buffer arrays: run `./dev test --validate`"]
 fn validated_runs_cover_fusion() {
-    assert!(can_fuse(&mut fusing_engine()));
+    assert!(can_batch(&mut batching_engine()));
 }
 
 fn run(engine: &mut Engine, graph: Entity, frames: u32) {
@@ -32,7 +35,7 @@ fn each_fused_pass_sees_its_own_buffers_params_and_built_ins() {
     if !has_vulkan() {
         return;
     }
-    let engine = &mut fusing_engine();
+    let engine = &mut batching_engine();
     let shader = engine.spawn(Shader::wgsl(
         "struct Log { runs: atomic<u32>, seen: array<u32> }
         @group(0) @binding(0) var<uniform> tag: u32;
@@ -75,11 +78,11 @@ fn each_fused_pass_sees_its_own_buffers_params_and_built_ins() {
 }
 
 #[test]
-fn fused_waves_keep_their_order_among_other_work_and_through_edits() {
+fn batched_waves_keep_their_order_among_other_work_and_through_edits() {
     if !has_vulkan() {
         return;
     }
-    let engine = &mut fusing_engine();
+    let engine = &mut batching_engine();
     let (graph, shader) = (engine.spawn(Graph), engine.spawn(Shader::wgsl(AFFINE)));
     let plain = engine.spawn(Shader::wgsl(
         "@group(0) @binding(0) var<storage, read_write> total: f32;

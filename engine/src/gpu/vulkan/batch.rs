@@ -1,10 +1,10 @@
-//! Fuses a wave's small dispatches of one kernel and size into one dispatch.
+//! Batches a wave's small dispatches of one kernel and size into one dispatch.
 //!
 //! A GPU takes about as long to start a small dispatch as to run it, so this beats recording the
 //! same commands by hand. It needs a pipeline of its own, so only settled runs get it.
 
 use super::pipeline::compile;
-use super::{Context, DescriptorSet, Pipeline, fuse_spirv};
+use super::{Context, DescriptorSet, Pipeline, batch_spirv};
 use crate::gpu::{Bound, Command, Descriptors, Place, Workgroups};
 use crate::shader::{Interface, SlotKind};
 use ash::vk;
@@ -19,7 +19,7 @@ const MAX_WORKGROUPS: u64 = 256;
 
 pub(super) enum Work<'a> {
     Plain(&'a Command),
-    Fused(DescriptorSet, [u32; 3]),
+    Batched(DescriptorSet, [u32; 3]),
 }
 
 struct Member<'a> {
@@ -30,8 +30,8 @@ struct Member<'a> {
 }
 
 impl Context {
-    /// The same work as `commands`. Whatever can't be fused, for any reason, stays as it is.
-    pub(super) fn fuse<'a>(
+    /// The same work as `commands`. Whatever can't be batched, for any reason, stays as it is.
+    pub(super) fn batch<'a>(
         self: &Arc<Self>,
         commands: impl Iterator<Item = &'a Command>,
     ) -> Vec<Work<'a>> {
@@ -49,17 +49,17 @@ impl Context {
                     wave.push(Member { command, descriptors, offsets, groups });
                 }
                 Command::Barrier(_) | Command::Claim(_) | Command::Stamp(..) => {
-                    self.fuse_wave(std::mem::take(&mut wave), &mut work);
+                    self.batch_wave(std::mem::take(&mut wave), &mut work);
                     work.push(Work::Plain(command));
                 }
                 _ => work.push(Work::Plain(command)),
             }
         }
-        self.fuse_wave(wave, &mut work);
+        self.batch_wave(wave, &mut work);
         work
     }
 
-    fn fuse_wave<'a>(self: &Arc<Self>, mut wave: Vec<Member<'a>>, work: &mut Vec<Work<'a>>) {
+    fn batch_wave<'a>(self: &Arc<Self>, mut wave: Vec<Member<'a>>, work: &mut Vec<Work<'a>>) {
         let likeness = |member: &Member| (member.descriptors.pipeline.address(), member.groups);
         wave.sort_by_key(likeness);
         for alike in wave.chunk_by(|a, b| likeness(a) == likeness(b)) {
@@ -67,16 +67,16 @@ impl Context {
             let pipeline =
                 descriptors.raw.as_ref().filter(|_| alike.len() >= MIN_MEMBERS).and_then(|set| {
                     set.pipeline
-                        .fused
-                        .get_or_init(|| self.fused_pipeline(&descriptors.pipeline.interface))
+                        .batched
+                        .get_or_init(|| self.batched_pipeline(&descriptors.pipeline.interface))
                         .as_ref()
                 });
             for members in alike.chunks(pipeline.map_or(1, |pipeline| pipeline.width as usize)) {
                 match pipeline.and_then(|pipeline| bind(pipeline, &descriptors.pipeline, members)) {
                     Some(set) => {
                         let [x, y, _] = members[0].groups;
-                        self.fused_dispatches.fetch_add(members.len() as u64, Relaxed);
-                        work.push(Work::Fused(set, [x, y, members.len() as u32]));
+                        self.batched_dispatches.fetch_add(members.len() as u64, Relaxed);
+                        work.push(Work::Batched(set, [x, y, members.len() as u32]));
                     }
                     None => work.extend(members.iter().map(|member| Work::Plain(member.command))),
                 }
@@ -84,7 +84,7 @@ impl Context {
         }
     }
 
-    fn fused_pipeline(self: &Arc<Self>, interface: &Interface) -> Option<Arc<Pipeline>> {
+    fn batched_pipeline(self: &Arc<Self>, interface: &Interface) -> Option<Arc<Pipeline>> {
         // wgpu enables dynamic indexing of both kinds of buffer array only with all three.
         let indexing = Features::BUFFER_BINDING_ARRAY
             | Features::TEXTURE_BINDING_ARRAY
@@ -109,7 +109,7 @@ impl Context {
             return None;
         }
         let code =
-            fuse_spirv::rewrite(&compile(self, interface, &interface.stages[0]).ok()?, width)?;
+            batch_spirv::rewrite(&compile(self, interface, &interface.stages[0]).ok()?, width)?;
         Some(Pipeline::from_spirv(self, &code, interface, 0, width, None).ok()?.0)
     }
 }
