@@ -32,6 +32,8 @@ use std::path::PathBuf;
 enum Suite {
     /// Unchanged frames of seven shapes, against plain wgpu, vk-graph and hand-written Vulkan.
     Shapes,
+    /// Small frames while a long graph runs on a second queue, against hand-written Vulkan.
+    Background,
     /// Frames in which every parameter changes.
     Parameters,
     /// Frames in which groups of passes are replaced, switched or resized.
@@ -114,6 +116,9 @@ fn main() -> Result<()> {
     let wanted = |suite| arguments.suites.is_empty() || arguments.suites.contains(&suite);
     if wanted(Suite::Shapes) {
         chains::unchanged(&mut bench, &device, arguments.shape.as_deref())?;
+    }
+    if wanted(Suite::Background) {
+        chains::background::run(&mut bench, &device)?;
     }
     if wanted(Suite::Parameters) {
         chains::new_parameters(&mut bench, &device)?;

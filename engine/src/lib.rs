@@ -49,7 +49,7 @@ pub use inspect::Outline;
 pub use inspect::Profiler;
 pub use pipelines::ShaderCache;
 pub use puffin;
-pub use renderer::{Frame, HostObject, Instance, Options, Renderer, Submission};
+pub use renderer::{Frame, HostObject, Instance, Job, Options, Renderer, Submission};
 pub use report::{Counters, Data, Event, Events, GpuTimes, GpuTiming, PoolStats, Report, Ticket};
 pub use scene::{Changes, sync};
 // For the `heddle` command.

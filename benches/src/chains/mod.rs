@@ -1,5 +1,6 @@
 //! Graphs that keep their structure from frame to frame.
 
+pub mod background;
 mod graph_crate;
 mod plain_wgpu;
 mod raw_vulkan;

@@ -204,6 +204,50 @@ impl Replay {
     }
 }
 
+impl Replay {
+    /// Whether Heddle has opened the device with a second queue of wgpu's family.
+    pub fn has_second_queue(device: &Device) -> bool {
+        let engine = device.engine(Default::default()).and_then(|mut engine| {
+            let graph = engine.spawn(heddle::Graph);
+            let job = engine.renderer().start(graph)?;
+            engine.renderer().finish(job)?;
+            Ok(engine.renderer().counters().second_queue_submissions > 0)
+        });
+        engine.unwrap_or(false)
+    }
+
+    /// Runs the chains on that queue while `meanwhile` does, which can ask whether they have finished.
+    pub fn in_background<T>(
+        &self,
+        meanwhile: impl FnOnce(&dyn Fn() -> bool) -> Result<T>,
+    ) -> Result<T> {
+        let (raw, made) = (&self.raw, &self.objects);
+        self.device.queue.submit([]);
+        self.device.wait()?;
+        // SAFETY: the device has the queue, and no other thread uses it. The command buffer is new, and it has
+        // finished before anything is destroyed.
+        unsafe {
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(made.pool)
+                .command_buffer_count(1);
+            let primary = raw.allocate_command_buffers(&info)?;
+            raw.begin_command_buffer(primary[0], &Default::default())?;
+            raw.cmd_execute_commands(primary[0], &[made.commands]);
+            raw.end_command_buffer(primary[0])?;
+            let fence = raw.create_fence(&Default::default(), None)?;
+            raw.queue_submit(
+                raw.get_device_queue(0, 1),
+                &[vk::SubmitInfo::default().command_buffers(&primary)],
+                fence,
+            )?;
+            let outcome = meanwhile(&|| raw.get_fence_status(fence) != Ok(false));
+            raw.wait_for_fences(&[fence], true, u64::MAX)?;
+            raw.destroy_fence(fence, None);
+            outcome
+        }
+    }
+}
+
 impl Contender for Replay {
     fn frame(&mut self) -> Result<()> {
         let mut encoder = self.device.wgpu.create_command_encoder(&Default::default());

@@ -54,6 +54,25 @@ impl WithHeddle {
     }
 }
 
+impl WithHeddle {
+    pub fn start(&mut self) -> Result<Job> {
+        Ok(self.engine.renderer().start(self.graph)?)
+    }
+
+    /// Takes a job's results, and checks the first chain's.
+    pub fn finish(&mut self, job: Job) -> Result<()> {
+        self.engine.write(self.outputs[0], &[0u32; 64])?;
+        self.engine.renderer().finish(job)?;
+        shape::check(
+            &self.engine.read(self.outputs[0])?,
+            0,
+            self.shape.words,
+            self.shape.steps,
+            self.c,
+        )
+    }
+}
+
 impl Contender for WithHeddle {
     fn frame(&mut self) -> Result<()> {
         if let Some(query) = &mut self.parameters {

@@ -29,7 +29,12 @@ pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
             ("bare upload and download", &bare::Bare::new(device, &clip)),
         ];
         let [ours, _, bare] = compare(bench, &clip, lines)?;
-        bench.results.target(format!("{case}: share of the bare rate"), ours / bare, AtLeast(0.8));
+        let least = if matches!(case, Case::Average8) { 1.3 } else { 0.8 };
+        bench.results.target(
+            format!("{case}: rate over the bare one on one queue"),
+            ours / bare,
+            AtLeast(least),
+        );
     }
 
     for case in [Case::Median, Case::Warp] {

@@ -7,7 +7,7 @@ use super::{
 use crate::Callback;
 use crate::util::Shared;
 use bevy_ecs::entity::Entity;
-use heddle_graph::Barrier;
+use heddle_graph::{Barrier, Usage};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Command {
@@ -47,6 +47,12 @@ pub(crate) enum Workgroups {
 }
 
 impl Command {
+    /// A raw barrier between all work.
+    pub(super) fn full_barrier() -> Command {
+        let all = Usage::ALL.into_iter().collect();
+        Command::Barrier(Barrier { before: all, after: all })
+    }
+
     fn unlabelled(&self) -> &Command {
         if let Command::Labelled(labelled) = self { &labelled.1 } else { self }
     }

@@ -35,14 +35,9 @@ impl Gpu {
             None => Ok((None, self.device.create_buffer(&descriptor))),
         })??;
         Ok(Shared::new(GpuBuffer {
-            raw,
-            host: None,
-            wgpu,
-            range: None,
-            table: None,
-            structure: None,
             is_named: self.labels,
             _footprint: Some(self.count(size)),
+            ..GpuBuffer::new(raw, wgpu)
         }))
     }
 
@@ -67,15 +62,34 @@ impl Gpu {
             None => Ok((None, self.device.create_buffer(&descriptor))),
         })??;
         Ok(Shared::new(GpuBuffer {
-            raw,
-            host: None,
-            wgpu,
-            range: None,
-            table: None,
-            structure: None,
-            is_named: false,
             _footprint: Some(self.count(size)),
+            ..GpuBuffer::new(raw, wgpu)
         }))
+    }
+
+    /// Staging memory with a relay, for a device that has queues for transfers.
+    pub(super) fn create_relayed(
+        &self,
+        size: u64,
+        mode: wgpu::MapMode,
+    ) -> Result<Shared<GpuBuffer>> {
+        let (context, usage) = (
+            self.raw.as_ref().expect("it has those queues"),
+            BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+        );
+        let descriptor = wgpu::BufferDescriptor {
+            label: Some("staging"),
+            size,
+            usage,
+            mapped_at_creation: false,
+        };
+        let made = |(raw, wgpu)| GpuBuffer {
+            _footprint: Some(self.count(size)),
+            ..GpuBuffer::new(Some(raw), wgpu)
+        };
+        let relay = made(guarded(&self.device, || context.create_relay(&descriptor))??);
+        let host = made(guarded(&self.device, || context.create_mapped(&descriptor, mode))??);
+        Ok(Shared::new(GpuBuffer { relay: Some(Shared::new(relay)), ..host }))
     }
 
     /// Its contents are undefined: clear it before anything reads it. In the tracked lane it is wgpu's
@@ -112,16 +126,7 @@ impl Gpu {
         range: Option<std::ops::Range<u64>>,
     ) -> GpuBuffer {
         let host = self.raw.as_ref().map(|raw| HostState::new((raw.buffer_handle(buffer), false)));
-        GpuBuffer {
-            raw: None,
-            host,
-            wgpu: buffer.clone(),
-            range,
-            table: None,
-            structure: None,
-            is_named: false,
-            _footprint: None,
-        }
+        GpuBuffer { host, range, ..GpuBuffer::new(None, buffer.clone()) }
     }
 
     pub fn import_texture(

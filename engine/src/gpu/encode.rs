@@ -10,7 +10,7 @@ use super::{Chunk, DrawChunk, Staged};
 use crate::Result;
 use crate::gpu::{Command, Gpu, Place};
 use crate::util::{Shared, ThreadPool};
-use heddle_graph::{Barrier, Lane, Usage};
+use heddle_graph::Lane;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::{Arc, atomic::Ordering::Relaxed};
@@ -300,8 +300,6 @@ fn take_raw(commands: &mut Vec<Command>, run: Option<&Shared<Chunk>>) -> Vec<Com
     {
         return Vec::new();
     }
-    let all = Usage::ALL.into_iter().collect();
-    let barrier = || Command::Barrier(Barrier { before: all, after: all });
     // Whether each buffer that has been touched since the last barrier has been written.
     let (mut joined, mut touched) = (Vec::new(), FxHashMap::<u64, bool>::default());
     for command in commands.drain(..) {
@@ -310,13 +308,13 @@ fn take_raw(commands: &mut Vec<Command>, run: Option<&Shared<Chunk>>) -> Vec<Com
             .iter()
             .any(|(buffer, writes)| touched.get(buffer).is_some_and(|was| was | writes))
         {
-            joined.push(barrier());
+            joined.push(Command::full_barrier());
             touched.clear();
         }
         touched.extend(accesses);
         joined.push(command);
     }
-    joined.push(barrier());
+    joined.push(Command::full_barrier());
     joined
 }
 

@@ -45,7 +45,7 @@ pub(crate) fn unmappable(error: impl std::fmt::Display) -> Error {
 
 /// A device has one callback for its loss, which is the host's. But only a lost device lets a buffer
 /// with no usage pass without complaint.
-fn is_lost(device: &wgpu::Device) -> bool {
+pub(super) fn is_lost(device: &wgpu::Device) -> bool {
     let usage = wgpu::BufferUsages::empty();
     let invalid = wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: false };
     cfg!(not(target_family = "wasm")) && catch(device, || device.create_buffer(&invalid)).is_ok()

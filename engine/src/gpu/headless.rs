@@ -4,7 +4,7 @@ use crate::{Result, error::fault};
 use wgpu::Features;
 
 /// Opens the fastest adapter, with its full limits and the features that graphs can use.
-/// On Vulkan it adds 8-bit storage and the addresses of buffers, which wgpu alone can't.
+/// On Vulkan it adds 8-bit storage, the addresses of buffers and more queues, which wgpu alone can't.
 /// wgpu's environment variables apply, such as `WGPU_BACKEND` and `WGPU_POWER_PREF`.
 ///
 /// # Errors

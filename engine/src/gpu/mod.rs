@@ -3,6 +3,7 @@
 //! Nothing outside this module names a back end. Other code asks for a [`Lane`], and gets objects and
 //! command buffers that suit it.
 
+mod background;
 mod command;
 mod create;
 mod device_key;
@@ -36,6 +37,7 @@ mod vulkan;
 pub use headless::{headless_device, open_device};
 pub use settings::{Executor, PoolConfig};
 
+pub(crate) use background::{QueueKind, Running};
 pub(crate) use command::{CallbackCommand, Command, HostPass, Offsets, Workgroups};
 pub(crate) use device_key::DeviceKey;
 pub(crate) use disk_cache::DiskCache;
@@ -68,7 +70,7 @@ use transfer::{Direction, TransferEncoder};
 
 use crate::capabilities::Capabilities;
 use crate::components::TextureShape;
-use crate::util::Unowned;
+use crate::util::{ThreadPool, Unowned};
 use crate::{Counters, Result, error::fault, report::Loss};
 use heddle_graph::Lane;
 use rustc_hash::FxHashMap;
@@ -90,6 +92,8 @@ pub(crate) struct Gpu {
     /// Heddle's own textures that a callback has had. The host may have kept them, and use them at any time.
     lent_textures: Mutex<Vec<Unowned<GpuTexture>>>,
     primers: portable::Primers,
+    /// It waits for downloads on the second queue. It starts when it is first needed.
+    courier: Arc<ThreadPool>,
     placement_needs: Mutex<FxHashMap<TextureShape, Option<(u64, u64)>>>,
 }
 
@@ -101,6 +105,7 @@ struct Totals {
     bind_groups: AtomicU64,
     recordings: AtomicU64,
     runs_left_out: AtomicU64,
+    second_queue_submissions: AtomicU64,
     allocations: AtomicU64,
     allocated_bytes: AtomicU64,
 }
@@ -136,6 +141,7 @@ impl Gpu {
             totals: Totals::default(),
             live_bytes: Arc::default(),
             lent_textures: Mutex::default(),
+            courier: Arc::new(ThreadPool::new("heddle downloads", 1)),
             primers: Default::default(),
             placement_needs: Mutex::default(),
         }))
@@ -153,6 +159,7 @@ impl Gpu {
             bind_groups: self.totals.bind_groups.load(Relaxed),
             recordings: self.totals.recordings.load(Relaxed),
             runs_left_out: self.totals.runs_left_out.load(Relaxed),
+            second_queue_submissions: self.totals.second_queue_submissions.load(Relaxed),
             allocations: self.totals.allocations.load(Relaxed),
             batched_dispatches: self.raw.as_ref().map_or(0, |raw| raw.batched_dispatches()),
             gpu_bytes: self.live_bytes(),

@@ -21,6 +21,8 @@ pub(crate) struct GpuBuffer {
     pub(super) table: Option<Box<super::table::TableBinding>>,
     /// For what passes bind in place of an acceleration structure, that structure.
     pub(super) structure: Option<Arc<super::structure::GpuStructure>>,
+    /// For staging memory that a second queue copies to or from, the buffer on the device that frames use in its place.
+    pub(super) relay: Option<Shared<GpuBuffer>>,
     /// Whether a debugger knows it by a name that would be wrong for any other use.
     pub(super) is_named: bool,
     pub(super) _footprint: Option<Footprint>,
@@ -71,19 +73,14 @@ pub(crate) enum Object {
 }
 
 impl GpuBuffer {
+    pub(super) fn new(raw: Option<Arc<vulkan::Buffer>>, wgpu: wgpu::Buffer) -> Self {
+        let (host, range, table, structure, relay, is_named, _footprint) = Default::default();
+        GpuBuffer { raw, host, wgpu, range, table, structure, relay, is_named, _footprint }
+    }
+
     /// Another handle to the same memory, which something can be attached to.
     pub(super) fn alias(&self) -> GpuBuffer {
-        let (raw, wgpu) = (self.raw.clone(), self.wgpu.clone());
-        GpuBuffer {
-            raw,
-            host: None,
-            wgpu,
-            range: None,
-            table: None,
-            structure: None,
-            is_named: true,
-            _footprint: None,
-        }
+        GpuBuffer { is_named: true, ..GpuBuffer::new(self.raw.clone(), self.wgpu.clone()) }
     }
 
     /// Only a raw one has any, on a device with addresses.

@@ -27,6 +27,7 @@ mod loops;
 mod mirror;
 mod occurrences;
 mod passes;
+mod results;
 mod skippable;
 mod summary;
 mod volatile;

@@ -25,13 +25,15 @@ impl Renderer {
     ) -> Result<()> {
         self.make_room()?;
         self.refresh(graph.into(), imports, super::Waits::ForShaders, true)?;
-        let report = self.state(Some(graph.into())).map(|state| &state.report);
-        if let Some(fault) =
-            report.filter(|it| !it.held_back.is_empty()).and_then(|it| it.faults.first())
-        {
+        self.state(Some(graph.into())).map_or(Ok(()), |state| self.check_whole(&state.report))
+    }
+
+    /// Refuses a frame in which some pass doesn't run.
+    pub(super) fn check_whole(&self, report: &Report) -> Result<()> {
+        if let Some(fault) = report.faults.first().filter(|_| !report.held_back.is_empty()) {
             return Err(fault.clone());
         }
-        let Some(pass) = report.and_then(|it| it.waiting.first()) else { return Ok(()) };
+        let Some(pass) = report.waiting.first() else { return Ok(()) };
         let error = fault!(WrongEntity, "it needs something that is still loading");
         Err(error.in_pass(*pass, self.scene.watch(*pass, Watcher::NOBODY)?))
     }

@@ -95,6 +95,7 @@ impl Renderer {
             }
             self.leave_old_heaps(generation);
         }
+        self.abandoned.sweep();
         self.compiler.sweep();
         self.store.sweep(sweep);
     }

@@ -7,6 +7,7 @@ mod eviction;
 mod frame;
 mod imports;
 mod instance;
+mod job;
 mod options;
 mod recovery;
 mod results;
@@ -17,6 +18,7 @@ mod transfers;
 pub use frame::Frame;
 pub use imports::HostObject;
 pub use instance::Instance;
+pub use job::Job;
 pub use options::Options;
 pub use submission::Submission;
 
@@ -62,6 +64,7 @@ pub struct Renderer {
     caches: crate::program::Caches,
     imports: imports::ImportCache,
     eviction: eviction::Eviction,
+    abandoned: job::Abandoned,
     workers: ThreadPool,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     events: EventSender,
@@ -112,6 +115,7 @@ impl Renderer {
             caches: Default::default(),
             imports: Default::default(),
             eviction: Default::default(),
+            abandoned: job::Abandoned::new(),
             in_flight: VecDeque::new(),
             events,
             options,
@@ -183,6 +187,19 @@ impl Renderer {
         self.encode(Some(instance))
     }
 
+    /// Checks that a frame of a graph can begin.
+    fn check_graph(&mut self, graph: Entity) -> Result<()> {
+        self.gpu.loss.check()?;
+        // A host with several graphs may take events only once in all of their frames.
+        let patience = (self.options.frames_in_flight + self.instances.len()) as u64;
+        self.events.begin_frame(self.frames(), self.options.event_backlog, patience)?;
+        let node = self.scene.watch(graph, Watcher::NOBODY)?;
+        match node.definition {
+            Definition::Graph(_) => Ok(()),
+            _ => Err(node.is_not("a graph")),
+        }
+    }
+
     fn refresh(
         &mut self,
         instance @ Instance { graph, camera }: Instance,
@@ -191,14 +208,7 @@ impl Renderer {
         starts_submission: bool,
     ) -> Result<()> {
         puffin::profile_function!();
-        self.gpu.loss.check()?;
-        // A host with several graphs may take events only once in all of their frames.
-        let patience = (self.options.frames_in_flight + self.instances.len()) as u64;
-        self.events.begin_frame(self.frames(), self.options.event_backlog, patience)?;
-        let node = self.scene.watch(graph, Watcher::NOBODY)?;
-        if !matches!(node.definition, Definition::Graph(_)) {
-            return Err(node.is_not("a graph"));
-        }
+        self.check_graph(graph)?;
         let imports = &self.adopt(imports)?;
         // A request is bound to an object as it is taken, and cancelling a swap would leave it on the wrong one.
         if starts_submission {

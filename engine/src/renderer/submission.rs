@@ -49,7 +49,7 @@ impl Renderer {
         Submission { renderer: self, buffers: Vec::new(), frames: SmallVec::new() }
     }
 
-    fn set_runs(&mut self, entities: &[Entity], runs: Runs) {
+    pub(super) fn set_runs(&mut self, entities: &[Entity], runs: Runs) {
         for &entity in entities {
             self.scene.switch(entity, runs, |node| &mut node.runs);
             self.scene.touch(entity);

@@ -29,6 +29,8 @@ pub struct Counters {
     pub runs_left_out: u64,
     /// Dispatches that were batched with others when their run settled.
     pub batched_dispatches: u64,
+    /// Jobs and transfers that went to another queue than wgpu's.
+    pub second_queue_submissions: u64,
     /// Buffers and textures created, staging included.
     pub allocations: u64,
     /// The size of those that are alive now.

@@ -1,6 +1,7 @@
 //! The GPU state that belongs to entities and outlasts any plan. It is made when first needed.
 
 mod arena;
+mod copies;
 mod persistent;
 mod stream;
 mod structures;
@@ -50,6 +51,8 @@ pub(crate) struct Store {
     verdict_pages: Vec<Shared<GpuBuffer>>,
     /// How many places there have been given out, and those that have come back.
     verdicts: (u32, Lessor),
+    /// Whether it is a background graph's.
+    holds_copies: bool,
     events: EventSender,
     queue: wgpu::Queue,
     pub gpu: Arc<Gpu>,
@@ -77,6 +80,7 @@ impl Store {
             patterns: Vec::new(),
             verdict_pages: Vec::new(),
             verdicts: Default::default(),
+            holds_copies: false,
             events,
             gpu,
         }

@@ -12,9 +12,9 @@ use heddle_graph::Lane;
 /// The objects of one resource, or of one camera's copy of it.
 pub(super) struct Storage {
     /// What the entity was when these objects were made for it.
-    desc: ResourceDesc,
-    lifetime: Lifetime,
-    latest: Object,
+    pub desc: ResourceDesc,
+    pub lifetime: Lifetime,
+    pub latest: Object,
     /// A history resource's other copy, which the next frame writes.
     spare: Option<Object>,
     /// Whether it has ever traded its object with another resource.
@@ -61,7 +61,7 @@ impl Store {
             node.entity,
             Storage { desc, lifetime, latest: latest.clone(), spare, is_swapped: false, owner },
         );
-        if lifetime == Lifetime::Exported {
+        if lifetime == Lifetime::Exported && !self.holds_copies {
             self.exports.insert(node.entity);
             self.transfers.new_exports.push(latest.clone());
             self.events.send(Event::Exported { resource: node.entity });
@@ -212,7 +212,10 @@ impl Store {
     }
 
     fn create(&mut self, node: &Node, desc: ResourceDesc, lifetime: Lifetime) -> Result<Object> {
-        let contents = desc.first_contents(node, &self.gpu.caps)?;
+        let (contents, lifetime) = match self.holds_copies {
+            true => (None, Lifetime::Persistent),
+            false => (desc.first_contents(node, &self.gpu.caps)?, lifetime),
+        };
         let object = match desc {
             ResourceDesc::Texture { shape, .. } => {
                 // The host may clear or discard an export, which wgpu does only to its own textures.
@@ -234,7 +237,7 @@ impl Store {
 }
 
 /// What a resource keeps when it is redefined.
-fn common_subrange(old: ResourceDesc, new: ResourceDesc) -> Option<Subrange> {
+pub(super) fn common_subrange(old: ResourceDesc, new: ResourceDesc) -> Option<Subrange> {
     match (old, new) {
         (ResourceDesc::Buffer { .. }, ResourceDesc::Buffer { .. }) => {
             Some(Subrange::Bytes(0..old.bytes().min(new.bytes())))

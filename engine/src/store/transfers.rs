@@ -18,7 +18,7 @@ const STAGING_ALIGNMENT: u64 = 16;
 enum Queued {
     Gpu(Transfer),
     Write(Place, Layout, Arc<[u8]>, Option<Receipt>),
-    Read(Place, Sender<Result<Data>>, Option<Permit>),
+    Read(Place, Sender<Result<Data>>, Option<Arc<Permit>>),
 }
 
 impl Queued {
@@ -66,7 +66,7 @@ impl Transfers {
     }
 
     pub fn read(&mut self, source: Place, reply: Sender<Result<Data>>, permit: Option<Permit>) {
-        self.queue.push(Queued::Read(source, reply, permit));
+        self.queue.push(Queued::Read(source, reply, permit.map(Arc::new)));
     }
 
     /// Moves the work on new exports to the front, with all that must precede it, and returns its
@@ -214,20 +214,18 @@ impl Store {
     }
 
     fn await_results(&mut self, submitted: Vec<Queued>, staged: Staged, queue: &wgpu::Queue) {
-        self.staging.commit(staged, queue, &self.undelivered);
+        self.staging.commit(&self.gpu, staged, queue, &self.undelivered);
         let streamed: Vec<_> = (submitted.into_iter())
-            .filter_map(|queued| match queued {
-                Queued::Write(.., Some((reply, permit))) => Some((Some(reply), permit)),
-                Queued::Read(.., Some(permit)) => Some((None, permit)),
-                _ => None,
-            })
+            .filter_map(
+                |queued| if let Queued::Write(.., receipt) = queued { receipt } else { None },
+            )
             .collect();
         if !streamed.is_empty() {
             let undelivered = self.undelivered.clone();
             queue.on_submitted_work_done(move || {
                 for (reply, permit) in streamed {
                     drop(permit);
-                    reply.iter().for_each(|reply| drop(reply.send(Ok(()))));
+                    let _ = reply.send(Ok(()));
                 }
                 drop(undelivered);
             });
@@ -254,23 +252,32 @@ impl<'a> Draft<'a> {
                 Queued::Gpu(transfer) => {
                     draft.commands.push(Command::Transfer(Box::new(transfer.clone())))
                 }
-                Queued::Write(target, layout, data, _) => {
-                    draft.write(target.clone(), layout.clone(), data)
+                Queued::Write(target, layout, data, receipt) => {
+                    draft.write(target.clone(), layout.clone(), data).is_streamed =
+                        receipt.is_some()
                 }
-                Queued::Read(source, reply, _) => {
-                    let reply = reply.clone();
-                    let to = Box::new(move |data| drop(reply.send(data)));
-                    let index = staging.download(gpu, staged, Layout::of(source), to)?;
-                    draft.commands.push(Command::Download(Box::new(source.clone()), index));
+                Queued::Read(source, reply, permit) => {
+                    let (reply, room) = (reply.clone(), permit.clone());
+                    let to = Box::new(move |data| {
+                        drop(room);
+                        drop(reply.send(data))
+                    });
+                    draft.commands.push(staging.read(
+                        gpu,
+                        staged,
+                        (source, permit.is_some()),
+                        to,
+                    )?);
                 }
             }
         }
         Ok(draft)
     }
 
-    fn write(&mut self, target: Place, layout: Layout, data: &'a [u8]) {
-        self.writes.push(Write { command: self.commands.len(), target, layout, data });
+    fn write(&mut self, target: Place, layout: Layout, data: &'a [u8]) -> &mut Write<'a> {
+        let command = self.commands.len();
         self.commands.push(Command::Nothing);
+        self.writes.push_mut(Write { command, target, layout, data, is_streamed: false })
     }
 
     /// Puts the writes' data in staging memory, and their copies in the gaps.
@@ -281,8 +288,10 @@ impl<'a> Draft<'a> {
         queue: &wgpu::Queue,
         staged: &mut Staged,
     ) -> Result<Vec<Command>> {
-        let mapped = batches(&self.writes)
-            .map(|(batch, bytes)| staging.upload(gpu, staged, bytes, |room| fill(room, batch)));
+        let mapped = batches(&self.writes).map(|(batch, bytes)| {
+            let streamed_to = batch.iter().any(|it| it.is_streamed).then_some(queue);
+            staging.upload(gpu, staged, (bytes, streamed_to), |room| fill(room, batch))
+        });
         let rooms: Vec<_> = match mapped.collect() {
             // wgpu maps only one type of memory, whose heap may be small.
             Err::<_, Error>(error)
@@ -328,6 +337,7 @@ struct Write<'a> {
     target: Place,
     layout: Layout,
     data: &'a [u8],
+    is_streamed: bool,
 }
 
 impl Write<'_> {

@@ -4,8 +4,9 @@ use crate::support::*;
 use heddle::*;
 
 /// An engine with the device features that batching needs. Without threads, a run settles at once.
+/// Fusion would leave few dispatches to batch.
 pub fn batching_engine() -> Engine {
-    featured_engine(Options::default().executor(Executor::Vulkan).threads(1))
+    featured_engine(Options::default().executor(Executor::Vulkan).threads(1).fusion(false))
 }
 
 pub fn can_batch(engine: &mut Engine) -> bool {
@@ -13,7 +14,7 @@ pub fn can_batch(engine: &mut Engine) -> bool {
 }
 
 /// Older drivers can't batch, and must give the same results without.
-fn assert_fused(engine: &mut Engine, dispatches: u64) {
+fn assert_batched(engine: &mut Engine, dispatches: u64) {
     assert_eq!(
         engine.counters().batched_dispatches,
         if can_batch(engine) { dispatches } else { 0 }
@@ -60,7 +61,7 @@ fn each_fused_pass_sees_its_own_buffers_params_and_built_ins() {
         })
         .collect();
     run(engine, graph, 7);
-    assert_fused(engine, 150);
+    assert_batched(engine, 150);
 
     for (index, &(pass, _)) in (0..).zip(&passes) {
         engine.world().get_mut::<Params>(pass).unwrap().set("tag", index * 1_000_000);
@@ -105,7 +106,7 @@ fn batched_waves_keep_their_order_among_other_work_and_through_edits() {
         })
         .collect();
     run(engine, graph, 8);
-    assert_fused(engine, 9 * 31);
+    assert_batched(engine, 9 * 31);
     engine.world().despawn(last);
     run(engine, graph, 8);
     for (chain, (state, total)) in (0..).zip(chains) {

@@ -66,7 +66,7 @@ fn a_wave_of_many_shaders_is_recorded_in_parts_and_a_reload_records_only_one() {
 
 #[test]
 fn each_level_of_change_costs_what_it_should() {
-    on_both(|engine| {
+    on_both_with(Options::default().fusion(false), |engine| {
         let Chain { graph, upload, input, output, last_link, last } = chain(engine);
         let one_recording = u64::from(engine.renderer().executor() == Executor::Vulkan);
         let total = STEPS as u32;

@@ -80,7 +80,7 @@ fn the_parts_that_no_pass_wrote_are_zero() {
 
 #[test]
 fn a_first_use_that_only_writes_pays_for_no_fill() {
-    on_both(|engine| {
+    on_both_with(Options::default().fusion(false), |engine| {
         let [input, output] = [(); 2].map(|()| engine.spawn(Buffer::of::<u32>(4)));
         let between = engine.spawn(Buffer::of::<u32>(4).transient());
         let (first, second) =

@@ -25,6 +25,7 @@ mod gl;
 mod growth;
 mod holding_back;
 mod host;
+mod jobs;
 mod languages;
 mod launch;
 mod leftovers;

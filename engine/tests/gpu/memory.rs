@@ -64,7 +64,7 @@ fn indirect_counts_stay_reserved_until_they_are_read() {
 
 #[test]
 fn one_dispatch_reads_a_transient_and_writes_another() {
-    on_both(|engine| {
+    on_both_with(Options::default().fusion(false), |engine| {
         let data = engine.spawn(Buffer::from_slice(&[1u32; LEN]));
         let links =
             [data, scratch(engine), scratch(engine), scratch(engine), scratch(engine), data];

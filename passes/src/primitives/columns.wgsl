@@ -1,4 +1,4 @@
-// Sorts by several words in turn, the least significant first. The radix sort orders each element's index by one such
+// Sorts by several words in turn, the least significant first. The sort of words orders each element's index by one such
 // column at a time, and only then do the keys and the values move.
 
 import package::scalar::to_ordered;

@@ -10,8 +10,10 @@ const DIGITS: usize = 256;
 const TILE: u32 = THREADS * 14;
 const MAX_SPANS: u32 = 512;
 
-/// Up to this many tiles, each finds its own place sooner than another dispatch can.
-const FEW_TILES: u64 = 80;
+/// The rounds of `merge.wgsl`, each with how many runs it joins and the power of two that is their length. One round does for the
+/// shortest inputs. A longer one takes three, since an odd number ends in the caller's buffers.
+const ONE_MERGE: [[u32; 2]; 1] = [[16, 8]];
+const THREE_MERGES: [[u32; 2]; 3] = [[8, 8], [8, 11], [16, 14]];
 
 /// A pass that sorts a buffer in place, smallest first. Equal keys keep their order.
 ///
@@ -81,7 +83,7 @@ impl Recipe for Sort {
         if self.scalar.is_wide() || self.segments.is_some() {
             return self.by_columns(members, keys, values, count, checked);
         }
-        Radix::new(members, self.scalar, keys, values, count).sort(members, "", checked);
+        Words::new(members, self.scalar, keys, values, count).sort(members, "", checked);
     }
 }
 
@@ -125,26 +127,27 @@ impl Sort {
             is_wide.then(|| ("by_high_word", step.clone())),
             by_segment,
         ];
-        let radix = Radix::new(members, Scalar::U32, column, Some(order), count);
+        let sorter = Words::new(members, Scalar::U32, column, Some(order), count);
         for (entry, pass) in columns.into_iter().flatten() {
             members.pass(entry, pass.entry(entry));
-            radix.sort(members, &format!("{entry}: "), |pass| pass);
+            sorter.sort(members, &format!("{entry}: "), |pass| pass);
         }
         members.pass("arrange", step.entry("arrange"));
     }
 }
 
 /// A sort of 32-bit keys, with its scratch.
-struct Radix {
-    /// With the bindings that every round has.
-    step: Dispatch,
+struct Words {
+    /// Each has the bindings that all of its rounds do.
+    radix: Dispatch,
+    merge: Dispatch,
     tiles: Entity,
     /// Each is the buffer to sort, and a spare.
     keys: [Entity; 2],
     values: Option<[Entity; 2]>,
 }
 
-impl Radix {
+impl Words {
     fn new(
         members: &mut Members,
         scalar: Scalar,
@@ -152,9 +155,14 @@ impl Radix {
         values: Option<Entity>,
         count: Count,
     ) -> Self {
-        let shader =
-            shader(include_str!("sort.wgsl"), scalar, count).define("PAIRS", values.is_some());
-        let shader = members.own("sort.wgsl", shader);
+        let mut dispatch = |name, source| {
+            let shader = shader(source, scalar, count).define("PAIRS", values.is_some());
+            count.bind(Dispatch::new(members.own(name, shader)))
+        };
+        let (radix, merge) = (
+            dispatch("sort.wgsl", include_str!("sort.wgsl")),
+            dispatch("merge.wgsl", include_str!("merge.wgsl")),
+        );
         let mut with_spare =
             |name, own| [own, members.own(name, Buffer::relative::<u32>(own, 1.0).transient())];
         let (keys, values) =
@@ -162,51 +170,66 @@ impl Radix {
         let tiles = members.own("tiles", per_tile::<[u32; DIGITS]>(keys[0], TILE));
         let spans =
             members.own("spans", Buffer::of::<[[u32; 2]; DIGITS]>(MAX_SPANS as usize).transient());
-        Radix {
-            step: count.bind(Dispatch::new(shader).bind("tiles", tiles).bind("spans", spans)),
-            tiles,
-            keys,
-            values,
-        }
+        Words { radix: radix.bind("tiles", tiles).bind("spans", spans), merge, tiles, keys, values }
     }
 
-    /// Adds its passes, with `prefix` before their names. The first goes through `checked`.
+    /// Adds the passes of every method, with `prefix` before their names. The first of each goes through `checked`.
     fn sort(&self, members: &mut Members, prefix: &str, checked: impl Fn(Dispatch) -> Dispatch) {
+        let merging = |round, is_needed| {
+            self.in_round(&self.merge, round).only_if([self.keys[0]], is_needed).thread_per("src")
+        };
+        let runs = merging(0, |views| is_within(views, &THREE_MERGES)).entry("sort_runs");
+        members.pass(&format!("{prefix}sort runs"), checked(runs));
+        let methods: [(&[_], fn(&[ViewInfo]) -> bool); 2] = [
+            (&ONE_MERGE, |views| is_within(views, &ONE_MERGE)),
+            (&THREE_MERGES, |views| {
+                !is_within(views, &ONE_MERGE) && is_within(views, &THREE_MERGES)
+            }),
+        ];
+        for (rounds, is_needed) in methods {
+            for (round, &[ways, power]) in (1..).zip(rounds) {
+                let merge = merging(round, is_needed)
+                    .entry("merge")
+                    .constant("is_last", round == rounds.len());
+                let name = format!("{prefix}merge runs of {} by {ways}", 1 << power);
+                members.pass(&name, merge.constant("ways", ways).constant("run_power", power));
+            }
+        }
+
         // An even number of rounds ends in the caller's buffers.
         for byte in 0..4 {
-            let (from, to) = (byte % 2, 1 - byte % 2);
-            let mut step =
-                self.step.clone().bind("src", self.keys[from]).bind("dst", self.keys[to]);
-            if let Some(values) = self.values {
-                step = step.bind("src_values", values[from]).bind("dst_values", values[to]);
-            }
+            let step = self
+                .in_round(&self.radix, byte)
+                .only_if([self.keys[0]], |views| !is_within(views, &THREE_MERGES));
             let first = if byte == 0 { checked(step.clone()) } else { step.clone() };
             let count = first.adapt([self.tiles], |pass, views| {
-                Ok(pass.groups([tile_count(views).min(MAX_SPANS.into()) as u32, 1, 1]))
-            });
-            let place = step.clone().only_if([self.tiles], |views| tile_count(views) > FEW_TILES);
-            let scatter = step.adapt([self.tiles], |pass, views| {
-                Ok(if tile_count(views) > FEW_TILES {
-                    pass
-                } else {
-                    pass.entry("place_and_scatter")
-                })
+                let tiles = views[0].bytes / size_of::<[u32; DIGITS]>() as u64;
+                Ok(pass.groups([tiles.min(MAX_SPANS.into()) as u32, 1, 1]))
             });
             for (entry, step) in [
                 ("count_digits", count),
-                ("place_spans", place.groups([DIGITS as u32, 1, 1])),
-                ("scatter", scatter.group_per_tile("src", [TILE, 1])),
+                ("place_spans", step.clone().groups([DIGITS as u32, 1, 1])),
+                ("scatter", step.group_per_tile("src", [TILE, 1])),
             ] {
                 let params = Params::new().with("shift", 8 * byte as u32);
                 members.pass(&format!("{prefix}{entry}, byte {byte}"), (step.entry(entry), params));
             }
         }
     }
+
+    /// Even rounds read the caller's buffers, and odd ones write them.
+    fn in_round(&self, step: &Dispatch, round: usize) -> Dispatch {
+        let (from, to) = (round % 2, 1 - round % 2);
+        let step = step.clone().bind("src", self.keys[from]).bind("dst", self.keys[to]);
+        self.values
+            .iter()
+            .fold(step, |step, it| step.bind("src_values", it[from]).bind("dst_values", it[to]))
+    }
 }
 
-/// The view is of a sort's `tiles`.
-fn tile_count(views: &[ViewInfo]) -> u64 {
-    views[0].bytes / size_of::<[u32; DIGITS]>() as u64
+/// Whether these rounds of merging make one run of all the keys.
+fn is_within(keys: &[ViewInfo], rounds: &[[u32; 2]]) -> bool {
+    rounds.last().is_some_and(|&[ways, power]| keys[0].bytes / 4 <= u64::from(ways) << power)
 }
 
 /// The views are the keys and any values.

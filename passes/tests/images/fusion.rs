@@ -32,7 +32,11 @@ fn assert_fused(
             );
             engine.read::<u32>(result).unwrap()
         });
-        assert!(with == without && with[0] != 0, "{format:?}");
+        let differing = with.iter().zip(&without).filter(|(a, b)| a != b).count();
+        assert!(
+            differing == 0 && with.iter().any(|&it| it != 0),
+            "{differing} words differ through {format:?}"
+        );
     }
 }
 
@@ -61,4 +65,51 @@ fn a_filter_is_fused_into_the_measurement_of_its_light() {
         engine.spawn((AutoExposure::new(between, dst), PassOf(graph)));
         dst
     });
+}
+
+type Filter = fn(&mut Engine, [Entity; 3]) -> Entity;
+
+/// Each takes another picture, its source and its destination.
+const FILTERS: [Filter; 9] = [
+    |engine, [_, src, dst]| engine.spawn(Flip::both(src, dst)),
+    |engine, [other, src, dst]| {
+        engine.spawn(Blend::new(other, src, dst).mode(BlendMode::Overlay).opacity(0.7))
+    },
+    |engine, [other, src, dst]| {
+        engine.spawn(Blend::new(src, other, dst).mode(BlendMode::Screen).opacity(0.3))
+    },
+    |engine, [_, src, dst]| engine.spawn(RgbToYuv::new(src, Yuv::packed(dst))),
+    |engine, [_, src, dst]| engine.spawn(YuvToRgb::new(Yuv::packed(src), dst)),
+    |engine, [other, src, dst]| engine.spawn(Overlay::new(other, src, dst).opacity(0.3)),
+    |engine, [_, src, dst]| engine.spawn(ToneMap::new(src, dst).exposure(1.3).vignette(0.4)),
+    |engine, [_, src, dst]| {
+        engine.spawn(ToneMap::new(src, dst).curve(ToneCurve::Hable).dither(true))
+    },
+    |engine, [other, _, dst]| engine.spawn(ChromaticAberration::new(other, dst, 0.02)),
+];
+
+#[test]
+fn each_filter_gives_the_same_bits_as_a_producer_and_as_a_reader() {
+    for (index, filter) in FILTERS.iter().enumerate() {
+        // The last reads its neighbours, so nothing is fused into it.
+        for pair in [[filter, &FILTERS[0]], [&FILTERS[0], filter]]
+            .into_iter()
+            .take(if index + 1 == FILTERS.len() { 1 } else { 2 })
+        {
+            eprintln!("filter {index}");
+            assert_fused(1, |engine, graph, src, transient| {
+                let (between, dst) = (
+                    transient(engine),
+                    engine.spawn(Texture::new(TextureFormat::Rgba32Float, SIZE[0], SIZE[1])),
+                );
+                for (filter, pictures) in
+                    pair.into_iter().zip([[src, src, between], [src, between, dst]])
+                {
+                    let pass = filter(engine, pictures);
+                    engine.world().entity_mut(pass).insert(PassOf(graph));
+                }
+                dst
+            });
+        }
+    }
 }

@@ -1,15 +1,15 @@
 //! The memory that carries data to and from the host.
 //!
 //! All of it is [`StagingBuffer`]s. A conveyor's slot and a prepared launch keep their own. A frame borrows
-//! from [`Staging`]: parts of rings on the Vulkan executor, and whole buffers on the portable one.
+//! from [`Staging`]: parts of rings on the Vulkan executor, and whole buffers on the portable one and for relays.
 
 mod buffer;
 
 pub(crate) use buffer::StagingBuffer;
 
 use super::{
-    Command, Gpu, GpuBuffer, Layout, Recycler, Slice, device_lost, guarded, poll, size_class,
-    vulkan,
+    Command, Gpu, GpuBuffer, Layout, Pitch, Place, Recycler, Slice, Transfer, device_lost, guarded,
+    poll, size_class, vulkan,
 };
 use crate::util::{Shared, Sweep, lock};
 use crate::{Data, Result};
@@ -40,6 +40,7 @@ pub(crate) struct Staged {
     pub(super) builds: Vec<Shared<super::GpuBuild>>,
     deliveries: Vec<(Layout, Destination)>,
     pooled_uploads: Vec<StagingBuffer>,
+    relayed_downloads: Vec<(StagingBuffer, Layout, Destination)>,
     upload_spans: Vec<Arc<vulkan::Span>>,
     /// One for each download, and then the word that the frame zeroes last.
     download_spans: Vec<Arc<vulkan::Span>>,
@@ -76,24 +77,28 @@ impl Default for Staging {
 }
 
 impl Staging {
-    /// Room for the GPU to copy from, which `fill` writes.
+    /// Room for the GPU to copy from, which `fill` writes. What is streamed comes with a queue, and may be relayed.
     pub fn upload(
         &mut self,
         gpu: &Gpu,
         staged: &mut Staged,
-        bytes: u64,
+        (bytes, streamed_to): (u64, Option<&wgpu::Queue>),
         fill: impl FnOnce(wgpu::WriteOnly<[u8]>),
     ) -> Result<Slice> {
-        if gpu.raw.is_some() {
-            let (slice, mut span) = self.span(gpu, bytes, MapMode::Write)?;
-            fill(span.write());
-            staged.upload_spans.push(Arc::new(span));
-            return Ok(slice);
-        }
-        let mut buffer = self.pooled(gpu, bytes, MapMode::Write)?;
+        let mut buffer = match streamed_to.and_then(|_| self.relayed(gpu, bytes, MapMode::Write)) {
+            Some(buffer) => buffer,
+            None if gpu.raw.is_none() => self.pooled(gpu, bytes, MapMode::Write)?,
+            None => {
+                let (slice, mut span) = self.span(gpu, bytes, MapMode::Write)?;
+                fill(span.write());
+                staged.upload_spans.push(Arc::new(span));
+                return Ok(slice);
+            }
+        };
         buffer.open(bytes)?;
         fill(buffer.bytes_mut());
         buffer.close();
+        streamed_to.into_iter().try_for_each(|queue| buffer.send(gpu, queue, bytes))?;
         let slice = buffer.slice(0, bytes);
         staged.pooled_uploads.push(buffer);
         Ok(slice)
@@ -128,6 +133,32 @@ impl Staging {
         Ok(staged.downloads.len() - 1)
     }
 
+    /// The command for a read from outside any graph. One that is streamed may be relayed, and then arrives after later ones.
+    pub fn read(
+        &mut self,
+        gpu: &Gpu,
+        staged: &mut Staged,
+        (source, is_streamed): (&Place, bool),
+        to: Destination,
+    ) -> Result<Command> {
+        let layout = Layout::of(source);
+        let Some(buffer) =
+            is_streamed.then(|| self.relayed(gpu, layout.staged_bytes(), MapMode::Read)).flatten()
+        else {
+            return Ok(Command::Download(
+                Box::new(source.clone()),
+                self.download(gpu, staged, layout, to)?,
+            ));
+        };
+        let copy = Transfer::Copy {
+            from: source.clone(),
+            to: Place::Buffer(buffer.slice(0, layout.staged_bytes())),
+            pitch: Pitch::Aligned,
+        };
+        staged.relayed_downloads.push((buffer, layout, to));
+        Ok(Command::Transfer(Box::new(copy)))
+    }
+
     /// The command that ends a frame with downloads. wgpu reports even the work of a lost device
     /// as done, so a frame with rings zeroes a word to show that it ran.
     pub fn seal(&mut self, gpu: &Gpu, staged: &mut Staged) -> Result<Option<Command>> {
@@ -147,14 +178,17 @@ impl Staging {
     }
 
     /// The staged frame has just been submitted.
-    pub fn commit(&self, staged: Staged, queue: &wgpu::Queue, undelivered: &WaitGroup) {
+    pub fn commit(&self, gpu: &Gpu, staged: Staged, queue: &wgpu::Queue, undelivered: &WaitGroup) {
         staged.primers.iter().for_each(|primer| primer.note_submitted());
         staged.builds.iter().for_each(|build| build.note_submitted(queue));
-        for buffer in staged.pooled_uploads {
+        for mut buffer in staged.pooled_uploads {
             let (give_back, idle) = (self.give_back.clone(), buffer.buffer.clone());
-            buffer.when_returned(queue, move |mapped| {
+            buffer.when_returned((gpu, queue), 0, move |mapped| {
                 let _ = mapped.map(|()| give_back.send((MapMode::Write, idle)));
             });
+        }
+        for (buffer, layout, deliver) in staged.relayed_downloads {
+            self.fetch((gpu, queue), buffer.buffer, layout, undelivered, deliver);
         }
         if !staged.download_spans.is_empty() {
             let undelivered = undelivered.clone();
@@ -171,35 +205,51 @@ impl Staging {
             });
         }
         // wgpu maps buffers in any order, so the last to come back delivers them all.
-        let arrived = Arc::new(Mutex::new(BTreeMap::new()));
         let count = staged.downloads.len();
+        let Some(arrived) = (count > 0).then(|| Arc::new(Mutex::new(BTreeMap::new()))) else {
+            return;
+        };
         for (index, (Slice { buffer, .. }, (layout, deliver))) in
             staged.downloads.into_iter().zip(staged.deliveries).enumerate()
         {
-            let (give_back, undelivered, arrived) =
-                (self.give_back.clone(), undelivered.clone(), arrived.clone());
-            StagingBuffer::reusing(buffer.clone(), MapMode::Read).when_returned(
-                queue,
-                move |mapped| {
-                    let data = mapped.and_then(|()| {
-                        let mut returned = StagingBuffer::reusing(buffer, MapMode::Read);
-                        returned.open(layout.staged_bytes())?;
-                        let data = unpack(returned.bytes(), &layout);
-                        returned.close();
-                        let _ = give_back.send((MapMode::Read, returned.buffer));
-                        Ok(data)
-                    });
-                    let mut arrived = lock(&arrived);
-                    arrived.insert(index, (deliver, data));
-                    if arrived.len() == count {
-                        std::mem::take(&mut *arrived)
-                            .into_values()
-                            .for_each(|(deliver, data)| deliver(data));
-                    }
-                    drop(undelivered);
-                },
-            );
+            let arrived = arrived.clone();
+            self.fetch((gpu, queue), buffer, layout, undelivered, move |data| {
+                let mut arrived = lock(&arrived);
+                arrived.insert(index, (deliver, data));
+                if arrived.len() == count {
+                    std::mem::take(&mut *arrived)
+                        .into_values()
+                        .for_each(|(deliver, data)| deliver(data));
+                }
+            });
         }
+    }
+
+    /// Delivers what a frame has copied to a whole buffer, and takes that back.
+    fn fetch(
+        &self,
+        device: (&Gpu, &wgpu::Queue),
+        buffer: Shared<GpuBuffer>,
+        layout: Layout,
+        undelivered: &WaitGroup,
+        deliver: impl FnOnce(Result<Data>) + Send + 'static,
+    ) {
+        let (give_back, undelivered) = (self.give_back.clone(), undelivered.clone());
+        let mut returned = StagingBuffer::reusing(buffer.clone(), MapMode::Read);
+        StagingBuffer::reusing(buffer, MapMode::Read).when_returned(
+            device,
+            layout.staged_bytes(),
+            move |mapped| {
+                deliver(mapped.and_then(|()| {
+                    returned.open(layout.staged_bytes())?;
+                    let data = unpack(returned.bytes(), &layout);
+                    returned.close();
+                    let _ = give_back.send((MapMode::Read, returned.buffer));
+                    Ok(data)
+                }));
+                drop(undelivered);
+            },
+        );
     }
 
     pub fn sweep(&mut self, sweep: Sweep) {
@@ -241,6 +291,15 @@ impl Staging {
             || StagingBuffer::new(gpu, size, mode, Lane::Tracked),
             |it| Ok(StagingBuffer::reusing(it, mode)),
         )
+    }
+
+    /// Gives nothing unless a relay is worth it, and there is room for one.
+    fn relayed(&mut self, gpu: &Gpu, bytes: u64, mode: MapMode) -> Option<StagingBuffer> {
+        let size = Some(size_class(bytes, gpu.caps.max_buffer_bytes()))
+            .filter(|&it| StagingBuffer::is_worth_relaying(gpu, it))?;
+        self.collect();
+        let idle = self.idle[usize::from(mode == MapMode::Read)].take(size);
+        Some(StagingBuffer::reusing(idle.or_else(|| gpu.create_relayed(size, mode).ok())?, mode))
     }
 
     fn collect(&mut self) {

@@ -1,6 +1,8 @@
 //! Stands in for the Vulkan executor on targets without Vulkan. None of its types has a value.
 
-use crate::gpu::{Bound, Command, DrawChunk, HostUses, RenderState, Slice, Targets, Texels};
+use crate::gpu::{
+    Bound, Command, DrawChunk, HostUses, QueueKind, RenderState, Slice, Targets, Texels,
+};
 use crate::shader::{Interface, Slot};
 use crate::{Result, error::fault};
 use std::sync::Arc;
@@ -20,6 +22,11 @@ pub(crate) enum Framebuffer {}
 pub(crate) enum RenderPass {}
 pub(crate) enum QueryPool {}
 pub(crate) enum Structure {}
+pub(crate) enum Work {}
+
+pub(crate) struct Awaited {
+    pub is_followed: bool,
+}
 
 pub(crate) fn open(
     _: &wgpu::Adapter,
@@ -255,5 +262,39 @@ impl Context {
 impl Buffer {
     pub fn address(&self) -> Option<u64> {
         match *self {}
+    }
+}
+
+impl Context {
+    pub fn has_queue(&self, _: QueueKind) -> bool {
+        match *self {}
+    }
+
+    pub fn create_relay(&self, _: &wgpu::BufferDescriptor) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
+        match *self {}
+    }
+
+    pub fn relay(&self, _: QueueKind, _: Slice, _: Slice) -> Result<Work> {
+        match *self {}
+    }
+
+    pub(in crate::gpu) fn run_in_background<T>(
+        &self,
+        _: &wgpu::Queue,
+        _: T,
+        _: &[Slice],
+        _: impl FnOnce(&mut Recorder),
+    ) -> Result<Work> {
+        match *self {}
+    }
+}
+
+impl Work {
+    pub fn has_finished(&self, _: bool) -> Result<bool> {
+        match *self {}
+    }
+
+    pub fn before_next(self, _: &wgpu::Queue) -> Awaited {
+        match self {}
     }
 }

@@ -17,7 +17,7 @@ const MAX_MEMBERS: u32 = 128;
 /// Larger dispatches fill the GPU by themselves.
 const MAX_WORKGROUPS: u64 = 256;
 
-pub(super) enum Work<'a> {
+pub(super) enum Recorded<'a> {
     Plain(&'a Command),
     Batched(DescriptorSet, [u32; 3]),
 }
@@ -34,7 +34,7 @@ impl Context {
     pub(super) fn batch<'a>(
         self: &Arc<Self>,
         commands: impl Iterator<Item = &'a Command>,
-    ) -> Vec<Work<'a>> {
+    ) -> Vec<Recorded<'a>> {
         puffin::profile_function!();
         let (mut work, mut wave) = (Vec::new(), Vec::new());
         for command in commands {
@@ -50,16 +50,16 @@ impl Context {
                 }
                 Command::Barrier(_) | Command::Claim(_) | Command::Stamp(..) => {
                     self.batch_wave(std::mem::take(&mut wave), &mut work);
-                    work.push(Work::Plain(command));
+                    work.push(Recorded::Plain(command));
                 }
-                _ => work.push(Work::Plain(command)),
+                _ => work.push(Recorded::Plain(command)),
             }
         }
         self.batch_wave(wave, &mut work);
         work
     }
 
-    fn batch_wave<'a>(self: &Arc<Self>, mut wave: Vec<Member<'a>>, work: &mut Vec<Work<'a>>) {
+    fn batch_wave<'a>(self: &Arc<Self>, mut wave: Vec<Member<'a>>, work: &mut Vec<Recorded<'a>>) {
         let likeness = |member: &Member| (member.descriptors.pipeline.address(), member.groups);
         wave.sort_by_key(likeness);
         for alike in wave.chunk_by(|a, b| likeness(a) == likeness(b)) {
@@ -76,9 +76,11 @@ impl Context {
                     Some(set) => {
                         let [x, y, _] = members[0].groups;
                         self.batched_dispatches.fetch_add(members.len() as u64, Relaxed);
-                        work.push(Work::Batched(set, [x, y, members.len() as u32]));
+                        work.push(Recorded::Batched(set, [x, y, members.len() as u32]));
                     }
-                    None => work.extend(members.iter().map(|member| Work::Plain(member.command))),
+                    None => {
+                        work.extend(members.iter().map(|member| Recorded::Plain(member.command)))
+                    }
                 }
             }
         }

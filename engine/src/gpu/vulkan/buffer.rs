@@ -30,7 +30,15 @@ impl Context {
         descriptor: &wgpu::BufferDescriptor,
         dedicated: bool,
     ) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
-        self.create_buffer_at(descriptor, Location::Device, dedicated)
+        self.create_buffer_at(descriptor, Location::Device, dedicated, &[])
+    }
+
+    /// A buffer on the device that wgpu's queue and those for transfers can all use.
+    pub fn create_relay(
+        &self,
+        descriptor: &wgpu::BufferDescriptor,
+    ) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
+        self.create_buffer_at(descriptor, Location::Device, false, &self.relay_families())
     }
 
     /// A buffer in coherent host memory, which stays mapped.
@@ -39,7 +47,7 @@ impl Context {
         descriptor: &wgpu::BufferDescriptor,
         mode: wgpu::MapMode,
     ) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
-        let (buffer, wgpu) = self.create_buffer_at(descriptor, Location::Host(mode), true)?;
+        let (buffer, wgpu) = self.create_buffer_at(descriptor, Location::Host(mode), true, &[])?;
         if buffer.memory.block().mapped.is_none() {
             return Err(fault!(Device, "staging memory can't be mapped"));
         }
@@ -51,12 +59,19 @@ impl Context {
         descriptor: &wgpu::BufferDescriptor,
         location: Location,
         dedicated: bool,
+        families: &[u32],
     ) -> Result<(Arc<Buffer>, wgpu::Buffer)> {
         let usage = match location {
             Location::Device => self.usage_on_device(),
             Location::Host(_) => Usage::TRANSFER_SRC | Usage::TRANSFER_DST,
         };
+        let sharing = if families.is_empty() {
+            vk::SharingMode::EXCLUSIVE
+        } else {
+            vk::SharingMode::CONCURRENT
+        };
         let info = vk::BufferCreateInfo::default().size(descriptor.size).usage(usage);
+        let info = info.sharing_mode(sharing).queue_family_indices(families);
         // SAFETY: the size is not zero and is within the device's limit, which callers check. The
         // memory meets the buffer's requirements. The wrapper has no usage that the buffer lacks,
         // its callback keeps the buffer alive, and callers write it before its first use. No other

@@ -1,29 +1,31 @@
 //! What a wgpu device on Vulkan can do beyond what wgpu says, and opening one that can do more.
 
-use super::Vulkan;
+use super::{Vulkan, queue};
 use crate::capabilities::SpirvSupport;
 use ash::vk;
 use spirv::Capability;
 use wgpu::{Features, hal};
 
-/// Opens a device as wgpu would, but with 8-bit storage and the addresses of buffers where it has those.
+/// Opens a device as wgpu would, but with 8-bit storage, the addresses of buffers and more queues where it has those.
 /// Gives nothing if that fails.
 pub(crate) fn open(
     adapter: &wgpu::Adapter,
     descriptor: &wgpu::DeviceDescriptor,
 ) -> Option<(wgpu::Device, wgpu::Queue)> {
     // SAFETY: the features and limits are the adapter's own. The callback adds only extensions that
-    // the adapter has and wgpu has left out, each with a struct of features that the adapter has.
+    // the adapter has and wgpu has left out, each with a struct of features that the adapter has, and queues that it has.
     unsafe {
         let hal = adapter.as_hal::<Vulkan>()?;
         let (instance, physical) = (hal.shared_instance(), hal.raw_physical_device());
-        if instance
+        let version = instance
             .instance_api_version()
-            .min(hal.physical_device_capabilities().properties().api_version)
-            < vk::API_VERSION_1_1
-        {
+            .min(hal.physical_device_capabilities().properties().api_version);
+        if version < vk::API_VERSION_1_1 {
             return None;
         }
+        let has_timelines = version >= vk::API_VERSION_1_2
+            && hal.physical_device_capabilities().supports_extension(queue::mark());
+        let queues = has_timelines.then(|| queue::layout(instance.raw_instance(), physical));
         let mut bytes = vk::PhysicalDevice8BitStorageFeatures::default();
         if hal.physical_device_capabilities().supports_extension(ash::khr::_8bit_storage::NAME) {
             instance.raw_instance().get_physical_device_features2(
@@ -47,6 +49,21 @@ pub(crate) fn open(
         };
         let bytes = &mut bytes;
         let extend = move |arguments: hal::vulkan::CreateDeviceCallbackArgs| {
+            if let Some([background, _, download]) = queues {
+                arguments.extensions.retain(|it| *it != queue::mark());
+                arguments.extensions.push(queue::mark());
+                // wgpu's own is the first of the first family. Frames come before the background.
+                let main = background.map_or(&[1.0][..], |_| &[1.0, 0.0]);
+                let families = [(0, main)]
+                    .into_iter()
+                    .chain(download.map(|(family, last)| (family, &[1.0; 2][..=last as usize])));
+                let info = |(family, priorities)| {
+                    vk::DeviceQueueCreateInfo::default()
+                        .queue_family_index(family)
+                        .queue_priorities(priorities)
+                };
+                *arguments.queue_create_infos = families.map(info).collect();
+            }
             if bytes.storage_buffer8_bit_access == vk::TRUE {
                 arguments.extensions.push(ash::khr::_8bit_storage::NAME);
                 bytes.p_next = std::mem::replace(

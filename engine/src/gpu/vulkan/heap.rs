@@ -92,15 +92,13 @@ pub(super) struct Heap {
 }
 
 impl Heap {
-    pub fn new(hal: &wgpu::hal::vulkan::Device, config: Config) -> Self {
+    pub fn new(hal: &wgpu::hal::vulkan::Device, config: Config, has_addresses: bool) -> Self {
         // SAFETY: the physical device belongs to this instance.
         let properties = unsafe {
             hal.shared_instance()
                 .raw_instance()
                 .get_physical_device_memory_properties(hal.raw_physical_device())
         };
-        let has_addresses =
-            hal.enabled_device_extensions().contains(&ash::khr::buffer_device_address::NAME);
         Heap {
             device: hal.raw_device().clone(),
             properties,

@@ -18,6 +18,7 @@
 //! - A shader reaches a table's descriptors only through its directory. A descriptor is written, and what it named is
 //!   freed, only when no unfinished frame's directory names it.
 //! - An acceleration structure is always built, and owns the trees that it places. A kernel makes the triangles of each safe.
+//! - Work on [other queues](queue) touches only raw objects that no frame uses meanwhile.
 //! - The host touches mapped memory only while no unfinished frame does.
 //! - Shaders get the bounds checks that wgpu would give them, unless their constructor was `unsafe`.
 
@@ -36,6 +37,7 @@ mod limits;
 mod pin;
 mod pipeline;
 mod query_pool;
+mod queue;
 mod record;
 mod render_pass;
 mod ring;
@@ -51,6 +53,7 @@ pub(crate) use device::{open, spirv_support};
 pub(crate) use image::Image;
 pub(crate) use pipeline::Pipeline;
 pub(crate) use query_pool::QueryPool;
+pub(crate) use queue::{Awaited, Work};
 pub(crate) use record::Recording;
 pub(crate) use render_pass::{Framebuffer, RenderPass};
 pub(crate) use ring::{Ring, Span};
@@ -96,6 +99,9 @@ pub(crate) struct Context {
     heap: heap::Heap,
     buffer_memory_type: OnceLock<Option<u32>>,
     idle_pools: Mutex<Vec<record::CommandPool>>,
+    /// By kind, and what the first of those waits for wgpu's by.
+    queues: [Option<queue::Queue>; 3],
+    main_timeline: Option<queue::Timeline>,
     // Last, so that the device outlives the fields above.
     adapter: wgpu::Adapter,
     wgpu: wgpu::Device,
@@ -132,6 +138,10 @@ impl Context {
         caps.has_bit_views = caps.has_slow_transfers
             && device::api_version(&hal) >= vk::API_VERSION_1_2
             && features.shader_storage_image_extended_formats == vk::TRUE;
+        let (queues, main_timeline) = queue::queues(&hal);
+        let addresses = has(ash::khr::buffer_device_address::NAME)
+            .then(|| ash::khr::buffer_device_address::Device::new(instance, hal.raw_device()));
+        let heap = heap::Heap::new(&hal, pool.0, addresses.is_some());
         Ok(Arc::new(Context {
             device: hal.raw_device().clone(),
             labels: labels::load(&hal),
@@ -147,8 +157,7 @@ impl Context {
             },
             draw_count: has(ash::khr::draw_indirect_count::NAME)
                 .then(|| ash::khr::draw_indirect_count::Device::new(instance, hal.raw_device())),
-            addresses: has(ash::khr::buffer_device_address::NAME)
-                .then(|| ash::khr::buffer_device_address::Device::new(instance, hal.raw_device())),
+            addresses,
             rays: caps
                 .features
                 .contains(wgpu::Features::EXPERIMENTAL_RAY_QUERY)
@@ -165,7 +174,9 @@ impl Context {
             witness_requests: Arc::default(),
             render_passes: Mutex::default(),
             has_bit_views: caps.has_bit_views,
-            heap: heap::Heap::new(&hal, pool.0),
+            heap,
+            queues,
+            main_timeline,
             buffer_memory_type: OnceLock::new(),
             idle_pools: Mutex::default(),
             adapter: adapter.clone(),
@@ -194,6 +205,8 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        // SAFETY: work on the queues owns the context, and so does whatever gave wgpu one of their semaphores.
+        unsafe { self.destroy_queues() };
         for pool in lock(&self.idle_pools).drain(..) {
             // SAFETY: an idle pool's commands have finished, and the device is still held.
             unsafe { self.device.destroy_command_pool(pool.handle, None) };

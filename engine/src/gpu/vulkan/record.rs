@@ -1,7 +1,7 @@
 //! Records commands into secondary command buffers, and runs those from a wgpu encoder.
 
 use super::barrier::Scope;
-use super::batch::Work;
+use super::batch::Recorded;
 use super::{Context, DescriptorSet, Vulkan, failed, lock};
 use crate::Result;
 use crate::gpu::*;
@@ -17,7 +17,7 @@ const MAX_IDLE_POOLS: usize = 1024;
 #[derive(Clone, Copy)]
 pub(super) struct CommandPool {
     pub handle: vk::CommandPool,
-    buffer: vk::CommandBuffer,
+    pub buffer: vk::CommandBuffer,
 }
 
 /// A secondary command buffer, which any number of frames may be running at once.
@@ -35,7 +35,7 @@ impl Context {
         commands: &Arc<[Command]>,
         uses: &HostUses,
     ) -> Result<Recording> {
-        self.record_work(vec![commands.clone()], uses, commands.iter().map(Work::Plain))
+        self.record_work(vec![commands.clone()], uses, commands.iter().map(Recorded::Plain))
     }
 
     /// Takes longer than [`record`](Self::record), and may compile pipelines, but replays faster.
@@ -56,14 +56,14 @@ impl Context {
         self: &Arc<Self>,
         owners: Vec<Arc<[Command]>>,
         uses: &HostUses,
-        work: impl IntoIterator<Item = Work<'a>>,
+        work: impl IntoIterator<Item = Recorded<'a>>,
     ) -> Result<Recording> {
         let mut batched = Vec::new();
         let mut recording = self.record_with(owners, uses, vk::RenderPass::null(), |recorder| {
             for work in work {
                 match work {
-                    Work::Plain(command) => recorder.command(command),
-                    Work::Batched(set, groups) => {
+                    Recorded::Plain(command) => recorder.command(command),
+                    Recorded::Batched(set, groups) => {
                         recorder.dispatch(&set, &[], &Workgroups::Direct(groups));
                         batched.push(set);
                     }
@@ -155,17 +155,26 @@ impl Context {
     }
 
     fn take_pool(&self) -> Result<CommandPool> {
-        if let Some(pool) = lock(&self.idle_pools).pop() {
-            return Ok(pool);
-        }
+        let idle = lock(&self.idle_pools).pop();
+        idle.map_or_else(
+            || self.create_pool(self.queue_family, vk::CommandBufferLevel::SECONDARY),
+            Ok,
+        )
+    }
+
+    pub(super) fn create_pool(
+        &self,
+        family: u32,
+        level: vk::CommandBufferLevel,
+    ) -> Result<CommandPool> {
         let failure = failed("allocate a command buffer");
-        // SAFETY: the family is that of wgpu's queue, and the pool is new.
+        // SAFETY: the device has a queue of the family, and the pool is new.
         unsafe {
-            let info = vk::CommandPoolCreateInfo::default().queue_family_index(self.queue_family);
+            let info = vk::CommandPoolCreateInfo::default().queue_family_index(family);
             let handle = self.device.create_command_pool(&info, None).map_err(&failure)?;
             let info = vk::CommandBufferAllocateInfo::default()
                 .command_pool(handle)
-                .level(vk::CommandBufferLevel::SECONDARY)
+                .level(level)
                 .command_buffer_count(1);
             let buffers = (self.device.allocate_command_buffers(&info))
                 .inspect_err(|_| self.device.destroy_command_pool(handle, None));
@@ -197,7 +206,11 @@ pub(crate) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    fn new(context: &'a Context, buffer: vk::CommandBuffer, downloads: &'a [Slice]) -> Self {
+    pub(super) fn new(
+        context: &'a Context,
+        buffer: vk::CommandBuffer,
+        downloads: &'a [Slice],
+    ) -> Self {
         Recorder { context, buffer, downloads, pipeline: vk::Pipeline::null() }
     }
 

@@ -185,14 +185,16 @@ impl Conveyor {
 
         let mut slot = take(&mut lease.slot);
         guarded(renderer.device(), || slot.inputs.iter_mut().for_each(Port::close))?;
+        let mut sent = slot.inputs.iter_mut().zip(written).filter(|it| it.1);
+        sent.try_for_each(|(port, _)| port.send(renderer.gpu(), renderer.queue()))?;
         let (signal, signals) = unbounded();
         let done = signal.clone();
         let submitted =
             renderer.submit_around(self.graph, first, last, move || _ = done.send(Ok(())))?;
-        let ports = slot.inputs.iter().chain(&slot.outputs);
+        let ports = slot.inputs.iter_mut().chain(&mut slot.outputs);
         // A mapping that is refused says so through its signal.
         let _ = guarded(renderer.device(), || {
-            ports.for_each(|port| port.ask_back(renderer.queue(), &signal))
+            ports.for_each(|port| port.ask_back((renderer.gpu(), renderer.queue()), &signal))
         });
         // With the other end gone, nobody wants the outputs.
         let _ = self.flights.send(Flight {

@@ -1,11 +1,11 @@
 //! The staging memory of one input or output in one slot, which is open except while the GPU has it.
 //!
-//! It is of the tracked lane on both executors, so that an input takes little of the one queue's time.
+//! It has a relay where the device has queues for transfers. Otherwise it is of the tracked lane on both executors, so that an
+//! input takes little of the one queue's time.
 
 use crate::Result;
 use crate::gpu::{Gpu, Layout, Place, StagingBuffer, guarded, size_class};
 use crossbeam::channel::Sender;
-use heddle_graph::Lane;
 use std::ops::Range;
 use wgpu::{MapMode, WriteOnly};
 
@@ -45,7 +45,7 @@ impl Port {
         if size != self.buffer.as_ref().map(StagingBuffer::size) {
             *self = Port::new(self.mode);
             self.buffer =
-                size.map(|it| StagingBuffer::new(gpu, it, self.mode, Lane::Tracked)).transpose()?;
+                size.map(|it| StagingBuffer::for_streams(gpu, it, self.mode)).transpose()?;
         }
         if layout != self.layout {
             self.runs.clear();
@@ -63,11 +63,18 @@ impl Port {
         self.buffer.iter_mut().for_each(StagingBuffer::close);
     }
 
+    /// For an input that was written and closed, just before its frame is submitted.
+    pub fn send(&mut self, gpu: &Gpu, queue: &wgpu::Queue) -> Result<()> {
+        self.buffer.iter_mut().try_for_each(|it| it.send(gpu, queue, self.layout.staged_bytes()))
+    }
+
     /// Signals when the frame that was just submitted has finished with it.
-    pub fn ask_back(&self, queue: &wgpu::Queue, signal: &Sender<Result<()>>) {
-        if let Some(buffer) = &self.buffer {
+    pub fn ask_back(&mut self, device: (&Gpu, &wgpu::Queue), signal: &Sender<Result<()>>) {
+        if let Some(buffer) = &mut self.buffer {
             let signal = signal.clone();
-            buffer.when_returned(queue, move |outcome| _ = signal.send(outcome));
+            buffer.when_returned(device, self.layout.staged_bytes(), move |outcome| {
+                _ = signal.send(outcome)
+            });
         }
     }
 

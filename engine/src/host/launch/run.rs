@@ -34,8 +34,10 @@ impl Prepared {
         // Another thread that polls the device may be the one that calls back.
         let (signal, signals) = crossbeam::channel::bounded(2);
         guarded(&gpu.device, || {
-            for (buffer, signal) in [(&self.upload, signal.clone()), (&self.download, signal)] {
-                buffer.when_returned(queue, move |outcome| _ = signal.send(outcome));
+            for (buffer, signal) in
+                [(&mut self.upload, signal.clone()), (&mut self.download, signal)]
+            {
+                buffer.when_returned((gpu, queue), 0, move |outcome| _ = signal.send(outcome));
             }
         })?;
         poll(

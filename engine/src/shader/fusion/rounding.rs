@@ -88,7 +88,9 @@ pub(super) fn module(format: TextureFormat) -> naga::Module {
     };
     let floats = "
         fn halves(given: vec4f, kept: vec2u) -> vec4f {
-            let pairs = (vec2u(pack2x16float(given.xy), pack2x16float(given.zw)) & kept) ^ vec2u(zero);
+            // A driver may round otherwise if it can merge the packing with what made the value.
+            let plain = hide(given);
+            let pairs = (vec2u(pack2x16float(plain.xy), pack2x16float(plain.zw)) & kept) ^ vec2u(zero);
             return vec4f(unpack2x16float(pairs.x), unpack2x16float(pairs.y));
         }
         fn scaled(code: vec4f, high: vec4f, low: vec4f) -> vec4f { return hide(code * high + hide(code * low)); }";

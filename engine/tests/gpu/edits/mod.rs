@@ -48,17 +48,18 @@ fn one_edit_among_two_thousand_groups_checks_and_plans_only_its_own() {
 
     groups[700].into_iter().for_each(|entity| _ = engine.world().despawn(entity));
     let new = spawn_group(engine, graph, shader, 16);
-    assert_eq!(cost(engine, graph), [3, 3, 0]);
+    // Two of a group's three passes are fused.
+    assert_eq!(cost(engine, graph), [3, 2, 0]);
     engine.insert(groups[900][0], Off);
     assert_eq!(cost(engine, graph), [0; 3]);
     engine.world().entity_mut(groups[900][0]).remove::<Off>();
     engine.insert(groups[900][0], Before(groups[3][0]));
-    assert_eq!(cost(engine, graph), [3, 3, 0]);
+    assert_eq!(cost(engine, graph), [3, 2, 0]);
     engine.insert(groups[1100][2], Buffer::of::<u32>(12).transient());
     assert_eq!(cost(engine, graph), [2, 2, 0]);
     let job = spawn_group(engine, graph, shader, 8);
     engine.insert(job[0], Once);
-    assert_eq!([cost(engine, graph), cost(engine, graph)], [[3, 3, 0], [0; 3]]);
+    assert_eq!([cost(engine, graph), cost(engine, graph)], [[3, 2, 0], [0; 3]]);
 
     let states = [groups[0], groups[900], groups[1100], new, job].map(|it| engine.words(it[1])[7]);
     assert_eq!(states, [8, 7, 8, 6, 1].map(|frames| 3 * frames));

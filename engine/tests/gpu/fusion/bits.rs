@@ -4,7 +4,7 @@ use crate::support::*;
 use heddle::wgpu::{TextureFormat, TextureSampleType};
 use heddle::*;
 
-/// Runs a graph with fusion and without, on each executor. `build` returns its result. Returns the last bits.
+/// Runs a graph with fusion and without, on each executor. `build` returns its result. Returns the bits.
 #[track_caller]
 fn assert_same_bits(fused: usize, build: impl Fn(&mut Engine, Entity) -> Entity) -> Vec<u32> {
     let run = |executor, is_on: bool| {
@@ -20,7 +20,7 @@ fn assert_same_bits(fused: usize, build: impl Fn(&mut Engine, Entity) -> Entity)
         assert_eq!(first, None, "on the {executor} executor");
         with
     };
-    executors().into_iter().map(compare).last().unwrap()
+    Vec::from_iter(executors().into_iter().map(compare)).remove(0)
 }
 
 /// Ordinary floats of many sizes, after some that are not.
