@@ -39,8 +39,11 @@ pub fn run(bench: &mut Bench, device: &Device) -> Result<()> {
 
     for case in [Case::Median, Case::Warp] {
         let clip = Clip::new(case);
-        let line = WithHeddle::new(device, &clip, Executor::Vulkan)?;
-        let [ours] = compare(bench, &clip, [("heddle", &line)])?;
+        let lines: [(_, &dyn Line); 2] = [
+            ("heddle", &WithHeddle::new(device, &clip, Executor::Vulkan)?),
+            ("heddle portable", &WithHeddle::new(device, &clip, Executor::Portable)?),
+        ];
+        let [ours, _] = compare(bench, &clip, lines)?;
         let (peer, theirs) = match akarin::rate(case, &clip)? {
             Some(rate) => ("akarin", rate),
             None => ("plain Rust, for want of akarin,", cases::plain_rate(case, &clip)),

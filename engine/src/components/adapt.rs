@@ -25,38 +25,28 @@ pub struct ViewInfo {
     pub mips: u32,
 }
 
-/// A function that changes or refuses a dispatch, and the views that it looks at.
+/// A function, and the views that it looks at.
 #[derive(Clone, Debug)]
-pub(crate) struct Adapter {
+pub(crate) struct OfViews<F> {
     pub views: Vec<View>,
-    pub function: fn(Dispatch, &[ViewInfo]) -> Result<Dispatch>,
+    pub function: F,
 }
 
-impl PartialEq for Adapter {
-    /// One function may have two addresses, which costs only a needless check of the pass.
-    fn eq(&self, other: &Self) -> bool {
-        self.views == other.views && std::ptr::fn_addr_eq(self.function, other.function)
+/// It changes or refuses a dispatch.
+pub(crate) type Adapter = OfViews<fn(Dispatch, &[ViewInfo]) -> Result<Dispatch>>;
+
+/// It says whether a pass is needed.
+pub(crate) type Predicate = OfViews<fn(&[ViewInfo]) -> bool>;
+
+impl<F> OfViews<F> {
+    pub fn new(views: impl IntoIterator<Item: Into<View>>, function: F) -> Self {
+        OfViews { views: views.into_iter().map(Into::into).collect(), function }
     }
 }
 
-/// A function that says whether a pass is needed, and the views that it looks at.
-#[derive(Clone, Debug)]
-pub(crate) struct Predicate {
-    pub views: Vec<View>,
-    pub function: fn(&[ViewInfo]) -> bool,
-}
-
-impl Predicate {
-    pub fn new(
-        views: impl IntoIterator<Item: Into<View>>,
-        function: fn(&[ViewInfo]) -> bool,
-    ) -> Self {
-        Predicate { views: views.into_iter().map(Into::into).collect(), function }
-    }
-}
-
-impl PartialEq for Predicate {
+/// One function may have two addresses, which costs only a needless check of the pass.
+impl<F: PartialEq> PartialEq for OfViews<F> {
     fn eq(&self, other: &Self) -> bool {
-        self.views == other.views && std::ptr::fn_addr_eq(self.function, other.function)
+        self.views == other.views && self.function == other.function
     }
 }

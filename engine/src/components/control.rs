@@ -58,7 +58,8 @@ impl Swap {
 /// Makes a group or a graph run only if a value on the GPU says so: the first `u32` of a buffer, or of a view of one.
 ///
 /// The value is read when the frame reaches the group, and any but 0 means yes. A group that is skipped
-/// changes nothing. It may hold any pass but a callback, and other conditional groups.
+/// changes nothing. It may hold other conditional groups, and any pass but a callback, a [`Build`](crate::Build), a draw with an
+/// occlusion query, and one that runs [`Once`](crate::Once).
 ///
 /// ```
 /// # use heddle::*;

@@ -264,8 +264,7 @@ impl Dispatch {
         views: impl IntoIterator<Item: Into<View>>,
         function: fn(Dispatch, &[ViewInfo]) -> Result<Dispatch>,
     ) -> Self {
-        let views = views.into_iter().map(Into::into).collect();
-        self.late.get_or_insert_default().adapters.push(Adapter { views, function });
+        self.late.get_or_insert_default().adapters.push(Adapter::new(views, function));
         self
     }
 

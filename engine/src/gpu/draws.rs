@@ -22,7 +22,7 @@ pub(crate) struct DrawCommand {
 
 /// Consecutive draws of one render pass. They can be replayed into any targets of the same formats.
 pub(crate) struct DrawChunk {
-    pub(super) draws: Box<[Shared<DrawCommand>]>,
+    draws: Draws,
     pub(super) host_uses: HostUses,
     /// Where the result of each of its occlusion queries goes.
     pub(super) query_results: Box<[Slice]>,
@@ -31,6 +31,12 @@ pub(crate) struct DrawChunk {
     /// Whether a frame has run it through wgpu. Bundles are worth making only if it comes again.
     pub(super) has_run: AtomicBool,
     pub(super) bundles: OnceLock<portable::Bundles>,
+}
+
+enum Draws {
+    Own(Box<[Shared<DrawCommand>]>),
+    /// Those of another chunk that have these indices.
+    Some(Shared<DrawChunk>, Box<[u16]>),
 }
 
 impl DrawCommand {
@@ -59,6 +65,15 @@ impl DrawChunk {
         let host_uses = HostUses::union(draws.iter().map(|draw| &draw.host_uses));
         let query_results: Box<[_]> =
             draws.iter().filter_map(|draw| draw.geometry.query.clone()).collect();
+        DrawChunk::of(gpu, host_uses, query_results, Draws::Own(draws))
+    }
+
+    fn of(
+        gpu: &Gpu,
+        host_uses: HostUses,
+        query_results: Box<[Slice]>,
+        draws: Draws,
+    ) -> Result<Self> {
         let context = gpu.raw.as_ref().filter(|_| !query_results.is_empty());
         let raw_queries = context
             .map(|it| it.create_occlusion_queries(query_results.len() as u32))
@@ -66,6 +81,36 @@ impl DrawChunk {
         gpu.totals.recordings.fetch_add(gpu.raw.is_some().into(), Relaxed);
         let (recording, has_run, bundles) = Default::default();
         Ok(DrawChunk { draws, host_uses, query_results, raw_queries, recording, has_run, bundles })
+    }
+
+    /// The draws of a whole chunk that aren't hidden, found without looking at any. At least one must be left, and all
+    /// that have queries.
+    pub fn without(gpu: &Gpu, whole: Shared<DrawChunk>, hidden: &[bool]) -> Result<Self> {
+        let shown = (0..).zip(hidden).filter(|it| !it.1).map(|it| it.0).collect();
+        DrawChunk::of(
+            gpu,
+            whole.host_uses.clone(),
+            whole.query_results.clone(),
+            Draws::Some(whole, shown),
+        )
+    }
+
+    pub(super) fn len(&self) -> usize {
+        match &self.draws {
+            Draws::Own(draws) => draws.len(),
+            Draws::Some(_, shown) => shown.len(),
+        }
+    }
+
+    pub(super) fn draw(&self, index: usize) -> &DrawCommand {
+        match &self.draws {
+            Draws::Own(draws) => &draws[index],
+            Draws::Some(whole, shown) => whole.draw(shown[index].into()),
+        }
+    }
+
+    pub(super) fn draws(&self) -> impl Iterator<Item = &DrawCommand> {
+        (0..self.len()).map(|index| self.draw(index))
     }
 
     /// The results of its queries, in stretches that lie one after another in one buffer.

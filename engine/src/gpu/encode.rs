@@ -179,7 +179,7 @@ impl Encoder<'_> {
         }
         puffin::profile_function!();
         let threads =
-            threads_for(due.iter().map(|it| it.draws.len()).sum(), DRAWS_PER_THREAD, self.workers);
+            threads_for(due.iter().map(|it| it.len()).sum(), DRAWS_PER_THREAD, self.workers);
         let context = context.clone();
         self.workers.map(threads, due, move |chunk| chunk.record(&context)).into_iter().collect()
     }

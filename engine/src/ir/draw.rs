@@ -12,7 +12,15 @@ use std::sync::{Arc, Mutex, OnceLock};
 #[derive(Clone)]
 pub(crate) struct Render {
     pub targets: Targets<Region>,
-    pub bundles: Vec<Shared<Bundle>>,
+    pub bundles: Vec<Shown>,
+}
+
+/// A bundle, less some of its draws.
+#[derive(Clone)]
+pub(crate) struct Shown {
+    pub bundle: Shared<Bundle>,
+    /// Whether each is left out, if any is. Those still count as using their resources.
+    pub hidden: Option<Shared<Vec<bool>>>,
 }
 
 /// Up to a few hundred consecutive draws, which become one chunk of commands.
@@ -57,11 +65,23 @@ impl Render {
     pub fn of(targets: Targets<Region>, draws: Vec<Arc<DrawCall>>) -> Self {
         let regions = draws.iter().flat_map(|draw| draw.regions());
         let movable = regions.map(|region| (region.resource, 1)).collect();
-        Render { targets, bundles: vec![Shared::new(Bundle { draws, movable })] }
+        Render {
+            targets,
+            bundles: vec![Shown { bundle: Shared::new(Bundle { draws, movable }), hidden: None }],
+        }
     }
 
     pub fn draws(&self) -> impl Iterator<Item = &Arc<DrawCall>> {
-        self.bundles.iter().flat_map(|bundle| &bundle.draws)
+        self.bundles.iter().flat_map(|it| &it.bundle.draws)
+    }
+
+    /// The same with no trace of its hidden draws.
+    pub fn without_hidden(&self) -> Self {
+        let shown = self.bundles.iter().flat_map(|Shown { bundle, hidden }| {
+            let is_shown = |&(index, _): &(usize, _)| hidden.as_ref().is_none_or(|it| !it[index]);
+            bundle.draws.iter().enumerate().filter(is_shown).map(|it| it.1.clone())
+        });
+        Render::of(self.targets.clone(), shown.collect())
     }
 }
 

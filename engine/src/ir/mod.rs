@@ -9,7 +9,7 @@ mod snapshot;
 mod step;
 
 pub(crate) use checked::{Canvas, Checked, Kernel, Phase, Writes};
-pub(crate) use draw::{Bundle, DrawCall, Render, Whereabouts};
+pub(crate) use draw::{Bundle, DrawCall, Render, Shown, Whereabouts};
 pub(crate) use loops::{LongLoop, Loops};
 pub(crate) use resources::{Class, Imports, Resource, ResourceTable, Source};
 pub(crate) use snapshot::{Apart, PassSnapshot, Snapshot, StepSnapshot};

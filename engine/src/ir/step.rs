@@ -213,7 +213,7 @@ impl Op {
             Op::Render(render) => (None, &mut render.bundles[..]),
             _ => (None, &mut [][..]),
         };
-        let draws = bundles.iter_mut().flat_map(|bundle| &mut bundle.make_mut().draws);
+        let draws = bundles.iter_mut().flat_map(|it| &mut it.bundle.make_mut().draws);
         own.into_iter().chain(draws.map(|draw| &mut Arc::make_mut(draw).call))
     }
 
@@ -296,7 +296,7 @@ impl Op {
             }
             Op::Render(render) => {
                 let movable =
-                    render.bundles.iter_mut().flat_map(|bundle| &mut bundle.make_mut().movable);
+                    render.bundles.iter_mut().flat_map(|it| &mut it.bundle.make_mut().movable);
                 movable.for_each(|(id, _)| *id = new_id(*id));
                 for attachment in render.targets.attachments_mut() {
                     [&mut attachment.target]

@@ -1,6 +1,6 @@
 //! The draws that a render pass runs, in order, and what they read between them.
 
-use crate::ir::{Bundle, DrawCall, Input, Lowered, ResourceTable};
+use crate::ir::{Bundle, DrawCall, Input, Lowered, ResourceTable, Shown};
 use crate::util::Shared;
 use heddle_graph::{Access, Effect, Order, Position, StepHandle};
 use indexmap::{IndexMap, map::Entry};
@@ -30,18 +30,34 @@ pub(super) struct DrawList {
 struct Stretch {
     positions: Vec<Position>,
     bundle: Shared<Bundle>,
+    /// Whether each is hidden.
+    hidden: Shared<Vec<bool>>,
 }
 
 impl DrawList {
-    pub fn bundles(&self) -> impl Iterator<Item = Shared<Bundle>> {
-        self.stretches.iter().map(|stretch| stretch.bundle.clone())
+    pub fn bundles(&self) -> impl Iterator<Item = Shown> {
+        self.stretches.iter().map(|Stretch { bundle, hidden, .. }| Shown {
+            bundle: bundle.clone(),
+            hidden: hidden.contains(&true).then(|| hidden.clone()),
+        })
+    }
+
+    /// There must be a draw at the position.
+    pub fn hide(&mut self, order: &Order, position: Position, is_hidden: bool) {
+        let (at, index) = self.seek(order, position);
+        self.stretches[at].hidden.make_mut()[index] = is_hidden;
     }
 
     pub fn reads(&self) -> impl Iterator<Item = Access> {
         self.reads.keys().cloned()
     }
 
-    pub fn insert(&mut self, out: &mut Lowered, position: Position, draw: Arc<DrawCall>) {
+    pub fn insert(
+        &mut self,
+        out: &mut Lowered,
+        position: Position,
+        (draw, is_hidden): (Arc<DrawCall>, bool),
+    ) {
         each_read(&draw, &out.resources, |read| match self.reads.entry(read) {
             Entry::Occupied(mut count) => *count.get_mut() += 1,
             Entry::Vacant(new) => {
@@ -55,8 +71,9 @@ impl DrawList {
             self.stretches.push(Stretch::default());
         }
         let (at, index) = self.seek(&out.order, position);
-        let Stretch { positions, bundle } = &mut self.stretches[at];
+        let Stretch { positions, bundle, hidden } = &mut self.stretches[at];
         positions.insert(index, position);
+        hidden.make_mut().insert(index, is_hidden);
         count_movable(bundle.make_mut(), &draw, &out.resources, 1);
         bundle.make_mut().draws.insert(index, draw);
         if positions.len() > BUNDLE_DRAWS * 3 / 2 {
@@ -67,8 +84,9 @@ impl DrawList {
     /// There must be a draw at the position.
     pub fn remove(&mut self, out: &mut Lowered, position: Position) {
         let (at, index) = self.seek(&out.order, position);
-        let Stretch { positions, bundle } = &mut self.stretches[at];
+        let Stretch { positions, bundle, hidden } = &mut self.stretches[at];
         positions.remove(index);
+        hidden.make_mut().remove(index);
         let draw = bundle.make_mut().draws.remove(index);
         count_movable(bundle.make_mut(), &draw, &out.resources, -1);
         self.merge(&out.resources, at);
@@ -107,6 +125,7 @@ impl DrawList {
     fn split(&mut self, resources: &ResourceTable, at: usize, index: usize) {
         let (old, mut new) = (&mut self.stretches[at], Stretch::default());
         new.positions = old.positions.split_off(index);
+        new.hidden = Shared::new(old.hidden.make_mut().split_off(index));
         let (old_bundle, new_bundle) = (old.bundle.make_mut(), new.bundle.make_mut());
         for draw in old_bundle.draws.split_off(index) {
             count_movable(old_bundle, &draw, resources, -1);
@@ -128,6 +147,7 @@ impl DrawList {
         let Some(first) = at.checked_sub(1).into_iter().chain([at]).find(fits) else { return };
         let (second, first) = (self.stretches.remove(first + 1), &mut self.stretches[first]);
         first.positions.extend(second.positions);
+        first.hidden.make_mut().extend(second.hidden.iter());
         let bundle = first.bundle.make_mut();
         for draw in &second.bundle.draws {
             count_movable(bundle, draw, resources, 1);

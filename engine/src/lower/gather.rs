@@ -73,10 +73,15 @@ impl Lowering {
             });
         }
         (occurrence.is_exclusive, occurrence.part) = (is_exclusive, 0);
+        let is_lasting = |it: &Region| !self.out.resources[it.resource].is_transient();
+        occurrence.is_plain_draw = !is_exclusive
+            && occurrence.planned.is_empty()
+            && draw.as_ref().is_some_and(|it| it.regions().all(is_lasting));
+        let is_hidden = occurrence.is_hidden;
         let Some(render_pass) = self.occurrences.get_mut(render_pass) else { return };
         let list = render_pass.draws.get_or_insert_default();
         list.exclusive += usize::from(is_exclusive);
-        draw.into_iter().for_each(|draw| list.insert(&mut self.out, position, draw));
+        draw.into_iter().for_each(|draw| list.insert(&mut self.out, position, (draw, is_hidden)));
     }
 
     pub(super) fn gather(&mut self, render_pass: Position) {

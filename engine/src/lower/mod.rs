@@ -21,6 +21,7 @@ mod fallback;
 mod flatten;
 mod fusion;
 mod gather;
+mod hidden;
 mod hold_back;
 mod last_good;
 mod loops;

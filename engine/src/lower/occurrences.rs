@@ -32,6 +32,9 @@ pub(super) struct Occurrence {
     /// For a render pass, its draws. For what is in one, whether it writes anything that a draw could use.
     pub draws: Option<Box<DrawList>>,
     pub is_exclusive: bool,
+    /// Whether it is a draw that can be [hidden](super::hidden), and whether it is.
+    pub is_plain_draw: bool,
+    pub is_hidden: bool,
     /// Whether it is listed as needing to be emitted, and to be gathered.
     pub is_to_emit: bool,
     pub is_to_gather: bool,
@@ -48,8 +51,12 @@ pub(super) struct Occurrences {
     troubled: usize,
     idle: usize,
     swaps: usize,
+    /// How many draws are hidden.
+    pub hidden: usize,
     /// Whether any pass has come or gone since it was last decided which passes run.
     has_changed: bool,
+    /// Whether some pass then might not have run.
+    needed_deciding: bool,
     /// What that decision rests on. There is none if it wasn't needed, or an edit has reached into it.
     reach: Option<Reach>,
     /// Those that don't run, in program order.
@@ -71,6 +78,11 @@ impl Occurrences {
 
     pub fn checked(&self, position: Position) -> Option<&Arc<Checked>> {
         self.get(position)?.checked.as_ref()
+    }
+
+    /// Whether all passes ran when that was last decided, with no need to look.
+    pub fn all_run(&self) -> bool {
+        !self.needed_deciding
     }
 
     pub fn needs_emitting(&mut self, position: Position) {
@@ -113,6 +125,7 @@ impl Lowering {
             };
             old.planned.iter().chain(&old.parts).for_each(|&step| self.remove_step(step));
             let slot = *self.flattened.slot(position);
+            self.occurrences.hidden -= usize::from(old.is_hidden);
             self.unlist(position, old.draw().is_some(), old.is_exclusive);
             old.checked
                 .into_iter()
@@ -130,7 +143,11 @@ impl Lowering {
             all[position.index()] = Some(Occurrence { round, ..Occurrence::default() });
             shared.into_iter().for_each(|checked| self.install(position, checked));
         }
-        std::mem::take(&mut self.flattened.switched).into_iter().for_each(|it| self.switch(it));
+        for position in std::mem::take(&mut self.flattened.switched) {
+            if !self.switch_in_place(position) {
+                self.switch(position);
+            }
+        }
     }
 
     /// A conditional group undoes the swaps that it skips, so it is checked again when those change.
@@ -149,7 +166,7 @@ impl Lowering {
     }
 
     /// A dispatch or a draw that is off keeps its check, until something that the check read changes.
-    fn switch(&mut self, position: Position) {
+    pub(super) fn switch(&mut self, position: Position) {
         let slot = *self.flattened.slot(position);
         let Some(occurrence) = self.occurrences.get_mut(position) else { return };
         if !slot.is_off {
@@ -231,6 +248,10 @@ impl Lowering {
             || self.amender.has_suspects()
             || !self.occurrences.held.is_empty()
             || !self.occurrences.unfinished_history.is_empty();
+        self.occurrences.needed_deciding = is_needed;
+        if is_needed {
+            self.drop_all_hidden();
+        }
         let has_changed = std::mem::take(&mut self.occurrences.has_changed);
         self.occurrences
             .reach

@@ -275,6 +275,7 @@ impl Lowering {
             due.sort_unstable_by_key(|&(position, _)| self.out.order.label(position));
             let mut waiting = Vec::new();
             for (position, pass) in due {
+                self.drop_hidden(position);
                 if self.passes.entries[&pass].is_off {
                     self.drop_check(pass);
                     continue;

@@ -77,7 +77,7 @@ impl Lowering {
         let checks = self
             .passes
             .positions_of_readers(resource)
-            .filter_map(|it| self.occurrences.checked(it));
+            .filter_map(|it| self.occurrences.get(it).filter(|it| !it.is_hidden)?.checked.as_ref());
         checks.flat_map(|it| &it.resources).any(|&id| self.out.resources[id].entity == resource)
     }
 
@@ -89,7 +89,8 @@ impl Lowering {
         let (mut passes, mut resources, mut placements) = (Vec::new(), Vec::new(), Vec::new());
         let mut draws = FxHashMap::<StepHandle, Vec<usize>>::default();
         for position in self.out.order.between(Position::START, Position::END) {
-            let Some(occurrence) = self.occurrences.get(position).filter(|it| it.checked.is_some())
+            let Some(occurrence) =
+                self.occurrences.get(position).filter(|it| it.checked.is_some() && !it.is_hidden)
             else {
                 continue;
             };
@@ -124,7 +125,10 @@ impl Lowering {
                 self.fusion.members(owner).filter(|_| is_own).map(|it| indices[&it]),
             );
             fused.sort_unstable();
-            let mut op = step.op.clone();
+            let mut op = match &step.op {
+                Op::Render(render) => Op::Render(Box::new(render.without_hidden())),
+                other => other.clone(),
+            };
             op.rename(|id| ids[&id]);
             StepSnapshot {
                 handle,
@@ -160,7 +164,8 @@ impl Lowering {
 
     /// The step that a draw has been gathered into.
     fn part_of(&self, position: Position) -> Option<StepHandle> {
-        let draw = self.occurrences.get(position).filter(|it| it.ungathered.is_some())?;
+        let draw =
+            self.occurrences.get(position).filter(|it| it.ungathered.is_some() && !it.is_hidden)?;
         self.occurrences
             .get(self.flattened.slot(position).within?)?
             .parts

@@ -18,7 +18,7 @@ mod stopwatch;
 
 use crate::components::TextureShape;
 use crate::gpu::*;
-use crate::ir::{Bundle, Loops, Lowered, Op, Whereabouts};
+use crate::ir::{Loops, Lowered, Op};
 use crate::scene::Scene;
 use crate::store::Store;
 use crate::util::{Cache, Shared, Sweep, ThreadPool, Unowned};
@@ -36,7 +36,7 @@ pub(crate) struct Caches {
     /// Keyed by addresses and ranges, so that a lookup touches no reference count.
     descriptors: Cache<SmallVec<[u64; 10]>, Descriptors>,
     framebuffers: Cache<Targets<Texels>, Framebuffer>,
-    draws: Cache<(Unowned<Bundle>, Whereabouts), DrawChunk>,
+    draws: Cache<render::ChunkKey, DrawChunk>,
     /// Whether that has grown since the chunks of replaced bundles were last taken out of it.
     has_new_draws: bool,
     /// Placed textures while labels are on, by heap, offset, shape and name.
@@ -259,7 +259,9 @@ impl Program {
 
     fn finish(&mut self, builder: &mut Builder, helpers: Option<&ThreadPool>) -> Result<()> {
         if std::mem::take(&mut builder.caches.has_new_draws) {
-            builder.caches.draws.evict_where(|(bundle, _)| bundle.is_gone());
+            builder.caches.draws.evict_where(|(bundle, _, hidden)| {
+                bundle.is_gone() || hidden.as_ref().is_some_and(Unowned::is_gone)
+            });
         }
         // Stamps are numbered through the frame, so a timed one is cut into chunks afresh.
         let mut timed = stopwatch::time(&self.sequence, builder)?;

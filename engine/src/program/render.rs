@@ -4,9 +4,12 @@ use super::commands::Places;
 use super::{Builder, Program};
 use crate::Result;
 use crate::gpu::*;
-use crate::ir::{Bundle, DrawCall, Region, Render, Whereabouts};
-use crate::util::{Shared, lock};
+use crate::ir::{Bundle, DrawCall, Region, Render, Shown, Whereabouts};
+use crate::util::{Shared, Unowned, lock};
 use heddle_graph::StepHandle;
+
+/// A bundle, where its resources are, and the draws that are left out.
+pub(super) type ChunkKey = (Unowned<Bundle>, Whereabouts, Option<Unowned<Vec<bool>>>);
 
 impl Builder<'_> {
     pub(super) fn render(
@@ -36,24 +39,33 @@ impl Builder<'_> {
                 attachment.stored = Stored::Discarded;
             }
         }
-        let chunks = render
+        let shown = render
             .bundles
             .iter()
-            .map(|bundle| self.chunk(places, bundle))
-            .collect::<Result<_>>()?;
+            .filter(|it| it.hidden.as_ref().is_none_or(|it| it.contains(&false)));
+        let chunks = shown.map(|it| self.chunk(places, it)).collect::<Result<_>>()?;
         let label = self.gpu.labels.then(|| self.describe(lowered.step(handle)));
         RenderCommand::new(self.gpu, (targets, framebuffer), chunks, label)
     }
 
-    fn chunk(&mut self, places: Places, bundle: &Shared<Bundle>) -> Result<Shared<DrawChunk>> {
-        let key = (
-            bundle.downgrade(),
-            bundle.movable.iter().map(|it| places.whereabouts(it.0)).collect(),
-        );
+    fn chunk(
+        &mut self,
+        places: Places,
+        Shown { bundle, hidden }: &Shown,
+    ) -> Result<Shared<DrawChunk>> {
+        let whereabouts = bundle.movable.iter().map(|it| places.whereabouts(it.0)).collect();
+        let key = (bundle.downgrade(), whereabouts, hidden.as_ref().map(Shared::downgrade));
         if let Some(chunk) = self.caches.draws.get(&key) {
             return Ok(chunk);
         }
         self.caches.has_new_draws = true;
+        if let Some(hidden) = hidden {
+            let whole = self.chunk(places, &Shown { bundle: bundle.clone(), hidden: None })?;
+            return self
+                .caches
+                .draws
+                .get_or_try(key, |_| DrawChunk::without(self.gpu, whole, hidden));
+        }
         let draws =
             bundle.draws.iter().map(|draw| self.draw(places, draw)).collect::<Result<_>>()?;
         self.caches.draws.get_or_try(key, |_| DrawChunk::new(self.gpu, draws))

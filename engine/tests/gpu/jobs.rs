@@ -194,7 +194,10 @@ fn large_frames_of_a_conveyor_keep_their_order() {
                 "{frame}"
             );
         }
-        assert_left_wgpu(engine, 6 + 12);
+        // Inputs need no queue where the host can map the device's memory.
+        let (relayed, has_more) =
+            (engine.counters().second_queue_submissions, has_more_queues(engine));
+        assert!(if has_more { [12, 18].contains(&relayed) } else { relayed == 0 }, "{relayed}");
     });
 }
 

@@ -21,11 +21,12 @@ pub(super) fn bind_aligned<const N: usize>(
 ) -> Dispatch {
     let pass =
         sources.iter().fold(pass, |pass, &(name, view)| pass.bind(name, view).reads_once(name));
-    pass.adapt([dst].into_iter().chain(sources.map(|it| it.1)), note_cover)
+    pass.adapt([dst].into_iter().chain(sources.map(|it| it.1)), note_fits)
 }
 
-fn note_cover(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
+fn note_fits(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
     let covers = |src: &ViewInfo| (0..2).all(|axis| sides(src)[axis] >= sides(&views[0])[axis]);
-    let bits = views[1..].iter().enumerate().map(|(index, src)| u32::from(covers(src)) << index);
-    Ok(pass.constant("covering_sources", bits.sum::<u32>()))
+    let fit = |src: &ViewInfo| if covers(src) { 1 } else { 2 * u32::from(sides(src) == [1, 1]) };
+    let bits = views[1..].iter().enumerate().map(|(index, src)| fit(src) << (2 * index));
+    Ok(pass.constant("fits", bits.sum::<u32>()))
 }

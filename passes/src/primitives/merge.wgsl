@@ -59,7 +59,8 @@ fn sort_runs(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation
     }
 }
 
-@compute @workgroup_size(THREADS)
+// Small workgroups spread a short input over more of the GPU.
+@compute @workgroup_size(64)
 fn merge(@builtin(global_invocation_id) id: vec3u) {
     let len = key_count();
     if id.x >= len { return; }

@@ -13,7 +13,10 @@ const MAX_SPANS: u32 = 512;
 /// The rounds of `merge.wgsl`, each with how many runs it joins and the power of two that is their length. One round does for the
 /// shortest inputs. A longer one takes three, since an odd number ends in the caller's buffers.
 const ONE_MERGE: [[u32; 2]; 1] = [[16, 8]];
-const THREE_MERGES: [[u32; 2]; 3] = [[8, 8], [8, 11], [16, 14]];
+const THREE_MERGES: [[u32; 2]; 3] = [[8, 8], [8, 11], [4, 14]];
+
+/// In a radix sort of up to this many tiles, each finds its own place sooner than another dispatch can.
+const FEW_TILES: u64 = 80;
 
 /// A pass that sorts a buffer in place, smallest first. Equal keys keep their order.
 ///
@@ -136,6 +139,8 @@ impl Sort {
     }
 }
 
+type IsNeeded = fn(&[ViewInfo]) -> bool;
+
 /// A sort of 32-bit keys, with its scratch.
 struct Words {
     /// Each has the bindings that all of its rounds do.
@@ -180,7 +185,7 @@ impl Words {
         };
         let runs = merging(0, |views| is_within(views, &THREE_MERGES)).entry("sort_runs");
         members.pass(&format!("{prefix}sort runs"), checked(runs));
-        let methods: [(&[_], fn(&[ViewInfo]) -> bool); 2] = [
+        let methods: [(&[_], IsNeeded); 2] = [
             (&ONE_MERGE, |views| is_within(views, &ONE_MERGE)),
             (&THREE_MERGES, |views| {
                 !is_within(views, &ONE_MERGE) && is_within(views, &THREE_MERGES)
@@ -203,13 +208,20 @@ impl Words {
                 .only_if([self.keys[0]], |views| !is_within(views, &THREE_MERGES));
             let first = if byte == 0 { checked(step.clone()) } else { step.clone() };
             let count = first.adapt([self.tiles], |pass, views| {
-                let tiles = views[0].bytes / size_of::<[u32; DIGITS]>() as u64;
-                Ok(pass.groups([tiles.min(MAX_SPANS.into()) as u32, 1, 1]))
+                Ok(pass.groups([tile_count(views).min(MAX_SPANS.into()) as u32, 1, 1]))
+            });
+            let place = step.clone().only_if([self.tiles], |views| tile_count(views) > FEW_TILES);
+            let scatter = step.adapt([self.tiles], |pass, views| {
+                Ok(if tile_count(views) > FEW_TILES {
+                    pass
+                } else {
+                    pass.entry("place_and_scatter")
+                })
             });
             for (entry, step) in [
                 ("count_digits", count),
-                ("place_spans", step.clone().groups([DIGITS as u32, 1, 1])),
-                ("scatter", step.group_per_tile("src", [TILE, 1])),
+                ("place_spans", place.groups([DIGITS as u32, 1, 1])),
+                ("scatter", scatter.group_per_tile("src", [TILE, 1])),
             ] {
                 let params = Params::new().with("shift", 8 * byte as u32);
                 members.pass(&format!("{prefix}{entry}, byte {byte}"), (step.entry(entry), params));
@@ -225,6 +237,11 @@ impl Words {
             .iter()
             .fold(step, |step, it| step.bind("src_values", it[from]).bind("dst_values", it[to]))
     }
+}
+
+/// The view is of a sort's `tiles`.
+fn tile_count(views: &[ViewInfo]) -> u64 {
+    views[0].bytes / size_of::<[u32; DIGITS]>() as u64
 }
 
 /// Whether these rounds of merging make one run of all the keys.

@@ -2,6 +2,7 @@
 //
 // Tiles are grouped into at most `MAX_SPANS` spans. `count_digits` counts each span's digits, tile
 // by tile; `place_spans` finds where each span's keys of each digit go; `scatter` moves each tile.
+// Where there are few tiles, `place_and_scatter` does the last two.
 
 import package::scalar::{from_ordered, to_ordered};
 import package::workgroup::{Invocation, THREADS, enter, reduce_threads, scan_threads, thread};
@@ -49,7 +50,7 @@ fn digit_of(ordered: u32) -> u32 {
     return (ordered >> shift) % DIGITS;
 }
 
-// Here and in `scatter`, a read past the end is safe, and what it gives is not used.
+// Here and in `move_tile`, a read past the end is safe, and what it gives is not used.
 fn load_tile(tile: u32) -> array<u32, ITEMS> {
     var keys: array<u32, ITEMS>;
     for (var item = 0u; item < ITEMS; item++) { keys[item] = src[tile * TILE + item * THREADS + thread]; }
@@ -179,10 +180,33 @@ fn slot_of(slots: ptr<function, Slots>, item: u32) -> u32 {
     return ((*slots)[item / 2u] >> (item % 2u * 16u)) & 0xffffu;
 }
 
+// Where the tile's first key with this thread's digit goes, if each span is one tile and none has been placed.
+fn place_tile(tile: u32, tile_count: u32) -> u32 {
+    const AT_ONCE = 8u;
+    var index = 0u;
+    for (var round = 0u; round < ceiling(tile_count, AT_ONCE); round++) {
+        for (var item = 0u; item < AT_ONCE; item++) {
+            let span = round * AT_ONCE + item;
+            let found = spans[span][thread];
+            index += select(0u, found.below, span < tile_count) + select(0u, found.keys, span < tile);
+        }
+    }
+    return index;
+}
+
 @compute @workgroup_size(THREADS)
 fn scatter(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
     enter(invocation);
-    let tile = group.x;
+    move_tile(group.x, true);
+}
+
+@compute @workgroup_size(THREADS)
+fn place_and_scatter(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
+    enter(invocation);
+    move_tile(group.x, false);
+}
+
+fn move_tile(tile: u32, is_placed: bool) {
     let len = key_count();
     let start = tile * TILE;
     if start >= len { return; }
@@ -194,7 +218,12 @@ fn scatter(@builtin(workgroup_id) group: vec3u, invocation: Invocation) {
         let index = first + item * TEAM;
         keys[item] = select(0xffffffffu, to_ordered(src[index]), index < len);
     }
-    let destination = spans[tile / tiles_per_span(len)][thread].below + tiles[tile][thread];
+    var destination: u32;
+    if is_placed {
+        destination = spans[tile / tiles_per_span(len)][thread].below + tiles[tile][thread];
+    } else {
+        destination = place_tile(tile, ceiling(len, TILE));
+    }
 
     var slots: Slots;
     for (var item = 0u; item < ITEMS; item++) {

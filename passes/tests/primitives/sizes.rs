@@ -52,9 +52,17 @@ fn a_short_scan_is_one_dispatch() {
 }
 
 #[test]
-fn a_short_sort_is_two_dispatches_for_each_byte() {
+fn a_shorter_sort_takes_fewer_dispatches() {
     through_sizes(
-        &[(80 * 3584, 8), (80 * 3584 + 1, 12), (5, 8)],
+        &[
+            (4096, 2),
+            (4097, 4),
+            (1 << 16, 4),
+            ((1 << 16) + 1, 8),
+            (80 * 3584, 8),
+            (80 * 3584 + 1, 12),
+            (5, 2),
+        ],
         |keys, _| Sort::new(U32, keys),
         |mut words, [keys, _]| {
             words.sort_unstable();

@@ -3,6 +3,7 @@ use heddle::Engine;
 use heddle_passes::{Scalar, Scalar::*, Sort};
 
 const TILE: usize = 3584;
+const MOST_MERGED: usize = 1 << 16;
 
 /// The keys in stable order, and their indices before.
 fn sorted(scalar: Scalar, keys: &[u32]) -> [Vec<u32>; 2] {
@@ -17,6 +18,16 @@ fn sorted(scalar: Scalar, keys: &[u32]) -> [Vec<u32>; 2] {
 
 fn check_pairs(engine: &mut Engine, scalar: Scalar, keys: &[u32], expected: &[Vec<u32>; 2]) {
     let indices = Vec::from_iter(0..keys.len() as u32);
+    // The method follows the size of the buffers, whatever the count.
+    let [long_keys, long_values] =
+        [keys, &indices].map(|it| padded(it.to_vec(), it.len().max(MOST_MERGED + 1)));
+    let [found_keys, found_values, _] =
+        run(engine, [&long_keys, &long_values, &[keys.len() as u32]], |[keys, values, count]| {
+            Sort::new(scalar, keys).values(values).count(count)
+        });
+    assert_same(&found_keys, &padded(expected[0].clone(), long_keys.len()));
+    assert_same(&found_values, &padded(expected[1].clone(), long_keys.len()));
+
     let [keys, values] =
         run(engine, [keys, &indices], |[keys, values]| Sort::new(scalar, keys).values(values));
     assert_same(&keys, &expected[0]);

@@ -2,7 +2,6 @@
 
 use super::pipeline::Handle;
 use crate::gpu::{Counts, DrawChunk, DrawCommand, DynamicState, Stored, Targets, Texels};
-use crate::util::Shared;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use wgpu::util::RenderEncoder;
@@ -22,15 +21,15 @@ pub(super) fn record_chunk<'a>(
     queries: &mut u32,
 ) {
     if !chunk.has_run.swap(true, Relaxed) {
-        return record_draws(pass, &chunk.draws, queries);
+        return record_draws(pass, chunk.draws(), queries);
     }
     for (range, bundle) in &chunk.bundles.get_or_init(|| Bundles::new(device, targets, chunk)).0 {
         match bundle {
             Some(bundle) => {
-                set_state(pass, None, &chunk.draws[range.start].geometry.state);
+                set_state(pass, None, &chunk.draw(range.start).geometry.state);
                 pass.execute_bundles([bundle]);
             }
-            None => record_draws(pass, &chunk.draws[range.clone()], queries),
+            None => record_draws(pass, range.clone().map(|it| chunk.draw(it)), queries),
         }
     }
 }
@@ -45,11 +44,11 @@ impl Bundles {
                 && it.geometry.query.is_none()
                 && matches!(it.geometry.counts, Counts::Direct { .. })
         };
-        let are_alike = |a: &Shared<DrawCommand>, b: &Shared<DrawCommand>| {
+        let are_alike = |a: &&DrawCommand, b: &&DrawCommand| {
             is_plain(a) && is_plain(b) && a.geometry.state == b.geometry.state
         };
         let (mut stretches, mut end) = (Vec::<(Range<usize>, _)>::new(), 0);
-        for draws in chunk.draws.chunk_by(are_alike) {
+        for draws in Vec::from_iter(chunk.draws()).chunk_by(are_alike) {
             end += draws.len();
             let bundle = (draws.len() >= MIN_BUNDLE_DRAWS).then(|| bundle(device, targets, draws));
             match (stretches.last_mut(), bundle) {
@@ -64,7 +63,7 @@ impl Bundles {
 fn bundle(
     device: &wgpu::Device,
     targets: &Targets<Texels>,
-    draws: &[Shared<DrawCommand>],
+    draws: &[&DrawCommand],
 ) -> wgpu::RenderBundle {
     let first = targets.textures().next().expect("a render pass has a target");
     let color_formats: Vec<_> = targets.colors.iter().map(|it| Some(it.target.format())).collect();
@@ -81,7 +80,7 @@ fn bundle(
     });
     let mut last = None;
     for draw in draws {
-        bind(&mut encoder, last.replace(&**draw), draw);
+        bind(&mut encoder, last.replace(*draw), draw);
         draw_directly(&mut encoder, draw);
     }
     encoder.finish(&Default::default())
@@ -89,7 +88,7 @@ fn bundle(
 
 fn record_draws<'a>(
     pass: &mut wgpu::RenderPass<'a>,
-    draws: &'a [Shared<DrawCommand>],
+    draws: impl Iterator<Item = &'a DrawCommand>,
     queries: &mut u32,
 ) {
     let mut last: Option<&DrawCommand> = None;

@@ -65,7 +65,7 @@ pub(super) fn record(
 /// Mesa 22's llvmpipe lets a later write overtake a fragment shader's reads of a storage buffer.
 /// If wgpu takes the buffer to have been written, it puts a barrier before the next use.
 pub(super) fn fence_storage_reads(encoder: &mut wgpu::CommandEncoder, command: &RenderCommand) {
-    let descriptors = command.chunks.iter().flat_map(|it| &it.draws).map(|draw| &draw.descriptors);
+    let descriptors = command.chunks.iter().flat_map(|it| it.draws()).map(|draw| &draw.descriptors);
     let bound = descriptors.flat_map(|it| it.pipeline.interface.slots.iter().zip(&it.bound));
     let read = bound.filter_map(|(slot, bound)| match (slot.usage, bound) {
         (Usage::ShaderRead, Bound::Place(Place::Buffer(slice))) => Some(wgpu::BufferTransition {

@@ -47,9 +47,14 @@ impl StagingBuffer {
             && gpu.has_queue(QueueKind::Download)
     }
 
-    /// One with a relay if that is worth it and there is room, and else one of the tracked lane.
-    pub fn for_streams(gpu: &Gpu, size: u64, mode: MapMode) -> Result<Self> {
-        match StagingBuffer::is_worth_relaying(gpu, size).then(|| gpu.create_relayed(size, mode)) {
+    /// One that crosses the bus while wgpu's queue runs other frames, if there can be one. The host's own writes do so where
+    /// it can map the device's memory, and sooner than through a relay.
+    pub fn overlapping(gpu: &Gpu, size: u64, mode: MapMode) -> Result<Self> {
+        let is_direct =
+            mode == MapMode::Write && gpu.raw.as_ref().is_some_and(|it| it.has_mappable_memory());
+        match (!is_direct && StagingBuffer::is_worth_relaying(gpu, size))
+            .then(|| gpu.create_relayed(size, mode))
+        {
             Some(Ok(buffer)) => Ok(StagingBuffer::reusing(buffer, mode)),
             _ => StagingBuffer::new(gpu, size, mode, Lane::Tracked),
         }

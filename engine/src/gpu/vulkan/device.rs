@@ -23,9 +23,16 @@ pub(crate) fn open(
         if version < vk::API_VERSION_1_1 {
             return None;
         }
-        let has_timelines = version >= vk::API_VERSION_1_2
-            && hal.physical_device_capabilities().supports_extension(queue::mark());
-        let queues = has_timelines.then(|| queue::layout(instance.raw_instance(), physical));
+        // wgpu's barriers name a queue family, which only this feature allows for a buffer that several families share.
+        let mut barriers =
+            vk::PhysicalDeviceSynchronization2Features::default().synchronization2(true);
+        let for_queues = [queue::mark(), ash::khr::synchronization2::NAME];
+        let can_add_queues = version >= vk::API_VERSION_1_2
+            && for_queues
+                .iter()
+                .all(|it| hal.physical_device_capabilities().supports_extension(it));
+        let queues = can_add_queues.then(|| queue::layout(instance.raw_instance(), physical));
+        let (queues, barriers) = (queues.filter(|it| *it != [None; 3]), &mut barriers);
         let mut bytes = vk::PhysicalDevice8BitStorageFeatures::default();
         if hal.physical_device_capabilities().supports_extension(ash::khr::_8bit_storage::NAME) {
             instance.raw_instance().get_physical_device_features2(
@@ -50,8 +57,13 @@ pub(crate) fn open(
         let bytes = &mut bytes;
         let extend = move |arguments: hal::vulkan::CreateDeviceCallbackArgs| {
             if let Some([background, _, download]) = queues {
-                arguments.extensions.retain(|it| *it != queue::mark());
-                arguments.extensions.push(queue::mark());
+                arguments.extensions.retain(|it| !for_queues.contains(it));
+                arguments.extensions.extend(for_queues);
+                barriers.p_next = std::mem::replace(
+                    &mut arguments.create_info.p_next,
+                    (&raw const *barriers).cast(),
+                )
+                .cast_mut();
                 // wgpu's own is the first of the first family. Frames come before the background.
                 let main = background.map_or(&[1.0][..], |_| &[1.0, 0.0]);
                 let families = [(0, main)]

@@ -12,7 +12,7 @@ impl Context {
     /// The chunk must own the recording. It names no framebuffer, so it suits any targets of the same formats.
     pub fn record_draws(self: &Arc<Self>, chunk: &DrawChunk) -> Result<Recording> {
         let set =
-            chunk.draws[0].descriptors.raw.as_ref().expect("this executor's descriptors are raw");
+            chunk.draw(0).descriptors.raw.as_ref().expect("this executor's descriptors are raw");
         self.record_with(Vec::new(), &chunk.host_uses, set.pipeline.render_pass, |recorder| {
             recorder.draws(chunk)
         })
@@ -62,7 +62,7 @@ impl Recorder<'_> {
     fn draws(&mut self, chunk: &DrawChunk) {
         let (pool, mut queries) = (chunk.raw_queries.as_ref().map(|it| it.handle), 0..);
         let mut last = None;
-        for draw in &chunk.draws {
+        for draw in chunk.draws() {
             let query = pool
                 .filter(|_| draw.geometry.query.is_some())
                 .and_then(|it| Some((it, queries.next()?)));
@@ -70,7 +70,7 @@ impl Recorder<'_> {
                 recorder.set_state(last, draw);
                 recorder.draw(draw, query);
             });
-            last = Some(&**draw);
+            last = Some(draw);
         }
     }
 

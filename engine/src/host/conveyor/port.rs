@@ -1,7 +1,4 @@
 //! The staging memory of one input or output in one slot, which is open except while the GPU has it.
-//!
-//! It has a relay where the device has queues for transfers. Otherwise it is of the tracked lane on both executors, so that an
-//! input takes little of the one queue's time.
 
 use crate::Result;
 use crate::gpu::{Gpu, Layout, Place, StagingBuffer, guarded, size_class};
@@ -45,7 +42,7 @@ impl Port {
         if size != self.buffer.as_ref().map(StagingBuffer::size) {
             *self = Port::new(self.mode);
             self.buffer =
-                size.map(|it| StagingBuffer::for_streams(gpu, it, self.mode)).transpose()?;
+                size.map(|it| StagingBuffer::overlapping(gpu, it, self.mode)).transpose()?;
         }
         if layout != self.layout {
             self.runs.clear();

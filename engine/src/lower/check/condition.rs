@@ -10,8 +10,8 @@ use crate::Result;
 use crate::components::{Condition, Start, View};
 use crate::error::fault;
 use crate::gpu::Pitch;
-use crate::ir::{Input, Op, Region, Resource, Source, Want};
-use crate::scene::{Node, ResourceDesc, Subrange};
+use crate::ir::{Input, Op, Region, Source, Want};
+use crate::scene::{Node, Subrange};
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, Usage};
 use std::ops::Range;
@@ -56,19 +56,9 @@ impl Checker<'_> {
 
     /// All of a group's gate. Its first word says whether it is open.
     pub(super) fn gate_of(&mut self, group: Entity) -> Region {
-        self.watcher.note(group);
-        let desc = ResourceDesc::Buffer {
-            bytes: GATE_BYTES,
-            element_bytes: 1,
-            usage: self.caps.buffer_usage(),
-        };
-        let gate = || Resource::private(group, desc, Source::Transient(Start::Uninitialized));
-        let known = self.resources.find(group, false);
-        let resource = known.unwrap_or_else(|| {
-            self.resources.add(Resource { is_private: false, is_gate: true, ..gate() })
-        });
-        self.retain(resource);
-        Region { resource, subrange: desc.whole() }
+        let gate = self.buffer_for(group, GATE_BYTES, Source::Transient(Start::Uninitialized));
+        self.resources[gate.resource].is_gate = true;
+        gate
     }
 
     /// The first few words of a view.

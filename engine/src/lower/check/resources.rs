@@ -138,6 +138,18 @@ impl Checker<'_> {
         Region { resource, subrange: desc.whole() }
     }
 
+    /// The buffer that stands for an entity which is no resource itself. It is added if this is its first use.
+    pub(super) fn buffer_for(&mut self, entity: Entity, bytes: u64, source: Source) -> Region {
+        self.watcher.note(entity);
+        let desc =
+            ResourceDesc::Buffer { bytes, element_bytes: 1, usage: self.caps.buffer_usage() };
+        let new = || Resource { is_private: false, ..Resource::private(entity, desc, source) };
+        let resource =
+            self.resources.find(entity, false).unwrap_or_else(|| self.resources.add(new()));
+        self.retain(resource);
+        Region { resource, subrange: desc.whole() }
+    }
+
     pub(super) fn resource(&self, region: &Region) -> &Resource {
         &self.resources[region.resource]
     }

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::components::{Build, Definition, Placement, Triangles, View};
 use crate::error::fault;
 use crate::gpu::{BuildPlan, CORNER_BYTES, TreeShape};
-use crate::ir::{BuildRef, DispatchSize, Input, Op, Region, Resource, Source, Want};
+use crate::ir::{BuildRef, DispatchSize, Input, Op, Region, Source, Want};
 use crate::scene::{Node, ResourceDesc, Subrange};
 use crate::shader::{EntryKey, physical_grid};
 use bevy_ecs::entity::{Entity, EntityHashMap, EntityHashSet};
@@ -43,16 +43,7 @@ impl Checker<'_> {
                 "{node} has a capacity of {capacity}, and the device's `max_tlas_instance_count` is {limit}"
             ));
         }
-        let desc =
-            ResourceDesc::Buffer { bytes: 4, element_bytes: 1, usage: self.caps.buffer_usage() };
-        let new = || Resource {
-            is_private: false,
-            ..Resource::private(node.entity, desc, Source::Structure(capacity))
-        };
-        let resource =
-            self.resources.find(node.entity, false).unwrap_or_else(|| self.resources.add(new()));
-        self.retain(resource);
-        Ok((Region { resource, subrange: desc.whole() }, capacity))
+        Ok((self.buffer_for(node.entity, 4, Source::Structure(capacity)), capacity))
     }
 
     pub(super) fn build(&mut self, node: &Node, build: &Build) -> Result<()> {

@@ -5,8 +5,8 @@ use crate::Result;
 use crate::capabilities::TableLayout;
 use crate::components::{Definition, Table, View};
 use crate::error::fault;
-use crate::ir::{Input, PATTERN_BYTES, Region, Resource, Source};
-use crate::scene::{ResourceDesc, Subrange};
+use crate::ir::{Input, PATTERN_BYTES, Region, Source};
+use crate::scene::Subrange;
 use crate::shader::{Interface, Slot, SlotKind};
 use bevy_ecs::entity::Entity;
 use heddle_graph::{Effect, ResourceId, Usage};
@@ -117,19 +117,6 @@ impl Checker<'_> {
     }
 
     fn directory(&mut self, entity: Entity, table: &Table) -> Region {
-        self.watcher.note(entity);
-        let desc = ResourceDesc::Buffer {
-            bytes: table.directory_bytes(),
-            element_bytes: 1,
-            usage: self.caps.buffer_usage(),
-        };
-        let new = || Resource {
-            is_private: false,
-            ..Resource::private(entity, desc, Source::Table(*table))
-        };
-        let resource =
-            self.resources.find(entity, false).unwrap_or_else(|| self.resources.add(new()));
-        self.retain(resource);
-        Region { resource, subrange: desc.whole() }
+        self.buffer_for(entity, table.directory_bytes(), Source::Table(*table))
     }
 }

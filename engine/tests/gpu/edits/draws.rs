@@ -177,3 +177,53 @@ fn a_new_target_records_no_draws_and_an_edit_records_one_chunk() {
     engine.insert(last, Off);
     assert_eq!(recordings(engine, TEXELS - 1), 1);
 }
+
+#[test]
+fn a_draw_that_is_switched_off_leaves_no_trace_and_costs_no_check() {
+    on_both(|engine| {
+        let (shader, target) =
+            (engine.spawn(Shader::wgsl(POINT)), engine.spawn(Texture::new(R32Uint, TEXELS, 1)));
+        let [base, own] = [10u32, 20]
+            .map(|it| engine.spawn((Buffer::from_slice(&[it]), Name::new(format!("base {it}")))));
+        let graph = engine.spawn(Graph);
+        let pass = engine.spawn((RenderPass::new().clear_color(target, [0.0; 4]), PassOf(graph)));
+        let [first, second] = [(0u32, base), (1, own)].map(|(x, base)| {
+            engine.spawn((
+                point(shader, base),
+                Params::new().with("x", x).with("value", 1u32),
+                PassOf(pass),
+            ))
+        });
+        let shows = |engine: &mut Engine, expected: [u32; 2]| {
+            let report = engine.run(graph).unwrap();
+            assert_eq!((&engine.words(target)[..2], &*report.held_back), (&expected[..], &[][..]));
+        };
+        shows(engine, [11, 21]);
+        let before = engine.counters();
+        engine.insert(second, Off);
+        shows(engine, [11, 0]);
+        let page = engine.record_when_ready(graph, &[]).unwrap().outline().html();
+        assert!(page.contains("render 1 draws") && !page.contains("base 20"));
+        engine.insert(first, Off);
+        shows(engine, [0, 0]);
+        engine.world().entity_mut(first).remove::<Off>();
+        shows(engine, [11, 0]);
+        let after = engine.counters();
+        assert_eq!(
+            (after.passes_checked, after.steps_planned),
+            (before.passes_checked, before.steps_planned)
+        );
+
+        // Neither a faulty writer of what it reads, nor the loss of that, is then any of its business.
+        let faulty = (Dispatch::new(engine.spawn(Loading)).bind("data", own), Before(pass));
+        let faulty = engine.spawn(faulty);
+        assert_eq!(*engine.run(graph).unwrap().held_back, [faulty]);
+        engine.world().despawn(faulty);
+        engine.world().entity_mut(second).remove::<Off>();
+        shows(engine, [11, 21]);
+        engine.insert(second, Off);
+        shows(engine, [11, 0]);
+        engine.world().despawn(own);
+        shows(engine, [11, 0]);
+    });
+}
