@@ -84,7 +84,7 @@ impl Recipe for Blend {
             [("top", self.top), ("bottom", self.bottom)],
         );
         let blend = blend.adapt([self.dst, self.top, self.bottom], sources_cover);
-        let params = Params::new().with("mode", self.mode as u32).with("opacity", self.opacity);
-        members.pass("blend", (blend, params));
+        let params = Params::new().with("opacity", self.opacity);
+        members.pass("blend", (blend.constant("mode", self.mode as u32), params));
     }
 }

@@ -1,8 +1,9 @@
 import package::load::{load_first, load_second};
 
+// A `BlendMode`.
+override mode: u32;
+
 struct Settings {
-    // A `BlendMode`.
-    mode: u32,
     opacity: f32,
 }
 
@@ -11,7 +12,7 @@ struct Settings {
 @group(0) @binding(3) var<uniform> settings: Settings;
 
 fn combine(t: vec3f, b: vec3f) -> vec3f {
-    switch settings.mode {
+    switch mode {
         case 1u: { return b + t; }
         case 2u: { return b - t; }
         case 3u: { return b * t; }

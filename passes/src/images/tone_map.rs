@@ -110,14 +110,13 @@ impl Recipe for ToneMap {
         let measured = self
             .measured
             .unwrap_or_else(|| members.own("no exposure", Buffer::of::<f32>(1)).into());
-        let params = Params::new()
-            .with("curve", self.curve as u32)
-            .with("exposure", self.exposure)
-            .with("is_measured", self.measured.is_some())
-            .with("vignette", self.vignette)
-            .with("encodes_floats", self.encodes_srgb == Some(true))
-            .with("encodes_codes", self.encodes_srgb != Some(false))
-            .with("dithers", self.dithers);
+        let map = map
+            .constant("which_curve", self.curve as u32)
+            .constant("is_measured", self.measured.is_some())
+            .constant("encodes_floats", self.encodes_srgb == Some(true))
+            .constant("encodes_codes", self.encodes_srgb != Some(false))
+            .constant("dithers", self.dithers);
+        let params = Params::new().with("exposure", self.exposure).with("vignette", self.vignette);
         members.pass("map", (map.bind("exposure", measured), params));
     }
 }
