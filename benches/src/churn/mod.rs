@@ -106,7 +106,11 @@ pub fn run(bench: &mut Bench, device: &Device, only: Option<&str>) -> Result<()>
             )?;
         }
     }
-    if is_wanted("long run") { long_run(bench, device) } else { Ok(()) }
+    if is_wanted("long run") {
+        [true, false].into_iter().try_for_each(|fusion| long_run(bench, device, fusion))
+    } else {
+        Ok(())
+    }
 }
 
 fn against_wgpu(
@@ -159,9 +163,10 @@ fn as_the_graph_grows(bench: &mut Bench, device: &Device, case: &str, churn: Chu
 }
 
 /// Makes many single edits of every kind, and then compares the plan that they leave with a fresh one.
-fn long_run(bench: &mut Bench, device: &Device) -> Result<()> {
+fn long_run(bench: &mut Bench, device: &Device, fusion: bool) -> Result<()> {
+    let options = Options::default().fusion(fusion);
     let mut edited =
-        WithHeddle::new(device, Churn::new(200, 3, Edit::Replace(1)), Options::default())?;
+        WithHeddle::new(device, Churn::new(200, 3, Edit::Replace(1)), options.clone())?;
     let (frames, mut times) = (bench.frames * LONG_RUN, Vec::new());
     for frame in 0..WARM_UP + frames {
         edited.churn.edit = [Edit::Replace(1), Edit::Resize, Edit::Switch, Edit::Switch][frame % 4];
@@ -171,17 +176,19 @@ fn long_run(bench: &mut Bench, device: &Device) -> Result<()> {
         edited.wait()?;
     }
     times.sort_by(f64::total_cmp);
+    let edits =
+        format!("{frames} frames of single edits{}", if fusion { "" } else { ", no fusion" });
     let (slow, slowest) = (times[frames * 99 / 100], times[frames - 1]);
     let middle = median(times);
     for (which, time) in [("median", middle), ("99th percentile", slow), ("slowest", slowest)] {
-        bench.results.note(format!("{frames} frames of single edits: {which} CPU µs"), time);
+        bench.results.note(format!("{edits}: {which} CPU µs"), time);
     }
-    let what = format!("{frames} frames of single edits: 99th percentile over the median");
+    let what = format!("{edits}: 99th percentile over the median");
     bench.results.target(what, slow / middle, AtMost(3.0));
 
-    let mut fresh = edited.afresh(device)?;
+    let mut fresh = edited.afresh(device, options)?;
     let bytes = edited.stop_editing()? as f64 / fresh.stop_editing()? as f64;
-    let case = format!("unchanged, after {frames} frames of edits");
+    let case = format!("unchanged, after {edits}");
     let entries = vec![entry("heddle, repaired", edited), entry("heddle, fresh", fresh)];
     let figures = bench.compare(&case, WARM_UP, entries)?;
     let [repaired, fresh] = [0, 1].map(|index| figures[index].total_us - figures[index].cpu_us);
@@ -190,10 +197,10 @@ fn long_run(bench: &mut Bench, device: &Device) -> Result<()> {
         repaired / fresh,
         AtMost(1.1),
     );
-    bench.results.target(
-        format!("{case}: transient memory over a fresh plan's"),
-        bytes,
-        AtMost(1.2),
-    );
+    // Fused, the chains have no transients.
+    if !fusion {
+        let what = format!("{case}: transient memory over a fresh plan's");
+        bench.results.target(what, bytes, AtMost(1.2));
+    }
     Ok(())
 }

@@ -30,9 +30,9 @@ impl WithHeddle {
     }
 
     /// The same graph, in a new engine.
-    pub fn afresh(&self, device: &Device) -> Result<Self> {
+    pub fn afresh(&self, device: &Device, options: Options) -> Result<Self> {
         let lengths = self.chains.iter().map(|chain| chain.lengths.clone()).collect();
-        WithHeddle::with_chains(device, self.churn.clone(), lengths, Options::default())
+        WithHeddle::with_chains(device, self.churn.clone(), lengths, options)
     }
 
     /// Returns the size of the transients' memory.

@@ -92,7 +92,7 @@ pub(crate) struct Gpu {
     /// Heddle's own textures that a callback has had. The host may have kept them, and use them at any time.
     lent_textures: Mutex<Vec<Unowned<GpuTexture>>>,
     primers: portable::Primers,
-    /// It waits for downloads on the second queue. It starts when it is first needed.
+    /// It runs downloads on the second queue, and waits for them. One thread submits while the other waits.
     courier: Arc<ThreadPool>,
     placement_needs: Mutex<FxHashMap<TextureShape, Option<(u64, u64)>>>,
 }
@@ -141,7 +141,7 @@ impl Gpu {
             totals: Totals::default(),
             live_bytes: Arc::default(),
             lent_textures: Mutex::default(),
-            courier: Arc::new(ThreadPool::new("heddle downloads", 1)),
+            courier: Arc::new(ThreadPool::new("heddle downloads", 2)),
             primers: Default::default(),
             placement_needs: Mutex::default(),
         }))

@@ -167,8 +167,8 @@ impl StagingBuffer {
         let (courier, device) = (gpu.courier.clone(), gpu.device.clone());
         gpu.totals.second_queue_submissions.fetch_add(1, Relaxed);
         queue.on_submitted_work_done(move || {
-            let work = context.relay(QueueKind::Download, from, to);
             courier.spawn(move || {
+                let work = context.relay(QueueKind::Download, from, to);
                 // wgpu reports even the work of a lost device as done.
                 let has_run = |_| {
                     (!failure::is_lost(&device))
