@@ -77,6 +77,10 @@ mod manual {
     struct Guide;
     #[doc = include_str!("../../docs/conditions.md")]
     struct Conditions;
+    #[doc = include_str!("../../docs/fusion.md")]
+    struct Fusion;
+    #[doc = include_str!("../../docs/background.md")]
+    struct Background;
     #[doc = include_str!("../../docs/tables.md")]
     struct Tables;
     #[doc = include_str!("../../docs/rays.md")]

@@ -39,6 +39,7 @@ pub fn run(arguments: &RunArguments, read: ReadShader) -> Result<()> {
             "adapter": renderer.device().adapter_info().name,
             "passes": report.passes,
             "culled": report.culled,
+            "fused": report.fused,
             "waves": report.waves,
             "barriers": report.barriers,
             "transient_bytes": report.transient_bytes,
@@ -182,11 +183,12 @@ fn save(
 }
 
 pub fn summary(report: &Report) -> String {
-    let Report { passes, culled, waves, barriers, transient_bytes, unaliased_bytes, .. } = report;
+    let Report { passes, culled, fused, waves, barriers, transient_bytes, unaliased_bytes, .. } =
+        report;
     let saved = unaliased_bytes.saturating_sub(*transient_bytes);
     let percent = (saved * 100).checked_div(*unaliased_bytes).unwrap_or(0);
     format!(
-        "{passes} passes ({culled} culled), {waves} waves, {barriers} barriers\n\
+        "{passes} passes ({culled} culled), {fused} fused, {waves} waves, {barriers} barriers\n\
          transient memory: {transient_bytes} bytes instead of {unaliased_bytes}, {saved} saved ({percent}%)\n"
     )
 }

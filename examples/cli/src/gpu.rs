@@ -51,6 +51,9 @@ pub struct EngineArguments {
     /// Run passes one by one, as written
     #[arg(long)]
     no_reordering: bool,
+    /// Give each pass a dispatch of its own
+    #[arg(long)]
+    no_fusion: bool,
     /// Record on one thread
     #[arg(long)]
     no_threads: bool,
@@ -127,7 +130,7 @@ impl EngineArguments {
         let (adapter, device, queue) = self.gpu.device.open()?;
         let mut options = self.gpu.options()?.replay(!self.no_replay).poison(self.poison);
         options = options.aliasing(!self.no_aliasing).reordering(!self.no_reordering);
-        options = self.budget.into_iter().fold(options, Options::budget);
+        options = self.budget.into_iter().fold(options.fusion(!self.no_fusion), Options::budget);
         if self.no_threads {
             options = options.threads(1);
         }

@@ -17,7 +17,7 @@ fn every_switch_and_executor_gives_the_same_picture() {
     for switches in [
         "--executor portable",
         "--poison",
-        "--no-aliasing --no-reordering --no-threads --no-replay",
+        "--no-aliasing --no-fusion --no-reordering --no-threads --no-replay",
     ] {
         assert!(demo(&folder, switches) == picture, "{switches}");
     }

@@ -54,7 +54,7 @@ fn a_graph_runs_and_reports_its_figures() {
         let mut stats: serde_json::Value = serde_json::from_slice(&folder.read("s.json")).unwrap();
         stats.as_object_mut().unwrap().remove("adapter").unwrap();
         let expected = serde_json::json!({
-            "executor": executor, "passes": 2, "culled": 0, "waves": 3, "barriers": 2, "frames": 5, "plans": 1,
+            "executor": executor, "passes": 2, "culled": 0, "fused": 0, "waves": 3, "barriers": 2, "frames": 5, "plans": 1,
             "transient_bytes": 4096, "unaliased_bytes": 4096, "lower_bound_bytes": 4096,
         });
         assert_eq!(stats, expected);

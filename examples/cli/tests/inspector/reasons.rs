@@ -99,3 +99,62 @@ fn a_culled_pass_leads_to_the_readers_that_are_absent() {
     assert_eq!(page.texts("h2, .subtitle"), json!(["switched", "off"]));
     assert_eq!(page.texts("#details dd")[0], "it is switched off");
 }
+
+/// Two flips and a blur. Only the first flip is read texel by texel.
+fn flips_and_a_blur() -> Folder {
+    let texture = |name: &str| {
+        let is_persistent = matches!(name, "a" | "d");
+        format!(
+            "[texture.{name}]\nformat = 'rgba16float'\nsize = [32, 32]\npersistent = {is_persistent}\n"
+        )
+    };
+    let pass = |name: &str, op: &str, params: &str, [src, dst]: [&str; 2]| {
+        format!(
+            "[[pass]]\nname = '{name}'\nop = '{op}'\nparams = {{ {params} }}\nbind = {{ src = '{src}', dst = '{dst}' }}\n"
+        )
+    };
+    let parts = [
+        "version = 1\n".to_owned() + &["a", "b", "c", "d"].map(texture).concat(),
+        pass("first", "flip", "direction = 'vertical'", ["a", "b"]),
+        pass("second", "flip", "direction = 'horizontal'", ["b", "c"]),
+        pass("blur", "box_blur", "radius = 2", ["c", "d"]),
+    ];
+    Folder::with_graph(&parts.concat())
+}
+
+#[test]
+fn the_plan_and_the_stats_are_of_the_fused_frame() {
+    let folder = flips_and_a_blur();
+    let plan = folder.plan("");
+    for mention in [
+        ", 1 fused, ",
+        "\n    fused: \"first: orient\"",
+        "\n    not fused: \"second: orient\", since the reader",
+    ] {
+        assert!(plan.contains(mention), "{plan}");
+    }
+    let stats = |flag: &str| {
+        let arguments = format!("run g.toml --stats s.json {flag}");
+        succeeds(&mut folder.command(env!("CARGO_BIN_EXE_heddle"), &arguments));
+        let stats = fs::read(folder.0.path().join("s.json")).unwrap();
+        let stats: Value = serde_json::from_slice(&stats).unwrap();
+        ["fused", "waves"].map(|key| stats[key].as_u64().unwrap())
+    };
+    let [fused, apart] = ["", "--no-fusion"].map(stats);
+    assert_eq!([fused[0], apart[0], apart[1]], [1, 0, fused[1] + 1]);
+}
+
+#[test]
+#[ignore = "needs Chromium: run `./dev test --validate`"]
+fn a_dispatch_says_what_was_fused_into_it_and_why_the_rest_was_not() {
+    let folder = flips_and_a_blur();
+    folder.plan("--html p.html");
+    let mut page = Browser::new(&folder);
+    let section = |title: &str| format!("named('h3', '{title}1').nextSibling.textContent");
+    page.press("/first\r");
+    assert_eq!(page.texts(".node.selected"), json!(["second: orient"]));
+    assert_eq!(page.get(&section("Fused into it")), "first: orient");
+    page.click("all('#details .mention')[0]");
+    let apart = page.get(&section("Not fused into it")).to_string();
+    assert!(apart.contains("second") && apart.contains("own element"), "{apart}");
+}
