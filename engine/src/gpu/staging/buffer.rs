@@ -156,7 +156,7 @@ impl StagingBuffer {
         bytes: u64,
         then: impl FnOnce(Result<()>) + Send + 'static,
     ) {
-        self.upload.take().into_iter().for_each(|mut it| it.is_followed = true);
+        self.upload.take().into_iter().for_each(vulkan::Awaited::followed);
         let Some(context) = gpu.raw.clone().filter(|_| self.buffer.raw.is_some()) else {
             return self.buffer.wgpu.map_async(self.mode, .., |it| then(it.map_err(unmappable)));
         };

@@ -24,8 +24,10 @@ pub(crate) enum QueryPool {}
 pub(crate) enum Structure {}
 pub(crate) enum Work {}
 
-pub(crate) struct Awaited {
-    pub is_followed: bool,
+pub(crate) enum Awaited {}
+
+impl Awaited {
+    pub fn followed(self) {}
 }
 
 pub(crate) fn open(

@@ -51,7 +51,7 @@ pub(crate) struct Awaited {
     work: Option<Work>,
     queue: wgpu::Queue,
     /// Whether wgpu has been given a submission since.
-    pub is_followed: bool,
+    is_followed: bool,
 }
 
 pub(super) fn mark() -> &'static CStr {
@@ -262,6 +262,13 @@ impl Drop for Work {
             std::thread::yield_now();
         }
         lock(&self.context.queue(self.kind).idle_pools).push(self.pool);
+    }
+}
+
+impl Awaited {
+    /// Lets it go, once wgpu has been given a submission.
+    pub fn followed(mut self) {
+        self.is_followed = true;
     }
 }
 
