@@ -55,6 +55,8 @@ struct Queries {
 /// and an [`Engine`](crate::Engine) do that each frame, and the owner of any other world should too.
 pub fn sync(world: &mut World) -> Changes {
     puffin::profile_function!();
+    // A ready-made pass fills its group by a command, which `insert_batch` and `spawn_batch` may leave queued.
+    world.flush();
     let idle = world.get_resource_mut::<Idle>().and_then(|mut idle| idle.0.take());
     let mut queries = idle.unwrap_or_else(|| start_tracking(world));
     let now = Tracking { dirty: Dirty::default(), last_sync: world.increment_change_tick() };
