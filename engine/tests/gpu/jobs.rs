@@ -194,10 +194,8 @@ fn large_frames_of_a_conveyor_keep_their_order() {
                 "{frame}"
             );
         }
-        // Inputs need no queue where the host can map the device's memory.
-        let (relayed, has_more) =
-            (engine.counters().second_queue_submissions, has_more_queues(engine));
-        assert!(if has_more { [12, 18].contains(&relayed) } else { relayed == 0 }, "{relayed}");
+        let outputs = if has_more_queues(engine) { 12 } else { 0 };
+        assert_eq!(engine.counters().second_queue_submissions, outputs);
     });
 }
 

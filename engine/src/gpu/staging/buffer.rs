@@ -47,14 +47,11 @@ impl StagingBuffer {
             && gpu.has_queue(QueueKind::Download)
     }
 
-    /// One that crosses the bus while wgpu's queue runs other frames, if there can be one. The host's own writes do so where
-    /// it can map the device's memory, and sooner than through a relay.
+    /// One that crosses the bus while wgpu's queue runs other frames, if there can be one. That is never for writing: a frame that
+    /// waits for a relay is slower than one that copies for itself, and where the host can map the device's memory nothing is copied.
     pub fn overlapping(gpu: &Gpu, size: u64, mode: MapMode) -> Result<Self> {
-        let is_direct =
-            mode == MapMode::Write && gpu.raw.as_ref().is_some_and(|it| it.has_mappable_memory());
-        match (!is_direct && StagingBuffer::is_worth_relaying(gpu, size))
-            .then(|| gpu.create_relayed(size, mode))
-        {
+        let is_relayed = mode == MapMode::Read && StagingBuffer::is_worth_relaying(gpu, size);
+        match is_relayed.then(|| gpu.create_relayed(size, mode)) {
             Some(Ok(buffer)) => Ok(StagingBuffer::reusing(buffer, mode)),
             _ => StagingBuffer::new(gpu, size, mode, Lane::Tracked),
         }

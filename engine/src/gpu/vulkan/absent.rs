@@ -268,10 +268,6 @@ impl Buffer {
 }
 
 impl Context {
-    pub fn has_mappable_memory(&self) -> bool {
-        match *self {}
-    }
-
     pub fn has_queue(&self, _: QueueKind) -> bool {
         match *self {}
     }

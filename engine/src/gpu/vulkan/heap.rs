@@ -129,17 +129,6 @@ impl Heap {
         types
     }
 
-    /// Whether the host can map more than a small window of the device's own memory.
-    pub fn is_mappable(&self) -> bool {
-        let wanted = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
-        let mut mappable = self
-            .properties
-            .memory_types_as_slice()
-            .iter()
-            .filter(|it| it.property_flags.contains(wanted));
-        mappable.any(|it| self.properties.memory_heaps[it.heap_index as usize].size > 256 << 20)
-    }
-
     /// Takes memory of the best type that has room. A configured limit is an error, and no reason to
     /// try another type.
     pub fn reserve(

@@ -188,10 +188,6 @@ impl Context {
         self.batched_dispatches.load(Ordering::Relaxed)
     }
 
-    pub fn has_mappable_memory(&self) -> bool {
-        self.heap.is_mappable()
-    }
-
     pub fn end_frame(&self) {
         self.heap.end_frame();
     }

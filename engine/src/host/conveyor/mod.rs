@@ -185,8 +185,6 @@ impl Conveyor {
 
         let mut slot = take(&mut lease.slot);
         guarded(renderer.device(), || slot.inputs.iter_mut().for_each(Port::close))?;
-        let mut sent = slot.inputs.iter_mut().zip(written).filter(|it| it.1);
-        sent.try_for_each(|(port, _)| port.send(renderer.gpu(), renderer.queue()))?;
         let (signal, signals) = unbounded();
         let done = signal.clone();
         let submitted =

@@ -60,11 +60,6 @@ impl Port {
         self.buffer.iter_mut().for_each(StagingBuffer::close);
     }
 
-    /// For an input that was written and closed, just before its frame is submitted.
-    pub fn send(&mut self, gpu: &Gpu, queue: &wgpu::Queue) -> Result<()> {
-        self.buffer.iter_mut().try_for_each(|it| it.send(gpu, queue, self.layout.staged_bytes()))
-    }
-
     /// Signals when the frame that was just submitted has finished with it.
     pub fn ask_back(&mut self, device: (&Gpu, &wgpu::Queue), signal: &Sender<Result<()>>) {
         if let Some(buffer) = &mut self.buffer {
