@@ -21,7 +21,7 @@ pub fn run(arguments: &RunArguments, read: ReadShader) -> Result<()> {
         let feeds = readers.into_iter().zip(&loaded.video_inputs);
         let pump = Pump {
             graph: loaded.graph,
-            feeds: feeds.map(|(reader, &buffer)| Feed { reader, buffers: vec![buffer] }).collect(),
+            feeds: feeds.map(|(reader, intake)| Feed::new(reader, intake.clone())).collect(),
             sinks: loaded.video_outputs.clone(),
             slots: arguments.video.slots,
             max_frames,

@@ -2,6 +2,7 @@
 
 use crate::suggest;
 use anyhow::{Result, bail};
+use heddle_passes::{Expression, PropertyUse};
 use std::fmt::Display;
 
 /// The names of inputs, in order.
@@ -24,24 +25,16 @@ pub fn input_number(name: &str) -> Option<usize> {
     }
 }
 
-/// `expression` is one that parses.
-pub fn required(expression: &str) -> Vec<Required> {
-    let tokens = expression.split("##").flat_map(str::split_whitespace);
-    // Variables, arrays and labels may have dots in their names too.
-    let tokens = tokens.filter(|it| !it.ends_with(['!', '@', '#']) && !it.contains("{}"));
-    let properties = tokens.filter_map(|token| {
-        let (input, name) = token.split_once('.')?;
-        Some((input_number(input)?, name, token))
-    });
-    let (tested, read): (Vec<_>, Vec<_>) = properties.partition(|(_, name, _)| name.ends_with('?'));
-    let is_tested =
-        |input, name| tested.iter().any(|it| (it.0, it.1.strip_suffix('?')) == (input, Some(name)));
-    let untested = read.into_iter().filter(|&(input, name, _)| !is_tested(input, name));
-    let required = |(input, name, token): (_, &str, &str)| Required {
-        input,
+pub fn required(expression: &Expression) -> Vec<Required> {
+    let (tested, read): (Vec<_>, Vec<_>) = expression.properties().partition(|it| it.is_test);
+    let untested = read
+        .into_iter()
+        .filter(|it| tested.iter().all(|test| (test.input, test.name) != (it.input, it.name)));
+    let required = |it: PropertyUse| Required {
+        input: it.input,
         others: Vec::new(),
-        name: name.to_owned(),
-        token: token.to_owned(),
+        name: it.name.to_owned(),
+        token: it.text.to_owned(),
     };
     untested.map(required).collect()
 }
@@ -60,9 +53,13 @@ impl Required {
             return Ok(());
         }
         let suggestion = suggest::alike(name, &known).map(|it| format!("; did you mean `{it}`?"));
+        let test = match token.strip_prefix('$').and_then(|it| it.split_once('.')) {
+            Some((clip, _)) => format!("is_prop_exist(${clip}, {name})"),
+            None => format!("{token}?"),
+        };
         bail!(
             "the expression reads `{token}`, and {input} has no property `{name}`{}\n  \
-             help: set it with {option}, or test for it with `{token}?`",
+             help: set it with {option}, or test for it with `{test}`",
             suggestion.unwrap_or_default()
         )
     }

@@ -35,6 +35,16 @@ pub enum ExpressionErrorKind {
     Format,
     /// A loop reached [`Expression::MAX_ROUNDS`](crate::Expression::MAX_ROUNDS) on the GPU.
     LoopLimit,
+    /// An infix script breaks the grammar.
+    Syntax,
+    /// An infix script's directive or macro is at fault, or one of its assertions fails.
+    Macro,
+    /// An infix script names a variable, a clip or a function that isn't there.
+    UnknownName,
+    /// An infix script has one type of thing where it needs another.
+    Type,
+    /// An infix script's function is defined or called in a way that can't work.
+    Function,
 }
 
 /// A fault in an expression. It prints with the token underlined.
@@ -59,22 +69,25 @@ impl ExpressionError {
         span: &Range<usize>,
         complaint: impl fmt::Display,
     ) -> Self {
-        let line = text[..span.start].matches('\n').count() + 1;
-        let before = text[..span.start].rsplit('\n').next().unwrap_or_default();
-        let after = text[span.end..].lines().next().unwrap_or_default();
+        let before = text[..span.start].rsplit(['\n', '\r']).next().unwrap_or_default();
+        let after = text[span.end..].split(['\n', '\r']).next().unwrap_or_default();
         let column = before.chars().count();
         let before = printable(&mut before.chars().skip(column.saturating_sub(CONTEXT)));
         let [token, after] = [&text[span.clone()], after].map(|it| printable(&mut it.chars()));
-        let place = match line {
-            1 => format!("column {}", column + 1),
-            _ => format!("line {line}, column {}", column + 1),
-        };
+        let place = place(text, span.start);
         let (indent, underline) =
             (" ".repeat(before.chars().count()), "^".repeat(token.chars().count()));
         let message = format!(
             "`{token}` at {place} {complaint}\n  {before}{token}{after}\n  {indent}{underline}"
         );
         ExpressionError { kind, span: Some(span.clone()), message }
+    }
+
+    /// Adds that the word at fault came from this use of a macro.
+    pub(super) fn through_macro(mut self, text: &str, name: &Range<usize>) -> Self {
+        let (place, name) = (place(text, name.start), printable(&mut text[name.clone()].chars()));
+        self.message += &format!("\n  through the macro `{name}` at {place}");
+        self
     }
 
     /// The rule that was broken.
@@ -85,6 +98,17 @@ impl ExpressionError {
     /// The bytes of the token at fault, if it is one.
     pub fn span(&self) -> Option<Range<usize>> {
         self.span.clone()
+    }
+}
+
+/// A text of one line has only columns.
+fn place(text: &str, at: usize) -> String {
+    let before = text[..at].replace("\r\n", "\n");
+    let mut lines = before.rsplit(['\n', '\r']);
+    let column = lines.next().unwrap_or_default().chars().count() + 1;
+    match lines.count() {
+        0 if !text.trim_end().contains(['\n', '\r']) => format!("column {column}"),
+        earlier => format!("line {}, column {column}", earlier + 1),
     }
 }
 

@@ -38,6 +38,20 @@ pub struct Expression {
     pub(super) stages: Arc<[Stage]>,
 }
 
+/// One place where an [`Expression`] asks for a property of an input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PropertyUse<'a> {
+    /// The input, from 0.
+    pub input: usize,
+    /// The property's name.
+    pub name: &'a str,
+    /// Whether it only asks if the input has the property.
+    pub is_test: bool,
+    /// The expression's text at that place.
+    pub text: &'a str,
+}
+
 impl Expression {
     /// How often one stage may jump backwards for one pixel. See [`Expr::fault`](crate::Expr::fault).
     pub const MAX_ROUNDS: u32 = 1 << 20;
@@ -45,6 +59,22 @@ impl Expression {
     /// Whether it has no tokens, and so copies the first input.
     pub fn is_empty(&self) -> bool {
         self.stages.is_empty()
+    }
+
+    /// Each use of a property, in order.
+    pub fn properties(&self) -> impl Iterator<Item = PropertyUse<'_>> {
+        self.stages.iter().flat_map(|stage| &stage.tokens).filter_map(|Token { op, span }| {
+            let (Op::Property(property) | Op::HasProperty(property)) = op else { return None };
+            let (is_test, text) = (matches!(op, Op::HasProperty(_)), &self.text[span.clone()]);
+            Some(PropertyUse { input: property.input, name: &property.name, is_test, text })
+        })
+    }
+
+    /// Whether it needs any pixel of an input, counted from 0.
+    pub fn reads(&self, input: usize) -> bool {
+        let is_read =
+            |op: &Op| matches!(*op, Op::Read(source, ..) if source == Source::Input(input));
+        self.is_empty() && input == 0 || self.stages.iter().flat_map(Stage::ops).any(is_read)
     }
 
     pub(super) fn error(
@@ -75,65 +105,85 @@ impl FromStr for Expression {
     type Err = ExpressionError;
 
     fn from_str(text: &str) -> Result<Self> {
+        let mut stages = Stages::new(text)?;
+        let span_of = |part: &str| {
+            let start = part.as_ptr().addr() - text.as_ptr().addr();
+            start..start + part.len()
+        };
+        for part in text.split("##").filter(|_| !text.trim().is_empty()) {
+            let (Range { start, end }, mut lexer) = (span_of(part), Lexer::default());
+            let token = |word| {
+                let (kind, complaint) = match lexer.op(word) {
+                    Some(Op::Number(value))
+                        if value.is_infinite() && word.contains(|it: char| it.is_ascii_digit()) =>
+                    {
+                        (Kind::Limit, "is too large for a 32-bit float")
+                    }
+                    Some(op) => return Ok(Token { op, span: span_of(word) }),
+                    None => (Kind::UnknownToken, "is an unknown token"),
+                };
+                Err(ExpressionError::at(kind, text, &span_of(word), complaint))
+            };
+            let tokens = part.split_whitespace().map(token).collect::<Result<_>>()?;
+            stages.push(tokens, &if start == 0 { end..end + 2 } else { start - 2..start })?;
+        }
+        Ok(stages.finish())
+    }
+}
+
+/// An expression that is being put together, from either language.
+pub(super) struct Stages<'a> {
+    text: &'a str,
+    stages: Vec<Stage>,
+    spent: [usize; BUDGETS.len()],
+}
+
+impl<'a> Stages<'a> {
+    pub fn new(text: &'a str) -> Result<Self> {
         if text.len() > MAX_BYTES {
             let message =
                 format!("the expression has {} bytes, and the limit is {MAX_BYTES}", text.len());
             return Err(ExpressionError::new(Kind::Limit, message));
         }
-        let span_of = |part: &str| {
-            let start = part.as_ptr().addr() - text.as_ptr().addr();
-            start..start + part.len()
-        };
-        let (mut stages, mut spent) = (Vec::new(), [0; _]);
-        for part in text.split("##").filter(|_| !text.trim().is_empty()) {
-            let Range { start, end } = span_of(part);
-            let separator = if start == 0 { end..end + 2 } else { start - 2..start };
-            if stages.len() == MAX_STAGES {
-                let complaint = format!("goes past the limit of {MAX_STAGES} stages");
-                return Err(ExpressionError::at(Kind::Limit, text, &separator, complaint));
-            }
-            let (mut lexer, mut tokens) = (Lexer::default(), Vec::new());
-            for word in part.split_whitespace() {
-                let span = span_of(word);
-                let op = admit(lexer.op(word), word, stages.len(), &mut spent)
-                    .map_err(|(kind, why)| ExpressionError::at(kind, text, &span, why))?;
-                tokens.push(Token { op, span });
-            }
-            if tokens.is_empty() {
-                let complaint = "needs a stage on each side";
-                return Err(ExpressionError::at(Kind::StackUnderflow, text, &separator, complaint));
-            }
-            stages.push(Stage::new(text, tokens)?);
-        }
-        Ok(Expression { text: text.into(), stages: stages.into() })
+        Ok(Stages { text, stages: Vec::new(), spent: [0; _] })
     }
-}
 
-/// The checks that need only one token.
-fn admit(
-    op: Option<Op>,
-    word: &str,
-    earlier_stages: usize,
-    spent: &mut [usize; BUDGETS.len()],
-) -> std::result::Result<Op, (Kind, String)> {
-    let op = op.ok_or_else(|| (Kind::UnknownToken, "is an unknown token".to_owned()))?;
-    for (spent, (what, limit, weight)) in spent.iter_mut().zip(BUDGETS) {
-        *spent = spent.saturating_add(weight(&op));
-        if *spent > limit {
-            return Err((Kind::Limit, format!("goes past the limit of {limit} {what}")));
+    /// `separator` is one that is next to the stage.
+    pub fn push(&mut self, tokens: Vec<Token>, separator: &Range<usize>) -> Result<()> {
+        if self.stages.len() == MAX_STAGES {
+            let complaint = format!("goes past the limit of {MAX_STAGES} stages");
+            return Err(ExpressionError::at(Kind::Limit, self.text, separator, complaint));
         }
+        if tokens.is_empty() {
+            let complaint = "needs a stage on each side";
+            return Err(ExpressionError::at(Kind::StackUnderflow, self.text, separator, complaint));
+        }
+        tokens.iter().try_for_each(|it| self.admit(it))?;
+        self.stages.push(Stage::new(self.text, tokens)?);
+        Ok(())
     }
-    match op {
-        Op::Read(Source::Stage(stage), ..) if stage >= earlier_stages => {
-            let complaint = format!("reads a stage that doesn't exist: {earlier_stages} before it");
-            Err((Kind::MissingStage, complaint))
+
+    pub fn finish(self) -> Expression {
+        Expression { text: self.text.into(), stages: self.stages.into() }
+    }
+
+    /// The checks that need only one token.
+    fn admit(&mut self, Token { op, span }: &Token) -> Result<()> {
+        let fault =
+            |kind, complaint: String| Err(ExpressionError::at(kind, self.text, span, complaint));
+        for (spent, (what, limit, weight)) in self.spent.iter_mut().zip(BUDGETS) {
+            *spent = spent.saturating_add(weight(op));
+            if *spent > limit {
+                return fault(Kind::Limit, format!("goes past the limit of {limit} {what}"));
+            }
         }
-        Op::Number(value)
-            if value.is_infinite() && word.contains(|it: char| it.is_ascii_digit()) =>
-        {
-            Err((Kind::Limit, "is too large for a 32-bit float".to_owned()))
+        match (op, self.stages.len()) {
+            (&Op::Read(Source::Stage(stage), ..), earlier) if stage >= earlier => fault(
+                Kind::MissingStage,
+                format!("reads a stage that doesn't exist: {earlier} before it"),
+            ),
+            _ => Ok(()),
         }
-        op => Ok(op),
     }
 }
 

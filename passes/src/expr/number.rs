@@ -12,6 +12,14 @@ pub(super) fn parse(word: &str) -> Option<f32> {
     octal.map(|it| it as f32).or_else(|| word.parse().ok())
 }
 
+/// A number with no sign, for the infix language's constants.
+pub(super) fn double(word: &str) -> Option<f64> {
+    match word.strip_prefix("0x").or(word.strip_prefix("0X")) {
+        Some(digits) => hexadecimal(digits),
+        None => word.parse().ok(),
+    }
+}
+
 /// As in C: `ff`, or `1.8p3`.
 fn hexadecimal(text: &str) -> Option<f64> {
     let (digits, exponent) = text.split_once(['p', 'P']).unwrap_or((text, "0"));

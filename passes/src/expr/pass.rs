@@ -1,10 +1,10 @@
 //! The component that runs an expression.
 
 use super::error::{ExpressionError, ExpressionErrorKind as Kind, Result};
-use super::plane::Layout;
+use super::plane::{Form, Layout};
 use super::token::{Property, Source};
 use super::wgsl::{self, Job, Kernel, Program, STOPPED_BY_DRIVER};
-use super::{Boundary, Expression, Plane};
+use super::{Boundary, Expression, Plane, Sample, ScriptTarget};
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::{component::Component, world::World};
 use heddle::{Buffer, Check, Clear, Dispatch, Entity, Error, ErrorKind, Params};
@@ -84,9 +84,14 @@ impl Expr {
         dst: Plane,
     ) -> Result<Self> {
         let planes = Vec::from_iter(inputs);
-        let inputs = planes.iter().map(Plane::layout).collect::<Result<Arc<[_]>>>()?;
-        let output = dst.layout()?;
+        let mut inputs = planes.iter().map(Plane::layout).collect::<Result<Vec<_>>>()?;
+        let mut output = dst.layout()?;
         let channels = for_channels(expressions, &inputs, &output)?;
+        // A copy must keep all 32 bits of an integer, as it does those of a float.
+        if output.sample == Sample::U32 && expressions[0].is_empty() {
+            [&mut inputs[0], &mut output].into_iter().for_each(|it| *it = it.of_stage());
+        }
+        let inputs = inputs.into();
         Ok(Expr {
             inputs: planes.iter().map(|plane| plane.view).collect(),
             dst: dst.view,
@@ -95,6 +100,30 @@ impl Expr {
             frame: 0,
             properties: HashMap::new(),
         })
+    }
+
+    /// Like [`new`](Self::new), for a script in the [infix language](Expression::infix). It is translated for these planes'
+    /// formats, and for each colour channel of a texture as a plane of its own. A texture's size isn't known yet, so
+    /// there it must use `$width` in place of `__WIDTH__`.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new), or the script's first fault.
+    pub fn infix(
+        script: &str,
+        inputs: impl IntoIterator<Item = Plane>,
+        dst: Plane,
+    ) -> Result<Self> {
+        let (inputs, output) = (Vec::from_iter(inputs), dst.layout()?);
+        let formats =
+            inputs.iter().map(|it| Ok(it.layout()?.format())).collect::<Result<Vec<_>>>()?;
+        let mut target = ScriptTarget::new(output.format(), formats);
+        if let Form::Buffer { size } = output.form {
+            target = target.size(size);
+        }
+        let translate = |channel| Expression::infix(script, &target.clone().plane(channel));
+        let channels =
+            (0..output.channels().min(ALPHA)).map(translate).collect::<Result<Vec<_>>>()?;
+        Expr::per_channel(&channels, inputs, dst)
     }
 
     /// Sets what `x[dx,dy]` and `x[]:b` read beyond an edge. It is part of the shader.

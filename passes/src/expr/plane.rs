@@ -1,6 +1,7 @@
 //! Where an expression's pixels are, and how they are stored.
 
 use super::error::{ExpressionError, ExpressionErrorKind as Kind, Result};
+use super::{ClipFormat, ColorFamily};
 use heddle::{View, wgpu::TextureFormat};
 
 /// Every coordinate is then exact as an `f32`.
@@ -15,6 +16,8 @@ pub enum Sample {
     U8,
     /// 0 to 65,535, or less with [`Plane::bits`].
     U16,
+    /// 0 to 2³² − 1, or less with [`Plane::bits`]. Expressions work in `f32`, which rounds values above 2²⁴.
+    U32,
     /// Half floats.
     F16,
     /// Floats.
@@ -27,8 +30,13 @@ impl Sample {
         match self {
             Sample::U8 => 1,
             Sample::U16 | Sample::F16 => 2,
-            Sample::F32 => 4,
+            Sample::U32 | Sample::F32 => 4,
         }
+    }
+
+    /// Whether it holds whole numbers.
+    pub fn is_integer(self) -> bool {
+        matches!(self, Sample::U8 | Sample::U16 | Sample::U32)
     }
 }
 
@@ -57,6 +65,7 @@ pub struct Plane {
     pub(super) view: View,
     storage: Storage,
     bits: Option<u32>,
+    is_stretched: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,6 +80,7 @@ pub(super) struct Layout {
     pub sample: Sample,
     pub bits: u32,
     pub form: Form,
+    is_stretched: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,7 +93,12 @@ impl Plane {
     /// Tightly packed rows of this width and height, at the start of a buffer or a view of one. As an
     /// output it is written in whole 4-byte words.
     pub fn buffer(view: impl Into<View>, sample: Sample, size: [u32; 2]) -> Self {
-        Plane { view: view.into(), storage: Storage::Buffer(sample, size), bits: None }
+        Plane {
+            view: view.into(),
+            storage: Storage::Buffer(sample, size),
+            bits: None,
+            is_stretched: false,
+        }
     }
 
     /// A 2D texture of this format, whatever its size. Each of its channels is a plane.
@@ -92,12 +107,22 @@ impl Plane {
     /// integer that is stored, so that white in 8 bits is 255. So does an sRGB one, which is neither
     /// decoded nor encoded.
     pub fn texture(view: impl Into<View>, format: TextureFormat) -> Self {
-        Plane { view: view.into(), storage: Storage::Texture(format), bits: None }
+        Plane {
+            view: view.into(),
+            storage: Storage::Texture(format),
+            bits: None,
+            is_stretched: false,
+        }
     }
 
-    /// How many low bits of a 16-bit integer are used, from 9 to 16. Output is clamped to fit.
+    /// How many low bits of an integer are used: 9 to 16 of a `U16`, and 17 to 32 of a `U32`. Output is clamped to fit.
     pub fn bits(self, bits: u32) -> Self {
         Plane { bits: Some(bits), ..self }
+    }
+
+    /// Like [`bits`](Self::bits), for a `Unorm` texture that holds each code divided by the greatest, as the image passes need it.
+    pub fn stretched_bits(self, bits: u32) -> Self {
+        Plane { is_stretched: true, ..self.bits(bits) }
     }
 
     pub(super) fn layout(&self) -> Result<Layout> {
@@ -107,11 +132,11 @@ impl Plane {
         };
         let all = sample.bytes() * 8;
         let bits = self.bits.unwrap_or(all);
-        if bits != all && !(sample == Sample::U16 && (9..16).contains(&bits)) {
+        if bits != all && !(sample.is_integer() && (all / 2 + 1..all).contains(&bits) && bits > 8) {
             let message = format!("a plane of {sample:?} can't have {bits} bits");
             return Err(ExpressionError::new(Kind::Format, message));
         }
-        Ok(Layout { sample, bits, form })
+        Ok(Layout { sample, bits, form, is_stretched: self.is_stretched })
     }
 }
 
@@ -155,16 +180,17 @@ impl Layout {
     }
 
     pub fn is_integer(&self) -> bool {
-        matches!(self.sample, Sample::U8 | Sample::U16)
+        self.sample.is_integer()
     }
 
     pub fn white(&self) -> u32 {
-        if self.is_integer() { (1 << self.bits) - 1 } else { 1 }
+        if self.is_integer() { u32::MAX >> (32 - self.bits) } else { 1 }
     }
 
-    /// What a `Unorm` channel stores for 1, however many bits are used.
+    /// The code that a `Unorm` channel has for 1.
     pub fn greatest_code(&self) -> Option<u32> {
-        self.is_integer().then(|| (1 << (8 * self.sample.bytes())) - 1)
+        let bits = if self.is_stretched { self.bits } else { 8 * self.sample.bytes() };
+        self.is_integer().then(|| u32::MAX >> (32 - bits))
     }
 
     /// Whether the texture that is bound in the end could be sRGB.
@@ -182,12 +208,18 @@ impl Layout {
         Some((width * height * self.sample.bytes()).div_ceil(4))
     }
 
+    /// What an infix script is told of it. A texture with three channels or more counts as RGB.
+    pub fn format(&self) -> ClipFormat {
+        let family = if self.channels() < 3 { ColorFamily::Gray } else { ColorFamily::Rgb };
+        ClipFormat::new(family, self.sample).bits(self.bits).planes(self.channels() as u32)
+    }
+
     /// How a stage is kept, when this is the output.
     pub fn of_stage(&self) -> Layout {
         let form = match self.form {
             Form::Texture { .. } => Form::Texture { channels: 1, is_uint: false },
             buffer => buffer,
         };
-        Layout { sample: Sample::F32, bits: 32, form }
+        Layout { sample: Sample::F32, bits: 32, form, is_stretched: false }
     }
 }

@@ -4,7 +4,7 @@ use super::{Boundary, number};
 use std::{collections::HashMap, ops::Range};
 
 /// With the longest side of a plane, a coordinate stays within an `i32`.
-const MAX_OFFSET: u32 = 1 << 30;
+pub(super) const MAX_OFFSET: u32 = 1 << 30;
 
 /// Each token, its function in the shader library, and how many operands it takes.
 const OPERATORS: [(&str, &str, usize); 50] = [
@@ -88,6 +88,8 @@ pub(super) enum Op {
         array: usize,
         len: usize,
     },
+    /// Sets all of an array to 0 again. Only the infix language has it.
+    Clear(usize),
     StoreElement(usize),
     LoadElement(usize),
     /// With no boundary, the pass's applies.
@@ -135,7 +137,7 @@ impl Op {
             Op::Drop(count) => (count, 0),
             Op::Sort(count) | Op::ArgSort(count) => (count, count),
             Op::Store(_) | Op::Jump(_) => (1, 0),
-            Op::Declare { .. } | Op::Label(_) => (0, 0),
+            Op::Declare { .. } | Op::Clear(_) | Op::Label(_) => (0, 0),
             Op::StoreElement(_) => (2, 0),
             Op::LoadElement(_) => (1, 1),
             Op::Scatter => (3, 0),
@@ -184,6 +186,12 @@ impl<'a> Lexer<'a> {
             .or_else(|| before('#', Namespace::Label).map(Op::Jump))
             .or_else(|| id(Namespace::Label, word.strip_prefix('#')?).map(Op::Label))
     }
+}
+
+/// # Panics
+/// Unless the word is an operator or a built-in value.
+pub(super) fn operator(word: &str) -> Op {
+    keyword(word).expect("it is part of the language")
 }
 
 fn keyword(word: &str) -> Option<Op> {
@@ -256,7 +264,7 @@ fn access(word: &str) -> Option<Op> {
     Some(Op::Read(source, position, boundary))
 }
 
-fn source(name: &str) -> Option<Source> {
+pub(super) fn source(name: &str) -> Option<Source> {
     if name.len() == 1 {
         return "xyzabcdefghijklmnopqrstuvw".find(name).map(Source::Input);
     }

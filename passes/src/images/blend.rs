@@ -1,6 +1,7 @@
 //! Blend modes.
 
 use super::each_texel::{bind_aligned, each_texel};
+use super::formats::greatest_code;
 use super::sizes::sources_cover;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::require_within;
@@ -31,7 +32,10 @@ pub struct Blend {
     opacity: f32,
 }
 
-/// How a [`Blend`] combines a channel `t` of the top picture with `b` of the bottom. Nothing is clamped.
+/// How a [`Blend`] combines a channel `t` of the top picture with `b` of the bottom.
+///
+/// Nothing is clamped, except that a quotient is at most 1, and is 1 if its divisor is 0. `m` is a half, or in a normalized
+/// destination the code just above that, such as 128 of 255.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BlendMode {
@@ -54,6 +58,68 @@ pub enum BlendMode {
     Lighten = 7,
     /// `abs(b - t)`
     Difference = 8,
+    /// `(b + t) / 2`
+    Average = 9,
+    /// `sqrt(b * t)`
+    Geometric = 10,
+    /// `2 * b * t / (b + t)`, or 0.
+    Harmonic = 11,
+    /// `(2 - cos(π * b) - cos(π * t)) / 4`
+    Interpolate = 12,
+    /// `b + t - m`
+    GrainMerge = 13,
+    /// `b - t + m`
+    GrainExtract = 14,
+    /// `4 * (b - m) * t / m + m`
+    Multiply128 = 15,
+    /// `b / t`
+    Divide = 16,
+    /// `t / (1 - b)`
+    Dodge = 17,
+    /// `1 - (1 - t) / b`
+    Burn = 18,
+    /// `b² / (1 - t)`
+    Reflect = 19,
+    /// `t² / (1 - b)`
+    Glow = 20,
+    /// `1 - (1 - b)² / t`
+    Freeze = 21,
+    /// `1 - (1 - t)² / b`
+    Heat = 22,
+    /// `Overlay`, with the pictures exchanged.
+    HardLight = 23,
+    /// `b² + 2 * t * b * (1 - b)`
+    SoftLight = 24,
+    /// `Burn` of `2 * b` where `b < 0.5`, and `Dodge` of `2 * (b - m)` elsewhere.
+    VividLight = 25,
+    /// `t + 2 * b - 1`
+    LinearLight = 26,
+    /// `min(b, 2 * t)` where `t < 0.5`, and `max(b, 2 * (t - m))` elsewhere.
+    PinLight = 27,
+    /// `2 * b * t` where `b <= 0.5`, and `t / (2 - 2 * b)` elsewhere.
+    HardOverlay = 28,
+    /// 1 where `b + t >= 1`, and 0 elsewhere.
+    HardMix = 29,
+    /// `b + t - 2 * b * t`
+    Exclusion = 30,
+    /// `1 - abs(1 - b - t)`
+    Negation = 31,
+    /// `abs(1 - b - t)`
+    Extremity = 32,
+    /// `1 - abs(b - t)`
+    Phoenix = 33,
+    /// `(b - t) / (1 - t)` where `b > t`, and `(t - b) / t` where `b < t`.
+    SoftDifference = 34,
+    /// `1 - b - t`
+    Bleach = 35,
+    /// `2 - b - t`
+    Stain = 36,
+    /// The bits that both codes have. Floats count as codes of 16 bits.
+    And = 37,
+    /// The bits that either has.
+    Or = 38,
+    /// The bits that just one has.
+    Xor = 39,
 }
 
 impl Blend {
@@ -83,7 +149,11 @@ impl Recipe for Blend {
             self.dst,
             [("top", self.top), ("bottom", self.bottom)],
         );
-        let blend = blend.adapt([self.dst, self.top, self.bottom], sources_cover);
+        let blend = blend
+            .adapt([self.dst, self.top, self.bottom], sources_cover)
+            .adapt([self.dst], |pass, views| {
+                Ok(pass.constant("greatest_code", greatest_code(&views[0]).unwrap_or(0)))
+            });
         let params = Params::new().with("opacity", self.opacity);
         members.pass("blend", (blend.constant("mode", self.mode as u32), params));
     }

@@ -1,6 +1,7 @@
 //! From light to a display's values.
 
 use super::each_texel::{bind_aligned, each_texel};
+use super::formats::holds_floats;
 use super::sizes::sources_cover;
 use crate::members::{Members, Recipe, dismiss, rebuild};
 use crate::settings::{require_not_negative, require_within};
@@ -123,23 +124,12 @@ impl Recipe for ToneMap {
 
 /// Tells the shader what its destination holds.
 fn suit_format(pass: Dispatch, views: &[ViewInfo]) -> Result<Dispatch> {
-    use TextureFormat::*;
     let format = views[0].format;
-    let is_float = matches!(
-        format,
-        Some(
-            R16Float
-                | Rg16Float
-                | Rgba16Float
-                | R32Float
-                | Rg32Float
-                | Rgba32Float
-                | Rg11b10Ufloat
-                | Rgb9e5Ufloat
-        )
-    );
     Ok(pass
-        .constant("holds_floats", is_float)
+        .constant("holds_floats", holds_floats(&views[0]))
         .constant("is_srgb", format.is_some_and(|it| it.is_srgb()))
-        .constant("greatest_code", if format == Some(Rgb10a2Unorm) { 1023 } else { 255 }))
+        .constant(
+            "greatest_code",
+            if format == Some(TextureFormat::Rgb10a2Unorm) { 1023 } else { 255 },
+        ))
 }

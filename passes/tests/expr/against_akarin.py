@@ -4,8 +4,14 @@
     python passes/tests/expr/against_akarin.py target/debug/heddle
 """
 
-import pathlib, subprocess, sys, tempfile
-import numpy as np, PIL.Image, vapoursynth as vs
+import pathlib
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+import PIL.Image
+import vapoursynth as vs
 
 WINDOW = " ".join(f"x[{dx},{dy}]" for dy in range(-2, 3) for dx in range(-2, 3))
 # `W` stands for white. The inputs are the photograph's red, green and blue.

@@ -4,6 +4,7 @@ mod errors;
 mod functions;
 mod fusion;
 mod generator;
+mod infix;
 mod interpreter;
 mod language;
 mod passes;

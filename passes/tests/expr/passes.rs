@@ -158,3 +158,14 @@ fn a_clone_works_on_the_planes_that_were_cloned_with_it() {
         assert_eq!([dst, copies[1]].map(|it| engine.read::<f32>(it).unwrap()[0]), [0.0, 8.0]);
     });
 }
+
+#[test]
+fn a_pass_that_is_inserted_in_a_batch_runs_in_the_next_frame() {
+    let mut engine = engine(Options::default());
+    let (result, dst) = Picture::row(&[0.0]).spawn(&mut engine);
+    let (expr, graph) = (Expr::new(&parse("N"), [], dst).unwrap(), engine.spawn(Graph));
+    let pass = engine.spawn(PassOf(graph));
+    engine.world().insert_batch([(pass, expr.frame(5))]);
+    engine.run(graph).unwrap();
+    assert_eq!(engine.read::<f32>(result).unwrap(), [5.0]);
+}

@@ -189,3 +189,23 @@ fn srgb_textures_and_those_that_are_drawn_into_hold_plain_codes() {
         }
     });
 }
+
+#[test]
+fn integers_of_32_bits_are_clamped_and_rounded_and_copied_exactly() {
+    on_both(|engine| {
+        let codes = [5, (1 << 24) + 3, (1 << 31) + 256, u32::MAX];
+        let [src, dst] = [(); 2].map(|()| engine.spawn(Buffer::from_slice(&codes)));
+        for (text, bits, expected) in [
+            ("", 32, codes),
+            ("x", 32, [5, (1 << 24) + 4, (1 << 31) + 256, u32::MAX]),
+            ("x 2 /", 20, [2, 0xfffff, 0xfffff, 0xfffff]),
+            ("X nan 1 x - ?", 32, [0; 4]),
+        ] {
+            let plane = |buffer| Plane::buffer(buffer, Sample::U32, [4, 1]);
+            let expr = Expr::new(&parse(text), [plane(src)], plane(dst).bits(bits)).unwrap();
+            let graph = engine.spawn((Graph, passes![expr]));
+            engine.run(graph).unwrap();
+            assert_eq!(engine.read::<u32>(dst).unwrap(), expected, "{text}");
+        }
+    });
+}

@@ -33,6 +33,16 @@ fn every_view_of_every_pass_is_mapped() {
     follows_its_textures(|[a, b, c, d]| YuvToRgb::new(Yuv::planar(a, b, c), d));
     follows_its_textures(|[a, b, c, _]| RgbToYuv::new(a, Yuv::semi_planar(b, c)));
     follows_its_textures(|[a, b, ..]| RgbToYuv::new(a, Yuv::packed(b)));
+    follows_its_textures(|[a, ..]| Fill::new(a, [0.0; 4]));
+    follows_its_textures(|[a, b, c, _]| Transition::new(a, b, c));
+    follows_its_textures(|[a, b, c, _]| Interlace::new(a, b, c));
+    follows_its_textures(|[a, b, c, d]| Deinterlace::new([a, b, c], d));
+    follows_its_textures(|[a, b, ..]| NlMeans::new(a, b));
+    follows_its_textures(|[a, b, ..]| {
+        Reproject::new(a, Projection::Equirectangular, b, Projection::Equirectangular)
+    });
+    follows_its_textures(|[a, b, c, _]| SceneChange::new(a, b, c));
+    follows_its_textures(|[a, b, ..]| BlackShare::new(a, b, 0.1));
     follows_its_textures(|[a, ..]| MipChain::new(a));
     follows_its_textures(|[a, b, ..]| DepthPyramid::max(a, b));
     follows_its_textures(|[a, b, ..]| Bloom::new(a, b));

@@ -14,4 +14,5 @@ mod point;
 mod scale;
 mod sizes;
 mod support;
+mod video;
 mod yuv;

@@ -4,6 +4,7 @@ use super::options::Depth;
 use crate::data::{DeviceLimits, Element, Profile, TexelFormat, TextureData, TextureFile};
 use crate::video::{self, Chroma, Input, Reader};
 use anyhow::{Context, Result, bail};
+use heddle_passes::{ClipFormat, ColorFamily};
 use std::path::Path;
 
 pub struct Clip {
@@ -20,6 +21,9 @@ pub struct Shape {
     pub depth: Depth,
     /// Whether the last plane is alpha.
     pub has_alpha: bool,
+    pub family: ColorFamily,
+    /// How many times chroma is halved, across and down.
+    pub subsampling: [u32; 2],
 }
 
 pub enum Source {
@@ -35,7 +39,14 @@ impl Clip {
             Input::Video(reader) => {
                 let format = reader.header.format;
                 let (planes, depth) = (format.planes(), Depth::integer(format.bits));
-                let shape = Shape { planes, depth, has_alpha: format.chroma == Chroma::C444Alpha };
+                let family = if format.chroma == Chroma::Grey {
+                    ColorFamily::Gray
+                } else {
+                    ColorFamily::Yuv
+                };
+                let (has_alpha, subsampling) =
+                    (format.chroma == Chroma::C444Alpha, format.chroma.shift());
+                let shape = Shape { planes, depth, has_alpha, family, subsampling };
                 let name = video::input_name(&reader.path);
                 shape.check_size(limits).with_context(|| format!("can't load {name}"))?;
                 return Ok(Clip { name, shape, source: Source::Video(reader), profile: None });
@@ -54,7 +65,14 @@ impl Clip {
         };
         let (channels, sample) = (format.channels, format.element.width());
         let planes = vec![[width, height]; channels];
-        let shape = Shape { planes, depth, has_alpha: channels.is_multiple_of(2) };
+        let family = if channels < 3 { ColorFamily::Gray } else { ColorFamily::Rgb };
+        let shape = Shape {
+            planes,
+            depth,
+            has_alpha: channels.is_multiple_of(2),
+            family,
+            subsampling: [0; 2],
+        };
         let bytes = shape.check_size(limits).and_then(|()| file.read_as_stored());
         let bytes = bytes.with_context(unloadable)?;
         let plane = |channel| {
@@ -67,6 +85,12 @@ impl Clip {
 }
 
 impl Shape {
+    pub fn format(&self) -> ClipFormat {
+        ClipFormat::new(self.family, self.depth.sample)
+            .bits(self.depth.bits)
+            .planes(self.planes.len() as u32)
+    }
+
     pub fn is_alpha(&self, plane: usize) -> bool {
         self.has_alpha && plane + 1 == self.planes.len()
     }

@@ -18,7 +18,6 @@ use std::io::{Write, stdout};
 use std::path::Path;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let expressions = planes::parse(arguments)?;
     let inputs = Input::open_all(arguments.inputs.iter().map(|path| &**path))?;
     // Shaders print with no GPU.
     let mut engine = arguments.output.as_ref().map(|_| arguments.gpu.engine()).transpose()?;
@@ -26,6 +25,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let clips = inputs.into_iter().map(|it| Clip::new(it, limits)).collect::<Result<Vec<_>>>()?;
     let first = &clips[0].shape;
     let shape = Shape { depth: arguments.depth.unwrap_or(first.depth), ..first.clone() };
+    let expressions = planes::parse(arguments, &clips, &shape)?;
     let build = |buffers: &[_]| planes::build(arguments, &expressions, &clips, &shape, buffers);
 
     let unbound = build(&vec![vec![Entity::PLACEHOLDER; 4]; clips.len() + 1])?;
@@ -33,7 +33,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return print_shaders(&unbound);
     };
     shape.check_size(limits).with_context(|| format!("can't save {}", path.display()))?;
-    let awaited = planes::awaited_properties(arguments, &clips)?;
+    let awaited = planes::awaited_properties(arguments, &expressions, &clips)?;
     let header = output_header(&clips, &shape, path)?;
     if arguments.print_shader {
         ensure!(
@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         for (input, (clip, buffers)) in clips.into_iter().zip(buffers).enumerate() {
             if let Source::Video(reader) = clip.source {
                 passes.videos.push(input);
-                feeds.push(Feed { reader, buffers });
+                feeds.push(Feed::new(reader, buffers.into()));
             }
         }
         let sinks = vec![Sink { path: path.clone(), header, buffers: results }];

@@ -10,6 +10,9 @@ pub struct Arguments {
     /// A postfix expression, such as "x y + 2 /"
     #[arg(value_name = "EXPR", allow_hyphen_values = true)]
     pub expression: String,
+    /// Take each expression as a script in the infix language, such as "RESULT = ($x + $y) / 2"
+    #[arg(long)]
+    pub infix: bool,
     /// x, y, z and so on: pictures, or Y4M video; - is standard input
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
@@ -69,7 +72,7 @@ impl Depth {
     }
 
     pub fn is_integer(self) -> bool {
-        matches!(self.sample, Sample::U8 | Sample::U16)
+        self.sample.is_integer()
     }
 
     pub fn white(self) -> f64 {

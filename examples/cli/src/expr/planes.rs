@@ -6,7 +6,7 @@ use crate::properties::{self, Required};
 use crate::video::{Filter, Tags};
 use anyhow::{Context, Result, ensure};
 use heddle::{Engine, Entity};
-use heddle_passes::{Expr, Expression, Plane};
+use heddle_passes::{Expr, Expression, Plane, ScriptTarget};
 
 /// The spawned passes, as they are before any frame's own properties.
 pub struct Passes {
@@ -17,21 +17,37 @@ pub struct Passes {
     pub awaited: Vec<(Required, String)>,
 }
 
-/// Each expression that was given, in order.
-pub fn parse(arguments: &Arguments) -> Result<Vec<Expression>> {
-    let texts = [&arguments.expression].into_iter().chain(&arguments.planes);
-    let parse = |(plane, text): (_, &String)| naming(arguments, plane, text.parse());
-    texts.enumerate().map(parse).collect()
+/// The expression for each plane. Alpha has none, unless one is given for it.
+pub fn parse(arguments: &Arguments, clips: &[Clip], output: &Shape) -> Result<Vec<Expression>> {
+    let texts = Vec::from_iter([&arguments.expression].into_iter().chain(&arguments.planes));
+    let (given, planes) = (texts.len(), output.planes.len());
+    ensure!(
+        given <= planes,
+        "{given} expressions are given, and {} has planes for only {planes}",
+        clips[0].name
+    );
+    let target = ScriptTarget::new(output.format(), clips.iter().map(|it| it.shape.format()));
+    let target = target.size(output.planes[0]).subsampling(output.subsampling);
+    let parse = |plane: usize| {
+        let text = texts[plane.min(given - 1)];
+        let parsed = if arguments.infix {
+            Expression::infix(text, &target.clone().plane(plane))
+        } else {
+            text.parse()
+        };
+        naming(arguments, plane, parsed)
+    };
+    (0..given.max(planes - usize::from(output.has_alpha))).map(parse).collect()
 }
 
 /// The properties that only a frame's own tags can give. For a picture, one of these is an error.
 pub fn awaited_properties(
     arguments: &Arguments,
+    expressions: &[Expression],
     clips: &[Clip],
 ) -> Result<Vec<(Required, String)>> {
-    let texts = [&arguments.expression].into_iter().chain(&arguments.planes);
     let mut awaited = Vec::new();
-    for mut property in texts.flat_map(|text| properties::required(text)) {
+    for mut property in expressions.iter().flat_map(properties::required) {
         let clip = &clips[property.input];
         let given = arguments.properties.iter().filter(|it| it.input == property.input);
         property.others.extend(given.map(|it| it.name.clone()));
@@ -55,12 +71,6 @@ pub fn build(
     output: &Shape,
     buffers: &[Vec<Entity>],
 ) -> Result<Vec<Expr>> {
-    let (given, planes) = (expressions.len(), output.planes.len());
-    ensure!(
-        given <= planes,
-        "{given} expressions are given, and {} has {planes} planes",
-        clips[0].name
-    );
     for property in &arguments.properties {
         let (name, input) = (&property.name, property.input);
         ensure!(input < clips.len(), "--prop {name} is for src{input}, which is not given");
@@ -70,21 +80,20 @@ pub fn build(
             .bits(shape.depth.bits)
     };
     let pass = |plane: usize| {
-        let number = plane.min(given - 1);
-        let (expression, clips) = match &expressions[number] {
-            _ if output.is_alpha(plane) && plane >= given => {
+        let (expression, clips) = match expressions.get(plane) {
+            None => {
                 let scale = output.depth.white() / clips[0].shape.depth.white();
                 (format!("x {scale} *").parse()?, &clips[..1])
             }
-            empty if empty.is_empty() => (empty.clone(), &clips[..1]),
-            expression => (expression.clone(), clips),
+            Some(empty) if empty.is_empty() => (empty.clone(), &clips[..1]),
+            Some(expression) => (expression.clone(), clips),
         };
         let input = |(clip, buffers): (&Clip, &Vec<_>)| {
             Ok(plane_of(&clip.shape, buffers, matching_plane(clip, &clips[0], plane)?))
         };
         let inputs = clips.iter().zip(buffers).map(input).collect::<Result<Vec<_>>>()?;
         let target = plane_of(output, &buffers[buffers.len() - 1], plane);
-        let mut pass = naming(arguments, number, Expr::new(&expression, inputs, target))?;
+        let mut pass = naming(arguments, plane, Expr::new(&expression, inputs, target))?;
         for (input, clip) in clips.iter().enumerate() {
             if let Source::Video(reader) = &clip.source {
                 pass = with_tags(pass, input, &reader.header.tags);
@@ -95,7 +104,7 @@ pub fn build(
         }
         Ok(pass.boundary(arguments.boundary.into()))
     };
-    (0..planes).map(pass).collect()
+    (0..output.planes.len()).map(pass).collect()
 }
 
 impl Filter for Passes {

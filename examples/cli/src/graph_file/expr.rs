@@ -21,11 +21,19 @@ pub(super) fn expr(
     let parse = |item: Item| item.text()?.parse::<Expression>().map_err(|error| item.error(error));
     let expressions = one_or_many(text)?.into_iter().map(parse).collect::<Result<Vec<_>>>()?;
 
+    let own = match &loader.plane {
+        Some(plane) => expressions
+            .get(plane.index)
+            .or(expressions.last())
+            .map_or(&[][..], std::slice::from_ref),
+        None => &expressions,
+    };
+
     let mut plane_of = |binding| plane(loader, binding, size, bits);
     let inputs = src.map_or(Ok(Vec::new()), one_or_many)?;
     let planes = inputs.iter().map(|&input| plane_of(input)).collect::<Result<Vec<_>>>()?;
     let boundaries = [("clamp", Boundary::Clamp), ("mirror", Boundary::Mirror)];
-    let mut expr = Expr::per_channel(&expressions, planes, plane_of(bind.require(dst, "dst")?)?)
+    let mut expr = Expr::per_channel(own, planes, plane_of(bind.require(dst, "dst")?)?)
         .map_err(|error| text.error(error))?
         .set(boundary, |it| it.choice(&boundaries), Expr::boundary)?;
     let tables = given.map_or(Ok(Vec::new()), one_or_many)?;
@@ -37,8 +45,8 @@ pub(super) fn expr(
             expr = expr.property(input, property.key, property.real()? as f32);
         }
     }
-    for expression in one_or_many(text)? {
-        for property in properties::required(expression.text()?) {
+    for (expression, parsed) in one_or_many(text)?.into_iter().zip(&expressions) {
+        for property in properties::required(parsed) {
             let given = members_of(tables.get(property.input).copied())?;
             let input = format!("`{}`", inputs[property.input].resource_name()?);
             (property.check(input, given.iter().map(|it| it.key), "`properties`"))
@@ -60,28 +68,32 @@ fn plane(
 ) -> Result<Plane> {
     let view = loader.view(binding)?;
     let name = binding.resource_name()?;
-    let resource = &loader.resources[name];
-    let (plane, has_16_bits) =
-        match (&resource.kind, loader.engine.world().get::<Texture>(resource.entity)) {
-            (Kind::Buffer(data), _) => {
-                let lacks = |what| binding.error(format_args!("`{name}` is a buffer, so {what}"));
-                let sample = match data.declared {
-                    Some(Element::Unsigned(1)) => Sample::U8,
-                    Some(Element::Unsigned(2)) => Sample::U16,
-                    Some(Element::Float(2)) => Sample::F16,
-                    Some(Element::Float(4)) => Sample::F32,
-                    _ => return Err(lacks("it needs a `type` of u8, u16, f16 or f32")),
-                };
-                let size = size.ok_or_else(|| lacks("the pass needs a `size` in its `params`"))?;
-                let [width, height, 1] = size.counts()? else {
-                    return Err(size.expected("[width, height]"));
-                };
-                (Plane::buffer(view, sample, [width, height]), sample == Sample::U16)
-            }
-            (Kind::Texture { format, .. }, Some(texture)) => {
-                (Plane::texture(view, texture.format()), format.contains("16u"))
-            }
-            _ => return Err(binding.expected("a buffer or a texture")),
-        };
+    let entity = loader.named(name).expect("it has a view").entity;
+    let texture = loader.engine.world().get::<Texture>(entity).map(Texture::format);
+    let (plane, has_16_bits) = match (&loader.named(name).expect("it has a view").kind, texture) {
+        (Kind::Buffer(data), _) => {
+            let lacks = |what| binding.error(format_args!("`{name}` is a buffer, so {what}"));
+            let sample = match data.declared {
+                Some(Element::Unsigned(1)) => Sample::U8,
+                Some(Element::Unsigned(2)) => Sample::U16,
+                Some(Element::Unsigned(4)) => Sample::U32,
+                Some(Element::Float(2)) => Sample::F16,
+                Some(Element::Float(4)) => Sample::F32,
+                _ => return Err(lacks("it needs a `type` of u8, u16, u32, f16 or f32")),
+            };
+            let size = size.ok_or_else(|| lacks("the pass needs a `size` in its `params`"))?;
+            let [width, height, 1] = size.counts()? else {
+                return Err(size.expected("[width, height]"));
+            };
+            (Plane::buffer(view, sample, [width, height]), sample == Sample::U16)
+        }
+        (Kind::Texture { format, .. }, Some(texture)) => {
+            (Plane::texture(view, texture), format.contains("16u"))
+        }
+        _ => return Err(binding.expected("a buffer or a texture")),
+    };
+    if let Some(frame) = loader.frame_with(entity) {
+        return Ok(plane.stretched_bits(frame.header.format.bits));
+    }
     plane.set(bits.filter(|_| has_16_bits), Item::integer, Plane::bits)
 }

@@ -33,10 +33,14 @@ impl Loader<'_> {
                 continue;
             }
             let (entity, position) = self.pass(self.count, item)?;
-            // An op may be a group, whose faults name its members.
-            let members =
-                self.engine.world().get::<Passes>(entity).into_iter().flat_map(|it| it.iter());
-            self.positions.extend(members.chain([entity]).map(|it| (it, position.clone())));
+            // An op may be a group of groups, whose faults name its members.
+            let mut open = vec![entity];
+            while let Some(member) = open.pop() {
+                open.extend(
+                    self.engine.world().get::<Passes>(member).into_iter().flat_map(|it| it.iter()),
+                );
+                self.positions.insert(member, position.clone());
+            }
         }
         Ok(())
     }

@@ -2,8 +2,9 @@
 
 use super::Loader;
 use super::document::{Item, flag};
+use super::frames::Frame;
 use super::ops::{Builder, Op, fields};
-use crate::video::Matrix;
+use crate::video::{Chroma, Matrix};
 use anyhow::Result;
 use heddle::{Entity, Texture, View};
 use heddle_passes::*;
@@ -72,7 +73,10 @@ fn treats_channels_alike(loader: &mut Loader, bind: Item, given: Option<Item>) -
     if given.is_some() {
         return flag(given);
     }
-    let dst = loader.resources[bind.require(bind.member("dst"), "dst")?.resource_name()?].entity;
+    let dst = loader
+        .named(bind.require(bind.member("dst"), "dst")?.resource_name()?)
+        .expect("it has a view")
+        .entity;
     Ok(loader.engine.world().get::<Texture>(dst).is_some_and(|it| it.format().components() < 4))
 }
 
@@ -99,18 +103,50 @@ fn transpose(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> 
 }
 
 fn blend(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
+    use BlendMode::*;
     let [top, bottom, dst] = views(loader, bind, ["top", "bottom", "dst"])?;
     let [mode, opacity] = fields(params, ["mode", "opacity"])?;
     let modes = [
-        ("normal", BlendMode::Normal),
-        ("add", BlendMode::Add),
-        ("subtract", BlendMode::Subtract),
-        ("multiply", BlendMode::Multiply),
-        ("screen", BlendMode::Screen),
+        ("normal", Normal),
+        ("add", Add),
+        ("subtract", Subtract),
+        ("multiply", Multiply),
+        ("screen", Screen),
         ("overlay", BlendMode::Overlay),
-        ("darken", BlendMode::Darken),
-        ("lighten", BlendMode::Lighten),
-        ("difference", BlendMode::Difference),
+        ("darken", Darken),
+        ("lighten", Lighten),
+        ("difference", Difference),
+        ("average", Average),
+        ("geometric", Geometric),
+        ("harmonic", Harmonic),
+        ("interpolate", Interpolate),
+        ("grainmerge", GrainMerge),
+        ("grainextract", GrainExtract),
+        ("multiply128", Multiply128),
+        ("divide", Divide),
+        ("dodge", Dodge),
+        ("burn", Burn),
+        ("reflect", Reflect),
+        ("glow", Glow),
+        ("freeze", Freeze),
+        ("heat", Heat),
+        ("hardlight", HardLight),
+        ("softlight", SoftLight),
+        ("vividlight", VividLight),
+        ("linearlight", LinearLight),
+        ("pinlight", PinLight),
+        ("hardoverlay", HardOverlay),
+        ("hardmix", HardMix),
+        ("exclusion", Exclusion),
+        ("negation", Negation),
+        ("extremity", Extremity),
+        ("phoenix", Phoenix),
+        ("softdifference", SoftDifference),
+        ("bleach", Bleach),
+        ("stain", Stain),
+        ("and", And),
+        ("or", Or),
+        ("xor", Xor),
     ];
     let blend = Blend::new(top, bottom, dst).set(mode, |it| it.choice(&modes), Blend::mode)?.set(
         opacity,
@@ -123,8 +159,22 @@ fn blend(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Resu
 fn overlay(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
     let [top, bottom, dst] = views(loader, bind, ["top", "bottom", "dst"])?;
     let [at, opacity, premultiplied] = fields(params, ["at", "opacity", "premultiplied"])?;
+    if loader.plane.as_ref().is_some_and(|it| it.header.format.chroma == Chroma::C444Alpha) {
+        return Err(bind.error(
+            "an overlay needs alpha beside the colours, so its frames can have no plane of alpha",
+        ));
+    }
+    let [across, down] = loader
+        .plane
+        .as_ref()
+        .filter(|it| it.is_chroma())
+        .map_or([0; 2], |it| it.header.format.chroma.shift());
     let overlay = Overlay::new(top, bottom, dst)
-        .set(at, |it| pair(it, Item::integer), |overlay, [x, y]| overlay.at(x, y))?
+        .set(
+            at,
+            |it| pair(it, Item::integer::<i32>),
+            |overlay, [x, y]| overlay.at(x >> across, y >> down),
+        )?
         .set(opacity, float, Overlay::opacity)?;
     Ok(loader.spawn_pass(overlay.premultiplied(flag(premultiplied)?)))
 }
@@ -138,7 +188,9 @@ fn chromatic_aberration(
     let ([src, dst], [amount]) =
         (views(loader, bind, ["src", "dst"])?, fields(params, ["amount"])?);
     let [across, down] = per_axis(params.unwrap_or(pass).require(amount, "amount")?, float)?;
-    Ok(loader.spawn_pass(ChromaticAberration::new(src, dst, across).vertical(down)))
+    // A plane's one channel is red to the pass. In a frame, Cr moves as red does and Cb as blue does.
+    let way = loader.plane.as_ref().map_or(1.0, |it| [0.0, -1.0, 1.0, 0.0][it.index]);
+    Ok(loader.spawn_pass(ChromaticAberration::new(src, dst, way * across).vertical(way * down)))
 }
 
 fn yuv_to_rgb(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
@@ -148,6 +200,10 @@ fn yuv_to_rgb(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) ->
 
 fn rgb_to_yuv(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {
     let (dst, src) = yuv_and_rgb(loader, bind, params, ["dst", "src"])?;
+    if let Some(&alpha) = loader.frame_at(bind.member("dst")).and_then(|it| it.planes.get(3)) {
+        loader.spawn_pass(Fill::new(alpha, [1.0; 4]));
+        loader.implied_passes += 1;
+    }
     Ok(loader.spawn_pass(RgbToYuv::new(src, dst)))
 }
 
@@ -160,7 +216,14 @@ fn yuv_and_rgb(
 ) -> Result<(Yuv, View)> {
     use YuvMatrix::*;
     let [rgb, planes @ ..] = bind.fields([rgb_key, packed_key, "y", "uv", "u", "v"])?;
+    let frame = planes[0].and_then(|it| loader.frames.get(it.text().ok()?));
     let yuv = match planes.map(|plane| plane.map(|it| loader.view(it))) {
+        [Some(_), None, None, None, None] if let Some(Frame { header, planes }) = frame => {
+            let [y, u, v, ..] = planes[..] else {
+                return Err(bind.error("a grey frame has no colours to convert"));
+            };
+            Yuv::planar(y, u, v).bits(header.format.bits).full_range(header.is_full_range())
+        }
         [Some(packed), None, None, None, None] => Yuv::packed(packed?),
         [None, Some(y), Some(uv), None, None] => Yuv::semi_planar(y?, uv?),
         [None, Some(y), None, Some(u), Some(v)] => Yuv::planar(y?, u?, v?),
@@ -244,7 +307,11 @@ fn tone_map(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> R
 }
 
 /// Exactly these bindings.
-fn views<const N: usize>(loader: &Loader, bind: Item, keys: [&str; N]) -> Result<[View; N]> {
+pub(super) fn views<const N: usize>(
+    loader: &Loader,
+    bind: Item,
+    keys: [&str; N],
+) -> Result<[View; N]> {
     let mut views = [View::of(Entity::PLACEHOLDER); N];
     for ((view, field), key) in views.iter_mut().zip(bind.fields(keys)?).zip(keys) {
         *view = loader.view(bind.require(field, key)?)?;
@@ -252,11 +319,11 @@ fn views<const N: usize>(loader: &Loader, bind: Item, keys: [&str; N]) -> Result
     Ok(views)
 }
 
-fn float(item: Item) -> Result<f32> {
+pub(super) fn float(item: Item) -> Result<f32> {
     Ok(item.real()? as f32)
 }
 
-fn pair<'a, T>(item: Item<'a>, read: fn(Item<'a>) -> Result<T>) -> Result<[T; 2]> {
+pub(super) fn pair<'a, T>(item: Item<'a>, read: fn(Item<'a>) -> Result<T>) -> Result<[T; 2]> {
     match item.elements().as_deref() {
         Ok(&[first, second]) => Ok([read(first)?, read(second)?]),
         _ => Err(item.expected("two numbers")),
@@ -264,6 +331,9 @@ fn pair<'a, T>(item: Item<'a>, read: fn(Item<'a>) -> Result<T>) -> Result<[T; 2]
 }
 
 /// One number for both axes, or one for each.
-fn per_axis<'a, T: Copy>(item: Item<'a>, read: fn(Item<'a>) -> Result<T>) -> Result<[T; 2]> {
+pub(super) fn per_axis<'a, T: Copy>(
+    item: Item<'a>,
+    read: fn(Item<'a>) -> Result<T>,
+) -> Result<[T; 2]> {
     if item.value.is_array() { pair(item, read) } else { Ok([read(item)?; 2]) }
 }

@@ -4,10 +4,13 @@ mod bindings;
 mod document;
 mod element_types;
 mod expr;
+mod filters;
+mod frames;
 mod groups;
 mod images;
 mod ops;
 mod passes;
+mod planes;
 mod primitives;
 mod profiles;
 mod resources;
@@ -22,11 +25,12 @@ pub use videos::Videos;
 
 use crate::arguments::NamedFile;
 use crate::data::{BufferData, DeviceLimits, File, Profile, TexelFormat, TextureData};
-use crate::video::{Filter, Sink, Tags};
+use crate::video::{Filter, Intake, Sink, Tags};
 use anyhow::{Context, Error, Result, bail};
 use document::{Item, members_of, unknown};
+use heddle::bevy_ecs::{component::Component, world::EntityRef, world::EntityWorldMut};
 use heddle::{Engine, Entity, ErrorKind, Graph, Once, Report, View};
-use heddle_passes::Expr;
+use heddle_passes::{BlackShare, Expr, SceneChange, Transition};
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
@@ -34,16 +38,15 @@ const VERSION: i64 = 1;
 
 pub struct Loaded {
     pub graph: Entity,
-    /// The buffer that takes the frames of each video input.
-    pub video_inputs: Vec<Entity>,
+    pub video_inputs: Vec<Intake>,
     pub video_outputs: Vec<Sink>,
     document: Document,
     resources: BTreeMap<String, Resource>,
     /// Where each pass is in the file. One that the file only implies isn't here.
     passes: HashMap<Entity, Position>,
     implied_passes: usize,
-    /// Those that run in every frame.
-    expressions: Vec<Entity>,
+    /// The ops that run in every frame, and need its number.
+    recurring: Vec<Entity>,
 }
 
 struct Resource {
@@ -81,9 +84,11 @@ struct Loader<'a> {
     /// Each with its source.
     shaders: BTreeMap<&'a str, Entity>,
     resources: BTreeMap<String, Resource>,
+    frames: BTreeMap<String, frames::Frame>,
     implied_passes: usize,
     /// Of the pass that is being loaded.
     pass_name: String,
+    plane: Option<planes::Plane>,
 }
 
 /// `read` fetches a shader's file.
@@ -99,16 +104,21 @@ pub fn load(
     let root = Item::root(&document, &parsed);
     // A newer file's unknown keys are explained by its version, so that is checked first.
     check_version(root)?;
-    let [_, shaders, buffers, textures, samplers, passes] =
-        root.fields(["version", "shader", "buffer", "texture", "sampler", "pass"])?;
-    let (buffers, textures) = (members_of(buffers)?, members_of(textures)?);
+    let [_, shaders, buffers, textures, frames, samplers, passes] =
+        root.fields(["version", "shader", "buffer", "texture", "frame", "sampler", "pass"])?;
+    let (buffers, textures, frames) =
+        (members_of(buffers)?, members_of(textures)?, members_of(frames)?);
     let top_level = groups::passes_in(passes)?;
     let passes = groups::with_members(&top_level)?;
 
     let graph = engine.spawn(Graph);
     let input_names: Vec<_> = inputs.iter().map(|(name, _)| *name).collect();
-    let inputs =
-        check_names(inputs, videos, outputs, buffers.iter().chain(&textures).map(|item| item.key))?;
+    let inputs = check_names(
+        inputs,
+        videos,
+        outputs,
+        buffers.iter().chain(&textures).chain(&frames).map(|item| item.key),
+    )?;
     let (shaders_by_name, resources) = Default::default();
     let mut loader = Loader {
         limits: DeviceLimits::of(engine),
@@ -123,6 +133,8 @@ pub fn load(
         positions: HashMap::new(),
         count: 0,
         pass_name: String::new(),
+        frames: BTreeMap::new(),
+        plane: None,
     };
     members_of(shaders)?
         .into_iter()
@@ -130,6 +142,7 @@ pub fn load(
     members_of(samplers)?.into_iter().try_for_each(|sampler| loader.sampler(sampler))?;
     let types = loader.element_types(&buffers, &textures, &passes);
     buffers.into_iter().try_for_each(|buffer| loader.buffer(buffer, &types))?;
+    loader.frames(&frames)?;
     loader.textures(&textures)?;
     loader.pass_on_profiles(&input_names, &passes);
     let video_inputs = loader.video_inputs()?;
@@ -137,8 +150,15 @@ pub fn load(
 
     let video_outputs = loader.video_outputs()?;
     let (world, positions) = (loader.engine.world(), std::mem::take(&mut loader.positions));
-    let recurs = |&pass: &_| world.get::<Expr>(pass).is_some() && world.get::<Once>(pass).is_none();
-    let expressions = positions.keys().copied().filter(recurs).collect();
+    let follows_frames = |pass: EntityRef| {
+        pass.contains::<Expr>()
+            || pass.contains::<SceneChange>()
+            || pass.contains::<BlackShare>()
+            || pass.contains::<filters::Schedule>()
+    };
+    let recurs =
+        |&pass: &_| follows_frames(world.entity(pass)) && world.get::<Once>(pass).is_none();
+    let recurring = positions.keys().copied().filter(recurs).collect();
     let Loader { resources, implied_passes, .. } = loader;
     drop(parsed);
     Ok(Loaded {
@@ -148,7 +168,7 @@ pub fn load(
         document,
         resources,
         passes: positions,
-        expressions,
+        recurring,
         implied_passes,
     })
 }
@@ -192,11 +212,16 @@ fn check_names<'a>(
 }
 
 impl Filter for Loaded {
-    /// Gives expressions their `N`.
+    /// Tells the ops that follow the frames which one this is.
     fn prepare(&self, engine: &mut Engine, frame: u64, _: &[Tags]) -> Result<()> {
-        for &entity in &self.expressions {
-            if let Some(expr) = engine.world().get::<Expr>(entity).cloned() {
-                engine.world().entity_mut(entity).insert(expr.frame(frame));
+        let index = frame.try_into().unwrap_or(u32::MAX);
+        for &entity in &self.recurring {
+            let pass = &mut engine.world().entity_mut(entity);
+            edit(pass, |it: Expr| it.frame(frame));
+            edit(pass, |it: SceneChange| it.index(index));
+            edit(pass, |it: BlackShare| it.index(index));
+            if let Some(schedule) = pass.get::<filters::Schedule>().copied() {
+                edit(pass, |it: Transition| it.progress(schedule.progress(frame)));
             }
         }
         Ok(())
@@ -204,6 +229,12 @@ impl Filter for Loaded {
 
     fn explain(&self, fault: &heddle::Error) -> Error {
         self.locate(fault)
+    }
+}
+
+fn edit<C: Component + Clone>(pass: &mut EntityWorldMut, change: impl FnOnce(C) -> C) {
+    if let Some(old) = pass.get::<C>().cloned() {
+        pass.insert(change(old));
     }
 }
 

@@ -1,7 +1,7 @@
 //! The table of passes that need no shader.
 
 use super::document::{Item, members_of};
-use super::{Loader, expr, images, primitives};
+use super::{Loader, expr, filters, images, primitives};
 use anyhow::Result;
 use heddle::{Clear, CopyPass, Entity, Swap};
 
@@ -10,7 +10,7 @@ pub(super) type Op = fn(&mut Loader, Item, Item, Option<Item>) -> Result<Entity>
 
 pub(super) fn all() -> Vec<(&'static str, Op)> {
     let own = [("copy", copy as Op), ("clear", clear), ("swap", swap), ("expr", expr::expr)];
-    [&own[..], &primitives::OPS, &images::OPS].concat()
+    [&own[..], &primitives::OPS, &images::OPS, &filters::OPS].concat()
 }
 
 fn copy(loader: &mut Loader, _: Item, bind: Item, params: Option<Item>) -> Result<Entity> {

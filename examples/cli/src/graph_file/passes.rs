@@ -2,7 +2,7 @@
 
 use super::document::{Item, flag, members_of, unknown};
 use super::specialization::specialized;
-use super::{Kind, Loader, Position, ops};
+use super::{Kind, Loader, Position, Resource, ops};
 use anyhow::Result;
 use heddle::bevy_ecs::bundle::Bundle;
 use heddle::{Dispatch, Entity, Name, Number, Params, PassOf, View};
@@ -16,6 +16,7 @@ impl Loader<'_> {
             optional,
             bind,
             params,
+            planes,
             op,
             shader,
             entry,
@@ -31,6 +32,7 @@ impl Loader<'_> {
             "optional",
             "bind",
             "params",
+            "planes",
             "op",
             "shader",
             "entry",
@@ -48,6 +50,9 @@ impl Loader<'_> {
         self.pass_name = name.map_or_else(unnamed, |name| name.text().map(str::to_owned))?;
         let special = [constants, workgroup_size, shared, subgroup_size];
         let entity = match (op, shader) {
+            (None, Some(_)) if let Some(planes) = planes => {
+                return Err(planes.error("only an op takes `planes`"));
+            }
             (None, Some(shader)) => {
                 let dispatch = self.dispatch(shader, entry, bind, arguments)?;
                 let dispatch = self.sized(specialized(dispatch, special)?, item, sizes)?;
@@ -59,7 +64,7 @@ impl Loader<'_> {
                     op.text()?,
                     sizes.into_iter().chain([entry, arguments]).chain(special).flatten(),
                 )?;
-                spawn(self, item, item.require(bind, "bind")?, params)?
+                self.op((op.text()?, spawn), [item, item.require(bind, "bind")?], params, planes)?
             }
             _ => return Err(item.error("a pass needs either `shader` or `op`")),
         };
@@ -67,7 +72,7 @@ impl Loader<'_> {
         let bindings =
             members_of(bind)?.iter().map(|binding| (binding.key.to_owned(), binding.at)).collect();
         let params = params.map(|params| params.at);
-        let is_expression = self.engine.world().entity(entity).contains::<heddle_passes::Expr>();
+        let is_expression = op.is_some_and(|it| it.value.as_str() == Some("expr"));
         Ok((entity, Position { pass: item.at, params, bindings, is_optional, is_expression }))
     }
 
@@ -156,6 +161,14 @@ impl Loader<'_> {
         Ok(if flag(previous)? { view.previous() } else { view })
     }
 
+    /// A frame's name stands for the plane that an op is being loaded for.
+    pub(super) fn named(&self, name: &str) -> Option<&Resource> {
+        match self.plane.as_ref().filter(|_| self.frames.contains_key(name)) {
+            Some(plane) => self.resources.get(&format!("{name}.{}", plane.index)),
+            None => self.resources.get(name),
+        }
+    }
+
     pub(super) fn resource(
         &self,
         item: Item,
@@ -163,12 +176,18 @@ impl Loader<'_> {
         suits: fn(&Kind) -> bool,
     ) -> Result<Entity> {
         let name = item.text()?;
+        if self.plane.is_none() && self.frames.contains_key(name) {
+            return Err(item.error(format_args!(
+                "`{name}` is a frame; bind one of its planes, such as `{name}.0`"
+            )));
+        }
         let suitable = self
             .resources
             .iter()
             .filter(|(_, resource)| suits(&resource.kind))
-            .map(|(name, _)| name.as_str());
-        let found = self.resources.get(name).filter(|resource| suits(&resource.kind));
+            .map(|(name, _)| name);
+        let suitable = suitable.chain(self.frames.keys()).map(String::as_str);
+        let found = self.named(name).filter(|resource| suits(&resource.kind));
         Ok(found.ok_or_else(|| item.error(unknown(what, name, suitable)))?.entity)
     }
 }

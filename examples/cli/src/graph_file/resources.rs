@@ -6,7 +6,7 @@ use super::{Kind, Loader, Resource};
 use crate::data::BufferData;
 use anyhow::{Context, Result, ensure};
 use heddle::bevy_ecs::bundle::Bundle;
-use heddle::{Buffer, Clear, Name, PassOf, Sampler, wgpu::AddressMode};
+use heddle::{Buffer, Clear, Entity, Name, PassOf, Sampler, wgpu::AddressMode};
 use std::path::Path;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,7 +72,7 @@ impl Loader<'_> {
                 Buffer::new(declared.ok_or_else(lacking)?)
             }
         };
-        self.add(item, living!(buffer, lifetime), Kind::Buffer(data), lifetime)
+        self.add(item, name, living!(buffer, lifetime), Kind::Buffer(data), lifetime).map(drop)
     }
 
     pub(super) fn sampler(&mut self, item: Item) -> Result<()> {
@@ -86,7 +86,7 @@ impl Loader<'_> {
         let sampler = filter.map_or(Ok(Sampler::linear()), |it| it.choice(&filters))?;
         let sampler =
             sampler.address(address.map_or(Ok(AddressMode::ClampToEdge), |it| it.choice(&modes))?);
-        self.add(item, sampler, Kind::Sampler, Lifetime::Persistent)
+        self.add(item, item.key, sampler, Kind::Sampler, Lifetime::Persistent).map(drop)
     }
 
     pub(super) fn lifetime(
@@ -129,22 +129,25 @@ impl Loader<'_> {
     pub(super) fn add(
         &mut self,
         item: Item,
+        name: &str,
         component: impl Bundle,
         kind: Kind,
         lifetime: Lifetime,
-    ) -> Result<()> {
-        let entity = self.engine.spawn((component, Name::new(item.key.to_owned())));
-        if self.resources.insert(item.key.to_owned(), Resource { entity, kind }).is_some() {
-            return Err(item.error(format_args!("two resources are called `{}`", item.key)));
+    ) -> Result<Entity> {
+        let entity = self.engine.spawn((component, Name::new(name.to_owned())));
+        if self.resources.insert(name.to_owned(), Resource { entity, kind }).is_some()
+            || self.frames.contains_key(name)
+        {
+            return Err(item.error(format_args!("two resources are called `{name}`")));
         }
         if lifetime == Lifetime::Cleared {
             self.engine.spawn((
                 Clear::new(entity),
-                Name::new(format!("zero {}", item.key)),
+                Name::new(format!("zero {name}")),
                 PassOf(self.graph),
             ));
             self.implied_passes += 1;
         }
-        Ok(())
+        Ok(entity)
     }
 }

@@ -18,7 +18,9 @@ impl Loader<'_> {
                 let name = base.text()?;
                 match waiting.remove(name) {
                     Some(item) => chain.push(item),
-                    None if self.resources.contains_key(name) => break,
+                    None if self.resources.contains_key(name) || self.frames.contains_key(name) => {
+                        break;
+                    }
                     None if chain.iter().any(|item| item.key == name) => {
                         let circle = format!("the size of `{name}` rests on a circle of sizes");
                         return Err(base.error(circle));
@@ -98,10 +100,12 @@ impl Loader<'_> {
         let texture = contents.iter().fold(texture, |texture, bytes| texture.with_contents(bytes));
         self.add(
             item,
+            item.key,
             living!(texture, lifetime),
             Kind::Texture { format: name.to_owned(), size, is_stack, profiles },
             lifetime,
         )
+        .map(drop)
     }
 
     fn size(&self, item: Item) -> Result<[u32; 3]> {
@@ -114,8 +118,9 @@ impl Loader<'_> {
             };
         }
         let [of, scale, round_up] = item.fields(["of", "scale", "round_up"])?;
+        let base = item.require(of, "of")?.text()?;
         let Some(Resource { kind: Kind::Texture { size, .. }, .. }) =
-            self.resources.get(item.require(of, "of")?.text()?)
+            self.resources.get(base).or_else(|| self.resources.get(&format!("{base}.0")))
         else {
             return Err(item.expected("that of a texture"));
         };

@@ -3,7 +3,7 @@
 use super::{Kind, Loader};
 use crate::arguments::NamedFile;
 use crate::data::TexelFormat;
-use crate::video::{self, Chroma, Conversion, Format, Header, Matrix, Sink};
+use crate::video::{self, Chroma, Conversion, Format, Header, Intake, Matrix, Sink};
 use anyhow::{Context, Result, bail, ensure};
 use heddle::{Buffer, CopyPass, Entity, Name, PassOf};
 
@@ -22,10 +22,13 @@ impl Videos<'_> {
 }
 
 impl Loader<'_> {
-    /// Adds the passes that start a frame, and returns the buffer that takes each input's frames.
-    pub(super) fn video_inputs(&mut self) -> Result<Vec<Entity>> {
+    /// Adds the passes that start a frame, and returns where each input's frames go.
+    pub(super) fn video_inputs(&mut self) -> Result<Vec<Intake>> {
         let videos = self.videos;
         let load = |(name, header): &(&str, Header)| {
+            if self.frames.contains_key(*name) {
+                return self.load_frame(name).with_context(|| format!("can't load `{name}`"));
+            }
             let entity = self.resources[*name].entity;
             if let Some((format, _)) = self.video_texture(name)? {
                 let matrix = videos.matrix;
@@ -34,7 +37,7 @@ impl Loader<'_> {
                 conversion
                     .check_size(self.limits)
                     .with_context(|| format!("can't load `{name}`"))?;
-                return Ok(conversion.decode(self.engine, self.graph));
+                return Ok(vec![conversion.decode(self.engine, self.graph)].into());
             }
             // The graph may change its own buffer, and a frame may have to be repeated.
             let frame = Buffer::new(header.format.frame_bytes());
@@ -42,7 +45,7 @@ impl Loader<'_> {
             let copy = (CopyPass::new(frame, entity), Name::new(format!("load {name}")));
             self.engine.spawn((copy, PassOf(self.graph)));
             self.implied_passes += 1;
-            Ok(frame)
+            Ok(vec![frame].into())
         };
         videos.inputs.iter().map(load).collect()
     }
@@ -51,14 +54,20 @@ impl Loader<'_> {
     pub(super) fn video_outputs(&mut self) -> Result<Vec<Sink>> {
         let outputs = self.outputs.iter().filter(|output| video::is_named(&output.path));
         let sink = |NamedFile { name, path }: &NamedFile| {
-            let (header, buffer) = (self.video_output(name))
+            let (header, buffers) = (self.video_output(name))
                 .with_context(|| format!("can't save `{name}` as {}", path.display()))?;
-            Ok(Sink { path: path.clone(), header, buffers: vec![buffer] })
+            Ok(Sink { path: path.clone(), header, buffers })
         };
         outputs.map(sink).collect()
     }
 
-    fn video_output(&mut self, name: &str) -> Result<(Header, Entity)> {
+    fn video_output(&mut self, name: &str) -> Result<(Header, Vec<Entity>)> {
+        if let Some(header) = self.frames.get(name).map(|it| it.header.clone()) {
+            return Ok((
+                header,
+                self.convert_frame(name, |it, engine, graph| it.encode(engine, graph))?,
+            ));
+        }
         let entity = self.resources[name].entity;
         let Some((format, size)) = self.video_texture(name)? else {
             let bytes = self.engine.world().get::<Buffer>(entity).map_or(0, Buffer::bytes);
@@ -68,7 +77,7 @@ impl Loader<'_> {
                     "a buffer takes its format from a Y4M input whose frames have its {bytes} bytes"
                 );
             };
-            return Ok((header.clone(), entity));
+            return Ok((header.clone(), vec![entity]));
         };
         let header = self.header_for(format, size)?;
         let matrix = self.videos.matrix;
@@ -76,7 +85,7 @@ impl Loader<'_> {
         conversion.check_size(self.limits)?;
         let buffer = conversion.encode(self.engine, self.graph);
         self.implied_passes += Conversion::PASSES;
-        Ok((header, buffer))
+        Ok((header, vec![buffer]))
     }
 
     /// It follows the first video input as far as it can.
@@ -89,7 +98,8 @@ impl Loader<'_> {
         let is_grey = texel.channels == 1 || first.format.chroma == Chroma::Grey;
         let chroma = if is_grey { plain } else { first.format.chroma };
         // One channel holds luma as it came, unless it was worked out from colours.
-        let had_colours = self.video_texture(name)?.is_some_and(|(it, _)| it.channels > 1);
+        let had_colours = !self.frames.contains_key(*name)
+            && self.video_texture(name)?.is_some_and(|(it, _)| it.channels > 1);
         let is_full = first.is_full_range() || texel.channels == 1 && had_colours;
         let header = first.clone().with_format(Format { size, chroma, ..first.format })?;
         Ok(header.with_full_range(is_full))

@@ -13,6 +13,17 @@ pub enum Matrix {
     Bt2020,
 }
 
+impl Matrix {
+    /// Those of red and of blue in luma.
+    pub fn weights(self) -> [f32; 2] {
+        match self {
+            Matrix::Bt601 => [0.299, 0.114],
+            Matrix::Bt709 => [0.2126, 0.0722],
+            Matrix::Bt2020 => [0.2627, 0.0593],
+        }
+    }
+}
+
 pub struct Conversion<'a> {
     pub name: &'a str,
     pub header: &'a Header,
@@ -75,11 +86,7 @@ impl Conversion<'_> {
         let shader = engine.spawn(Shader::wgsl(include_str!("convert.wgsl")));
         let words = u32::try_from(bytes.div_ceil(4)).unwrap_or(u32::MAX);
         let dispatch = Dispatch::new(shader).entry(entry).threads(words);
-        let [red, blue]: [f32; 2] = match self.matrix {
-            Matrix::Bt601 => [0.299, 0.114],
-            Matrix::Bt709 => [0.2126, 0.0722],
-            Matrix::Bt2020 => [0.2627, 0.0593],
-        };
+        let [red, blue] = self.matrix.weights();
         let (least, greatest) = texel.element.bounds();
         let white = if texel.is_integer() { f64::from((1 << video.bits) - 1) } else { texel.one() };
         let params = Params::new()

@@ -180,6 +180,17 @@ impl Header {
         self.tags.get(RANGE).map_or(self.format.chroma == Chroma::Grey, |range| range == "FULL")
     }
 
+    /// `p` for progressive, or `t` or `b` for the field that comes first.
+    pub fn field_order(&self) -> String {
+        self.tags.get("I").unwrap_or_else(|| "p".to_owned())
+    }
+
+    pub fn set_field_order(&mut self, order: &str) {
+        if self.field_order() != order {
+            self.tags.set("I", order);
+        }
+    }
+
     pub fn with_full_range(mut self, is_full: bool) -> Self {
         if self.is_full_range() != is_full {
             self.tags.set(RANGE, if is_full { "FULL" } else { "LIMITED" });

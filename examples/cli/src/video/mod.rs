@@ -8,7 +8,7 @@ mod reader;
 
 pub use convert::{Conversion, Matrix};
 pub use header::{Chroma, Format, Header, Tags};
-pub use pump::{Feed, Filter, Pump, Sink};
+pub use pump::{Feed, Filter, Intake, Pump, Sink};
 pub use reader::{Input, Reader};
 
 use std::path::Path;

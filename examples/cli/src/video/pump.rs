@@ -6,15 +6,32 @@ use super::progress::Progress;
 use super::reader::{Next, Reader};
 use crate::output::{self, Outputs};
 use anyhow::{Context, Error, Result, anyhow, bail};
-use heddle::{Check, Conveyor, Deliveries, Engine, Entity, Event, Inputs, Report};
+use heddle::wgpu::WriteOnly;
+use heddle::{Buffer, Check, Conveyor, Deliveries, Engine, Entity, Event, Inputs, Report};
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-/// A video, and the buffers that take each frame's bytes in turn.
+/// A video, and where its frames go.
 pub struct Feed {
-    pub reader: Reader,
+    reader: Reader,
+    intake: Intake,
+    /// If it is read ahead, what was read last, until that has had its turn.
+    ahead: Next,
+}
+
+#[derive(Clone)]
+pub struct Intake {
+    /// They take each frame's bytes in turn.
     pub buffers: Vec<Entity>,
+    /// Lists like that one, which the graph moves frames on to. If there are any, the video is read a frame ahead, and all start with its first frame.
+    pub behind: Vec<Vec<Entity>>,
+}
+
+impl From<Vec<Entity>> for Intake {
+    fn from(buffers: Vec<Entity>) -> Self {
+        Intake { buffers, behind: Vec::new() }
+    }
 }
 
 /// A video to write, and the buffers that give each frame's bytes in turn.
@@ -63,7 +80,7 @@ impl Pump {
     ) -> Result<(u64, Report)> {
         let (mut conveyor, deliveries) = Conveyor::new(self.graph);
         conveyor = conveyor.slots(self.slots.into());
-        let inputs = self.feeds.iter().flat_map(|feed| feed.buffers.clone());
+        let inputs = self.feeds.iter().flat_map(|feed| feed.intake.buffers.clone());
         conveyor = inputs.fold(conveyor, Conveyor::input);
         let sinks = std::mem::take(&mut self.sinks);
         let sources = sinks.iter().flat_map(|sink| sink.buffers.clone());
@@ -100,7 +117,7 @@ impl Pump {
             let mut inputs = conveyor.stage(engine.renderer())?;
             let mut next_input = 0;
             for (index, feed) in self.feeds.iter_mut().enumerate() {
-                let next = feed.read(&mut inputs, next_input)?;
+                let next = feed.advance(engine, &mut inputs, next_input)?;
                 let name = || super::input_name(&feed.reader.path);
                 match next {
                     Next::Frame(its) => tags[index] = its,
@@ -109,7 +126,7 @@ impl Pump {
                     Next::End => {}
                     Next::Truncated => return Err(truncated(&name(), frame)),
                 }
-                next_input += feed.buffers.len();
+                next_input += feed.intake.buffers.len();
             }
             filter.prepare(engine, frame, &tags)?;
             let report = conveyor.submit(engine.renderer(), inputs, &[]);
@@ -137,10 +154,55 @@ fn truncated(name: &str, whole_frames: u64) -> Error {
 }
 
 impl Feed {
+    pub fn new(reader: Reader, intake: Intake) -> Self {
+        Feed { reader, intake, ahead: Next::End }
+    }
+
+    /// Fills the inputs from `first` on, and says what the graph's frame is.
+    fn advance(&mut self, engine: &mut Engine, inputs: &mut Inputs, first: usize) -> Result<Next> {
+        if self.intake.behind.is_empty() {
+            return self.read(inputs, first);
+        }
+        if self.reader.frames == 0 {
+            let planes = self.read_ahead(engine)?;
+            for list in self.intake.behind.iter().chain([&self.intake.buffers]) {
+                list.iter()
+                    .zip(&planes)
+                    .try_for_each(|(&buffer, bytes)| engine.write(buffer, bytes))?;
+            }
+        }
+        let due = std::mem::replace(&mut self.ahead, Next::End);
+        if let Next::Frame(_) = due {
+            (first..)
+                .zip(self.read_ahead(engine)?)
+                .try_for_each(|(input, bytes)| inputs.write(input, &bytes))?;
+        }
+        Ok(due)
+    }
+
+    /// Returns the bytes for each buffer, or nothing unless there is a whole frame.
+    fn read_ahead(&mut self, engine: &mut Engine) -> Result<Vec<Vec<u8>>> {
+        self.ahead = self.reader.next()?;
+        let mut planes = Vec::new();
+        for &buffer in self.intake.buffers.iter().filter(|_| matches!(self.ahead, Next::Frame(_))) {
+            planes.push(vec![
+                0;
+                engine.world().get::<Buffer>(buffer).map_or(0, Buffer::bytes) as usize
+            ]);
+        }
+        for bytes in &mut planes {
+            if !self.reader.fill(WriteOnly::from_mut(bytes))? {
+                self.ahead = Next::Truncated;
+                return Ok(Vec::new());
+            }
+        }
+        Ok(planes)
+    }
+
     fn read(&mut self, inputs: &mut Inputs, first: usize) -> Result<Next> {
         let next = self.reader.next()?;
         if let Next::Frame(_) = next {
-            for input in first..first + self.buffers.len() {
+            for input in first..first + self.intake.buffers.len() {
                 for run in inputs.runs(input)? {
                     if !self.reader.fill(run)? {
                         return Ok(Next::Truncated);

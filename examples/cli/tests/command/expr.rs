@@ -232,7 +232,8 @@ fn mistakes_are_named_and_leave_the_output_alone() {
     };
     fails("'x 2 plus' a.y4m", "x 2 plus\n      ^^^^");
     fails("'x y +' a.y4m", "`y` at column 3");
-    fails("x a.y4m --plane +", "plane 1: `+` at column 1");
+    folder.write("colour.y4m", y4m("W4 H4 C420", &[vec![0u8; 24]]));
+    fails("x colour.y4m --plane +", "plane 1: `+` at column 1");
     fails("x a.y4m --plane x", "2 expressions are given");
     fails("'' a.y4m --type u16", "empty expression");
     fails("x a.y4m --type f32", "can't hold floats");

@@ -3,7 +3,9 @@
 mod arrays;
 mod demo;
 mod expr;
+mod ffmpeg;
 mod files;
+mod frames;
 mod graphs;
 mod images;
 mod launch;

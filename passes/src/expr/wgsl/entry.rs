@@ -50,7 +50,10 @@ pub(super) fn write(dst: &Layout, scatters: bool, has_loops: bool, loads: &str) 
     let store = match scatters {
         true => format!("let index = id.x;\n    {at}\n    {SCATTER_OWN}"),
         false if lanes == 1 => {
-            format!("let index = id.x;\n    {at}\n    dst[id.x] = pixel(at, index).x;")
+            format!(
+                "let index = id.x;\n    {at}\n    dst[id.x] = {};",
+                encoded("pixel(at, index).x", dst)
+            )
         }
         false => format!(
             "var word = 0u;
@@ -111,6 +114,7 @@ fn texel(dst: &Layout, scatters: bool) -> String {
 fn encoded(value: &str, layout: &Layout) -> String {
     match layout.sample {
         Sample::U8 | Sample::U16 => format!("to_code({value}, {}.0)", layout.white()),
+        Sample::U32 => format!("to_wide_code({value}, {}u)", layout.white()),
         Sample::F16 => format!("to_half({value})"),
         Sample::F32 => value.to_owned(),
     }

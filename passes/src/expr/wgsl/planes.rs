@@ -17,6 +17,7 @@ pub(super) fn input(binding: u32, name: &str, layout: &Layout) -> String {
             let value = match layout.sample {
                 Sample::U8 => format!("from_integer(i32({sample} & 0xffu))"),
                 Sample::U16 => format!("from_integer(i32({sample} & 0xffffu))"),
+                Sample::U32 => "from_wide_code(word)".to_owned(),
                 Sample::F16 => format!("from_half({sample})"),
                 Sample::F32 => "word".to_owned(),
             };

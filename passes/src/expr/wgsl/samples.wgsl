@@ -40,3 +40,14 @@ fn for_storing(wanted: f32, is_encoded: bool) -> f32 {
     if !is_encoded { return wanted; }
     return select(pow((wanted + 0.055) / 1.055, 2.4), wanted / 12.92, wanted <= 0.04045);
 }
+
+// Each half is exact, so their sum is the only rounding, and goes to the nearest.
+fn from_wide_code(code: u32) -> u32 {
+    return seal(real(seal(f32(code & 0xffff0000u))) + real(seal(f32(code & 0xffffu))));
+}
+
+fn to_wide_code(a: u32, white: u32) -> u32 {
+    let positive = select(a, 0u, a > INFINITE);
+    let is_past_words = positive >= 0x4f800000u;
+    return select(min(u32(round(real(positive))), white), white, is_past_words);
+}

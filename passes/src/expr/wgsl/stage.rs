@@ -189,6 +189,10 @@ impl Writer<'_, '_> {
                 let (element, [value]) = (self.element(array), self.pop());
                 self.body.line(format_args!("{element} = {value};"));
             }
+            Op::Clear(array) => {
+                let len = self.array_lengths[&array];
+                self.body.line(format_args!("array{array} = array<u32, {len}>();"));
+            }
             Op::LoadElement(array) => {
                 let element = self.element(array);
                 return Some(self.body.define(element));
