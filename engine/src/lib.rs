@@ -40,7 +40,7 @@ pub use components::{
 pub use error::{Error, ErrorKind, Result};
 pub use gpu::{Executor, PoolConfig};
 #[cfg(not(target_family = "wasm"))]
-pub use gpu::{headless_device, open_device};
+pub use gpu::{headless_device, open_device, plugin_device};
 #[cfg(not(target_family = "wasm"))]
 pub use host::{Array, Launch, LaunchTimes, Launcher};
 pub use host::{Conveyor, Deliveries, Engine, Inputs, Outputs};
@@ -58,7 +58,7 @@ pub use scene::{Changes, sync};
 pub use shader::FileWatcher;
 #[cfg(feature = "watch")]
 pub use shader::ShaderWatcher;
-pub use shader::{Binding, ShaderBuilder, ValueType};
+pub use shader::{Binding, HalideKernel, ShaderBuilder, ValueType};
 pub use store::Stream;
 // For the `heddle` command.
 #[doc(hidden)]

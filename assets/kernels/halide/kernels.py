@@ -12,7 +12,7 @@ import numpy as np
 
 HERE = Path(__file__).parent
 TARGET = "x86-64-linux-vulkan-vk_v13"
-x, y, block_x, block_y, thread_x, thread_y = (hl.Var(n) for n in "x y bx by tx ty".split())
+x, y, block_x, block_y, thread_x, thread_y = (hl.Var(n) for n in ["x", "y", "bx", "by", "tx", "ty"])
 
 
 def pattern(shape, dtype, modulus, offset=0):

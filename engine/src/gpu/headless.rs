@@ -10,17 +10,45 @@ use wgpu::Features;
 /// # Errors
 /// If there is no GPU and no software driver.
 pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
-    let instance =
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    open_one(wgpu::Backends::all(), None)
+}
+
+/// Like [`headless_device`], for a library inside another program. It takes the adapter at this place in `heddle devices`,
+/// from 0, or else the fastest. It never loads GL, since Mesa's driver for that replaces the symbols of any other LLVM in the process.
+///
+/// # Errors
+/// If there is no such adapter, or its driver refuses.
+pub fn plugin_device(number: Option<usize>) -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
+    open_one(wgpu::Backends::PRIMARY, number)
+}
+
+fn open_one(
+    backends: wgpu::Backends,
+    number: Option<usize>,
+) -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    descriptor.backends &= backends;
+    let instance = wgpu::Instance::new(descriptor);
+    let adapter = number.map_or_else(|| fastest(&instance), |it| numbered(&instance, it))?;
+    open_device(&adapter).map(|(device, queue)| (adapter, device, queue))
+}
+
+fn fastest(instance: &wgpu::Instance) -> Result<wgpu::Adapter> {
     let power_preference =
         wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
     let request = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
-    let adapter = pollster::block_on(instance.request_adapter(&request)).map_err(|error| {
+    pollster::block_on(instance.request_adapter(&request)).map_err(|error| {
         fault!(Device, "no GPU was found: {error}")
             .help("install a Vulkan driver; without a GPU, Debian's `mesa-vulkan-drivers` and `libvulkan1`")
-    })?;
-    let (device, queue) = open_device(&adapter)?;
-    Ok((adapter, device, queue))
+    })
+}
+
+fn numbered(instance: &wgpu::Instance, number: usize) -> Result<wgpu::Adapter> {
+    let all = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+    all.get(number).cloned().ok_or_else(|| {
+        let names = Vec::from_iter(all.iter().map(|it| it.get_info().name));
+        fault!(Device, "there is no device {number}; from 0, they are {names:?}")
+    })
 }
 
 /// Opens this adapter as [`headless_device`] would.

@@ -34,7 +34,7 @@ mod transfer;
 mod vulkan;
 
 #[cfg(not(target_family = "wasm"))]
-pub use headless::{headless_device, open_device};
+pub use headless::{headless_device, open_device, plugin_device};
 pub use settings::{Executor, PoolConfig};
 
 pub(crate) use background::{QueueKind, Running};

@@ -3,6 +3,8 @@
 //! Every field is a little-endian `u32`, and a string is a word count and NUL-padded text.
 //! Nothing is reserved on the word of a stated count, so memory grows only with the bytes read.
 
+use crate::components::Dispatch;
+use crate::error::fault;
 use std::fmt::Display;
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
@@ -27,6 +29,7 @@ pub(crate) struct Kernel {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Entry {
     pub name: String,
+    pub has_uniform: bool,
     /// The name and id of each specialization constant, those of the fields below included.
     pub constants: Vec<(String, u32)>,
     pub shared: Vec<SharedArray>,
@@ -40,6 +43,52 @@ pub(crate) struct SharedArray {
     pub name: String,
     /// The constant that sets the number of elements, unless it is fixed.
     pub length_id: Option<u32>,
+    element_bytes: u32,
+    /// If it is fixed.
+    len: u32,
+}
+
+/// What [Halide's container](crate::Shader::halide) says of one kernel, for a program that launches it as Halide would.
+#[derive(Clone, Debug)]
+pub struct HalideKernel(Entry);
+
+impl HalideKernel {
+    /// The kernels of a container, in its order.
+    ///
+    /// # Errors
+    /// If it is truncated, or is no such container.
+    pub fn all(container: &[u8]) -> crate::Result<Vec<Self>> {
+        let kernels = parse(container)
+            .map_err(|why| fault!(Shader, "Halide's container can't be read: {why}"))?;
+        Ok(kernels.into_iter().flat_map(|it| it.entries).map(HalideKernel).collect())
+    }
+
+    /// Its entry point.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Whether its first argument is a uniform, and its buffers follow that.
+    pub fn has_uniform(&self) -> bool {
+        self.0.has_uniform
+    }
+
+    /// Makes a dispatch of the container run this kernel, with the threads and the bytes of shared memory that Halide gives a block.
+    pub fn launch(&self, dispatch: Dispatch, threads: [u32; 3], shared_bytes: u32) -> Dispatch {
+        let Entry { name, shared, workgroup_ids, .. } = &self.0;
+        let mut dispatch = dispatch.entry(name.clone());
+        if workgroup_ids.iter().any(Option::is_some) {
+            dispatch = dispatch.workgroup_size(threads);
+        }
+        let (free, fixed): (Vec<_>, Vec<_>) = shared.iter().partition(|it| it.length_id.is_some());
+        let left = fixed.iter().fold(shared_bytes, |left, it| {
+            left.saturating_sub(it.len.saturating_mul(it.element_bytes))
+        });
+        // Halide gives only the total, so each array of unknown length gets room for all that is left.
+        free.iter().fold(dispatch, |dispatch, it| {
+            dispatch.shared_length(it.name.clone(), left.div_ceil(it.element_bytes.max(1)).max(1))
+        })
+    }
 }
 
 /// Reads a container, exact or as Halide writes it. The kernels keep the file's order.
@@ -94,7 +143,7 @@ fn read_module(file: &mut Reader, size: u32) -> Result<(Vec<Entry>, Vec<u32>), S
 fn read_entry(header: &mut Reader) -> Result<Entry, String> {
     // What is skipped here, reflection finds in the SPIR-V.
     let name = header.string("the name")?;
-    header.word("the uniform count")?;
+    let has_uniform = header.word("the uniform count")? > 0;
     header.word("the storage count")?;
     let constants = header.list("constant", |header| {
         let constant = (header.string("the name")?, header.word("the id")?);
@@ -104,16 +153,16 @@ fn read_entry(header: &mut Reader) -> Result<Entry, String> {
     let shared = header.list("shared array", |header| {
         let name = header.string("the name")?;
         let length_id = header.optional_id("the length's constant id")?;
-        header.word("the element size")?;
-        header.word("the element count")?;
-        Ok(SharedArray { name, length_id })
+        let (element_bytes, len) =
+            (header.word("the element size")?, header.word("the element count")?);
+        Ok(SharedArray { name, length_id, element_bytes, len })
     })?;
     let workgroup_ids = [
         header.optional_id("the workgroup width's constant id")?,
         header.optional_id("the workgroup height's constant id")?,
         header.optional_id("the workgroup depth's constant id")?,
     ];
-    Ok(Entry { name, constants, shared, workgroup_ids })
+    Ok(Entry { name, has_uniform, constants, shared, workgroup_ids })
 }
 
 /// Catches a wrong size in the container, and a tail that was lost but padded out.
@@ -285,7 +334,15 @@ mod tests {
     fn fixed_sizes_have_no_constants() {
         let entry = only_entry(SHARED_FIXED);
         assert_eq!(entry.constants, []);
-        assert_eq!(entry.shared, [SharedArray { name: "k1_squares.0".into(), length_id: None }]);
+        assert_eq!(
+            entry.shared,
+            [SharedArray {
+                name: "k1_squares.0".into(),
+                length_id: None,
+                element_bytes: 4,
+                len: 18
+            }]
+        );
         assert_eq!(entry.workgroup_ids, [None; 3]);
     }
 
@@ -293,7 +350,10 @@ mod tests {
     fn sizes_set_at_launch_name_their_constants() {
         let entry = only_entry(SHARED_DYNAMIC);
         assert_eq!(entry.constants, [("k1_squares.0_array_size".into(), 1)]);
-        assert_eq!(entry.shared, [SharedArray { name: "k1_squares.0".into(), length_id: Some(1) }]);
+        assert_eq!(
+            Vec::from_iter(entry.shared.iter().map(|it| (&*it.name, it.length_id))),
+            [("k1_squares.0", Some(1))]
+        );
         assert_eq!(only_entry(WORKGROUP_DYNAMIC).workgroup_ids, [Some(1), Some(2), Some(3)]);
     }
 

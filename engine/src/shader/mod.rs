@@ -29,6 +29,7 @@ mod watch;
 
 pub use buffer_types::BufferType;
 pub use builder::{Binding, ShaderBuilder, ValueType};
+pub use halide::HalideKernel;
 #[cfg(feature = "watch")]
 pub use watch::{FileWatcher, ShaderWatcher};
 
