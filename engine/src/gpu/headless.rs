@@ -1,7 +1,7 @@
 //! Opens a device for programs that have none.
 
 use crate::{Result, error::fault};
-use wgpu::Features;
+use wgpu::{Features, MemoryHints};
 
 /// Opens the fastest adapter, with its full limits and the features that graphs can use.
 /// On Vulkan it adds 8-bit storage, the addresses of buffers and more queues, which wgpu alone can't.
@@ -10,27 +10,29 @@ use wgpu::Features;
 /// # Errors
 /// If there is no GPU and no software driver.
 pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
-    open_one(wgpu::Backends::all(), None)
+    open_one(wgpu::Backends::all(), None, MemoryHints::Performance)
 }
 
 /// Like [`headless_device`], for a library inside another program. It takes the adapter at this place in `heddle devices`,
-/// from 0, or else the fastest. It never loads GL, since Mesa's driver for that replaces the symbols of any other LLVM in the process.
+/// from 0, or else the fastest, and has wgpu take memory in small blocks.
+/// It never loads GL, since Mesa's driver for that replaces the symbols of any other LLVM in the process.
 ///
 /// # Errors
 /// If there is no such adapter, or its driver refuses.
 pub fn plugin_device(number: Option<usize>) -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
-    open_one(wgpu::Backends::PRIMARY, number)
+    open_one(wgpu::Backends::PRIMARY, number, MemoryHints::MemoryUsage)
 }
 
 fn open_one(
     backends: wgpu::Backends,
     number: Option<usize>,
+    memory_hints: MemoryHints,
 ) -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
     descriptor.backends &= backends;
     let instance = wgpu::Instance::new(descriptor);
     let adapter = number.map_or_else(|| fastest(&instance), |it| numbered(&instance, it))?;
-    open_device(&adapter).map(|(device, queue)| (adapter, device, queue))
+    open_with(&adapter, memory_hints).map(|(device, queue)| (adapter, device, queue))
 }
 
 fn fastest(instance: &wgpu::Instance) -> Result<wgpu::Adapter> {
@@ -56,6 +58,13 @@ fn numbered(instance: &wgpu::Instance, number: usize) -> Result<wgpu::Adapter> {
 /// # Errors
 /// If the driver refuses.
 pub fn open_device(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu::Queue)> {
+    open_with(adapter, MemoryHints::Performance)
+}
+
+fn open_with(
+    adapter: &wgpu::Adapter,
+    memory_hints: MemoryHints,
+) -> Result<(wgpu::Device, wgpu::Queue)> {
     let useful = Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
         | Features::TEXTURE_FORMAT_16BIT_NORM
         | Features::TEXTURE_ATOMIC
@@ -107,6 +116,7 @@ pub fn open_device(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu::Queue
         required_features: (adapter.features() & useful)
             - crate::capabilities::broken_features(&adapter.get_info()),
         required_limits: adapter.limits(),
+        memory_hints,
         // SAFETY: this only acknowledges that wgpu may have bugs in rays and mesh shaders, which nothing reaches until a graph uses those.
         experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
         ..Default::default()
