@@ -24,7 +24,7 @@ pub(crate) enum QueryPool {}
 pub(crate) enum Structure {}
 pub(crate) enum Work {}
 
-pub(crate) enum Awaited {}
+pub(crate) struct Awaited;
 
 impl Awaited {
     pub fn followed(self) {}
