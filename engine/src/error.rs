@@ -32,15 +32,19 @@ pub enum ErrorKind {
     Unsupported,
     /// There is no device, or it refused the work.
     Device,
-    /// The GPU or its driver ran out of memory. Nothing is lost, and the next frame tries again.
+    /// The GPU or its driver ran out of memory. This is either the error of a whole call, or a
+    /// fault of the pass that needed the memory. No data is lost, and the next frame tries again.
     OutOfMemory,
     /// The device is lost for good: see [`Renderer::replace_device`](crate::Renderer::replace_device).
     DeviceLost,
-    /// The host's own code failed. Heddle itself never gives this.
+    /// Your own code failed. Heddle itself never uses this kind.
     Other,
 }
 
-/// A fault in a graph, a shader or the device.
+/// An error in a graph, a shader or the device.
+///
+/// An error in a single pass is called a *fault*. Faults don't stop a frame, and are listed in
+/// [`Report::faults`](crate::Report::faults).
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Details>);
 
@@ -124,8 +128,8 @@ impl Error {
         self
     }
 
-    /// If a graph didn't fit [`Options::budget`](crate::Options::budget), the least that it was found
-    /// to fit.
+    /// If a graph didn't fit in [`Options::budget`](crate::Options::budget), the smallest budget
+    /// that Heddle found it to fit in.
     pub fn needed_budget(&self) -> Option<u64> {
         self.0.needed_budget
     }
@@ -135,12 +139,12 @@ impl Error {
         self.0.kind
     }
 
-    /// The pass at fault, if it is one.
+    /// The pass that has the error, if the error belongs to one pass.
     pub fn pass(&self) -> Option<Entity> {
         self.0.pass.as_ref().map(|(pass, _)| *pass)
     }
 
-    /// The shader variable at fault, if it is one.
+    /// The name of the shader variable that the error is about, if there is one.
     pub fn binding(&self) -> Option<&str> {
         self.0.binding.as_deref()
     }

@@ -4,18 +4,19 @@ use super::{Dispatch, View};
 use crate::Result;
 use bevy_ecs::entity::Entity;
 
-/// What a view turns out to be, for [`Dispatch::adapt`].
+/// The size and format that a view has when its graph runs. [`Dispatch::adapt`] and
+/// [`Dispatch::only_if`] pass these to your function.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ViewInfo {
-    /// The buffer or texture that it is a view of.
+    /// The buffer or texture that the view is part of.
     pub resource: Entity,
-    /// What errors call its resource: the name in quotes, or else the id.
+    /// How error messages name the resource: its `Name` in quotes, or else its entity id.
     pub label: String,
     /// Its size in bytes. A texture's texels count as tightly packed.
     pub bytes: u64,
-    /// The size of a texel, or of a buffer's element. It is 1 for a buffer that declares no type,
-    /// as an import doesn't.
+    /// The size of a texel, or of a buffer's element. It is 1 for a buffer with no element type,
+    /// such as an import.
     pub element_bytes: u64,
     /// A texture's format. A buffer has none.
     pub format: Option<wgpu::TextureFormat>,

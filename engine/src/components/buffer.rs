@@ -2,10 +2,11 @@ use super::{Lifetime, Relative, Start, lifetime_methods};
 use bevy_ecs::{component::Component, entity::Entity};
 use std::sync::Arc;
 
-/// A GPU buffer. It keeps its contents between frames and starts at zero, unless told otherwise.
+/// A GPU buffer.
 ///
-/// Inserting a `Buffer` of another size over a persistent one resizes it, and keeps its contents
-/// in whole 4-byte words. One that has contents of its own writes those.
+/// By default a buffer is *persistent*: it starts as zeros and keeps its contents between frames.
+/// [`transient`](Self::transient), [`history`](Self::history) and [`exported`](Self::exported)
+/// choose other lifetimes.
 ///
 /// ```
 /// # use heddle::Buffer;
@@ -13,6 +14,13 @@ use std::sync::Arc;
 /// let scratch = Buffer::of::<[f32; 4]>(1000).transient();
 /// let counter = Buffer::of::<u32>(1).transient_zeroed();
 /// ```
+///
+/// To resize a persistent buffer, insert a `Buffer` of another size on the same entity. The old
+/// contents are kept as far as they fit, in whole 4-byte words. If the new `Buffer` has contents
+/// of its own, those are written instead.
+///
+/// The size is limited by the device, and by
+/// [`Options::max_resource_bytes`](crate::Options::max_resource_bytes).
 #[derive(Component, Clone, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::retired)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -47,8 +55,12 @@ impl Buffer {
         Buffer { element_bytes, ..Buffer::new(element_bytes.saturating_mul(len as u64)) }
     }
 
-    /// A buffer whose size follows that of a resource, an import or a view entity, rounded up to whole
-    /// elements: `scale` times a buffer's bytes, or `scale` elements for each texel of a texture's layer.
+    /// A buffer whose size follows that of `base`, which is a resource, an import or a view
+    /// entity.
+    ///
+    /// If `base` is a buffer, this one has `scale` times as many bytes. If `base` is a texture,
+    /// this one has `scale` elements for each texel of one layer. The size is rounded up to whole
+    /// elements.
     pub fn relative<T>(base: Entity, scale: f64) -> Self {
         Buffer { relative: Some(Box::new(Relative::new(base, scale))), ..Buffer::of::<T>(0) }
     }

@@ -6,15 +6,11 @@ use std::{borrow::Cow, fmt, sync::Arc};
 
 type Function = dyn Fn(&mut wgpu::CommandEncoder, &Lent) -> Result<()> + Send + Sync;
 
-/// A pass of the host's own wgpu commands, on the resources that it declares.
+/// A pass that records wgpu commands of your own.
 ///
-/// The function is called each time that a frame is recorded, maybe on another thread. The pass is
-/// never culled. An empty buffer that it only reads is an empty slice, which wgpu can't bind, and it is
-/// skipped while anything else that it declares is empty. If it returns an error,
-/// or wgpu refuses its commands, recording fails with an error that names it.
-///
-/// What it gets is valid for that call only. It must not destroy it, nor discard a texture that
-/// outlives the frame.
+/// Declare each resource that the commands use with [`read`](Self::read), [`write`](Self::write)
+/// or [`overwrite`](Self::overwrite). Your function then gets an encoder, and a [`Lent`] that has
+/// those resources as wgpu objects.
 ///
 /// ```
 /// # use heddle::*;
@@ -26,6 +22,19 @@ type Function = dyn Fn(&mut wgpu::CommandEncoder, &Lent) -> Result<()> + Send + 
 /// })
 /// .overwrite("counts", counts);
 /// ```
+///
+/// # Rules
+///
+/// - The function is called each time that a frame is recorded, possibly on another thread. The
+///   pass is never culled.
+/// - If the function returns an error, or wgpu rejects its commands, recording fails with an error
+///   that names the pass.
+/// - The wgpu objects are valid only during the call. Don't destroy them, and don't discard a
+///   texture whose contents outlive the frame.
+/// - An empty buffer that is declared with `read` arrives as an empty slice, which wgpu can't
+///   bind. If any other declared resource is empty, the pass is skipped.
+/// - A transient that a callback declares gets a wgpu object of its own. That object comes from a
+///   pool that it shares with transients of the same description.
 #[derive(Component, Clone)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -44,17 +53,17 @@ impl Callback {
         Callback { function: Arc::new(record), uses: Vec::new() }
     }
 
-    /// Declares a resource that it only reads.
+    /// Declares a resource that the commands only read.
     pub fn read(self, name: impl Into<Cow<'static, str>>, view: impl Into<View>) -> Self {
         self.with(name.into(), view.into(), Effect::Read)
     }
 
-    /// Declares a resource that it may read, and may change any part of.
+    /// Declares a resource that the commands may read, and may change any part of.
     pub fn write(self, name: impl Into<Cow<'static, str>>, view: impl Into<View>) -> Self {
         self.with(name.into(), view.into(), Effect::Update)
     }
 
-    /// Declares a resource that it replaces all of, without reading it.
+    /// Declares a resource that the commands replace completely, without reading it.
     pub fn overwrite(self, name: impl Into<Cow<'static, str>>, view: impl Into<View>) -> Self {
         self.with(name.into(), view.into(), Effect::Overwrite)
     }

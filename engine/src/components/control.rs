@@ -3,38 +3,89 @@
 use super::View;
 use bevy_ecs::{component::Component, entity::Entity};
 
-/// Runs a pass or group this many times in a row, as if it were written that often.
+/// Runs a pass or group this many times in a row, as if it were written that many times. Each run
+/// is called a *round*.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 #[component(immutable, on_insert = crate::components::hooks::switched, on_remove = crate::components::hooks::switched)]
 pub struct Repeat(pub u32);
 
-/// Leaves a pass or group out, as if it were not written, until this is removed. Bevy's `Disabled`
-/// does the same.
+/// Switches a pass or group off. The graph runs as if the pass were not in it, until you remove
+/// this component. Bevy's `Disabled` has the same effect.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::components::hooks::switched, on_remove = crate::components::hooks::switched)]
 // Switching then moves none of the entity's other components.
 #[component(storage = "SparseSet")]
 pub struct Off;
 
-/// Marks a pass or group that the frame can do without, such as one emitter among many.
+/// Marks a pass or group that the frame can do without, such as one particle emitter among many.
 ///
-/// While any of its passes waits or is at fault, all of them are left out, and the passes that read
-/// their results run all the same. Without this, those would be held back too. A draw never needs it, and
-/// is left out by itself.
+/// Normally, when a pass can't run, the passes that read its results don't run either. The readers
+/// of an optional pass still run. If any pass of an optional group can't run, none of the group
+/// does. A [`Draw`](crate::Draw) always behaves as if it were optional.
 ///
 /// ```
 /// # use heddle::*;
 /// # let [sparks, particles] = [Entity::PLACEHOLDER; 2];
 /// let emitter = (Optional, Dispatch::new(sparks).bind("particles", particles).threads(100));
 /// ```
+///
+/// # When a pass can't run
+///
+/// A pass can't run while it has a fault (an error), or while it waits for a shader to compile or
+/// for something that is [`Loading`](crate::Loading). It is then either *held back* or *left out*:
+///
+/// - An ordinary pass is **held back**, together with the rest of the innermost
+///   [`Group`](crate::Group) that it is in. Every pass that would read what a held-back pass
+///   should have written is held back in turn.
+/// - A draw or an optional pass is only **left out**. The passes that read its results still run.
+///
+/// [`Report::held_back`](crate::Report::held_back) lists the passes of both kinds.
+///
+/// # Which passes count as readers
+///
+/// - Heddle tracks byte ranges, mip levels and layers. A pass that reads a different part of the
+///   resource still runs. So does a reader that comes after another pass has replaced the missing
+///   part.
+/// - A pass that reads no missing result still runs, even if it clears something that a held-back
+///   pass would have read. Put passes in one group if they must run together or not at all.
+/// - Until a shader has been compiled, Heddle assumes that it writes every binding that its source
+///   doesn't declare read-only.
+/// - A pass entity that is itself `Loading` has no bindings yet. It holds back only the readers of
+///   transients that no other pass writes.
+/// - A pass that is skipped because one of its bindings is empty counts as left out. Transients
+///   that only this pass writes read as zeros.
+///
+/// # Passes that are stopped to protect your data
+///
+/// Some passes would destroy state, or use data that doesn't exist, if they ran while another pass
+/// did not. Heddle stops these too. A *step* here means the passes that compute a new state from
+/// the old one, as in a simulation.
+///
+/// - A [`Swap`] doesn't run unless the step that makes the new state runs, whether that step comes
+///   before or after the swap. Likewise, the two copies of a history resource don't change places
+///   unless its step runs.
+/// - A [`Clear`](crate::Clear) or an [`Upload`](crate::Upload) doesn't reset state that the frame
+///   has read, if the pass that should then rebuild the state is held back.
+/// - If a step is left out, a pass that would replace the step's input with the step's output
+///   doesn't run.
+/// - A pass that reads a transient doesn't run if every pass that would have written the transient
+///   is left out.
+/// - A pass that reads what draws store in a buffer doesn't run if every draw of their render pass
+///   is left out.
+/// - A [`Once`](crate::Once) pass doesn't run while something that it reads lacks the work of a
+///   pass that is still waiting.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::components::hooks::annotated, on_remove = crate::components::hooks::annotated)]
 pub struct Optional;
 
-/// A pass that exchanges the contents of two buffers or textures, at no cost on the GPU.
+/// A pass that exchanges the contents of two buffers or textures. Heddle only renames them, so
+/// this costs nothing on the GPU.
 ///
-/// The two must have the same size and format, and be both persistent or both the same kind of
-/// transient. This makes a ping-pong whose result is in `current` after any number of rounds:
+/// The two must have the same size and format. They must both be persistent, or both be the same
+/// kind of transient.
+///
+/// A swap at the end of a repeated group makes a ping-pong. Here the result is in `current` after
+/// any number of rounds:
 ///
 /// ```
 /// # use heddle::*;
@@ -55,11 +106,10 @@ impl Swap {
     }
 }
 
-/// Makes a group or a graph run only if a value on the GPU says so: the first `u32` of a buffer, or of a view of one.
+/// Runs a group or a graph only if a value on the GPU is not zero.
 ///
-/// The value is read when the frame reaches the group, and any but 0 means yes. A group that is skipped
-/// changes nothing. It may hold other conditional groups, and any pass but a callback, a [`Build`](crate::Build), a draw with an
-/// occlusion query, and one that runs [`Once`](crate::Once).
+/// The value, called the *condition*, is the first `u32` of a buffer or of a view of one. The GPU
+/// reads it once, when the frame reaches the group.
 ///
 /// ```
 /// # use heddle::*;
@@ -67,6 +117,31 @@ impl Swap {
 /// let update = Dispatch::new(rebuild).bind("tree", tree).thread_per("tree");
 /// let group = (Group, If::new(is_dirty), passes![update, Clear::new(is_dirty)]);
 /// ```
+///
+/// The rules below apply to [`While`] too. Conditional groups can nest, and a group of draws
+/// inside a render pass can have a condition. If one pass of a conditional group is
+/// [held back](Optional), so is the whole group, with all of its rounds.
+///
+/// # When the group is skipped
+///
+/// - The group changes nothing. Its swaps don't happen, its render passes neither clear nor
+///   resolve, and its readbacks and checks send nothing.
+/// - A transient that only skipped passes would have written reads as zeros.
+/// - If a frame's first write to a history resource is conditional, the resource starts that frame
+///   as a copy of the last frame's contents. Skipping the write therefore keeps those contents.
+///
+/// # What the group can't contain
+///
+/// Each of these is an error inside a conditional group:
+///
+/// - A [`Callback`](crate::Callback), because it runs on the CPU before the GPU has read the
+///   condition. Let the callback write a transient outside the group, and copy that transient
+///   inside the group.
+/// - A pass marked [`Once`](crate::Once), because a frame that skipped it would use up its one
+///   run. Put `Once` on the conditional group itself.
+/// - A [`Build`](crate::Build), because few devices can skip one. Move it out of the group.
+/// - A draw with an [occlusion query](crate::Draw::occlusion), because no graphics API can skip
+///   one. Move the draw out of the group.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::components::hooks::annotated, on_remove = crate::components::hooks::annotated)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -80,11 +155,11 @@ impl If {
     }
 }
 
-/// Repeats a group or a graph for as long as a value on the GPU says so, up to a bound.
+/// Repeats a group or a graph for as long as a value on the GPU is not zero, up to a maximum
+/// number of rounds called the *bound*.
 ///
-/// The value is read before each round, as an [`If`] reads it. The frame is planned for all of the rounds that the bound
-/// allows. [`Engine::run`](crate::Engine::run) stops submitting those of a long loop once it has ended. In any
-/// other frame, a round that is skipped still costs a few microseconds for each of its passes.
+/// The GPU reads the value before each round, so set it before the loop, or no round will run. The
+/// rules of [`If`] apply to loops too.
 ///
 /// ```
 /// # use heddle::*;
@@ -93,6 +168,26 @@ impl If {
 /// let test = Dispatch::new(measure).bind("field", field).bind("again", is_unsolved);
 /// let solver = (Group, While::new(is_unsolved, 500).tally(tally), passes![step, test]);
 /// ```
+///
+/// # Cost
+///
+/// Heddle plans every round that the bound allows, so planning takes as long as it does for
+/// [`Repeat`] with that count. Once the loop has ended, each pass of each remaining round is
+/// skipped, which still takes a little GPU time.
+///
+/// [`Engine::run`](crate::Engine::run) avoids that cost if the bound is 64 or more: it submits the
+/// rounds in batches, and stops when the loop has ended. It can't do so if the loop contains a
+/// [`Readback`](crate::Readback) or a [`Check`](crate::Check), or while passes are being timed.
+/// Every other way to record a frame submits all of the rounds.
+///
+/// To make a round cheaper:
+///
+/// - Keep the value at the start of its buffer, and start the round with a pass that doesn't write
+///   that buffer. That pass can then run at the same time as the test of the value.
+/// - Test less often. With a `Repeat` inside the loop, several steps run for each test.
+/// - Use [`Swap`] for a ping-pong, since it is free in every round. If the loop skips an odd
+///   number of rounds, Heddle exchanges the two resources' contents once at the end, so that the
+///   result is in the right one.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::components::hooks::annotated, on_remove = crate::components::hooks::annotated)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]

@@ -5,16 +5,7 @@ use bevy_ecs::{component::Component, entity::Entity};
 use heddle_graph::Effect;
 use std::{borrow::Cow, ops::RangeInclusive, sync::Arc};
 
-/// A pass that runs a compute shader. Without a size it runs one workgroup, which is an error if the
-/// shader uses its global position and one workgroup may not cover what it binds.
-///
-/// Bindings go by the shader's variable names. One uniform may be left unbound, and then takes
-/// its fields from the entity's [`Params`](crate::Params); if the shader has immediates, they take
-/// them instead. A storage texture takes the format of what is bound to it, if that has the same kind
-/// of numbers.
-///
-/// An empty buffer is an array whose `arrayLength` is 0. A pass that binds an empty texture, or an
-/// empty buffer to a variable of a fixed size, is skipped.
+/// A pass that runs a compute shader.
 ///
 /// ```
 /// # use heddle::{Dispatch, Entity, Params};
@@ -24,6 +15,47 @@ use std::{borrow::Cow, ops::RangeInclusive, sync::Arc};
 ///     Params::new().with("sigma", 2.5),
 /// );
 /// ```
+///
+/// # Bindings
+///
+/// Bind resources by the names of the shader's variables. Heddle reads the shader to find the
+/// layouts, the usage flags, and what the pass reads and writes.
+///
+/// - You may leave one uniform unbound. Its fields then come from the entity's
+///   [`Params`](crate::Params). If the shader has immediates (push constants), the `Params` fill
+///   those instead.
+/// - A shader might write only part of a binding, so earlier writes to the same resource are still
+///   needed. They can be culled only if a clear, a copy or an [`overwrite`](Self::overwrite)
+///   binding replaces them.
+/// - One pass can't bind two overlapping ranges if either is writable.
+/// - A storage texture takes the format of the texture that is bound to it, provided that both
+///   formats hold the same kind of numbers.
+/// - An sRGB texture or a swapchain image usually can't be a storage texture. Bind it with
+///   [`overwrite`](Self::overwrite) to write it anyway.
+///
+/// # Size
+///
+/// Say how many threads to run with [`thread_per`](Self::thread_per), [`threads`](Self::threads)
+/// or [`indirect_threads`](Self::indirect_threads). Or say how many workgroups to run with
+/// [`group_per_tile`](Self::group_per_tile), [`groups`](Self::groups) or
+/// [`indirect`](Self::indirect).
+///
+/// A dispatch with no size runs one workgroup. If its shader uses its global position, you have
+/// probably forgotten the size. That is an error, unless one workgroup clearly covers everything
+/// that the pass binds.
+///
+/// # Empty resources
+///
+/// An empty buffer can be bound to a runtime-sized array. Its `arrayLength` is then 0, and the
+/// pass runs. The pass is skipped if it binds an empty texture, or binds an empty buffer to a
+/// variable of a fixed size.
+///
+/// # Limits
+///
+/// - A WGSL dispatch may have 65,535² workgroups in all, even if one axis exceeds the device's
+///   limit. In other languages, the limit is 65,535 workgroups along each axis.
+/// - A shader may have 64 bindings, with each element of a binding array counted. On the Vulkan
+///   executor, those elements also count against the device's limits for one shader stage.
 #[derive(Component, Clone, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -93,11 +125,12 @@ impl Dispatch {
         self.with(NamedBinding { name: name.into(), view: to.into(), overwrites: false })
     }
 
-    /// Like [`bind`](Self::bind), and declares that the pass replaces all of it without reading
-    /// it, so that earlier writes may be culled.
+    /// Like [`bind`](Self::bind), and also promises that the pass replaces everything in the view
+    /// without reading it. Earlier writes to the view can then be culled.
     ///
-    /// A write-only 2D storage texture can then be given a texture that can only be drawn into, such as
-    /// an sRGB one or a swapchain's. The shader writes a transient, which is drawn into that texture.
+    /// This also lets you bind a texture that can only be drawn into, such as an sRGB texture or a
+    /// swapchain image, to a write-only 2D storage texture. The shader stores linear colours to a
+    /// transient, and Heddle draws that transient into your texture.
     pub fn overwrite(self, name: impl Into<Cow<'static, str>>, to: impl Into<View>) -> Self {
         self.with(NamedBinding { name: name.into(), view: to.into(), overwrites: true })
     }
@@ -109,14 +142,18 @@ impl Dispatch {
             .fold(self, |pass, (index, view)| pass.bind(element_name(name, index), view))
     }
 
-    /// Binds by position among all of the shader's bindings, in order of set and binding number, with
-    /// each element of an array counted. Errors call it `#0`, `#1` and so on.
+    /// Binds by position instead of by name. Positions count all of the shader's bindings in order
+    /// of set and binding number, and each element of an array has its own. Error messages call
+    /// these bindings `#0`, `#1` and so on.
     pub fn argument(self, position: usize, to: impl Into<View>) -> Self {
         self.bind(argument_name(position), to)
     }
 
-    /// Declares that the shader reads this buffer through an [address](crate::Renderer::address) that it finds in its data.
-    /// A pointer among its push constants needs no such thing: [`bind`](Self::bind) a buffer to that.
+    /// Declares that the shader reads this buffer through an [address](crate::Renderer::address)
+    /// that is stored in other data.
+    ///
+    /// You don't need this for a pointer in the shader's push constants. Just [`bind`](Self::bind)
+    /// a buffer to that pointer.
     pub fn reads_by_address(mut self, buffer: impl Into<View>) -> Self {
         self.late.get_or_insert_default().reached.push((buffer.into(), Effect::Read));
         self
@@ -139,8 +176,8 @@ impl Dispatch {
         self
     }
 
-    /// Sets the constants that the shader takes its workgroup's size from. A side that it fixes must be
-    /// given as it is.
+    /// Sets the workgroup size, for a shader that takes it from constants. For an axis whose size
+    /// is fixed in the shader, pass that same size.
     pub fn workgroup_size(mut self, size: [u32; 3]) -> Self {
         Specialization::of(&mut self.special).workgroup_size = Some(size);
         self
@@ -152,15 +189,16 @@ impl Dispatch {
         self
     }
 
-    /// Requires subgroups of this many threads. Where the device has several sizes, only the Vulkan
-    /// executor can, in a pass that touches no import.
+    /// Requires subgroups of this many threads. If the device has several subgroup sizes, this
+    /// works only on the Vulkan executor, and only in a pass that uses no import.
     pub fn subgroup_size(mut self, threads: u32) -> Self {
         Specialization::of(&mut self.special).subgroup_size = Some(threads);
         self
     }
 
-    /// Runs at least this many threads along x. The count rounds up to whole workgroups, so the
-    /// shader must guard its tail. It may exceed the device's limit on workgroups.
+    /// Runs at least this many threads along x. The count is rounded up to whole workgroups, so
+    /// the shader must check that its index is in range. The count may need more workgroups than
+    /// the device allows along one axis: see the [limits](Self#limits).
     pub fn threads(self, x: u32) -> Self {
         self.threads_xyz([x, 1, 1])
     }
@@ -170,13 +208,15 @@ impl Dispatch {
         Dispatch { size: Size::Threads(threads), ..self }
     }
 
-    /// Runs a thread for each texel or array element of one binding, whatever its size is.
+    /// Runs one thread for each texel or array element of the named binding, and follows any
+    /// change to its size. The count is rounded up to whole workgroups, as for
+    /// [`threads`](Self::threads).
     pub fn thread_per(self, binding: impl Into<Cow<'static, str>>) -> Self {
         Dispatch { size: Size::ThreadPer(binding.into()), ..self }
     }
 
-    /// Runs a workgroup for each tile, of this width and height, that it takes to cover one
-    /// binding. This suits a shader whose threads each handle several texels.
+    /// Divides the named binding into tiles of this width and height, and runs one workgroup for
+    /// each tile. This suits a shader whose threads each handle several texels.
     pub fn group_per_tile(self, binding: impl Into<Cow<'static, str>>, tile: [u32; 2]) -> Self {
         Dispatch { size: Size::GroupPerTile(binding.into(), tile), ..self }
     }
@@ -197,26 +237,33 @@ impl Dispatch {
         Dispatch { size: Size::IndirectThreads(count.into()), ..self }
     }
 
-    /// Says that the shader reads each element of this binding about once, though not in the thread at that
-    /// position. A reduction does. The pass that writes it can then be fused into this one.
+    /// Tells Heddle that the shader reads each element of this binding about once, though not from
+    /// the thread at that element's position. A reduction reads like this. The pass that writes
+    /// the binding can then be [fused](crate::Options::fusion) into this one.
     ///
-    /// It only affects speed: each read runs the writer's code, and gets what it would have read.
+    /// This only affects speed. After fusion, each read runs the writer's code to compute the
+    /// element, so reading an element many times is slower but still correct.
     pub fn reads_once(mut self, binding: impl Into<Cow<'static, str>>) -> Self {
         self.late.get_or_insert_default().read_once.push(binding.into());
         self
     }
 
-    /// Names another entry point, which writes the same output with one thread for each element. A pass whose own
-    /// threads each write several can then be fused into the pass that reads them.
+    /// Names a second entry point that writes the same output, but with one thread for each
+    /// element. A pass whose threads each write several elements can then be
+    /// [fused](crate::Options::fusion) into the pass that reads them.
     ///
-    /// That entry point is never launched, and runs only for positions inside the output.
+    /// That entry point is never dispatched by itself. The fused shader calls it, and only for
+    /// positions inside the output.
     pub fn element_entry(mut self, name: impl Into<Cow<'static, str>>) -> Self {
         self.late.get_or_insert_default().element_entry = Some(name.into());
         self
     }
 
-    /// Runs only while a function of these views says so. Otherwise the pass is not in the plan: it binds
-    /// nothing, and nothing waits for it. The function is called again whenever the views change.
+    /// Runs the pass only while `is_needed` returns true. The function gets the size and format of
+    /// each of `views`, and is called again whenever they change.
+    ///
+    /// While it returns false, the pass is not in the plan: it binds nothing, and no other pass
+    /// waits for it.
     ///
     /// ```
     /// # use heddle::*;
@@ -232,22 +279,28 @@ impl Dispatch {
         self
     }
 
-    /// Runs only while a texture has a number of mip levels in this range. Otherwise its bindings
-    /// are not looked at, so they may name levels that don't exist. An empty texture has none.
+    /// Runs the pass only while the texture's number of mip levels is in this range. An empty
+    /// texture has no levels.
+    ///
+    /// At other times the pass's bindings are not checked, so they may name levels that don't
+    /// exist.
     pub fn if_mips(mut self, texture: impl Into<View>, levels: RangeInclusive<u32>) -> Self {
         self.late.get_or_insert_default().if_mips = Some((texture.into(), levels));
         self
     }
 
-    /// Runs once for each layer of the texture bound to this variable. Each time, every variable that
-    /// takes a single 2D layer and is bound to several gets the next of them.
+    /// Runs the dispatch once for each layer of the texture that is bound to this variable.
+    ///
+    /// Wherever the shader declares a single 2D texture and you bind one with several layers, each
+    /// run gets the next layer.
     pub fn for_each_layer(mut self, binding: impl Into<Cow<'static, str>>) -> Self {
         self.late.get_or_insert_default().layers_of = Some(binding.into());
         self
     }
 
-    /// Lets a function change or refuse the dispatch, once it is known what these views are. It is
-    /// called again whenever they change, and its error is the pass's fault.
+    /// Lets a function change or reject the dispatch, once the sizes and formats of `views` are
+    /// known. The function is called again whenever they change. If it returns an error, that
+    /// becomes the pass's fault.
     ///
     /// ```
     /// # use heddle::*;

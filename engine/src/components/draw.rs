@@ -7,12 +7,11 @@ use wgpu::{
     StencilState,
 };
 
-/// One draw of a [`RenderPass`](crate::RenderPass). Bindings and [`Params`](crate::Params) work as
-/// for a [`Dispatch`](crate::Dispatch), for both shader stages at once.
+/// One draw call in a [`RenderPass`](crate::RenderPass).
 ///
-/// By default it draws triangles from all of its indices, or else from all of its vertices, or
-/// else one triangle; once for each instance in its instance buffers, or else once. Against a depth
-/// target, the lesser depth passes and is written. A draw with no vertices or instances is skipped.
+/// Bindings and [`Params`](crate::Params) work as they do for a [`Dispatch`](crate::Dispatch), and
+/// serve both shader stages. Vertices, indices and indirect arguments may be in any buffer,
+/// including a transient that a dispatch has just written.
 ///
 /// ```
 /// # use heddle::{*, wgpu::VertexFormat::Float32x3};
@@ -22,6 +21,27 @@ use wgpu::{
 ///     .indices(triangles)
 ///     .bind("camera", camera);
 /// ```
+///
+/// # Defaults
+///
+/// - The draw makes triangles from all of its indices. With no indices, it uses all of its
+///   vertices. With no vertex buffer either, it draws one triangle.
+/// - It draws one instance for each element of its instance buffers, or one instance if it has
+///   none.
+/// - If there is a depth target, a fragment passes when its depth is less than the target's, and
+///   its depth is then written.
+///
+/// A draw with zero vertices or zero instances is skipped.
+///
+/// # Cost
+///
+/// Consecutive draws are recorded in chunks of about 500. Later frames reuse each chunk, as Vulkan
+/// commands on the Vulkan executor and as a render bundle on the portable one.
+///
+/// A chunk is recorded again when one of its draws is added, removed, edited, or switched on or
+/// off, or when `Params` that fill immediates change. No draw is recorded when only `Params` that
+/// fill uniforms change, or when a target is a different texture, such as the next image of a
+/// swapchain.
 #[derive(Component, Clone, Debug)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -121,7 +141,8 @@ impl Draw {
         self.edit(|draw| draw.fragment_mut().entry = Some(name.into()))
     }
 
-    /// Takes the fragment stage from another shader. A name that both use is one binding.
+    /// Takes the fragment stage from another shader. If both shaders have a variable with the same
+    /// name, one binding serves both.
     pub fn fragment_shader(self, shader: Entity) -> Self {
         self.edit(|draw| draw.fragment_mut().shader = shader)
     }
@@ -155,8 +176,16 @@ impl Draw {
         self.edit(|draw| draw.reached.push((buffer.into(), Effect::Update)))
     }
 
-    /// Draws with the shader's mesh entry point in place of vertices, and runs this many workgroups. If that
-    /// entry point takes a payload, the workgroups are of the task entry point. The device needs the feature `EXPERIMENTAL_MESH_SHADER`.
+    /// Draws with the WGSL shader's `@mesh` entry point instead of vertices, and runs this many
+    /// workgroups. If that entry point takes a payload, the shader's `@task` entry point runs
+    /// first, and `groups` counts task workgroups.
+    ///
+    /// The shader decides the topology. Bindings, parameters, raster state and conditions work as
+    /// for any draw.
+    ///
+    /// The device needs the feature `EXPERIMENTAL_MESH_SHADER`. Without it, the draw is an
+    /// [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported) error. A task or mesh stage may
+    /// use 28,672 bytes of workgroup memory, including its payload and its outputs.
     pub fn mesh_groups(self, groups: [u32; 3]) -> Self {
         self.edit(|draw| draw.meshes.get_or_insert_default().size = Size::Groups(groups))
     }
@@ -218,12 +247,16 @@ impl Draw {
         self.edit(|draw| draw.instances = Some(instances))
     }
 
-    /// Takes both ranges from a buffer, and draws once for each set of arguments in it: wgpu's
-    /// `DrawIndexedIndirectArgs` if there are indices, and `DrawIndirectArgs` if not.
+    /// Takes the vertex and instance ranges from a buffer, and draws once for each set of
+    /// arguments in that buffer. A set is wgpu's `DrawIndexedIndirectArgs` if the draw has
+    /// indices, and `DrawIndirectArgs` if not. The buffer may hold up to 1,048,576 sets.
     ///
-    /// A set that runs past a buffer's end draws nothing, and an
-    /// [`Event::Fault`](crate::Event::Fault) says so. So does a first instance other than 0, on a
-    /// device without `INDIRECT_FIRST_INSTANCE`.
+    /// The GPU checks the arguments. A set that runs past the end of a buffer draws nothing, and
+    /// is reported as an [`Event::Fault`](crate::Event::Fault). The same happens if its first
+    /// instance is not 0 and the device lacks `INDIRECT_FIRST_INSTANCE`.
+    ///
+    /// GL and Debian 12's lavapipe can't offset the indices of an indirect draw. On those, it is
+    /// an error if the indices are a view that starts at an offset.
     pub fn indirect(self, arguments: impl Into<View>) -> Self {
         self.edit(|draw| (draw.indirect, draw.count) = (Some(arguments.into()), None))
     }
@@ -276,17 +309,20 @@ impl Draw {
         self.edit(|draw| draw.depth_bias = bias)
     }
 
-    /// Maps the depths from 0 to 1 onto this part of that range.
+    /// Maps depths from 0 to 1 onto the range from `near` to `far`, which must both lie within 0
+    /// to 1. `near` can't be greater than `far`.
     pub fn depth_range(self, near: f32, far: f32) -> Self {
         self.edit(|draw| draw.depth_range = [near, far])
     }
 
-    /// Tests and updates the target's stencil values, against a reference that needs no pipeline of its own.
+    /// Sets how the draw tests and updates the target's stencil values. Draws that differ only in
+    /// `reference` share a pipeline.
     pub fn stencil(self, state: StencilState, reference: u8) -> Self {
         self.edit(|draw| (draw.stencil, draw.stencil_reference) = (state, reference.into()))
     }
 
-    /// Covers a share of each texel's samples that follows the alpha of the first colour output.
+    /// Sets whether the alpha of the first colour output decides how many of each texel's samples
+    /// are covered.
     pub fn alpha_to_coverage(self, is_on: bool) -> Self {
         self.edit(|draw| draw.alpha_to_coverage = is_on)
     }
@@ -302,8 +338,9 @@ impl Draw {
         self.edit(|draw| draw.scissor = Some([x, y, width, height]))
     }
 
-    /// Draws into this rectangle of the targets, as if it were all of them. In an import's viewport, it counts
-    /// from the corner of that.
+    /// Draws into this rectangle of the targets, as if the rectangle were the whole target. If the
+    /// target is an import that was supplied with a viewport of its own, the position counts from
+    /// the corner of that viewport.
     pub fn viewport(self, [x, y]: [u32; 2], [width, height]: [u32; 2]) -> Self {
         self.edit(|draw| draw.viewport = Some([x, y, width, height]))
     }

@@ -4,9 +4,10 @@ use super::Callback;
 use crate::Result;
 use crate::error::{fault, suggest};
 
-/// What a [`Callback`] declared, by name, as wgpu objects.
+/// The resources that a [`Callback`] declared, as wgpu objects.
 ///
-/// Each method fails if the name wasn't declared, or is of the other kind of resource.
+/// Look each one up by the name that you declared it with. A lookup fails if the name wasn't
+/// declared, or if it asks for a buffer as a texture or the reverse.
 pub struct Lent<'a> {
     pub(crate) device: &'a wgpu::Device,
     pub(crate) callback: &'a Callback,
@@ -21,13 +22,13 @@ pub(crate) enum LentObject<'a> {
 }
 
 impl Lent<'_> {
-    /// The device that they belong to.
+    /// The device that the resources belong to.
     pub fn device(&self) -> &wgpu::Device {
         self.device
     }
 
-    /// The declared bytes of a buffer, rounded up to whole words. Bind the slice, since its buffer
-    /// may be larger.
+    /// The declared range of a buffer, rounded up to whole 4-byte words. Bind this slice rather
+    /// than its whole buffer, which may be larger.
     pub fn buffer(&self, name: &str) -> Result<wgpu::BufferSlice<'_>> {
         match self.object(name)? {
             LentObject::Buffer(slice) => Ok(*slice),

@@ -69,8 +69,11 @@ use bevy_ecs::{component::Component, entity::Entity};
 /// How deep groups may nest, and views refer to views. It also cuts cycles short.
 pub(crate) const MAX_DEPTH: usize = 64;
 
-/// Stands for a buffer or texture of the host's, which is supplied anew with each frame as a
-/// [`HostObject`](crate::HostObject).
+/// A placeholder for a wgpu buffer or texture that your app owns, such as a swapchain image.
+///
+/// Passes use this entity like any other resource. You supply the real object as a
+/// [`HostObject`](crate::HostObject) each time that you record a frame, and it may be a different
+/// object each time.
 #[derive(Component, Clone, Copy, Debug, Default)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::retired)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -114,38 +117,52 @@ pub(crate) enum Start {
 /// The builder methods that buffers and textures share.
 macro_rules! lifetime_methods {
     () => {
-        /// Makes it live only within a frame and share memory with other transients. Its first use
-        /// in each frame must be able to write it. If that use also reads it, as a counter's does, it
-        /// starts at zero.
+        /// Makes the resource *transient*: its contents last only within a frame, and it shares
+        /// memory with other transients.
+        ///
+        /// A transient starts each frame undefined, so the first pass that uses it must be able to
+        /// write it. Reading a transient that no earlier pass writes is an error. If the first
+        /// pass both reads and writes it, as with an atomic counter, it starts as zeros.
+        ///
+        /// Heddle also zeroes any part that a pass would read before another pass has written that
+        /// part. However, a shader that only stores to a binding is assumed to write all of it, so
+        /// nothing is zeroed for that shader. If it fills only some elements and a later pass
+        /// reads the others, use [`transient_zeroed`](Self::transient_zeroed).
         pub fn transient(self) -> Self {
             Self { lifetime: Lifetime::Transient(Start::Unwritten), ..self }
         }
 
-        /// Makes it a transient that starts each frame at zero.
+        /// Makes the resource a [transient](Self::transient) that starts every frame as zeros,
+        /// however it is used.
         pub fn transient_zeroed(self) -> Self {
             Self { lifetime: Lifetime::Transient(Start::Zeroed), ..self }
         }
 
-        /// Makes it a transient that may be read before it is written, giving unspecified bytes.
+        /// Makes the resource a [transient](Self::transient) that may be read before it is
+        /// written. Bytes that no pass has written have unspecified values.
         pub fn transient_uninitialized(self) -> Self {
             Self { lifetime: Lifetime::Transient(Start::Uninitialized), ..self }
         }
 
-        /// Keeps two copies that swap after each frame that writes it, so that
-        /// [`View::previous`](crate::View::previous) sees the last frame's. What such a frame leaves
-        /// unwritten is two frames old.
+        /// Keeps two copies of the resource, so that passes can write this frame's version while
+        /// they read the last one through [`View::previous`](crate::View::previous).
+        ///
+        /// The copies change places after each frame that writes the resource. Any part that such
+        /// a frame doesn't write therefore holds data from two frames ago.
         pub fn history(self) -> Self {
             Self { lifetime: Lifetime::History, ..self }
         }
 
-        /// Makes it a wgpu object of its own, which the host gets from
-        /// [`Renderer::export`](crate::Renderer::export).
+        /// Makes the resource persistent and gives it a wgpu object of its own, so that your wgpu
+        /// code can use it too. Get the object from [`Renderer::export`](crate::Renderer::export).
         pub fn exported(self) -> Self {
             Self { lifetime: Lifetime::Exported, ..self }
         }
 
-        /// Sets what it holds at first, in place of zeros. Texels are tightly packed rows, for
-        /// the first mip level or for all of them in turn. A transient can't have contents.
+        /// Sets the initial contents, in place of zeros. A transient can't have any.
+        ///
+        /// For a texture, give tightly packed rows, either for the first mip level or for every
+        /// level in turn.
         pub fn with_contents<T: bytemuck::NoUninit>(self, contents: &[T]) -> Self {
             Self { contents: Some(bytemuck::cast_slice(contents).into()), ..self }
         }

@@ -3,20 +3,29 @@ use rustc_hash::FxHashSet;
 
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-/// Values for the fields of the uniform that a pass leaves unbound, checked against its layout.
+/// Values for the fields of the uniform that a pass leaves unbound. Heddle matches them to the
+/// fields by name, and checks them against the uniform's layout.
 ///
-/// Change them in place as often as you like: that plans and records nothing. Every field needs
-/// a value, except those whose names start with `_`. A vector, matrix, array or nested struct
-/// takes its numbers in order, with no padding. An integer suits any field that can hold it
-/// exactly. A float is rounded once, to its field's type, and is an error if it is too large for that.
-///
-/// A [`Draw`](crate::Draw) takes the fields that it leaves out from its render pass's params. A uniform
-/// that gets all of its values from there is written once for all of the draws.
+/// You can change the values in place as often as you like. Heddle uploads them, and doesn't plan
+/// or record the frame again.
 ///
 /// ```
 /// let mut params = heddle::Params::new().with("gain", 2.0).with("tint", [1.0, 0.9, 0.8]);
 /// params.set("gain", 2.5);
 /// ```
+///
+/// # Rules
+///
+/// - Every field needs a value, except those whose names start with `_`.
+/// - For a vector, matrix, array or nested struct, give its numbers in order, with no padding.
+/// - An integer can fill any field that holds it exactly. A float is rounded once, to its field's
+///   type, and it is an error if the float is too large for that type.
+/// - One pass may have up to 64 KiB of parameters.
+/// - A [`Draw`](crate::Draw) takes any field that its own `Params` lack from the `Params` of its
+///   render pass. A uniform that gets all of its values from the render pass is stored once for
+///   all of the draws.
+/// - `Params` can fill a shader's immediates instead of a uniform. Changing those values does
+///   record the pass's commands again.
 #[derive(Component, Clone, Debug, PartialEq)]
 #[component(summary_tick, on_remove = crate::components::hooks::annotated)]
 #[must_use]

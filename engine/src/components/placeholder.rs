@@ -3,16 +3,18 @@
 use crate::Error;
 use bevy_ecs::component::Component;
 
-/// A pass that is always at fault, or a shader or resource whose passes are. Code that spawns for
-/// others uses it to refuse bad settings, so that the error names the pass and holds back its group
-/// like any other.
+/// A pass that always fails with a given error. It can also stand for a shader or a resource, and
+/// the passes that use it then fail.
+///
+/// Use it in a library that spawns passes for its callers, to reject bad settings. The error names
+/// the pass and holds back its group, as any other fault does.
 #[derive(Component, Clone, Debug)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
 pub struct Invalid(pub(crate) Error);
 
 impl Invalid {
-    /// One with this fault.
+    /// Fails with this error.
     pub fn new(error: Error) -> Self {
         Invalid(error)
     }

@@ -1,13 +1,11 @@
 use super::View;
 use bevy_ecs::component::Component;
 
-/// A pass that draws into textures. Its [`Passes`](crate::Passes) are [`Draw`](crate::Draw)s, and
-/// groups of them.
+/// A pass that draws into textures, which are called its *targets*. Its [`Passes`](crate::Passes)
+/// are [`Draw`](crate::Draw)s, and groups of draws.
 ///
-/// Each target is one layer of one mip level, and all have the same size and sample count. While
-/// they are empty, the pass is skipped. No draw can bind a target that its own pass writes.
-///
-/// Its draws inherit its [`Params`](crate::Params), so a camera is set once.
+/// The draws inherit the render pass's [`Params`](crate::Params), so you can set a camera once for
+/// all of them.
 ///
 /// ```
 /// # use heddle::*;
@@ -17,6 +15,39 @@ use bevy_ecs::component::Component;
 ///     passes![Draw::new(shader)],
 /// );
 /// ```
+///
+/// # Rules
+///
+/// - Each target is one layer of one mip level, unless the pass is [`multiview`](Self::multiview).
+///   All targets must have the same size and sample count. While they are empty, the pass is
+///   skipped.
+/// - A draw can't bind a target that its own render pass writes, so copy the target first. A draw
+///   may sample a [`read_only_depth`](Self::read_only_depth) target.
+/// - A draw sees what earlier draws stored in buffers and storage textures. To ensure that, Heddle
+///   splits the render pass wherever a draw shares a writable buffer or a storage texture with an
+///   earlier draw.
+/// - A draw that has a fault or waits for a shader is [left out](crate::Optional). If it is in a
+///   group within the render pass, that whole group is left out. The other draws still run.
+/// - If that leaves nothing at all to draw into a [`Texture`](crate::Texture) that isn't
+///   transient, the texture is not cleared either, and keeps its old contents.
+///
+/// # What wgpu has and Heddle lacks
+///
+/// A [`Callback`](crate::Callback) can use any of these features. Most also have an alternative:
+///
+/// - **A slice of a 3D texture as a target.** Heddle orders passes by whole mip levels of a 3D
+///   texture, so a pass for each slice would have to wait for the previous one. Write the texture
+///   with a dispatch, or draw into an array and copy its layers as boxes.
+/// - **Gaps among the colour targets.** Renumber the shader's outputs instead.
+/// - **Multiview into layers that aren't consecutive.** A [`View`] is one range of layers, so use
+///   a render pass for each range.
+/// - **Read-only depth with writable stencil, or the reverse.** Heddle tracks a texture's depth
+///   and stencil together. Use [`depth`](Self::depth) with
+///   [`Draw::depth_write`](crate::Draw::depth_write) set to false, and sample a copy.
+/// - **A viewport at fractions of a texel.** A draw's viewport lies within a camera's, which is in
+///   whole texels. Offset the positions in the shader instead.
+/// - **Pipeline statistics queries.** They serve only for profiling, and only some back ends have
+///   them.
 #[derive(Component, Clone, Debug, Default)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -44,8 +75,8 @@ impl RenderPass {
         RenderPass::default()
     }
 
-    /// Adds the colour target of the next `@location`, to draw over what it holds. A transient
-    /// that nothing has written holds zeros.
+    /// Adds a colour target, for the fragment shader's next `@location`. Draws go on top of the
+    /// target's current contents. A transient that nothing has written starts as zeros.
     pub fn color(mut self, target: impl Into<View>) -> Self {
         self.colors.push((target.into(), None));
         self
@@ -63,8 +94,10 @@ impl RenderPass {
         self
     }
 
-    /// Sets the target with depth, stencil or both, to test against what it holds. A depth test against
-    /// a transient that nothing has written is an error. Stencil that nothing has written is zero.
+    /// Sets the depth or stencil target, and keeps its current contents for draws to test against.
+    ///
+    /// A depth test against a transient that nothing has written is an error, so use
+    /// [`clear_depth`](Self::clear_depth) there. Stencil values that nothing has written are zero.
     pub fn depth(self, target: impl Into<View>) -> Self {
         self.with_depth(target.into(), |it| it.depth = None)
     }

@@ -1,7 +1,10 @@
 use bevy_ecs::component::Component;
 use wgpu::{AddressMode, CompareFunction, FilterMode, MipmapFilterMode, SamplerBorderColor};
 
-/// How a shader samples textures. Coordinates clamp to the edge, unless told otherwise.
+/// How a shader samples textures. Spawn it as an entity, and bind that entity to a sampler
+/// variable.
+///
+/// By default, coordinates are clamped to the texture's edge.
 ///
 /// ```
 /// # use heddle::{Sampler, wgpu::AddressMode::*};
@@ -64,8 +67,8 @@ impl Sampler {
         Sampler { levels: [least, greatest].map(f32::to_bits), ..self }
     }
 
-    /// Takes up to this many samples along a surface that is seen at a slant. All filters must be linear.
-    /// A device takes at most 16, and one that can't filter so takes one.
+    /// Turns on anisotropic filtering, with up to this many samples. All filters must be linear.
+    /// Values above 16 count as 16, and a device without anisotropic filtering takes one sample.
     pub fn anisotropy(self, samples: u16) -> Self {
         Sampler { anisotropy: samples.clamp(1, 16), ..self }
     }
@@ -80,7 +83,8 @@ impl Sampler {
         Sampler { address, ..self }
     }
 
-    /// Sets the colour that `ClampToBorder` gives. It starts as transparent black.
+    /// Sets the colour that `ClampToBorder` gives. The default is transparent black. That address
+    /// mode needs the device feature `ADDRESS_MODE_CLAMP_TO_BORDER`.
     pub fn border(self, border: SamplerBorderColor) -> Self {
         Sampler { border, ..self }
     }

@@ -5,8 +5,11 @@ use bevy_ecs::{component::Component, entity::Entity};
 use std::sync::Arc;
 use wgpu::IndexFormat;
 
-/// Triangles that a shader can trace rays against. It is bound as one `acceleration_structure`, and is empty
-/// until a [`Build`] has run. The device needs the feature `EXPERIMENTAL_RAY_QUERY`.
+/// A scene of triangles that shaders can trace rays against. Bind it to an
+/// `acceleration_structure` variable. It is empty until a [`Build`] has run.
+///
+/// The device needs the feature `EXPERIMENTAL_RAY_QUERY`. Without it, a `Build` and a shader that
+/// traces rays are each an [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported) error.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::retired)]
 pub struct AccelerationStructure {
@@ -14,15 +17,20 @@ pub struct AccelerationStructure {
 }
 
 impl AccelerationStructure {
-    /// One with room for this many [`Placement`]s.
+    /// A structure with room for this many [`Placement`]s.
     pub fn new(capacity: u32) -> Self {
         AccelerationStructure { capacity }
     }
 }
 
-/// A mesh that a [`Build`] can place. Each acceleration structure keeps its own tree of the mesh until this is despawned or replaced.
+/// A mesh that a [`Build`] can place in an acceleration structure. Its positions and indices can
+/// be in any kind of buffer, including imports and transients.
 ///
-/// No ray hits a triangle that has an index past the last vertex, or a position that isn't finite.
+/// Each structure keeps its own search tree for the mesh, until you despawn or replace this
+/// component.
+///
+/// Rays never hit a triangle that has an index past the last vertex, or a position that isn't
+/// finite.
 #[derive(Component, Clone, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::retired)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -36,8 +44,10 @@ pub struct Triangles {
 }
 
 impl Triangles {
-    /// Each element of the buffer starts with a position, which is three `f32`. A buffer of smaller elements holds
-    /// only positions. Without indices, each three vertices are a triangle.
+    /// A mesh with these vertices. Without indices, every three vertices make a triangle.
+    ///
+    /// Each element of the buffer must start with a position, which is three `f32`. If the
+    /// elements are smaller than that, the buffer is read as tightly packed positions.
     pub fn new(vertices: impl Into<View>) -> Self {
         Triangles { vertices: vertices.into(), stride: None, indices: None, is_opaque: true }
     }
@@ -57,7 +67,8 @@ impl Triangles {
         Triangles { indices: Some((indices.into(), IndexFormat::Uint16)), ..self }
     }
 
-    /// Makes each hit a candidate, which counts only if the shader confirms it. That suits leaves and fences.
+    /// Makes each hit on this mesh a candidate, which counts only if the shader confirms it. Use
+    /// this for surfaces with holes, such as leaves and fences.
     pub fn non_opaque(self) -> Self {
         Triangles { is_opaque: false, ..self }
     }
@@ -78,7 +89,7 @@ impl Placement {
     pub(crate) const IDENTITY: [f32; 12] =
         [1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0];
 
-    /// The mesh, where its vertices are.
+    /// Places the mesh with no transform.
     pub fn new(mesh: Entity) -> Self {
         Placement { mesh, transform: Placement::IDENTITY, id: 0, mask: u8::MAX }
     }
@@ -99,7 +110,10 @@ impl Placement {
     }
 }
 
-/// A pass that fills an [`AccelerationStructure`] with some placements, from what their meshes' buffers hold at this point in the frame.
+/// A pass that fills an [`AccelerationStructure`] with placements of meshes.
+///
+/// It builds a search tree for each mesh, from what the mesh's buffers hold at this point in the
+/// frame. Like any pass, it runs in every frame unless it is marked [`Once`](crate::Once).
 ///
 /// ```
 /// # use heddle::*;
@@ -108,6 +122,15 @@ impl Placement {
 /// // The first pass builds both meshes. From then on, only the flag's vertices move.
 /// let passes = passes![(build.clone(), Once), build.only([flag]).refit()];
 /// ```
+///
+/// # Rules
+///
+/// - A `Build` counts the triangles of every mesh that it places, even those that
+///   [`only`](Self::only) leaves out. The buffers of all of those meshes must therefore still
+///   exist.
+/// - While a mesh is being built, it needs 48 bytes of transient memory for each triangle. That
+///   memory must fit in one storage binding.
+/// - A `Build` can't be in a [conditional group](crate::If).
 #[derive(Component, Clone, Debug)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -131,13 +154,20 @@ impl Build {
         }
     }
 
-    /// Builds the trees of these meshes alone. The others stay as an earlier pass built them, and are empty if none has.
+    /// Builds the trees of these meshes only. Every other mesh keeps the tree that an earlier
+    /// `Build` made.
+    ///
+    /// Such a mesh is empty if no pass has built it. It is also empty if its [`Triangles`] or its
+    /// number of triangles has changed since it was built.
     pub fn only(self, meshes: impl IntoIterator<Item = Entity>) -> Self {
         Build { only: Some(meshes.into_iter().collect()), ..self }
     }
 
-    /// Fits each tree to its new positions, if it has been built before. That is quicker than building it again, but rays
-    /// slow down as the triangles move far from where they were. The portable executor builds it again, since wgpu can't refit.
+    /// Adjusts each existing tree to the mesh's new positions, instead of building it again. This
+    /// is quicker, but tracing slows down as the triangles move far from where they were when the
+    /// tree was built.
+    ///
+    /// wgpu can't refit, so the portable executor always builds the tree again.
     pub fn refit(self) -> Self {
         Build { refits: true, ..self }
     }

@@ -3,16 +3,38 @@ use bevy_ecs::{component::Component, entity::Entity};
 use std::{ops::Range, sync::Arc};
 use wgpu::{Extent3d, TextureDimension, TextureFormat};
 
-/// A GPU texture. It keeps its contents between frames and starts at zero, unless told otherwise.
+/// A GPU texture. It gets every usage that its format allows, so there are no flags to set.
 ///
-/// It can have any of wgpu's formats that the device has, except those with several planes. A compressed
-/// one is a whole number of blocks wide and high, and its data is rows of blocks.
+/// By default a texture is *persistent*: it starts as zeros and keeps its contents between frames.
+/// [`transient`](Self::transient), [`history`](Self::history) and [`exported`](Self::exported)
+/// choose other lifetimes.
 ///
 /// ```
 /// # use heddle::{Texture, wgpu::TextureFormat};
 /// let pyramid = Texture::new(TextureFormat::Rgba16Float, 640, 360).mips(5).transient();
 /// let sky = Texture::new(TextureFormat::Rgba8Unorm, 256, 256).layers(6);
 /// ```
+///
+/// # Data layout
+///
+/// Texels go to and from the CPU as tightly packed rows. All layers of the first mip level come
+/// first, one after another, then all layers of the next level, and so on.
+///
+/// # Formats
+///
+/// A texture can have any wgpu format that the device supports, with these restrictions:
+///
+/// - **Compressed formats** (BC, ETC2 and ASTC) need their device feature, and a width and height
+///   that are whole numbers of blocks. Their data is rows of blocks. A mip level that is smaller
+///   than a block still takes a whole block.
+/// - **Depth and stencil** are copied to or from a buffer or the CPU separately: select one with
+///   [`View::depth`](crate::View::depth) or [`View::stencil`](crate::View::stencil). Stencil and
+///   `Depth16Unorm` can be read and written. As in WebGPU, the depth of `Depth32Float` can only be
+///   read, and the depth of `Depth24Plus` can be neither read nor written in this way.
+/// - **Multisampled textures** can be drawn into, bound, cleared and resolved. They can be copied
+///   only to a matching multisampled texture.
+/// - **Formats with several planes**, such as `NV12`, are not supported. They come from video
+///   decoders, which own their textures. Use one texture for each plane.
 #[derive(Component, Clone, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::retired)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -26,8 +48,9 @@ pub struct Texture {
 }
 
 impl Texture {
-    /// For [`mips`](Self::mips): every level down to one texel, whatever the size. Views of the
-    /// levels beyond are empty, so passes on them skip.
+    /// Pass this to [`mips`](Self::mips) to get every level down to one texel, whatever the
+    /// texture's size. A view of a level beyond the last is empty, so passes that use it are
+    /// skipped.
     pub const ALL_MIPS: u32 = u32::MAX;
 
     /// A 2D texture with one mip level.
@@ -45,9 +68,12 @@ impl Texture {
         texture
     }
 
-    /// A 2D texture whose sides follow those of another texture, an import or a view entity: `scale` times theirs,
-    /// rounded down, and at least 1 unless that one is empty. When it gets a new size, other than
-    /// an empty one, it starts again at zero.
+    /// A 2D texture whose size follows that of `base`, which is a texture, an import or a view
+    /// entity.
+    ///
+    /// Its width and height are `scale` times those of `base`, rounded down unless you call
+    /// [`round_up`](Self::round_up). Each is at least 1, unless `base` is empty. When the texture
+    /// gets a new size that isn't empty, its contents are reset to zeros.
     pub fn relative(format: TextureFormat, base: Entity, scale: f64) -> Self {
         let relative = Relative::new(base, scale);
         Texture { relative: Some(Box::new(relative)), ..Texture::new(format, 0, 0) }
@@ -60,7 +86,8 @@ impl Texture {
         Texture { relative: Some(Box::new(relative)), ..Texture::new(format, 0, 0) }
     }
 
-    /// Rounds a [relative](Self::relative) size up, so that a texel for each tile covers the picture.
+    /// Rounds a [relative](Self::relative) size up instead of down. Use it when each texel stands
+    /// for a tile of a picture, so that the tiles cover the whole picture.
     ///
     /// ```
     /// # use heddle::{wgpu::TextureFormat::R32Uint, *};

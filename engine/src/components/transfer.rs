@@ -7,9 +7,26 @@ use std::{fmt, sync::Arc};
 
 /// A pass that copies between two views of the same size.
 ///
-/// Either may be a buffer, a texture or a [box](View::boxed) of a texture. A buffer holds texels as tightly
-/// packed rows, unless told otherwise. Overlapping ranges of one buffer, and boxes of one texture, are
-/// copied as if through a temporary.
+/// Each side may be a buffer, a texture or a [box](View::boxed) of a texture.
+///
+/// - Two textures must have the same format, except that one may be the sRGB form of the other.
+/// - A buffer holds texels as tightly packed rows, unless you set [`row_bytes`](Self::row_bytes).
+///   Rows need not be a multiple of 256 bytes, as they must in wgpu.
+/// - In a buffer, layers always follow each other with no gap. To leave a gap, copy each layer
+///   separately.
+/// - Two ranges of one buffer, or two boxes of one texture, may overlap. They are copied as if
+///   through a temporary.
+///
+/// # On NVIDIA GPUs
+///
+/// The driver's copy commands are far slower than a compute shader on some NVIDIA GPUs. So on
+/// NVIDIA GPUs, Heddle uses compute shaders to copy large buffers and 2D textures, and to clear
+/// large textures. It does so only where the shader preserves every bit:
+///
+/// - For textures that the Vulkan executor allocates, every uncompressed colour format qualifies.
+/// - Imports, exported textures and the portable executor's textures need a format that shaders
+///   can store to, and that is neither signed normalized nor packed. Half-float formats qualify on
+///   the H100 and the H200.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -48,10 +65,10 @@ impl Clear {
     }
 }
 
-/// A pass that writes data to a view, at its place in the program, in every frame.
+/// A pass that writes data to a view in every frame, at this point in the graph.
 ///
-/// The data crosses to the GPU once. Inserting an `Upload` with new data of the same size plans
-/// and records nothing.
+/// The data is sent to the GPU only once. If you insert an `Upload` with new data of the same
+/// size, Heddle doesn't need to plan or record the frame again.
 #[derive(Component, Clone, Debug)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -69,8 +86,9 @@ impl Upload {
     }
 }
 
-/// A pass that sends what a view holds at its place in the program to the host, without waiting.
-/// Each frame's bytes arrive as an [`Event::Readback`](crate::Event::Readback).
+/// A pass that sends the contents of a view to the CPU, as they are at this point in the graph.
+/// Nothing waits for them: each frame's bytes arrive later, as an
+/// [`Event::Readback`](crate::Event::Readback).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = crate::components::hooks::redefined, on_remove = crate::components::hooks::redefined)]
 #[component(clone_behavior = Custom(crate::components::cloning::clone::<Self>))]
@@ -84,12 +102,14 @@ impl Readback {
     }
 }
 
-/// A pass that shows what a view holds to a function on the host, so that a shader can report a fault.
+/// A pass that gives the contents of a view to a function on the CPU, so that a shader can report
+/// a fault.
 ///
-/// The function is called once the frame has run, on whichever thread polls the device. If it returns
-/// an error, that arrives as an [`Event::Fault`](crate::Event::Fault), which makes
-/// [`Engine::run`](crate::Engine::run) fail, and the bytes follow as an
-/// [`Event::Readback`](crate::Event::Readback). Otherwise there is no event.
+/// The function is called after the frame has run, on whichever thread polls the device. If it
+/// returns `Ok`, there is no event. If it returns an error, that arrives as an
+/// [`Event::Fault`](crate::Event::Fault), followed by the bytes as an
+/// [`Event::Readback`](crate::Event::Readback). The error also makes
+/// [`Engine::run`](crate::Engine::run) fail.
 ///
 /// ```
 /// # use heddle::*;
@@ -120,8 +140,8 @@ impl Check {
         Check { source: source.into(), function: Arc::new(check), only_if: None }
     }
 
-    /// Checks only while a function of these views says so. Otherwise the pass reads nothing, and
-    /// costs nothing.
+    /// Runs the check only while `is_needed` returns true for the sizes and formats of `views`. At
+    /// other times the pass reads nothing and costs nothing.
     pub fn only_if(
         self,
         views: impl IntoIterator<Item: Into<View>>,

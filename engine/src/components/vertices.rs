@@ -2,10 +2,11 @@ use super::View;
 use std::borrow::Cow;
 use wgpu::{VertexFormat, VertexStepMode};
 
-/// A buffer that a [`Draw`](crate::Draw) takes vertex inputs from, and the fields of its elements.
+/// A vertex buffer for a [`Draw`](crate::Draw), with the layout of its elements.
 ///
-/// Fields follow each other with no padding, and go by the names of the vertex shader's inputs. One
-/// that the shader doesn't take is passed over, so one description can serve several shaders.
+/// Attributes follow each other with no padding, and are matched to the vertex shader's inputs by
+/// name. An attribute that the shader doesn't use is ignored, so one layout can serve several
+/// shaders.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Vertices {
@@ -28,13 +29,13 @@ impl Vertices {
         Vertices { step: VertexStepMode::Instance, ..Vertices::new(buffer) }
     }
 
-    /// Adds the next field.
+    /// Adds the next attribute.
     pub fn attribute(mut self, name: impl Into<Cow<'static, str>>, format: VertexFormat) -> Self {
         self.attributes.push((name.into(), format, self.stride));
         self.skip(format.size() as u32)
     }
 
-    /// Adds bytes that are no field, between two fields or after the last.
+    /// Adds padding, between two attributes or after the last one.
     pub fn skip(self, bytes: u32) -> Self {
         Vertices { stride: self.stride + u64::from(bytes), ..self }
     }

@@ -2,10 +2,12 @@ use super::TextureShape;
 use bevy_ecs::{component::Component, entity::Entity};
 use std::ops::{Bound, Range, RangeBounds};
 
-/// Part of a buffer or texture. An `Entity` converts to a view of all of it.
+/// Part of a buffer or texture. An `Entity` converts to a view of the whole resource.
 ///
-/// Spawned as a component, a view can be bound in turn, and replacing it retargets every pass
-/// that binds it.
+/// You can pass a view straight to a pass, or spawn it as an entity and bind that entity. If you
+/// then insert a new `View` on the entity, every pass that binds it uses the new one.
+///
+/// A texture view has no dimension of its own. It gets the one that the shader declares.
 ///
 /// ```
 /// # use heddle::{View, Entity};
@@ -123,8 +125,9 @@ impl View {
         View { entity, part: Part::Whole, previous: false, cast: Cast::default() }
     }
 
-    /// A range of a buffer's bytes, cut at multiples of 4. A range bound to a shader must start
-    /// at a multiple of the device's binding alignment; 256 suits every device.
+    /// A range of a buffer's bytes, which must be cut at multiples of 4. A range that is bound to
+    /// a shader must start at a multiple of the device's binding alignment. 256 works on every
+    /// device.
     pub fn bytes(self, range: impl RangeBounds<u64>) -> Self {
         View { part: Part::Bytes(Span::<u64>::new(range)), ..self }
     }
@@ -155,18 +158,22 @@ impl View {
         }
     }
 
-    /// The depth of a texture that has stencil too. A shader that wants depth or floats gets this unasked.
+    /// The depth values of a texture that has both depth and stencil. You don't need this to bind
+    /// the texture: a shader variable with depth or float texels gets the depth automatically.
     pub fn depth(self) -> Self {
         View { cast: Cast { aspect: Some(Aspect::Depth), ..self.cast }, ..self }
     }
 
-    /// The stencil of a texture that has depth too, as bytes. A shader that wants `u32` gets this unasked.
+    /// The stencil values of a texture that has both depth and stencil, as bytes. You don't need
+    /// this to bind the texture: a shader variable with `u32` texels gets the stencil
+    /// automatically.
     pub fn stencil(self) -> Self {
         View { cast: Cast { aspect: Some(Aspect::Stencil), ..self.cast }, ..self }
     }
 
-    /// The same bytes in the sRGB form of the texture's format, or in the plain form. An import must
-    /// have been created with the other form among its `view_formats`.
+    /// The same bytes, in the sRGB or the non-sRGB form of the texture's format. wgpu allows no
+    /// other change of format. An import must have been created with the other form among its
+    /// `view_formats`.
     pub fn srgb(self, is_srgb: bool) -> Self {
         View { cast: Cast { srgb: Some(is_srgb), ..self.cast }, ..self }
     }
@@ -176,8 +183,12 @@ impl View {
         View { previous: true, ..self }
     }
 
-    /// A box of the view's first mip level, to copy, or to write or read from outside a graph. The last axis is a
-    /// 3D texture's depth, or else counts the view's layers.
+    /// A box of texels in the view's first mip level. The third axis is the depth of a 3D texture,
+    /// or else counts the view's layers.
+    ///
+    /// You can use a box in a [`CopyPass`](crate::CopyPass), or with
+    /// [`Renderer::write`](crate::Renderer::write) and [`Renderer::read`](crate::Renderer::read).
+    /// You can't bind it to a shader.
     pub fn boxed(self, origin: [u32; 3], size: [u32; 3]) -> Portion {
         Portion { view: self, window: Some(Window { origin, size }) }
     }
@@ -196,7 +207,8 @@ impl From<Entity> for View {
     }
 }
 
-/// What is copied, or written or read from outside a graph: an entity, a [`View`], or a [box](View::boxed).
+/// The part of a resource that a copy, a write or a read applies to. An entity and a [`View`] both
+/// convert to one, and [`View::boxed`] makes one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Portion {
     pub(crate) view: View,

@@ -13,14 +13,17 @@ pub(crate) struct Settings {
     pub disk_cache: Option<Arc<DiskCache>>,
 }
 
-/// What records a plan.
+/// The part of Heddle that turns a planned frame into GPU commands.
+/// [`Options::executor`](crate::Options::executor) overrides the default choice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Executor {
-    /// Raw Vulkan commands on wgpu's device, with the plan's own barriers, recorded once and
-    /// replayed. Only callbacks, and transfers of imports, exported textures and depth, go through wgpu.
+    /// Records raw Vulkan commands on wgpu's device, with Heddle's own barriers, and replays them
+    /// in later frames. It records through wgpu only for callbacks, and for transfers of imports,
+    /// exported textures and depth textures.
     Vulkan,
-    /// Safe wgpu alone, on any back end.
+    /// Records through wgpu's safe API only. It runs on any of wgpu's back ends that has compute
+    /// shaders.
     Portable,
 }
 
@@ -41,12 +44,24 @@ impl fmt::Display for Executor {
     }
 }
 
-/// The limits and block sizes for [`Options::pool`](crate::Options::pool). Each type of device memory
-/// has its own pool, and a second type is used only once the first is full.
+/// How the Vulkan executor allocates GPU memory. Pass it to
+/// [`Options::pool`](crate::Options::pool).
+///
+/// The executor gets memory from the driver in large *blocks*, and places resources within them.
+/// The blocks of one memory type make up a *pool*. Exceeding a pool's limit on bytes or on blocks
+/// is an error.
 ///
 /// ```
 /// let modest = heddle::PoolConfig::default().max_bytes(512 << 20).block_bytes(1 << 20, 64 << 20);
 /// ```
+///
+/// When the GPU's own memory is full, the executor goes on to the next memory type that the driver
+/// lists, and finally to system memory, which is slower. Each type has its own pool, with its own
+/// limits. Exported textures are allocated by wgpu, and are in no pool.
+///
+/// A despawned resource is freed once the frames that use it have finished. An empty block goes
+/// back to the driver after [`idle_frames`](Self::idle_frames). A few MiB of staging memory and
+/// small heaps are kept for reuse.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct PoolConfig(pub(crate) Config);
@@ -62,8 +77,11 @@ impl PoolConfig {
         PoolConfig(Config { max_blocks: blocks, ..self.0 })
     }
 
-    /// The sizes of the first block, and of the largest that resources share. Each new block doubles the
-    /// pool, and a larger resource gets its own. The defaults are 4 MiB and 256 MiB.
+    /// Sets the size of the first block, and the size of the largest block that resources share.
+    /// The defaults are 4 MiB and 256 MiB.
+    ///
+    /// Between those sizes, each new block doubles the size of the pool. A resource that is larger
+    /// than `largest` gets a block of its own.
     pub fn block_bytes(self, first: u64, largest: u64) -> Self {
         PoolConfig(Config { min_block: first, max_block: largest, ..self.0 })
     }

@@ -11,10 +11,10 @@ use bevy_ecs::entity::Entity;
 use crossbeam::channel::{Receiver, Sender, unbounded};
 use std::sync::Arc;
 
-/// A graph that is running in the background, while frames go on.
+/// A graph that runs in the background while frames go on.
 ///
-/// It works on copies of its resources as they were when it [started](Renderer::start). Frames see nothing of its results
-/// until it is [finished](Renderer::finish), and then all of them. Dropping it discards them.
+/// [`Renderer::start`] starts a job, and [`Renderer::finish`] applies its results. Frames see none
+/// of the results before that call, and all of them after it.
 ///
 /// ```
 /// # use heddle::*;
@@ -32,6 +32,32 @@ use std::sync::Arc;
 /// assert_eq!(engine.read::<u32>(baked)?, [7]);
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// # What a job sees
+///
+/// A job works on copies of its resources, as they were when it started. Frames may go on reading,
+/// writing, resizing and despawning the originals, and any number of jobs may run at once. The
+/// copies and the job's transients take extra memory until the job ends.
+///
+/// Dropping a job discards its results, and doesn't wait for it.
+///
+/// # Which queue it runs on
+///
+/// A job runs beside frames only if it has a GPU queue of its own. On Vulkan, `headless_device`
+/// and `open_device` add one if the GPU has it.
+///
+/// In the cases below, the job runs on wgpu's queue instead. Its results are the same, but later
+/// frames wait for it.
+///
+/// - The renderer uses the portable executor, which can't reach another queue.
+/// - You or Bevy opened the device through wgpu. Queues can't be added after a device is opened.
+/// - The device has only one queue that can draw, as lavapipe does, or it lacks Vulkan 1.2 or
+///   `synchronization2`. No other queue can then share the frames' resources and pipelines.
+/// - The job has a [`Callback`](crate::Callback), or it copies or clears a depth or multisampled
+///   texture. Those passes are recorded through wgpu.
+///
+/// [`Counters::second_queue_submissions`](crate::Counters::second_queue_submissions) counts the
+/// jobs and transfers that used another queue.
 #[must_use = "its results arrive only when it is finished"]
 pub struct Job {
     running: Handover,
@@ -84,23 +110,35 @@ impl Job {
 }
 
 impl Renderer {
-    /// Starts a graph as a [`Job`], after all frames and writes so far. It counts as a frame, whose number its
-    /// events carry. It waits for shaders, so a host that must not stall first asks [`is_ready`](Self::is_ready).
+    /// Starts a graph as a [`Job`], which runs after all frames and writes so far. The job counts
+    /// as a frame, and its events carry that frame's number.
+    ///
+    /// This call waits for the graph's shaders, and then plans and records the graph on the
+    /// calling thread. To keep it short, wait until [`is_ready`](Self::is_ready) returns true.
     ///
     /// # Errors
-    /// If any pass is at fault or still loading, or uses something that can't be copied: an import, a buffer by
-    /// its address, or an acceleration structure that the graph doesn't build. Then nothing runs.
+    /// A job runs completely or not at all, so it is an error if any pass has a fault or is still
+    /// loading.
+    ///
+    /// It is also an error if the graph uses something that can't be copied: an import, a buffer
+    /// whose address a shader finds in its data, or an acceleration structure that the graph
+    /// doesn't build. To use an import's contents, first copy them to a persistent resource in a
+    /// frame.
     pub fn start(&mut self, graph: Entity) -> Result<Job> {
         puffin::profile_function!();
         let started = self.start_job(graph);
         self.check_device_lost(started)
     }
 
-    /// Waits for a job, and gives its results to all later frames and reads. Each range or subresource that one of
-    /// its passes may have written replaces the resource's own. Its readbacks then arrive as events.
+    /// Waits for a job, and makes its results visible to all later frames and reads.
+    ///
+    /// Every byte range, mip level and layer that one of the job's passes could have written is
+    /// copied back. That replaces anything that frames wrote there in the meantime. The job's
+    /// readbacks then arrive as events.
     ///
     /// # Errors
-    /// If the device is lost, or another renderer started the job. In a browser, if it isn't [done](Job::is_done).
+    /// If the device is lost, or another renderer started the job. A browser can't wait, so there
+    /// it is also an error if the job isn't [done](Job::is_done).
     pub fn finish(&mut self, job: Job) -> Result<Report> {
         puffin::profile_function!();
         if !self.check_device_lost(

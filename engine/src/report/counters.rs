@@ -3,39 +3,46 @@
 use bevy_ecs::resource::Resource;
 use heddle_graph::regions::Stats;
 
-/// Running totals since the renderer got its device. In a steady graph only `frames` grows.
+/// Running totals of a renderer's work since it got its device, and the memory that it holds.
+/// While a graph doesn't change, only `frames` grows.
 ///
-/// It is also a resource of an [`Engine`](crate::Engine)'s world, as of the renderer's last use.
+/// An [`Engine`](crate::Engine) also keeps a copy in its world as an ECS resource, with the values
+/// from the last time that the renderer was used.
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counters {
-    /// Frames submitted, on earlier devices too.
+    /// Frames submitted, including those on devices that have since been replaced.
     pub frames: u64,
-    /// Passes checked. An edit checks the passes that it changes, and those that name what it changes.
+    /// Passes that were checked for errors and translated for the planner. An edit checks the
+    /// passes that it changes, and the passes that use an entity that it changes.
     pub passes_checked: u64,
-    /// Steps that were given a wave, by a repair or by a full plan. Most passes are one step.
+    /// Steps that were placed in a plan, whether by a repair or by a full plan. A step is one GPU
+    /// command's worth of work, and most passes are one step.
     pub steps_planned: u64,
-    /// Full plans made. Most edits only repair the plan.
+    /// Plans made from scratch. Most edits only repair the existing plan.
     pub plans: u64,
     /// Pipelines compiled.
     pub pipelines: u64,
-    /// Those of them that the disk cache had.
+    /// How many of those pipelines were found in the disk cache.
     pub pipelines_from_disk: u64,
-    /// Sets of bindings written.
+    /// Bind groups or descriptor sets written.
     pub bind_groups: u64,
-    /// Chunks of raw commands, of a few dozen each, that could not be replayed.
+    /// Chunks of Vulkan commands that had to be recorded, because no earlier recording could be
+    /// replayed. A chunk has a few dozen commands, or a few hundred draws.
     pub recordings: u64,
-    /// Runs of a few hundred commands that [`Engine::run`](crate::Engine::run) never submitted, since their loop had ended.
+    /// Batches of commands that [`Engine::run`](crate::Engine::run) didn't submit, because their
+    /// [`While`](crate::While) loop had already ended. A batch has a few hundred commands.
     pub runs_left_out: u64,
-    /// Dispatches that were batched with others when their run settled.
+    /// Small, independent dispatches of one shader that were merged into a single dispatch. The
+    /// Vulkan executor does this once the commands around them have stopped changing.
     pub batched_dispatches: u64,
-    /// Jobs and transfers that went to another queue than wgpu's.
+    /// Jobs and transfers that were submitted to a queue other than wgpu's.
     pub second_queue_submissions: u64,
     /// Buffers and textures created, staging included.
     pub allocations: u64,
-    /// The size of those that are alive now.
+    /// The total size of the buffers and textures that exist now.
     pub gpu_bytes: u64,
-    /// The part of that which transients use, for all graphs together.
+    /// The part of `gpu_bytes` that transients use, for all graphs together.
     pub transient_bytes: u64,
     /// The Vulkan executor's device memory, as the driver sees it. All zero on the portable one.
     pub pool: PoolStats,
@@ -49,11 +56,11 @@ pub struct Counters {
 pub struct PoolStats {
     /// The bytes in all blocks.
     pub reserved_bytes: u64,
-    /// The part of that which is in use.
+    /// The part of `reserved_bytes` that is in use.
     pub used_bytes: u64,
-    /// The driver's allocations.
+    /// The number of blocks. Each is one allocation from the driver.
     pub blocks: u32,
-    /// The parts of blocks that are in use.
+    /// The number of ranges within those blocks that are in use.
     pub regions: u64,
     /// The size of the largest free range.
     pub largest_free: u64,

@@ -4,35 +4,42 @@ use crate::Error;
 use bevy_ecs::entity::Entity;
 use std::sync::Arc;
 
-/// What one frame runs, and what it holds back.
+/// A summary of one frame: its errors, the passes that didn't run, and what its plan costs.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
-    /// The faults of single passes, in program order, and then those of reloads that failed.
+    /// The errors of individual passes, in the order that the passes are written, followed by the
+    /// errors of shader reloads that failed.
     pub faults: Arc<[Error]>,
     /// The passes that need a shader that is compiling, or something that is [`Loading`](crate::Loading).
     pub waiting: Arc<[Entity]>,
-    /// The passes that wait, and meanwhile run as they were before they were edited.
+    /// The edited passes whose previous version still runs, while the new version waits for its
+    /// shader.
     pub outdated: Arc<[Entity]>,
-    /// The passes that don't run: those that are at fault, the others that wait, and those that rest on a pass that
-    /// doesn't run.
+    /// Every pass that doesn't run because it has a fault, is waiting, or depends on another pass
+    /// that doesn't run. [`Optional`](crate::Optional) has the rules.
     pub held_back: Arc<[Entity]>,
-    /// The graph's passes and draws, whether they run or not, once for each round. Run-once passes
-    /// count until they have run.
+    /// The number of passes and draws in the graph, whether they run or not. A repeated pass
+    /// counts once for each round. A [`Once`](crate::Once) pass counts until it has run.
     pub passes: usize,
-    /// The passes left out because nothing needs their results.
+    /// The number of passes that were dropped because nothing needs their results.
     pub culled: usize,
-    /// The passes that run inside the dispatch that reads their result, and so have none of their own.
+    /// The number of passes that were [fused](crate::Options::fusion) into the dispatch that reads
+    /// their result.
     pub fused: usize,
-    /// The sets of independent work that run one after another.
+    /// The number of waves. A wave is a set of independent passes that can run at the same time,
+    /// and waves run one after another.
     pub waves: usize,
-    /// The planned barriers. Where wgpu records, it places its own instead.
+    /// The number of barriers in the plan. For commands that are recorded through wgpu, wgpu
+    /// places its own barriers instead.
     pub barriers: usize,
-    /// What the transients pack into, before rounding up to whole allocations.
+    /// The memory that the transients need when they share it, before rounding up to whole
+    /// allocations.
     pub transient_bytes: u64,
-    /// What the transients would take if none shared memory.
+    /// The memory that the transients would need if none of them shared it.
     pub unaliased_bytes: u64,
-    /// The most transient bytes live in any wave, which no packing could beat.
+    /// The most bytes of transients that are in use during any one wave. No way of sharing memory
+    /// could need less than this for these waves.
     pub lower_bound_bytes: u64,
 }
 
