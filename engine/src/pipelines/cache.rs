@@ -10,12 +10,17 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::{fmt, io};
 
-/// Compiled shaders and their pipelines, by content. Clones share one cache, which can serve several
-/// renderers and devices at once.
+/// A cache of compiled shaders and their pipelines, keyed by the shaders' contents. Every renderer
+/// has one. Pass your own to [`Options::shader_cache`](crate::Options::shader_cache) to set its
+/// capacity, to keep pipelines on disk, or to share it. Clones refer to the same cache, which can
+/// serve several renderers and devices at once.
 ///
-/// A shader entity *holds* its entry from its first use until it is replaced or despawned. Each is
-/// compiled once, however many threads want it. One that fails is compiled afresh for the next
-/// entity.
+/// An entry is *held* from the first use of a shader entity until that entity's shader is replaced
+/// or despawned. Held entries always stay. Of the others, the cache keeps the 1,024 that were used
+/// last, unless you choose another [capacity](Self::with_capacity).
+///
+/// Each shader is compiled once, however many threads ask for it. A shader that failed is compiled
+/// again for the next entity that uses it.
 ///
 /// ```
 /// # let folder = std::env::temp_dir().join("heddle-example-cache");
@@ -39,7 +44,7 @@ struct Shelves {
     has_grown: AtomicBool,
 }
 
-/// It keeps 1,024 things that nothing holds.
+/// A cache with a capacity of 1,024.
 impl Default for ShaderCache {
     fn default() -> Self {
         ShaderCache::with_capacity(1024)
@@ -47,7 +52,8 @@ impl Default for ShaderCache {
 }
 
 impl ShaderCache {
-    /// A cache that keeps this many shaders and specializations that nothing holds: those used last.
+    /// A cache that keeps up to this many shaders and specializations that no entity holds. It
+    /// keeps the ones that were used last.
     pub fn with_capacity(capacity: usize) -> Self {
         ShaderCache {
             shared: Arc::new(Shelves {
@@ -59,14 +65,16 @@ impl ShaderCache {
         }
     }
 
-    /// Also keeps the driver's compiled pipelines in a folder, up to this many bytes. Processes may
-    /// share it. The portable executor needs the device feature `PIPELINE_CACHE` for it.
+    /// Also keeps the driver's compiled pipelines in a folder, with one file for each pipeline and
+    /// at most `max_bytes` in all. Several processes may share the folder. On the portable
+    /// executor, this needs the device feature `PIPELINE_CACHE`.
     ///
-    /// A file that is damaged or is for another driver is ignored.
+    /// If a file is cut short, damaged, or from another driver or version, it is ignored and the
+    /// pipeline is compiled again.
     ///
     /// # Safety
-    /// A file that was forged on purpose would reach the driver, so the folder must be as trusted as
-    /// the program itself.
+    /// The driver trusts these files, and a deliberately forged one would reach it. The folder
+    /// must be as trusted as the program itself.
     ///
     /// # Errors
     /// If the folder can't be created.
@@ -74,20 +82,21 @@ impl ShaderCache {
         Ok(ShaderCache { disk: Some(Arc::new(DiskCache::new(folder.into(), max_bytes)?)), ..self })
     }
 
-    /// Whether it has this shader compiled for this device. Asking takes no hold.
+    /// Whether the cache has this shader, compiled for this device. Asking doesn't hold the entry.
     pub fn contains(&self, device: &wgpu::Device, shader: &Shader) -> bool {
         lock(&self.shared.modules)
             .get(&(DeviceKey::of(device), shader.clone()))
             .is_some_and(|job| job.has_succeeded())
     }
 
-    /// Frees a device's entries that nothing holds. A shared cache keeps a device alive until then.
+    /// Frees a device's entries that no entity holds. A cache's entries keep their device alive,
+    /// so call this when you have finished with a device whose cache is shared.
     pub fn release(&self, device: &wgpu::Device) {
         let device = DeviceKey::of(device);
         self.remove(|owner, is_held| *owner == device && !is_held);
     }
 
-    /// Frees every entry that nothing holds.
+    /// Frees every entry that no entity holds.
     pub fn release_all(&self) {
         self.remove(|_, is_held| !is_held);
     }

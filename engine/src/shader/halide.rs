@@ -48,32 +48,36 @@ pub(crate) struct SharedArray {
     len: u32,
 }
 
-/// What [Halide's container](crate::Shader::halide) says of one kernel, for a program that launches it as Halide would.
+/// Describes one kernel in a [Halide container](crate::Shader::halide), so that you can dispatch
+/// it as Halide's own runtime would.
 #[derive(Clone, Debug)]
 pub struct HalideKernel(Entry);
 
 impl HalideKernel {
-    /// The kernels of a container, in its order.
+    /// Lists the kernels of a container, in the order in which it holds them.
     ///
     /// # Errors
-    /// If it is truncated, or is no such container.
+    /// If the bytes are truncated, or are not a Halide container.
     pub fn all(container: &[u8]) -> crate::Result<Vec<Self>> {
         let kernels = parse(container)
             .map_err(|why| fault!(Shader, "Halide's container can't be read: {why}"))?;
         Ok(kernels.into_iter().flat_map(|it| it.entries).map(HalideKernel).collect())
     }
 
-    /// Its entry point.
+    /// The name of the kernel's entry point.
     pub fn name(&self) -> &str {
         &self.0.name
     }
 
-    /// Whether its first argument is a uniform, and its buffers follow that.
+    /// Whether the kernel's first argument is a uniform of scalars. If so, its buffers follow
+    /// that.
     pub fn has_uniform(&self) -> bool {
         self.0.has_uniform
     }
 
-    /// Makes a dispatch of the container run this kernel, with the threads and the bytes of shared memory that Halide gives a block.
+    /// Sets up a dispatch of the container's shader to run this kernel. `threads` and
+    /// `shared_bytes` are the workgroup size and the bytes of shared memory that Halide gives each
+    /// block.
     pub fn launch(&self, dispatch: Dispatch, threads: [u32; 3], shared_bytes: u32) -> Dispatch {
         let Entry { name, shared, workgroup_ids, .. } = &self.0;
         let mut dispatch = dispatch.entry(name.clone());

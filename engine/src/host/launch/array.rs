@@ -4,8 +4,9 @@ use crate::{Result, error::fault};
 use bytemuck::Pod;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
-/// Numbers with a shape of rank 1 to 3, in row-major order: the last axis is x. It dereferences to a
-/// slice of them all.
+/// An array on the CPU with one to three dimensions, for use as an argument of a
+/// [`Launch`](crate::Launch). Its elements are in row-major order, so the last axis is x. It
+/// dereferences to a slice of all its elements.
 ///
 /// ```
 /// use {half::f16, heddle::Array};
@@ -27,7 +28,7 @@ impl<T: Pod, const RANK: usize> Array<T, RANK> {
     /// Gives these elements a shape.
     ///
     /// # Errors
-    /// If the shape has another number of elements.
+    /// If the number of elements doesn't match the shape.
     pub fn new(shape: [usize; RANK], elements: Vec<T>) -> Result<Self> {
         let (len, given) = (Self::len_of(shape)?, elements.len());
         if len != given {

@@ -20,11 +20,8 @@ use std::{sync::Arc, time::Duration};
 const MAX_PREPARED: usize = 64;
 const MAX_PREPARED_BYTES: u64 = 256 << 20;
 
-/// Uploads arrays, runs a kernel on them, waits, and reads the results back.
-///
-/// A launch with the same kernel, specialization and argument sizes as a recent one reuses its
-/// pipeline, buffers and bindings. On the Vulkan executor it replays its commands too, unless its
-/// workgroup counts or immediates have changed.
+/// Runs one compute shader without a graph. It uploads your arrays, runs the kernel, waits, and
+/// reads the results back.
 ///
 /// ```
 /// use heddle::{Launch, Launcher, Shader};
@@ -41,6 +38,15 @@ const MAX_PREPARED_BYTES: u64 = 256 << 20;
 /// assert_eq!(doubled, [2.0, 4.0]);
 /// # Ok::<(), heddle::Error>(())
 /// ```
+///
+/// # Repeated launches
+///
+/// A launch that has the same kernel, specialization and argument sizes as a recent one reuses
+/// that launch's pipeline, buffers and bindings, and takes one submission. The Vulkan executor
+/// also reuses the recorded commands, unless the workgroup counts or the immediates have changed.
+///
+/// A launcher keeps these objects for its last 64 distinct launches, up to 256 MiB in all. It
+/// always keeps those of the latest launch, whatever their size.
 pub struct Launcher {
     /// The latest is last.
     prepared: Vec<Prepared>,
@@ -52,16 +58,17 @@ pub struct Launcher {
     queue: wgpu::Queue,
 }
 
-/// Where a launch's time went. Compiling, and copying to and from the arrays, are in none of these.
+/// How long the parts of a launch took. None of these includes compiling, or copying to and from
+/// your arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LaunchTimes {
-    /// The kernel alone, by the GPU's clock, if it has one. The portable executor needs the device
-    /// feature `TIMESTAMP_QUERY` for it.
+    /// The time of the kernel alone, from the GPU's timestamps, or `None` if the device has none.
+    /// The portable executor needs the device feature `TIMESTAMP_QUERY` for this.
     pub shader: Option<Duration>,
-    /// Recording and submitting the commands.
+    /// The time taken to record and submit the commands.
     pub submit: Duration,
-    /// From then until the results had arrived.
+    /// The time from the submission until the results arrived.
     pub wait: Duration,
 }
 
@@ -75,8 +82,8 @@ impl Launcher {
         Launcher::new(&adapter, &device, &queue, Options::default())
     }
 
-    /// A launcher on the host's device. Of the options, it heeds the executor, the pool, the shader
-    /// cache and the largest resource.
+    /// A launcher on your own device. It uses only these options: the executor, the memory pool,
+    /// the shader cache and the size of the largest resource.
     ///
     /// # Errors
     /// As for [`Renderer::new`](crate::Renderer::new).
@@ -99,8 +106,8 @@ impl Launcher {
     /// Runs the kernel once, and returns when its outputs are filled.
     ///
     /// # Errors
-    /// If the shader is at fault, the launch doesn't suit it, or the device fails. The outputs are
-    /// then as they were.
+    /// If the shader doesn't compile, the launch doesn't match the shader, or the device fails.
+    /// The outputs are then unchanged.
     pub fn launch(&mut self, shader: &Shader, mut launch: Launch) -> Result<LaunchTimes> {
         puffin::profile_function!();
         launch.check(&self.gpu)?;

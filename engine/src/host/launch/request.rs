@@ -8,9 +8,13 @@ use std::borrow::Cow;
 
 /// The workgroups, arguments and specialization of one [launch](crate::Launcher::launch).
 ///
-/// Each argument fills the kernel's next binding, in order of set and binding number. Every binding
-/// needs one, even if it goes unused, and so does each element of an array of bindings. An argument
-/// is an [`Array`](crate::Array) or any other slice of plain data.
+/// Each argument fills the kernel's next binding, in order of set and binding number, and that
+/// binding must be a buffer. Every binding needs an argument, even if the kernel doesn't use it.
+/// So does each element of an array of bindings.
+///
+/// An argument is an [`Array`](crate::Array) or any slice of plain data, such as `f32`,
+/// `half::f16` or integers. Its size is checked against the binding. Its element type is not,
+/// because MLIR may declare an array of bytes as an array of words.
 #[must_use]
 pub struct Launch<'a> {
     pub(super) groups: [u32; 3],
@@ -66,8 +70,9 @@ impl<'a> Launch<'a> {
         self.with(Argument::InOut(cast_slice_mut(array)))
     }
 
-    /// Fills the kernel's immediates. If it has none, this fills the first uniform that it uses, which
-    /// then takes no argument. Fields without names go by their positions: `"0"`, `"1"` and so on.
+    /// Sets the values of the kernel's immediates (push constants). If the kernel has none, the
+    /// values fill the first uniform that it uses, and that uniform takes no argument. Fields that
+    /// have no names go by position: `"0"`, `"1"` and so on.
     pub fn params(self, params: Params) -> Self {
         Launch { params, ..self }
     }

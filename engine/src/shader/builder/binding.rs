@@ -2,7 +2,8 @@
 
 use wgpu::{TextureFormat, TextureSampleType};
 
-/// The type of a parameter, a uniform or a buffer's elements. Vectors and matrices go by GLSL's names.
+/// The type of a parameter, a uniform or a buffer's elements. Vectors and matrices have GLSL's
+/// names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each is its name")]
@@ -45,7 +46,8 @@ impl ValueType {
     }
 }
 
-/// One binding of a [`ShaderBuilder`](crate::ShaderBuilder)'s, which code and passes know by its name.
+/// A binding for a [`ShaderBuilder`](crate::ShaderBuilder) to declare. Both the shader's code and
+/// its passes refer to the binding by its name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Binding {
@@ -79,7 +81,8 @@ impl Binding {
         Binding::new(name, Kind::Buffer { element, is_writable: true })
     }
 
-    /// A 2D texture to load from or sample, of any format with the same kind of numbers as this one.
+    /// A 2D texture to load from or sample. `format` only chooses between floats, signed integers
+    /// and unsigned integers, so a pass may bind any format that holds the same kind.
     pub fn texture(name: impl Into<String>, format: TextureFormat) -> Self {
         Binding::new(name, Kind::Texture(Texel::of(format)))
     }
@@ -94,9 +97,10 @@ impl Binding {
         Binding::new(name, Kind::Sampler)
     }
 
-    /// Makes it an array, such as one element a plane, for
-    /// [`bind_array`](crate::Dispatch::bind_array). A buffer's contents are then `name[plane].data`.
-    /// The device needs wgpu's features for binding arrays.
+    /// Makes this an array of bindings, which a pass fills with
+    /// [`bind_array`](crate::Dispatch::bind_array). In an array of buffers, the shader finds the
+    /// contents of buffer `i` at `name[i].data`. The device needs wgpu's features for binding
+    /// arrays.
     pub fn array(self, len: u32) -> Self {
         Binding { len: Some(len), ..self }
     }

@@ -11,18 +11,24 @@ use wgpu::TextureFormat;
 /// As many sampled textures as every device allows.
 const MAX_INPUTS: usize = 16;
 impl ShaderBuilder {
-    /// Spawns a filter from the planes of one picture to those of another, and returns its [`Group`],
-    /// to put in a graph with [`PassOf`]. Despawning that despawns all that was made for it.
+    /// Spawns an image filter that reads the picture `src` and writes the picture `dst`. It
+    /// returns the filter's [`Group`], which you add to a graph with [`PassOf`]. Despawning the
+    /// group despawns everything that was made for it.
     ///
-    /// A plane is a 2D texture, a view entity or an import, which is taken to hold floats. The builder's
-    /// body runs for each pixel of `dst`, and returns its value as a vector of four. It sees:
+    /// A picture is a list of planes, such as Y, U and V. Each plane is a 2D texture, a view
+    /// entity or an import. An import is assumed to hold floats. Each plane gets its own dispatch,
+    /// so planes may differ in size and format, and the device needs no feature.
     ///
-    /// | Name | Is |
+    /// The builder's body runs once for each pixel of `dst`, and returns that pixel as a vector of
+    /// four components. It can use these names:
+    ///
+    /// | Name | Meaning |
     /// | --- | --- |
-    /// | `pos`, `size` | The pixel, and the size of its plane, as signed vectors. |
-    /// | `load(pos)` | A texel of the input's same plane, which is the texture `src0`. Edges clamp. |
-    /// | `PLANE` | The plane's index. |
-    /// | `params` | The builder's parameters. Each of the group's passes has a copy of the [`Params`]. |
+    /// | `pos`, `size` | The pixel's position and the plane's size, as signed vectors. |
+    /// | `load(pos)` | A texel from the same plane of the input. Positions clamp at the edges. |
+    /// | `src0` | The texture that `load` reads. |
+    /// | `PLANE` | The index of the plane. |
+    /// | `params` | The builder's parameters. Each pass gets its own copy of the [`Params`]. |
     ///
     /// ```
     /// # use heddle::{*, wgpu::TextureFormat::R32Float};
@@ -38,8 +44,9 @@ impl ShaderBuilder {
     /// ```
     ///
     /// # Errors
-    /// As for [`build`](Self::build), if the builder has bindings, or if the pictures have no planes or
-    /// different numbers of them. Nothing is spawned then.
+    /// As for [`build`](Self::build). It is also an error if the builder has bindings, or if the
+    /// pictures have no planes or different numbers of planes. After an error, nothing has been
+    /// spawned.
     pub fn filter(
         &self,
         world: &mut World,
@@ -50,11 +57,12 @@ impl ShaderBuilder {
         self.filter_many(world, &[src], dst, params)
     }
 
-    /// Like [`filter`](Self::filter), with 1 to 16 input pictures. The body also sees their number,
-    /// `INPUTS`, and `load_from(index, pos)`, which reads `src0`, `src1` and so on.
+    /// Like [`filter`](Self::filter), with 1 to 16 input pictures. The body can also use `INPUTS`,
+    /// which is the number of inputs, and `load_from(index, pos)`, which reads one of them and
+    /// clamps at the edges. Their textures are `src0`, `src1` and so on.
     ///
     /// # Errors
-    /// As for [`filter`](Self::filter), and for another number of inputs.
+    /// As for [`filter`](Self::filter), and if there are no inputs or more than 16.
     pub fn filter_many(
         &self,
         world: &mut World,
@@ -78,9 +86,10 @@ impl ShaderBuilder {
         Ok(group)
     }
 
-    /// Like [`filter`](Self::filter), in two passes. The builder's body writes a transient of the format
-    /// `temporary`, whose size follows that of `dst`. `second_body` loads from that, and writes `dst`,
-    /// which may therefore be `src`.
+    /// Like [`filter`](Self::filter), in two passes. The builder's body writes a transient texture
+    /// that has the format `temporary` and the size of `dst`. `second_body` then loads from that
+    /// texture and writes `dst`. Since the second pass doesn't read `src`, `dst` may be the same
+    /// picture as `src`.
     ///
     /// # Errors
     /// As for [`filter`](Self::filter).

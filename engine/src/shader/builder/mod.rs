@@ -11,10 +11,12 @@ use crate::{Result, Shader, ShaderStage, error::fault};
 use binding::{Kind, storage_name};
 use std::{collections::HashSet, sync::Arc};
 
-/// Assembles a compute shader from its parts, and writes the declarations. A compile error lists the
-/// whole source, with line numbers.
+/// Builds a WGSL or GLSL compute shader at run time. You list the bindings and parameters and
+/// supply the body, and the builder writes the declarations. A compile error lists the whole
+/// generated source, with line numbers.
 ///
-/// Names must be identifiers, so they may come from anywhere. Helpers and bodies are code.
+/// Names are checked to be identifiers, so a name from outside your program can't inject code.
+/// Helpers and bodies are inserted as they are.
 ///
 /// ```
 /// use heddle::{Binding, ShaderBuilder, ValueType::F32};
@@ -47,7 +49,7 @@ enum Dialect {
 }
 
 impl ShaderBuilder {
-    /// A WGSL shader, which errors call by this name.
+    /// Starts a WGSL shader. Errors refer to it by this name.
     pub fn wgsl(name: impl Into<String>) -> Self {
         ShaderBuilder {
             dialect: Dialect::Wgsl,
@@ -62,12 +64,12 @@ impl ShaderBuilder {
         }
     }
 
-    /// A GLSL shader.
+    /// Starts a GLSL shader. Running it needs the `glslang` feature, as [`Shader::glsl`] explains.
     pub fn glsl(name: impl Into<String>) -> Self {
         ShaderBuilder { dialect: Dialect::Glsl, ..ShaderBuilder::wgsl(name) }
     }
 
-    /// Sets the size of a workgroup, in place of 8 × 8 × 1.
+    /// Sets the size of a workgroup. The default is 8 × 8 × 1.
     pub fn workgroup_size(self, workgroup_size: [u32; 3]) -> Self {
         ShaderBuilder { workgroup_size, ..self }
     }
@@ -78,14 +80,16 @@ impl ShaderBuilder {
         self
     }
 
-    /// Adds a field to `params`, which a pass's [`Params`](crate::Params) fill. It is a uniform, bound
-    /// after the bindings of the first group.
+    /// Adds a field to the shader's `params`, which a pass fills from its
+    /// [`Params`](crate::Params). `params` is a uniform, and comes after the bindings of the first
+    /// group.
     pub fn param(mut self, name: impl Into<String>, value: ValueType) -> Self {
         self.params.push((name.into(), value));
         self
     }
 
-    /// Makes `params` immediates (push constants) instead. The device needs `IMMEDIATES`.
+    /// Declares `params` as immediates (push constants) instead of a uniform. The device needs the
+    /// feature `IMMEDIATES`.
     pub fn immediates(self) -> Self {
         ShaderBuilder { has_immediates: true, ..self }
     }
@@ -102,8 +106,9 @@ impl ShaderBuilder {
         self
     }
 
-    /// Adds statements to the entry point. They see `id`, `local_id` and `group_id`: the thread's place
-    /// in the dispatch and in its workgroup, and the workgroup's place.
+    /// Adds statements to the entry point. They can use `id`, the thread's position in the
+    /// dispatch; `local_id`, its position in its workgroup; and `group_id`, the position of the
+    /// workgroup.
     pub fn body(mut self, code: impl AsRef<str>) -> Self {
         self.body.extend([code.as_ref(), "\n"]);
         self

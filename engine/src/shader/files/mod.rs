@@ -9,28 +9,32 @@ use reader::Reader;
 use std::path::Path;
 
 impl Shader {
-    /// Reads a shader, and every file that it may import under any flags.
+    /// Reads a shader from a file, along with every file that it could import or include under any
+    /// flags. The extension chooses the language:
     ///
-    /// | Extension | Language |
-    /// | --- | --- |
-    /// | `wgsl`, `wesl` | [`wgsl`](Self::wgsl). `package::a::b` is `a/b.wesl`, or else `a/b.wgsl`, in the file's folder. |
-    /// | `comp`, `vert`, `frag` | [`glsl`](Self::glsl). An `#include` is looked for beside the file that has it, and then beside this one. |
+    /// - `wgsl` and `wesl` are read as [`wgsl`](Self::wgsl). The module `package::a::b` is the
+    ///   file `a/b.wesl`, or else `a/b.wgsl`, in the shader's folder.
+    /// - `comp`, `vert` and `frag` are read as [`glsl`](Self::glsl). An `#include` is looked for
+    ///   beside the file that contains it, and then beside the shader.
     ///
-    /// An import that has no file is a fault only if the shader needs it when it is compiled, so it
-    /// may be behind a flag, or come from [`module`](Self::module).
+    /// An import with no file is an error only if the shader needs it when it is compiled. Such an
+    /// import may therefore be behind a flag that is off, or be supplied with
+    /// [`module`](Self::module).
     ///
     /// # Errors
-    /// If the file is missing, empty or has another extension; if it or an import can't be read or isn't
-    /// UTF-8; or if together they are over 1,024 files or 64 MiB.
+    /// - The file is missing or empty, or has another extension.
+    /// - The file or one of its imports can't be read, or isn't UTF-8.
+    /// - There are more than 1,024 files, or more than 64 MiB in all.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         load(path.as_ref(), &mut |_| ())
     }
 
-    /// Like [`load`](Self::load), and also reads SPIR-V (`spv`) and Halide's containers (`halide`). A
-    /// binary file with another extension is told by its contents.
+    /// Like [`load`](Self::load), but also reads SPIR-V (`spv`) and Halide's containers
+    /// (`halide`). A binary file with another extension is recognized by its contents.
     ///
-    /// `comp` and `glsl` are GLSL compute shaders. One that uses something that can't be checked runs
-    /// without checks, where `load` would have it refused.
+    /// Files that end in `comp` or `glsl` are GLSL compute shaders. If one uses something that
+    /// can't be given bounds checks, it runs without them, on Vulkan. With `load`, it would be
+    /// refused.
     ///
     /// # Errors
     /// As for [`load`](Self::load).

@@ -20,15 +20,16 @@ pub struct FileWatcher {
 }
 
 impl FileWatcher {
-    /// A watcher of nothing yet.
+    /// Creates a watcher that has no files yet.
     ///
     /// # Errors
-    /// If the system refuses another watcher.
+    /// If the operating system refuses another watcher.
     pub fn new() -> Result<Self> {
         Ok(FileWatcher { monitor: Monitor::new()?, trail: Trail::new(), digests: BTreeMap::new() })
     }
 
-    /// Takes what a file holds now as unchanged. It need not exist.
+    /// Starts to watch a file for changes from its present contents. The file doesn't have to
+    /// exist.
     ///
     /// # Errors
     /// If its folder can't be watched.

@@ -9,8 +9,7 @@ use bevy_ecs::world::World;
 use crossbeam::channel::{Receiver, Sender, select, unbounded};
 use std::path::{Path, PathBuf};
 
-/// Keeps [`Shader`]s in step with their files and imports, however those are saved. It reads on a
-/// thread of its own, which ends when it is dropped.
+/// Reloads [`Shader`]s when their files or their imports change. It needs the `watch` feature.
 ///
 /// ```no_run
 /// # let mut engine = heddle::Engine::headless()?;
@@ -24,6 +23,12 @@ use std::path::{Path, PathBuf};
 /// }
 /// # Ok::<(), heddle::Error>(())
 /// ```
+///
+/// It follows symbolic links, notices a change however the editor saves it, and also watches for
+/// files that don't exist yet. It doesn't notice when a folder above the file's own folder is
+/// renamed.
+///
+/// Files are read on a thread of the watcher's own, which ends when the watcher is dropped.
 #[derive(Debug)]
 pub struct ShaderWatcher {
     /// Each with the number of its latest request, to tell results for a path that it had before.
@@ -44,10 +49,10 @@ struct Watch {
 }
 
 impl ShaderWatcher {
-    /// A watcher of nothing yet.
+    /// Creates a watcher that has no files yet.
     ///
     /// # Errors
-    /// If the system refuses another watcher or thread.
+    /// If the operating system refuses another watcher or thread.
     pub fn new() -> Result<Self> {
         let ((requests, inbox), (outbox, results)) = (unbounded(), unbounded());
         let monitor = Monitor::new()?;
@@ -58,11 +63,13 @@ impl ShaderWatcher {
         Ok(ShaderWatcher { watched: EntityHashMap::default(), requests_made: 0, requests, results })
     }
 
-    /// Keeps an entity's shader as [`Shader::load`] gives it for this path, from now until it is
-    /// despawned or given another path. Neither the shader nor the file need exist yet.
+    /// Starts to reload an entity's shader from this path, with [`Shader::load`]. That goes on
+    /// until the entity is despawned or given another path. Neither the shader nor the file has to
+    /// exist yet.
     ///
-    /// What was set with [`define`](Shader::define) and [`module`](Shader::module) is kept.
-    /// [`unchecked`](Shader::unchecked) is not, since it vouched for other code.
+    /// A reloaded shader keeps what was set with [`define`](Shader::define) and
+    /// [`module`](Shader::module). It doesn't stay [`unchecked`](Shader::unchecked), because that
+    /// promise was made about the old code.
     pub fn watch(&mut self, entity: Entity, path: impl Into<PathBuf>) {
         self.request(entity, path.into(), files::load);
     }
@@ -76,15 +83,18 @@ impl ShaderWatcher {
         self.request(entity, path.into(), |path, hook| unsafe { files::load_foreign(path, hook) });
     }
 
-    /// Whether it still watches an entity's files.
+    /// Whether this entity's files are still being watched.
     pub fn is_watching(&self, entity: Entity) -> bool {
         self.watched.contains_key(&entity)
     }
 
-    /// Inserts the shaders that have changed, and never waits. It returns their entities, and those
-    /// that keep their shader because a file can't be read or watched.
+    /// Inserts the shaders whose files have changed. Call it once a frame. It never waits.
     ///
-    /// A shader that doesn't compile is inserted too, and the renderer reports it.
+    /// The result has `Ok` for each entity that got a new shader. It has an error for each entity
+    /// that keeps its old shader because a file can't be read or watched.
+    ///
+    /// A shader that doesn't compile is inserted like any other, and the frame's report then has
+    /// the error.
     pub fn update(&mut self, world: &mut World) -> Vec<(Entity, Result<()>)> {
         self.watched.retain(|&entity, _| {
             let is_alive = world.get_entity(entity).is_ok();
