@@ -3,22 +3,23 @@
 use bevy::prelude::*;
 use heddle::{Data, Error, Report};
 
-/// What a [`Readback`](heddle::Readback) pass read, triggered on that pass once for each time that it
-/// ran. It comes a few frames later, in `PreUpdate`. Global observers get it even if the pass is gone.
+/// The bytes that a [`Readback`](heddle::Readback) pass read. The event is triggered on that pass,
+/// once for each time that it ran. It arrives a few frames later, in `PreUpdate`. Global observers
+/// get it even if the pass has been despawned.
 #[derive(EntityEvent, Clone, Debug)]
 #[non_exhaustive]
 pub struct ReadbackArrived {
     /// The pass.
     #[event_target]
     pub pass: Entity,
-    /// The camera that the graph ran for, if it runs once a camera.
+    /// The camera that the graph ran for, if it is a graph that runs for each camera.
     pub camera: Option<Entity>,
     /// The bytes.
     pub data: Data,
 }
 
-/// A fault, triggered and logged when it first shows. [`LastReport`] lists those that hold
-/// passes back, for as long as they last.
+/// An error in a pass or a frame. It is triggered and logged once, when it first appears.
+/// [`LastReport`] keeps listing an error for as long as that holds a pass back.
 #[derive(Event, Clone, Debug)]
 #[non_exhaustive]
 pub struct Fault {
@@ -26,7 +27,8 @@ pub struct Fault {
     pub error: Error,
 }
 
-/// Triggered when Bevy has replaced a lost device. Graphs go on, and run-once passes run again.
+/// Triggered when Bevy has replaced a lost device. Graphs keep running, and [`Once`](heddle::Once)
+/// passes run again.
 #[derive(Event, Clone, Debug)]
 #[non_exhaustive]
 pub struct ContentsLost {
@@ -34,8 +36,8 @@ pub struct ContentsLost {
     pub resources: Vec<Entity>,
 }
 
-/// The report of a graph's latest frame that the main world has heard of. There is none before
-/// the first, or if the whole frame failed.
+/// The latest [`Report`] of a graph to have reached the main world. It holds `None` until the
+/// first report arrives, and when the whole frame failed.
 #[derive(Component, Clone, Debug, Default, Deref)]
 pub struct LastReport(Option<Report>);
 

@@ -5,28 +5,57 @@ use bevy::ecs::{lifecycle::HookContext, system::SystemParam, world::DeferredWorl
 use bevy::{platform::collections::HashMap, prelude::*, render::storage::ShaderBuffer};
 use heddle::{ErrorKind, Import, Invalid, Loading, View};
 
-/// Makes an entity stand for something of Bevy's, to bind like any buffer or texture. Any number of
-/// entities may stand for the same thing. Passes wait for an asset that is still loading.
+/// Makes an entity stand for one of Bevy's images, buffers or meshes, or for part of a camera.
+/// Passes bind the entity like any buffer or texture. Several entities may stand for the same
+/// thing. A pass that uses an asset waits while the asset is loading.
+///
+/// # Cameras
+///
+/// Up to and including [`AfterTransparent`](crate::RunAt::AfterTransparent), a camera's colour and
+/// depth are limited to its [viewport](heddle::HostObject::Viewport). Relative sizes follow the
+/// viewport, and passes stay inside it. At later points a graph sees the whole target, as Bevy's
+/// own effects do.
+///
+/// A pass can't both read and write a camera's colour. Write a transient whose size is relative to
+/// the colour, and then draw that back with a [`Blit`](crate::Blit).
+///
+/// # Cost
+///
+/// Passes that use these imports are replayed like any others. Meshes and the view uniform are
+/// bound in place, in Bevy's own buffers. A graph works on a copy of a mesh only if the device or
+/// wgpu would otherwise refuse it, for example when Bevy has put the mesh at an offset that a
+/// shader can't bind. [`HostObject::Range`](heddle::HostObject::Range) lists the cases.
 #[derive(Component, Clone, Debug, PartialEq, Eq, Hash)]
 #[component(immutable, on_insert = share, on_remove = leave)]
 #[non_exhaustive]
 pub enum BevyImport {
-    /// An image. To be a storage texture or a target, it needs that usage in its `texture_descriptor`.
+    /// An image's texture. To use it as a storage texture or a render target, add that usage to
+    /// the image's `texture_descriptor`.
     Image(Handle<Image>),
     /// A storage buffer.
     Buffer(Handle<ShaderBuffer>),
-    /// A mesh's vertices: all of its attributes, interleaved in the order of their ids with no padding.
-    /// Bevy culls the mesh by the bounds that it had on the CPU.
+    /// A mesh's vertices. All of its attributes are interleaved, in the order of their ids and
+    /// with no padding. If a pass moves the vertices, Bevy still culls the mesh by the bounds that
+    /// it had on the CPU.
     MeshVertices(Handle<Mesh>),
     /// A mesh's indices.
     MeshIndices(Handle<Mesh>),
-    /// The colour of the camera that the graph runs for. Up to [`AfterTransparent`](crate::RunAt) it is
-    /// the target of Bevy's own draws: it matches the depth, and under MSAA it can only be drawn into.
-    /// From then on it has one sample, and can be read.
+    /// The colour texture of the camera that the graph runs for.
+    ///
+    /// Up to and including [`AfterTransparent`](crate::RunAt::AfterTransparent), this is the
+    /// texture that Bevy's own draws go to, so it can share a render pass with the depth. Under
+    /// MSAA it is then multisampled, and passes can only draw into it. The plugin resolves the
+    /// samples afterwards.
+    ///
+    /// At later points it has one sample, and shaders can read it.
     CameraColor,
-    /// That camera's depth, which is 1 at the near plane and 0 far away. Under MSAA it has samples.
+    /// The depth texture of the camera that the graph runs for. Depth is 1 at the near plane and 0
+    /// far away, so test it with `CompareFunction::Greater`.
+    ///
+    /// Under MSAA, declare it in a shader as `texture_depth_multisampled_2d`. The depth of a 2D
+    /// camera can't be bound to a shader.
     CameraDepth,
-    /// That camera's `bevy_render::view::View` uniform.
+    /// The `bevy_render::view::View` uniform of the camera that the graph runs for.
     ViewUniform,
 }
 

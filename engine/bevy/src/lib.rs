@@ -36,14 +36,35 @@ pub mod prelude {
     };
 }
 
-/// Runs the main world's graphs in the render world. Add it after `DefaultPlugins`.
+/// Runs the graphs that you spawn in the main world, on Bevy's own device. Add it after
+/// `DefaultPlugins`.
+///
+/// # Writing and reading from systems
+///
+/// The plugin adds a [`Stream`](heddle::Stream) as a resource. Systems and other threads can use
+/// it to write and read Heddle's persistent resources, even one that was spawned in the same
+/// frame. A request is carried out before that frame's graphs run.
+///
+/// In a system, use `try_write`, `try_read` and `Ticket::try_take`. The blocking versions wait for
+/// later frames, which can't run while the system blocks.
+///
+/// # Waiting for shaders
+///
+/// Frames don't normally wait for Heddle to compile a shader. They do if Bevy's `RenderPlugin` has
+/// `synchronous_pipeline_compilation` set.
+///
+/// # A lost device
+///
+/// If Bevy replaces a lost device, graphs keep running, and [`ContentsLost`] lists the resources
+/// whose contents were lost. The `Stream` resource is replaced too, and clones of the old stream
+/// return `DeviceLost`.
 #[derive(Default)]
 pub struct HeddlePlugin {
     options: heddle::Options,
 }
 
 impl HeddlePlugin {
-    /// With these options, but for `frames_in_flight`: Bevy sets the pace.
+    /// A plugin with these options. `frames_in_flight` is ignored, because Bevy paces the frames.
     pub fn new(options: heddle::Options) -> Self {
         HeddlePlugin { options }
     }

@@ -4,22 +4,29 @@ use crate::LastReport;
 use bevy::prelude::*;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// Runs a [`Graph`](heddle::Graph) at this point of each frame. Graphs at one point run in the order in
-/// which they first got a `RunAt`.
+/// Makes an entity a [`Graph`](heddle::Graph), and runs it at this point of Bevy's frame.
 ///
-/// The first and the last point come once a frame. The others come once for each 2D or 3D camera, or
-/// for the one in [`OnCamera`].
+/// `BeforeCameras` and `AfterCameras` come once a frame. The other points come once for each 2D or
+/// 3D camera, unless the graph has an [`OnCamera`].
+///
+/// - Graphs at the same point run in the order in which they first got a `RunAt`, and share one
+///   `Queue::submit`. Only passes of the same graph can overlap on the GPU.
+/// - A graph that runs for several cameras has an [`Instance`](heddle::Instance) for each, with
+///   its own sizes, plan and history. That is kept until the camera is despawned.
+/// - All graphs share the memory for their transients.
+/// - [`Off`](heddle::Off) or Bevy's `Disabled` pauses a graph.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[require(heddle::Graph, LastReport, Turn)]
 #[non_exhaustive]
 pub enum RunAt {
     /// Before any camera or shadow map, so that materials and meshes see this frame's results.
     BeforeCameras,
-    /// After the camera's prepasses. Its colour is not cleared yet, and it has depth only from a prepass.
+    /// After the camera's prepasses. The camera's colour has not been cleared yet, and its depth
+    /// holds only what a prepass wrote.
     BeforeMainPass,
     /// After the camera's opaque meshes and its sky.
     AfterOpaque,
-    /// After its transparent meshes.
+    /// After the camera's transparent meshes.
     AfterTransparent,
     /// After temporal antialiasing, and before bloom and tone mapping.
     BeforeTonemapping,
@@ -36,7 +43,7 @@ impl RunAt {
     }
 }
 
-/// Limits a graph that runs once a camera to this camera.
+/// Runs a graph only for this camera, where its [`RunAt`] would run it for every camera.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OnCamera(#[entities] pub Entity);
 

@@ -7,8 +7,12 @@ use bevy::prelude::*;
 use bevy::shader::{ShaderDefVal, ShaderImport, Source};
 use heddle::{ErrorKind, Invalid, Loading};
 
-/// Keeps an entity's [`heddle::Shader`] in step with a WGSL or WESL asset and with what that imports,
-/// Bevy's own modules included. Passes wait until it has loaded, and keep the last good version.
+/// Gives an entity a [`heddle::Shader`] from a WGSL or WESL asset, and updates that shader
+/// whenever the asset or its imports change. The asset can import other assets and Bevy's own
+/// modules.
+///
+/// Passes wait until the shader has loaded. If a later version doesn't compile, they keep running
+/// the last one that did.
 #[derive(Component, Clone, Debug)]
 #[component(immutable, on_insert = await_first)]
 #[must_use]
@@ -18,12 +22,13 @@ pub struct ShaderAsset {
 }
 
 impl ShaderAsset {
-    /// Follows this asset.
+    /// A shader that comes from this asset.
     pub fn new(handle: Handle<Shader>) -> Self {
         ShaderAsset { handle, defines: Vec::new() }
     }
 
-    /// Sets a flag, or a number in the module `constants`, as for Bevy's own pipelines.
+    /// Sets a shader def, as for Bevy's own pipelines. A def is either a flag for `@if`, or a
+    /// number that the shader finds in the module `constants`.
     pub fn define(mut self, define: impl Into<ShaderDefVal>) -> Self {
         self.defines.push(define.into());
         self

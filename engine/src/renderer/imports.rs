@@ -12,43 +12,97 @@ use bevy_ecs::entity::{Entity, EntityHashSet};
 use smallvec::SmallVec;
 use std::ops::Range;
 
-/// A buffer or texture that the host and Heddle both hold: an import, or an export.
+/// A wgpu buffer or texture that both Heddle and the host, which is your application, can use.
+///
+/// You supply one for each [`Import`](crate::Import) whenever you [record](Renderer::record) a
+/// frame, and it may be a different object each time. You get one back from [`Renderer::export`].
+///
+/// # Usages
+///
+/// An imported object needs the usage flags for what the passes do with it. If a flag is missing,
+/// or the import wasn't supplied, the pass doesn't run and the frame's report says why.
+///
+/// | Use | A buffer needs | A texture needs |
+/// | --- | --- | --- |
+/// | In a shader | `STORAGE` or `UNIFORM` | `TEXTURE_BINDING` or `STORAGE_BINDING` |
+/// | A draw's vertices or indices | `VERTEX` or `INDEX` | |
+/// | A render pass's target | | `RENDER_ATTACHMENT` |
+/// | Indirect arguments | `STORAGE` | |
+/// | The source of a `CopyPass` or `Readback` | `COPY_SRC` | `COPY_SRC` |
+/// | The target of a `CopyPass`, `Upload` or `Clear` | `COPY_DST` | `COPY_DST` |
+/// | A `Clear` of a depth or multisampled texture | | `RENDER_ATTACHMENT` |
+///
+/// Indirect arguments need `STORAGE` because Heddle checks them with a shader.
+///
+/// # Rules for imports
+///
+/// - Supply each object for only one import, and bind its parts with [`View`](crate::View)s. If
+///   the parts of a buffer move between frames, make each part an import, and supply it as a
+///   [`Range`](Self::Range).
+/// - If you destroy an object that a frame uses, the frame is refused with an error.
+/// - A texture that you have discarded reads as zero. So does anything that you have never
+///   written.
+///
+/// # Cost
+///
+/// The Vulkan executor replays dispatches and draws that use an import, like any others. Copies,
+/// clears, uploads and readbacks of an import are recorded through wgpu in every frame, and each
+/// one splits the replayed commands in two.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum HostObject {
     /// A buffer.
     Buffer(wgpu::Buffer),
-    /// A range of a buffer, as a mesh has in an allocator's slab. Other imports may be other ranges of the
-    /// same buffer, which must have the usages `COPY_SRC` and `COPY_DST`.
+    /// A range of a buffer, such as one mesh in an allocator's large buffer. Other imports may be
+    /// other ranges of the same buffer, but the ranges must not overlap. The buffer needs the
+    /// usages `COPY_SRC` and `COPY_DST`.
     ///
-    /// Passes use it in place where they can. The frame works on a copy if the range is bound at an offset that
-    /// the device doesn't allow, if the buffer lacks a usage, or if a callback gets it. wgpu can't tell two ranges
-    /// of a buffer apart. So the frame also copies a range that is written through wgpu by a draw, or by a pass that
-    /// uses another range. Transfers go through wgpu, and so does every pass on the portable executor.
+    /// Passes use the range in place where they can. In the following cases, the frame copies the
+    /// range to a buffer of its own first, and copies it back afterwards if a pass may write it:
+    ///
+    /// - The range starts at an offset that the device doesn't allow for that use.
+    /// - The buffer lacks a usage that a pass needs.
+    /// - A [`Callback`](crate::Callback) uses the range.
+    /// - A pass that is recorded through wgpu writes the range, and is either a draw or also uses
+    ///   another range. The reason is that wgpu can't tell two ranges of a buffer apart. Transfers
+    ///   of imports are always recorded through wgpu, and so is every pass on the portable
+    ///   executor.
     #[non_exhaustive]
     Range {
-        /// The whole.
+        /// The whole buffer.
         buffer: wgpu::Buffer,
-        /// The bytes. They start and end at multiples of 4.
+        /// The range in bytes. It must start and end at multiples of 4.
         range: Range<u64>,
     },
     /// A texture, which may be a surface's.
     Texture(wgpu::Texture),
-    /// A rectangle of a texture, as a camera has in a split screen. Relative sizes follow the rectangle, and
-    /// draws, dispatches, clears, resolves and copies between textures keep within it. Uploads, readbacks,
-    /// copies with a buffer and callbacks get the whole texture.
+    /// A rectangle of a texture, such as one camera's part of a split screen. Relative sizes
+    /// follow the rectangle, and [`Draw::viewport`](crate::Draw::viewport) is measured from its
+    /// corner.
     ///
-    /// Draws go straight into the texture, so a fragment's position counts from the texture's corner, and
-    /// they are bound to the whole of any other import with the same rectangle. Every other shader gets a
-    /// copy of the rectangle. To be read that way, the texture needs the usage `TEXTURE_BINDING`, and to be
-    /// written it needs `RENDER_ATTACHMENT`.
+    /// What a pass sees depends on how it uses the import:
+    ///
+    /// - Draws, clears and resolves stay inside the rectangle. A fragment's position is still
+    ///   measured from the corner of the whole texture.
+    /// - A draw may bind this import while it draws into the same rectangle of another import. It
+    ///   then gets the whole texture, so that a fragment's position finds the matching texel.
+    /// - Any other shader sees a copy of the rectangle, as a texture of that size. A copy between
+    ///   textures also sees only the rectangle.
+    /// - Uploads, readbacks, copies to or from a buffer, and callbacks get the whole texture.
+    ///
+    /// Heddle copies the rectangle by drawing it. For that, the texture needs the usage
+    /// `TEXTURE_BINDING` to be read, and `RENDER_ATTACHMENT` to be written.
+    ///
+    /// A render pass that draws into the rectangle may also have targets of the rectangle's size,
+    /// such as a relative depth texture. Each of those is copied into and out of a transient that
+    /// has the size of the whole texture.
     #[non_exhaustive]
     Viewport {
-        /// The whole.
+        /// The whole texture.
         texture: wgpu::Texture,
-        /// The part's top left texel.
+        /// The rectangle's top left texel.
         origin: [u32; 2],
-        /// The part's width and height.
+        /// The rectangle's width and height.
         size: [u32; 2],
     },
 }
@@ -134,16 +188,20 @@ impl Frame<'_> {
         self.renderer.state(self.instance).map(|it| it.lowering.imports(false)).unwrap_or_default()
     }
 
-    /// Those of them that it may write.
+    /// The imports that the frame may write. They are a subset of
+    /// [`imports_used`](Self::imports_used).
     pub fn imports_written(&self) -> EntityHashSet {
         self.renderer.state(self.instance).map(|it| it.lowering.imports(true)).unwrap_or_default()
     }
 
-    /// The object of an export that the graph uses, as this frame will leave it. Unlike
-    /// [`Renderer::export`] before recording, it has followed the sizes of this frame's imports.
+    /// The wgpu object that this frame uses for an exported resource.
+    ///
+    /// Use this for an export whose size is relative to an import. Such an export only takes its
+    /// new size when a frame is recorded, so calling [`Renderer::export`] before recording could
+    /// give you the old object.
     ///
     /// # Errors
-    /// If the entity is not such an export.
+    /// If the entity is not an export that this frame's graph uses.
     pub fn export(&self, resource: Entity) -> Result<HostObject> {
         let renderer = &*self.renderer;
         let is_used = self.instance.is_some_and(|instance| renderer.uses(instance, resource));
@@ -155,11 +213,34 @@ impl Frame<'_> {
 }
 
 impl Renderer {
-    /// The wgpu object of an exported resource. It already has its first contents, so the host may read
-    /// or write it at once. An [`Event::Exported`](crate::Event::Exported) says when another replaces it.
+    /// The wgpu object of a resource that was declared `exported`. You can bind it, draw from it
+    /// or into it, write to it, clear it or discard it.
+    ///
+    /// The object already has its first contents, so you can use it at once, and what you write to
+    /// it is kept. The first contents are those that were declared, those that it kept through a
+    /// resize, or zeros. Heddle sends them in a submission of their own, along with any writes and
+    /// reads that were queued for the resource.
+    ///
+    /// # Resizing
+    ///
+    /// When the resource changes size, it gets a new object and Heddle sends
+    /// [`Event::Exported`](crate::Event::Exported). Ask for the object again, and remake your bind
+    /// groups. Write only to the new object, because the old one has already been copied.
+    ///
+    /// If the size is relative to an import, call [`Frame::export`] between recording and
+    /// submitting.
+    ///
+    /// # Restrictions
+    ///
+    /// An export can't be swapped or have history.
+    ///
+    /// The Vulkan executor replays passes that use an export, like any others. The exception is a
+    /// copy, clear, upload or readback of an exported texture, which is recorded through wgpu, as
+    /// it is for an [import](HostObject).
     ///
     /// # Errors
-    /// If the entity is not an exported resource, or is empty or too large, or the device fails.
+    /// If the entity is not an exported resource, the resource is empty or too large, or the
+    /// device fails.
     pub fn export(&mut self, resource: Entity) -> Result<HostObject> {
         let node = self.scene.watch(resource, Watcher::NOBODY)?;
         match ResourceDesc::declared(node, &self.scene, Watcher::NOBODY, &self.gpu.caps)? {

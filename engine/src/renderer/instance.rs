@@ -20,10 +20,8 @@ const FRAMES_OF_WASTE: u32 = 4;
 /// The same, where passes have only been switched, since they are likely to be switched back.
 const FRAMES_OF_WASTE_BY_SWITCHES: u32 = 256;
 
-/// A graph, and the camera that it runs for. A plain graph entity converts to one with no camera.
-///
-/// Each instance has its own relative sizes, plan and commands. It also has its own copy of each history
-/// resource that it writes, and of each persistent one whose size rests on an import.
+/// A graph together with the camera that it runs for. Record an instance in place of a graph to
+/// run one graph for several cameras. A plain graph entity converts to an instance with no camera.
 ///
 /// ```
 /// # use heddle::*;
@@ -35,6 +33,17 @@ const FRAMES_OF_WASTE_BY_SWITCHES: u32 = 256;
 /// }
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// Each instance has its own relative sizes, plan and recorded commands, so switching between
+/// cameras of different sizes costs nothing.
+///
+/// - A camera has its own copy of each history resource that it writes, and of each persistent
+///   resource whose size is relative to an import. Cameras share all other resources.
+/// - When you read or write such a resource from the CPU, you reach the copy of the camera that
+///   was recorded last.
+/// - A [`Once`](crate::Once) pass runs once for the graph, not once for each camera.
+/// - When a camera is gone, call [`Renderer::forget_camera`](crate::Renderer::forget_camera) to
+///   free what was kept for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Instance {
     pub(super) graph: Entity,
@@ -42,7 +51,8 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// `camera` is any number that the host knows it by. Graphs that share history for a camera use the same.
+    /// The instance of this graph for a camera. `camera` is any number that you choose to identify
+    /// it. If several graphs should share a camera's history resources, give them the same number.
     pub fn new(graph: Entity, camera: u64) -> Self {
         Instance { graph, camera: Some(camera) }
     }

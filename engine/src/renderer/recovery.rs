@@ -5,14 +5,27 @@ use crate::{ErrorKind, Result, gpu::device_lost};
 use bevy_ecs::entity::Entity;
 
 impl Renderer {
-    /// Goes on with the same entities on another device, as after [`ErrorKind::DeviceLost`].
+    /// Moves the renderer to another device and keeps all its entities. Use it to recover from
+    /// [`ErrorKind::DeviceLost`].
     ///
-    /// Returns the resources whose contents are lost. Each starts again from its component's contents,
-    /// or from zero, and run-once passes run again. Queued writes and reads are dropped, and
-    /// [`Stream`](crate::Stream)s end with their device. Exports need asking for again.
+    /// It returns the resources whose contents are lost. Each starts again from the contents that
+    /// its component declares, or from zero, and [`Once`](crate::Once) passes run again. Queued
+    /// writes and reads are dropped. [`Stream`](crate::Stream)s and exports belong to the old
+    /// device, so ask for new ones.
+    ///
+    /// # How a loss shows
+    ///
+    /// Once a device is lost, frames, waits, tickets and streams all return `DeviceLost`, and no
+    /// thread stays blocked. wgpu silently drops a submission to a lost device, so the error may
+    /// not come at once. It comes with the next wait, or within
+    /// [`Options::frames_in_flight`](crate::Options::frames_in_flight) frames.
+    ///
+    /// wgpu treats a device as lost if it runs out of memory for anything other than a buffer or a
+    /// texture. wgpu also panics when the driver fails a wait. Heddle catches that panic, unless
+    /// the program is built to abort on panics.
     ///
     /// # Errors
-    /// As for [`new`](Self::new), and then nothing has changed.
+    /// As for [`new`](Self::new). After an error, the renderer is unchanged.
     pub fn replace_device(
         &mut self,
         adapter: &wgpu::Adapter,

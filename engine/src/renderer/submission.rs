@@ -9,10 +9,8 @@ use bevy_ecs::entity::{Entity, EntityHashSet};
 use smallvec::SmallVec;
 use wgpu::CommandBuffer;
 
-/// Frames of several graphs or cameras that share one `Queue::submit`, which costs more than a small frame does.
-///
-/// Each frame sees what those before it did, as if they had been submitted. Dropping the submission
-/// cancels all of them, as dropping a [`Frame`](crate::Frame) does. What streams ask for meanwhile waits for the next.
+/// Frames of several graphs or cameras that are submitted with one `Queue::submit`. That saves
+/// time, because a submission costs more than a small frame does.
 ///
 /// ```
 /// # use heddle::*;
@@ -27,6 +25,15 @@ use wgpu::CommandBuffer;
 /// submission.submit()?;
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// Each frame sees the results of the frames that were added before it.
+///
+/// Dropping the submission cancels all of its frames, just as dropping a [`Frame`](crate::Frame)
+/// cancels that one. Queued writes, queued reads and [`Once`](crate::Once) passes then stay
+/// pending, and history doesn't advance.
+///
+/// Requests that a [`Stream`](crate::Stream) makes while the submission is being recorded wait for
+/// the next submission.
 #[must_use = "its frames do nothing until it is submitted"]
 pub struct Submission<'a> {
     renderer: &'a mut Renderer,
@@ -61,7 +68,11 @@ impl Submission<'_> {
     /// Adds a frame, as [`Renderer::record`] would record it, and returns its report.
     ///
     /// # Errors
-    /// As for that. The frames before it stay in the submission.
+    /// As for [`Renderer::record`]. The frames that were added earlier stay in the submission.
+    ///
+    /// # Panics
+    /// If a [`Callback`](crate::Callback) panics, on whichever thread, the panic reaches the
+    /// caller and the frame is cancelled. The same is true of [`Renderer::record`].
     pub fn record(
         &mut self,
         graph: impl Into<Instance>,
@@ -96,12 +107,15 @@ impl Submission<'_> {
     /// Submits the frames, and doesn't wait for them.
     ///
     /// # Errors
-    /// If wgpu refuses the submission, it counts as dropped.
+    /// If wgpu refuses the submission. Its frames are then cancelled, as if it had been dropped.
     pub fn submit(self) -> Result<()> {
         self.submit_between([], [])
     }
 
-    /// Submits the frames between the host's own commands.
+    /// Submits your `before` commands, the frames, and your `after` commands, in that order and in
+    /// one `Queue::submit`. Each part sees what the earlier parts wrote, and you place no
+    /// barriers. Earlier calls to `Queue::write_buffer` and `Queue::write_texture` take effect
+    /// before all three.
     ///
     /// # Errors
     /// As for [`Frame::submit_between`](crate::Frame::submit_between).
