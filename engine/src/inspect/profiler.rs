@@ -3,9 +3,11 @@
 use puffin::{GlobalFrameView, GlobalProfiler};
 use std::{fmt, io, net::Ipv4Addr};
 
-/// Turns puffin's scopes on while it lives, and keeps the last 1,000 frames and the slowest.
+/// Collects a profile with puffin, to watch live or to save. It needs the `profiler` feature.
 ///
-/// puffin is global, so a program needs one of these at most, and none if it runs puffin itself.
+/// It turns puffin's scopes on until it is dropped, and keeps the last 1,000 frames and the
+/// slowest ones. puffin's state is global, so a program needs at most one `Profiler`, and none if
+/// it already runs puffin itself.
 ///
 /// ```
 /// # use heddle::*;
@@ -31,17 +33,18 @@ impl Profiler {
     /// The port that `puffin_viewer` connects to by default.
     pub const PORT: u16 = puffin_http::DEFAULT_PORT;
 
-    /// Starts to collect.
+    /// Turns puffin's scopes on, and starts to collect frames.
     pub fn start() -> Self {
         let frames = GlobalFrameView::default();
         puffin::set_scopes_on(true);
         Profiler { frames, server: None }
     }
 
-    /// Also sends each frame to the viewers that connect to this port of 127.0.0.1.
+    /// Also sends each frame to any `puffin_viewer` that connects to this port. It listens only on
+    /// 127.0.0.1. To listen on another address, use the `puffin_http` crate directly.
     ///
     /// # Errors
-    /// If the port can't be had.
+    /// If it can't listen on the port.
     pub fn serve(&mut self, port: u16) -> io::Result<()> {
         let address = format!("{}:{port}", Ipv4Addr::LOCALHOST);
         let server = puffin_http::Server::new(&address).map_err(|error| {
@@ -53,7 +56,7 @@ impl Profiler {
         Ok(())
     }
 
-    /// Ends one of puffin's frames. Call it once for each of the program's.
+    /// Ends the current puffin frame. Call it once after each of your program's frames.
     pub fn end_frame(&self) {
         GlobalProfiler::lock().new_frame();
     }

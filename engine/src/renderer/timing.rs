@@ -27,9 +27,15 @@ struct Arrivals {
 }
 
 impl Renderer {
-    /// Starts or stops timing frames on the GPU, which needs the device feature `TIMESTAMP_QUERY`.
-    /// The times go to [`gpu_times`](Self::gpu_times), to [outlines](crate::Frame::outline), and to
-    /// puffin if its scopes are on. A change forgets the times so far, and records each graph anew.
+    /// Starts or stops timing frames on the GPU. The device needs the feature `TIMESTAMP_QUERY`.
+    ///
+    /// Read the times with [`gpu_times`](Self::gpu_times). They also appear in a frame's
+    /// [outline](crate::Frame::outline), if the timed frame ran the same passes. Changing the
+    /// setting discards the times so far, and makes each graph record its commands again.
+    ///
+    /// If puffin's scopes are on, each finished frame also appears on a puffin thread named *GPU*.
+    /// It appears in the puffin frame during which its times arrived, and is drawn as if it had
+    /// just ended.
     pub fn set_gpu_timing(&mut self, timing: GpuTiming) {
         if std::mem::replace(&mut self.options.gpu_timing, timing) != timing {
             self.times.clear();
@@ -37,8 +43,9 @@ impl Renderer {
         }
     }
 
-    /// The times of the graph's newest frame that has finished. They arrive when the device is
-    /// polled, as [events](Self::events) do. There are none without timing, or without timestamps.
+    /// The times of the graph's latest finished frame. Times arrive when the device is polled, as
+    /// [events](Self::events) do. The result is `None` if timing is off, the device has no
+    /// timestamps, or no times have arrived yet.
     pub fn gpu_times(&self, graph: Entity) -> Option<GpuTimes> {
         lock(self.times.get(&graph)?).clone()
     }

@@ -4,21 +4,35 @@ use bevy_ecs::entity::{Entity, EntityHashMap};
 use heddle_graph::StepHandle;
 use std::{ops::Range, sync::Arc, time::Duration};
 
-/// What a renderer times on the GPU. See [`Renderer::set_gpu_timing`](crate::Renderer::set_gpu_timing).
+/// What a renderer times on the GPU. See
+/// [`Renderer::set_gpu_timing`](crate::Renderer::set_gpu_timing).
+///
+/// A *wave* is a set of passes that don't depend on each other, so that the GPU can run them
+/// together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum GpuTiming {
-    /// Nothing, at no cost.
+    /// Times nothing. The commands have no timestamps, so this costs nothing.
     #[default]
     Off,
-    /// Each wave, with its passes overlapping and batched as usual. A pass that is alone in its wave
-    /// gets that wave's time.
+    /// Times each wave. A pass that is alone in its wave gets that wave's time.
+    ///
+    /// This adds a timestamp for each wave, and one readback. Passes are still replayed, fused and
+    /// batched as usual.
     Waves,
-    /// Each pass too. That takes them one by one, so a wide wave gets slower.
+    /// Times each wave and each pass. Passes are not fused or batched, so a wave of many passes
+    /// gets slower.
+    ///
+    /// Passes that the Vulkan executor records directly run one at a time. Passes that are
+    /// recorded through wgpu may still overlap, so each of those is timed from the end of the one
+    /// before.
     Passes,
 }
 
-/// The GPU times of one finished frame. What did not run, or was not timed, has no time.
+/// The GPU times of one finished frame, from [`Renderer::gpu_times`](crate::Renderer::gpu_times).
+///
+/// A pass that was off, culled, held back or skipped has a time of `None`, never zero. So does a
+/// pass that the [`GpuTiming`] didn't measure.
 #[derive(Clone, Debug)]
 pub struct GpuTimes {
     frame: u64,
@@ -80,17 +94,19 @@ impl GpuTimes {
         self.frame
     }
 
-    /// Each wave's time, with the barrier in front of it.
+    /// Each wave's time, including the barrier in front of the wave.
     pub fn waves(&self) -> &[Option<Duration>] {
         &self.waves
     }
 
-    /// The sum of the waves' times.
+    /// The sum of the waves' times. It leaves out queued writes, and the gaps between commands
+    /// that Heddle records directly on Vulkan and those that go through wgpu.
     pub fn total(&self) -> Option<Duration> {
         self.waves.iter().flatten().copied().reduce(|sum, time| sum + time)
     }
 
-    /// A pass's time, over all of its rounds. Draws count towards their render pass.
+    /// A pass's time. For a repeated pass, it is the sum of all its rounds. Draws count towards
+    /// their render pass.
     pub fn pass(&self, pass: Entity) -> Option<Duration> {
         *self.passes.get(&pass)?
     }

@@ -10,7 +10,9 @@ const MAX_LINE_CHARS: usize = 120;
 const MAX_LINES: usize = 12;
 
 impl Outline {
-    /// The graph for Graphviz: a box for each wave, and on each edge the reasons for it.
+    /// The frame as a Graphviz graph, with a box for each wave. Each edge is labelled with the
+    /// reasons why one pass must follow the other. A name is cut off at 120 characters, and an
+    /// edge's label at 12 reasons.
     pub fn dot(&self) -> String {
         let mut dot = String::new();
         self.write_dot(&mut dot).expect("a string takes any text");

@@ -17,8 +17,48 @@ const SCRIPT: &str = concat!(
 );
 
 impl Outline {
-    /// The inspector: a page that needs nothing else, with the graph by waves, the reasons for each
-    /// edge, what doesn't run, the transients' memory over time, and GPU times where known.
+    /// The inspector: one HTML page that shows the frame, and loads no other file.
+    ///
+    /// Time runs down the page, with a row for each wave. A wave is a set of passes that don't
+    /// depend on each other.
+    ///
+    /// # The parts of the page
+    ///
+    /// - A **pass** is coloured by its kind. A *check* is work that Heddle adds, such as checking
+    ///   the counts of an indirect dispatch or draw. Select a pass to see each pass that it must
+    ///   follow or precede, with the hazard, the resource and the range. If it runs later than
+    ///   those require, the page says why, and whose memory it waits for. For a dispatch, the page
+    ///   also lists the passes that are fused into it, and says why the other passes that write
+    ///   its inputs are not.
+    /// - A **wave** shows its GPU time, and its lane, which says whether it is recorded directly
+    ///   on Vulkan or through wgpu. Select a wave to see its barrier and the transients that are
+    ///   live during it.
+    /// - The **memory map** shows each transient's bytes from left to right, over the waves in
+    ///   which it is live. Select a transient to highlight the passes that use it, and the
+    ///   transients that have its memory at other times.
+    /// - With nothing selected, the **side panel** lists the slowest passes, the resources, and
+    ///   the passes that are culled, held back or off. Select a culled pass to see its readers and
+    ///   why they don't run, or the pass that overwrites its result before anything reads it.
+    ///
+    /// # Searching and linking
+    ///
+    /// Press `/` to find a pass, group or resource by name. Enter selects the first match, and
+    /// Escape clears the search and the selection.
+    ///
+    /// The selection and the search are stored in the page's address, so the Back button works. A
+    /// link such as `#pass=blur` refers to the pass by name, and keeps working after the graph is
+    /// edited. A link to a pass that has no name of its own identifies it by the resources that it
+    /// uses.
+    ///
+    /// # Large graphs
+    ///
+    /// - A wave with many passes shrinks to tiles, shaded by GPU time, unless you untick that
+    ///   option. Where a wave has several lines of tiles, or the graph has over 20,000 edges, only
+    ///   the selection's edges are drawn.
+    /// - If only waves were timed, the list of the slowest passes shows a wave's passes together.
+    /// - Every transient is drawn wide enough to click. A map with many small transients is
+    ///   therefore not to scale, and scrolls sideways.
+    /// - A name that is cut short appears in full in its tooltip and in the side panel.
     pub fn html(&self) -> String {
         format!(
             include_str!("page/page.html"),

@@ -13,10 +13,18 @@ use bevy_ecs::entity::Entity;
 use heddle_graph::{Dependency, Effect, Plan, StepId, Usage, Workload};
 use std::{ops::Range, sync::Arc, time::Duration};
 
-/// A frame's waves, barriers and memory, by name, with the [GPU times](crate::GpuTimes) of the newest
-/// finished frame that ran the same passes.
+/// A description of a frame for people to read: its passes, waves, barriers and memory, under your
+/// entities' names. Get one from [`Frame::outline`](crate::Frame::outline).
 ///
-/// Print it, or ask for a [graph](Self::dot) or a [page](Self::html). The wording of all three may change.
+/// Print it as text, or ask for a [Graphviz graph](Self::dot) or an [HTML page](Self::html). The
+/// wording of all three may change between releases.
+///
+/// It includes the [GPU times](crate::GpuTimes) of the latest finished frame, if that frame ran
+/// the same passes.
+///
+/// Heddle carries out a [`Swap`](crate::Swap) by renaming its resources before it plans the frame.
+/// After a swap, a resource therefore appears under the name of the resource whose memory it now
+/// has.
 #[derive(Clone, Debug)]
 pub struct Outline {
     graph: String,
