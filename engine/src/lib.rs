@@ -7,7 +7,8 @@
 //! Start with [`Engine`]. A host with a world or a render thread of its own uses [`sync`] and
 //! [`Renderer`] instead.
 //!
-//! On the web there are no threads, and the functions that wait for the GPU are left out.
+//! A browser can't block, so there the functions that wait are left out. Use their `async` forms,
+//! such as [`Engine::run_async`].
 
 // Without the Vulkan executor, nothing reads what is kept for it.
 #![cfg_attr(not(vulkan), allow(dead_code))]
@@ -38,7 +39,7 @@ pub use components::{
     ViewInfo, While,
 };
 pub use error::{Error, ErrorKind, Result};
-pub use gpu::{Executor, PoolConfig};
+pub use gpu::{Executor, PoolConfig, headless_device_async};
 #[cfg(not(target_family = "wasm"))]
 pub use gpu::{headless_device, open_device, plugin_device};
 #[cfg(not(target_family = "wasm"))]

@@ -1,6 +1,6 @@
 //! Submits a graph that frames shouldn't wait for: to a second queue if it can, and else to wgpu's.
 
-use super::{Chunk, Command, Encoder, Gpu, Staged, device_lost, failure, guarded, poll, vulkan};
+use super::{Chunk, Command, Encoder, Gpu, Staged, device_lost, failure, poll, vulkan};
 use crate::Result;
 use crate::util::Shared;
 use crossbeam::channel::{Receiver, TryRecvError, bounded};
@@ -39,7 +39,7 @@ impl Encoder<'_> {
         staged: &mut Staged,
     ) -> Result<Running> {
         let is_raw = |run: &Shared<Chunk>| run.lane == Lane::Raw && run.host_uses.is_empty();
-        let submit = |buffers| guarded(&self.gpu.device, || queue.submit(buffers));
+        let submit = |buffers| self.gpu.guarded(|| queue.submit(buffers));
         let can_leave = self.gpu.has_queue(QueueKind::Background) && self.runs.iter().all(is_raw);
         let Some(context) = self.gpu.raw.as_ref().filter(|_| can_leave) else {
             let (index, (open, closed)) = (submit(self.encode(first, last, staged)?)?, bounded(0));

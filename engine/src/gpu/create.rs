@@ -1,7 +1,7 @@
 //! Makes buffers, textures and samplers, for either executor.
 
 use super::object::Footprint;
-use super::{Gpu, GpuBuffer, GpuSampler, GpuTexture, HostState, guarded};
+use super::{Gpu, GpuBuffer, GpuSampler, GpuTexture, HostState};
 use crate::components::TextureShape;
 use crate::util::Shared;
 use crate::{Result, Sampler};
@@ -28,7 +28,7 @@ impl Gpu {
         let usage = self.caps.buffer_usage();
         let descriptor =
             wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
-        let (raw, wgpu) = guarded(&self.device, || match &self.raw {
+        let (raw, wgpu) = self.guarded(|| match &self.raw {
             Some(raw) => {
                 raw.create_buffer(&descriptor, dedicated).map(|(raw, wgpu)| (Some(raw), wgpu))
             }
@@ -57,7 +57,7 @@ impl Gpu {
         };
         let descriptor =
             wgpu::BufferDescriptor { label: Some("staging"), size, usage, mapped_at_creation };
-        let (raw, wgpu) = guarded(&self.device, || match context {
+        let (raw, wgpu) = self.guarded(|| match context {
             Some(it) => it.create_mapped(&descriptor, mode).map(|(raw, wgpu)| (Some(raw), wgpu)),
             None => Ok((None, self.device.create_buffer(&descriptor))),
         })??;
@@ -87,8 +87,8 @@ impl Gpu {
             _footprint: Some(self.count(size)),
             ..GpuBuffer::new(Some(raw), wgpu)
         };
-        let relay = made(guarded(&self.device, || context.create_relay(&descriptor))??);
-        let host = made(guarded(&self.device, || context.create_mapped(&descriptor, mode))??);
+        let relay = made(self.guarded(|| context.create_relay(&descriptor))??);
+        let host = made(self.guarded(|| context.create_mapped(&descriptor, mode))??);
         Ok(Shared::new(GpuBuffer { relay: Some(Shared::new(relay)), ..host }))
     }
 
@@ -104,7 +104,7 @@ impl Gpu {
         let views = self.view_formats(shape);
         let descriptor = self.describe(shape, views.as_slice(), label);
         let (raw, wgpu) =
-            guarded(&self.device, || match self.raw.as_ref().filter(|_| lane == Lane::Raw) {
+            self.guarded(|| match self.raw.as_ref().filter(|_| lane == Lane::Raw) {
                 Some(raw) => {
                     raw.create_texture(&descriptor, None).map(|(raw, wgpu)| (Some(raw), wgpu))
                 }
@@ -176,7 +176,7 @@ impl Gpu {
         let views = self.view_formats(shape);
         let descriptor = self.describe(shape, views.as_slice(), label);
         let (raw, wgpu) =
-            guarded(&self.device, || context.create_texture(&descriptor, Some((heap, offset))))??;
+            self.guarded(|| context.create_texture(&descriptor, Some((heap, offset))))??;
         Ok(GpuTexture { raw: Some(raw), host: None, wgpu, shape, viewport: None, _footprint: None })
     }
 
@@ -219,7 +219,7 @@ impl Gpu {
             Some(raw) => GpuSampler { raw: Some(raw.create_sampler(&descriptor)?), tracked: None },
             None => GpuSampler {
                 raw: None,
-                tracked: Some(guarded(&self.device, || self.device.create_sampler(&descriptor))?),
+                tracked: Some(self.guarded(|| self.device.create_sampler(&descriptor))?),
             },
         })
     }

@@ -32,7 +32,7 @@ const DRAWS_PER_THREAD: usize = 500;
 /// Records one submission's commands.
 #[derive(Clone, Copy)]
 pub(crate) struct Encoder<'a> {
-    pub gpu: &'a Gpu,
+    pub gpu: &'a Arc<Gpu>,
     pub workers: &'a ThreadPool,
     pub replay: bool,
     pub runs: &'a Arc<[Shared<Chunk>]>,
@@ -109,11 +109,10 @@ impl Encoder<'_> {
         let (order, batches, threads) = self.split(first, last);
         let mut tracked = Vec::new().into_iter();
         if !batches.is_empty() {
-            let (device, downloads) = (self.gpu.device.clone(), staged.downloads.clone());
-            let is_gl = self.gpu.caps.is_gl;
+            let (gpu, downloads) = (self.gpu.clone(), staged.downloads.clone());
             tracked = self
                 .workers
-                .map(threads, batches, move |batch| batch.record(&device, &downloads, is_gl))
+                .map(threads, batches, move |batch| batch.record(&gpu, &downloads))
                 .into_iter();
         }
 

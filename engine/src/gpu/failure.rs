@@ -4,8 +4,8 @@ use crate::{Error, ErrorKind, Result, error::fault};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::task::{Context, Poll, Waker};
 
-/// Runs `work`, and returns as an error what wgpu would otherwise have panicked with.
-pub(crate) fn guarded<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Result<T> {
+/// Runs `work` on a native device, and returns as an error what wgpu would otherwise have panicked with.
+pub(super) fn guarded<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Result<T> {
     match catch(device, work) {
         Ok(value) => Ok(value),
         // What is made on a lost device is invalid, which shows only when it is used.
@@ -53,10 +53,6 @@ pub(super) fn is_lost(device: &wgpu::Device) -> bool {
 
 fn catch<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Result<T, wgpu::Error> {
     use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-    // A browser answers too late, and logs only the errors that nothing has asked for.
-    if cfg!(target_family = "wasm") {
-        return Ok(work());
-    }
     let [first, second, third] =
         [Validation, Internal, OutOfMemory].map(|of| device.push_error_scope(of));
     // A tuple drops in order, so the scopes pop in reverse even if `work` panics. Running out of

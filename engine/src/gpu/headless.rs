@@ -9,8 +9,17 @@ use wgpu::{Features, MemoryHints};
 ///
 /// # Errors
 /// If there is no GPU and no software driver.
+#[cfg(not(target_family = "wasm"))]
 pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
-    open_one(wgpu::Backends::all(), None, MemoryHints::Performance)
+    pollster::block_on(headless_device_async())
+}
+
+/// Like `headless_device`, but it works in a browser too.
+///
+/// # Errors
+/// If there is no GPU and no software driver, or the browser has no WebGPU.
+pub async fn headless_device_async() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
+    open_one(wgpu::Backends::all(), None, MemoryHints::Performance).await
 }
 
 /// Like [`headless_device`], for a library inside another program. It takes the adapter at this place in `heddle devices`,
@@ -19,11 +28,12 @@ pub fn headless_device() -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
 ///
 /// # Errors
 /// If there is no such adapter, or its driver refuses.
+#[cfg(not(target_family = "wasm"))]
 pub fn plugin_device(number: Option<usize>) -> Result<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> {
-    open_one(wgpu::Backends::PRIMARY, number, MemoryHints::MemoryUsage)
+    pollster::block_on(open_one(wgpu::Backends::PRIMARY, number, MemoryHints::MemoryUsage))
 }
 
-fn open_one(
+async fn open_one(
     backends: wgpu::Backends,
     number: Option<usize>,
     memory_hints: MemoryHints,
@@ -31,22 +41,29 @@ fn open_one(
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
     descriptor.backends &= backends;
     let instance = wgpu::Instance::new(descriptor);
-    let adapter = number.map_or_else(|| fastest(&instance), |it| numbered(&instance, it))?;
-    open_with(&adapter, memory_hints).map(|(device, queue)| (adapter, device, queue))
+    let adapter = match number {
+        Some(number) => numbered(&instance, number).await?,
+        None => fastest(&instance).await?,
+    };
+    open_with(&adapter, memory_hints).await.map(|(device, queue)| (adapter, device, queue))
 }
 
-fn fastest(instance: &wgpu::Instance) -> Result<wgpu::Adapter> {
+async fn fastest(instance: &wgpu::Instance) -> Result<wgpu::Adapter> {
     let power_preference =
         wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance);
     let request = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
-    pollster::block_on(instance.request_adapter(&request)).map_err(|error| {
+    instance.request_adapter(&request).await.map_err(|error| {
+        if cfg!(target_family = "wasm") {
+            return fault!(Device, "this browser has no WebGPU, or has it turned off")
+                .help("use a browser with WebGPU, on a page that comes from localhost or over HTTPS");
+        }
         fault!(Device, "no GPU was found: {error}")
             .help("install a Vulkan driver; without a GPU, Debian's `mesa-vulkan-drivers` and `libvulkan1`")
     })
 }
 
-fn numbered(instance: &wgpu::Instance, number: usize) -> Result<wgpu::Adapter> {
-    let all = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+async fn numbered(instance: &wgpu::Instance, number: usize) -> Result<wgpu::Adapter> {
+    let all = instance.enumerate_adapters(wgpu::Backends::all()).await;
     all.get(number).cloned().ok_or_else(|| {
         let names = Vec::from_iter(all.iter().map(|it| it.get_info().name));
         fault!(Device, "there is no device {number}; from 0, they are {names:?}")
@@ -57,11 +74,12 @@ fn numbered(instance: &wgpu::Instance, number: usize) -> Result<wgpu::Adapter> {
 ///
 /// # Errors
 /// If the driver refuses.
+#[cfg(not(target_family = "wasm"))]
 pub fn open_device(adapter: &wgpu::Adapter) -> Result<(wgpu::Device, wgpu::Queue)> {
-    open_with(adapter, MemoryHints::Performance)
+    pollster::block_on(open_with(adapter, MemoryHints::Performance))
 }
 
-fn open_with(
+async fn open_with(
     adapter: &wgpu::Adapter,
     memory_hints: MemoryHints,
 ) -> Result<(wgpu::Device, wgpu::Queue)> {
@@ -121,7 +139,9 @@ fn open_with(
         experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
         ..Default::default()
     };
-    crate::gpu::vulkan::open(adapter, &descriptor)
-        .map_or_else(|| pollster::block_on(adapter.request_device(&descriptor)), Ok)
+    if let Some(opened) = crate::gpu::vulkan::open(adapter, &descriptor) {
+        return Ok(opened);
+    }
+    (adapter.request_device(&descriptor).await)
         .map_err(|error| fault!(Device, "{} can't be opened: {error}", adapter.get_info().name))
 }

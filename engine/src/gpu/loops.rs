@@ -1,6 +1,6 @@
 //! Submits a frame's long loops a run at a time, and stops once the GPU has said that a loop has ended.
 
-use super::{Chunk, Command, Encoder, Gpu, Slice, Staged, device_lost, guarded, poll};
+use super::{Chunk, Command, Encoder, Gpu, Slice, Staged, device_lost, poll};
 use crate::Result;
 use crate::util::Shared;
 use std::collections::VecDeque;
@@ -119,10 +119,10 @@ impl Look {
             usage,
             mapped_at_creation: false,
         };
-        let buffer = spare
-            .map_or_else(|| guarded(&gpu.device, || gpu.device.create_buffer(&descriptor)), Ok)?;
+        let buffer =
+            spare.map_or_else(|| gpu.guarded(|| gpu.device.create_buffer(&descriptor)), Ok)?;
         let (send, is_mapped) = crossbeam::channel::bounded(1);
-        let submission = guarded(&gpu.device, || {
+        let submission = gpu.guarded(|| {
             let mut encoder = gpu.device.create_command_encoder(&Default::default());
             encoder.copy_buffer_to_buffer(&gate.buffer.wgpu, gate.offset, &buffer, 0, Look::BYTES);
             encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |it| {

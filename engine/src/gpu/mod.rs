@@ -11,7 +11,6 @@ mod disk_cache;
 mod draws;
 mod encode;
 mod failure;
-#[cfg(not(target_family = "wasm"))]
 mod headless;
 mod host_use;
 mod layout;
@@ -30,9 +29,13 @@ mod stamps;
 mod structure;
 mod table;
 mod transfer;
+#[cfg_attr(target_family = "wasm", path = "verdicts/browser.rs")]
+#[cfg_attr(not(target_family = "wasm"), path = "verdicts/native.rs")]
+mod verdicts;
 #[cfg_attr(not(vulkan), path = "vulkan/absent.rs")]
 mod vulkan;
 
+pub use headless::headless_device_async;
 #[cfg(not(target_family = "wasm"))]
 pub use headless::{headless_device, open_device, plugin_device};
 pub use settings::{Executor, PoolConfig};
@@ -43,7 +46,7 @@ pub(crate) use device_key::DeviceKey;
 pub(crate) use disk_cache::DiskCache;
 pub(crate) use draws::{DrawChunk, DrawCommand, MAX_QUERIES, QUERY_BYTES};
 pub(crate) use encode::{Encoder, raw_threads};
-pub(crate) use failure::{device_lost, guarded, poll, unmappable};
+pub(crate) use failure::{device_lost, poll, unmappable};
 pub(crate) use layout::{Layout, Pitch, Rows};
 pub(crate) use loops::Exit;
 pub(crate) use object::{
@@ -67,6 +70,7 @@ pub(crate) use transfer::{Pattern, Transfer};
 use host_use::{HostState, HostUse, HostUses, Role};
 use stamps::Queries;
 use transfer::{Direction, TransferEncoder};
+use verdicts::{Verdict, Verdicts};
 
 use crate::capabilities::Capabilities;
 use crate::components::TextureShape;
@@ -83,6 +87,7 @@ pub(crate) struct Gpu {
     pub device: wgpu::Device,
     pub caps: Capabilities,
     pub loss: Arc<Loss>,
+    pub verdicts: Verdicts,
     /// Whether objects and commands get names for debuggers.
     pub labels: bool,
     info: wgpu::AdapterInfo,
@@ -130,11 +135,13 @@ impl Gpu {
         caps.lane = if raw.is_some() { Lane::Raw } else { Lane::Tracked };
         caps.lacks_read_only_depth &= raw.is_none();
         caps.max_resource_bytes = settings.max_resource_bytes;
+        let loss = Arc::default();
         Ok(Arc::new(Gpu {
             raw,
             device: device.clone(),
             caps,
-            loss: Arc::default(),
+            verdicts: Verdicts::new(&loss),
+            loss,
             labels: settings.labels,
             info,
             disk_cache: settings.disk_cache,
@@ -145,6 +152,11 @@ impl Gpu {
             primers: Default::default(),
             placement_needs: Mutex::default(),
         }))
+    }
+
+    /// Runs `work`, and returns as an error what wgpu would otherwise have panicked with.
+    pub fn guarded<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        self.verdicts.guarded(&self.device, work)
     }
 
     pub fn executor(&self) -> Executor {

@@ -1,6 +1,6 @@
 //! A pipeline in one executor's form, and a full set of bindings for it.
 
-use super::{Gpu, GpuSampler, HostUse, HostUses, Place, Role, guarded, portable, vulkan};
+use super::{Gpu, GpuSampler, HostUse, HostUses, Place, Role, Verdict, portable, vulkan};
 use crate::Result;
 use crate::capabilities::TableLayout;
 use crate::error::fault;
@@ -49,10 +49,18 @@ pub(crate) struct Pipeline {
 
 pub(super) enum PipelineHandle {
     Raw(Arc<vulkan::Pipeline>),
-    Tracked(portable::Pipeline),
+    Tracked(portable::Pipeline, Verdict),
 }
 
 impl Pipeline {
+    /// Whether the device accepted it. A browser takes a while to say.
+    pub fn verdict(&self) -> Option<Result<()>> {
+        match &self.handle {
+            PipelineHandle::Raw(_) => Some(Ok(())),
+            PipelineHandle::Tracked(_, verdict) => verdict.get(),
+        }
+    }
+
     pub fn new(gpu: &Gpu, interface: &Arc<Interface>, variant: &Variant) -> Result<Self> {
         puffin::profile_function!();
         let interface = match &variant.formats[..] {
@@ -70,7 +78,8 @@ impl Pipeline {
             let create = |cache: Option<&_>| {
                 portable::Pipeline::new(&gpu.device, &interface, variant.unfiltered, cache)
             };
-            let handle = PipelineHandle::Tracked(portable::cached(gpu, key, create)?);
+            let (pipeline, verdict) = portable::cached(gpu, key, create)?;
+            let handle = PipelineHandle::Tracked(pipeline, verdict);
             return Ok(Pipeline { interface, handle, dynamic: 0 });
         };
         let dynamic = dynamic_slots(&interface, &gpu.caps.limits);
@@ -98,7 +107,8 @@ impl Pipeline {
             let create = |cache: Option<&_>| {
                 portable::Pipeline::for_draws(&gpu.device, &interface, state, dynamic, cache)
             };
-            let handle = PipelineHandle::Tracked(portable::cached(gpu, key, create)?);
+            let (pipeline, verdict) = portable::cached(gpu, key, create)?;
+            let handle = PipelineHandle::Tracked(pipeline, verdict);
             return Ok(Pipeline { interface, handle, dynamic });
         };
         let create = |saved: Option<&[u8]>| {
@@ -223,10 +233,9 @@ impl Descriptors {
             PipelineHandle::Raw(pipeline) => {
                 (Some(pipeline.bind(&interface.slots, &bound, &host_uses)?), None)
             }
-            PipelineHandle::Tracked(pipeline) => (
-                None,
-                Some(guarded(&gpu.device, || pipeline.bind(&gpu.device, interface, &bound))?),
-            ),
+            PipelineHandle::Tracked(pipeline, _) => {
+                (None, Some(gpu.guarded(|| pipeline.bind(&gpu.device, interface, &bound))?))
+            }
         };
         gpu.totals.bind_groups.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         Ok(Descriptors { raw, tracked, bound, host_uses, pipeline: pipeline.clone() })

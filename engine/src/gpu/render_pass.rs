@@ -1,6 +1,6 @@
 //! A render pass as the executors record it: its targets, and its chunks of draws.
 
-use super::{DrawChunk, Gpu, HostUse, HostUses, Place, Role, Targets, Texels, guarded};
+use super::{DrawChunk, Gpu, HostUse, HostUses, Place, Role, Targets, Texels};
 use super::{portable, vulkan};
 use crate::Result;
 use crate::util::Shared;
@@ -32,7 +32,7 @@ impl Framebuffer {
         let host_uses = HostUses::new(gpu, uses)?;
         let (raw, tracked) = match &gpu.raw {
             Some(context) => (Some(context.create_framebuffer(targets, &host_uses)?), None),
-            None => (None, Some(guarded(&gpu.device, || targets.map(|it| it.view(None)))?)),
+            None => (None, Some(gpu.guarded(|| targets.map(|it| it.view(None)))?)),
         };
         Ok(Framebuffer { raw, tracked, host_uses, _targets: targets.clone() })
     }
@@ -50,8 +50,7 @@ impl RenderCommand {
         let host_uses = HostUses::union(of_draws.chain([&framebuffer.host_uses]));
         let raw = gpu.raw.as_ref().map(|context| context.render_pass_for(&targets)).transpose()?;
         let queries = chunks.iter().map(|chunk| chunk.query_results.len() as u32).sum();
-        let create =
-            || guarded(&gpu.device, || portable::OcclusionQueries::new(&gpu.device, queries));
+        let create = || gpu.guarded(|| portable::OcclusionQueries::new(&gpu.device, queries));
         let tracked_queries = (queries > 0 && raw.is_none()).then(create).transpose()?;
         Ok(RenderCommand { raw, tracked_queries, targets, framebuffer, chunks, host_uses, label })
     }

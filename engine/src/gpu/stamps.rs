@@ -1,6 +1,6 @@
 //! Timestamp queries, in either lane's form.
 
-use super::{Gpu, GpuBuffer, guarded, vulkan};
+use super::{Gpu, GpuBuffer, vulkan};
 use crate::Result;
 use crate::util::Shared;
 use heddle_graph::Lane;
@@ -52,7 +52,7 @@ impl Gpu {
             return Ok(StampPage { queries, ticks: self.create_buffer(size, label)? });
         }
         let in_encoders = self.caps.features.contains(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
-        guarded(&self.device, || {
+        self.guarded(|| {
             let set = self.device.create_query_set(&wgpu::QuerySetDescriptor {
                 label: Some(label),
                 ty: wgpu::QueryType::Timestamp,

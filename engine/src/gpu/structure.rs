@@ -3,7 +3,7 @@
 //! Each is built empty as soon as it is made, so that no frame can meet one that is undefined. A mesh's tree belongs to one
 //! structure, and is only ever built again together with that.
 
-use super::{Command, Gpu, GpuBuffer, HostUses, Slice, guarded, portable, vulkan};
+use super::{Command, Gpu, GpuBuffer, HostUses, Slice, portable, vulkan};
 use crate::Result;
 use crate::components::Placement;
 use crate::util::{Shared, lock};
@@ -75,7 +75,7 @@ impl Gpu {
         let raw = self.raw.as_ref().map(|raw| raw.create_structure(self, capacity)).transpose()?;
         let tracked = raw
             .is_none()
-            .then(|| guarded(&self.device, || portable::create_structure(&self.device, capacity)))
+            .then(|| self.guarded(|| portable::create_structure(&self.device, capacity)))
             .transpose()?;
         let structure = Arc::new(GpuStructure { raw, tracked, placed: Mutex::default() });
         self.build_empty(queue, Some(structure.clone()), &[])?;
@@ -92,7 +92,7 @@ impl Gpu {
             let raw = self.raw.as_ref().map(|raw| raw.create_tree(self, shape)).transpose()?;
             let tracked = raw
                 .is_none()
-                .then(|| guarded(&self.device, || portable::create_tree(&self.device, shape)))
+                .then(|| self.guarded(|| portable::create_tree(&self.device, shape)))
                 .transpose()?;
             Ok(Arc::new(Tree { raw, tracked, shape, is_built: false.into() }))
         };
@@ -153,9 +153,9 @@ impl Gpu {
         let buffers = match &self.raw {
             Some(raw) => vec![raw.run(&HostUses::default(), &[], |it| it.record(&commands))?],
             None => portable::Batch { commands: vec![commands.clone()], ..Default::default() }
-                .record(&self.device, &[], false)?,
+                .record(self, &[])?,
         };
-        guarded(&self.device, || {
+        self.guarded(|| {
             queue.write_buffer(&zeros, 0, &[0; 3 * CORNER_BYTES as usize]);
             queue.submit(buffers)
         })?;

@@ -1,6 +1,6 @@
 //! A table's descriptors on the device.
 
-use super::{Gpu, GpuBuffer, Place, guarded, portable, vulkan};
+use super::{Gpu, GpuBuffer, Place, portable, vulkan};
 use crate::Result;
 use crate::capabilities::TableLayout;
 use crate::util::{Shared, lock};
@@ -49,9 +49,7 @@ impl GpuTable {
         let dimension = self.layout.textures.map(|it| it.0);
         let (raw, tracked) = match (&self.raw, &place) {
             (Some(raw), _) => (raw.set(descriptor, &place, dimension)?, None),
-            (None, Place::Texture(texels)) => {
-                (None, Some(guarded(&gpu.device, || texels.view(dimension))?))
-            }
+            (None, Place::Texture(texels)) => (None, Some(gpu.guarded(|| texels.view(dimension))?)),
             (None, Place::Buffer(_)) => (None, None),
         };
         let (mut held, at) = (lock(&self.held), descriptor as usize);
@@ -82,9 +80,10 @@ impl GpuTable {
             .iter()
             .filter_map(|it| it.as_ref().or(held[0].as_ref()))
             .map(|it| (&it.place, it.tracked.as_ref()));
-        let group = self.raw.is_none().then(|| {
-            guarded(&gpu.device, || portable::table_group(&gpu.device, self.layout, members))
-        });
+        let group = self
+            .raw
+            .is_none()
+            .then(|| gpu.guarded(|| portable::table_group(&gpu.device, self.layout, members)));
         let table = TableBinding {
             table: self.clone(),
             group: group.transpose()?,

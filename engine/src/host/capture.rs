@@ -1,10 +1,27 @@
 //! Reads a resource back by its name, even a transient.
 
+use super::engine::Blocks;
 use crate::error::{fault, suggest};
-use crate::{Buffer, Engine, Event, HostObject, Name, PassOf, Readback, Result, Texture, View};
+use crate::{
+    Buffer, Data, Engine, Event, HostObject, Name, PassOf, Readback, Result, Texture, View,
+};
 use bevy_ecs::{entity::Entity, entity_disabling::Disabled, prelude::*, query::Allow};
 
 type IsResource = (Or<(With<Buffer>, With<Texture>, With<View>)>, Allow<Disabled>);
+
+/// Takes a capture's pass out of the graph again, even if its future is dropped.
+struct Added<'a> {
+    engine: &'a mut Engine,
+    graph: Entity,
+    readback: Entity,
+}
+
+impl Drop for Added<'_> {
+    fn drop(&mut self) {
+        self.engine.world().despawn(self.readback);
+        self.engine.renderer().forget_repairs(self.graph);
+    }
+}
 
 impl Engine {
     /// Runs one frame of a graph with these imports, and returns what a buffer, texture or view holds after its last
@@ -15,20 +32,45 @@ impl Engine {
     ///
     /// # Errors
     /// If the name doesn't single one out, or a [`Readback`] can't read it; or as for [`run`](Self::run).
+    #[cfg(not(target_family = "wasm"))]
     pub fn capture<T: bytemuck::Pod>(
         &mut self,
         graph: Entity,
         imports: &[(Entity, HostObject)],
         name: &str,
     ) -> Result<Vec<T>> {
+        pollster::block_on(self.capture_data(graph, imports, name, Blocks::Yes))?.elements()
+    }
+
+    /// Like `capture`, but it doesn't block the thread, and works in a browser too.
+    ///
+    /// # Errors
+    /// As for `capture`.
+    pub async fn capture_async<T: bytemuck::Pod>(
+        &mut self,
+        graph: Entity,
+        imports: &[(Entity, HostObject)],
+        name: &str,
+    ) -> Result<Vec<T>> {
+        self.renderer().compile_async(graph, imports).await?;
+        self.capture_data(graph, imports, name, Blocks::No).await?.elements()
+    }
+
+    async fn capture_data(
+        &mut self,
+        graph: Entity,
+        imports: &[(Entity, HostObject)],
+        name: &str,
+        blocks: Blocks,
+    ) -> Result<Data> {
         self.renderer().is_ready(graph, imports)?;
         let source = self.resource_named(graph, imports, name)?;
         let label = Name::new(format!("capture of {name}"));
         let readback = self.spawn((label, Readback::new(source), PassOf(graph)));
         let frame = self.renderer().frames();
-        let ran = self.run_with(graph, imports);
-        self.world().despawn(readback);
-        self.renderer().forget_repairs(graph);
+        let added = Added { engine: self, graph, readback };
+        let ran = added.engine.run_with(graph, imports, blocks).await;
+        drop(added);
 
         let is_captured =
             |it: &Event| matches!(it, Event::Readback { pass, .. } if *pass == readback);
@@ -37,7 +79,7 @@ impl Engine {
         let captured = std::iter::from_fn(|| events.take_since(frame, is_captured)).last();
         let is_held_back = ran?.held_back.contains(&readback);
         match captured {
-            Some(Event::Readback { data, .. }) => data.elements(),
+            Some(Event::Readback { data, .. }) => Ok(data),
             _ if is_held_back => Err(fault!(
                 WrongEntity,
                 "\"{name}\" wasn't read, since a pass that writes it is held back"

@@ -1,6 +1,9 @@
 //! A world and a renderer in one, for programs that don't need them apart.
 
-use crate::{Counters, Event, Frame, HostObject, Options, Portion, Renderer, Result, sync};
+use crate::renderer::Waits;
+use crate::{
+    Counters, Data, Event, Frame, HostObject, Options, Portion, Renderer, Report, Result, sync,
+};
 use bevy_ecs::{bundle::Bundle, change_detection::DetectChangesMut, entity::Entity, world::World};
 
 /// Pairs a `World` with a [`Renderer`], and keeps the two in step. It calls
@@ -14,6 +17,14 @@ pub struct Engine {
     tracked_frames: u64,
 }
 
+/// Whether a method waits on the caller's thread, which is quicker than being woken by another.
+#[derive(Clone, Copy)]
+pub(super) enum Blocks {
+    #[cfg(not(target_family = "wasm"))]
+    Yes,
+    No,
+}
+
 impl Engine {
     /// An engine on a [device of its own](crate::headless_device), with default options.
     ///
@@ -22,6 +33,15 @@ impl Engine {
     #[cfg(not(target_family = "wasm"))]
     pub fn headless() -> Result<Self> {
         let (adapter, device, queue) = crate::headless_device()?;
+        Engine::new(&adapter, &device, &queue, Options::default())
+    }
+
+    /// An engine on a [device of its own](crate::headless_device_async), with default options. It works in a browser too.
+    ///
+    /// # Errors
+    /// If there is no GPU and no software driver, or the browser has no WebGPU.
+    pub async fn headless_async() -> Result<Self> {
+        let (adapter, device, queue) = crate::headless_device_async().await?;
         Engine::new(&adapter, &device, &queue, Options::default())
     }
 
@@ -71,24 +91,37 @@ impl Engine {
     /// The frame's first fault. The passes that the fault didn't hold back have still run.
     /// A frame with a long [`While`](crate::While) is submitted in parts, so if the device fails, only some of it may have run.
     #[cfg(not(target_family = "wasm"))]
-    pub fn run(&mut self, graph: Entity) -> Result<crate::Report> {
-        self.run_with(graph, &[])
+    pub fn run(&mut self, graph: Entity) -> Result<Report> {
+        pollster::block_on(self.run_with(graph, &[], Blocks::Yes))
     }
 
-    #[cfg(not(target_family = "wasm"))]
-    pub(crate) fn run_with(
+    /// Runs one frame of a graph, and waits for its shaders and for the GPU without blocking the thread. It works in a browser too.
+    ///
+    /// The frame is submitted whole, so each round of a [`While`](crate::While) costs a little GPU time even if it is skipped.
+    ///
+    /// # Errors
+    /// The frame's first fault. The passes that the fault didn't hold back have still run.
+    pub async fn run_async(&mut self, graph: Entity) -> Result<Report> {
+        self.run_with(graph, &[], Blocks::No).await
+    }
+
+    pub(super) async fn run_with(
         &mut self,
         graph: Entity,
         imports: &[(Entity, HostObject)],
-    ) -> Result<crate::Report> {
-        let frame = self.renderer().record_frame(
-            graph.into(),
-            imports,
-            crate::renderer::Waits::ForLoops,
-        )?;
+        blocks: Blocks,
+    ) -> Result<Report> {
+        let waits = match blocks {
+            #[cfg(not(target_family = "wasm"))]
+            Blocks::Yes => Waits::ForLoops,
+            Blocks::No => {
+                self.renderer().compile_async(graph, imports).await.map(|()| Waits::ForShaders)?
+            }
+        };
+        let frame = self.renderer().record_frame(graph.into(), imports, waits)?;
         let number = frame.number();
         let report = frame.submit()?;
-        self.renderer.wait()?;
+        self.wait(blocks).await?;
 
         if let Some(fault) = report.faults.first() {
             return Err(fault.clone());
@@ -97,6 +130,14 @@ impl Engine {
         match self.renderer.events().take_since(number, is_its_fault) {
             Some(Event::Fault { error, .. }) => Err(error),
             _ => Ok(report),
+        }
+    }
+
+    async fn wait(&mut self, blocks: Blocks) -> Result<()> {
+        match blocks {
+            #[cfg(not(target_family = "wasm"))]
+            Blocks::Yes => self.renderer.wait(),
+            Blocks::No => self.renderer.wait_async().await,
         }
     }
 
@@ -130,10 +171,26 @@ impl Engine {
     /// If the view is not of a persistent resource, or is not a whole number of elements.
     #[cfg(not(target_family = "wasm"))]
     pub fn read<T: bytemuck::Pod>(&mut self, source: impl Into<Portion>) -> Result<Vec<T>> {
+        pollster::block_on(self.read_data(source.into(), Blocks::Yes))?.elements()
+    }
+
+    /// Waits for all frames so far without blocking the thread, and returns what a persistent resource holds.
+    /// It works in a browser too.
+    ///
+    /// # Errors
+    /// If the view is not of a persistent resource, or is not a whole number of elements.
+    pub async fn read_async<T: bytemuck::Pod>(
+        &mut self,
+        source: impl Into<Portion>,
+    ) -> Result<Vec<T>> {
+        self.read_data(source.into(), Blocks::No).await?.elements()
+    }
+
+    async fn read_data(&mut self, source: Portion, blocks: Blocks) -> Result<Data> {
         let ticket = self.renderer().read(source)?;
         self.renderer.record_transfers()?.submit()?;
-        self.renderer.wait()?;
-        ticket.wait()?.elements()
+        self.wait(blocks).await?;
+        ticket.wait_async().await
     }
 
     /// Takes the events that have arrived, without waiting for more.

@@ -1,6 +1,5 @@
 //! What hosts use besides the renderer: an engine with a world of its own, captures, conveyors and launches.
 
-#[cfg(not(target_family = "wasm"))]
 mod capture;
 mod conveyor;
 mod engine;

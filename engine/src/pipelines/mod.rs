@@ -18,8 +18,8 @@ use crate::shader::{EntryKey, Module, Recipe};
 use crate::util::Shared;
 use crate::util::ThreadPool;
 use crate::{Error, ErrorKind, Result, Shader};
+use async_channel::{Receiver, Sender, unbounded};
 use bevy_ecs::entity::{Entity, EntityHashMap};
-use crossbeam::channel::{Receiver, Sender, unbounded};
 use job::{Job, Loaded, PipelineJob};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, atomic::Ordering::Relaxed};
@@ -47,6 +47,8 @@ pub(crate) struct Compiler {
     missed: Vec<JobId>,
     /// Whether a job that is asked for runs on the asking thread.
     pub is_urgent: bool,
+    /// Whether a pipeline is unfinished until a browser has accepted it. Otherwise it is used meanwhile.
+    pub awaits_verdicts: bool,
     /// How many jobs have finished. A graph that waits for any looks again when this changes.
     pub progress: u64,
     /// The pipelines that the device refused. It may do better next time.
@@ -68,6 +70,7 @@ impl Compiler {
             awaited: FxHashMap::default(),
             missed: Vec::new(),
             is_urgent: false,
+            awaits_verdicts: false,
             progress: 0,
             refused: Vec::new(),
             sweeps_put_off: 0,
@@ -216,18 +219,39 @@ impl Compiler {
         while self.is_busy() {
             puffin::profile_scope!("collect shaders");
             let finished =
-                if waits { self.finished.1.recv().ok() } else { self.finished.1.try_recv().ok() };
+                if waits { self.wait_for_one() } else { self.finished.1.try_recv().ok() };
             let Some(job) = finished else { break };
-            self.progress += 1;
-            if let Some(entity) = self.awaited.remove(&job).flatten()
-                && let Some(versions) = self.entities.get_mut(&entity)
-                && let Some((next, _)) = versions.next.take_if(|(_, warming)| warming.id == job)
-            {
-                versions.current = next;
-                reloaded.push(entity);
-            }
+            reloaded.extend(self.take_in(job));
         }
         reloaded
+    }
+
+    /// Waits for every job without blocking, and takes each in. `reloaded` gets the shaders whose reloads that completes.
+    pub async fn collect_async(&mut self, mut reloaded: impl FnMut(Entity)) {
+        while self.is_busy() {
+            let job = self.finished.1.recv().await.expect("the compiler has a sender");
+            self.take_in(job).into_iter().for_each(&mut reloaded);
+        }
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn wait_for_one(&self) -> Option<JobId> {
+        self.finished.1.recv_blocking().ok()
+    }
+
+    /// A browser can't wait. Its unfinished jobs are pipelines that lack only a verdict, so they can be used.
+    #[cfg(target_family = "wasm")]
+    fn wait_for_one(&self) -> Option<JobId> {
+        self.awaited.keys().next().copied()
+    }
+
+    /// Returns the shader whose reload the finished job completes.
+    fn take_in(&mut self, job: JobId) -> Option<Entity> {
+        self.progress += 1;
+        let entity = self.awaited.remove(&job).flatten()?;
+        let versions = self.entities.get_mut(&entity)?;
+        (versions.current, _) = versions.next.take_if(|(_, warming)| warming.id == job)?;
+        Some(entity)
     }
 
     /// Keeps the cache within its bound.
@@ -272,9 +296,20 @@ impl Compiler {
         let pipeline = self.demand(&job, prepare).cloned();
         let kind = pipeline.as_ref().map_err(Error::kind);
         if let Err(ErrorKind::Device | ErrorKind::OutOfMemory) = kind {
-            self.refused.push(job);
+            self.refused.push(job.clone());
         }
-        pipeline
+        match pipeline.as_ref().map_err(Error::clone)?.verdict() {
+            Some(verdict) => verdict.and(pipeline),
+            None if self.awaits_verdicts && !is_urgent && !self.is_urgent => {
+                if self.awaited.insert(job.id, None).is_none() {
+                    let (finished, id) = (self.finished.0.clone(), job.id);
+                    self.gpu.verdicts.after(move |_| _ = finished.try_send(id))(Ok(()));
+                }
+                self.missed.push(job.id);
+                Err(Error::pending())
+            }
+            None => pipeline,
+        }
     }
 
     /// `prepare` gives the work, and is called only if it has to be started.
@@ -301,7 +336,7 @@ impl Compiler {
             // If another renderer has started it, this waits for that one's result.
             self.pool.spawn(move || {
                 let _ = job.run(|| work(&gpu));
-                let _ = finished.send(job.id);
+                let _ = finished.try_send(job.id);
             });
             None
         });

@@ -72,13 +72,14 @@ impl Renderer {
         graph: Entity,
         first: Vec<Command>,
         mut last: Vec<Command>,
-        done: impl FnOnce() + Send + 'static,
+        done: impl FnOnce(Result<()>) + Send + 'static,
     ) -> Result<Submitted> {
         // Even an empty frame needs a command buffer, to call `done`.
         last.push(Command::Nothing);
+        let done = self.gpu.verdicts.after(done);
         self.store.transfers.carried = [first, last];
         let submitted = self.encode(Some(graph.into())).and_then(|frame| {
-            frame.buffers.last().expect("`last` is in one").on_submitted_work_done(done);
+            frame.buffers.last().expect("`last` is in one").on_submitted_work_done(|| done(Ok(())));
             Ok((frame.number(), frame.submit()?))
         });
         self.store.transfers.carried = Default::default();

@@ -3,7 +3,7 @@
 use super::{Frame, Renderer};
 use crate::components::{Definition, Lifetime};
 use crate::error::fault;
-use crate::gpu::{Encoder, Gpu, GpuBuffer, GpuTexture, Object, Place, Staged, guarded};
+use crate::gpu::{Encoder, Gpu, GpuBuffer, GpuTexture, Object, Place, Staged};
 use crate::ir::Imports;
 use crate::scene::{Node, ResourceDesc, Watcher};
 use crate::util::{Cache, Sweep};
@@ -282,14 +282,14 @@ impl Renderer {
             Vec::new(),
             &mut staged,
         )?;
-        guarded(&self.gpu.device, || self.queue.submit(buffers))?;
+        self.gpu.guarded(|| self.queue.submit(buffers))?;
         self.store.commit_first(count, staged, &self.queue);
         Ok(())
     }
 
     /// After wgpu has refused a frame, drops the queued work on exports that the host has destroyed.
     pub(super) fn drop_refused(&mut self) {
-        let (device, queue) = (&self.gpu.device, &self.queue);
+        let (gpu, device, queue) = (&self.gpu, &self.gpu.device, &self.queue);
         let probe = |place: &Place| match place {
             Place::Texture(texels) => drop(texels.texture.wgpu.create_view(&Default::default())),
             Place::Buffer(slice) => {
@@ -299,7 +299,7 @@ impl Renderer {
             }
         };
         let is_refused = |error: Error| error.kind() == ErrorKind::Device;
-        self.store.transfers.abandon(|it| guarded(device, || probe(it)).is_err_and(is_refused));
+        self.store.transfers.abandon(|it| gpu.guarded(|| probe(it)).is_err_and(is_refused));
     }
 
     pub(super) fn adopt(&mut self, imports: &[(Entity, HostObject)]) -> Result<Imports> {

@@ -83,6 +83,8 @@ pub(super) struct Parts<'a> {
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(crate) enum Waits {
     Never,
+    /// For nothing, but where it would wait for shaders it stops before it plans, so that the caller can await them.
+    UntilBlocked,
     ForShaders,
     /// For those, and for the GPU to tell where long loops end. Such a frame can't be cancelled.
     ForLoops,
@@ -164,6 +166,8 @@ impl InstanceState {
     /// If the graph can't be listed, or the device is lost. The state is then of no more use.
     pub fn lower(&mut self, parts: &mut Parts) -> Result<bool> {
         let waits = parts.waits >= Waits::ForShaders;
+        let stops = parts.waits == Waits::UntilBlocked;
+        parts.compiler.awaits_verdicts = stops || !waits && parts.options.threads > 1;
         parts.collect_shaders(waits);
         let (lowering, mut has_edits) = (&mut self.lowering, false);
         lowering.set_fusion(parts.options.fuses());
@@ -183,12 +187,16 @@ impl InstanceState {
             has_edits |= changes.iter().any(|it| !matches!(it, Change::Switched(_)));
             lowering.take_in(parts.scene, changes)?;
             lowering.check(&mut parts.context())?;
-            let is_blocked = |parts: &Parts| waits && parts.compiler.is_busy();
+            let is_blocked = |parts: &Parts| (waits || stops) && parts.compiler.is_busy();
             if !is_blocked(parts) && lowering.settle(parts.scene, parts.options.poison) {
                 lowering.fuse(&mut parts.context())?;
                 if !is_blocked(parts) {
                     break;
                 }
+            }
+            if is_blocked(parts) && stops {
+                self.optimizer.has_edits |= has_edits;
+                return Ok(true);
             }
             if is_blocked(parts) {
                 parts.collect_shaders(true);

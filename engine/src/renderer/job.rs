@@ -137,17 +137,15 @@ impl Renderer {
     /// readbacks then arrive as events.
     ///
     /// # Errors
-    /// If the device is lost, or another renderer started the job. A browser can't wait, so there
-    /// it is also an error if the job isn't [done](Job::is_done).
+    /// If the device is lost, or another renderer started the job.
     pub fn finish(&mut self, job: Job) -> Result<Report> {
         puffin::profile_function!();
-        if !self.check_device_lost(
-            job.has_finished(true).and_then(|it| self.check_own(&job).map(|()| it)),
-        )? {
-            return Err(
-                fault!(Unsupported, "a browser can't wait for a job").help("ask `is_done` first")
-            );
+        if !Arc::ptr_eq(&job.copies.gpu, &self.gpu) {
+            job.copies.gpu.loss.check()?;
+            return Err(fault!(WrongEntity, "this job was started by another renderer"));
         }
+        // A browser can't wait, and needn't, since its one queue keeps later frames behind the job.
+        self.check_device_lost(job.has_finished(true))?;
         self.take_streamed(true);
         let Job { mut copies, sent, written, report, .. } = job;
         let back = written
@@ -158,13 +156,6 @@ impl Renderer {
         copies.undelivered = self.store.undelivered.clone();
         copies.commit(sent, &self.queue);
         Ok(report)
-    }
-
-    fn check_own(&self, job: &Job) -> Result<()> {
-        match Arc::ptr_eq(&job.copies.gpu, &self.gpu) {
-            true => Ok(()),
-            false => Err(fault!(WrongEntity, "this job was started by another renderer")),
-        }
     }
 
     fn start_job(&mut self, graph: Entity) -> Result<Job> {

@@ -14,6 +14,7 @@ mod results;
 mod submission;
 mod timing;
 mod transfers;
+mod waiting;
 
 pub use frame::Frame;
 pub use imports::HostObject;
@@ -66,6 +67,8 @@ pub struct Renderer {
     eviction: eviction::Eviction,
     abandoned: job::Abandoned,
     workers: ThreadPool,
+    /// It waits for the GPU on behalf of the `async` methods.
+    waiter: ThreadPool,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     events: EventSender,
     inbox: crate::store::Inbox,
@@ -109,6 +112,7 @@ impl Renderer {
             totals: Default::default(),
             queue: queue.clone(),
             workers: ThreadPool::new("heddle worker", options.threads - 1),
+            waiter: ThreadPool::new("heddle waiter", 1),
             scene: Scene::default(),
             instances: FxHashMap::default(),
             times: EntityHashMap::default(),
@@ -142,6 +146,9 @@ impl Renderer {
     }
 
     /// Like [`record`](Self::record), but first waits for every shader that is compiling or reloading.
+    ///
+    /// In a browser it compiles them, but can't wait to hear whether the browser accepts them. Await
+    /// [`compile_async`](Self::compile_async) first, so that a shader that is refused is only a fault of its pass.
     ///
     /// # Errors
     /// As for `record`.
@@ -235,6 +242,7 @@ impl Renderer {
             self.instances.entry(instance).or_insert_with(|| InstanceState::new(graph, &parts));
         state.last_frame = self.frames;
         let has_changed = match state.lower(&mut parts) {
+            Ok(has_edits) if waits == Waits::UntilBlocked => Ok(has_edits),
             Ok(has_edits) => state.plan(&mut parts).map(|is_new| is_new || has_edits),
             Err(error) => {
                 self.instances.remove(&instance);
@@ -263,21 +271,6 @@ impl Renderer {
     /// [`Options::event_backlog`].
     pub fn events(&self) -> &Events {
         self.events.receiver()
-    }
-
-    /// Blocks until every submitted frame has finished and its events are sent.
-    ///
-    /// # Errors
-    /// If the device is lost.
-    #[cfg(not(target_family = "wasm"))]
-    pub fn wait(&mut self) -> Result<()> {
-        // Only a wait for a certain frame tells whether that reached the device.
-        let newest = self.in_flight.drain(..).next_back();
-        self.wait_for(newest)?;
-        self.wait_for(None)?;
-        // Another thread that polls the device may have taken the callbacks, and still be running them.
-        std::mem::take(&mut self.store.undelivered).wait();
-        Ok(())
     }
 
     /// The executor in use.
@@ -326,27 +319,6 @@ impl Renderer {
 
     fn state(&self, instance: Option<Instance>) -> Option<&InstanceState> {
         self.instances.get(&instance?)
-    }
-
-    fn make_room(&mut self) -> Result<()> {
-        self.gpu.loss.check()?;
-        if self.in_flight.len() >= self.options.frames_in_flight {
-            let oldest = self.in_flight.pop_front();
-            if cfg!(not(target_family = "wasm")) {
-                self.wait_for(oldest)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn wait_for(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
-        puffin::profile_function!();
-        self.poll(wgpu::PollType::Wait { submission_index, timeout: None })
-    }
-
-    pub(crate) fn poll(&self, how: wgpu::PollType) -> Result<()> {
-        self.gpu.loss.check()?;
-        self.check_device_lost(crate::gpu::poll(self.device(), how))
     }
 
     fn encode(&mut self, instance: Option<Instance>) -> Result<Frame<'_>> {

@@ -59,7 +59,10 @@ impl Default for Options {
             shader_cache: None,
             max_resource_bytes: 4 << 30,
         }
-        .threads(std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)))
+        .threads(match cfg!(target_family = "wasm") {
+            true => 2,
+            false => std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8)),
+        })
     }
 }
 
@@ -175,14 +178,15 @@ impl Options {
     }
 
     /// The most threads that record commands, including the calling thread. The same number of
-    /// other threads compile shaders. The default is the number of cores, up to 8. On the web it
-    /// is always 1.
+    /// other threads compile shaders. The default is the number of cores, up to 8. A browser runs
+    /// everything on one thread, and there any number above 1, as by default, only makes a pass wait
+    /// until the browser has accepted its shader.
     ///
     /// With 1, the calling thread does both jobs, so a shader compiles within the frame that needs
     /// it. Even then, on the Vulkan executor, a frame with several imports uses one more thread to
     /// check that none has been destroyed.
     pub fn threads(self, threads: usize) -> Self {
-        Options { threads: if cfg!(target_family = "wasm") { 1 } else { threads.max(1) }, ..self }
+        Options { threads: threads.max(1), ..self }
     }
 
     /// How many submitted frames may be unfinished. Beyond that, recording another frame first

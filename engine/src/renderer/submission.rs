@@ -1,7 +1,7 @@
 //! Frames on their way to one `Queue::submit`, and what each changes for the next.
 
 use super::{HostObject, Instance, Renderer, Waits};
-use crate::gpu::{Staged, guarded};
+use crate::gpu::Staged;
 use crate::scene::Runs;
 use crate::store::{Replaced, Sent};
 use crate::{Report, Result};
@@ -126,7 +126,7 @@ impl Submission<'_> {
     ) -> Result<()> {
         puffin::profile_function!();
         let all: Vec<_> = before.into_iter().chain(self.buffers.drain(..)).chain(after).collect();
-        let submitted = guarded(&self.renderer.gpu.device, || self.renderer.queue.submit(all));
+        let submitted = self.renderer.gpu.guarded(|| self.renderer.queue.submit(all));
         let index = self.renderer.check_device_lost(submitted).inspect_err(|_| {
             self.cancel();
             self.renderer.drop_refused();

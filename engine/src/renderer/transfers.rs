@@ -39,7 +39,7 @@ impl Renderer {
         let (reply, ticket) = Ticket::new(&self.gpu.loss);
         match self.outside_place(source.into(), None)? {
             Some(place) => self.store.transfers.read(place, reply, None),
-            None => drop(reply.send(Ok(Data::default()))),
+            None => reply.send(Ok(Data::default())),
         }
         Ok(ticket)
     }
@@ -91,7 +91,7 @@ impl Renderer {
                         Ok(Some(place)) => {
                             self.store.transfers.write(place, data, Some((reply, permit)))
                         }
-                        outcome => drop(reply.send(outcome.map(drop))),
+                        outcome => reply.send(outcome.map(drop)),
                     }
                 }
                 Some(Request::Read(source, reply, asked)) => match self.outside_place(source, None)
@@ -106,7 +106,7 @@ impl Renderer {
                             }
                         }
                     }
-                    outcome => drop(reply.send(outcome.map(|_| Data::default()))),
+                    outcome => reply.send(outcome.map(|_| Data::default())),
                 },
                 None => return,
             }

@@ -3,8 +3,8 @@
 use super::Loss;
 use crate::error::fault;
 use crate::{Error, Result};
+use async_channel::{Receiver, Sender, TryRecvError, bounded};
 use bevy_ecs::entity::Entity;
-use crossbeam::channel::{Receiver, Sender, TryRecvError, bounded};
 use std::sync::Arc;
 
 /// News from a renderer. `frame` is the [number](crate::Frame::number) of the frame it came from.
@@ -57,18 +57,29 @@ impl std::ops::Deref for Data {
 
 /// The promise of a read or of a streamed write, for any thread to redeem.
 ///
-/// It is kept once a frame has carried it out, and the device has been polled since: by a later
-/// submission, or by [`Renderer::wait`](crate::Renderer::wait).
+/// Its outcome arrives once a frame has carried the request out, and the device has been polled since: by a later
+/// submission, by [`Renderer::wait_async`](crate::Renderer::wait_async) or its blocking form, or by the browser.
 #[derive(Debug)]
 pub struct Ticket<T = Data> {
     outcome: Receiver<Result<T>>,
     loss: Arc<Loss>,
 }
 
+/// Where a ticket's outcome is sent.
+#[derive(Clone)]
+pub(crate) struct Reply<T>(Sender<Result<T>>);
+
+impl<T> Reply<T> {
+    /// It is no fault if the ticket has been dropped.
+    pub fn send(&self, outcome: Result<T>) {
+        let _ = self.0.try_send(outcome);
+    }
+}
+
 impl<T> Ticket<T> {
-    pub(crate) fn new(loss: &Arc<Loss>) -> (Sender<Result<T>>, Self) {
+    pub(crate) fn new(loss: &Arc<Loss>) -> (Reply<T>, Self) {
         let (reply, outcome) = bounded(1);
-        (reply, Ticket { outcome, loss: loss.clone() })
+        (Reply(reply), Ticket { outcome, loss: loss.clone() })
     }
 
     /// The outcome, if it has arrived.
@@ -77,7 +88,7 @@ impl<T> Ticket<T> {
             (Ok(outcome), _) => Some(outcome),
             (_, Err(lost)) => Some(Err(lost)),
             (Err(TryRecvError::Empty), _) => None,
-            (Err(TryRecvError::Disconnected), _) => Some(Err(fault!(
+            (Err(TryRecvError::Closed), _) => Some(Err(fault!(
                 Device,
                 "the ticket was already redeemed, or its renderer is gone"
             ))),
@@ -90,14 +101,19 @@ impl<T> Ticket<T> {
     /// If the request was a mistake, or the renderer or the device is gone.
     #[cfg(not(target_family = "wasm"))]
     pub fn wait(self) -> Result<T> {
-        let mut either = crossbeam::channel::Select::new();
-        either.recv(&self.outcome);
-        either.recv(&self.loss.alarm);
-        loop {
-            either.ready();
-            if let Some(outcome) = self.try_take() {
-                return outcome;
-            }
-        }
+        pollster::block_on(self.wait_async())
+    }
+
+    /// Waits for the outcome without blocking, so another task or thread must be submitting frames.
+    ///
+    /// # Errors
+    /// If the request was a mistake, or the renderer or the device is gone.
+    pub async fn wait_async(self) -> Result<T> {
+        let lost = async {
+            self.loss.declared().await;
+            None
+        };
+        let outcome = futures_lite::future::or(async { self.outcome.recv().await.ok() }, lost);
+        outcome.await.or_else(|| self.try_take()).expect("the channel is closed or the device lost")
     }
 }

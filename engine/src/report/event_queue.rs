@@ -4,7 +4,7 @@ use crate::error::fault;
 use crate::util::lock;
 use crate::{Event, Result};
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Mutex};
 
 /// What an event counts as, besides the bytes that it carries.
 const EVENT_BYTES: u64 = 256;
@@ -22,7 +22,7 @@ struct Open(Events);
 #[derive(Debug, Default)]
 struct Queue {
     state: Mutex<State>,
-    changed: Condvar,
+    changed: event_listener::Event,
 }
 
 #[derive(Debug, Default)]
@@ -56,13 +56,40 @@ impl Events {
     /// gives none once the time is up, or the renderer is gone.
     #[cfg(not(target_family = "wasm"))]
     pub fn wait(&self, timeout: std::time::Duration) -> Option<Event> {
-        let is_idle = |state: &mut State| state.events.is_empty() && !state.is_closed;
-        let waited = self.0.changed.wait_timeout_while(lock(&self.0.state), timeout, is_idle);
-        waited.unwrap_or_else(std::sync::PoisonError::into_inner).0.remove(0)
+        use event_listener::Listener;
+        let start = std::time::Instant::now();
+        loop {
+            match self.next_or_listen() {
+                Ok(event) => return event,
+                Err(changed) => match start.checked_add(timeout) {
+                    Some(deadline) => changed.wait_deadline(deadline)?,
+                    None => changed.wait(),
+                },
+            }
+        }
+    }
+
+    /// Waits for the next without blocking the thread, so something else must be submitting frames or polling the
+    /// device, as a browser does. It gives none once the renderer is gone.
+    pub async fn wait_async(&self) -> Option<Event> {
+        loop {
+            match self.next_or_listen() {
+                Ok(event) => return event,
+                Err(changed) => changed.await,
+            }
+        }
+    }
+
+    /// The next event, or none if there will be no more; or else what to wait on.
+    fn next_or_listen(&self) -> Result<Option<Event>, event_listener::EventListener> {
+        let mut state = lock(&self.0.state);
+        match state.events.is_empty() && !state.is_closed {
+            true => Err(self.0.changed.listen()),
+            false => Ok(state.remove(0)),
+        }
     }
 
     /// Takes the first event that `is_wanted`, of those that arrived since `frame` was recorded.
-    #[cfg(not(target_family = "wasm"))]
     pub(crate) fn take_since(
         &self,
         frame: u64,
@@ -90,7 +117,7 @@ impl EventSender {
         let frame = state.frame;
         state.bytes += bytes_of(&event);
         state.events.push_back((frame, event));
-        queue.changed.notify_one();
+        queue.changed.notify(usize::MAX);
     }
 
     /// Notes that a frame is about to be recorded, and refuses it if the events are over the limit.
@@ -120,6 +147,6 @@ impl EventSender {
 impl Drop for Open {
     fn drop(&mut self) {
         lock(&self.0.0.state).is_closed = true;
-        self.0.0.changed.notify_all();
+        self.0.0.changed.notify(usize::MAX);
     }
 }

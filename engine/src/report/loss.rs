@@ -1,21 +1,19 @@
 //! Tells everyone who waits on a device that it is lost, since wgpu may never call them back.
 
 use crate::{Error, Result};
-use crossbeam::channel::{Receiver, Sender, bounded};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use async_channel::{Receiver, Sender, bounded};
+use std::sync::OnceLock;
 
 /// Whether a device is lost, and why.
 pub(crate) struct Loss {
     cause: OnceLock<Error>,
-    /// Nothing is ever sent. Dropping it wakes those who wait on `alarm`.
-    holding_off: Mutex<Option<Sender<()>>>,
-    pub alarm: Receiver<()>,
+    /// Nothing is ever sent. Closing it wakes those who wait.
+    alarm: (Sender<()>, Receiver<()>),
 }
 
 impl Default for Loss {
     fn default() -> Self {
-        let (sender, alarm) = bounded(0);
-        Loss { cause: OnceLock::new(), holding_off: Mutex::new(Some(sender)), alarm }
+        Loss { cause: OnceLock::new(), alarm: bounded(1) }
     }
 }
 
@@ -26,7 +24,12 @@ impl Loss {
 
     pub fn declare(&self, cause: Error) {
         let _ = self.cause.set(cause);
-        self.holding_off.lock().unwrap_or_else(PoisonError::into_inner).take();
+        self.alarm.0.close();
+    }
+
+    /// Ends once the device is lost.
+    pub async fn declared(&self) {
+        let _ = self.alarm.1.recv().await;
     }
 }
 

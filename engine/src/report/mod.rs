@@ -13,6 +13,7 @@ pub use event_queue::Events;
 pub use frame::Report;
 pub use times::{GpuTimes, GpuTiming};
 
+pub(crate) use event::Reply;
 pub(crate) use event::element_count;
 pub(crate) use event_queue::EventSender;
 pub(crate) use loss::Loss;

@@ -1,9 +1,12 @@
 //! Writes and reads from any thread, with a bound on the bytes under way.
 
-use crate::report::Loss;
-use crate::{Data, Portion, Result, Ticket};
+use crate::report::{Loss, Reply};
+use crate::util::lock;
+use crate::{Data, Portion, Ticket};
 use crossbeam::channel::{Receiver, Sender, unbounded};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use event_listener::Event;
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 /// What even the smallest request counts as, so that their number is bounded too.
 const MIN_REQUEST_BYTES: u64 = 256;
@@ -41,8 +44,8 @@ pub struct Stream {
 }
 
 pub(crate) enum Request {
-    Write(Portion, Arc<[u8]>, Sender<Result<()>>, Permit),
-    Read(Portion, Sender<Result<Data>>, Permit),
+    Write(Portion, Arc<[u8]>, Reply<()>, Permit),
+    Read(Portion, Reply<Data>, Permit),
 }
 
 impl Stream {
@@ -54,7 +57,16 @@ impl Stream {
         target: impl Into<Portion>,
         data: &[T],
     ) -> Ticket<()> {
-        let permit = self.room.take(size_of_val(data) as u64);
+        pollster::block_on(self.write_async(target, data))
+    }
+
+    /// Like `write`, but it waits for room without blocking the thread, and works in a browser too.
+    pub async fn write_async<T: bytemuck::NoUninit>(
+        &self,
+        target: impl Into<Portion>,
+        data: &[T],
+    ) -> Ticket<()> {
+        let permit = self.room.take(size_of_val(data) as u64).await;
         self.send(|reply| {
             Request::Write(target.into(), bytemuck::cast_slice(data).into(), reply, permit)
         })
@@ -75,7 +87,12 @@ impl Stream {
     /// Like [`Renderer::read`](crate::Renderer::read), once there is room.
     #[cfg(not(target_family = "wasm"))]
     pub fn read(&self, source: impl Into<Portion>) -> Ticket {
-        let permit = self.room.take(0);
+        pollster::block_on(self.read_async(source))
+    }
+
+    /// Like `read`, but it waits for room without blocking the thread, and works in a browser too.
+    pub async fn read_async(&self, source: impl Into<Portion>) -> Ticket {
+        let permit = self.room.take(0).await;
         self.send(|reply| Request::Read(source.into(), reply, permit))
     }
 
@@ -85,7 +102,7 @@ impl Stream {
         Some(self.send(|reply| Request::Read(source.into(), reply, permit)))
     }
 
-    fn send<T>(&self, request: impl FnOnce(Sender<Result<T>>) -> Request) -> Ticket<T> {
+    fn send<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> Ticket<T> {
         let (reply, ticket) = Ticket::new(&self.loss);
         if self.loss.check().is_ok() {
             // With the renderer gone the reply is dropped, which the ticket reports.
@@ -138,7 +155,7 @@ impl Inbox {
     /// No frame will make room again, so nobody may wait for it.
     pub fn close(&self) {
         self.stream.room.state().limit = u64::MAX;
-        self.stream.room.changed.notify_all();
+        self.stream.room.changed.notify(usize::MAX);
     }
 }
 
@@ -148,18 +165,22 @@ impl Drop for Inbox {
     }
 }
 
-/// A count of bytes, which threads take turns to wait for.
+/// A count of bytes, which threads and tasks take turns to wait for.
 pub(crate) struct Room {
     state: Mutex<State>,
-    changed: Condvar,
+    changed: Event,
 }
 
 struct State {
     limit: u64,
     taken: u64,
     next_turn: u64,
-    turn: u64,
+    /// The turns of those who wait, in order.
+    line: VecDeque<u64>,
 }
+
+/// A place in the line, which is given up when this is dropped.
+struct Turn<'a>(&'a Room, u64);
 
 /// Holds some room until it is dropped.
 pub(crate) struct Permit(Arc<Room>, u64);
@@ -167,14 +188,14 @@ pub(crate) struct Permit(Arc<Room>, u64);
 impl Room {
     fn new(limit: u64) -> Arc<Self> {
         Arc::new(Room {
-            state: Mutex::new(State { limit, taken: 0, next_turn: 0, turn: 0 }),
-            changed: Condvar::new(),
+            state: Mutex::new(State { limit, taken: 0, next_turn: 0, line: VecDeque::new() }),
+            changed: Event::new(),
         })
     }
 
     pub fn try_take(self: &Arc<Self>, bytes: u64) -> Option<Permit> {
         let (bytes, mut state) = (bytes.max(MIN_REQUEST_BYTES), self.state());
-        (state.turn == state.next_turn && state.fits(bytes)).then(|| {
+        (state.line.is_empty() && state.fits(bytes)).then(|| {
             state.taken += bytes;
             Permit(self.clone(), bytes)
         })
@@ -186,21 +207,29 @@ impl Room {
         Permit(self.clone(), bytes)
     }
 
-    fn take(self: &Arc<Self>, bytes: u64) -> Permit {
-        let (bytes, mut state) = (bytes.max(MIN_REQUEST_BYTES), self.state());
-        let mine = state.next_turn;
-        state.next_turn += 1;
-        let waited =
-            self.changed.wait_while(state, |state| state.turn != mine || !state.fits(bytes));
-        let mut state = waited.unwrap_or_else(PoisonError::into_inner);
-        state.turn += 1;
-        state.taken += bytes;
-        self.changed.notify_all();
-        Permit(self.clone(), bytes)
+    async fn take(self: &Arc<Self>, bytes: u64) -> Permit {
+        let bytes = bytes.max(MIN_REQUEST_BYTES);
+        let turn = {
+            let state = &mut *self.state();
+            state.next_turn += 1;
+            state.line.push_back(state.next_turn);
+            Turn(self, state.next_turn)
+        };
+        loop {
+            let changed = {
+                let mut state = self.state();
+                if state.line.front() == Some(&turn.1) && state.fits(bytes) {
+                    state.taken += bytes;
+                    return Permit(self.clone(), bytes);
+                }
+                self.changed.listen()
+            };
+            changed.await;
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 
@@ -210,9 +239,16 @@ impl State {
     }
 }
 
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.0.state().line.retain(|&turn| turn != self.1);
+        self.0.changed.notify(usize::MAX);
+    }
+}
+
 impl Drop for Permit {
     fn drop(&mut self) {
         self.0.state().taken -= self.1;
-        self.0.changed.notify_all();
+        self.0.changed.notify(usize::MAX);
     }
 }

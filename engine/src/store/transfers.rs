@@ -3,9 +3,9 @@
 use super::{Permit, Store};
 use crate::error::fault;
 use crate::gpu::{Destination, Staged, Staging, upload_in_pieces, *};
+use crate::report::Reply;
 use crate::{Data, Error, ErrorKind, Result};
 use bevy_ecs::entity::Entity;
-use crossbeam::channel::Sender;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::{ops::Range, sync::Arc};
@@ -18,7 +18,7 @@ const STAGING_ALIGNMENT: u64 = 16;
 enum Queued {
     Gpu(Transfer),
     Write(Place, Layout, Arc<[u8]>, Option<Receipt>),
-    Read(Place, Sender<Result<Data>>, Option<Arc<Permit>>),
+    Read(Place, Reply<Data>, Option<Arc<Permit>>),
 }
 
 impl Queued {
@@ -33,7 +33,7 @@ impl Queued {
 }
 
 /// Who waits for a streamed write, and the room that it takes until then.
-pub(crate) type Receipt = (Sender<Result<()>>, Permit);
+pub(crate) type Receipt = (Reply<()>, Permit);
 
 #[derive(Default)]
 pub(crate) struct Transfers {
@@ -65,7 +65,7 @@ impl Transfers {
         self.queue.push(Queued::Write(target, layout, data, receipt));
     }
 
-    pub fn read(&mut self, source: Place, reply: Sender<Result<Data>>, permit: Option<Permit>) {
+    pub fn read(&mut self, source: Place, reply: Reply<Data>, permit: Option<Permit>) {
         self.queue.push(Queued::Read(source, reply, permit.map(Arc::new)));
     }
 
@@ -109,11 +109,11 @@ impl Transfers {
             Queued::Gpu(Transfer::Copy { from, to, .. }) => !is_lost(from) && !is_lost(to),
             Queued::Gpu(Transfer::Fill { target, .. }) => !is_lost(target),
             Queued::Write(target, .., receipt) if is_lost(target) => {
-                receipt.iter().for_each(|(reply, _)| drop(reply.send(Err(destroyed()))));
+                receipt.iter().for_each(|(reply, _)| reply.send(Err(destroyed())));
                 false
             }
             Queued::Read(source, reply, _) if is_lost(source) => {
-                let _ = reply.send(Err(destroyed()));
+                reply.send(Err(destroyed()));
                 false
             }
             Queued::Write(..) | Queued::Read(..) => true,
@@ -222,13 +222,14 @@ impl Store {
             .collect();
         if !streamed.is_empty() {
             let undelivered = self.undelivered.clone();
-            queue.on_submitted_work_done(move || {
+            let acknowledge = self.gpu.verdicts.after(move |outcome| {
                 for (reply, permit) in streamed {
                     drop(permit);
-                    let _ = reply.send(Ok(()));
+                    reply.send(outcome.clone());
                 }
                 drop(undelivered);
             });
+            queue.on_submitted_work_done(|| acknowledge(Ok(())));
         }
     }
 }
@@ -260,7 +261,7 @@ impl<'a> Draft<'a> {
                     let (reply, room) = (reply.clone(), permit.clone());
                     let to = Box::new(move |data| {
                         drop(room);
-                        drop(reply.send(data))
+                        reply.send(data)
                     });
                     draft.commands.push(staging.read(
                         gpu,

@@ -61,8 +61,9 @@ struct State {
 }
 
 impl ThreadPool {
-    /// A pool of up to `most` threads. With none, all work runs on the caller's.
+    /// A pool of up to `most` threads. With none, as in a browser, all work runs on the caller's.
     pub fn new(name: &'static str, most: usize) -> Self {
+        let most = if cfg!(target_family = "wasm") { 0 } else { most };
         let (sender, tasks) = unbounded();
         let shared = Arc::new(Threads { name, tasks, state: Mutex::default() });
         ThreadPool { tasks: (most > 0).then_some(sender), shared, most }

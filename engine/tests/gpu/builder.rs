@@ -111,7 +111,7 @@ fn a_binding_may_have_an_element_for_each_plane() {
     check_arrays(glsl.build().unwrap());
 }
 
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 #[test]
 #[ignore = "needs a driver with binding arrays: run `./dev test --validate`"]
 fn glslang_takes_arrays_of_descriptors() {

@@ -143,7 +143,7 @@ fn a_binary_with_another_extension_is_told_by_its_contents() {
     }
 }
 
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 #[test]
 fn glslang_finds_an_include_beside_its_includer() {
     let folder = Folder::new();

@@ -1,9 +1,15 @@
 //! Tests that need a GPU. Each runs on both executors, and fails if there is no Vulkan device; or
-//! with `WGPU_BACKEND=gl`, on the portable executor alone.
+//! with `WGPU_BACKEND=gl` or in a browser, on the portable executor alone.
+
+#[cfg(target_family = "wasm")]
+#[macro_use]
+extern crate heddle_testing;
 
 mod adapting;
 mod aliasing;
+mod asynchronous;
 mod batching;
+mod browser;
 mod builder;
 mod caching;
 mod callbacks;
@@ -27,6 +33,7 @@ mod holding_back;
 mod host;
 mod jobs;
 mod languages;
+#[cfg(not(target_family = "wasm"))]
 mod launch;
 mod leftovers;
 mod limits;

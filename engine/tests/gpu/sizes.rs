@@ -113,7 +113,7 @@ fn a_size_of_16_gib_is_an_error_and_the_next_frame_runs() {
         let graph = engine.spawn((Graph, passes![add.clone()]));
         engine.run(graph).unwrap();
 
-        engine.insert(grid, Buffer::of::<u32>(1 << 32));
+        engine.insert(grid, Buffer::of::<[u32; 4]>(1 << 30));
         engine.refuses(add, ErrorKind::Limit, &["\"grid\"", "17179869184", "268435456"]);
         engine.insert(grid, Buffer::of::<u32>(2));
         engine.run(graph).unwrap();

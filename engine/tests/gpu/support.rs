@@ -1,40 +1,31 @@
+pub use heddle_testing::platform::*;
+
 use heddle::*;
 use std::sync::{LazyLock, Mutex};
 
-static ADAPTER: LazyLock<wgpu::Adapter> = LazyLock::new(|| headless_device().unwrap().0);
+static ADAPTER: LazyLock<wgpu::Adapter> = LazyLock::new(new_adapter);
 
-/// Only if it was asked for, so that a missing Vulkan driver still fails the tests.
-pub fn is_on_gl() -> bool {
-    wgpu::Backends::from_env() == Some(wgpu::Backends::GL)
-}
-
-pub fn executors() -> Vec<Executor> {
-    [has_vulkan().then_some(Executor::Vulkan), Some(Executor::Portable)]
-        .into_iter()
-        .flatten()
-        .collect()
-}
-
-/// False on GL, once that has been seen to refuse the Vulkan executor.
+/// False on GL and in a browser, once that has been seen to refuse the Vulkan executor.
 pub fn has_vulkan() -> bool {
-    if is_on_gl() {
+    if !is_on_vulkan() {
         let (adapter, device, queue) = featured_device();
         let options = Options::default().executor(Executor::Vulkan);
         let error = Renderer::new(&adapter, &device, &queue, options).err().expect("a refusal");
-        assert_unsupported(&error, "the Vulkan executor can't run on a gl device");
+        assert_unsupported(&error, "the Vulkan executor can't run on");
     }
-    !is_on_gl()
+    is_on_vulkan()
 }
 
-/// False on GL, once that has been seen to refuse SPIR-V.
+/// False on GL and in a browser, once that has been seen to refuse SPIR-V.
 pub fn has_spirv() -> bool {
-    if is_on_gl() {
+    if !is_on_vulkan() {
         let engine = &mut featured_engine(Options::default());
-        let pass =
-            Dispatch::new(engine.spawn(crate::foreign::kernel("mlir/workgroup_reverse.spv")));
+        let kernel = include_bytes!("../../../assets/kernels/mlir/workgroup_reverse.spv");
+        // SAFETY: it is refused.
+        let pass = Dispatch::new(engine.spawn(unsafe { Shader::spirv(&kernel[..]) }));
         engine.refuses(pass, ErrorKind::Unsupported, &["SPIR-V needs a Vulkan device"]);
     }
-    !is_on_gl()
+    is_on_vulkan()
 }
 
 pub fn on_both_with_spirv(test: impl Fn(&mut Engine)) {
@@ -63,9 +54,7 @@ fn assert_unsupported(error: &Error, mention: &str) {
 
 /// An engine on a device with these features alone, which is never destroyed.
 pub fn engine_with(required_features: wgpu::Features, options: Options) -> Engine {
-    let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
-    let adapter = adapter();
-    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    let (adapter, device, queue) = open(adapter(), required_features);
     std::mem::forget((device.clone(), queue.clone()));
     Engine::new(&adapter, &device, &queue, options).unwrap()
 }
@@ -79,17 +68,14 @@ pub fn engine(options: Options) -> Engine {
     Engine::new(&adapter, &device, &queue, options).unwrap()
 }
 
-type Opened = (wgpu::Adapter, wgpu::Device, wgpu::Queue);
-
 /// On GL, the devices of one adapter share a context, and dropping one spoils the others' draws.
+/// In a browser, an adapter opens only one device.
 pub fn adapter() -> wgpu::Adapter {
-    if is_on_gl() { headless_device().unwrap().0 } else { ADAPTER.clone() }
+    if is_on_vulkan() { ADAPTER.clone() } else { new_adapter() }
 }
 
 fn plain_device() -> Opened {
-    let adapter = adapter();
-    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
-    (adapter, device, queue)
+    open(adapter(), wgpu::Features::empty())
 }
 
 /// NVIDIA's driver can deadlock when one thread destroys a device while others use theirs. So on a

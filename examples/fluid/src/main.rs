@@ -24,5 +24,5 @@ struct Arguments {
 fn main() -> std::process::ExitCode {
     let Arguments { host, grid, detail, iterations } = Arguments::parse();
     let grid = Grid { cells: grid, detail };
-    heddle_host::run(&host, |engine, stage| Fluid::spawn(engine, stage, grid, iterations))
+    heddle_host::run(&host, move |engine, stage| Fluid::spawn(engine, stage, grid, iterations))
 }

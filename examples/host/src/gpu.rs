@@ -16,21 +16,24 @@ impl Gpu {
     ///
     /// # Errors
     /// If there is no GPU and no software driver.
+    #[cfg(not(target_family = "wasm"))]
     pub fn headless() -> Result<Self> {
         let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
-        Gpu::open(&wgpu::Instance::new(descriptor), None)
+        pollster::block_on(Gpu::open(&wgpu::Instance::new(descriptor), None))
     }
 
-    pub(crate) fn open(instance: &wgpu::Instance, surface: Option<&wgpu::Surface>) -> Result<Self> {
+    pub(crate) async fn open(
+        instance: &wgpu::Instance,
+        surface: Option<&wgpu::Surface<'_>>,
+    ) -> Result<Self> {
         let request = wgpu::RequestAdapterOptions {
             power_preference: wgpu::PowerPreference::from_env()
                 .unwrap_or(wgpu::PowerPreference::HighPerformance),
             compatible_surface: surface,
             ..Default::default()
         };
-        let adapter =
-            pollster::block_on(instance.request_adapter(&request)).context("no GPU was found")?;
-        let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))
+        let adapter = instance.request_adapter(&request).await.context("no GPU was found")?;
+        let (device, queue) = (adapter.request_device(&Default::default()).await)
             .with_context(|| format!("{} can't be opened", adapter.get_info().name))?;
         Ok(Gpu { adapter, device, queue })
     }

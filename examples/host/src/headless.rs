@@ -69,7 +69,12 @@ impl<A: App> Headless<A> {
         let aspect = self.screen.width() as f32 / self.screen.height() as f32;
         self.session.show(is_shown);
         self.is_drawn = is_shown;
-        self.session.frame(&self.screen, &Tick { seconds, aspect, pointer }, vec![], vec![])?;
+        self.session.frame(
+            &self.screen,
+            &Tick { seconds, aspect, pointer },
+            Default::default(),
+            |_| (),
+        )?;
         self.session.engine.renderer().wait()?;
         self.session.take_events()
     }

@@ -6,6 +6,7 @@
 mod app;
 mod arguments;
 mod gpu;
+#[cfg(not(target_family = "wasm"))]
 mod headless;
 mod series;
 mod session;
@@ -17,32 +18,33 @@ pub use arguments::{HostArguments, parse_size};
 #[cfg(feature = "window")]
 pub use egui;
 pub use gpu::Gpu;
+#[cfg(not(target_family = "wasm"))]
 pub use headless::Headless;
 pub use series::Series;
 pub use session::Session;
 
-use anyhow::Result;
-use heddle::Engine;
-use std::process::ExitCode;
+#[cfg(target_family = "wasm")]
+pub use window::page::run;
 
 /// Runs an app in a window or headless, as the command line says, and prints any error.
+#[cfg(not(target_family = "wasm"))]
 pub fn run<A: App>(
     arguments: &HostArguments,
-    spawn: impl Fn(&mut Engine, &Stage) -> A,
-) -> ExitCode {
-    let outcome: Result<()> = match &arguments.headless {
+    spawn: impl Fn(&mut heddle::Engine, &Stage) -> A,
+) -> std::process::ExitCode {
+    let outcome = match &arguments.headless {
         Some(path) => headless::run(arguments, path, spawn),
         #[cfg(feature = "window")]
-        None => window::run(arguments, spawn),
+        None => window::desktop::run(arguments, spawn),
         #[cfg(not(feature = "window"))]
         None => Err(anyhow::anyhow!("this build has no `window` feature, so it needs --headless")),
     };
     outcome.map_or_else(
         |error| {
             eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            std::process::ExitCode::FAILURE
         },
-        |()| ExitCode::SUCCESS,
+        |()| std::process::ExitCode::SUCCESS,
     )
 }
 

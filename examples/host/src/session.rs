@@ -7,6 +7,7 @@ use heddle::*;
 use heddle_passes::{Bloom, ToneMap};
 
 /// An app, and the engine that runs it on the host's device.
+#[cfg_attr(target_family = "wasm", expect(dead_code, reason = "a page has no headless mode"))]
 pub struct Session<A> {
     /// The app.
     pub app: A,
@@ -48,6 +49,7 @@ impl<A: App> Session<A> {
     }
 
     /// Runs one frame into `screen`, in one submission with the host's own commands.
+    /// `inspect` sees the frame once it is recorded.
     ///
     /// # Errors
     /// If the app fails, a pass is faulty, or the device is lost.
@@ -55,15 +57,16 @@ impl<A: App> Session<A> {
         &mut self,
         screen: &wgpu::Texture,
         tick: &Tick,
-        before: Vec<CommandBuffer>,
-        after: Vec<CommandBuffer>,
+        [before, after]: [Vec<CommandBuffer>; 2],
+        inspect: impl FnOnce(&Frame),
     ) -> Result<()> {
         self.take_events()?;
         self.app.update(&mut self.engine, tick)?;
         let own = self.app.host_buffer();
         let imports = [(self.screen, screen.into()), (own.import, (&own.buffer).into())];
-        let report =
-            self.engine.record_when_ready(self.graph, &imports)?.submit_between(before, after)?;
+        let frame = self.engine.record_when_ready(self.graph, &imports)?;
+        inspect(&frame);
+        let report = frame.submit_between(before, after)?;
         report.faults.first().map_or(Ok(()), |fault| Err(fault.clone().into()))
     }
 
@@ -76,6 +79,7 @@ impl<A: App> Session<A> {
     }
 
     /// Says whether frames reach the screen. If not, passes that only feed it are culled.
+    #[cfg(not(target_family = "wasm"))]
     pub(crate) fn show(&mut self, is_shown: bool) {
         if std::mem::replace(&mut self.is_shown, is_shown) != is_shown {
             let mut finish = self.engine.world().entity_mut(self.finish);

@@ -1,5 +1,9 @@
 //! Pixel expressions, against values worked out by hand and against an interpreter on the CPU.
 
+#[cfg(target_family = "wasm")]
+#[macro_use]
+extern crate heddle_testing;
+
 mod errors;
 mod functions;
 mod fusion;

@@ -1,5 +1,6 @@
 pub use heddle::*;
 pub use heddle_passes::*;
+pub use heddle_testing::platform::*;
 
 use half::f16;
 use std::sync::LazyLock;
@@ -16,17 +17,9 @@ pub const F16: Format = (Sample::F16, 16);
 pub const F32: Format = (Sample::F32, 32);
 pub const FORMATS: [Format; 5] = [U8, U10, U16, F16, F32];
 
-type Gpu = (wgpu::Adapter, wgpu::Device, wgpu::Queue);
-
 /// It has default limits and no features. NVIDIA's driver can hang if a device is destroyed while
 /// other threads work, so it never is.
-static GPU: LazyLock<Gpu> = LazyLock::new(|| {
-    let instance =
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
-    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
-    (adapter, device, queue)
-});
+static GPU: LazyLock<Opened> = LazyLock::new(|| open(new_adapter(), wgpu::Features::empty()));
 
 pub fn engine(options: Options) -> Engine {
     Engine::new(&GPU.0, &GPU.1, &GPU.2, options).unwrap()
@@ -35,7 +28,7 @@ pub fn engine(options: Options) -> Engine {
 /// Transients are poisoned, so reading one that nothing wrote gives NaN.
 pub fn on_both(mut test: impl FnMut(&mut Engine)) {
     let (adapter, device, queue) = &*GPU;
-    for executor in [Executor::Vulkan, Executor::Portable] {
+    for executor in executors() {
         eprintln!("executor: {executor}");
         let options = Options::default().executor(executor).poison(true);
         test(&mut Engine::new(adapter, device, queue, options).unwrap());

@@ -1,8 +1,6 @@
 //! Image passes are fused with each other and into what measures them, and give the same bits.
 
-use heddle::wgpu::TextureFormat;
-use heddle::*;
-use heddle_passes::*;
+use crate::support::*;
 
 const SIZE: [u32; 2] = [70, 37];
 

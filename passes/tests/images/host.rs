@@ -2,7 +2,6 @@
 
 use crate::support::*;
 use bevy_ecs::bundle::Bundle;
-use std::time::Duration;
 
 #[test]
 fn any_storable_format_can_be_written() {
@@ -50,7 +49,7 @@ fn passes_follow_an_import_that_changes_its_size_and_levels() {
             assert!(report.faults.is_empty(), "{}", report.faults[0]);
             engine.renderer().wait().unwrap();
             // Another test's thread may be the one that delivers it.
-            let event = engine.renderer().events().wait(Duration::from_secs(60));
+            let event = block_on(engine.renderer().events().wait_async());
             let Some(Event::Readback { data, .. }) = event else { panic!("{event:?}") };
             decode(&data.elements().unwrap(), Rgba32Float, expected.size)
                 .assert_near(&expected, CLOSE);

@@ -1,5 +1,9 @@
 //! The image passes, against references on the CPU.
 
+#[cfg(target_family = "wasm")]
+#[macro_use]
+extern crate heddle_testing;
+
 mod alpha;
 mod blur;
 mod cloning;

@@ -2,6 +2,7 @@ pub use crate::picture::*;
 pub use heddle::wgpu::TextureFormat::{self, *};
 pub use heddle::*;
 pub use heddle_passes::*;
+pub use heddle_testing::platform::*;
 
 use bevy_ecs::bundle::Bundle;
 use half::f16;
@@ -14,19 +15,11 @@ pub const SIZES: [Size; 10] =
 /// What `f32` arithmetic keeps to, on any GPU.
 pub const CLOSE: f64 = 2e-5;
 
-type Gpu = (wgpu::Adapter, wgpu::Device, wgpu::Queue);
-
 /// It has default limits and no features. NVIDIA's driver can hang if a device is destroyed while
 /// other threads work, so it never is.
-static GPU: LazyLock<Gpu> = LazyLock::new(|| {
-    let instance =
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
-    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
-    (adapter, device, queue)
-});
+static GPU: LazyLock<Opened> = LazyLock::new(|| open(new_adapter(), wgpu::Features::empty()));
 
-static FEATURED_GPU: LazyLock<Gpu> = LazyLock::new(|| headless_device().unwrap());
+static FEATURED_GPU: LazyLock<Opened> = LazyLock::new(|| headless_device().unwrap());
 
 pub fn engine(options: Options) -> Engine {
     Engine::new(&GPU.0, &GPU.1, &GPU.2, options).unwrap()
@@ -42,8 +35,8 @@ pub fn on_both_with_features(test: impl Fn(&mut Engine)) {
     on_executors_of(&FEATURED_GPU, test);
 }
 
-fn on_executors_of((adapter, device, queue): &Gpu, test: impl Fn(&mut Engine)) {
-    for executor in [Executor::Vulkan, Executor::Portable] {
+fn on_executors_of((adapter, device, queue): &Opened, test: impl Fn(&mut Engine)) {
+    for executor in executors() {
         eprintln!("executor: {executor}");
         let options = Options::default().executor(executor).poison(true);
         test(&mut Engine::new(adapter, device, queue, options).unwrap());

@@ -1,5 +1,9 @@
 //! Each primitive against the CPU, on both executors, with and without subgroups.
 
+#[cfg(target_family = "wasm")]
+#[macro_use]
+extern crate heddle_testing;
+
 mod cloning;
 mod compact;
 mod composing;
@@ -11,5 +15,6 @@ mod scan;
 mod segments;
 mod sizes;
 mod sort;
+#[cfg(not(target_family = "wasm"))]
 mod subgroup_sizes;
 mod support;

@@ -1,3 +1,5 @@
+pub use heddle_testing::platform::*;
+
 use heddle::{bevy_ecs::bundle::Bundle, *};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
@@ -7,29 +9,26 @@ pub const UNTOUCHED: u32 = 0xdead_beef;
 /// When set, only the Vulkan executor runs, and only with subgroups.
 pub const ONLY_SUBGROUPS: &str = "HEDDLE_TEST_ONLY_SUBGROUPS";
 
-pub static DEVICE: LazyLock<(wgpu::Adapter, wgpu::Device, wgpu::Queue)> =
-    LazyLock::new(|| headless_device().unwrap());
+pub static DEVICE: LazyLock<Opened> = LazyLock::new(|| headless_device().unwrap());
 
 /// They last, so that each shader compiles once, and since NVIDIA's driver can deadlock when a
 /// device is destroyed. Their devices have wgpu's default limits.
 static ENGINES: LazyLock<Vec<(String, Mutex<Engine>)>> = LazyLock::new(|| {
-    let adapter = &DEVICE.0;
-    let subgroups = adapter.features() & wgpu::Features::SUBGROUP;
+    let subgroups = DEVICE.0.features() & wgpu::Features::SUBGROUP;
     let setups = [
         (Executor::Vulkan, subgroups),
         (Executor::Portable, wgpu::Features::empty()),
         (Executor::Vulkan, wgpu::Features::empty()),
         (Executor::Portable, subgroups),
     ];
-    let open = |(executor, required_features)| {
-        let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    let start = |(executor, required_features)| {
+        let (adapter, device, queue) = open(new_adapter(), required_features);
         let options = Options::default().executor(executor).poison(true);
-        let engine = Engine::new(adapter, &device, &queue, options).unwrap();
+        let engine = Engine::new(&adapter, &device, &queue, options).unwrap();
         (format!("{executor}, {required_features}"), Mutex::new(engine))
     };
     let wanted = if std::env::var_os(ONLY_SUBGROUPS).is_some() { 1 } else { setups.len() };
-    setups.into_iter().take(wanted).map(open).collect()
+    setups.into_iter().filter(|it| executors().contains(&it.0)).take(wanted).map(start).collect()
 });
 
 /// Both executors, each with and without subgroups.
@@ -50,7 +49,7 @@ fn on_first(count: usize, test: impl Fn(&mut Engine)) {
 }
 
 pub fn is_software() -> bool {
-    DEVICE.0.get_info().device_type == wgpu::DeviceType::Cpu
+    IS_IN_BROWSER || DEVICE.0.get_info().device_type == wgpu::DeviceType::Cpu
 }
 
 /// Empty, tiny, prime, and around the edges of tiles. A GPU also gets a long one: in a release

@@ -7,7 +7,7 @@
 use super::render::begin;
 use crate::Result;
 use crate::gpu::{Attachment, Gpu, GpuTexture, HostUse, HostUses, Place, Role, Stencil, Targets};
-use crate::gpu::{Texels, guarded, resting_state};
+use crate::gpu::{Texels, resting_state};
 use crate::util::{Shared, lock};
 use rustc_hash::FxHashMap;
 use std::sync::Mutex;
@@ -37,7 +37,7 @@ impl Primer {
     /// Has wgpu check that the object is this device's, and can be viewed in this way.
     pub fn new(gpu: &Gpu, HostUse { place, role }: &HostUse) -> Result<Self> {
         let device = &gpu.device;
-        let means = guarded(device, || {
+        let means = gpu.guarded(|| {
             if !matches!(role, Role::Binding(_)) {
                 let mut encoder = device.create_command_encoder(&Default::default());
                 transition(&mut encoder, [place].into_iter());

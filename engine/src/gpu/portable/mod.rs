@@ -11,6 +11,8 @@ mod render;
 mod structure;
 mod table;
 mod transfer;
+#[cfg(target_family = "wasm")]
+mod wgsl;
 
 pub(super) use bind::{BindGroups, binding_type};
 pub(super) use draws::Bundles;

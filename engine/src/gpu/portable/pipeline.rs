@@ -3,8 +3,7 @@
 use super::{bind, gl_layout};
 use crate::Result;
 use crate::error::fault;
-use crate::gpu::guarded;
-use crate::gpu::{Gpu, RenderState};
+use crate::gpu::{Gpu, RenderState, Verdict};
 use crate::shader::{Code, Interface, Stage, TABLE_GROUP};
 use naga::ShaderStage;
 use std::borrow::Cow;
@@ -33,7 +32,7 @@ impl Pipeline {
             label: Some(&interface.entry_name),
             layout: Some(&layout),
             module: &module(device, interface, &interface.stages[0])?,
-            entry_point: Some(&interface.entry_name),
+            entry_point: entry_name(&interface.stages[0]),
             compilation_options: Default::default(),
             cache,
         });
@@ -58,7 +57,7 @@ impl Pipeline {
         let made = |kind| {
             interface
                 .stage(kind)
-                .map(|it| module(device, interface, it).map(|module| (module, Some(&*it.entry))))
+                .map(|it| module(device, interface, it).map(|module| (module, entry_name(it))))
                 .transpose()
         };
         let [first, task, fragment] =
@@ -120,9 +119,9 @@ pub(crate) fn cached(
     gpu: &Gpu,
     key: impl std::hash::Hash,
     create: impl FnOnce(Option<&wgpu::PipelineCache>) -> Result<Pipeline>,
-) -> Result<Pipeline> {
+) -> Result<(Pipeline, Verdict)> {
     gpu.create_pipeline(key, |saved| {
-        guarded(&gpu.device, || {
+        let made = gpu.verdicts.on_pipeline(&gpu.device, || {
             let cache = saved
                 .filter(|_| gpu.caps.features.contains(wgpu::Features::PIPELINE_CACHE))
                 .map(|saved| {
@@ -134,14 +133,20 @@ pub(crate) fn cached(
                     // SAFETY: the data came from `get_data` for this key, as its checksum shows.
                     unsafe { gpu.device.create_pipeline_cache(&descriptor) }
                 });
-            Ok((create(cache.as_ref())?, cache.and_then(|cache| cache.get_data())))
-        })
-        .map_err(|error| match gpu.caps.backend {
+            (create(cache.as_ref()), cache.and_then(|cache| cache.get_data()))
+        });
+        let ((pipeline, data), verdict) = made.map_err(|error| match gpu.caps.backend {
             // Not all of WGSL has a translation to GLSL.
             wgpu::Backend::Gl => fault!(Unsupported, "GL can't run the shader: {error}"),
             _ => error,
-        })?
+        })?;
+        Ok(((pipeline?, verdict), data))
     })
+}
+
+/// A module in naga's IR has only the stage's own entry point, which naga may rename as it writes WGSL for a browser.
+fn entry_name(stage: &Stage) -> Option<&str> {
+    matches!(stage.code, Code::Spirv(_)).then_some(&stage.entry)
 }
 
 /// That of a stage, with its bindings where the pipeline's layout has them.
@@ -189,10 +194,11 @@ fn module(
             };
         }
     }
-    let descriptor = wgpu::ShaderModuleDescriptor {
-        label,
-        source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
-    };
+    #[cfg(not(target_family = "wasm"))]
+    let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
+    #[cfg(target_family = "wasm")]
+    let source = wgpu::ShaderSource::Wgsl(super::wgsl::write(&module, &stage.info)?.into());
+    let descriptor = wgpu::ShaderModuleDescriptor { label, source };
     let mut checks = match checked {
         true => wgpu::ShaderRuntimeChecks::checked(),
         false => wgpu::ShaderRuntimeChecks::unchecked(),

@@ -5,6 +5,7 @@ use super::pipeline::Handle;
 use super::render;
 use super::transfer::LayerByLayer;
 use crate::Result;
+use crate::gpu::Gpu;
 use crate::gpu::*;
 use crate::util::Shared;
 use std::sync::Arc;
@@ -28,25 +29,21 @@ impl Batch {
         self.commands.is_empty() && self.host_uses.is_empty() && self.lent.is_empty()
     }
 
-    pub fn record(
-        &self,
-        device: &wgpu::Device,
-        downloads: &[Slice],
-        is_gl: bool,
-    ) -> Result<Vec<wgpu::CommandBuffer>> {
+    pub fn record(&self, gpu: &Gpu, downloads: &[Slice]) -> Result<Vec<wgpu::CommandBuffer>> {
         puffin::profile_function!();
+        let (device, is_gl) = (&gpu.device, gpu.caps.is_gl);
         let mut commands = self.commands.iter().flat_map(|commands| commands.iter()).peekable();
         let mut buffers = Vec::new();
         if !self.host_uses.is_empty() {
-            buffers.extend(guarded(device, || prime_geometry(device, &self.host_uses))?);
+            buffers.extend(gpu.guarded(|| prime_geometry(device, &self.host_uses))?);
         }
         loop {
             while let Some(Command::Callback(callback)) =
                 commands.next_if(|it| matches!(it, Command::Callback(_)))
             {
-                buffers.push(callback.record(device)?);
+                buffers.push(callback.record(gpu)?);
             }
-            buffers.push(guarded(device, || {
+            buffers.push(gpu.guarded(|| {
                 let encoder = device.create_command_encoder(&Default::default());
                 let mut recorder = Recorder {
                     pass: None,

@@ -155,6 +155,7 @@ impl StagingBuffer {
     ) {
         self.upload.take().into_iter().for_each(vulkan::Awaited::followed);
         let Some(context) = gpu.raw.clone().filter(|_| self.buffer.raw.is_some()) else {
+            let then = gpu.verdicts.after(then);
             return self.buffer.wgpu.map_async(self.mode, .., |it| then(it.map_err(unmappable)));
         };
         if self.mode == MapMode::Write || self.buffer.relay.is_none() {

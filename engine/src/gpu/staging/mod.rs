@@ -8,8 +8,8 @@ mod buffer;
 pub(crate) use buffer::StagingBuffer;
 
 use super::{
-    Command, Gpu, GpuBuffer, Layout, Pitch, Place, Recycler, Slice, Transfer, device_lost, guarded,
-    poll, size_class, vulkan,
+    Command, Gpu, GpuBuffer, Layout, Pitch, Place, Recycler, Slice, Transfer, device_lost, poll,
+    size_class, vulkan,
 };
 use crate::util::{Shared, Sweep, lock};
 use crate::{Data, Result};
@@ -326,7 +326,7 @@ pub(crate) fn upload_in_pieces(
         source.open(source.size())?;
         source.bytes_mut().copy_from_slice(piece);
         source.close();
-        guarded(&gpu.device, || {
+        gpu.guarded(|| {
             let mut encoder = gpu.device.create_command_encoder(&Default::default());
             encoder.copy_buffer_to_buffer(&source.buffer.wgpu, 0, &room.wgpu, offset, None);
             queue.submit([encoder.finish()])

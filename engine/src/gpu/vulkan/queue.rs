@@ -6,7 +6,7 @@
 use super::record::{CommandPool, Recorder};
 use super::{Context, Vulkan, failed, lock};
 use crate::Result;
-use crate::gpu::{QueueKind, Slice, device_lost, guarded};
+use crate::gpu::{QueueKind, Slice, device_lost, failure::guarded};
 use ash::vk;
 use std::any::Any;
 use std::ffi::CStr;

@@ -4,7 +4,7 @@ use super::barrier::Scope;
 use super::batch::Recorded;
 use super::{Context, DescriptorSet, Vulkan, failed, lock};
 use crate::Result;
-use crate::gpu::*;
+use crate::gpu::{failure::guarded, *};
 use ash::vk::{self, ImageLayout};
 use heddle_graph::Usage;
 use smallvec::SmallVec;

@@ -8,7 +8,7 @@ pub use inputs::Inputs;
 pub use outputs::{Deliveries, Outputs};
 
 use crate::error::fault;
-use crate::gpu::{Command, Gpu, Layout, Pitch, Place, Transfer, guarded};
+use crate::gpu::{Command, Gpu, Layout, Pitch, Place, Transfer};
 use crate::report::Loss;
 use crate::{Error, HostObject, Portion, Renderer, Report, Result};
 use bevy_ecs::entity::Entity;
@@ -184,14 +184,14 @@ impl Conveyor {
         let last = self.downloads(renderer, &mut lease.slot)?;
 
         let mut slot = take(&mut lease.slot);
-        guarded(renderer.device(), || slot.inputs.iter_mut().for_each(Port::close))?;
+        renderer.gpu().guarded(|| slot.inputs.iter_mut().for_each(Port::close))?;
         let (signal, signals) = unbounded();
         let done = signal.clone();
         let submitted =
-            renderer.submit_around(self.graph, first, last, move || _ = done.send(Ok(())))?;
+            renderer.submit_around(self.graph, first, last, move |it| _ = done.send(it))?;
         let ports = slot.inputs.iter_mut().chain(&mut slot.outputs);
         // A mapping that is refused says so through its signal.
-        let _ = guarded(renderer.device(), || {
+        let _ = renderer.gpu().guarded(|| {
             ports.for_each(|port| port.ask_back((renderer.gpu(), renderer.queue()), &signal))
         });
         // With the other end gone, nobody wants the outputs.

@@ -1,7 +1,7 @@
 //! The staging memory of one input or output in one slot, which is open except while the GPU has it.
 
 use crate::Result;
-use crate::gpu::{Gpu, Layout, Place, StagingBuffer, guarded, size_class};
+use crate::gpu::{Gpu, Layout, Place, StagingBuffer, size_class};
 use crossbeam::channel::Sender;
 use std::ops::Range;
 use wgpu::{MapMode, WriteOnly};
@@ -35,7 +35,7 @@ impl Port {
     /// Gives it room for this data. An input can then be opened, and an output is closed.
     pub fn fit(&mut self, gpu: &Gpu, layout: Layout) -> Result<()> {
         if self.mode == MapMode::Read && self.buffer.as_ref().is_some_and(StagingBuffer::is_open) {
-            guarded(&gpu.device, || self.close())?;
+            gpu.guarded(|| self.close())?;
         }
         let bytes = layout.staged_bytes();
         let size = (bytes > 0).then(|| size_class(bytes, gpu.caps.max_buffer_bytes()));

@@ -28,12 +28,12 @@ impl Prepared {
         let start = Instant::now();
         let encoder = Encoder { gpu, workers, replay: true, runs: &self.runs(gpu, launch.groups) };
         let commands = encoder.encode(Vec::new(), Vec::new(), &mut Staged::default())?;
-        let submission = guarded(&gpu.device, || queue.submit(commands))?;
+        let submission = gpu.guarded(|| queue.submit(commands))?;
         let submitted = Instant::now();
 
         // Another thread that polls the device may be the one that calls back.
         let (signal, signals) = crossbeam::channel::bounded(2);
-        guarded(&gpu.device, || {
+        gpu.guarded(|| {
             for (buffer, signal) in
                 [(&mut self.upload, signal.clone()), (&mut self.download, signal)]
             {

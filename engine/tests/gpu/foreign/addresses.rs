@@ -27,6 +27,7 @@ fn sum(engine: &mut Engine, first: Entity, total: impl Into<View>) -> (Dispatch,
     (pass, Params::new().with("scale", 10))
 }
 
+#[cfg(glslang)]
 #[test]
 fn a_pointer_follows_what_is_bound_to_it() {
     with_addresses(|engine| {

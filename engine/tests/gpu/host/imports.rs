@@ -237,6 +237,7 @@ fn an_import_that_has_stopped_coming_round_is_let_go() {
 }
 
 /// A texture whose memory wgpu knows to be another's, as a swapchain's is.
+#[cfg(not(target_family = "wasm"))]
 fn as_if_of_a_surface(engine: &mut Engine) -> wgpu::Texture {
     use wgpu::hal::{self, api::Vulkan};
     let descriptor = host_descriptor(R32Uint, 2, 1);
@@ -271,6 +272,7 @@ fn as_if_of_a_surface(engine: &mut Engine) -> wgpu::Texture {
     }
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn a_texture_that_may_be_presented_is_drawn_into_and_sampled() {
     if !has_vulkan() {

@@ -1,8 +1,8 @@
 //! WGSL with imports and flags, and GLSL.
 
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 mod glsl;
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 mod glsl_images;
 mod stages;
 
@@ -103,7 +103,7 @@ fn glsl_without_its_feature_is_refused_by_name() {
     engine.refuses(Dispatch::new(shader), ErrorKind::Unsupported, &["the `glslang` feature"]);
 }
 
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 #[test]
 fn glsl_binds_by_block_and_member_names_and_draws_too() {
     on_both(|engine| {
@@ -147,7 +147,7 @@ fn glsl_binds_by_block_and_member_names_and_draws_too() {
     });
 }
 
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 #[test]
 fn glslang_has_atomics_subgroups_and_includes() {
     on_both_with_spirv(|engine| {

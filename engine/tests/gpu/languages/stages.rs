@@ -77,7 +77,7 @@ fn each_stage_gets_its_own_immediates_by_name() {
     });
 }
 
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 #[test]
 fn glsl_stages_pass_blocks_matrices_and_arrays_and_share_push_constants() {
     let vertex = "#version 450

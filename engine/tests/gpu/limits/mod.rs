@@ -59,7 +59,7 @@ fn the_longest_chain_of_imports_compiles() {
     assert_eq!(output_of(engine, shader), Ok(1023));
 }
 
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 #[test]
 fn includes_that_never_end_are_refused() {
     // SAFETY: it does nothing.

@@ -21,7 +21,7 @@ fn wgsl(declarations: &str, body: &str) -> Result<u32> {
     )))
 }
 
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 fn glsl(declarations: &str, body: &str) -> Result<u32> {
     let text = format!(
         "#version 450
@@ -112,7 +112,7 @@ fn a_module_that_is_imported_many_ways_is_linked_once() {
     assert_eq!(run((1..=60).fold(first, add_level)), Ok(60));
 }
 
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 #[test]
 fn deep_glsl_is_refused() {
     check_depths(glsl, "void unused()");
@@ -132,7 +132,7 @@ fn deep_glsl_is_refused() {
     }
 }
 
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 #[test]
 fn large_glsl_is_refused() {
     let table = format!("const uint TABLE[] = uint[](0u{});", ", 3u".repeat(5000));
@@ -161,7 +161,7 @@ fn large_glsl_is_refused() {
     }
 }
 
-#[cfg(feature = "glslang")]
+#[cfg(glslang)]
 #[test]
 fn spirv_that_goes_to_the_driver_as_it_is_has_the_same_limits() {
     let text = "#version 450

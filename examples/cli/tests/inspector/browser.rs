@@ -1,13 +1,8 @@
-//! Headless Chromium, driven through its DevTools protocol so that keys and clicks are real ones.
+//! The inspector's page in headless Chromium, with real keys and clicks.
 
-use crate::{Folder, succeeds};
+use crate::Folder;
+use heddle_web::Chromium;
 use serde_json::{Value, json};
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
-
-const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync \
-    --disable-background-networking --disable-component-update --user-data-dir=profile \
-    --remote-debugging-pipe";
 
 /// What scripts may use. `frames` lets the page handle the events that are on their way.
 const HELPERS: &str = "
@@ -23,31 +18,14 @@ const HELPERS: &str = "
 
 pub struct Browser<'a> {
     folder: &'a Folder,
-    chromium: Child,
-    replies: BufReader<ChildStdout>,
-    session: Option<Value>,
-    calls: u64,
+    chromium: Chromium,
+    loads: u64,
 }
 
 impl<'a> Browser<'a> {
     /// Opens `p.html`.
     pub fn new(folder: &'a Folder) -> Self {
-        // Chromium takes commands from descriptor 3, and answers on 4.
-        let mut shell = folder.command("sh", "-c");
-        shell.arg("exec chromium \"$@\" 3<&0 4>&1 </dev/null >/dev/null 2>chromium.log").arg("sh");
-        shell.args(FLAGS.split_whitespace());
-        // As root, Chromium starts only without its sandbox.
-        if succeeds(&mut folder.command("id", "-u")).trim() == "0" {
-            shell.arg("--no-sandbox");
-        }
-        // The validation layer's libraries are not the ones that it was built with.
-        shell.env_remove("LD_LIBRARY_PATH").stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut chromium = shell.spawn().unwrap();
-        let replies = BufReader::new(chromium.stdout.take().unwrap());
-        let mut browser = Browser { folder, chromium, replies, session: None, calls: 0 };
-        let tab = browser.call("Target.createTarget", json!({ "url": "about:blank" }));
-        let attach = json!({ "targetId": tab["targetId"], "flatten": true });
-        browser.session = Some(browser.call("Target.attachToTarget", attach)["sessionId"].take());
+        let mut browser = Browser { folder, chromium: Chromium::without_gpu(), loads: 0 };
         browser.resize(1500);
         browser.open("");
         browser
@@ -56,27 +34,19 @@ impl<'a> Browser<'a> {
     /// Loads the page afresh, at an address such as `#wave=1`.
     pub fn open(&mut self, fragment: &str) {
         // A new query makes it another page, where a new fragment alone would not.
-        let url =
-            format!("file://{}/p.html?{}{fragment}", self.folder.0.path().display(), self.calls);
-        self.call("Page.navigate", json!({ "url": url }));
-        self.run("while (document.readyState !== 'complete') await frames();");
+        self.loads += 1;
+        let path = self.folder.0.path().display();
+        self.chromium.open(&format!("file://{path}/p.html?{}{fragment}", self.loads));
     }
 
     pub fn resize(&mut self, width: u32) {
-        let size =
-            json!({ "width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false });
-        self.call("Emulation.setDeviceMetricsOverride", size);
+        self.chromium.resize([width, 900]);
     }
 
     /// Returns what the body of an `async` function returns in the page.
     #[track_caller]
     pub fn run(&mut self, script: &str) -> Value {
-        let expression = format!("(async () => {{ {HELPERS} {script} }})()");
-        let request =
-            json!({ "expression": expression, "awaitPromise": true, "returnByValue": true });
-        let mut outcome = self.call("Runtime.evaluate", request);
-        assert!(outcome.get("exceptionDetails").is_none(), "{script}: {}", outcome["result"]);
-        outcome["result"]["value"].take()
+        self.chromium.run(&format!("{HELPERS} {script}"))
     }
 
     #[track_caller]
@@ -100,7 +70,7 @@ impl<'a> Browser<'a> {
         ));
         for kind in ["mousePressed", "mouseReleased"] {
             let event = json!({ "type": kind, "x": centre[0], "y": centre[1], "button": "left", "clickCount": 1 });
-            self.call("Input.dispatchMouseEvent", event);
+            self.chromium.call("Input.dispatchMouseEvent", event);
         }
     }
 
@@ -117,7 +87,7 @@ impl<'a> Browser<'a> {
             let code = if char.is_control() { u32::from(char) } else { 0 };
             for kind in ["keyDown", "keyUp"] {
                 let event = json!({ "type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code });
-                self.call("Input.dispatchKeyEvent", event);
+                self.chromium.call("Input.dispatchKeyEvent", event);
             }
         }
     }
@@ -129,36 +99,5 @@ impl<'a> Browser<'a> {
                 history.back();
             });",
         );
-    }
-
-    fn call(&mut self, method: &str, params: Value) -> Value {
-        self.calls += 1;
-        let mut request = json!({ "id": self.calls, "method": method, "params": params });
-        if let Some(session) = &self.session {
-            request["sessionId"] = session.clone();
-        }
-        self.chromium.stdin.as_ref().unwrap().write_all(format!("{request}\0").as_bytes()).unwrap();
-        loop {
-            let mut bytes = Vec::new();
-            self.replies.read_until(0, &mut bytes).unwrap();
-            assert_eq!(
-                bytes.pop(),
-                Some(0),
-                "Chromium ended: {}",
-                self.folder.read("chromium.log")
-            );
-            let mut reply: Value = serde_json::from_slice(&bytes).unwrap();
-            if reply["id"] == self.calls {
-                assert!(reply.get("error").is_none(), "{method}: {reply}");
-                return reply["result"].take();
-            }
-        }
-    }
-}
-
-/// Waiting closes the pipe, which ends Chromium.
-impl Drop for Browser<'_> {
-    fn drop(&mut self) {
-        let _ = self.chromium.wait();
     }
 }

@@ -1,49 +1,61 @@
-//! Runs an app in a winit window.
+//! Runs an app in a winit window, on a desktop or in a web page.
 
+#[cfg(not(target_family = "wasm"))]
+pub mod desktop;
 mod overlay;
+#[cfg(target_family = "wasm")]
+pub mod page;
 mod panel;
 mod swapchain;
 
-use crate::{App, Gpu, HostArguments, Series, Session, Stage, Tick};
-use anyhow::{Context, Result};
-use heddle::{Engine, wgpu};
+use crate::{App, Gpu, Series, Session, Stage, Tick};
+use anyhow::{Error, Result};
+use heddle::{Engine, Options, Outline, wgpu};
 use overlay::Overlay;
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
 use swapchain::Swapchain;
+use web_time::Instant;
 use winit::application::ApplicationHandler;
-use winit::dpi::LogicalSize;
 use winit::event::WindowEvent;
-use winit::event_loop::{ActiveEventLoop, EventLoop};
+use winit::event_loop::ActiveEventLoop;
 use winit::window::{Window, WindowId};
 
 /// After a longer frame the app's time runs slow, and doesn't jump.
 const MAX_TICK_SECONDS: f32 = 1.0 / 30.0;
 const FRAMES_TIMED: usize = 600;
 
-pub(crate) fn run<A: App>(
-    arguments: &HostArguments,
-    spawn: impl Fn(&mut Engine, &Stage) -> A,
-) -> Result<()> {
-    let event_loop = EventLoop::new().context("can't open a window; --headless needs none")?;
-    let mut handler = Handler { arguments, spawn, open: None, outcome: Ok(()) };
-    event_loop.run_app(&mut handler)?;
-    handler.outcome
+/// What differs between a desktop and a web page.
+trait Platform {
+    fn open(
+        &mut self,
+        event_loop: &ActiveEventLoop,
+        title: &str,
+    ) -> Result<(Arc<Window>, wgpu::Surface<'static>, Gpu)>;
+
+    /// Takes the error that ends the app.
+    fn fail(&mut self, error: Error);
+
+    /// Is offered the plan of each frame.
+    fn inspect(&mut self, _outline: &dyn Fn() -> Outline) {}
 }
 
-struct Handler<'a, A, Spawn> {
-    arguments: &'a HostArguments,
+struct Handler<P, A, Spawn> {
+    platform: P,
+    options: Options,
     spawn: Spawn,
     open: Option<Open<A>>,
-    outcome: Result<()>,
 }
 
-impl<A: App, Spawn: Fn(&mut Engine, &Stage) -> A> ApplicationHandler for Handler<'_, A, Spawn> {
+impl<P: Platform, A: App, Spawn: Fn(&mut Engine, &Stage) -> A> ApplicationHandler
+    for Handler<P, A, Spawn>
+{
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         if self.open.is_none() {
-            match Open::new(event_loop, self.arguments, &self.spawn) {
+            let opened = self.platform.open(event_loop, A::TITLE);
+            match opened.and_then(|it| Open::new(it, self.options.clone(), &self.spawn)) {
                 Ok(open) => self.open = Some(open),
                 Err(error) => {
-                    self.outcome = Err(error);
+                    self.platform.fail(error);
                     event_loop.exit();
                 }
             }
@@ -56,8 +68,8 @@ impl<A: App, Spawn: Fn(&mut Engine, &Stage) -> A> ApplicationHandler for Handler
         match event {
             WindowEvent::CloseRequested => event_loop.exit(),
             WindowEvent::RedrawRequested => {
-                if let Err(error) = open.redraw() {
-                    self.outcome = Err(error);
+                if let Err(error) = open.redraw(&mut self.platform) {
+                    self.platform.fail(error);
                     event_loop.exit();
                 }
             }
@@ -83,22 +95,13 @@ struct Open<A> {
 
 impl<A: App> Open<A> {
     fn new(
-        event_loop: &ActiveEventLoop,
-        arguments: &HostArguments,
+        (window, surface, gpu): (Arc<Window>, wgpu::Surface<'static>, Gpu),
+        options: Options,
         spawn: impl FnOnce(&mut Engine, &Stage) -> A,
     ) -> Result<Self> {
-        let size = LogicalSize::<u32>::from(arguments.size);
-        let attributes = Window::default_attributes().with_title(A::TITLE).with_inner_size(size);
-        let window = Arc::new(event_loop.create_window(attributes)?);
-        let display = Box::new(event_loop.owned_display_handle());
-        let instance = wgpu::Instance::new(
-            wgpu::InstanceDescriptor::new_with_display_handle_from_env(display),
-        );
-        let surface = instance.create_surface(window.clone())?;
-        let gpu = Gpu::open(&instance, Some(&surface))?;
         let swapchain = Swapchain::new(&gpu, surface)?;
         Ok(Open {
-            session: Session::new(&gpu, arguments.options(), spawn)?,
+            session: Session::new(&gpu, options, spawn)?,
             overlay: Overlay::new(&gpu, &window, swapchain.format()),
             swapchain,
             window,
@@ -107,7 +110,7 @@ impl<A: App> Open<A> {
         })
     }
 
-    fn redraw(&mut self) -> Result<()> {
+    fn redraw(&mut self, platform: &mut impl Platform) -> Result<()> {
         let Open { session, overlay, swapchain, window, last_frame, milliseconds } = self;
         let size: [u32; 2] = window.inner_size().into();
         if size.contains(&0) || window.is_minimized() == Some(true) {
@@ -130,7 +133,9 @@ impl<A: App> Open<A> {
             tick.pointer = panel::pointer(ui);
             panel::show(ui, &mut session.app, inset, &figures);
         });
-        session.frame(&screen.texture, &tick, before, vec![after])?;
+        session.frame(&screen.texture, &tick, [before, vec![after]], |frame| {
+            platform.inspect(&|| frame.outline())
+        })?;
         window.pre_present_notify();
         session.engine.renderer().queue().present(screen);
         Ok(())
