@@ -15,7 +15,7 @@ pub enum ExpressionErrorKind {
     StackUnderflow,
     /// A stage leaves more than one value.
     ValuesLeftOver,
-    /// Two ways to a label leave different numbers of values.
+    /// Two paths reach a label with different numbers of values on the stack.
     UnevenStack,
     /// A jump names a label that its stage lacks.
     UndefinedLabel,
@@ -25,9 +25,9 @@ pub enum ExpressionErrorKind {
     Unset,
     /// A stage declares two arrays of one name.
     DuplicateArray,
-    /// An input that the pass lacks is read.
+    /// The expression reads an input that the pass was not given.
     MissingInput,
-    /// A stage is read that doesn't come before the one that reads it.
+    /// A stage reads the result of a stage that doesn't come before it.
     MissingStage,
     /// The expression or a plane is too large.
     Limit,
@@ -41,13 +41,13 @@ pub enum ExpressionErrorKind {
     Macro,
     /// An infix script names a variable, a clip or a function that isn't there.
     UnknownName,
-    /// An infix script has one type of thing where it needs another.
+    /// An infix script uses the wrong type, such as a number where it needs an array.
     Type,
     /// An infix script's function is defined or called in a way that can't work.
     Function,
 }
 
-/// A fault in an expression. It prints with the token underlined.
+/// A mistake in an expression. Its message shows the text, with the faulty token underlined.
 #[derive(Clone, PartialEq, Eq)]
 pub struct ExpressionError {
     kind: ExpressionErrorKind,
@@ -95,7 +95,8 @@ impl ExpressionError {
         self.kind
     }
 
-    /// The bytes of the token at fault, if it is one.
+    /// The byte range of the faulty token in the text, or `None` if the error is not about one
+    /// token.
     pub fn span(&self) -> Option<Range<usize>> {
         self.span.clone()
     }

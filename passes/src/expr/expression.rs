@@ -22,7 +22,12 @@ const BUDGETS: [(&str, usize, Weight); 5] = [
     }),
 ];
 
-/// A checked expression, for an [`Expr`](crate::Expr) to run. Clones are cheap.
+/// A parsed and checked pixel expression, for an [`Expr`](crate::Expr) to run. Clones are cheap.
+///
+/// Use [`str::parse`] for the postfix language of VapourSynth's `Expr` filters, in which each
+/// operator follows its operands. Use [`Expression::infix`] for a script with C-like syntax. The
+/// manual's `docs/reference/expression-language.md` and `docs/reference/infix-language.md` define
+/// the two languages.
 ///
 /// ```
 /// # use heddle_passes::Expression;
@@ -46,17 +51,18 @@ pub struct PropertyUse<'a> {
     pub input: usize,
     /// The property's name.
     pub name: &'a str,
-    /// Whether it only asks if the input has the property.
+    /// True if the expression only tests whether the property exists, as `x.Name?` does.
     pub is_test: bool,
     /// The expression's text at that place.
     pub text: &'a str,
 }
 
 impl Expression {
-    /// How often one stage may jump backwards for one pixel. See [`Expr::fault`](crate::Expr::fault).
+    /// How many times one stage may jump backwards for one pixel. This limit stops an endless
+    /// loop. See [`Expr::fault`](crate::Expr::fault).
     pub const MAX_ROUNDS: u32 = 1 << 20;
 
-    /// Whether it has no tokens, and so copies the first input.
+    /// Whether the expression has no tokens. An empty expression copies the first input.
     pub fn is_empty(&self) -> bool {
         self.stages.is_empty()
     }
@@ -70,7 +76,7 @@ impl Expression {
         })
     }
 
-    /// Whether it needs any pixel of an input, counted from 0.
+    /// Whether the expression reads any pixel of this input. Inputs are counted from 0.
     pub fn reads(&self, input: usize) -> bool {
         let is_read =
             |op: &Op| matches!(*op, Op::Read(source, ..) if source == Source::Input(input));

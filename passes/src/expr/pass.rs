@@ -14,10 +14,8 @@ use std::sync::{Arc, OnceLock};
 
 const ALPHA: usize = 3;
 
-/// Runs an [`Expression`] once for each pixel of its output.
-///
-/// To change the frame number or a property, insert an altered clone. That compiles, plans and records
-/// nothing.
+/// A pass that evaluates an [`Expression`] once for each pixel of its output. The expression is
+/// compiled to WGSL that needs no device feature.
 ///
 /// ```
 /// # use heddle_passes::{Boundary, Expr, Plane, Sample};
@@ -27,6 +25,32 @@ const ALPHA: usize = 3;
 /// let next = fade.clone().frame(1).property(0, "Mix", 0.25);
 /// # Ok::<(), heddle_passes::ExpressionError>(())
 /// ```
+///
+/// To change the frame number or a property, insert a modified clone of the component. Heddle then
+/// uploads the new numbers, without compiling, planning or recording anything.
+///
+/// # Values
+///
+/// - An expression computes in `f32`, and pixel values are not scaled. An 8-bit pixel is 0 to 255,
+///   even in a `Unorm` texture.
+/// - A result for an integer output is clamped to the output's range and then rounded, with ties
+///   to even. NaN becomes 0.
+///
+/// # Inputs and the output
+///
+/// - Inputs may differ from the output in type and size. Each input is clamped or mirrored at its
+///   own edges. No input may overlap the output.
+/// - For a texture, the expression runs once for each channel. It reads the same channel of each
+///   input, or the input's last channel if it has fewer. Alpha is a special case, which
+///   [`per_channel`](Self::per_channel) describes.
+/// - An empty expression copies the first input, which must have the same sample type as the
+///   output.
+/// - Each input that a dispatch reads takes one binding, and so does each earlier stage that it
+///   reads from memory. wgpu's default limits allow 8 storage buffers, including the output.
+///   `Engine::headless` asks for as many as the device has.
+///
+/// If another expression reads this one's result pixel by pixel, Heddle fuses the two into one
+/// dispatch.
 #[derive(Component, Clone, Debug)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -60,11 +84,12 @@ impl LoopReport {
 }
 
 impl Expr {
-    /// Reads `inputs` as `x`, `y`, `z`, `a` and so on, and writes `dst`.
+    /// Makes a pass that writes `dst`. The expression reads `inputs` as `x`, `y`, `z`, `a` and so
+    /// on.
     ///
     /// # Errors
-    /// If the expression reads an input that isn't given, or a plane is not supported. An empty
-    /// expression needs a first input with the samples of `dst`.
+    /// If the expression reads an input that isn't given, or a plane is not supported. Also if the
+    /// expression is empty and there is no first input with the sample type of `dst`.
     pub fn new(
         expression: &Expression,
         inputs: impl IntoIterator<Item = Plane>,
@@ -73,8 +98,11 @@ impl Expr {
         Expr::per_channel(std::slice::from_ref(expression), inputs, dst)
     }
 
-    /// Like [`new`](Self::new), with an expression for each channel of a texture. The last repeats, but
-    /// not for alpha: that is the first input's if it has alpha of the same type, and otherwise opaque.
+    /// Like [`new`](Self::new), with a separate expression for each channel of a texture.
+    ///
+    /// If there are fewer expressions than channels, the last one is used for the remaining colour
+    /// channels. Without a fourth expression, alpha is copied from the first input if that has an
+    /// alpha channel of the same type. Otherwise the output is opaque.
     ///
     /// # Errors
     /// As for [`new`](Self::new), or if there are no expressions or more than there are channels.
@@ -102,12 +130,14 @@ impl Expr {
         })
     }
 
-    /// Like [`new`](Self::new), for a script in the [infix language](Expression::infix). It is translated for these planes'
-    /// formats, and for each colour channel of a texture as a plane of its own. A texture's size isn't known yet, so
-    /// there it must use `$width` in place of `__WIDTH__`.
+    /// Like [`new`](Self::new), for a script in the [infix language](Expression::infix).
+    ///
+    /// The script is translated for the formats of these planes, once for each colour channel of a
+    /// texture. A texture's size isn't known until the graph runs, so a script that writes a
+    /// texture must use `$width` and `$height` in place of `__WIDTH__` and `__HEIGHT__`.
     ///
     /// # Errors
-    /// As for [`new`](Self::new), or the script's first fault.
+    /// As for [`new`](Self::new), or the first mistake in the script.
     pub fn infix(
         script: &str,
         inputs: impl IntoIterator<Item = Plane>,
@@ -126,17 +156,20 @@ impl Expr {
         Expr::per_channel(&channels, inputs, dst)
     }
 
-    /// Sets what `x[dx,dy]` and `x[]:b` read beyond an edge. It is part of the shader.
+    /// Sets what `x[dx,dy]` and `x[]:b` read beyond an edge. The default is [`Boundary::Clamp`].
+    /// Changing it compiles a new shader.
     pub fn boundary(self, boundary: Boundary) -> Self {
         Expr { job: Job { boundary, ..self.job }, program: Arc::default(), ..self }
     }
 
-    /// Sets `N`, which starts at 0.
+    /// Sets the frame number, which the expression reads as `N`. The default is 0.
     pub fn frame(self, frame: u64) -> Self {
         Expr { frame, ..self }
     }
 
-    /// Sets a property of an input, counted from 0, or removes it with `None`.
+    /// Sets a *property*: a named number that belongs to an input. After
+    /// `property(0, "Gain", 2.0)`, the token `x.Gain` gives 2. Inputs are counted from 0, and a
+    /// value of `None` removes the property.
     pub fn property(mut self, input: usize, name: &str, value: impl Into<Option<f32>>) -> Self {
         let property = Property { input, name: name.to_owned() };
         match value.into() {
@@ -146,16 +179,18 @@ impl Expr {
         self
     }
 
-    /// The WGSL of each of its dispatches, in order.
+    /// Returns the WGSL of each of the pass's dispatches, in order.
     pub fn shaders(&self) -> impl ExactSizeIterator<Item = &str> {
         self.program().kernels.iter().map(|kernel| &*kernel.text)
     }
 
-    /// The error in a pass's readback, if it says that a loop reached [`Expression::MAX_ROUNDS`].
+    /// Finds out which loop of an expression ran for too long.
     ///
-    /// Such a frame has a [fault](heddle::Event::Fault), and its output is unspecified. A
-    /// [readback](heddle::Event::Readback) follows the fault. To get the jump's place in the text, show
-    /// that to this function while the pass is still in `world`.
+    /// When a loop reaches [`Expression::MAX_ROUNDS`], the frame's output is unspecified. The
+    /// frame reports a [fault](heddle::Event::Fault), followed by a
+    /// [readback](heddle::Event::Readback). Call this function with that readback's pass and data,
+    /// while the pass is still in `world`. It returns an error whose span is the jump in the
+    /// expression's text, or `None` for any other readback.
     pub fn fault(world: &World, pass: Entity, data: &[u8]) -> Option<ExpressionError> {
         world.get::<LoopReport>(pass)?.fault(data)
     }

@@ -16,7 +16,8 @@ pub enum Sample {
     U8,
     /// 0 to 65,535, or less with [`Plane::bits`].
     U16,
-    /// 0 to 2³² − 1, or less with [`Plane::bits`]. Expressions work in `f32`, which rounds values above 2²⁴.
+    /// 0 to 2³² − 1, or less with [`Plane::bits`]. Expressions work in `f32`, which rounds values
+    /// above 2²⁴.
     U32,
     /// Half floats.
     F16,
@@ -25,7 +26,7 @@ pub enum Sample {
 }
 
 impl Sample {
-    /// The size of one.
+    /// The size of one sample in bytes.
     pub fn bytes(self) -> u32 {
         match self {
             Sample::U8 => 1,
@@ -51,7 +52,8 @@ pub enum Boundary {
     Mirror,
 }
 
-/// An input or the output of an [`Expr`](crate::Expr).
+/// An input or the output of an [`Expr`](crate::Expr): a buffer or a texture, with a description
+/// of how its pixels are stored.
 ///
 /// ```
 /// # use heddle_passes::{Plane, Sample};
@@ -90,8 +92,11 @@ pub(super) enum Form {
 }
 
 impl Plane {
-    /// Tightly packed rows of this width and height, at the start of a buffer or a view of one. As an
-    /// output it is written in whole 4-byte words.
+    /// Describes tightly packed rows of samples at the start of a buffer, or of a view of one.
+    /// `size` is the width and the height.
+    ///
+    /// A plane may be up to 2²⁴ pixels a side, and 2²⁸ pixels in all. A buffer that is too short
+    /// for it is an error. An output is written in whole 4-byte words.
     pub fn buffer(view: impl Into<View>, sample: Sample, size: [u32; 2]) -> Self {
         Plane {
             view: view.into(),
@@ -101,11 +106,14 @@ impl Plane {
         }
     }
 
-    /// A 2D texture of this format, whatever its size. Each of its channels is a plane.
+    /// Describes a 2D texture of this format. The plane's size follows the texture's, and the
+    /// expression runs on each channel separately.
     ///
-    /// Channels may be `Unorm` or `Uint` of 8 or 16 bits, or `Float`. A `Unorm` channel counts as the
-    /// integer that is stored, so that white in 8 bits is 255. So does an sRGB one, which is neither
-    /// decoded nor encoded.
+    /// Channels may be `Float`, or `Unorm` or `Uint` of 8 or 16 bits. The expression sees a
+    /// `Unorm` channel as the integer that is stored, so white in 8 bits is 255. The same goes for
+    /// an sRGB texture, which is neither decoded nor encoded.
+    ///
+    /// An output must be a texture that the device can store to or draw into.
     pub fn texture(view: impl Into<View>, format: TextureFormat) -> Self {
         Plane {
             view: view.into(),
@@ -115,12 +123,15 @@ impl Plane {
         }
     }
 
-    /// How many low bits of an integer are used: 9 to 16 of a `U16`, and 17 to 32 of a `U32`. Output is clamped to fit.
+    /// Says that only this many low bits of each integer are used, as in 10-bit video. It may be 9
+    /// to 16 for a `U16`, and 17 to 32 for a `U32`. Output is clamped to that range.
     pub fn bits(self, bits: u32) -> Self {
         Plane { bits: Some(bits), ..self }
     }
 
-    /// Like [`bits`](Self::bits), for a `Unorm` texture that holds each code divided by the greatest, as the image passes need it.
+    /// Like [`bits`](Self::bits), for a `Unorm` texture in which the largest value is stored as
+    /// 1.0, which is how the image passes expect it. With 10 bits, the expression sees a texel of
+    /// 1.0 as 1023.
     pub fn stretched_bits(self, bits: u32) -> Self {
         Plane { is_stretched: true, ..self.bits(bits) }
     }

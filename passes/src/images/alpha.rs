@@ -33,9 +33,13 @@ impl Weighting {
 /// The builder method of every filter that averages texels.
 macro_rules! premultiplied_method {
     () => {
-        /// Says whether to treat all four channels alike, as suits a picture whose colours are already
-        /// multiplied by alpha, or whose fourth channel is no alpha. By default each texel's colour
-        /// counts in proportion to its alpha.
+        /// If true, all four channels are filtered alike. Use this when the colours are already
+        /// multiplied by alpha, or when the fourth channel holds something else, such as
+        /// roughness.
+        ///
+        /// By default, each texel's colour is weighted by its alpha, so invisible texels leave no
+        /// coloured fringe. Where all of the texels have an alpha of 0, the colour is their plain
+        /// mean.
         pub fn premultiplied(self, is_premultiplied: bool) -> Self {
             Self { is_premultiplied, ..self }
         }

@@ -8,16 +8,19 @@ use crate::settings::require_within;
 use bevy_ecs::component::Component;
 use heddle::{Params, View};
 
-/// Combines two pictures texel by texel: `mix(bottom, mode(top, bottom), opacity)`.
-///
-/// Alpha is always blended as [`BlendMode::Normal`]. To composite by alpha, use
-/// [`Overlay`](crate::Overlay).
+/// Combines two pictures texel by texel, with a [`BlendMode`] such as multiply or screen.
 ///
 /// ```
 /// # use heddle_passes::{Blend, BlendMode};
 /// # let [grime, wall, dirty_wall] = [heddle::Entity::PLACEHOLDER; 3];
 /// let pass = Blend::new(grime, wall, dirty_wall).mode(BlendMode::Multiply).opacity(0.5);
 /// ```
+///
+/// The result is `mix(bottom, mode(top, bottom), opacity)`. The alpha channel is always blended as
+/// [`BlendMode::Normal`]. To composite a picture according to its alpha, use
+/// [`Overlay`](crate::Overlay).
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -32,10 +35,16 @@ pub struct Blend {
     opacity: f32,
 }
 
-/// How a [`Blend`] combines a channel `t` of the top picture with `b` of the bottom.
+/// How a [`Blend`] combines each colour channel of two pictures.
 ///
-/// Nothing is clamped, except that a quotient is at most 1, and is 1 if its divisor is 0. `m` is a half, or in a normalized
-/// destination the code just above that, such as 128 of 255.
+/// In the formulas, `t` is the top picture's value and `b` is the bottom one's. `m` is the
+/// midpoint, 0.5. For a normalized destination it is the stored value just above 0.5, such as
+/// 128/255.
+///
+/// Results are not clamped, with one exception: a quotient is at most 1, and is 1 if its divisor
+/// is 0.
+///
+/// The modes are those of FFmpeg's `blend` filter, whose first input is the bottom picture here.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BlendMode {
@@ -62,7 +71,7 @@ pub enum BlendMode {
     Average = 9,
     /// `sqrt(b * t)`
     Geometric = 10,
-    /// `2 * b * t / (b + t)`, or 0.
+    /// `2 * b * t / (b + t)`, or 0 if both are 0.
     Harmonic = 11,
     /// `(2 - cos(π * b) - cos(π * t)) / 4`
     Interpolate = 12,
@@ -114,11 +123,12 @@ pub enum BlendMode {
     Bleach = 35,
     /// `2 - b - t`
     Stain = 36,
-    /// The bits that both codes have. Floats count as codes of 16 bits.
+    /// The bitwise AND of the two values, as the integers that the destination stores. For a float
+    /// destination they count as 16-bit integers.
     And = 37,
-    /// The bits that either has.
+    /// The bitwise OR of the same integers.
     Or = 38,
-    /// The bits that just one has.
+    /// The bitwise XOR of the same integers.
     Xor = 39,
 }
 
@@ -129,12 +139,13 @@ impl Blend {
         Blend { top, bottom, dst, mode: BlendMode::Normal, opacity: 1.0 }
     }
 
-    /// Sets the mode.
+    /// Sets the mode. The default is [`BlendMode::Normal`].
     pub fn mode(self, mode: BlendMode) -> Self {
         Blend { mode, ..self }
     }
 
-    /// From 0, which leaves the bottom picture as it is, to the default of 1.
+    /// Sets the strength of the blend, from 0 to 1. At 0 the result is the bottom picture. The
+    /// default is 1.
     pub fn opacity(self, opacity: f32) -> Self {
         Blend { opacity, ..self }
     }

@@ -8,10 +8,7 @@ use heddle::{Dispatch, Params, Sampler, Texture, View, wgpu::TextureFormat::Rgba
 
 const MOST_LEVELS: u32 = 16;
 
-/// Spreads a share of a picture's light over its surroundings. Alpha stays.
-///
-/// The light above a threshold is halved in size again and again, and the levels are mixed on the
-/// way back up. By default light only moves, so the picture gets no brighter as a whole.
+/// Adds a glow around the bright parts of a picture. Alpha is unchanged.
 ///
 /// ```
 /// # use heddle_passes::Bloom;
@@ -19,6 +16,13 @@ const MOST_LEVELS: u32 = 16;
 /// let lens = Bloom::new(light, glowing).intensity(0.05);
 /// let neon = Bloom::new(light, glowing).threshold(1.0).intensity(2.0).additive(true);
 /// ```
+///
+/// The pass takes the light above a [`threshold`](Self::threshold) and halves its resolution
+/// several times. It then scales those levels back up and mixes them, which gives the glow. By
+/// default the glow replaces the light that it came from, so the picture as a whole gets no
+/// brighter.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -49,27 +53,32 @@ impl Bloom {
         }
     }
 
-    /// The share of the light that is spread, at most 1 unless additive. The default is 0.1.
+    /// Sets the fraction of the light above the threshold that becomes glow. It can't exceed 1
+    /// unless the pass is [`additive`](Self::additive). The default is 0.1.
     pub fn intensity(self, intensity: f32) -> Self {
         Bloom { intensity, ..self }
     }
 
-    /// Spreads only the part of a colour by which its brightest channel exceeds this. The default is 0.
+    /// Sets how bright a colour must be to glow. Only the amount by which its brightest channel
+    /// exceeds the threshold is spread. The default is 0.
     pub fn threshold(self, threshold: f32) -> Self {
         Bloom { threshold, ..self }
     }
 
-    /// The share of each level's glow that comes from the coarser levels. The default is 0.6.
+    /// Sets the fraction of each level's glow that comes from the coarser levels. A higher value
+    /// gives a wider glow. The default is 0.6.
     pub fn spread(self, spread: f32) -> Self {
         Bloom { spread, ..self }
     }
 
-    /// How often the picture is halved, from 1 to 16. Each doubles the glow's reach. The default is 6.
+    /// Sets how many times the resolution is halved, from 1 to 16. Each level doubles the glow's
+    /// reach. The default is 6.
     pub fn levels(self, levels: u32) -> Self {
         Bloom { levels, ..self }
     }
 
-    /// Says whether to add the glow without taking its light from where it came.
+    /// If true, the glow is added on top of the picture, and the bright parts lose no light. The
+    /// default is false.
     pub fn additive(self, is_additive: bool) -> Self {
         Bloom { is_additive, ..self }
     }

@@ -14,7 +14,7 @@ const MAX_SIGMA: f32 = 1024.0;
 const APRON: u32 = 16;
 const NARROW_TILE: [u32; 2] = [96, 8];
 
-/// Blurs a picture by a Gaussian, cut off at `ceil(3 * sigma)` texels. Edges clamp.
+/// Blurs a picture with a Gaussian filter.
 ///
 /// ```
 /// # use heddle_passes::GaussianBlur;
@@ -22,6 +22,12 @@ const NARROW_TILE: [u32; 2] = [96, 8];
 /// let pass = GaussianBlur::new(photo, blurred, 4.0);
 /// let streaks = GaussianBlur::new(photo, blurred, 20.0).vertical(0.0);
 /// ```
+///
+/// The Gaussian is sampled at each texel, cut off at a [`radius`](Self::radius) of
+/// `ceil(3 * sigma)` texels, and normalized. A radius above 16 needs a transient `Rgba32Float`
+/// texture. The blur is slower near a NaN or an infinity.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -35,13 +41,18 @@ pub struct GaussianBlur {
     is_premultiplied: bool,
 }
 
-/// Averages a picture over a square of `2 * radius + 1` texels a side. Edges clamp.
+/// Blurs a picture by averaging a square of `2 * radius + 1` texels a side.
 ///
 /// ```
 /// # use heddle_passes::BoxBlur;
 /// # let [photo, blurred] = [heddle::Entity::PLACEHOLDER; 2];
 /// let pass = BoxBlur::new(photo, blurred, 3);
 /// ```
+///
+/// A radius above 16 needs a transient `Rgba32Float` texture. The blur is slower near a NaN or an
+/// infinity. Changing the radius may compile a pipeline, as [`GaussianBlur::radius`] describes.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -55,7 +66,7 @@ pub struct BoxBlur {
 }
 
 impl GaussianBlur {
-    /// Sigma is in texels, from 0 to 1024.
+    /// Blurs `src` into `dst`. `sigma` is the standard deviation in texels, from 0 to 1024.
     pub fn new(src: impl Into<View>, dst: impl Into<View>, sigma: f32) -> Self {
         let (src, dst) = (src.into(), dst.into());
         GaussianBlur { src, dst, sigma: [sigma; 2], radius: None, is_premultiplied: false }
@@ -66,9 +77,12 @@ impl GaussianBlur {
         GaussianBlur { sigma: [self.sigma[0], sigma], ..self }
     }
 
-    /// Cuts the Gaussian off at this many texels instead, up to 3072. Each step of 4 up to 16 has a
-    /// pipeline of its own, and the blur keeps its old sigma while that compiles. Fix the radius where
-    /// sigma must follow from frame to frame.
+    /// Cuts the Gaussian off at this many texels, in place of `ceil(3 * sigma)`. The limit
+    /// is 3072.
+    ///
+    /// Up to a radius of 16, each step of 4 has its own pipeline. While a new pipeline compiles,
+    /// the blur keeps running with its old settings. To animate sigma without that delay, set a
+    /// fixed radius.
     pub fn radius(self, radius: u32) -> Self {
         GaussianBlur { radius: Some(radius), ..self }
     }
@@ -77,7 +91,7 @@ impl GaussianBlur {
 }
 
 impl BoxBlur {
-    /// The radius is up to 3072.
+    /// Blurs `src` into `dst`. `radius` is in texels, and at most 3072.
     pub fn new(src: impl Into<View>, dst: impl Into<View>, radius: u32) -> Self {
         BoxBlur { src: src.into(), dst: dst.into(), radius: [radius; 2], is_premultiplied: false }
     }

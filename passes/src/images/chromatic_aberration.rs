@@ -7,16 +7,20 @@ use crate::settings::require_within;
 use bevy_ecs::component::Component;
 use heddle::{Params, Sampler, View};
 
-/// Magnifies red and shrinks blue about the picture's centre.
-///
-/// At a distance `d` from the centre, red comes from `d * (1 - amount)` and blue from
-/// `d * (1 + amount)`, interpolated bilinearly. Green and alpha stay.
+/// Imitates the colour fringes of a lens, by magnifying red and shrinking blue about the picture's
+/// centre.
 ///
 /// ```
 /// # use heddle_passes::ChromaticAberration;
 /// # let [scene, fringed] = [heddle::Entity::PLACEHOLDER; 2];
 /// let pass = ChromaticAberration::new(scene, fringed, 0.004);
 /// ```
+///
+/// A texel at a distance `d` from the centre takes its red from the distance `d * (1 - amount)`
+/// and its blue from `d * (1 + amount)`, with bilinear interpolation. Green and alpha are
+/// unchanged.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -29,7 +33,7 @@ pub struct ChromaticAberration {
 }
 
 impl ChromaticAberration {
-    /// The amount is from -1 to 1.
+    /// Writes `src`, with fringes, to `dst`. `amount` is from −1 to 1.
     pub fn new(src: impl Into<View>, dst: impl Into<View>, amount: f32) -> Self {
         ChromaticAberration { src: src.into(), dst: dst.into(), amount: [amount; 2] }
     }

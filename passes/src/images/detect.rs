@@ -10,16 +10,21 @@ use heddle::{Buffer, Clear, Dispatch, Params, Result, View, ViewInfo};
 /// As in detect.wgsl.
 const TILE: [u32; 2] = [64, 64];
 
-/// Scores how likely a frame is to start a new scene, from 0 to 100. Above 10 it usually does.
-///
-/// The *change* is the mean difference between the two frames' colours, in percent of white. The score is the lesser of that and of
-/// how far it is from the change in the last run, so steady motion scores little. The first run has no frame before it, and scores 0.
+/// Scores how likely a frame of video is to start a new scene, from 0 to 100. A score above 10
+/// usually means a cut.
 ///
 /// ```
 /// # use heddle_passes::SceneChange;
 /// # let [previous, frame, scores] = [heddle::Entity::PLACEHOLDER; 3];
 /// let pass = SceneChange::new(previous, frame, scores).index(12);
 /// ```
+///
+/// The pass measures the *change*: the mean difference between the two frames' colours, as a
+/// percentage of white. It also remembers the change from the last time that it ran. The score is
+/// the smaller of the change and the difference between the two changes, so steady motion gets a
+/// low score. The first run always scores 0.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -31,13 +36,15 @@ pub struct SceneChange {
     index: u32,
 }
 
-/// Measures the share of a picture's texels that are black, from 0 to 1.
+/// Measures the fraction of a picture's texels that are black, from 0 to 1.
 ///
 /// ```
 /// # use heddle_passes::BlackShare;
 /// # let [luma, share] = [heddle::Entity::PLACEHOLDER; 2];
 /// let pass = BlackShare::new(luma, share, 0.15);
 /// ```
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -51,24 +58,28 @@ pub struct BlackShare {
 }
 
 impl SceneChange {
-    /// Compares two pictures of one size, and writes an `f32` to the buffer `dst`.
+    /// Compares two pictures of the same size, and writes the score to the buffer `dst` as an
+    /// `f32`.
     pub fn new(previous: impl Into<View>, frame: impl Into<View>, dst: impl Into<View>) -> Self {
         SceneChange { frames: [previous.into(), frame.into()], dst: dst.into(), index: 0 }
     }
 
-    /// Writes this element of `dst`, in place of the first. One past its end is not written.
+    /// Writes the result to this element of `dst`, in place of the first. If `dst` has no such
+    /// element, nothing is written.
     pub fn index(self, index: u32) -> Self {
         SceneChange { index, ..self }
     }
 }
 
 impl BlackShare {
-    /// Writes an `f32` to the buffer `dst`. A texel is black if none of its colours is above `level`.
+    /// Writes the fraction to the buffer `dst` as an `f32`. A texel counts as black if none of its
+    /// colour channels is above `level`.
     pub fn new(src: impl Into<View>, dst: impl Into<View>, level: f32) -> Self {
         BlackShare { src: src.into(), dst: dst.into(), level, index: 0 }
     }
 
-    /// As for [`SceneChange::index`].
+    /// Writes the result to this element of `dst`, in place of the first. If `dst` has no such
+    /// element, nothing is written.
     pub fn index(self, index: u32) -> Self {
         BlackShare { index, ..self }
     }

@@ -9,12 +9,8 @@ use heddle::{Buffer, Dispatch, Params, View};
 const BINS: usize = 256;
 const TILE: [u32; 2] = [64, 64];
 
-/// Works out the factor that brings a picture's average luminance to a key, for
+/// Measures how bright a picture is, and computes an exposure factor for
 /// [`ToneMap::exposure_from`](crate::ToneMap::exposure_from).
-///
-/// The average is geometric, from a histogram of Rec. 709 luminance with eight bins to a stop
-/// between 2⁻¹⁶ and 2¹⁶. Darker texels are black, and are not metered. If all are, the factor stays as
-/// it was, or starts at 1.
 ///
 /// ```
 /// # use heddle_passes::AutoExposure;
@@ -23,6 +19,16 @@ const TILE: [u32; 2] = [64, 64];
 /// let exposure = world.spawn(heddle::Buffer::of::<f32>(1)).id();
 /// let pass = AutoExposure::new(light, exposure).adaptation(1.0 - (-seconds / 0.5).exp());
 /// ```
+///
+/// The factor is the [`key`](Self::key) divided by the picture's average luminance. The average is
+/// the geometric mean of Rec. 709 luminance, without the darkest and brightest texels (see
+/// [`ignore`](Self::ignore)). It comes from a histogram that covers 2⁻¹⁶ to 2¹⁶, with eight bins
+/// for each stop. A *stop* is a doubling of the light.
+///
+/// Texels darker than 2⁻¹⁶ count as black, and are not measured. If every texel is black, the
+/// factor keeps its previous value, or is 1 if there is none yet.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -38,7 +44,7 @@ pub struct AutoExposure {
 }
 
 impl AutoExposure {
-    /// Meters the linear light in `src`, and writes one `f32` to the buffer `dst`.
+    /// Measures the linear light in `src`, and writes the factor to the buffer `dst` as one `f32`.
     pub fn new(src: impl Into<View>, dst: impl Into<View>) -> Self {
         AutoExposure {
             src: src.into(),
@@ -50,23 +56,29 @@ impl AutoExposure {
         }
     }
 
-    /// The luminance that the average is brought to. The default is 0.18.
+    /// Sets the average luminance that the picture should have once it is exposed. The default is
+    /// 0.18.
     pub fn key(self, key: f32) -> Self {
         AutoExposure { key, ..self }
     }
 
-    /// Leaves these shares of the metered texels out of the average. The defaults are 0.1 and 0.05.
+    /// Sets the fractions of the darkest and of the brightest texels to leave out of the average.
+    /// The defaults are 0.1 and 0.05.
     pub fn ignore(self, darkest: f32, brightest: f32) -> Self {
         AutoExposure { ignore: [darkest, brightest], ..self }
     }
 
-    /// Keeps the factor between these. The defaults are 2⁻¹⁶ and 2¹⁶.
+    /// Clamps the factor to this range. The default is 2⁻¹⁶ to 2¹⁶.
     pub fn limits(self, least: f32, most: f32) -> Self {
         AutoExposure { limits: [least, most], ..self }
     }
 
-    /// Goes only this share of the way, in stops, from the factor that the buffer holds, which must
-    /// then be persistent. From zero it goes all the way. The default is 1.
+    /// Makes the exposure change gradually. Each frame moves the factor in `dst` by this fraction
+    /// of the way to the new factor, measured in stops. The default is 1, which goes all the way
+    /// at once.
+    ///
+    /// For a value below 1, `dst` must be persistent. If it holds zero, as a new buffer does, the
+    /// factor goes all the way.
     pub fn adaptation(self, adaptation: f32) -> Self {
         AutoExposure { adaptation, ..self }
     }

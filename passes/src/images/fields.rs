@@ -1,4 +1,5 @@
-//! Interlaced video, in which the even rows and the odd rows are two *fields* from different moments.
+//! Interlaced video, in which the even rows and the odd rows are two *fields* from different
+//! moments.
 
 use super::each_texel::each_texel;
 use super::sizes::sources_cover;
@@ -6,13 +7,16 @@ use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::component::Component;
 use heddle::{Params, View};
 
-/// Weaves two pictures into one: the top field, which is the even rows, from one, and the bottom field from the other.
+/// Weaves two pictures into one interlaced frame. The even rows (the top field) come from one
+/// picture, and the odd rows (the bottom field) from the other.
 ///
 /// ```
 /// # use heddle_passes::{Interlace, LowPass};
 /// # let [earlier, later, woven] = [heddle::Entity::PLACEHOLDER; 3];
 /// let pass = Interlace::new(earlier, later, woven).low_pass(LowPass::Complex);
 /// ```
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -30,23 +34,30 @@ pub struct Interlace {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum LowPass {
-    /// Not at all.
+    /// No softening.
     Off,
-    /// By the weights 1, 2 and 1.
+    /// Filters the rows with the weights 1, 2 and 1.
     #[default]
     Linear,
-    /// By the weights −1, 2, 6, 2 and −1, which keep more detail.
+    /// Filters the rows with the weights −1, 2, 6, 2 and −1, which keep more detail.
     Complex,
 }
 
-/// Makes a whole picture from one field, by the Bob Weaver method: it keeps that field's rows, and fills the others from the
-/// fields before and after it as far as the picture is still, and from the rows around them where it moves.
+/// Makes a full picture from one field of interlaced video, with the Bob Weaver method (FFmpeg's
+/// `bwdif`).
 ///
 /// ```
 /// # use heddle_passes::Deinterlace;
 /// # let [previous, frame, next, whole] = [heddle::Entity::PLACEHOLDER; 4];
 /// let pass = Deinterlace::new([previous, frame, next], whole).top_field_first(false);
 /// ```
+///
+/// An interlaced frame holds two *fields*, its even rows and its odd rows, which were captured at
+/// different moments. The pass keeps the rows of one field and fills in the others. Where the
+/// picture is still, it fills them from the fields before and after. Where the picture moves, it
+/// fills them from the rows above and below.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -60,7 +71,7 @@ pub struct Deinterlace {
 }
 
 impl Interlace {
-    /// It has the linear low pass.
+    /// Writes the even rows of `top` and the odd rows of `bottom` to `dst`.
     pub fn new(top: impl Into<View>, bottom: impl Into<View>, dst: impl Into<View>) -> Self {
         Interlace {
             top: top.into(),
@@ -70,14 +81,15 @@ impl Interlace {
         }
     }
 
-    /// Sets the low pass.
+    /// Sets the vertical filter. The default is [`LowPass::Linear`].
     pub fn low_pass(self, low_pass: LowPass) -> Self {
         Interlace { low_pass, ..self }
     }
 }
 
 impl Deinterlace {
-    /// Takes the frame before, the frame itself and the frame after. At either end of a video, give the frame itself for the one that is missing.
+    /// `frames` are the previous, the current and the next frame. At the start or the end of a
+    /// video, pass the current frame in place of the missing one.
     pub fn new(frames: [impl Into<View>; 3], dst: impl Into<View>) -> Self {
         Deinterlace {
             frames: frames.map(Into::into),
@@ -92,7 +104,8 @@ impl Deinterlace {
         Deinterlace { is_top_first, ..self }
     }
 
-    /// Keeps the later field in place of the earlier. Run it once each way for a picture from every field.
+    /// If true, the pass keeps the later field in place of the earlier one. To get a picture from
+    /// every field, run the pass once with each setting.
     pub fn second_field(self, is_second: bool) -> Self {
         Deinterlace { is_second, ..self }
     }

@@ -5,13 +5,15 @@ use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::component::Component;
 use heddle::{Params, View};
 
-/// Gives every texel one colour.
+/// Fills a texture with one colour.
 ///
 /// ```
 /// # use heddle_passes::Fill;
 /// # let sky = heddle::Entity::PLACEHOLDER;
 /// let pass = Fill::new(sky, [0.3, 0.5, 1.0, 1.0]);
 /// ```
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]

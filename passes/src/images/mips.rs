@@ -16,10 +16,7 @@ const SMALL_TILE: [u32; 2] = [8, 8];
 const LEVELS: [(&str, &str); 4] =
     [("ONE", "dst"), ("TWO", "dst_1"), ("THREE", "dst_2"), ("FOUR", "dst_3")];
 
-/// Fills a texture's mip levels from its first, however many it has, in every layer or face.
-///
-/// Each texel is the mean of the area under it in the level before, so odd sizes neither shift the
-/// picture nor lose its last row. An sRGB texture is averaged in linear light.
+/// Fills all of a texture's mip levels from its first level, in every layer or cube face.
 ///
 /// ```
 /// # use heddle_passes::MipChain;
@@ -27,6 +24,16 @@ const LEVELS: [(&str, &str); 4] =
 /// let pass = (MipChain::new(albedo), heddle::Once);
 /// let one_face = MipChain::new(heddle::View::of(sky).layer(3));
 /// ```
+///
+/// Each texel is the mean of the area under it in the level before. Along a side of odd length,
+/// that is a weighted mean of three texels, so the picture neither shifts nor loses its last row.
+/// An sRGB texture is averaged in linear light.
+///
+/// If the pass is [`premultiplied`](Self::premultiplied), the device has `FLOAT32_FILTERABLE` and
+/// the first level's sides are even, a sampler averages that level. This is faster but less
+/// precise: on a picture thousands of texels wide, the sampler's weights can be off by 1/256.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -36,11 +43,8 @@ pub struct MipChain {
     is_premultiplied: bool,
 }
 
-/// Fills every level of a pyramid with the least or the greatest depth under each texel, for
-/// occlusion culling and ray marching.
-///
-/// A texel takes in all that its area touches, so the bound holds at any size. The first level is
-/// made from the depth picture; it may have any size, and is quickest to make at half that picture's.
+/// Builds a depth pyramid for occlusion culling or ray marching. In every mip level, each texel
+/// gets the least or the greatest depth under it.
 ///
 /// ```
 /// # use heddle_passes::DepthPyramid;
@@ -49,6 +53,12 @@ pub struct MipChain {
 /// let pyramid = world.spawn(DepthPyramid::texture_for(depth).transient()).id();
 /// let farthest = DepthPyramid::max(depth, pyramid);
 /// ```
+///
+/// A texel includes every texel that its area touches, so the bound holds at any size. The
+/// pyramid's first level is made from the depth texture. It may have any size, but half the depth
+/// texture's size is fastest.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]

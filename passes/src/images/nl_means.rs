@@ -16,16 +16,22 @@ const ROWS: u32 = 16;
 const MAX_PATCH: u32 = 31;
 const MAX_WINDOW: u32 = 99;
 
-/// Replaces each texel by a mean of those in a window around it, in which each counts for more the more its surroundings are alike.
-///
-/// A texel's weight is `exp(-d / h²)`, where `d` is the sum of the squared differences between the two patches, and `h` is the
-/// strength times 10/255. Channels are filtered apart.
+/// Removes noise from a picture with the non-local means method.
 ///
 /// ```
 /// # use heddle_passes::NlMeans;
 /// # let [noisy, clean] = [heddle::Entity::PLACEHOLDER; 2];
 /// let pass = NlMeans::new(noisy, clean).strength(4.0).patch(5).window(11);
 /// ```
+///
+/// Each texel becomes a weighted mean of the texels in a square *window* around it. To weigh
+/// another texel, the pass compares the small square *patches* around the two. The more alike the
+/// patches are, the more that texel counts.
+///
+/// The weight is `exp(-d / h²)`, where `d` is the sum of the squared differences between the
+/// patches, and `h` is the strength times 10/255. Each channel is filtered separately.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -40,22 +46,23 @@ pub struct NlMeans {
 }
 
 impl NlMeans {
-    /// It has a strength of 1, patches of 7 and a window of 15.
+    /// Denoises `src` into `dst`, with a strength of 1, a patch size of 7 and a window size of 15.
     pub fn new(src: impl Into<View>, dst: impl Into<View>) -> Self {
         NlMeans { src: src.into(), dst: dst.into(), strength: 1.0, patch: 7, window: 15 }
     }
 
-    /// From 0, which changes nothing, to 100.
+    /// Sets the strength, from 0 to 100. A strength of 0 changes nothing.
     pub fn strength(self, strength: f32) -> Self {
         NlMeans { strength, ..self }
     }
 
-    /// The side of the squares that are compared. It is odd, and at most 31.
+    /// Sets the side of the patches that are compared, in texels. It must be odd and at most 31.
     pub fn patch(self, patch: u32) -> Self {
         NlMeans { patch, ..self }
     }
 
-    /// The side of the square that is searched. It is odd, and at most 99. The time grows with its area.
+    /// Sets the side of the window that is searched, in texels. It must be odd and at most 99. The
+    /// pass's time grows with the window's area.
     pub fn window(self, window: u32) -> Self {
         NlMeans { window, ..self }
     }

@@ -13,18 +13,24 @@ use heddle::{Params, View};
 /// # let [camera, mirror] = [heddle::Entity::PLACEHOLDER; 2];
 /// let pass = Flip::horizontal(camera, mirror);
 /// ```
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
 pub struct Flip(#[entities] Orientation);
 
-/// Makes rows of columns. The destination should be as wide as the source is high, and the reverse.
+/// Turns a picture's rows into columns, by a quarter turn or by mirroring it in a diagonal.
 ///
 /// ```
 /// # use heddle_passes::Transpose;
 /// # let [landscape, portrait] = [heddle::Entity::PLACEHOLDER; 2];
 /// let pass = Transpose::clockwise(landscape, portrait);
 /// ```
+///
+/// The destination's width should be the source's height, and its height the source's width.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -52,7 +58,7 @@ impl Flip {
         Flip(Orientation::new(src, dst, [false, true]))
     }
 
-    /// Does both, which is a half turn.
+    /// Exchanges left and right, and also top and bottom. This is a half turn.
     pub fn both(src: impl Into<View>, dst: impl Into<View>) -> Self {
         Flip(Orientation::new(src, dst, [true, true]))
     }

@@ -7,13 +7,18 @@ use crate::settings::require_within;
 use bevy_ecs::component::Component;
 use heddle::{Params, View};
 
-/// Lays one picture over another by its alpha, with Porter and Duff's "over".
+/// Lays one picture over another according to its alpha, with Porter and Duff's "over" operator.
 ///
 /// ```
 /// # use heddle_passes::Overlay;
 /// # let [logo, video, branded] = [heddle::Entity::PLACEHOLDER; 3];
 /// let pass = Overlay::new(logo, video, branded).at(16, -4).opacity(0.8);
 /// ```
+///
+/// `top` may have any size. If it is empty, the result is `bottom`. To pad a picture, lay it over
+/// a `bottom` that is one transparent texel.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -36,12 +41,13 @@ impl Overlay {
         Overlay { top, bottom, dst, position: [0; 2], opacity: 1.0, is_premultiplied: false }
     }
 
-    /// Moves the top picture's first texel to here. What falls outside is cut off.
+    /// Places the top left corner of `top` at this texel of `bottom`. Any part that falls outside
+    /// is cut off.
     pub fn at(self, x: i32, y: i32) -> Self {
         Overlay { position: [x, y], ..self }
     }
 
-    /// Scales the top picture's alpha, from 0 to the default of 1.
+    /// Multiplies the top picture's alpha by this factor, from 0 to 1. The default is 1.
     pub fn opacity(self, opacity: f32) -> Self {
         Overlay { opacity, ..self }
     }

@@ -8,7 +8,8 @@ use heddle::{Params, View};
 
 type Matrix = [[f32; 3]; 3];
 
-/// Shows the directions that one picture has in the projection of another, with bilinear interpolation.
+/// Converts a picture from one [`Projection`] to another, with bilinear interpolation. For
+/// example, it can show a part of a 360° panorama as an ordinary camera would see it.
 ///
 /// ```
 /// # use heddle_passes::{Projection, Reproject};
@@ -16,6 +17,8 @@ type Matrix = [[f32; 3]; 3];
 /// let lens = Projection::Flat { fov: [90.0, 60.0] };
 /// let pass = Reproject::new(panorama, Projection::Equirectangular, view, lens).yaw(30.0).pitch(-10.0);
 /// ```
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -30,16 +33,17 @@ pub struct Reproject {
     background: [f32; 4],
 }
 
-/// How directions are laid out in a picture. A field of view is in degrees, across and down.
+/// How a picture maps viewing directions to texels. Each `fov` is the horizontal and the vertical
+/// field of view, in degrees.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each field is a field of view")]
 pub enum Projection {
     /// The whole sphere, by longitude and latitude.
     Equirectangular,
-    /// An ordinary lens, with a field of under 180°.
+    /// An ordinary lens. The field of view must be under 180°.
     Flat { fov: [f32; 2] },
-    /// It keeps shapes, with a field of under 360°.
+    /// A wide projection that preserves local shapes. The field of view must be under 360°.
     Stereographic { fov: [f32; 2] },
     /// The distance from the centre is in proportion to the angle from straight ahead.
     Fisheye { fov: [f32; 2] },
@@ -67,7 +71,8 @@ impl Projection {
 }
 
 impl Reproject {
-    /// Both pictures look straight ahead. They may have any sizes.
+    /// Converts `src`, which has the projection `from`, to `dst`, which has the projection `to`.
+    /// Both look straight ahead until you turn the view. They may have any sizes.
     pub fn new(
         src: impl Into<View>,
         from: Projection,
@@ -84,22 +89,26 @@ impl Reproject {
         }
     }
 
-    /// Turns the view to the right by some degrees. Each turn is about the view's axes as the earlier ones left them.
+    /// Turns the view to the right by this many degrees.
+    ///
+    /// Yaw, pitch and roll apply in the order that you call them. Each turns the view about its
+    /// own axes, as the earlier turns left them.
     pub fn yaw(self, degrees: f32) -> Self {
         self.turned([2, 0], degrees)
     }
 
-    /// Tilts the view upwards.
+    /// Tilts the view upwards by this many degrees.
     pub fn pitch(self, degrees: f32) -> Self {
         self.turned([1, 2], degrees)
     }
 
-    /// Rolls the view clockwise.
+    /// Rolls the view clockwise by this many degrees.
     pub fn roll(self, degrees: f32) -> Self {
         self.turned([0, 1], degrees)
     }
 
-    /// The colour where the source shows nothing. The default is transparent black.
+    /// Sets the colour for directions that the source doesn't show. The default is transparent
+    /// black.
     pub fn background(self, background: [f32; 4]) -> Self {
         Reproject { background, ..self }
     }

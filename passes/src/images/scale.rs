@@ -6,16 +6,20 @@ use crate::members::{Members, Recipe, dismiss, rebuild};
 use bevy_ecs::component::Component;
 use heddle::{Dispatch, Params, Texture, View, wgpu::TextureFormat::Rgba32Float};
 
-/// Stretches or shrinks a picture to the size of its destination. Edges clamp.
-///
-/// Along an axis that shrinks, the filter widens by the same ratio, so fine detail averages out
-/// and does not alias.
+/// Stretches or shrinks a picture to the size of its destination. The edges of the two pictures
+/// line up.
 ///
 /// ```
 /// # use heddle_passes::{Scale, ScaleFilter};
 /// # let [photo, thumbnail] = [heddle::Entity::PLACEHOLDER; 2];
 /// let pass = Scale::new(photo, thumbnail).filter(ScaleFilter::Lanczos);
 /// ```
+///
+/// When the picture shrinks, the bilinear and Lanczos filters widen by the same ratio, so fine
+/// detail averages out and does not alias. Those two filters need a transient `Rgba32Float`
+/// texture.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -32,9 +36,9 @@ pub struct Scale {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ScaleFilter {
-    /// Takes the one under the point, at any ratio.
+    /// Takes the one texel under the point, however much the picture shrinks.
     Nearest,
-    /// A tent.
+    /// Weights texels linearly by their distance, which is a tent filter.
     #[default]
     Bilinear,
     /// Lanczos's windowed sinc, with three lobes. It is sharper, and overshoots at edges.
@@ -48,7 +52,7 @@ impl Scale {
         Scale { src, dst, filter: ScaleFilter::default(), is_premultiplied: false }
     }
 
-    /// Sets the filter.
+    /// Sets the filter. The default is [`ScaleFilter::Bilinear`].
     pub fn filter(self, filter: ScaleFilter) -> Self {
         Scale { filter, ..self }
     }

@@ -8,16 +8,30 @@ use crate::settings::{require_not_negative, require_within};
 use bevy_ecs::component::Component;
 use heddle::{Buffer, Dispatch, Params, Result, View, ViewInfo, wgpu::TextureFormat};
 
-/// Exposes linear light, and brings it into 0..1 by a curve. Alpha stays.
-///
-/// The result is encoded as its destination needs. A float format holds linear light, an sRGB format
-/// encodes what it is given, and a plain normalized format gets values that are encoded as sRGB.
+/// Converts linear light to values that a display can show. It multiplies the light by an
+/// exposure, and then compresses each colour channel into 0 to 1 with a curve. Alpha is unchanged.
 ///
 /// ```
 /// # use heddle_passes::{ToneCurve, ToneMap};
 /// # let [light, picture, measured] = [heddle::Entity::PLACEHOLDER; 3];
 /// let pass = ToneMap::new(light, picture).curve(ToneCurve::Hable).exposure_from(measured);
 /// ```
+///
+/// The pass can write to any swapchain's texture. What it stores depends on the destination's
+/// format and on [`srgb`](Self::srgb), so that the light is never encoded twice:
+///
+/// | Destination | By default | `srgb(true)` | `srgb(false)` |
+/// | --- | --- | --- | --- |
+/// | An sRGB format | sRGB | sRGB | sRGB |
+/// | Another normalized format, such as `Bgra8Unorm` | sRGB | sRGB | Linear light |
+/// | A float format | Linear light | sRGB | Linear light |
+///
+/// With the defaults, an 18% grey that comes out of the curve is 118 on an 8-bit screen. That
+/// holds whether the pass writes the screen directly, or writes a float texture that you then draw
+/// into an sRGB one. If you draw the float texture into a normalized screen that is not sRGB, use
+/// `srgb(true)`.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -35,7 +49,7 @@ pub struct ToneMap {
     dithers: bool,
 }
 
-/// What a [`ToneMap`] does to each channel `x`.
+/// The curve that a [`ToneMap`] applies to each colour channel `x`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ToneCurve {
@@ -65,35 +79,39 @@ impl ToneMap {
         }
     }
 
-    /// Sets the curve.
+    /// Sets the curve. The default is [`ToneCurve::Aces`].
     pub fn curve(self, curve: ToneCurve) -> Self {
         ToneMap { curve, ..self }
     }
 
-    /// Multiplies the light by this first. The default is 1.
+    /// Multiplies the light by this factor before the curve. The default is 1.
     pub fn exposure(self, exposure: f32) -> Self {
         ToneMap { exposure, ..self }
     }
 
-    /// Also multiplies it by an `f32` in a buffer, such as [`AutoExposure`](crate::AutoExposure) writes.
+    /// Also multiplies the light by an `f32` in a buffer, such as the one that
+    /// [`AutoExposure`](crate::AutoExposure) writes.
     pub fn exposure_from(self, buffer: impl Into<View>) -> Self {
         ToneMap { measured: Some(buffer.into()), ..self }
     }
 
-    /// Takes this share of the light from the corners, and less with the square of the distance
-    /// from the centre. The default is 0.
+    /// Darkens the picture towards its corners, which lose this fraction of their light. The loss
+    /// grows with the square of the distance from the centre. The default is 0.
     pub fn vignette(self, vignette: f32) -> Self {
         ToneMap { vignette, ..self }
     }
 
-    /// Says whether a float or plain normalized destination gets sRGB values or linear light. An sRGB
-    /// format always holds the light encoded once.
+    /// Chooses whether to store sRGB values (true) or linear light (false). This has no effect on
+    /// a destination with an sRGB format, which always stores sRGB values.
     pub fn srgb(self, encodes_srgb: bool) -> Self {
         ToneMap { encodes_srgb: Some(encodes_srgb), ..self }
     }
 
-    /// Says whether to add noise that hides bands in gradients. It is up to half a step of the final
-    /// 8-bit code, or of a 10-bit destination's, even if the result is encoded only later.
+    /// If true, adds noise that hides banding in gradients. The default is false.
+    ///
+    /// The noise is up to half a step of an 8-bit value, or of a 10-bit value if the destination
+    /// has 10 bits. In a float texture of linear light, the noise is scaled to have that size once
+    /// the light is encoded as sRGB.
     pub fn dither(self, dithers: bool) -> Self {
         ToneMap { dithers, ..self }
     }

@@ -7,13 +7,16 @@ use crate::settings::require_within;
 use bevy_ecs::component::Component;
 use heddle::{Params, View};
 
-/// A picture on its way to becoming another. It is the first at a progress of 0, and the second at 1.
+/// Draws one moment of a transition between two pictures, such as a fade or a wipe. The result is
+/// the first picture at a progress of 0, and the second at 1.
 ///
 /// ```
 /// # use heddle_passes::{Transition, TransitionKind};
 /// # let [menu, level, screen] = [heddle::Entity::PLACEHOLDER; 3];
 /// let pass = Transition::new(menu, level, screen).kind(TransitionKind::CircleOpen).progress(0.25);
 /// ```
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -28,36 +31,37 @@ pub struct Transition {
     progress: f32,
 }
 
-/// How a [`Transition`] goes. A direction is the way that the edge between the pictures moves.
+/// The effect that a [`Transition`] uses. A direction in a name is the way that the edge between
+/// the pictures moves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TransitionKind {
-    /// A mix of the two.
+    /// The first picture fades into the second.
     #[default]
     Fade = 0,
     /// The pictures stay still, and the second is uncovered from the right.
     WipeLeft = 1,
-    /// Likewise, from the left.
+    /// The second picture is uncovered from the left.
     WipeRight = 2,
-    /// Likewise, from the bottom.
+    /// The second picture is uncovered from the bottom.
     WipeUp = 3,
-    /// Likewise, from the top.
+    /// The second picture is uncovered from the top.
     WipeDown = 4,
-    /// What is left of the first picture is a rectangle that shrinks to the top left corner.
+    /// The first picture shows in a rectangle that shrinks to the top left corner.
     WipeTopLeft = 5,
-    /// Likewise, to the top right.
+    /// The first picture shows in a rectangle that shrinks to the top right corner.
     WipeTopRight = 6,
-    /// Likewise, to the bottom left.
+    /// The first picture shows in a rectangle that shrinks to the bottom left corner.
     WipeBottomLeft = 7,
-    /// Likewise, to the bottom right.
+    /// The first picture shows in a rectangle that shrinks to the bottom right corner.
     WipeBottomRight = 8,
     /// The second picture pushes the first out to the left.
     SlideLeft = 9,
-    /// Likewise, to the right.
+    /// The second picture pushes the first out to the right.
     SlideRight = 10,
-    /// Likewise, upwards.
+    /// The second picture pushes the first out at the top.
     SlideUp = 11,
-    /// Likewise, downwards.
+    /// The second picture pushes the first out at the bottom.
     SlideDown = 12,
     /// The second picture is in a soft circle that grows from the centre.
     CircleOpen = 13,
@@ -65,12 +69,13 @@ pub enum TransitionKind {
     CircleClose = 14,
     /// Texels change over one by one, in a fixed random order.
     Dissolve = 15,
-    /// A fade in squares, which are a twentieth of the shorter side half way through.
+    /// The pictures fade while they are pixelated into squares. Half way through, a square is a
+    /// twentieth of the picture's shorter side.
     Pixelize = 16,
 }
 
 impl Transition {
-    /// A fade from `from` to `to`, at its start.
+    /// Makes a fade from `from` to `to`, with a progress of 0.
     pub fn new(from: impl Into<View>, to: impl Into<View>, dst: impl Into<View>) -> Self {
         let (from, to, dst) = (from.into(), to.into(), dst.into());
         Transition { from, to, dst, kind: TransitionKind::Fade, progress: 0.0 }
@@ -81,7 +86,7 @@ impl Transition {
         Transition { kind, ..self }
     }
 
-    /// From 0 to 1.
+    /// Sets how far the transition has gone, from 0 to 1.
     pub fn progress(self, progress: f32) -> Self {
         Transition { progress, ..self }
     }

@@ -11,11 +11,8 @@ use heddle::{Dispatch, Params, Result, Sampler, View, ViewInfo};
 /// Codecs round a picture's sides up to whole blocks, of at most this many texels.
 const LARGEST_BLOCK: u32 = 128;
 
-/// A YUV picture: its textures, and what their values mean. It starts as 8-bit BT.709 in limited range.
-///
-/// A texel holds a code divided by the greatest code, as a normalized format does. Subsampling
-/// follows from the sizes: for 4:2:0, chroma has half the sides of luma, rounded up. Luma may be padded
-/// to a codec's blocks.
+/// Describes a YUV picture for [`YuvToRgb`] and [`RgbToYuv`]: which textures hold it, and what
+/// their values mean. The default is 8-bit BT.709 in limited range.
 ///
 /// ```
 /// # use heddle_passes::{Yuv, YuvMatrix};
@@ -23,6 +20,14 @@ const LARGEST_BLOCK: u32 = 128;
 /// let jpeg = Yuv::planar(y, u, v).matrix(YuvMatrix::Bt601).full_range(true);
 /// let nv12 = Yuv::semi_planar(y, uv).cosited(true);
 /// ```
+///
+/// Y is the *luma*, or brightness, and U and V are the *chroma*, or colour. A texel holds a
+/// sample's integer value divided by the largest value that its [`bits`](Self::bits) allow, as a
+/// normalized format does.
+///
+/// Chroma subsampling is inferred from the sizes of the textures. For 4:2:0, the chroma textures
+/// have half the width and height of the luma texture, rounded up. The textures may be padded to a
+/// whole number of a codec's blocks.
 #[derive(Clone, Copy, Debug, PartialEq, MapEntities)]
 #[must_use]
 pub struct Yuv {
@@ -66,16 +71,19 @@ pub enum YuvMatrix {
     Bt2020,
 }
 
-/// Converts YUV to RGB, interpolating subsampled chroma bilinearly.
-///
-/// Only the matrix is applied: the result has the video's own primaries and transfer function, and
-/// is not clamped. An sRGB texture gets the same codes as a plain one.
+/// Converts YUV to RGB. Subsampled chroma is interpolated bilinearly.
 ///
 /// ```
 /// # use heddle_passes::{Yuv, YuvToRgb};
 /// # let [y, uv, rgb] = [heddle::Entity::PLACEHOLDER; 3];
 /// let pass = YuvToRgb::new(Yuv::semi_planar(y, uv), rgb);
 /// ```
+///
+/// Only the YUV matrix is applied. The result keeps the video's own primaries and transfer
+/// function, and is not clamped. An sRGB destination ends up storing the same values as a plain
+/// one would.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -86,15 +94,21 @@ pub struct YuvToRgb {
     dst: View,
 }
 
-/// Converts RGB to YUV. Subsampled chroma is the mean over each sample's area.
-///
-/// The codes of an sRGB texture are converted as they are stored, and not as linear light.
+/// Converts RGB to YUV. Each sample of subsampled chroma is the mean over the area that it covers.
 ///
 /// ```
 /// # use heddle_passes::{RgbToYuv, Yuv};
 /// # let [rgb, y, u, v] = [heddle::Entity::PLACEHOLDER; 4];
 /// let pass = RgbToYuv::new(rgb, Yuv::planar(y, u, v));
 /// ```
+///
+/// Primaries and transfer functions are not converted. The values in an sRGB source are used as
+/// they are stored, without decoding them to linear light.
+///
+/// The destination may be padded to a whole number of a codec's blocks, of up to 128 texels a
+/// side. The pass fills the padding by repeating the picture's edge.
+///
+/// See also the [rules that all image passes share](crate#image-passes).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -124,23 +138,26 @@ impl Yuv {
         Yuv::new(Planes::Planar { y: y.into(), u: u.into(), v: v.into() })
     }
 
-    /// Sets the matrix.
+    /// Sets the matrix. The default is [`YuvMatrix::Bt709`].
     pub fn matrix(self, matrix: YuvMatrix) -> Self {
         Yuv { matrix, ..self }
     }
 
-    /// Says whether all codes are used, or only 16 to 235 for luma and 16 to 240 for chroma.
+    /// If true, samples use their whole range. By default they have the limited range, which at 8
+    /// bits is 16 to 235 for luma and 16 to 240 for chroma.
     pub fn full_range(self, is_full_range: bool) -> Self {
         Yuv { is_full_range, ..self }
     }
 
-    /// Sets the bits of a code, from 8 to 16. Use 16 where they are the high bits of 16, as in P010.
+    /// Sets the number of bits in a sample, from 8 to 16. Use 16 for formats such as P010, which
+    /// keep their samples in the high bits of 16.
     pub fn bits(self, bits: u32) -> Self {
         Yuv { bits, ..self }
     }
 
-    /// Says whether chroma samples lie on their first column of luma, as is usual in H.264, or
-    /// midway between their columns, as in JPEG. They are always midway between their rows.
+    /// If true, each chroma sample lies on the first column of luma that it covers, as is usual in
+    /// H.264. By default it lies midway between its columns, as in JPEG. Vertically, it is always
+    /// midway between its rows.
     pub fn cosited(self, is_cosited: bool) -> Self {
         Yuv { is_cosited, ..self }
     }

@@ -10,11 +10,8 @@ use heddle::{Params, Result, View, ViewInfo};
 /// As in `compact.wgsl`.
 const TILE: u32 = THREADS * 15;
 
-/// A pass that packs the elements whose flags are not zero into the start of a buffer, in order.
-///
-/// There is a `u32` flag for each element, and elements are of any size. The rest of the buffer stays
-/// as it was. A frame that keeps more elements than fit has a fault, unless the pass is told to
-/// [`truncate`](Self::truncate).
+/// A pass that filters a buffer. It copies the elements whose flags are not zero to the start of
+/// another buffer, in their original order.
 ///
 /// ```
 /// # use heddle::*;
@@ -31,6 +28,17 @@ const TILE: u32 = THREADS * 15;
 /// assert_eq!(engine.read::<u32>(draw)?, [36, 2, 0, 0]);
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// `flags` has one `u32` for each element of `src`. With a [`count`](Self::count), `flags` may be
+/// longer than `src`. Elements may be of any size. The part of `dst` after the kept elements is
+/// left unchanged.
+///
+/// `dst` may have any length. If more elements are flagged than it can hold, the pass stores those
+/// that fit and the frame reports a fault, unless you set [`truncate`](Self::truncate). To detect
+/// this, each frame reads 8 bytes back from the GPU whenever `dst` is shorter than the input.
+///
+/// Its scratch memory is under 1% of the input's size. See also the
+/// [rules that all primitives share](crate#parallel-primitives).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -53,15 +61,17 @@ pub struct Compact {
 }
 
 impl Compact {
-    /// Keeps elements of `src`. It may be its own `flags`, to drop its zeros.
+    /// Copies the flagged elements of `src` to `dst`. To remove the zeros from a buffer, pass it
+    /// as both `src` and `flags`.
     ///
-    /// If neither `src` nor `dst` declares the type of its elements, their size is that of `src`
-    /// divided by the number of flags.
+    /// The size of an element is the one that `src` or `dst` declares, for example with
+    /// [`Buffer::of`]. If both declare one, they must agree. If neither does, as with imports and
+    /// buffers of plain bytes, `src` is taken to have exactly one element for each flag.
     pub fn new(src: impl Into<View>, flags: impl Into<View>, dst: impl Into<View>) -> Self {
         Compact { src: Some(src.into()), ..Compact::indices(flags, dst) }
     }
 
-    /// Keeps the flags' indices, as `u32`.
+    /// Writes the index of each flag that is not zero to `dst`, as a `u32`.
     pub fn indices(flags: impl Into<View>, dst: impl Into<View>) -> Self {
         let (flags, dst) = (flags.into(), dst.into());
         Compact {
@@ -77,18 +87,21 @@ impl Compact {
         }
     }
 
-    /// Writes how many were stored to the first `u32` of this view. That may be another primitive's
-    /// count, the count for [`Dispatch::indirect_threads`], or a field of a draw's arguments.
+    /// Writes the number of stored elements to the first `u32` of this view. The view may be
+    /// another primitive's count, the count for [`Dispatch::indirect_threads`], or a field of an
+    /// indirect draw's arguments.
     pub fn kept(self, kept: impl Into<View>) -> Self {
         Compact { kept: Some(kept.into()), ..self }
     }
 
-    /// Writes the three counts for a [`Dispatch::indirect`] with a thread for each kept element.
+    /// Writes the three workgroup counts for a [`Dispatch::indirect`] that has one thread for each
+    /// kept element. `threads_per_group` is the workgroup size of that dispatch's shader.
     pub fn arguments(self, arguments: impl Into<View>, threads_per_group: u32) -> Self {
         Compact { arguments: Some(arguments.into()), threads_per_group, ..self }
     }
 
-    /// Says whether the elements that don't fit are dropped without a fault, as suits a fixed budget.
+    /// If true, elements that don't fit in `dst` are dropped without a fault. Use this when `dst`
+    /// is a fixed budget. The default is false.
     pub fn truncate(self, truncates: bool) -> Self {
         Compact { truncates, ..self }
     }

@@ -11,8 +11,6 @@ const GROUPS: u32 = 1024;
 
 /// A pass that counts the elements of a buffer into bins of equal width.
 ///
-/// Each `u32` of the result is a bin. Elements outside all bins, and NaNs, are not counted.
-///
 /// ```
 /// # use heddle::*;
 /// # use heddle_passes::*;
@@ -25,6 +23,11 @@ const GROUPS: u32 = 1024;
 /// assert_eq!(engine.read::<u32>(counts)?, [1, 0, 2, 0]);
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// `dst` has one `u32` for each bin, so its length sets the number of bins. NaNs and elements
+/// outside all bins are not counted. Counting is fastest in the first 2,048 bins.
+///
+/// See also the [rules that all primitives share](crate#parallel-primitives).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -46,8 +49,9 @@ impl Histogram {
         Histogram { scalar, src: src.into(), dst: dst.into(), start: 0.0, width: 1.0, count: None }
     }
 
-    /// Bin `i` takes elements from `start + i * width` up to, but not at, the next bin's start.
-    /// For integer elements, both must be whole.
+    /// Sets the range of the bins. Bin `i` counts the elements that are at least
+    /// `start + i * width` and less than the next bin's start. For integer elements, `start` and
+    /// `width` must be whole numbers.
     pub fn bins(self, start: impl Into<f64>, width: impl Into<f64>) -> Self {
         Histogram { start: start.into(), width: width.into(), ..self }
     }

@@ -67,8 +67,13 @@ pub(super) fn looking_back(
 /// The builder method that every primitive has.
 macro_rules! count_method {
     () => {
-        /// Works on only as many elements as the first `u32` of this view says when the pass runs.
-        /// A count above the number of elements means all of them.
+        /// Limits the pass to the first elements of its input. Their number is read on the GPU,
+        /// from the first `u32` of `count`, so an earlier pass in the same frame can write it.
+        ///
+        /// A count above the input's length means all of the elements. The view may start at any
+        /// multiple of 4 bytes. If its buffer is imported, that buffer needs the `COPY_SRC` usage.
+        ///
+        /// Workgroups are still launched for the whole input. Those past the count end at once.
         pub fn count(self, count: impl Into<View>) -> Self {
             Self { count: Some(count.into()), ..self }
         }

@@ -31,7 +31,7 @@ pub enum Scalar {
     I32,
     /// `f32`
     F32,
-    /// `u64`. Only a [`Sort`] takes 64-bit numbers.
+    /// `u64`. Only a [`Sort`] accepts this and the other 64-bit types.
     U64,
     /// `i64`
     I64,

@@ -16,15 +16,18 @@ const SHORT: u64 = 6 * TILE as u64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reduction {
-    /// Integers wrap. The sum of nothing is zero.
+    /// The sum. Integers wrap around on overflow, and the sum of no elements is 0.
     Sum,
-    /// NaNs are passed over. The minimum of nothing is the type's largest value, or infinity.
+    /// The smallest element, ignoring NaNs. If there are no elements, or only NaNs, the result is
+    /// the type's largest value, which is ∞ for `f32`.
     Min,
-    /// NaNs are passed over. The maximum of nothing is the type's smallest value, or −infinity.
+    /// The largest element, ignoring NaNs. If there are no elements, or only NaNs, the result is
+    /// the type's smallest value, which is −∞ for `f32`.
     Max,
 }
 
-/// A pass that combines all elements of a buffer into the first element of another.
+/// A pass that computes the sum, the minimum or the maximum of a buffer, and writes it to the
+/// first element of another buffer.
 ///
 /// ```
 /// # use heddle::*;
@@ -38,6 +41,11 @@ pub enum Reduction {
 /// assert_eq!(engine.read::<f32>(highest)?, [4.0]);
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// Without segments, it takes one dispatch for up to 24,576 elements and two for more. Its scratch
+/// memory is under 1% of the input's size.
+///
+/// See also the [rules that all primitives share](crate#parallel-primitives).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -67,16 +75,18 @@ impl Reduce {
         }
     }
 
-    /// Combines the elements this way.
+    /// Chooses how to combine the elements. The default is [`Reduction::Sum`].
     pub fn reduction(self, reduction: Reduction) -> Self {
         Reduce { reduction, ..self }
     }
 
     count_method!();
 
-    /// Gives each segment a result of its own in `dst`.
-    /// `starts` has the index of each segment's first element, as a `u32`, in rising order. A segment ends where the next starts.
-    /// Elements before the first are left out.
+    /// Reduces each segment separately, and writes one element of `dst` for each.
+    ///
+    /// `starts` is a buffer of `u32` that holds the index of each [segment](crate#segments)'s
+    /// first element, in rising order. Any elements before the first segment are ignored. `dst`
+    /// must be at least as long as `starts`.
     pub fn segments(self, starts: impl Into<View>) -> Self {
         Self { segments: Some(starts.into()), ..self }
     }

@@ -14,9 +14,7 @@ const SHORT: u64 = 1 << 15;
 /// Up to this many, the input may still be in the cache when a second dispatch reads it.
 const LONG: u64 = 1 << 22;
 
-/// A pass that writes the running sums of a buffer to another, which must be at least as long.
-///
-/// Integers wrap. Floats are added in no fixed order, so their rounding may vary between runs.
+/// A pass that writes the running sums of one buffer to another. This is also called a prefix sum.
 ///
 /// ```
 /// # use heddle::*;
@@ -29,6 +27,14 @@ const LONG: u64 = 1 << 22;
 /// assert_eq!(engine.read::<u32>(offsets)?, [0, 3, 4]);
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// `dst` must be at least as long as `src`, and the two must not overlap. Integers wrap around on
+/// overflow. Floats are added in no fixed order, so their rounding may vary between runs.
+///
+/// Without segments, it takes one dispatch for up to 32,768 elements and two for more. Its scratch
+/// memory is under 1% of the input's size.
+///
+/// See also the [rules that all primitives share](crate#parallel-primitives).
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -53,15 +59,19 @@ impl Scan {
         Scan { scalar, src, dst, is_inclusive: false, count: None, segments: None, stalls: false }
     }
 
-    /// Each element of `dst` becomes the sum of the elements of `src` up to and at its index.
+    /// Each element of `dst` becomes the sum of the elements of `src` up to and including its
+    /// index.
     pub fn inclusive(scalar: Scalar, src: impl Into<View>, dst: impl Into<View>) -> Self {
         Scan { is_inclusive: true, ..Scan::exclusive(scalar, src, dst) }
     }
 
     count_method!();
 
-    /// Starts the sum afresh in each segment.
-    /// `starts` has the index of each segment's first element, as a `u32`, in rising order. A segment ends where the next starts.
+    /// Restarts the sum from zero in each segment.
+    ///
+    /// `starts` is a buffer of `u32` that holds the index of each [segment](crate#segments)'s
+    /// first element, in rising order. Any elements before the first segment are scanned as one
+    /// more segment.
     pub fn segments(self, starts: impl Into<View>) -> Self {
         Self { segments: Some(starts.into()), ..self }
     }

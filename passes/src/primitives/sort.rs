@@ -18,10 +18,8 @@ const THREE_MERGES: [[u32; 2]; 3] = [[8, 8], [8, 11], [4, 14]];
 /// In a radix sort of up to this many tiles, each finds its own place sooner than another dispatch can.
 const FEW_TILES: u64 = 80;
 
-/// A pass that sorts a buffer in place, smallest first. Equal keys keep their order.
-///
-/// Floats are ordered as by [`f32::total_cmp`]: −0 comes before 0, and a NaN goes to the end that
-/// its sign says. Every key keeps its bits.
+/// A pass that sorts a buffer in place, smallest first. The sort is stable: equal keys keep their
+/// order.
 ///
 /// ```
 /// # use heddle::*;
@@ -34,6 +32,31 @@ const FEW_TILES: u64 = 80;
 /// assert_eq!(engine.read::<u32>(objects)?, [1, 3, 0, 2]);
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// Keys may have 32 or 64 bits, on any device. Floats are ordered as by [`f32::total_cmp`]: −NaN,
+/// −∞, the negative numbers, −0, 0, the positive numbers, ∞, NaN. Sorting never changes a key's
+/// bits.
+///
+/// See also the [rules that all primitives share](crate#parallel-primitives).
+///
+/// # Cost
+///
+/// The algorithm depends on the length of the buffer:
+///
+/// | Keys | Algorithm | Dispatches |
+/// | --- | --- | --- |
+/// | Up to 4,096 | Merge sort | 2 |
+/// | Up to 65,536 | Merge sort | 4 |
+/// | Up to 286,720 | Radix sort | 8 |
+/// | More | Radix sort | 12 |
+///
+/// The radix sort handles one byte of the keys at a time. For each byte it counts the keys, works
+/// out their places and moves them. With segments or 64-bit keys, the pass runs several such
+/// sorts: it sorts the elements' indices by one 32-bit word at a time, and moves the elements at
+/// the end.
+///
+/// Scratch memory is a copy of the keys and values, plus 7% of the keys' size, plus 1 MiB.
+/// Segments or 64-bit keys add 16 bytes for each key.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(immutable, on_insert = rebuild::<Self>, on_remove = dismiss::<Self>)]
 #[must_use]
@@ -55,16 +78,23 @@ impl Sort {
         Sort { scalar, keys: keys.into(), values: None, count: None, segments: None }
     }
 
-    /// Moves a value of any 32-bit type with each key. There must be as many values as keys, or with
-    /// a [`count`](Self::count) at least as many. To sort larger elements, sort their indices.
+    /// Reorders `values` along with the keys. Values may be of any 32-bit type. To sort larger
+    /// elements, use their indices as the values.
+    ///
+    /// There must be as many values as keys. With a [`count`](Self::count) there may be more, with
+    /// one exception. If `values` declares no element type and its length is a whole multiple of
+    /// the keys', the pass refuses it, because it may really hold wider elements.
     pub fn values(self, values: impl Into<View>) -> Self {
         Sort { values: Some(values.into()), ..self }
     }
 
     count_method!();
 
-    /// Sorts each segment by itself.
-    /// `starts` has the index of each segment's first element, as a `u32`, in rising order. A segment ends where the next starts.
+    /// Sorts each segment separately.
+    ///
+    /// `starts` is a buffer of `u32` that holds the index of each [segment](crate#segments)'s
+    /// first element, in rising order. Any elements before the first segment are sorted as one
+    /// more segment.
     pub fn segments(self, starts: impl Into<View>) -> Self {
         Self { segments: Some(starts.into()), ..self }
     }

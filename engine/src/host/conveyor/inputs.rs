@@ -7,8 +7,22 @@ use wgpu::WriteOnly;
 
 /// The mapped memory for one frame's inputs, which any thread can fill.
 ///
-/// An input that is left alone is not sent, so its resource keeps what it holds. Dropping this
-/// cancels the frame.
+/// Get one from [`Conveyor::stage`](super::Conveyor::stage), fill it, and pass it to
+/// [`Conveyor::submit`](super::Conveyor::submit). Dropping it instead cancels the frame.
+///
+/// - An input that you don't write is not sent to the GPU, so its resource keeps its contents.
+/// - The frame uses the [`Params`](crate::Params) that its passes have when you submit it.
+///   Changing them between frames doesn't make Heddle plan again.
+/// - To change a resource's size, insert the resized resource after one `submit` and before the
+///   next `stage`. Frames that are already submitted keep the old size, and each slot adapts to
+///   the new size when it is next taken.
+///
+/// # Speed
+///
+/// If the GPU's memory can be mapped, writing an input is itself the transfer over the bus.
+/// Otherwise the frame copies the data there. Each input and each output costs a copy command and
+/// a mapping. So it is best to keep a picture's planes in one buffer and bind views of it,
+/// provided that their offsets are multiples of 256.
 #[must_use = "inputs do nothing until they are submitted"]
 pub struct Inputs {
     pub(super) lease: Lease,
@@ -20,7 +34,8 @@ impl Inputs {
         Inputs { written: vec![false; lease.slot.inputs.len()], lease }
     }
 
-    /// Copies in all of an input: a buffer's bytes, or a texture's tightly packed rows.
+    /// Copies `data` into an input. The data must be the whole input: a buffer's bytes, or a
+    /// texture's rows with no padding between them.
     ///
     /// # Errors
     /// If there is no such input, or the data is of another size.
@@ -40,8 +55,10 @@ impl Inputs {
         Ok(())
     }
 
-    /// An input's memory, to fill in place: one run of bytes for a buffer, and one for each row of a
-    /// texture. All of it is sent, so write every byte.
+    /// Returns an input's mapped memory, so that you can fill it without a copy.
+    ///
+    /// The memory comes in *runs* of consecutive bytes. A buffer is one run. A texture has a run
+    /// for each row, because its rows are padded. The whole input is sent, so write every byte.
     ///
     /// # Errors
     /// If there is no such input.

@@ -6,17 +6,32 @@ use crate::gpu::poll;
 use crate::{Error, Result};
 use crossbeam::channel::{Receiver, TryRecvError};
 
-/// The end of a [`Conveyor`](super::Conveyor) where results arrive, in the order submitted.
+/// The end of a [`Conveyor`](super::Conveyor) where results arrive. They arrive in the order that
+/// the frames were submitted, whatever the order in which they were staged.
 ///
-/// As an iterator it waits for each frame, on any thread, and ends once the conveyor is dropped and
-/// all its frames are delivered. It polls the device itself. An error means that the device is lost.
+/// This is an iterator that waits for each frame, and can be used on any thread. It polls the
+/// device itself. It ends once the conveyor has been dropped and all of its frames are delivered.
+/// An error means that the device is lost. A browser can't wait, so use
+/// [`try_next`](Self::try_next) there.
+///
+/// Keep this value and take its results even if the conveyor has no outputs, because that is how
+/// slots are reused. If you drop it, every frame allocates a new slot. Otherwise memory stops
+/// growing once each slot has been used: a steady stream plans and allocates nothing, and the
+/// Vulkan executor replays the graph's commands.
 pub struct Deliveries {
     flights: Receiver<Flight>,
     /// One that [`try_next`](Self::try_next) found unfinished.
     oldest: Option<Flight>,
 }
 
-/// One frame's results, in mapped memory that any thread can read. Dropping it frees its slot.
+/// One frame's results, in mapped memory that any thread can read. Dropping this frees the frame's
+/// slot for another frame.
+///
+/// Each output holds what [`Renderer::read`](crate::Renderer::read) would return after the frame.
+/// So history resources have advanced, and swaps have been made.
+///
+/// An output of 512 KiB to 256 MiB is copied back on a second queue, if the device has one, while
+/// other frames run.
 pub struct Outputs {
     lease: Lease,
     frame: u64,
@@ -40,7 +55,7 @@ impl Deliveries {
         Deliveries { flights, oldest: None }
     }
 
-    /// The next frame's outputs, if the GPU has finished it.
+    /// Returns the next frame's outputs if the GPU has finished that frame. It never waits.
     pub fn try_next(&mut self) -> Option<Result<Outputs>> {
         let mut flight = self.oldest.take().or_else(|| self.flights.try_recv().ok())?;
         match flight.has_landed() {
@@ -95,12 +110,14 @@ impl Flight {
 }
 
 impl Outputs {
-    /// The [number](crate::Frame::number) of the renderer's frame that made them.
+    /// The [number](crate::Frame::number) of the renderer's frame that made these outputs. A fault
+    /// that shows only on the GPU arrives as an [`Event`](crate::Event) with this number.
     pub fn frame(&self) -> u64 {
         self.frame
     }
 
-    /// Copies out all of an output: a buffer's bytes, or a texture's tightly packed rows.
+    /// Returns a copy of a whole output: a buffer's bytes, or a texture's rows with no padding
+    /// between them.
     ///
     /// # Errors
     /// If there is no such output, or it is not a whole number of elements.
@@ -115,8 +132,10 @@ impl Outputs {
         Ok(elements)
     }
 
-    /// An output's memory, to read in place: one run of bytes for a buffer, and one for each row of
-    /// a texture.
+    /// Returns an output's mapped memory, so that you can read it without a copy.
+    ///
+    /// The memory comes in *runs* of consecutive bytes. A buffer is one run. A texture has a run
+    /// for each row, because its rows are padded.
     ///
     /// # Errors
     /// If there is no such output.

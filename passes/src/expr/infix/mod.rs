@@ -60,7 +60,12 @@ impl Place {
 }
 
 impl Expression {
-    /// Translates a script in llvmexpr's infix language. Its macros can depend on the formats that it is for.
+    /// Translates a script in the infix language of llvmexpr, which has variables, functions and
+    /// macros.
+    ///
+    /// `target` describes the formats of the inputs and the output, which the script can read
+    /// through predefined macros. [`Expr::infix`](crate::Expr::infix) works the target out for
+    /// you.
     ///
     /// ```
     /// # use heddle_passes::*;
@@ -73,7 +78,7 @@ impl Expression {
     /// ```
     ///
     /// # Errors
-    /// The script's first fault, with its line and column.
+    /// The first mistake in the script, with its line and column.
     pub fn infix(script: &str, target: &ScriptTarget) -> super::error::Result<Self> {
         let (mut stages, mut macros) = (Stages::new(script)?, Macros::default());
         let words = word::split(script);

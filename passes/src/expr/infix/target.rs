@@ -2,7 +2,7 @@
 
 use crate::expr::Sample;
 
-/// What a clip's planes hold.
+/// What the planes of a *clip* hold. A clip is an input or the output of an infix script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ColorFamily {
@@ -24,7 +24,8 @@ pub struct ClipFormat {
     pub(super) planes: u32,
 }
 
-/// All that the predefined macros of an [infix script](crate::Expression::infix) tell it.
+/// The formats and the size that an [infix script](crate::Expression::infix) is translated for.
+/// They give the predefined macros, such as `__WIDTH__`, their values.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct ScriptTarget {
@@ -36,7 +37,8 @@ pub struct ScriptTarget {
 }
 
 impl ClipFormat {
-    /// It uses all bits of its samples, and has one plane if it is grey, or else three.
+    /// Describes a clip that uses all the bits of its samples. It has one plane if it is grey, and
+    /// otherwise three.
     pub fn new(family: ColorFamily, sample: Sample) -> Self {
         let planes = if family == ColorFamily::Gray { 1 } else { 3 };
         ClipFormat { family, is_float: !sample.is_integer(), bits: 8 * sample.bytes(), planes }
@@ -63,13 +65,14 @@ impl ClipFormat {
 }
 
 impl ScriptTarget {
-    /// For the first plane of an output with no subsampling.
+    /// Makes a target for the first plane of an output that has no chroma subsampling.
     pub fn new(output: ClipFormat, inputs: impl IntoIterator<Item = ClipFormat>) -> Self {
         let inputs = inputs.into_iter().collect();
         ScriptTarget { inputs, output, size: None, subsampling: [0; 2], plane: 0 }
     }
 
-    /// Sets the size of the output's first plane. Without it, `__WIDTH__` and `__HEIGHT__` are not defined.
+    /// Sets the size of the output's first plane. Without it, `__WIDTH__` and `__HEIGHT__` are not
+    /// defined.
     pub fn size(self, size: [u32; 2]) -> Self {
         ScriptTarget { size: Some(size), ..self }
     }
