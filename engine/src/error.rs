@@ -186,8 +186,9 @@ pub(crate) fn suggest(
     let slips = |name: &str| strsim::damerau_levenshtein(&wrong, &name.to_lowercase());
     match names.clone().min_by_key(|name| slips(name.as_ref())) {
         Some(nearest) if 3 * slips(nearest.as_ref()) <= wrong.len().max(nearest.as_ref().len()) => {
-            format!("did you mean `{nearest}`? It has {}", list(names))
+            format!("did you mean `{nearest}`? The choices are {}", list(names))
         }
-        _ => format!("it has {}", list(names)),
+        None => "there are none to choose from".to_owned(),
+        _ => format!("the choices are {}", list(names)),
     }
 }

@@ -43,6 +43,10 @@ pub(crate) struct Capabilities {
     pub keeps_draw_count: bool,
     /// wgpu's Vulkan back end stores a read-only depth target, with no barrier for that, and GL has none.
     pub lacks_read_only_depth: bool,
+    /// wgpu doesn't give a browser's render pass its set of occlusion queries.
+    pub lacks_occlusion_queries: bool,
+    /// WGSL leaves open what `pack2x16float` makes of a float beyond a half's range, and SwiftShader gives a NaN.
+    pub garbles_large_halves: bool,
     /// Whether kernels copy and clear large resources more quickly than the driver does. A software driver
     /// gains nothing, but lets tests run them without a GPU.
     pub has_slow_transfers: bool,
@@ -81,6 +85,8 @@ impl Default for Capabilities {
             limits_rounds: false,
             keeps_draw_count: false,
             lacks_read_only_depth: false,
+            lacks_occlusion_queries: false,
+            garbles_large_halves: true,
             has_slow_transfers: false,
             keeps_half_bits: false,
             has_bit_views: false,
@@ -122,6 +128,9 @@ impl Capabilities {
             keeps_draw_count: info.device_type == wgpu::DeviceType::Cpu,
             lacks_read_only_depth: info.backend == wgpu::Backend::Vulkan
                 || !downlevel.contains(DownlevelFlags::READ_ONLY_DEPTH_STENCIL),
+            lacks_occlusion_queries: info.backend == wgpu::Backend::BrowserWebGpu,
+            garbles_large_halves: info.backend != wgpu::Backend::Vulkan
+                || info.name.starts_with("SwiftShader"),
             has_slow_transfers: info.backend == wgpu::Backend::Vulkan
                 && (info.vendor == NVIDIA || info.device_type == wgpu::DeviceType::Cpu),
             keeps_half_bits: (info.vendor, info.device >> 8) == (NVIDIA, HOPPER),

@@ -190,7 +190,7 @@ impl Dispatch {
     }
 
     /// Requires subgroups of this many threads. If the device has several subgroup sizes, this
-    /// works only on the Vulkan executor, and only in a pass that uses no import.
+    /// works only on the Vulkan executor.
     pub fn subgroup_size(mut self, threads: u32) -> Self {
         Specialization::of(&mut self.special).subgroup_size = Some(threads);
         self

@@ -121,6 +121,8 @@ use std::{collections::BTreeMap, sync::Arc};
 /// | Depth of macros | 4,096 | GLSL |
 /// | Tokens from macros and includes, even in text that `#if` leaves out | 16,777,216 | GLSL |
 ///
+/// In a browser, whose stack is small, the limits of 4,096 are 256 and those of 1,024 are 64.
+///
 /// Heddle estimates what macros expand to from their definitions. The estimate misses a call to a
 /// macro whose name comes from `##` or from an argument.
 ///

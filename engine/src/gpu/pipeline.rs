@@ -132,7 +132,12 @@ fn adapted(
     if empty != 0 {
         interface = Arc::new(interface.with_empty(&gpu.caps, empty)?);
     }
-    if is_gated { interface.with_gate(&gpu.caps).map(Arc::new) } else { Ok(interface) }
+    if is_gated {
+        interface = Arc::new(interface.with_gate(&gpu.caps)?);
+    }
+    #[cfg(feature = "check-portability")]
+    crate::shader::check_portability(&interface)?;
+    Ok(interface)
 }
 
 fn check_constant_indices(interface: &Interface) -> Result<()> {

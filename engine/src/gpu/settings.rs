@@ -23,7 +23,31 @@ pub enum Executor {
     /// exported textures and depth textures.
     Vulkan,
     /// Records through wgpu's safe API only. It runs on any of wgpu's back ends that has compute
-    /// shaders.
+    /// shaders. SPIR-V needs a Vulkan device on either executor.
+    ///
+    /// # On GL
+    ///
+    /// wgpu gives wrong results for the uses on the left when it runs on GL, so Heddle refuses them
+    /// with an [`Unsupported`](crate::ErrorKind::Unsupported) error. The right side is what to use
+    /// in their place.
+    ///
+    /// | Refused on GL | Works |
+    /// | --- | --- |
+    /// | Sampling only some of a texture's mips or layers | Storing to, drawing into or copying one mip or layer |
+    /// | Binding a single layer as an array, or a cube as anything else. A square texture with a multiple of 6 layers is a cube. | Storing to one of its faces |
+    /// | A 3D storage texture | Sampling a 3D texture |
+    /// | Copying or reading from a cube or a depth texture, and `textureLoad` of a `texture_depth_2d` | Sampling them |
+    /// | Copying from a 3D texture, or reading a box that starts after its first slice | Reading all of it |
+    /// | Binding or copying a multisampled texture | Drawing into it and resolving it |
+    /// | An indirect draw whose indices are a view with an offset | Binding all of them, and setting each draw's first index |
+    /// | A compressed texture of Heddle's own, and copying to or from one | Sampling one that is imported |
+    /// | Binding a 1D texture | A 2D texture with one row |
+    /// | Binding stencil values, or a read-only target that has some. A relative target with stencil beside a camera's viewport. | The stencil test, in a target that is a viewport itself if the others are |
+    /// | Copying or writing bytes into depth or stencil | Clearing it, and drawing into it |
+    /// | A view in the other sRGB form | A `CopyPass` to a texture of that form |
+    /// | `Draw::sample_mask` | A `sample_mask` output of the fragment shader |
+    /// | An indexed strip | A list, or a strip without indices |
+    /// | A uniform over 4 KiB with a two-row matrix, or a gap in a storage struct that none of its own scalars or vectors fits | Other uses of `@align`, `@size` and two-row matrices |
     Portable,
 }
 

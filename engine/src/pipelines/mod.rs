@@ -36,6 +36,8 @@ struct Versions {
 /// A renderer's side of compiling: the version of each shader entity, and the jobs that it awaits.
 pub(crate) struct Compiler {
     pool: ThreadPool,
+    /// Whether frames go on while a job is unfinished. A browser has no threads, but takes a while over its verdicts.
+    is_in_background: bool,
     pub gpu: Arc<Gpu>,
     cache: ShaderCache,
     entities: EntityHashMap<Versions>,
@@ -63,6 +65,7 @@ impl Compiler {
     pub fn new(gpu: &Arc<Gpu>, cache: Option<ShaderCache>, threads: usize) -> Self {
         Compiler {
             pool: ThreadPool::new("heddle compiler", threads),
+            is_in_background: threads > 0,
             gpu: gpu.clone(),
             cache: cache.unwrap_or_default(),
             entities: EntityHashMap::default(),
@@ -166,7 +169,7 @@ impl Compiler {
     /// The entity has a new shader. Returns whether its passes can go on with the old one for now.
     pub fn reload(&mut self, node: &Node, shader: &Shader) -> bool {
         let old = self.entities.get(&node.entity).map(|versions| versions.current.clone());
-        let Some(old) = old.filter(|old| old.job.has_succeeded() && self.pool.threads() > 0) else {
+        let Some(old) = old.filter(|old| old.job.has_succeeded() && self.is_in_background) else {
             self.release(node.entity);
             return false;
         };
@@ -182,7 +185,9 @@ impl Compiler {
                 Ok(())
             }
         };
-        let _ = self.demand(&warming, warm);
+        if self.demand(&warming, warm).is_ok() {
+            self.finish_after_verdicts(warming.id);
+        }
         self.missed.clear();
         self.awaited.insert(warming.id, Some(node.entity));
         self.cache.note_growth();
@@ -302,14 +307,19 @@ impl Compiler {
             Some(verdict) => verdict.and(pipeline),
             None if self.awaits_verdicts && !is_urgent && !self.is_urgent => {
                 if self.awaited.insert(job.id, None).is_none() {
-                    let (finished, id) = (self.finished.0.clone(), job.id);
-                    self.gpu.verdicts.after(move |_| _ = finished.try_send(id))(Ok(()));
+                    self.finish_after_verdicts(job.id);
                 }
                 self.missed.push(job.id);
                 Err(Error::pending())
             }
             None => pipeline,
         }
+    }
+
+    /// For a job that has run on this thread, and whose pipelines a browser has yet to accept.
+    fn finish_after_verdicts(&self, job: JobId) {
+        let finished = self.finished.0.clone();
+        self.gpu.verdicts.after(move |_| _ = finished.try_send(job))(Ok(()));
     }
 
     /// `prepare` gives the work, and is called only if it has to be started.

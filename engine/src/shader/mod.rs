@@ -19,6 +19,8 @@ mod limits;
 mod link;
 mod loops;
 mod param_layout;
+#[cfg(feature = "check-portability")]
+mod portability;
 mod reflect;
 mod specialize;
 mod spirv;
@@ -43,6 +45,8 @@ pub(crate) use limits::MAX_BINDINGS;
 pub(crate) use link::Link;
 pub(crate) use loops::all_loops_end;
 pub(crate) use param_layout::{ParamLayout, ParamMap, Values};
+#[cfg(feature = "check-portability")]
+pub(crate) use portability::check_portability;
 #[cfg(vulkan)]
 pub(crate) use spirv::mark_measured_buffers;
 pub(crate) use tables::TABLE_GROUP;

@@ -19,8 +19,13 @@ thread_local!(static HAS_DEEP_STACK: Cell<bool> = const { Cell::new(false) });
 /// Does work that may recurse over a shader, and waits for it. The caller's own stack may be of any
 /// size, so this takes another thread, unless it is on one of the pool's or none can be started.
 pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let mut work = Some(work);
-    let mut run = || work.take().expect("it runs once")();
+    let (mut work, mut result) = (Some(work), None);
+    run_on_deep_stack(&mut || result = work.take().map(|work| work()));
+    result.expect("it has run once")
+}
+
+/// It is not generic, since starting a thread is a lot of code to compile for each caller.
+fn run_on_deep_stack(work: &mut (dyn FnMut() + Send)) {
     #[cfg(not(target_family = "wasm"))]
     if !HAS_DEEP_STACK.get() {
         let outcome = thread::scope(|scope| {
@@ -28,15 +33,15 @@ pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
                 thread::Builder::new().name("heddle compiler".into()).stack_size(STACK_BYTES);
             let run = || {
                 HAS_DEEP_STACK.set(true);
-                run()
+                work()
             };
             thread.spawn_scoped(scope, run).map(|thread| thread.join())
         });
         if let Ok(outcome) = outcome {
-            return outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            return outcome.unwrap_or_else(|panic| resume_unwind(panic));
         }
     }
-    run()
+    work()
 }
 
 /// Threads that start when work first needs them, and end when this is dropped.

@@ -21,6 +21,7 @@ fn assert_batched(engine: &mut Engine, dispatches: u64) {
     );
 }
 
+#[cfg(vulkan)]
 #[test]
 #[ignore = "needs a driver with buffer arrays: run `./dev test --validate`"]
 fn validated_runs_cover_fusion() {

@@ -19,6 +19,25 @@ fn entry_points_may_have_names_that_naga_changes() {
     });
 }
 
+#[test]
+fn a_padded_struct_keeps_its_layout_beside_built_in_ones() {
+    on_both(|engine| {
+        let shader = engine.spawn(Shader::wgsl(
+            "struct Unused { @size(64) a: u32 }
+            struct Data { @size(8) fn_: u32, @align(32) struct_: atomic<u32>, rest: array<u32> }
+            @group(0) @binding(0) var<storage, read_write> data: Data;
+            @compute @workgroup_size(1) fn main() {
+                data.fn_ = u32(frexp(f32(data.fn_)).exp);
+                data.rest[0] = atomicCompareExchangeWeak(&data.struct_, 0u, 1u).old_value;
+            }",
+        ));
+        let data = engine.spawn(Buffer::from_slice(&Vec::from_iter(4u32..20)));
+        let graph = engine.spawn((Graph, passes![Dispatch::new(shader).bind("data", data)]));
+        engine.run(graph).unwrap();
+        assert_eq!([0, 8, 9].map(|word| engine.words(data)[word]), [3, 12, 12]);
+    });
+}
+
 const OFF: &str = "diagnostic(off, derivative_uniformity)";
 
 /// Takes a derivative where control flow may differ between pixels, as far as a compiler can tell.
@@ -75,6 +94,28 @@ mod refusals {
             "{error}"
         );
         assert_eq!(engine.words(data), [6]);
+    }
+
+    #[test]
+    fn reloading_a_shader_that_is_refused_loses_nothing() {
+        let engine = &mut engine(Options::default());
+        let (shader, data) =
+            (engine.spawn(Shader::wgsl(INCREMENT)), engine.spawn(Buffer::of::<u32>(1)));
+        let graph = engine.spawn((Graph, passes![Dispatch::new(shader).bind("data", data)]));
+        engine.run(graph).unwrap();
+        let refused = "if data[0] == 0u { workgroupBarrier(); } data[id.x] += 1u;";
+        engine.insert(shader, Shader::wgsl(INCREMENT.replace("data[id.x] += 1u;", refused)));
+        let mut frames = 1;
+        let fault = loop {
+            let report = engine.renderer().record(graph, &[]).unwrap().submit().unwrap();
+            frames += u32::from(report.held_back.is_empty());
+            if let Some(fault) = report.faults.first() {
+                break fault.clone();
+            }
+            yield_now();
+        };
+        assert!(fault.to_string().contains("the browser refused the shader"), "{fault}");
+        assert_eq!(engine.words(data), [frames]);
     }
 
     #[test]

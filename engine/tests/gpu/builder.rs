@@ -5,8 +5,16 @@ use heddle::ValueType::{F32, U32, UVec2};
 use heddle::wgpu::TextureFormat::{self, R32Float, R32Sint, R32Uint, Rgba8Unorm};
 use heddle::*;
 
-fn in_both_languages(name: &str, [wgsl, glsl]: [&str; 2]) -> [ShaderBuilder; 2] {
-    [ShaderBuilder::wgsl(name).body(wgsl), ShaderBuilder::glsl(name).body(glsl)]
+/// A browser has no GLSL.
+const LANGUAGES: usize = 1 + cfg!(glslang) as usize;
+
+#[cfg_attr(not(glslang), expect(unused_variables))]
+fn in_both_languages(name: &str, [wgsl, glsl]: [&str; 2]) -> [ShaderBuilder; LANGUAGES] {
+    [
+        ShaderBuilder::wgsl(name).body(wgsl),
+        #[cfg(glslang)]
+        ShaderBuilder::glsl(name).body(glsl),
+    ]
 }
 
 fn plane<T: bytemuck::NoUninit>(
@@ -50,7 +58,7 @@ fn check_sets(engine: &mut Engine, finish: fn(ShaderBuilder) -> ShaderBuilder) {
 #[test]
 fn sets_and_helpers_work_with_a_uniform_or_with_immediates() {
     on_both(|engine| check_sets(engine, |builder| builder));
-    on_both_featured(|engine| check_sets(engine, ShaderBuilder::immediates));
+    on_both_with_immediates(|engine| check_sets(engine, ShaderBuilder::immediates));
 }
 
 #[test]
@@ -77,7 +85,7 @@ fn a_texture_can_be_sampled() {
     });
 }
 
-fn with_arrays() -> [ShaderBuilder; 2] {
+fn with_arrays() -> [ShaderBuilder; LANGUAGES] {
     let bodies = ["textureLoad(planes[i], vec2i(), 0)", "texelFetch(planes[i], ivec2(0), 0)"];
     let bodies = bodies.map(|load| {
         let statement = format!("sums[i].data[0] = 10 * {load}.r;");
@@ -122,7 +130,9 @@ fn glslang_takes_arrays_of_descriptors() {
 
 #[test]
 fn names_must_be_free_identifiers() {
-    for new in [ShaderBuilder::wgsl, ShaderBuilder::glsl] as [fn(&'static str) -> _; 2] {
+    for new in
+        &([ShaderBuilder::wgsl, ShaderBuilder::glsl] as [fn(&'static str) -> _; 2])[..LANGUAGES]
+    {
         for name in ["", "_", "2x", "a b", "a__b", "é", "x: f32 } fn f() {", "x\n#define y"] {
             let builders = [
                 new(name),

@@ -27,6 +27,7 @@ fn two_devices() -> [(wgpu::Adapter, wgpu::Device, wgpu::Queue); 2] {
     [lasting_device(), lasting_device()]
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn renderers_on_many_threads_compile_each_shader_once_for_each_device() {
     let cache = ShaderCache::default();
@@ -111,6 +112,7 @@ fn files(folder: &Path) -> Vec<std::path::PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn the_disk_cache_survives_truncated_corrupt_and_foreign_files() {
     for executor in executors() {
@@ -138,6 +140,7 @@ fn the_disk_cache_survives_truncated_corrupt_and_foreign_files() {
     }
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn the_disk_cache_keeps_to_its_size_and_leaves_other_files_alone() {
     if !has_vulkan() {
@@ -154,6 +157,7 @@ fn the_disk_cache_keeps_to_its_size_and_leaves_other_files_alone() {
 }
 
 /// Runs itself in other processes.
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn processes_share_a_disk_cache() {
     if !has_vulkan() {

@@ -83,7 +83,8 @@ fn a_callback_that_fails_is_named_and_the_next_frame_runs() {
             (copy().read("form", long).write("to", short), "did you mean `form`"),
             (copy().read("from", long).write("to", short), "wgpu refused"),
         ];
-        for (callback, mention) in faults {
+        // A browser refuses commands too late for that to be the fault of one pass.
+        for (callback, mention) in faults.into_iter().take(if IS_IN_BROWSER { 1 } else { 2 }) {
             engine.insert(pass, callback);
             let error = engine.run(graph).unwrap_err();
             assert!(error.pass() == Some(pass) && error.to_string().contains(mention), "{error}");
@@ -107,6 +108,7 @@ fn a_skipped_callback_hides_no_earlier_write() {
     });
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn a_callback_that_panics_cancels_its_frame_and_wedges_no_worker() {
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -13,6 +13,7 @@ fn threaded(test: impl Fn(&mut Engine)) {
 
 /// Never waits for a shader.
 fn go_on(engine: &mut Engine, graph: Entity) -> Report {
+    yield_now();
     engine.renderer().record(graph, &[]).unwrap().submit().unwrap()
 }
 

@@ -99,7 +99,8 @@ fn a_run_stops_submitting_a_loop_that_has_ended_and_finishes_the_frame() {
                 [total, total, 200 * frame]
             );
         }
-        assert!(left_out[2] > 0 && left_out[0] > left_out[2], "{left_out:?}");
+        // Only a run that blocks can stop submitting.
+        assert!(IS_IN_BROWSER || left_out[2] > 0 && left_out[0] > left_out[2], "{left_out:?}");
     });
 }
 
@@ -470,6 +471,6 @@ fn two_loops_side_by_side_both_end_early() {
         }
         engine.run(graph).unwrap();
         assert_eq!(values.map(|it| engine.words(it)[0]), [0, 0]);
-        assert!(engine.counters().runs_left_out > 0);
+        assert_eq!(engine.counters().runs_left_out > 0, !IS_IN_BROWSER);
     });
 }

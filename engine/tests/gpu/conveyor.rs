@@ -3,6 +3,7 @@
 use crate::support::*;
 use heddle::wgpu::TextureFormat;
 use heddle::*;
+use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 /// `target = source * 3 + 1`, through a transient.
@@ -43,8 +44,17 @@ fn send<T: bytemuck::NoUninit>(engine: &mut Engine, conveyor: &mut Conveyor, dat
     conveyor.submit(engine.renderer(), inputs, &[]).unwrap();
 }
 
+/// It waits with and without blocking in turn, where it can.
+fn next(deliveries: &mut Deliveries) -> Option<Result<Outputs>> {
+    thread_local!(static BLOCKS: Cell<bool> = const { Cell::new(true) });
+    match BLOCKS.replace(!BLOCKS.get()) && !IS_IN_BROWSER {
+        true => deliveries.next(),
+        false => block_on(deliveries.next_async()),
+    }
+}
+
 fn next_words(deliveries: &mut Deliveries) -> Vec<u32> {
-    deliveries.next().unwrap().unwrap().read(0).unwrap()
+    next(deliveries).unwrap().unwrap().read(0).unwrap()
 }
 
 #[test]
@@ -63,7 +73,10 @@ fn results_come_in_order_with_their_own_parameters() {
                 send(engine, &mut conveyor, &words(frame, 300));
             }
             drop(conveyor);
-            results.extend(deliveries.map(|outputs| outputs.unwrap().read(0).unwrap()));
+            results.extend(
+                std::iter::from_fn(|| next(&mut deliveries))
+                    .map(|outputs| outputs.unwrap().read(0).unwrap()),
+            );
             let expected = |frame| words(frame, 300).iter().map(|it| it * 3 + frame).collect();
             assert_eq!(results, (0..12).map(expected).collect::<Vec<Vec<_>>>());
         }
@@ -88,6 +101,7 @@ fn a_steady_stream_plans_records_and_allocates_nothing() {
     });
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn a_slow_reader_holds_back_the_writer() {
     on_both(|engine| {
@@ -113,6 +127,7 @@ fn a_slow_reader_holds_back_the_writer() {
     });
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn other_threads_fill_frames_and_the_order_is_that_submitted() {
     on_both(|engine| {
@@ -174,7 +189,7 @@ fn odd_sizes_and_parts_of_textures_travel_in_their_own_type() {
             inputs.write(1, &[frame as u8 + 1; 7]).unwrap();
             conveyor.submit(engine.renderer(), inputs, &[]).unwrap();
 
-            let outputs = deliveries.next().unwrap().unwrap();
+            let outputs = next(&mut deliveries).unwrap().unwrap();
             let rows = texels.chunks(37).map(bytemuck::cast_slice::<_, u8>);
             assert!(outputs.runs(0).unwrap().eq(rows));
             assert_eq!(outputs.read::<u16>(1).unwrap(), [146, 147, 183, 184].map(|it| texels[it]));
@@ -200,7 +215,7 @@ fn outputs_are_read_after_history_and_swaps() {
         let mut conveyor = conveyor.input(source).output(history).output(front).output(back);
         for frame in 1..8u32 {
             send(engine, &mut conveyor, &[frame]);
-            let outputs = deliveries.next().unwrap().unwrap();
+            let outputs = next(&mut deliveries).unwrap().unwrap();
             let values = [0, 1, 2].map(|output| outputs.read::<u32>(output).unwrap()[0]);
             assert_eq!(values, [frame, frame, frame - 1]);
         }
@@ -276,7 +291,7 @@ fn mistakes_deliver_nothing_and_free_their_slot() {
 
         assert_eq!(engine.counters().frames, 0);
         send(engine, &mut conveyor, &words(1, 5));
-        let outputs = deliveries.next().unwrap().unwrap();
+        let outputs = next(&mut deliveries).unwrap().unwrap();
         assert_eq!(outputs.read::<u32>(0).unwrap(), tripled(1, 5));
         mentions(outputs.read::<u64>(0).unwrap_err(), "not a whole number");
         mentions(outputs.read::<u32>(1).unwrap_err(), "no output 1");
@@ -308,13 +323,17 @@ fn a_lost_device_is_an_error() {
         let engine = &mut Engine::new(&adapter, &device, &queue, options).unwrap();
         let (mut conveyor, mut deliveries) = Tripler::new(engine, 4).conveyor(3);
         let mut round_trip = |frame| -> Result<Vec<u32>> {
+            // In a browser, wgpu throws if a device is destroyed under memory that is mapped.
+            if frame == 3 && IS_IN_BROWSER {
+                device.destroy();
+            }
             let mut inputs = conveyor.stage(engine.renderer())?;
             inputs.write(0, &words(frame, 4))?;
             if frame == 3 {
                 device.destroy();
             }
             conveyor.submit(engine.renderer(), inputs, &[])?;
-            deliveries.next().unwrap()?.read(0)
+            next(&mut deliveries).unwrap()?.read(0)
         };
         (0..3).for_each(|frame| assert_eq!(round_trip(frame).unwrap(), tripled(frame, 4)));
         // The slots still hold those results, which must not be delivered again.

@@ -204,7 +204,8 @@ fn only_a_name_that_is_alike_is_suggested() {
     on_both(|engine| {
         let (data, graph) = (engine.spawn(Buffer::new(4)), engine.spawn(Graph));
         let (add, pass) = (engine.increment(data), engine.spawn(PassOf(graph)));
-        for (name, help) in [("Dtaa", "help: did you mean `data`?"), ("out", "help: it has `data`")]
+        for (name, help) in
+            [("Dtaa", "help: did you mean `data`?"), ("out", "help: the choices are `data`")]
         {
             engine.insert(pass, add.clone().bind(name, data));
             let error = engine.run(graph).unwrap_err().to_string();

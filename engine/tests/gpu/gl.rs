@@ -209,7 +209,7 @@ fn storage_is_written_where_the_shader_lays_it_out() {
 
 #[test]
 fn immediates_are_read_where_the_shader_lays_them_out() {
-    on_both_featured(|engine| {
+    on_both_with_immediates(|engine| {
         let shader = engine.spawn(Shader::wgsl(
             "struct T { a: f32, @align(16) b: f32, m: mat2x2f }
             var<immediate> data: T;

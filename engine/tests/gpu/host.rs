@@ -65,6 +65,7 @@ fn a_dropped_frame_changes_nothing() {
     });
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn a_submission_that_wgpu_refuses_counts_as_dropped() {
     on_both(|engine| {
@@ -146,6 +147,7 @@ fn a_graph_with_imports_is_captured() {
     });
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn destroying_an_export_frees_nothing_that_a_frame_uses() {
     on_both(|engine| {
@@ -193,6 +195,7 @@ fn imports_that_cannot_work_are_refused_by_name() {
     });
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn the_world_and_the_renderer_may_be_on_different_threads() {
     fn is_send_and_sync<T: Send + Sync>() {}
@@ -242,10 +245,11 @@ fn dropping_everything_with_frames_in_flight_is_clean() {
             device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
         }
         drop(device);
-        assert_eq!(events.try_iter().count(), 3);
+        assert_eq!(std::iter::from_fn(|| block_on(events.wait_async())).count(), 3);
     }
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn queued_work_on_a_destroyed_export_spoils_one_frame_only() {
     on_both(|engine| {
@@ -261,6 +265,7 @@ fn queued_work_on_a_destroyed_export_spoils_one_frame_only() {
     });
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn waiting_covers_the_events_that_another_thread_is_sending() {
     on_both(|engine| {

@@ -168,6 +168,7 @@ fn words_of(frame: u32) -> Vec<u32> {
     (0..WORDS).map(|it| it.wrapping_mul(2 * frame + 1)).collect()
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn large_frames_of_a_conveyor_keep_their_order() {
     on_both_featured(|engine| {

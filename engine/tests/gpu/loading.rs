@@ -43,6 +43,7 @@ fn run(shader: Shader) -> Result<u32> {
     output_of(engine, shader)
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn every_form_of_import_finds_its_file_under_any_flags() {
     let folder = Folder::new();
@@ -69,6 +70,7 @@ fn every_form_of_import_finds_its_file_under_any_flags() {
     assert_eq!(run(shader), Ok(164_321));
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn a_cycle_through_the_root_shares_its_bindings() {
     let folder = Folder::new();
@@ -77,6 +79,7 @@ fn a_cycle_through_the_root_shares_its_bindings() {
     assert_eq!(run(Shader::load(main).unwrap()), Ok(6));
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn errors_name_the_real_file() {
     let folder = Folder::new();
@@ -104,6 +107,7 @@ fn errors_name_the_real_file() {
     }
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn too_many_files_or_bytes_are_refused() {
     let folder = Folder::new();
@@ -118,6 +122,7 @@ fn too_many_files_or_bytes_are_refused() {
     }
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn glsl_takes_its_stage_from_its_extension() {
     let folder = Folder::new();
@@ -129,6 +134,7 @@ fn glsl_takes_its_stage_from_its_extension() {
     }
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn a_binary_with_another_extension_is_told_by_its_contents() {
     let folder = Folder::new();

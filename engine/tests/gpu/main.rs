@@ -1,6 +1,9 @@
 //! Tests that need a GPU. Each runs on both executors, and fails if there is no Vulkan device; or
 //! with `WGPU_BACKEND=gl` or in a browser, on the portable executor alone.
 
+// Tests of threads, files, GLSL and Vulkan are left out there, but not their helpers.
+#![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports))]
+
 #[cfg(target_family = "wasm")]
 #[macro_use]
 extern crate heddle_testing;

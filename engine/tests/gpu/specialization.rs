@@ -84,7 +84,7 @@ fn a_subgroup_size_is_honoured_or_refused_by_name() {
         let (seen, info) =
             (engine.spawn(Buffer::of::<u32>(1)), engine.renderer().device().adapter_info());
         let pass = |size| Dispatch::new(shader).bind("seen", seen).subgroup_size(size);
-        if is_on_gl() {
+        if !is_on_vulkan() {
             return engine.refuses(pass(4), ErrorKind::Unsupported, &["needs SUBGROUP, which"]);
         }
         for size in [info.subgroup_min_size, info.subgroup_max_size] {
@@ -114,7 +114,7 @@ const IMMEDIATE: &str = "
 
 #[test]
 fn immediates_take_a_passs_params_and_change_with_no_new_plan() {
-    on_both_featured(|engine| {
+    on_both_with_immediates(|engine| {
         let (shader, data) =
             (engine.spawn(Shader::wgsl(IMMEDIATE)), engine.spawn(Buffer::of::<u32>(1)));
         let target = engine.spawn(Texture::new(TextureFormat::R32Uint, 1, 1));

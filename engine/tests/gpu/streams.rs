@@ -4,6 +4,7 @@ use crate::support::*;
 use heddle::wgpu::TextureFormat;
 use heddle::*;
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn several_threads_stream_far_more_than_fits_while_frames_run() {
     const PIECE: usize = 4096;
@@ -59,6 +60,7 @@ fn room_returns_only_when_a_frame_that_carried_the_data_has_finished() {
     });
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn a_mistake_or_a_dropped_renderer_arrives_through_the_ticket() {
     for executor in executors() {

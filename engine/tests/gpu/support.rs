@@ -11,7 +11,7 @@ pub fn has_vulkan() -> bool {
         let (adapter, device, queue) = featured_device();
         let options = Options::default().executor(Executor::Vulkan);
         let error = Renderer::new(&adapter, &device, &queue, options).err().expect("a refusal");
-        assert_unsupported(&error, "the Vulkan executor can't run on");
+        assert_unsupported(&error, "Vulkan executor");
     }
     is_on_vulkan()
 }
@@ -26,6 +26,17 @@ pub fn has_spirv() -> bool {
         engine.refuses(pass, ErrorKind::Unsupported, &["SPIR-V needs a Vulkan device"]);
     }
     is_on_vulkan()
+}
+
+/// In a browser, it sees that immediates are refused.
+pub fn on_both_with_immediates(test: impl Fn(&mut Engine)) {
+    if !IS_IN_BROWSER {
+        return on_both_featured(test);
+    }
+    let engine = &mut featured_engine(Options::default());
+    let source = "var<immediate> n: u32; @compute @workgroup_size(1) fn main() { _ = n; }";
+    let pass = Dispatch::new(engine.spawn(Shader::wgsl(source)));
+    engine.refuses(pass, ErrorKind::Unsupported, &["needs IMMEDIATES"]);
 }
 
 pub fn on_both_with_spirv(test: impl Fn(&mut Engine)) {

@@ -49,6 +49,7 @@ fn a_blur_keeps_its_old_sigma_until_the_new_one_is_ready() {
         let old = engine.download(dst, 0);
         engine.world().entity_mut(blur).insert(GaussianBlur::new(src, dst, 2.0));
         while !engine.renderer().record(graph, &[]).unwrap().submit().unwrap().is_ready() {
+            yield_now();
             engine.download(dst, 0).assert_near(&old, 0.0);
         }
         let new = engine.apply(&picture, picture.size, |src, dst| GaussianBlur::new(src, dst, 2.0));

@@ -11,6 +11,7 @@ unsafe extern "C" {
     /// that run meanwhile use the memory below it.
     safe fn suspend();
     safe fn wake();
+    safe fn wake_later();
 }
 
 #[wasm_bindgen]
@@ -36,6 +37,12 @@ pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
             Poll::Pending => suspend(),
         }
     }
+}
+
+/// Lets the browser go on for a moment, as a test must in a loop that waits for it.
+pub fn yield_now() {
+    wake_later();
+    suspend();
 }
 
 /// Runs a test whose panic goes to the console.

@@ -6,7 +6,7 @@ mod browser;
 #[cfg(target_family = "wasm")]
 pub use browser::*;
 #[cfg(not(target_family = "wasm"))]
-pub use pollster::block_on;
+pub use {pollster::block_on, std::thread::yield_now};
 
 use heddle::{Executor, wgpu};
 

@@ -72,8 +72,11 @@ fn bundle(
         color_formats: &color_formats,
         depth_stencil: targets.depth.as_ref().map(|it| wgpu::RenderBundleDepthStencil {
             format: it.target.format(),
-            depth_read_only: it.stored == Stored::ReadOnly,
-            stencil_read_only: it.stored == Stored::ReadOnly,
+            // A render pass counts an aspect that its target lacks as read-only.
+            depth_read_only: it.stored == Stored::ReadOnly
+                || !it.target.format().has_depth_aspect(),
+            stencil_read_only: it.stored == Stored::ReadOnly
+                || !it.target.format().has_stencil_aspect(),
         }),
         sample_count: first.texture.shape.samples,
         multiview: crate::gpu::render::view_mask(first.layers.len() as u32),

@@ -197,7 +197,7 @@ fn module(
     #[cfg(not(target_family = "wasm"))]
     let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
     #[cfg(target_family = "wasm")]
-    let source = wgpu::ShaderSource::Wgsl(super::wgsl::write(&module, &stage.info)?.into());
+    let source = wgpu::ShaderSource::Wgsl(super::wgsl::write(module, &stage.info)?.into());
     let descriptor = wgpu::ShaderModuleDescriptor { label, source };
     let mut checks = match checked {
         true => wgpu::ShaderRuntimeChecks::checked(),

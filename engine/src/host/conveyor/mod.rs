@@ -55,7 +55,7 @@ pub struct Conveyor {
     slots: usize,
     slots_made: usize,
     idle: (Sender<Slot>, Receiver<Slot>),
-    flights: Sender<Flight>,
+    flights: async_channel::Sender<Flight>,
 }
 
 /// One frame's staging memory.
@@ -90,7 +90,7 @@ impl Drop for Lease {
 impl Conveyor {
     /// A conveyor through this graph, and the end where its results arrive.
     pub fn new(graph: Entity) -> (Conveyor, Deliveries) {
-        let (flights, arrivals) = unbounded();
+        let (flights, arrivals) = async_channel::unbounded();
         let conveyor = Conveyor {
             graph,
             inputs: Vec::new(),
@@ -139,8 +139,8 @@ impl Conveyor {
     pub fn stage(&mut self, renderer: &mut Renderer) -> Result<Inputs> {
         puffin::profile_function!();
         renderer.gpu().loss.check()?;
-        if self.is_full() {
-            check_can_wait("`is_full`")?;
+        if cfg!(target_family = "wasm") && self.is_full() {
+            return Err(cannot_wait("`is_full`"));
         }
         // Every slot is made before any is reused, so that memory doesn't grow late in a stream.
         let slot = (self.slots_made >= self.slots).then(|| self.idle.1.recv().ok()).flatten();
@@ -185,17 +185,17 @@ impl Conveyor {
 
         let mut slot = take(&mut lease.slot);
         renderer.gpu().guarded(|| slot.inputs.iter_mut().for_each(Port::close))?;
-        let (signal, signals) = unbounded();
+        let (signal, signals) = async_channel::unbounded();
         let done = signal.clone();
         let submitted =
-            renderer.submit_around(self.graph, first, last, move |it| _ = done.send(it))?;
+            renderer.submit_around(self.graph, first, last, move |it| _ = done.try_send(it))?;
         let ports = slot.inputs.iter_mut().chain(&mut slot.outputs);
         // A mapping that is refused says so through its signal.
         let _ = renderer.gpu().guarded(|| {
             ports.for_each(|port| port.ask_back((renderer.gpu(), renderer.queue()), &signal))
         });
         // With the other end gone, nobody wants the outputs.
-        let _ = self.flights.send(Flight {
+        let _ = self.flights.try_send(Flight {
             lease,
             slot,
             frame: submitted.frame,
@@ -245,12 +245,9 @@ fn copy(from: Place, to: Place) -> Command {
     Command::Transfer(Box::new(Transfer::Copy { from, to, pitch: Pitch::Aligned }))
 }
 
-fn check_can_wait(instead: &str) -> Result<()> {
-    if cfg!(target_family = "wasm") {
-        let error = fault!(Unsupported, "a browser can't wait for a frame");
-        return Err(error.help(format!("use {instead}, and return to the event loop")));
-    }
-    Ok(())
+fn cannot_wait(instead: &str) -> Error {
+    let error = fault!(Unsupported, "a browser can't wait for a frame");
+    error.help(format!("use {instead}, and return to the event loop"))
 }
 
 fn no_such(side: &str, index: usize, count: usize) -> Error {

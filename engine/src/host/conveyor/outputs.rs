@@ -1,10 +1,11 @@
 //! Frames on their way out.
 
 use super::port::Port;
-use super::{Lease, Slot, check_can_wait, no_such};
+use super::{Lease, Slot, no_such};
 use crate::gpu::poll;
+use crate::util::ThreadPool;
 use crate::{Error, Result};
-use crossbeam::channel::{Receiver, TryRecvError};
+use async_channel::{Receiver, TryRecvError};
 
 /// The end of a [`Conveyor`](super::Conveyor) where results arrive. They arrive in the order that
 /// the frames were submitted, whatever the order in which they were staged.
@@ -22,6 +23,8 @@ pub struct Deliveries {
     flights: Receiver<Flight>,
     /// One that [`try_next`](Self::try_next) found unfinished.
     oldest: Option<Flight>,
+    /// It waits for the GPU on behalf of [`next_async`](Self::next_async).
+    waiter: ThreadPool,
 }
 
 /// One frame's results, in mapped memory that any thread can read. Dropping this frees the frame's
@@ -52,7 +55,7 @@ pub(super) struct Flight {
 
 impl Deliveries {
     pub(super) fn new(flights: Receiver<Flight>) -> Self {
-        Deliveries { flights, oldest: None }
+        Deliveries { flights, oldest: None, waiter: ThreadPool::new("heddle waiter", 1) }
     }
 
     /// Returns the next frame's outputs if the GPU has finished that frame. It never waits.
@@ -66,17 +69,35 @@ impl Deliveries {
             landed => Some(landed.and_then(|_| flight.unload())),
         }
     }
+
+    /// Waits for the next frame's outputs without blocking the thread. It works in a browser too, where the
+    /// iterator can't wait. It gives none once the conveyor is dropped and all its frames are delivered.
+    pub async fn next_async(&mut self) -> Option<Result<Outputs>> {
+        if self.oldest.is_none() {
+            self.oldest = Some(self.flights.recv().await.ok()?);
+        }
+        // The flight stays where it is, in case this future is dropped.
+        let (flight, (done, waited)) = (self.oldest.as_mut()?, async_channel::bounded(1));
+        let wait = flight.wait();
+        self.waiter.spawn(move || _ = done.try_send(wait()));
+        let landed = flight.land(waited.recv().await.unwrap_or(Ok(()))).await;
+        self.oldest.take().map(|flight| landed.and_then(|()| flight.unload()))
+    }
 }
 
 impl Iterator for Deliveries {
     type Item = Result<Outputs>;
 
+    #[cfg(not(target_family = "wasm"))]
     fn next(&mut self) -> Option<Self::Item> {
-        if let Err(error) = check_can_wait("`try_next`") {
-            return Some(Err(error));
-        }
-        let mut flight = self.oldest.take().or_else(|| self.flights.recv().ok())?;
-        Some(flight.wait().and_then(|()| flight.unload()))
+        let mut flight = self.oldest.take().or_else(|| self.flights.recv_blocking().ok())?;
+        let waited = flight.wait()();
+        Some(pollster::block_on(flight.land(waited)).and_then(|()| flight.unload()))
+    }
+
+    #[cfg(target_family = "wasm")]
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(Err(super::cannot_wait("`next_async` or `try_next`")))
     }
 }
 
@@ -86,17 +107,29 @@ impl Flight {
         loop {
             match self.signals.try_recv() {
                 Ok(signal) => self.failure = self.failure.take().or(signal.err()),
-                Err(stop) => return Ok(stop == TryRecvError::Disconnected),
+                Err(stop) => return Ok(stop == TryRecvError::Closed),
             }
         }
     }
 
-    fn wait(&mut self) -> Result<()> {
-        puffin::profile_function!();
-        let submission_index = Some(self.submission.clone());
-        poll(&self.device, wgpu::PollType::Wait { submission_index, timeout: None })?;
-        // Another thread that polls the device may be the one that calls back.
-        self.signals.iter().collect()
+    /// A wait for the GPU, for any thread to make. In a browser it returns at once.
+    fn wait(&self) -> impl FnOnce() -> Result<()> + Send + use<> {
+        let (device, submission_index) = (self.device.clone(), Some(self.submission.clone()));
+        move || {
+            puffin::profile_scope!("wait");
+            poll(&device, wgpu::PollType::Wait { submission_index, timeout: None })
+        }
+    }
+
+    /// Follows that wait, since another thread or the browser may be the one that calls back.
+    async fn land(&mut self, waited: Result<()>) -> Result<()> {
+        waited?;
+        while self.failure.is_none()
+            && let Ok(signal) = self.signals.recv().await
+        {
+            self.failure = signal.err();
+        }
+        Ok(())
     }
 
     /// For when it has landed.

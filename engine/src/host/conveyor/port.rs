@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::gpu::{Gpu, Layout, Place, StagingBuffer, size_class};
-use crossbeam::channel::Sender;
+use async_channel::Sender;
 use std::ops::Range;
 use wgpu::{MapMode, WriteOnly};
 
@@ -65,7 +65,7 @@ impl Port {
         if let Some(buffer) = &mut self.buffer {
             let signal = signal.clone();
             buffer.when_returned(device, self.layout.staged_bytes(), move |outcome| {
-                _ = signal.send(outcome)
+                _ = signal.try_send(outcome)
             });
         }
     }

@@ -15,7 +15,7 @@ pub(super) const TRAILER_BYTES: u64 = 2 * STAMP_BYTES;
 impl Prepared {
     pub fn run(
         &mut self,
-        gpu: &Gpu,
+        gpu: &std::sync::Arc<Gpu>,
         queue: &wgpu::Queue,
         workers: &ThreadPool,
         launch: &mut Launch,

@@ -170,7 +170,10 @@ impl Checker<'_> {
                 if range.end - range.start == QUERY_BYTES
                     && range.start.is_multiple_of(QUERY_BYTES) =>
             {
-                Ok(Some(result))
+                match self.caps.lacks_occlusion_queries {
+                    true => Err(fault!(Unsupported, "wgpu has no occlusion queries in a browser")),
+                    false => Ok(Some(result)),
+                }
             }
             _ => {
                 let error = fault!(

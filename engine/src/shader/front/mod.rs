@@ -76,9 +76,13 @@ fn translate(caps: &Capabilities, source: &Source, path: &str) -> Result<Program
             Err(fault!(Unsupported, "{path} is GLSL, and glslang isn't built for WebAssembly"))
         }
         #[cfg(not(glslang))]
-        Language::Glsl { .. } => {
-            Err(fault!(Unsupported, "{path} is GLSL, which needs the `glslang` feature"))
-        }
+        Language::Glsl { .. } => Err(fault!(
+            Unsupported,
+            "{path} is GLSL, which needs the `glslang` feature"
+        )
+        .help(
+            "add `features = [\"glslang\"]` to the dependency on heddle; it needs a C++ compiler",
+        )),
         Language::Spirv(bytes) => {
             Ok(Program::Spirv(Binary::from_bytes(bytes).map_err(malformed)?.by_stage()))
         }

@@ -70,6 +70,7 @@ impl Hash for Part {
 }
 
 struct Linker<'a> {
+    caps: &'a Capabilities,
     recipe: &'a Recipe,
     module: Module,
     /// `vec3u`.
@@ -102,7 +103,7 @@ impl Recipe {
     pub fn link(&self, caps: &Capabilities) -> Result<Interface> {
         puffin::profile_function!();
         let root = &self.parts[self.parts.len() - 1].interface;
-        let mut linker = Linker::new(self, root);
+        let mut linker = Linker::new(caps, self, root);
         for index in 0..self.parts.len() {
             let body = linker.body(index);
             linker.producers.push(Some(body));
@@ -170,7 +171,7 @@ impl Part {
 }
 
 impl<'a> Linker<'a> {
-    fn new(recipe: &'a Recipe, root: &Interface) -> Self {
+    fn new(caps: &'a Capabilities, recipe: &'a Recipe, root: &Interface) -> Self {
         let mut module = Module::default();
         let mut words = |size| {
             edit::unnamed(&mut module.types, TypeInner::Vector { size, scalar: Scalar::U32 })
@@ -184,7 +185,7 @@ impl<'a> Linker<'a> {
         let (slots, samplings, rounders, producers) = Default::default();
         let (fingerprint, elements) = (recipe.fingerprint(), Arc::new(Err("is fused already")));
         let interface = Interface { slots, samplings, fingerprint, elements, ..root.clone() };
-        Linker { recipe, module, position, zero, extents, rounders, interface, producers }
+        Linker { caps, recipe, module, position, zero, extents, rounders, interface, producers }
     }
 
     fn body(&mut self, index: usize) -> Body {
@@ -506,7 +507,7 @@ impl<'a> Linker<'a> {
 
     fn rounder(&mut self, format: TextureFormat) -> Handle<Function> {
         *self.rounders.entry(format).or_insert_with(|| {
-            let library = rounding::module(format);
+            let library = rounding::module(format, self.caps);
             let mut import = Import::new(&mut self.module, &library);
             import.globals[0] = self.zero;
             let (last, _) = library.functions.iter().next_back().expect("it has some");

@@ -3,6 +3,7 @@
 //! Devices differ in how they round a store, and in the last bit of a normalized load. So a kernel that could be
 //! fused rounds for itself, whether it is fused or not, and the device gets nothing to round.
 
+use crate::capabilities::Capabilities;
 use wgpu::TextureFormat::{self, *};
 
 /// What a format's channels hold.
@@ -54,7 +55,7 @@ pub(crate) fn changes_values(format: TextureFormat) -> bool {
 
 /// A module whose last function gives what a load would, after a store of its argument. Its one variable must
 /// hold a zero that the driver can't know, which keeps it from merging arithmetic on the two sides.
-pub(super) fn module(format: TextureFormat) -> naga::Module {
+pub(super) fn module(format: TextureFormat, caps: &Capabilities) -> naga::Module {
     let (texel, one) = match format.sample_type(None, None) {
         Some(wgpu::TextureSampleType::Uint) => ("vec4u", "1u"),
         Some(wgpu::TextureSampleType::Sint) => ("vec4i", "1i"),
@@ -86,14 +87,25 @@ pub(super) fn module(format: TextureFormat) -> naga::Module {
         _ if index < present => format!("rounded[{index}]"),
         _ => format!("missing[{index}]"),
     };
-    let floats = "
-        fn halves(given: vec4f, kept: vec2u) -> vec4f {
+    let halves = match caps.garbles_large_halves {
+        false => "return unpacked;",
+        // From 65,520 up, a float rounds to infinity.
+        true => {
+            "let bits = bitcast<vec4u>(plain);
+            let size = bits & vec4u(0x7fffffffu);
+            let beyond = select(vec4u(0x7f800000u), vec4u(0x7fc00000u), size > vec4u(0x7f800000u));
+            return select(unpacked, bitcast<vec4f>((bits ^ size) | beyond), size >= vec4u(0x477ff000u));"
+        }
+    };
+    let floats = format!("
+        fn halves(given: vec4f, kept: vec2u) -> vec4f {{
             // A driver may round otherwise if it can merge the packing with what made the value.
             let plain = hide(given);
             let pairs = (vec2u(pack2x16float(plain.xy), pack2x16float(plain.zw)) & kept) ^ vec2u(zero);
-            return vec4f(unpack2x16float(pairs.x), unpack2x16float(pairs.y));
-        }
-        fn scaled(code: vec4f, high: vec4f, low: vec4f) -> vec4f { return hide(code * high + hide(code * low)); }";
+            let unpacked = vec4f(unpack2x16float(pairs.x), unpack2x16float(pairs.y));
+            {halves}
+        }}
+        fn scaled(code: vec4f, high: vec4f, low: vec4f) -> vec4f {{ return hide(code * high + hide(code * low)); }}");
     let source = format!(
         "var<private> zero: u32;
         fn hide(value: {texel}) -> {texel} {{ return bitcast<{texel}>(bitcast<vec4u>(value) ^ vec4u(zero)); }}
@@ -103,7 +115,7 @@ pub(super) fn module(format: TextureFormat) -> naga::Module {
             let missing = hide({texel}(0, 0, 0, {one}));
             return {};
         }}",
-        if texel == "vec4f" { floats } else { "" },
+        if texel == "vec4f" { &floats } else { "" },
         list([0, 1, 2, 3].map(channel))
     );
     naga::front::wgsl::parse_str(&source).expect("it is valid")

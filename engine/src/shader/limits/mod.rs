@@ -17,8 +17,8 @@ pub(super) use macros::Macros;
 pub(super) use nesting::check_nesting;
 
 /// How deep expressions may nest, and how long a chain of declarations may be. Compilers recurse
-/// over both, so the stack that they run on is sized for this.
-pub(super) const MAX_DEPTH: usize = 4096;
+/// over both, so the stack that they run on is sized for this. WebAssembly has a small one of a fixed size.
+pub(super) const MAX_DEPTH: usize = if cfg!(target_family = "wasm") { 256 } else { 4096 };
 
 /// How deep statements may nest, where each `else` is a level, and how deep calls may.
-pub(super) const MAX_BRANCH_DEPTH: usize = 1024;
+pub(super) const MAX_BRANCH_DEPTH: usize = if cfg!(target_family = "wasm") { 64 } else { 1024 };

@@ -70,7 +70,7 @@ fn a_camera_is_set_once_and_changes_with_no_checks() {
 
 #[test]
 fn immediates_inherit_too() {
-    on_both_featured(|engine| {
+    on_both_with_immediates(|engine| {
         let (graph, target) = (engine.spawn(Graph), row(engine));
         let pass = engine.spawn((RenderPass::new().clear_color(target, [0.0; 4]), PassOf(graph)));
         spawn_point(engine, pass, together("var<immediate>"), 0);

@@ -220,6 +220,10 @@ fn occlusion_results_follow_the_scene_from_frame_to_frame() {
                 draw.clone().depth_write(false).occlusion(View::of(results).bytes(at..at + 8));
             engine.spawn((probe, look(RED, z), PassOf(pass)));
         }
+        if IS_IN_BROWSER {
+            engine.insert(wall, look(RED, 0.5));
+            return assert_eq!(engine.run(graph).unwrap_err().kind(), ErrorKind::Unsupported);
+        }
         for (z, expected) in
             [(0.5, [true, false]), (0.9, [true, true]), (0.1, [false, false]), (0.5, [true, false])]
         {

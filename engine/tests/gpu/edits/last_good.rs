@@ -19,6 +19,7 @@ fn threaded(test: impl Fn(&mut Engine)) {
 }
 
 fn go_on(engine: &mut Engine, graph: Entity) -> Report {
+    yield_now();
     engine.renderer().record(graph, &[]).unwrap().submit().unwrap()
 }
 

@@ -64,6 +64,7 @@ fn a_device_without_features_names_the_one_that_it_lacks() {
     });
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn every_truncation_is_called_one() {
     let engine = &mut featured_engine(Options::default().threads(1));

@@ -226,9 +226,11 @@ fn an_export_that_the_host_discards_or_clears_reads_as_zero() {
     for executor in executors() {
         let options = Options::default().executor(executor);
         let engine = &mut engine_with(wgpu::Features::CLEAR_TEXTURE, options);
+        // wgpu has no `clear_texture` in a browser.
+        let ways = &([discard, clear] as [fn(&mut _, &_); 2])[..if IS_IN_BROWSER { 1 } else { 2 }];
         for (format, erase) in [Rgba8Unorm, Depth32Float]
             .into_iter()
-            .flat_map(|format| [discard, clear].map(|erase: fn(&mut _, &_)| (format, erase)))
+            .flat_map(|format| ways.iter().map(move |erase| (format, erase)))
         {
             let shared = engine.spawn(Texture::new(format, 2, 2).exported());
             let fill = match format {

@@ -148,6 +148,7 @@ fn a_texture_that_is_discarded_at_any_point_is_zero_in_the_next_frame() {
     });
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn an_import_that_is_destroyed_at_any_point_spoils_only_the_frames_that_have_it() {
     on_both(|engine| {

@@ -65,8 +65,8 @@ fn frames_that_share_a_submission_do_what_they_would_apart_and_are_cancelled_tog
                     states.push(chain.state(engine));
                     continue;
                 }
-                // The first attempt is dropped, and wgpu refuses the second.
-                for attempt in round % 3..3 {
+                // The first attempt is dropped, and wgpu refuses the second. A browser would do that too late.
+                for attempt in (round % 3..3).filter(|&it| it != 1 || !IS_IN_BROWSER) {
                     let (frames, mut encoder) = (
                         renderer.counters().frames,
                         renderer.device().create_command_encoder(&Default::default()),

@@ -95,12 +95,12 @@ fn numbers_and_operators_mean_the_same_with_or_without_imports() {
     });
 }
 
-#[cfg(not(feature = "glslang"))]
+#[cfg(not(glslang))]
 #[test]
 fn glsl_without_its_feature_is_refused_by_name() {
     let engine = &mut engine(Options::default());
     let shader = engine.spawn(Shader::glsl("void main() {}", ShaderStage::Compute));
-    engine.refuses(Dispatch::new(shader), ErrorKind::Unsupported, &["the `glslang` feature"]);
+    engine.refuses(Dispatch::new(shader), ErrorKind::Unsupported, &["is GLSL", "glslang"]);
 }
 
 #[cfg(glslang)]

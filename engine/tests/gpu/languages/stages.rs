@@ -58,7 +58,7 @@ fn a_constant_is_set_in_each_stage_that_has_it() {
 fn each_stage_gets_its_own_immediates_by_name() {
     let block = |members: &str| format!("struct P {{ {members} }} var<immediate> p: P;");
     let params = || Params::new().with("a", 1).with("b", 2).with("c", 3);
-    on_both_featured(|engine| {
+    on_both_with_immediates(|engine| {
         for (vertex, fragment, expected) in [
             (
                 ["a: u32", "p.a, 0"],

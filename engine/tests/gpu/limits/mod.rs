@@ -45,6 +45,7 @@ fn groups_nest_64_deep() {
     });
 }
 
+#[cfg(not(target_family = "wasm"))]
 #[test]
 fn the_longest_chain_of_imports_compiles() {
     let folder = Folder::new();

@@ -39,15 +39,19 @@ fn levels(first: &str, line: &str, count: usize) -> String {
     format!("{first}\n{}", (1..=count).map(level).collect::<String>())
 }
 
+/// The limits on the depth of expressions, and of branches and calls.
+const DEPTHS: [usize; 2] = if IS_IN_BROWSER { [256, 64] } else { [4096, 1024] };
+
 /// Checks bodies that are the same in both languages. `function` is how one starts.
 fn check_depths(run: fn(&str, &str) -> Result<u32>, function: &str) {
     let sum = |terms| format!("n = n{};", " + n".repeat(terms));
     let chain =
         |branches| levels("if (n == 0u) {}", "else if (n + $u == 50u) { n = 7u; }", branches);
-    assert_eq!(run("", &sum(4000)), Ok(4001));
-    assert_eq!(run("", &chain(60)), Ok(7));
+    let [deepest, branches] = DEPTHS.map(|limit| limit - 6);
+    assert_eq!(run("", &sum(deepest)), Ok(deepest as u32 + 1));
+    assert_eq!(run("", &chain(branches.min(60))), Ok(7));
     // lavapipe takes a minute over the longest chain, so that one isn't called.
-    assert_eq!(run(&format!("{function} {{ {} }}", chain(1000)), ""), Ok(1));
+    assert_eq!(run(&format!("{function} {{ {} }}", chain(branches)), ""), Ok(1));
     for body in [
         sum(50_000),
         format!("n = {}n{};", "(".repeat(50_000), ")".repeat(50_000)),
@@ -55,21 +59,29 @@ fn check_depths(run: fn(&str, &str) -> Result<u32>, function: &str) {
         format!("n = n{};", "[0]".repeat(50_000)),
         "{".repeat(50_000) + &"}".repeat(50_000),
     ] {
-        assert_over_limit(run("", &body).unwrap_err(), "4096 operators deep");
+        assert_over_limit(run("", &body).unwrap_err(), &format!("{} operators deep", DEPTHS[0]));
     }
-    assert_over_limit(run("", &chain(50_000)).unwrap_err(), "1024 branches deep");
+    assert_over_limit(
+        run("", &chain(50_000)).unwrap_err(),
+        &format!("{} branches deep", DEPTHS[1]),
+    );
 }
 
 #[test]
 fn deep_wgsl_is_refused() {
     check_depths(wgsl, "fn unused()");
     let constants = |count| levels("const c0 = 0u;", "const c$ = c? + 1u;", count);
-    assert_eq!(wgsl(&constants(4000), "n = c4000;"), Ok(4000));
+    let last = DEPTHS[0] - 6;
+    assert_eq!(wgsl(&constants(last), &format!("n = c{last};")), Ok(last as u32));
     assert_over_limit(wgsl(&constants(50_000), "").unwrap_err(), "chain of declarations");
     let calls = |count| levels("fn f0() { n++; }", "fn f$() { f?(); }", count);
-    assert_over_limit(wgsl(&calls(2000), "f2000();").unwrap_err(), "1024 deep");
+    let last = DEPTHS[1] + 10;
+    assert_over_limit(
+        wgsl(&calls(last), &format!("f{last}();")).unwrap_err(),
+        &format!("{} deep", DEPTHS[1]),
+    );
     let condition = format!("@if({}A{}) n++;", "(".repeat(50_000), ")".repeat(50_000));
-    assert_over_limit(wgsl("", &condition).unwrap_err(), "4096 operators deep");
+    assert_over_limit(wgsl("", &condition).unwrap_err(), &format!("{} operators deep", DEPTHS[0]));
     assert_over_limit(wgsl("", &";".repeat(5 << 20)).unwrap_err(), "4194304 tokens");
 }
 
@@ -89,11 +101,7 @@ fn large_wgsl_is_refused() {
         ("fn f() { var a: array<u32, 40000>; n = a[n]; }".into(), "f(); f();", "320000 bytes"),
         (levels("const c0 = 1u;", "const c$ = array(c?, c?);", 28), "", "262144 parts"),
         (levels("struct S0 { a: u32 }", "struct S$ { a: S?, b: S? }", 28), "", "262144 parts"),
-        (
-            levels("fn f0() { n++; }", "fn f$() { f?(); f?(); }", 100),
-            "f100();",
-            "1048576 operations",
-        ),
+        (levels("fn f0() { n++; }", "fn f$() { f?(); f?(); }", 60), "f60();", "1048576 operations"),
     ];
     for (declarations, body, mention) in cases {
         assert_over_limit(wgsl(&declarations, body).unwrap_err(), mention);

@@ -2,7 +2,7 @@
 
 use super::model::*;
 use super::routes::{Route, WIDTH};
-use crate::support::is_on_gl;
+use crate::support::{IS_IN_BROWSER, is_on_gl};
 use fastrand::Rng;
 
 pub fn resource(rng: &mut Rng, has_gaps: bool) -> Resource {
@@ -240,8 +240,8 @@ impl Picker<'_> {
     fn raster(&mut self, target: &Part) -> Raster {
         let [has_scissor, has_stencil, is_masked, has_indices, has_read_only_depth, inherits] =
             [(); 6].map(|()| self.rng.u8(0..4) == 0);
-        let switch =
-            self.rng.choice([Switch::Instances, Switch::Count, Switch::Occlusion]).unwrap();
+        let last = if IS_IN_BROWSER { Switch::Instances } else { Switch::Occlusion };
+        let switch = self.rng.choice([Switch::Instances, Switch::Count, last]).unwrap();
         Raster {
             scissor: has_scissor.then(|| self.rectangle(target)),
             stencil: (has_stencil && !self.has_gaps).then(|| self.rectangle(target)),
