@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
 
 /// Chromium takes commands from descriptor 3, and answers on 4. As root it starts only without its sandbox.
 const LAUNCH: &str = r#"[ "$(id -u)" != 0 ] || set -- "$@" --no-sandbox
@@ -16,10 +18,13 @@ const FLAGS: &str = "--headless --disable-quic --no-first-run --disable-sync \
 const WEBGPU_FLAGS: &str = "--enable-unsafe-webgpu --enable-features=Vulkan --use-vulkan=swiftshader \
     --use-angle=swiftshader --use-webgpu-adapter=swiftshader --disable-gpu-watchdog";
 
+/// A call that takes this long is taken to hang.
+const PATIENCE: Duration = Duration::from_secs(300);
+
 /// A browser with one tab. It is for tests, so its methods panic when anything goes wrong.
 pub struct Chromium {
     process: Child,
-    replies: BufReader<ChildStdout>,
+    replies: Receiver<Vec<u8>>,
     session: Option<Value>,
     calls: u64,
     folder: tempfile::TempDir,
@@ -43,7 +48,10 @@ impl Chromium {
         // The validation layer's libraries are not the ones that it was built with.
         shell.env_remove("LD_LIBRARY_PATH").stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = shell.spawn().unwrap();
-        let replies = BufReader::new(process.stdout.take().unwrap());
+        let (output, (send, replies)) = (BufReader::new(process.stdout.take().unwrap()), channel());
+        std::thread::spawn(move || {
+            output.split(0).map_while(Result::ok).try_for_each(|it| send.send(it))
+        });
         let mut chromium = Chromium { process, replies, session: None, calls: 0, folder };
         let tab = chromium.call("Target.createTarget", json!({ "url": "about:blank" }));
         let attach = json!({ "targetId": tab["targetId"], "flatten": true });
@@ -75,16 +83,15 @@ impl Chromium {
         outcome["result"]["value"].take()
     }
 
-    /// Returns the value of an expression once it is true. After five minutes it takes the page to hang.
+    /// Returns the value of an expression once it is true.
     #[track_caller]
     pub fn wait_until(&mut self, expression: &str) -> Value {
         self.run(&format!(
-            "for (const end = Date.now() + 300_000; Date.now() < end; ) {{
+            "while (true) {{
                 const value = {expression};
                 if (value) return value;
                 await new Promise((done) => setTimeout(done, 10));
-            }}
-            throw new Error('it never came true');"
+            }}"
         ))
     }
 
@@ -98,9 +105,9 @@ impl Chromium {
         // If it has ended, the read below says why.
         let _ = self.process.stdin.as_ref().unwrap().write_all(format!("{request}\0").as_bytes());
         loop {
-            let mut bytes = Vec::new();
-            self.replies.read_until(0, &mut bytes).unwrap();
-            assert_eq!(bytes.pop(), Some(0), "Chromium ended: {}", self.log());
+            let bytes = self.replies.recv_timeout(PATIENCE).unwrap_or_else(|why| {
+                panic!("Chromium didn't answer {request}: {why}\n{}", self.log())
+            });
             let mut reply: Value = serde_json::from_slice(&bytes).unwrap();
             assert_ne!(reply["method"], "Inspector.targetCrashed", "{}", self.log());
             if reply["id"] == self.calls {

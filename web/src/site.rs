@@ -14,7 +14,9 @@ impl Site {
     /// # Errors
     /// If the file is not such a program.
     pub fn of_app(program: &Path) -> Result<Self> {
-        Ok(Site::bind(program, true)?.with("index.html", include_str!("app.html")))
+        Ok(Site::bind(program, true)?
+            .with("index.html", include_str!("pages/app.html"))
+            .with("start.js", include_str!("pages/start.js")))
     }
 
     /// A page whose `tests` object lists and runs the tests of such a program.
@@ -24,8 +26,8 @@ impl Site {
     pub fn of_tests(program: &Path) -> Result<Self> {
         Ok(Site::bind(program, false)?
             .with("index.html", "<!doctype html><script type=module src=tests.js></script>")
-            .with("tests.js", include_str!("tests.js"))
-            .with("suspend.js", include_str!("suspend.js")))
+            .with("tests.js", include_str!("pages/tests.js"))
+            .with("suspend.js", include_str!("pages/suspend.js")))
     }
 
     fn bind(program: &Path, runs_main: bool) -> Result<Self> {

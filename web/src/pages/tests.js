@@ -1,8 +1,6 @@
 // Lists a program's tests, and runs each in an instance of its own, since a panic ruins an instance.
 
 const PREFIX = "test ";
-// A test that waits for this long is taken to hang.
-const PATIENCE_MS = 300_000;
 
 const program = WebAssembly.compileStreaming(fetch("app_bg.wasm"));
 let devices = [];
@@ -40,9 +38,7 @@ globalThis.tests = {
   async run(name) {
     [devices, errors] = [[], []];
     const failure = new Promise((_, reject) => (fail = reject));
-    const timer = setTimeout(() => fail("it hangs"), PATIENCE_MS);
     await Promise.race([call(name), failure]).catch((error) => errors.push(error?.stack ?? String(error)));
-    clearTimeout(timer);
     devices.forEach((device) => device.destroy());
     return errors;
   },

@@ -12,3 +12,7 @@ export function wake() {
   isWoken = true;
   resume?.();
 }
+
+export function wake_later() {
+  setTimeout(wake);
+}
