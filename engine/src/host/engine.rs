@@ -153,7 +153,8 @@ impl Engine {
         self.renderer().record_when_ready(graph, imports)
     }
 
-    /// Queues a write to a persistent resource.
+    /// Queues a write to a persistent resource. It happens before all of the passes of the next
+    /// submitted frame, including those marked [`Once`](crate::Once).
     ///
     /// # Errors
     /// As for [`Renderer::write`].

@@ -4,28 +4,33 @@
 //! translated only for the back ends that can have it. One that needs none must suit their oldest versions,
 //! and wgpu's default limits.
 
-use super::{Code, Interface, Parsed, front, limits};
+use super::{Code, Interface, front, limits};
 use crate::capabilities::Capabilities;
 use crate::{Result, error::fault};
 use naga::back::{hlsl, msl};
-use naga::valid::{ValidationFlags, Validator};
+use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 
 pub(crate) fn check_portability(interface: &Interface) -> Result<()> {
     let (least, mut is_plain) = (Capabilities::default(), true);
     for stage in &interface.stages {
         let Code::Naga { parsed, .. } = &stage.code else { return Ok(()) };
-        let fits = |it| Validator::new(ValidationFlags::all(), it).validate(&parsed.module).is_ok();
-        is_plain &=
-            fits(wgpu_naga_bridge::features_to_naga_capabilities(least.features, least.downlevel));
+        // As the portable executor does.
+        let mut module = parsed.module.clone();
+        naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
+        let within = |it| Validator::new(ValidationFlags::all(), it).validate(&module).ok();
+        let plain =
+            wgpu_naga_bridge::features_to_naga_capabilities(least.features, least.downlevel);
+        let plain = within(plain);
+        is_plain &= plain.is_some();
         let failed = |language, error: Box<dyn std::error::Error>| {
             let why = front::explain(&*error);
             fault!(Unsupported, "`{}` doesn't translate to {language}: {why}", stage.entry)
         };
-        if is_plain || fits(msl::supported_capabilities()) {
-            to_msl(parsed, is_plain).map_err(|error| failed("MSL", error))?;
+        if let Some(info) = plain.clone().or_else(|| within(msl::supported_capabilities())) {
+            to_msl(&module, &info, plain.is_some()).map_err(|error| failed("MSL", error))?;
         }
-        if is_plain || fits(hlsl::supported_capabilities()) {
-            to_hlsl(parsed, is_plain).map_err(|error| failed("HLSL", error))?;
+        if let Some(info) = plain.clone().or_else(|| within(hlsl::supported_capabilities())) {
+            to_hlsl(&module, &info, plain.is_some()).map_err(|error| failed("HLSL", error))?;
         }
     }
     let check = if interface.stages.len() > 1 { limits::check_draw } else { limits::check };
@@ -37,7 +42,7 @@ pub(crate) fn check_portability(interface: &Interface) -> Result<()> {
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
-fn to_msl(Parsed { module, info }: &Parsed, is_plain: bool) -> Outcome {
+fn to_msl(module: &naga::Module, info: &ModuleInfo, is_plain: bool) -> Outcome {
     let checked = naga::proc::BoundsCheckPolicy::Restrict;
     let options = msl::Options {
         lang_version: if is_plain { (2, 1) } else { (3, 1) },
@@ -56,7 +61,7 @@ fn to_msl(Parsed { module, info }: &Parsed, is_plain: bool) -> Outcome {
     written.entry_point_names.into_iter().try_for_each(|it| Ok(it.map(drop)?))
 }
 
-fn to_hlsl(Parsed { module, info }: &Parsed, is_plain: bool) -> Outcome {
+fn to_hlsl(module: &naga::Module, info: &ModuleInfo, is_plain: bool) -> Outcome {
     let options = hlsl::Options {
         shader_model: if is_plain { hlsl::ShaderModel::V5_1 } else { hlsl::ShaderModel::V6_6 },
         immediates_target: Some(Default::default()),

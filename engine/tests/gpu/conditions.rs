@@ -407,7 +407,7 @@ fn mistakes_name_the_group_or_the_pass() {
         engine.refuses(
             (Group, If::new(unwritten), passes![Clear::new(flag)]),
             ErrorKind::Uninitialized,
-            &["no earlier pass"],
+            &["\"culprit\": it takes its condition from", "no earlier pass", "before the group"],
         );
 
         let graph = engine.spawn((Graph, If::new(flag)));

@@ -195,7 +195,11 @@ fn module(
         }
     }
     #[cfg(not(target_family = "wasm"))]
-    let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
+    let source = {
+        // An unused table may share a used variable's binding, and naga's HLSL writer then panics.
+        naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
+        wgpu::ShaderSource::Naga(Cow::Owned(module))
+    };
     #[cfg(target_family = "wasm")]
     let source = wgpu::ShaderSource::Wgsl(super::wgsl::write(module, &stage.info)?.into());
     let descriptor = wgpu::ShaderModuleDescriptor { label, source };

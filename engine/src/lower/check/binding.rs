@@ -165,7 +165,8 @@ impl Checker<'_> {
                     "`{first}` and `{second}` overlap in {name}, and can't both be bound"
                 );
                 return Err(error.help(
-                    "bind separate parts, or work in place through one `read_write` binding",
+                    "write to a second resource, and add a `Swap` if the result belongs in the first. \
+                     In a shader of your own, you can also work in place through one `read_write` binding",
                 ));
             }
         }

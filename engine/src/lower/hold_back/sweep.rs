@@ -198,8 +198,13 @@ fn read_too_early(
     usage: Usage,
 ) -> Error {
     let name = scene.label(listing.resources[resource.index()].entity);
+    let is_test = scene.get(pass.entity).is_some_and(|node| node.condition.is_some());
     let (what, help) = match usage {
         Usage::Attachment => ("tests depth against", "give it a value with `clear_depth`"),
+        _ if is_test => (
+            "takes its condition from",
+            "write it before the group. A loop's condition must start above zero for any round to run",
+        ),
         _ => ("reads", "write it first, declare it zeroed, or make it persistent"),
     };
     let error = fault!(
@@ -207,8 +212,9 @@ fn read_too_early(
         "it {what} {name}, but no earlier pass writes it\n  {name} is transient, so it starts each frame undefined"
     );
     let error = error.help(help).in_pass(pass.entity, scene.label(pass.entity));
+    // A conditional group's bindings are Heddle's own.
     match pass.steps.iter().find_map(|step| step.op.binding_of(resource)) {
-        Some(binding) => error.at_binding(binding),
-        None => error,
+        Some(binding) if !is_test => error.at_binding(binding),
+        _ => error,
     }
 }

@@ -148,6 +148,16 @@ fn arithmetic_is_exact() {
             7,
         ),
         (
+            "mat3 m = mat3(n[2], 1, 0, 4, 3, 1, 5, 0, 7), p = m * inverse(m) - mat3(1);
+            r = uint(length(p[0]) + length(p[1]) + length(p[2]) < 1e-4)",
+            1,
+        ),
+        (
+            "mat4 m = mat4(n[2], 1, 0, 3, 4, 3, 1, 2, 5, 0, 7, 1, 1, 6, 2, 9), p = inverse(m) * m - mat4(1);
+            r = uint(length(p[0]) + length(p[1]) + length(p[2]) + length(p[3]) < 1e-4)",
+            1,
+        ),
+        (
             "S a = S(vec2(n[1]), uint[](1u, 2u)), b = a; r = uint(a == b); b.a[1]++; r += 10u * uint(a != b)",
             11,
         ),

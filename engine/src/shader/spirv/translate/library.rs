@@ -1,6 +1,6 @@
 //! The functions of SPIR-V's library for GLSL.
 
-use super::builder::{Id, vector_size};
+use super::builder::{Builder, Id, vector_size};
 use super::{Translator, index::id};
 use crate::Result;
 use naga::{BinaryOperator, MathFunction as Math, PredeclaredType, ScalarKind};
@@ -31,6 +31,7 @@ impl Translator<'_> {
             Glsl::PackDouble2x32 | Glsl::UnpackDouble2x32 => {
                 return Ok(ir.reinterpret(x, self.scalar(ty)?));
             }
+            Glsl::MatrixInverse => return Ok(inverse(ir, x)),
             Glsl::Modf | Glsl::ModfStruct => {
                 let whole = ir.math(Math::Trunc, &[x]);
                 (ir.binary(BinaryOperator::Subtract, x, whole), whole)
@@ -70,6 +71,41 @@ impl Translator<'_> {
     }
 }
 
+/// By cofactors, since naga can't write an inverse for Metal or DX12.
+fn inverse(ir: &Builder, matrix: Id) -> Id {
+    let len = ir.shape(ir.part(matrix, 0)).1;
+    let cells = Vec::from_iter((0..len).map(|column| ir.lanes(ir.part(matrix, column))));
+    let whole = ir.math(Math::Determinant, &[matrix]);
+    let column = |row: usize| {
+        let cofactor = |column: usize| {
+            let minor = determinant(ir, &minor(&cells, column, row));
+            let negate = naga::Expression::Unary { op: naga::UnaryOperator::Negate, expr: minor };
+            let signed = if (row + column).is_multiple_of(2) { minor } else { ir.add(negate) };
+            ir.binary(BinaryOperator::Divide, signed, whole)
+        };
+        ir.vector(&Vec::from_iter((0..cells.len()).map(cofactor)))
+    };
+    ir.compose(ir.type_of(matrix), (0..cells.len()).map(column).collect())
+}
+
+/// The columns of a matrix, without one column and one row.
+fn minor(cells: &[Vec<Id>], column: usize, row: usize) -> Vec<Vec<Id>> {
+    let mut cells = cells.to_vec();
+    cells.remove(column);
+    cells.iter_mut().for_each(|column| _ = column.remove(row));
+    cells
+}
+
+fn determinant(ir: &Builder, cells: &[Vec<Id>]) -> Id {
+    let len = cells.len() as u32;
+    if len == 1 {
+        return cells[0][0];
+    }
+    let (size, scalar) = (vector_size(len), ir.shape(cells[0][0]).0);
+    let ty = ir.ty(naga::TypeInner::Matrix { columns: size, rows: size, scalar });
+    ir.math(Math::Determinant, &[ir.compose(ty, cells.iter().map(|it| ir.vector(it)).collect())])
+}
+
 fn math_function(function: Glsl) -> Option<Math> {
     Some(match function {
         Glsl::Round | Glsl::RoundEven => Math::Round,
@@ -102,7 +138,6 @@ fn math_function(function: Glsl) -> Option<Math> {
         Glsl::Sqrt => Math::Sqrt,
         Glsl::InverseSqrt => Math::InverseSqrt,
         Glsl::Determinant => Math::Determinant,
-        Glsl::MatrixInverse => Math::Inverse,
         Glsl::FMin | Glsl::UMin | Glsl::SMin => Math::Min,
         Glsl::FMax | Glsl::UMax | Glsl::SMax => Math::Max,
         Glsl::FClamp | Glsl::UClamp | Glsl::SClamp => Math::Clamp,
