@@ -45,7 +45,6 @@ fn the_fluid_is_drawn_and_links_to_its_frame_in_the_inspector() {
     expect(chromium, "drawn > 12");
     let shot = chromium.call("Page.captureScreenshot", json!({}));
     let png = BASE64_STANDARD.decode(shot["data"].as_str().unwrap()).unwrap();
-    std::fs::write("/tmp/hb/shot.png", &png).unwrap(); // TEMP
     let picture = image::load_from_memory(&png).unwrap().into_rgb8();
     // The panel is on the left, and the link at the top.
     let beside = picture.enumerate_pixels().filter(|&(x, y, _)| x > 300 && y > 60);

@@ -38,6 +38,20 @@ fn a_padded_struct_keeps_its_layout_beside_built_in_ones() {
     });
 }
 
+#[test]
+fn the_greatest_float_is_a_literal() {
+    on_both(|engine| {
+        let shader = engine.spawn(Shader::wgsl(
+            "@group(0) @binding(0) var<storage, read_write> data: vec2f;
+            @compute @workgroup_size(1) fn main() { data = vec2f(0x1.fffffep127, -3.4028234e38); }",
+        ));
+        let data = engine.spawn(Buffer::of::<f32>(2));
+        let graph = engine.spawn((Graph, passes![Dispatch::new(shader).bind("data", data)]));
+        engine.run(graph).unwrap();
+        assert_eq!(engine.read::<f32>(data).unwrap(), [f32::MAX, f32::MIN]);
+    });
+}
+
 const OFF: &str = "diagnostic(off, derivative_uniformity)";
 
 /// Takes a derivative where control flow may differ between pixels, as far as a compiler can tell.

@@ -26,6 +26,12 @@ pub fn is_on_vulkan() -> bool {
     !IS_IN_BROWSER && !is_on_gl()
 }
 
+/// Whether the tests are on SwiftShader, as they are in Chromium. Even with wgpu alone, it stores an
+/// infinite half as a NaN, and its compute shaders read a compressed texture as zeros.
+pub fn is_on_swiftshader() -> bool {
+    IS_IN_BROWSER || new_adapter().get_info().name.starts_with("SwiftShader")
+}
+
 /// The executors that the platform must have.
 pub fn executors() -> Vec<Executor> {
     let vulkan = is_on_vulkan().then_some(Executor::Vulkan);

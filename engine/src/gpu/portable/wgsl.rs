@@ -14,6 +14,8 @@ pub(super) fn write(mut module: Module, info: &ModuleInfo) -> Result<String> {
     let module = &module;
     let plain = write_string(module, info, WriterFlags::empty())
         .map_err(|error| fault!(Unsupported, "a browser can't run the shader: {error}"))?;
+    // In decimal the greatest float is rounded up, to a number that Chromium finds too great.
+    let plain = plain.replace(&format!("{}f", f32::MAX), "0x1.fffffep127f");
     let global = module.diagnostic_filter_leaf;
     let mut text: String = filters(module, global, None).map(|it| it + ";\n").collect();
     let helpers = module.functions.iter().map(|(_, function)| function);

@@ -49,6 +49,7 @@ fn compressed_textures_keep_their_blocks_down_to_the_last_mip_level() {
             [255, 0, 0, 255],
         ),
     ];
+    let can_load = !is_on_swiftshader();
     on_both_featured(|engine| {
         for (format, red, expected) in blocks {
             // Levels of 12×8, 6×4, 3×2 and 1×1 texels have 6, 2, 1 and 1 blocks.
@@ -71,7 +72,7 @@ fn compressed_textures_keep_their_blocks_down_to_the_last_mip_level() {
                 engine.refuses(Clear::new(target), ErrorKind::Unsupported, &["GL", "compressed"]);
                 continue;
             }
-            for texel in ["vec2u(11, 7), 0", "vec2u(), 3"] {
+            for texel in ["vec2u(11, 7), 0", "vec2u(), 3"].iter().filter(|_| can_load) {
                 let load = format!("round(textureLoad(t, {texel}) * 255)");
                 assert_eq!(
                     evaluate(engine, "texture_2d<f32>", source, &load).unwrap(),
