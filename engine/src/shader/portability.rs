@@ -11,26 +11,29 @@ use naga::back::{hlsl, msl};
 use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 
 pub(crate) fn check_portability(interface: &Interface) -> Result<()> {
-    let (least, mut is_plain) = (Capabilities::default(), true);
+    let mut modules = Vec::new();
     for stage in &interface.stages {
         let Code::Naga { parsed, .. } = &stage.code else { return Ok(()) };
         // As the portable executor does.
         let mut module = parsed.module.clone();
         naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
-        let within = |it| Validator::new(ValidationFlags::all(), it).validate(&module).ok();
-        let plain =
-            wgpu_naga_bridge::features_to_naga_capabilities(least.features, least.downlevel);
-        let plain = within(plain);
-        is_plain &= plain.is_some();
+        modules.push(module);
+    }
+    let validate = |module, it| Validator::new(ValidationFlags::all(), it).validate(module).ok();
+    let least = Capabilities::default();
+    let plain = wgpu_naga_bridge::features_to_naga_capabilities(least.features, least.downlevel);
+    let is_plain = modules.iter().all(|module| validate(module, plain).is_some());
+    for (stage, module) in interface.stages.iter().zip(&modules) {
+        let within = |most| validate(module, if is_plain { plain } else { most });
         let failed = |language, error: Box<dyn std::error::Error>| {
             let why = front::explain(&*error);
             fault!(Unsupported, "`{}` doesn't translate to {language}: {why}", stage.entry)
         };
-        if let Some(info) = plain.clone().or_else(|| within(msl::supported_capabilities())) {
-            to_msl(&module, &info, plain.is_some()).map_err(|error| failed("MSL", error))?;
+        if let Some(info) = within(msl::supported_capabilities()) {
+            to_msl(module, &info, is_plain).map_err(|error| failed("MSL", error))?;
         }
-        if let Some(info) = plain.clone().or_else(|| within(hlsl::supported_capabilities())) {
-            to_hlsl(&module, &info, plain.is_some()).map_err(|error| failed("HLSL", error))?;
+        if let Some(info) = within(hlsl::supported_capabilities()) {
+            to_hlsl(module, &info, is_plain).map_err(|error| failed("HLSL", error))?;
         }
     }
     let check = if interface.stages.len() > 1 { limits::check_draw } else { limits::check };
