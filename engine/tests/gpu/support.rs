@@ -11,7 +11,11 @@ pub fn has_vulkan() -> bool {
         let (adapter, device, queue) = featured_device();
         let options = Options::default().executor(Executor::Vulkan);
         let error = Renderer::new(&adapter, &device, &queue, options).err().expect("a refusal");
-        assert_unsupported(&error, "Vulkan executor");
+        let words = match IS_IN_BROWSER {
+            true => "this platform has no Vulkan executor",
+            false => "the Vulkan executor can't run on a gl device",
+        };
+        assert_unsupported(&error, words);
     }
     is_on_vulkan()
 }
